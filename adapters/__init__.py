@@ -1,0 +1,1 @@
+"""Agent protocols, without I/O."""

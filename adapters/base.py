@@ -1,0 +1,206 @@
+"""The contract between a worker and an agent's protocol.
+
+An adapter does no I/O and reads no clock. One instance serves one agent process. It promises:
+
+- `AgentReady` once, before which it is given no prompt. Or else `ResumeRefused` or `Unusable`.
+- Exactly one `TurnFinished` for each `prompt`. A steer belongs to the open turn, so the turn
+  stays open until the agent has dealt with it.
+- `TurnStarted` only for a turn that the agent begins by itself while none is open. Where such a
+  turn overlaps a prompt, the two count as one.
+- `BackgroundChanged` before the `TurnFinished` that leaves work behind, and no drop to zero
+  while the agent is about to start a turn about that work: the session must never look idle early.
+- One reply for each live request. What cannot be read is declined at once, with a notice.
+- The same output however the bytes are split, and no exception whatever they are.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from nucleic.core import jsonlines
+from nucleic.core.calls import Capabilities, Decision
+from nucleic.core.events import Event, Raw, Request
+from nucleic.core.model import Json
+from nucleic.core.text import cut
+
+
+@dataclass(frozen=True)
+class Launch:
+    """All that an adapter needs to know about its session."""
+
+    program: tuple[str, ...]
+    cwd: str
+    new_id: str  # A fresh UUID, for agents that let us name a new conversation.
+    resume_id: str | None = None
+    args: tuple[str, ...] = ()  # The user's own flags.
+    model: str | None = None
+    plan: bool = False
+    repo: str | None = None  # The user's checkout.
+    writable: tuple[str, ...] = ()  # Folders beyond `cwd` that a sandbox must leave open.
+    usage_cursor: Json | None = None  # From the session's latest `Usage` that had one.
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The agent waits for `decide(key, ...)`."""
+
+    key: str
+    request: Request
+
+
+@dataclass(frozen=True)
+class Withdrawn:
+    """The agent no longer waits for this decision."""
+
+    key: str
+
+
+@dataclass(frozen=True)
+class Received:
+    """The agent has taken up the prompt or steer that was sent with this nonce."""
+
+    nonce: str
+
+
+@dataclass(frozen=True)
+class ResumeRefused:
+    """This process cannot continue `resume_id`. The worker ends it and decides what next."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """No restart will help (no login, an unsafe policy). It stands in for any `TurnFinished`."""
+
+    reason: str
+    fix: str
+
+
+Report = Event | Asked | Withdrawn | Received | ResumeRefused | Unusable
+
+
+@dataclass
+class Output:
+    reports: list[Report] = field(default_factory=list)
+    to_agent: bytes = b""
+
+
+@dataclass(frozen=True)
+class LoginProbe:
+    """A short run of the agent that tells whether it is logged in, and costs nothing."""
+
+    argv: tuple[str, ...]
+    stdin: bytes = b""  # Held open until there is a verdict or the process exits.
+
+
+class Adapter(ABC):
+    capabilities: ClassVar[Capabilities]
+    login_fix: ClassVar[str]  # What to type when the agent is not logged in.
+    install_fix: ClassVar[str]
+    account_variables: ClassVar[tuple[str, ...]] = ()  # Those that choose whose account pays.
+
+    def __init__(self, launch: Launch) -> None:
+        self.launch = launch
+        self._framer = jsonlines.Framer()
+        self._reports: list[Report] = []
+        self._to_agent: list[bytes] = []
+
+    @abstractmethod
+    def argv(self) -> list[str]:
+        """Raises NucleicError for a flag of the user's that would break the protocol."""
+
+    def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        return dict(inherited)
+
+    def login_probe(self) -> LoginProbe | None:
+        return None
+
+    def logged_in(self, probe_stdout: bytes) -> bool | None:
+        """The verdict from the probe's output so far. False only when it is certain."""
+        return None
+
+    def start(self) -> Output:
+        self._start()
+        return self._flush()
+
+    def prompt(self, text: str, nonce: str) -> Output:
+        """Opens a turn. `nonce` is a fresh UUID."""
+        self._prompt(text, nonce)
+        return self._flush()
+
+    def steer(self, text: str, nonce: str) -> Output:
+        self._steer(text, nonce)
+        return self._flush()
+
+    def decide(self, key: str, decision: Decision) -> Output:
+        """Writes nothing for a request that was already answered or withdrawn."""
+        self._decide(key, decision)
+        return self._flush()
+
+    def interrupt(self) -> Output:
+        """Ends the open turn with its commands or, when none is open, the background work."""
+        self._interrupt()
+        return self._flush()
+
+    def feed(self, chunk: bytes) -> Output:
+        for line in self._framer.feed(chunk):
+            if isinstance(line, jsonlines.Overlong):
+                head = line.head.decode(errors="replace")
+                self._report(Raw(shape="overlong", text=f"{head}[cut: {line.size} bytes in all]"))
+                self._unreadable(line.head)
+            elif line.strip():
+                self._read(line)
+        return self._flush()
+
+    @abstractmethod
+    def _start(self) -> None: ...
+
+    @abstractmethod
+    def _prompt(self, text: str, nonce: str) -> None: ...
+
+    @abstractmethod
+    def _steer(self, text: str, nonce: str) -> None: ...
+
+    @abstractmethod
+    def _decide(self, key: str, decision: Decision) -> None: ...
+
+    @abstractmethod
+    def _interrupt(self) -> None: ...
+
+    @abstractmethod
+    def _translate(self, message: Json) -> str | None:
+        """Handles one native message. Returns the name of its shape if it is unknown."""
+
+    @abstractmethod
+    def _unreadable(self, head: bytes) -> None:
+        """Declines the request that a line begins with, if any, as the rest cannot be read."""
+
+    def _report(self, report: Report) -> None:
+        self._reports.append(report)
+
+    def _write(self, message: Json) -> None:
+        self._to_agent.append(jsonlines.encode(message))
+
+    def _read(self, line: bytes) -> None:
+        try:
+            message = jsonlines.parse(line)
+        except ValueError:
+            message = None
+        shape: str | None
+        if isinstance(message, dict):
+            try:
+                shape = self._translate(message)
+            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+                shape = "malformed"  # A known type with unexpected insides.
+        else:
+            shape = "not_an_object"
+            self._unreadable(line)
+        if shape is not None:
+            self._report(Raw(shape=cut(shape, 100), text=line.decode(errors="replace")))
+
+    def _flush(self) -> Output:
+        output = Output(self._reports, b"".join(self._to_agent))
+        self._reports, self._to_agent = [], []
+        return output

@@ -1,0 +1,1 @@
+"""The ZeroMQ broker and the connections to it."""

@@ -1,0 +1,1 @@
+"""Events, commands and the session fold. No I/O."""

@@ -1,0 +1,32 @@
+"""Errors that a person can act on."""
+
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    """The `nucleic` command's exit codes."""
+
+    DONE = 0
+    ERROR = 1
+    USAGE = 2
+    WAITING = 3
+    HALTED = 4
+    REFUSED = 5
+    TIMED_OUT = 124
+
+
+class NucleicError(Exception):
+    """What failed and why (`message`), what to type next (`fix`), and a stable `code`."""
+
+    def __init__(self, code: str, message: str, fix: str, exit_code: int = Exit.ERROR) -> None:
+        super().__init__(code, message, fix, exit_code)
+        self.code = code
+        self.message = message
+        self.fix = fix
+        self.exit_code = int(exit_code)
+
+    def __str__(self) -> str:
+        return self.message
+
+    def to_dict(self) -> dict[str, str]:
+        return {"code": self.code, "message": self.message, "fix": self.fix}

@@ -1,0 +1,29 @@
+"""Every bound, by name. docs/reliability.md says what happens past each one."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+# What people give us.
+PROMPT_BYTES_MAX = 1_000_000  # Codex refuses more than 1,048,576 characters.
+QUEUED_PROMPTS_MAX = 100
+NAME_CHARS_MAX = 64
+CONFIG_BYTES_MAX = 1 * MIB
+
+# What agents give us.
+LINE_BYTES_MAX = 64 * MIB  # Real agents send 7 MB lines.
+NESTING_MAX = 64
+STDERR_TAIL_BYTES = 8 * KIB
+PENDING_APPROVALS_MAX = 100
+AGENT_INPUT_BYTES_MAX = 128 * MIB  # Written to an agent that is not reading.
+
+# Storage.
+ROW_BYTES_MAX = 256 * KIB
+PREVIEW_CHARS_MAX = 2_000
+REMEMBERED_COMMANDS = 256
+REMEMBERED_ANSWERS = 32
+
+# Between our own processes.
+MESSAGE_BYTES_MAX = 16 * MIB
+INBOX_COMMANDS_MAX = 128
+INBOX_READS_MAX = 4
+BUS_QUEUE_MESSAGES_MAX = 256

@@ -1,0 +1,1 @@
+"""Stand-in agents that speak the real protocols."""

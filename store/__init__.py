@@ -1,0 +1,1 @@
+"""The home: paths, config, locks, transcripts and snapshots."""

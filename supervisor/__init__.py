@@ -1,0 +1,1 @@
+"""The service that starts, watches and adopts the broker and the workers."""

@@ -1,0 +1,1 @@
+"""Logging that keeps content out."""
