@@ -1,0 +1,250 @@
+"""Claude Code's stream-json protocol, with approvals over stdio."""
+
+from collections.abc import Mapping
+
+from nucleic.adapters.base import Adapter, Launch, LoginProbe, Report, ResumeRefused, Unusable
+from nucleic.adapters.claude import command_line, content, endings, fields
+from nucleic.adapters.claude.approvals import Approvals
+from nucleic.adapters.claude.turns import Background, Turns
+from nucleic.adapters.claude.usage import Meter
+from nucleic.core.calls import Capabilities, Decision
+from nucleic.core.events import AgentReady, ConversationChanged, Notice, TextDelta
+from nucleic.core.model import Json
+from nucleic.core.text import one_line
+
+_HANDSHAKE = "initialize"
+# Claude would retry a refused login for three minutes. A few tries let it refresh a token.
+_LOGIN_RETRIES_MAX = 4
+
+_UNNEEDED = frozenset(
+    {"keep_alive", "tool_progress", "tool_use_summary", "auth_status", "prompt_suggestion"}
+)
+_UNNEEDED_SYSTEM = frozenset(
+    {"status", "thinking_tokens", "permission_denied", "commands_changed", "files_persisted"}
+    | {"task_started", "task_progress", "task_updated", "task_notification", "task_summary"}
+    | {"hook_started", "hook_progress", "hook_response", "post_turn_summary"}
+    | {"session_title_changed", "vcs_state_changed", "memory_recall"}
+)
+_UNNEEDED_STREAM = frozenset({"content_block_start", "content_block_stop", "message_stop", "ping"})
+
+
+class ClaudeAdapter(Adapter):
+    capabilities = Capabilities(
+        modified_input=True,
+        deny_message=True,
+        steering=True,
+        plan_mode=True,
+        cost=True,
+        resume=True,
+    )
+    login_fix = endings.LOGIN_FIX
+    install_fix = "npm install -g @anthropic-ai/claude-code"
+    account_variables = (
+        *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"),
+        *("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_USE_BEDROCK"),
+        *("CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"),
+    )
+
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self._approvals = Approvals(launch.cwd, self._report, self._write)
+        self._turns = Turns(self._report)
+        self._background = Background(self._report)
+        self._meter = Meter(launch.usage_cursor)
+        self._native_id = launch.resume_id or launch.new_id
+        self._ready = False
+        self._given_up = False
+        self._cleared = False  # The user asked for the next change of id.
+        self._api_error: Json = {}
+        self._requests_sent = 0
+
+    def argv(self) -> list[str]:
+        return command_line.argv(self.launch)
+
+    def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        return command_line.environment(inherited)
+
+    def login_probe(self) -> LoginProbe | None:
+        return command_line.login_probe(self.launch)
+
+    def logged_in(self, probe_stdout: bytes) -> bool | None:
+        return command_line.logged_in(probe_stdout)
+
+    # To the agent.
+
+    def _start(self) -> None:
+        request = {"subtype": "initialize"}
+        self._write({"type": "control_request", "request_id": _HANDSHAKE, "request": request})
+        # Or in plan mode, which Claude can enter unasked, a classifier would approve commands.
+        # Not by --settings, as that would displace the user's.
+        self._request("apply_flag_settings", settings={"useAutoModeDuringPlan": False})
+
+    def _prompt(self, text: str, nonce: str) -> None:
+        self._turns.sent(nonce)
+        self._write({"type": "user", "uuid": nonce, "message": {"role": "user", "content": text}})
+
+    def _steer(self, text: str, nonce: str) -> None:
+        self._prompt(text, nonce)
+
+    def _decide(self, key: str, decision: Decision) -> None:
+        request = self._approvals.decide(key, decision)
+        stops = request is not None and decision.stop and not decision.allow
+        # Claude's own stop ends only whoever asked, and then runs any steer that waits.
+        if request and stops and (request.subagent or self._turns.queued):
+            self._request("interrupt", cancel_queued=True)
+
+    def _interrupt(self) -> None:
+        if not self._turns.open:
+            for task_id in self._background.commands:
+                self._request("stop_task", task_id=task_id)
+        self._request("interrupt", cancel_queued=True)
+
+    def _request(self, subtype: str, **arguments: object) -> None:
+        self._requests_sent += 1
+        request_id, request = f"{subtype}-{self._requests_sent}", {"subtype": subtype, **arguments}
+        self._write({"type": "control_request", "request_id": request_id, "request": request})
+
+    # From the agent.
+
+    def _unreadable(self, head: bytes) -> None:
+        self._approvals.unreadable(head)
+
+    def _translate(self, message: Json) -> str | None:
+        match kind := message.get("type"):
+            case "stream_event":
+                return self._stream_event(message)
+            case "system":
+                return self._system(message)
+            case "control_request":
+                return self._approvals.requested(message)
+            case "control_cancel_request":
+                self._approvals.withdrawn(message)
+            case "control_response":
+                self._response(message["response"])
+            case "assistant":
+                self._assistant(message)
+            case "user":
+                self._tool_results(message)
+            case "command_lifecycle":
+                self._turns.lifecycle(message)
+            case "result":
+                self._result(message)
+            case "conversation_reset":
+                self._cleared = True
+            case "rate_limit_event":
+                self._rate_limit(message["rate_limit_info"])
+            case _ if kind not in _UNNEEDED:
+                return str(kind)
+        return None
+
+    def _stream_event(self, message: Json) -> str | None:
+        event = message["event"]
+        kind = event["type"]
+        nested = message.get("parent_tool_use_id") is not None
+        if kind == "content_block_delta":
+            if (delta := event["delta"])["type"] == "text_delta":
+                subagent = content.subagent_of(message) if nested else None
+                self._reports.append(TextDelta(text=delta["text"], subagent=subagent))
+        elif kind == "message_start":
+            self._report_if_any(self._meter.call_began(event["message"], nested))
+        elif kind == "message_delta":
+            self._report_if_any(self._meter.call_ended(event["usage"], nested))
+        elif kind not in _UNNEEDED_STREAM:
+            return f"stream_event/{kind}"
+        return None
+
+    def _system(self, message: Json) -> str | None:
+        subtype = message["subtype"]
+        if subtype == "init":
+            self._turns.began()
+            self._follow_conversation(message["session_id"])
+        elif subtype == "background_tasks_changed":
+            self._background.changed(message)
+        elif subtype == "session_state_changed":
+            if message["state"] == "idle":
+                self._turns.went_idle()
+            self._background.state_changed(message["state"])
+        elif notice := content.notice(message):
+            self._report(notice)
+            if message.get("error_status") == 401 and message["attempt"] >= _LOGIN_RETRIES_MAX:
+                self._give_up(endings.login_refused("the API keeps answering 401"))
+                self._request("interrupt", cancel_queued=True)
+        elif subtype not in _UNNEEDED_SYSTEM:
+            return f"system/{subtype}"
+        return None
+
+    def _follow_conversation(self, native_id: str) -> None:
+        if native_id != self._native_id:
+            lost = self.launch.resume_id == self._native_id and not self._cleared
+            self._report(ConversationChanged(native_id=native_id, context_lost=lost))
+            self._native_id, self._cleared = native_id, False
+
+    def _response(self, response: Json) -> None:
+        request_id = str(response["request_id"])
+        error = None if response["subtype"] == "success" else one_line(str(response.get("error")))
+        if request_id != _HANDSHAKE:
+            if error:
+                text = f"Claude Code refused {request_id.rpartition('-')[0]}: {error}"
+                self._report(Notice(code="agent_refused", text=text, level="warning"))
+        elif error:
+            self._give_up(Unusable(f"Claude Code refused to start: {error}", self.install_fix))
+        elif not (self._ready or self._given_up):
+            self._ready = True
+            version = fields.mapping(response.get("response")).get("claude_code_version")
+            self._report(
+                AgentReady(
+                    native_id=self._native_id, version=fields.text(version), model=self.launch.model
+                )
+            )
+
+    def _assistant(self, message: Json) -> None:
+        body, nested = message["message"], content.subagent_of(message) is not None
+        if not message.get("is_api_error_message"):
+            self._report_if_any(self._meter.call_began(body, nested))
+            for block in body["content"]:
+                self._report_if_any(content.said(message, block, self.launch.cwd))
+        elif nested:
+            self._report_api_error(message)
+        else:
+            self._api_error = message  # The result says whether the turn died of it.
+
+    def _report_api_error(self, message: Json) -> None:
+        text = content.text_of(fields.mapping(message["message"]).get("content"))
+        self._report(Notice(code="api_error", text=text, level="warning"))
+
+    def _tool_results(self, message: Json) -> None:
+        denied = self._approvals.denied_tools
+        for block in fields.items(message["message"]["content"]):
+            if block["type"] == "tool_result":
+                self._report(content.tool_finished(message, block, denied))
+
+    def _rate_limit(self, info: Json) -> None:
+        if info["status"] == "allowed_warning":
+            text = "This account is close to its Claude usage limit."
+            self._report(Notice(code="near_usage_limit", text=text, level="warning"))
+
+    def _result(self, result: Json) -> None:
+        if not self._ready:
+            self._failed_to_start(endings.reason(result))
+            return
+        api_error, self._api_error = self._api_error, {}
+        if api_error and not result.get("is_error"):
+            self._report_api_error(api_error)
+        self._report_if_any(self._meter.settle(result))
+        self._turns.result(result, endings.ending(result, api_error))
+
+    def _failed_to_start(self, reason: str) -> None:
+        if self.launch.resume_id and not self._given_up:
+            self._given_up = True
+            self._report(ResumeRefused(reason))
+        else:  # It is about to exit, and a restart may help.
+            self._report(Notice(code="agent_error", text=reason, level="error"))
+
+    def _give_up(self, unusable: Unusable) -> None:
+        if not self._given_up:
+            self._given_up = True
+            self._turns.finish(unusable)
+
+    def _report_if_any(self, report: Report | None) -> None:
+        if report is not None:
+            self._report(report)

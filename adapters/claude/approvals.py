@@ -1,0 +1,147 @@
+"""Claude Code's requests, and the one reply that each of them gets."""
+
+import re
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from nucleic.adapters.base import Asked, Report, Withdrawn
+from nucleic.adapters.claude import fields, tools
+from nucleic.core.calls import ApprovalKind, Decision, Question
+from nucleic.core.events import Notice, Request
+from nucleic.core.limits import PENDING_APPROVALS_MAX
+from nucleic.core.model import Json
+from nucleic.core.text import one_line
+
+DEFAULT_DENIAL = "The user denied this."
+
+_KINDS: dict[str, ApprovalKind] = {tools.QUESTION_TOOL: "question", tools.PLAN_TOOL: "plan"}
+_REQUEST_HEAD = re.compile(
+    rb'\s*\{\s*"type":\s*"control_request",\s*"request_id":\s*"([\w-]{1,200})"'
+)
+
+
+@dataclass(frozen=True)
+class Pending:
+    request_id: str | int
+    request: Request
+
+
+class Approvals:
+    def __init__(
+        self, cwd: str, report: Callable[[Report], None], write: Callable[[Json], None]
+    ) -> None:
+        self._cwd = cwd
+        self._report = report
+        self._write = write
+        self._pending: dict[str, Pending] = {}
+        # Claude words a denial and an interruption alike, so we remember which it was.
+        self.denied_tools: deque[str] = deque(maxlen=PENDING_APPROVALS_MAX)
+
+    def requested(self, message: Json) -> str | None:
+        request_id, body = message.get("request_id"), fields.mapping(message.get("request"))
+        if not isinstance(request_id, str | int):
+            return "control_request/without_id"
+        if str(request_id) in self._pending:
+            return None  # Asked twice, answered once.
+        subtype = body.get("subtype")
+        if subtype == "can_use_tool":
+            return self._ask(request_id, body)
+        if subtype == "elicitation":
+            self._answer(request_id, {"action": "decline"})
+            self._say_declined("an MCP server's request for input, which Nucleic cannot show")
+            return None
+        self._refuse(request_id, "a request of an unknown kind")
+        return f"control_request/{subtype}"
+
+    def unreadable(self, head: bytes) -> None:
+        if (found := _REQUEST_HEAD.match(head)) and found[1].decode() not in self._pending:
+            self._refuse(found[1].decode(), "a request that could not be read")
+
+    def withdrawn(self, message: Json) -> None:
+        key = str(message["request_id"])
+        if self._pending.pop(key, None):
+            self._report(Withdrawn(key))
+
+    def decide(self, key: str, decision: Decision) -> Request | None:
+        """The request that this answered, if it was still live."""
+        if (pending := self._pending.pop(key, None)) is None:
+            return None
+        request = pending.request
+        if decision.allow:
+            self._answer(pending.request_id, _allowance(request, decision))
+        else:
+            denial = {"behavior": "deny", "message": decision.message or DEFAULT_DENIAL}
+            stop = {"interrupt": True} if decision.stop else {}
+            self._answer(pending.request_id, denial | stop)
+            self.denied_tools.append(request.tool_id or "")
+        return request
+
+    def _ask(self, request_id: str | int, body: Json) -> str | None:
+        if len(self._pending) >= PENDING_APPROVALS_MAX:
+            self._refuse(request_id, f"a request beyond the {PENDING_APPROVALS_MAX} that wait")
+            return None
+        try:
+            request = _request(body, self._cwd)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            self._refuse(request_id, "a request that could not be read")
+            return "malformed"
+        self._pending[str(request_id)] = Pending(request_id, request)
+        self._report(Asked(str(request_id), request))
+        return None
+
+    def _answer(self, request_id: str | int, answer: Json) -> None:
+        self._respond({"subtype": "success", "request_id": request_id, "response": answer})
+
+    def _refuse(self, request_id: str | int, what: str) -> None:
+        error = f"Nucleic declined {what}."
+        self._respond({"subtype": "error", "request_id": request_id, "error": error})
+        self._say_declined(what)
+
+    def _respond(self, response: Json) -> None:
+        self._write({"type": "control_response", "response": response})
+
+    def _say_declined(self, what: str) -> None:
+        self._report(Notice(code="request_declined", text=f"Declined {what}.", level="warning"))
+
+
+def _request(body: Json, cwd: str) -> Request:
+    tool, given = body["tool_name"], body["input"]
+    kind = _KINDS.get(tool, "tool")
+    return Request(
+        approval_kind=kind,
+        tool=tool,
+        tool_id=fields.text(body.get("tool_use_id")),
+        summary=tools.summary(tool, given, cwd),
+        input=given,
+        action=tools.action(tool, given),
+        questions=tuple(map(_question, given["questions"])) if kind == "question" else (),
+        plan=fields.text(given.get("plan")) if kind == "plan" else None,
+        reason=_reason(body, given),
+        subagent=fields.text(body.get("agent_id")),
+    )
+
+
+def _question(asked: Json) -> Question:
+    choices = tuple(option["label"] for option in asked.get("options", ()))
+    return Question(
+        text=asked["question"], choices=choices, multiple=bool(asked.get("multiSelect"))
+    )
+
+
+def _reason(body: Json, given: Json) -> str | None:
+    reason = fields.text(body.get("decision_reason")) or fields.text(given.get("description"))
+    if given.get("dangerouslyDisableSandbox"):
+        reason = f"Runs outside Claude's sandbox. {reason or ''}"
+    return reason and one_line(reason, 500)
+
+
+def _allowance(request: Request, decision: Decision) -> Json:
+    """Never carries Claude's `permission_suggestions`: they would write the user's settings."""
+    changed: dict[str, Any] | None = decision.input
+    if decision.answers and request.questions:
+        texts = (question.text for question in request.questions)
+        answers = dict(zip(texts, decision.answers, strict=False))
+        changed = (changed or request.input) | {"answers": answers}
+    return {"behavior": "allow"} | ({} if changed is None else {"updatedInput": changed})

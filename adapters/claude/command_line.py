@@ -1,0 +1,91 @@
+"""How Claude Code is launched. docs/agents/claude.md gives the reasons."""
+
+import re
+from collections.abc import Mapping
+
+from nucleic.adapters.base import Launch, LoginProbe
+from nucleic.core.errors import Exit, NucleicError
+
+_PROTOCOL = (
+    "--print",
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--verbose",
+    "--include-partial-messages",
+    "--permission-prompt-tool=stdio",
+    "--permission-mode=default",
+    "--disallowedTools=EnterWorktree,ExitWorktree",
+)
+
+_REFUSED_FLAGS = {
+    "Nucleic speaks to it over stdin and stdout": (
+        *("--input-format", "--output-format", "--permission-prompt-tool"),
+        *("--help", "-h", "--version", "-v", "--"),
+    ),
+    "Nucleic names and resumes the conversation": (
+        *("--session-id", "--resume", "-r", "--continue", "-c", "--fork-session"),
+        *("--from-pr", "--teleport", "--no-session-persistence"),
+    ),
+    "the agent has to run here, in the session's worktree": (
+        *("--worktree", "-w", "--tmux", "--bg", "--background", "--cloud", "--desktop"),
+        *("--environment", "--remote-control"),
+    ),
+}
+
+# The first two come from a surrounding Claude Code. The others turn off resume and most tools.
+_DROPPED_VARIABLES = (
+    "CLAUDECODE",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SKIP_PROMPT_HISTORY",
+    "CLAUDE_CODE_SIMPLE",
+    "CLAUDE_CODE_RESUME_INTERRUPTED_TURN",  # Would spend money unasked after a restart.
+)
+
+_FLAGS_THAT_CAN_LOG_IN = ("--settings", "--managed-settings")
+_LOGGED_IN = re.compile(rb'"loggedIn":\s*(true|false)')
+
+
+def argv(launch: Launch) -> list[str]:
+    _check(launch.args)
+    resume_id = launch.resume_id
+    # Of a repeated flag the last one counts, so the user's beat our defaults.
+    return [
+        *launch.program,
+        *_PROTOCOL,
+        f"--resume={resume_id}" if resume_id else f"--session-id={launch.new_id}",
+        *launch.args,
+        *([f"--model={launch.model}"] if launch.model else []),
+        *(["--permission-mode=plan"] if launch.plan else []),
+    ]
+
+
+def environment(inherited: Mapping[str, str]) -> dict[str, str]:
+    kept = {name: value for name, value in inherited.items() if name not in _DROPPED_VARIABLES}
+    return kept | {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"}
+
+
+def login_probe(launch: Launch) -> LoginProbe | None:
+    if any(flag in _FLAGS_THAT_CAN_LOG_IN for flag in _flags(launch.args)):
+        return None
+    return LoginProbe((*launch.program, "auth", "status"))
+
+
+def logged_in(probe_stdout: bytes) -> bool | None:
+    found = _LOGGED_IN.search(probe_stdout)
+    return found[1] == b"true" if found else None
+
+
+def _flags(args: tuple[str, ...]) -> list[str]:
+    return [arg.partition("=")[0] for arg in args]
+
+
+def _check(args: tuple[str, ...]) -> None:
+    for flag in _flags(args):
+        for reason, refused in _REFUSED_FLAGS.items():
+            if flag in refused:
+                raise NucleicError(
+                    "bad_agent_flag",
+                    f"Claude Code cannot be given {flag}, because {reason}.",
+                    f"Remove {flag} from the agent's arguments.",
+                    Exit.USAGE,
+                )

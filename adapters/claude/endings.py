@@ -1,0 +1,47 @@
+"""How a result ended. Its `subtype` alone misleads: a failed API call says `success`."""
+
+from datetime import UTC, datetime
+
+from nucleic.adapters.base import Unusable
+from nucleic.adapters.claude import fields
+from nucleic.core.events import TurnFinished
+from nucleic.core.model import Json
+from nucleic.core.text import cut
+
+LOGIN_FIX = "claude auth login"
+
+_REASON_CHARS_MAX = 2000
+
+
+def ending(result: Json, api_error: Json) -> TurnFinished | Unusable:
+    """`api_error` is the message in which Claude explained a failed call, or empty."""
+    if str(result.get("terminal_reason")).startswith("aborted"):
+        return TurnFinished(outcome="interrupted")
+    if not result.get("is_error"):
+        return TurnFinished(outcome="completed")
+    why = reason(result)
+    if api_error.get("error") == "authentication_failed" or result.get("api_error_status") == 401:
+        return login_refused(why)
+    limit = fields.mapping(fields.mapping(api_error.get("api_error_params")).get("rate_limit_info"))
+    if api_error.get("api_error") == "usage_limit_reached" or limit.get("status") == "rejected":
+        return TurnFinished(outcome="limited", reason=why, resets_at=_moment(limit.get("resetsAt")))
+    return TurnFinished(outcome="failed", reason=why)
+
+
+def login_refused(why: str) -> Unusable:
+    return Unusable(f"Claude Code is not logged in, or its login was refused: {why}", LOGIN_FIX)
+
+
+def reason(result: Json) -> str:
+    errors = "\n".join(map(str, fields.items(result.get("errors"))))
+    said = fields.text(result.get("result")) or errors or str(result.get("subtype"))
+    return cut(said, _REASON_CHARS_MAX)
+
+
+def _moment(epoch_seconds: object) -> str | None:
+    if not (seconds := fields.amount(epoch_seconds)):
+        return None
+    try:
+        return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    except (OSError, OverflowError, ValueError):
+        return None

@@ -1,0 +1,132 @@
+"""What each of Claude Code's tools would do, told from its input."""
+
+import difflib
+import json
+import posixpath
+from collections.abc import Callable
+
+from nucleic.adapters.claude import fields
+from nucleic.core.calls import Action
+from nucleic.core.model import Json
+from nucleic.core.text import one_line
+
+QUESTION_TOOL = "AskUserQuestion"
+PLAN_TOOL = "ExitPlanMode"
+
+_INTERNAL = frozenset(
+    {QUESTION_TOOL, PLAN_TOOL, "EnterPlanMode", "TodoWrite", "ToolSearch", "TaskOutput"}
+    | {"TaskCreate", "TaskGet", "TaskList", "TaskUpdate"}
+)
+_SUMMARY_MEMBERS = {
+    "Agent": "description",
+    "Bash": "command",
+    "Edit": "file_path",
+    "Glob": "pattern",
+    "Grep": "pattern",
+    "Monitor": "command",
+    "NotebookEdit": "notebook_path",
+    "Read": "file_path",
+    "Skill": "skill",
+    "TaskCreate": "subject",
+    "ToolSearch": "query",
+    "WebFetch": "url",
+    "WebSearch": "query",
+    "Write": "file_path",
+    PLAN_TOOL: "plan",
+}
+_COMPARED_LINES_MAX = 500  # difflib takes quadratic time.
+
+
+def summary(tool: str, given: Json, cwd: str) -> str:
+    if tool == QUESTION_TOOL:
+        asked = (fields.mapping(each) for each in fields.items(given.get("questions")))
+        return one_line(" ".join(fields.text(each.get("question")) or "" for each in asked))
+    member = _SUMMARY_MEMBERS.get(tool, "")
+    if (gist := fields.text(given.get(member))) is None:
+        return one_line(json.dumps(given, ensure_ascii=False)) if given else ""
+    return one_line(gist.removeprefix(f"{cwd}/") if member.endswith("_path") else gist)
+
+
+def action(tool: str, given: Json) -> Action:
+    """The verb is `other` for an unknown tool, and for a known one whose input is strange."""
+    if tool in _INTERNAL:
+        return Action(verb="internal")
+    try:
+        return _ACTIONS[tool](given)
+    except (KeyError, TypeError):
+        return Action()
+
+
+def _string(given: Json, member: str, default: str | None = None) -> str:
+    value = given.get(member, default)
+    if not isinstance(value, str):
+        raise TypeError(member)
+    return value
+
+
+def _shell(given: Json) -> Action:
+    # No `cwd`: Claude's shell keeps the folder of an earlier `cd`, and the wire does not say which.
+    return Action(verb="shell", command=_string(given, "command"))
+
+
+def _search(given: Json, pattern_member: str) -> Action:
+    folder, pattern = _string(given, "path", "."), _string(given, pattern_member, "")
+    # A pattern can be absolute, or climb out of the folder.
+    patterns = (posixpath.join(folder, pattern),) if pattern else ()
+    return Action(verb="read", paths=(folder, *patterns))
+
+
+def _write(given: Json) -> Action:
+    return _change(_string(given, "file_path"), "", _string(given, "content"), "the whole file")
+
+
+def _edit(given: Json) -> Action:
+    old, new = _string(given, "old_string"), _string(given, "new_string")
+    scope = "every occurrence" if given.get("replace_all") else ""
+    return _change(_string(given, "file_path"), old, new, scope)
+
+
+def _notebook_edit(given: Json) -> Action:
+    scope = f"{_string(given, 'edit_mode', 'replace')} cell {_string(given, 'cell_id', '')}"
+    return _change(_string(given, "notebook_path"), "", _string(given, "new_source"), scope)
+
+
+def _subagent(given: Json) -> Action:
+    # With `isolation` it makes a worktree, or runs elsewhere.
+    return Action() if given.get("isolation") else Action(verb="internal")
+
+
+def _change(path: str, old: str, new: str, scope: str) -> Action:
+    """Line numbers count from the start of the fragment, as the file itself is not on the wire."""
+    before, after = _lines(old), _lines(new)
+    name = path if path.isprintable() else json.dumps(path)
+    removed, added = (f"{min(len(side), 1)},{len(side)}" for side in (before, after))
+    heading = f"@@ -{removed} +{added} @@ {one_line(scope)}".rstrip()
+    lines = [f"--- {name}", f"+++ {name}", heading, *_compared(before, after)]
+    return Action(verb="edit", paths=(path,), diff="\n".join(lines) + "\n")
+
+
+def _lines(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def _compared(before: list[str], after: list[str]) -> list[str]:
+    if max(len(before), len(after)) > _COMPARED_LINES_MAX or before == after:
+        return [f"-{line}" for line in before] + [f"+{line}" for line in after]
+    whole = difflib.unified_diff(before, after, n=_COMPARED_LINES_MAX, lineterm="")
+    return list(whole)[3:]  # One hunk, without difflib's own headings.
+
+
+_ACTIONS: dict[str, Callable[[Json], Action]] = {
+    "Agent": _subagent,
+    "Bash": _shell,
+    "Edit": _edit,
+    "Glob": lambda given: _search(given, "pattern"),
+    "Grep": lambda given: _search(given, "glob"),
+    "Monitor": _shell,
+    "NotebookEdit": _notebook_edit,
+    "Read": lambda given: Action(verb="read", paths=(_string(given, "file_path"),)),
+    "WebFetch": lambda given: Action(verb="fetch", url=_string(given, "url")),
+    "WebSearch": lambda _: Action(verb="fetch"),
+    "Write": _write,
+}

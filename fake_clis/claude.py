@@ -1,0 +1,64 @@
+"""`fake-claude`: a stand-in for Claude Code that takes the same command line."""
+
+import argparse
+import json
+import os
+import sys
+
+from nucleic.fake_clis import engine, stdio
+from nucleic.fake_clis.claude_messages import VERSION, refused_resume
+from nucleic.fake_clis.claude_wire import AGENT, ClaudeWire
+from nucleic.fake_clis.records import Conversation
+
+_REQUIRED = {
+    "print": True,
+    "verbose": True,
+    "input_format": "stream-json",
+    "output_format": "stream-json",
+    "permission_prompt_tool": "stdio",
+}
+
+
+def main() -> None:
+    if sys.argv[1:] == ["--version"]:
+        print(f"{VERSION} (Claude Code)")
+    elif sys.argv[1:] == ["auth", "status"]:
+        print(json.dumps({"loggedIn": not engine.logged_out()}, indent=2))
+        sys.exit(engine.logged_out())
+    else:
+        _serve(_options())
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="fake-claude", allow_abbrev=False)
+    parser.add_argument("--print", "-p", action="store_true")
+    parser.add_argument("--verbose", action="store_true")
+    for flag in ("input-format", "output-format", "permission-prompt-tool", "session-id", "resume"):
+        parser.add_argument(f"--{flag}")
+    parser.add_argument("--model", default="fake-model")
+    options, _users_own = parser.parse_known_args()
+    for name, value in _REQUIRED.items():
+        if getattr(options, name) != value:
+            stdio.die(f"--{name.replace('_', '-')} is missing or wrong", 1)
+    return options
+
+
+def _serve(options: argparse.Namespace) -> None:
+    if folder := os.environ.get("NUCLEIC_FAKE_FIXTURE"):
+        from nucleic.fake_clis.replay import replay  # Scripted runs start faster without it.
+
+        sys.exit(replay(folder, options.resume or options.session_id))
+    engine.begin_session()
+    if options.resume is None:
+        conversation: Conversation | None = Conversation(AGENT, options.session_id)
+    else:
+        conversation = Conversation.resume(AGENT, options.resume)
+    if conversation is None:
+        reason = f"No conversation found with session ID: {options.resume}"
+        stdio.send(refused_resume(reason))
+        stdio.die(reason, 1)
+    ClaudeWire(conversation, options.model).engine.serve()
+
+
+if __name__ == "__main__":
+    main()
