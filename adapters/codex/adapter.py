@@ -1,0 +1,167 @@
+"""Speaks to `codex app-server`. docs/agents/codex.md says how it is launched, and why."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from nucleic.adapters.base import Adapter, Launch, LoginProbe, ResumeRefused, Unusable
+from nucleic.adapters.codex import handshake, usage
+from nucleic.adapters.codex.approvals import Approvals
+from nucleic.adapters.codex.endings import LOGIN_FIX
+from nucleic.adapters.codex.flags import Flags, read_flags
+from nucleic.adapters.codex.link import Link
+from nucleic.adapters.codex.notifications import Notifications
+from nucleic.adapters.codex.threads import Threads
+from nucleic.adapters.codex.turns import Turns
+from nucleic.core.calls import Capabilities, Decision
+from nucleic.core.events import AgentReady, ConversationChanged
+from nucleic.core.model import Json
+
+_CHECK_FIX = "codex doctor"
+
+
+class CodexAdapter(Adapter):
+    capabilities = Capabilities(deny_message=True, steering=True, plan_mode=True, resume=True)
+    login_fix = LOGIN_FIX
+    install_fix = "npm install -g @openai/codex"
+    account_variables = ("CODEX_HOME", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY")
+
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        link = self._link = Link(self._write, self._report)
+        threads = self._threads = Threads(link)
+        self._turns = Turns(link, threads, planning=launch.plan)
+        self._approvals = Approvals(link, threads)
+        self._notifications = Notifications(link, threads, self._turns, self._approvals, launch.cwd)
+        self._version: str | None = None
+        self._settings: Json = {}
+
+    @cached_property
+    def _flags(self) -> Flags:
+        return read_flags(self.launch)
+
+    def argv(self) -> list[str]:
+        return [*self.launch.program, "app-server", *self._flags.server_args]
+
+    def login_probe(self) -> LoginProbe:
+        return LoginProbe(tuple(self.argv()), handshake.login_questions(self.launch))
+
+    def logged_in(self, probe_stdout: bytes) -> bool | None:
+        return handshake.may_be_logged_in(probe_stdout, self._flags)
+
+    # The handshake: initialize, read the user's configuration, then start or resume the thread.
+
+    def _start(self) -> None:
+        self._link.call("initialize", handshake.INITIALIZE, self._initialized)
+
+    def _initialized(self, result: Json, error: str | None) -> None:
+        if error:
+            self._report(Unusable(f"Codex refused to start: {error}", self.install_fix))
+            return
+        self._version = handshake.version_in(result)
+        self._write({"method": "initialized"})
+        self._link.call("config/read", {"cwd": self.launch.cwd}, self._configured)
+
+    def _configured(self, result: Json, _: str | None) -> None:
+        config = result["config"] if isinstance(result.get("config"), dict) else None
+        self._settings = handshake.thread_settings(self.launch, self._flags, config)
+        self._open_thread(self.launch.resume_id, self._ready)
+
+    def _open_thread(self, resume_id: str | None, opened: Callable[[], None]) -> None:
+        def answered(result: Json, error: str | None) -> None:
+            thread = result.get("thread")
+            thread_id = thread.get("id") if isinstance(thread, dict) else None
+            if not thread_id or not isinstance(thread_id, str):
+                reason = error or "Codex named no thread"
+                refusal = Unusable(f"Codex could not start a conversation: {reason}", _CHECK_FIX)
+                self._report(ResumeRefused(reason) if resume_id else refusal)
+            elif mismatch := handshake.ignored_setting(self._settings, result):
+                fix = "Install the Codex version that docs/agents/codex.md names."
+                self._report(Unusable(mismatch, fix))
+            else:
+                self._adopt(thread_id, result)
+                opened()
+
+        if resume_id:
+            resumed = {"threadId": resume_id, "excludeTurns": True}
+            self._link.call("thread/resume", self._settings | resumed, answered)
+        else:
+            self._link.call("thread/start", self._settings, answered)
+
+    def _adopt(self, thread_id: str, opened: Json) -> None:
+        self._threads.set_main(thread_id)
+        self._threads.main.tokens = usage.counted_before(thread_id, self.launch.usage_cursor)
+        self._turns.model_settings = {
+            "model": opened["model"] if isinstance(opened.get("model"), str) else None,
+            "reasoning_effort": opened.get("reasoningEffort"),
+            "developer_instructions": None,  # Codex then uses its own for the mode.
+        }
+
+    def _ready(self) -> None:
+        native_id, model = self._threads.main.id, self._turns.model_settings["model"]
+        self._report(AgentReady(native_id=native_id, version=self._version, model=model))
+
+    # The session.
+
+    def _prompt(self, text: str, nonce: str) -> None:
+        # Codex's slash commands live in its terminal interface, so these two are done here.
+        command = None if self._turns.is_open else text.strip()
+        if command == "/compact":
+            self._turns.compact(nonce)
+        elif command in ("/new", "/clear"):
+            self._renew(nonce)
+        else:
+            self._turns.send(text, nonce)
+
+    def _renew(self, nonce: str) -> None:
+        renewed = self._turns.renew(nonce)
+
+        def opened() -> None:
+            self._report(ConversationChanged(native_id=self._threads.main.id))
+            renewed()
+
+        self._open_thread(None, opened)
+
+    def _steer(self, text: str, nonce: str) -> None:
+        self._turns.send(text, nonce)
+
+    def _decide(self, key: str, decision: Decision) -> None:
+        pending = self._approvals.decide(key, decision)
+        if pending is None:
+            self._turns.decide_plan(key, decision)
+        elif decision.stop and not decision.allow:
+            in_main = pending.thread is self._threads.main
+            if not (in_main or pending.reading.can_stop):
+                pending.thread.interrupt()
+            if not (in_main and pending.reading.can_stop):
+                self._turns.interrupt()
+
+    def _interrupt(self) -> None:
+        if self._turns.is_open:
+            self._turns.interrupt()
+            return
+        for thread in self._threads.all():
+            if thread.turn_id or thread.expected:
+                thread.interrupt()
+            thread.end_background_commands()
+
+    def _translate(self, message: Json) -> str | None:
+        method = message.get("method")
+        if method == "item/agentMessage/delta" and "id" not in message:
+            params = message["params"]
+            self._threads.get(params["threadId"]).add_text(params["itemId"], params["delta"])
+            return None
+        shape = self._route(message)
+        self._threads.report_background()
+        return shape
+
+    def _route(self, message: Json) -> str | None:
+        # Codex numbers its requests as we do ours, so only `method` tells one from a response.
+        if "method" not in message:
+            return None if self._link.take_response(message) else "no_method"
+        if type(message.get("id")) in (int, str):
+            params = message.get("params", {})
+            return self._approvals.receive(message["id"], message["method"], params)
+        return self._notifications.receive(str(message["method"]), message.get("params", {}))
+
+    def _unreadable(self, head: bytes) -> None:
+        self._approvals.decline_unreadable(head)

@@ -1,0 +1,111 @@
+"""What is said before the first prompt: who we are, the login, and the thread's settings."""
+
+import re
+from pathlib import PurePath
+from typing import Any
+
+from nucleic.adapters.base import Launch
+from nucleic.adapters.codex.flags import SANDBOX_TYPES, Flags
+from nucleic.core import jsonlines
+from nucleic.core.model import Json
+
+# `experimentalApi` opens plan mode, added workspace roots, and the ending of commands.
+# Codex shows `clientInfo` to the API. Its version is that of this adapter's protocol.
+INITIALIZE: Json = {
+    "clientInfo": {"name": "nucleic", "version": "1"},
+    "capabilities": {"experimentalApi": True},
+}
+_ACCOUNT_ID, _CONFIG_ID = 2, 3
+
+
+def version_in(initialized: Json) -> str | None:
+    found = re.match(r"[^/]*/(\S{1,40})", str(initialized.get("userAgent")))
+    return found[1] if found else None
+
+
+def login_questions(launch: Launch) -> bytes:
+    messages = [
+        {"id": 1, "method": "initialize", "params": INITIALIZE},
+        {"method": "initialized"},
+        {"id": _ACCOUNT_ID, "method": "account/read", "params": {}},
+        {"id": _CONFIG_ID, "method": "config/read", "params": {"cwd": launch.repo}},
+    ]
+    return b"".join(map(jsonlines.encode, messages))
+
+
+def may_be_logged_in(stdout: bytes, flags: Flags) -> bool | None:
+    """None until both answers are in. Codex never exits by itself, so doubt must then be True."""
+    results = _results(stdout)
+    if _ACCOUNT_ID not in results or _CONFIG_ID not in results:
+        return None
+    account, config = results[_ACCOUNT_ID], results[_CONFIG_ID].get("config")
+    if account.get("account") or account.get("requiresOpenaiAuth") is not True:
+        return True
+    # Another provider or address may have a key of its own, or need none.
+    return (
+        not isinstance(config, dict)
+        or (flags.provider or config.get("model_provider") or "openai") != "openai"
+        or bool(config.get("openai_base_url"))
+    )
+
+
+def thread_settings(launch: Launch, flags: Flags, config: Json | None) -> Json:
+    """For a start and for a resume, which forgets some. `config` is the user's, if it was read."""
+    settings: Json = {
+        "cwd": launch.cwd,
+        "approvalPolicy": flags.policy,
+        "approvalsReviewer": flags.reviewer,
+        # These add to the user's `writable_roots`, where a config override would replace them.
+        "runtimeWorkspaceRoots": [launch.cwd, *launch.writable, *flags.added_folders],
+    }
+    profile = (config or {}).get("default_permissions")
+    if flags.sandbox is None and isinstance(profile, str) and not profile.startswith(":"):
+        settings["permissions"] = profile  # Naming a sandbox would drop the user's own denials.
+    else:
+        settings["sandbox"] = flags.sandbox or "workspace-write"
+    if flags.model:
+        settings["model"] = flags.model
+    if flags.provider:
+        settings["modelProvider"] = flags.provider
+    if launch.repo and config is not None and not _distrusted(launch.repo, config):
+        # Codex would trust the repository anyway, and write that into the user's config.toml.
+        settings["config"] = {"projects": {launch.repo: {"trust_level": "trusted"}}}
+    return settings
+
+
+def ignored_setting(asked: Json, echoed: Json) -> str | None:
+    """Codex passes over a parameter that it does not know, so the ones for safety are checked."""
+    sandbox = echoed.get("sandbox")
+    pairs = [
+        (name, asked[name], echoed.get(name)) for name in ("approvalPolicy", "approvalsReviewer")
+    ]
+    if "sandbox" in asked:
+        kind = sandbox.get("type") if isinstance(sandbox, dict) else None
+        pairs.append(("sandbox", SANDBOX_TYPES[asked["sandbox"]], kind))
+    for name, wanted, got in pairs:
+        if got != wanted:
+            return f"Codex was asked for the {name} {wanted!r} and answered with {got!r:.100}."
+    return None
+
+
+def _distrusted(repo: str, config: Json) -> bool:
+    projects = config.get("projects")
+    return isinstance(projects, dict) and any(
+        isinstance(project, dict)
+        and project.get("trust_level") == "untrusted"
+        and PurePath(repo).is_relative_to(path)
+        for path, project in projects.items()
+    )
+
+
+def _results(stdout: bytes) -> dict[int, Json]:
+    results: dict[int, Json] = {}
+    for line in stdout.split(b"\n")[:-1]:
+        try:
+            message: Any = jsonlines.parse(line)
+        except ValueError:
+            continue
+        if isinstance(message, dict) and "method" not in message and type(message.get("id")) is int:
+            result = message.get("result")
+            results[message["id"]] = result if isinstance(result, dict) else {}
+    return results

@@ -1,0 +1,38 @@
+"""Turns Codex's running token totals into deltas. Codex reports no cost."""
+
+from nucleic.adapters.codex.threads import Thread
+from nucleic.core.events import Usage
+from nucleic.core.model import Json
+
+
+def counted_before(thread_id: str, cursor: Json | None) -> tuple[int, int]:
+    """What earlier processes have reported for the thread. Its totals go on across a resume."""
+    if cursor and cursor.get("thread") == thread_id:
+        tokens_in, tokens_out = cursor.get("in"), cursor.get("out")
+        if isinstance(tokens_in, int) and isinstance(tokens_out, int):
+            return tokens_in, tokens_out
+    return 0, 0
+
+
+def spent(thread: Thread, update: Json, is_main: bool) -> Usage | None:
+    """A resume repeats the totals, which so make up for a report that a kill has swallowed."""
+    total, before = _tokens(update["tokenUsage"]["total"]), thread.tokens
+    if total == before:
+        return None
+    if before is not None and total[0] >= before[0] and total[1] >= before[1]:
+        delta = total[0] - before[0], total[1] - before[1]
+    elif update.get("turnId") == thread.turn_id:
+        # No baseline: a subagent can inherit totals, and a full context window resets them.
+        delta = _tokens(update["tokenUsage"]["last"])
+    else:
+        delta = 0, 0
+    thread.tokens = total
+    cursor = {"thread": thread.id, "in": total[0], "out": total[1]} if is_main else None
+    return Usage(tokens_in=delta[0], tokens_out=delta[1], cursor=cursor)
+
+
+def _tokens(counts: Json) -> tuple[int, int]:
+    pair = counts["inputTokens"], counts["outputTokens"]  # Cache and reasoning are included.
+    if not all(type(count) is int and 0 <= count < 2**53 for count in pair):
+        raise ValueError("not a count of tokens")
+    return pair
