@@ -62,6 +62,14 @@ class SessionStarted(Commanded):
 
 class WorktreeReady(Event):
     kind: Literal["worktree_ready"] = "worktree_ready"
+    admin_dir: str  # Git's own folder for this worktree.
+
+
+class SessionWoken(Event):
+    """Dates the work that follows to this boot, so that a reboot is told from a crash."""
+
+    kind: Literal["session_woken"] = "session_woken"
+    boot_id: str
 
 
 class SessionFailed(Event):

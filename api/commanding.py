@@ -1,0 +1,44 @@
+"""Sends a command, and keeps sending it until it is known to be stored."""
+
+import time
+import uuid
+
+from nucleic.api.context import Caller
+from nucleic.broker.calling import call
+from nucleic.broker.messages import SUPERVISOR, Request, worker_address
+from nucleic.core.commands import Command, Create, Kill
+from nucleic.core.errors import NucleicError
+from nucleic.store.locks import holder_of
+from nucleic.store.runtime import Runtime
+from nucleic.supervisor import control
+
+DEADLINE_S = 30.0
+
+
+def new_command_id() -> str:
+    return uuid.uuid4().hex[:20]
+
+
+def submit(
+    caller: Caller, session_id: str, command: Command, command_id: str | None = None
+) -> None:
+    def revive_service() -> None:
+        if holder_of(caller.home.supervisor_lock) is None:
+            control.start(caller.home)
+
+    runtime = Runtime.of(caller.home, caller.env)
+    revive_service()
+    # A worker may be hung or not exist yet, so these two are the supervisor's.
+    receiver = SUPERVISOR if isinstance(command, Create | Kill) else worker_address(session_id)
+    body = command.model_dump_json().encode()
+    request = Request(
+        command_id or new_command_id(), session_id, time.monotonic() + DEADLINE_S, body
+    )
+    reply = call(runtime, receiver, request, revive_service)
+    if reply is None:
+        raise NucleicError(
+            "no_answer",
+            f"No answer came within {DEADLINE_S:.0f} s, so the command may or may not be stored.",
+            f"see with: nucleic logs {session_id} -n 5; and check: nucleic service status",
+        )
+    reply.raise_if_refused()

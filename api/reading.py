@@ -1,0 +1,61 @@
+"""Reads what one session has stored. None of it needs the service."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from nucleic.api.context import Caller
+from nucleic.core.events import Message, PromptQueued, ToolStarted
+from nucleic.core.info import Session
+from nucleic.core.limits import PREVIEW_CHARS_MAX
+from nucleic.core.records import Record
+from nucleic.core.state import Preview
+from nucleic.store import listing
+from nucleic.store.home import SessionFolder
+from nucleic.store.loading import load
+from nucleic.store.transcript import Damaged, Reader, record_at, whole
+
+
+def session_in_full(caller: Caller, folder: SessionFolder) -> Session:
+    """With the whole of the texts that a listing cuts."""
+    session = listing.session(caller.home, folder)
+    if max(len(session.prompt or ""), len(session.last_message or "")) < PREVIEW_CHARS_MAX:
+        return session
+    try:
+        state = load(folder).state
+        prompt, message = _text(folder, state.first_prompt), _text(folder, state.last_message)
+    except Damaged:
+        return session
+    return replace(session, prompt=prompt, last_message=message)
+
+
+def start_after(folder: SessionFolder, since: int, last: int | None) -> int:
+    return max(since, 0) if last is None else max(since, load(folder).state.seq - last, 0)
+
+
+def events(folder: SessionFolder, after: int) -> Iterator[Record]:
+    reader = Reader(folder, after)
+    for record in reader.read():
+        yield whole(folder, record)
+    if reader.seq == 0:
+        raise Damaged(folder, "its transcript is empty or unreadable")
+
+
+def reply(folder: SessionFolder) -> str | None:
+    """What the agent said in its latest turn, after its last tool call."""
+    turn_seq = load(folder).state.turn_seq
+    if turn_seq is None:
+        return None
+    messages: list[Record] = []
+    for record in Reader(folder, turn_seq).read():
+        match record.event:
+            case Message(subagent=None):
+                messages.append(record)
+            case ToolStarted(subagent=None):
+                messages.clear()
+    said = (whole(folder, record).event for record in messages)
+    return "\n\n".join(event.text for event in said if isinstance(event, Message)) or None
+
+
+def _text(folder: SessionFolder, preview: Preview | None) -> str | None:
+    event = record_at(folder, preview.seq).event if preview else None
+    return event.text if isinstance(event, Message | PromptQueued) else None

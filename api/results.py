@@ -1,0 +1,32 @@
+"""What operations return, beyond sessions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Approval:
+    """A request that waits for a person."""
+
+    id: str
+    session: str
+    session_name: str
+    agent: str
+    kind: str  # tool, question or plan.
+    tool: str
+    risk: str
+    summary: str
+    input: dict[str, Any]
+    options: list[str]  # allow, allow_with_input, answer, deny, deny_with_message, deny_and_stop.
+    command: str | None
+    cwd: str | None
+    paths: list[str]
+    diff: str | None
+    url: str | None
+    plan: str | None
+    questions: list[dict[str, Any]]  # Each with text, choices and multiple.
+    reason: str | None
+    requested_at: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))

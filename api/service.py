@@ -1,0 +1,37 @@
+"""Starts the service on request, once the configuration is known to be sound."""
+
+from collections.abc import Callable
+
+from nucleic.api.context import Caller
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.store.config import load_config
+from nucleic.store.runtime import Runtime
+from nucleic.supervisor import control
+
+
+def start(caller: Caller) -> None:
+    _prepare(caller)
+    control.start(caller.home)
+
+
+def restart(caller: Caller) -> None:
+    _prepare(caller)
+    control.restart(caller.home)
+
+
+def run(caller: Caller, on_ready: Callable[[], None]) -> None:
+    from nucleic.supervisor.service import serve
+
+    _prepare(caller)
+    if not serve(caller.home, on_ready):
+        raise NucleicError(
+            "already_running",
+            f"A service is running for {caller.home.root} already.",
+            "nucleic service stop",
+            Exit.REFUSED,
+        )
+
+
+def _prepare(caller: Caller) -> None:
+    load_config(caller.home)
+    Runtime.of(caller.home, caller.env)

@@ -1,0 +1,149 @@
+"""Starts a session. Everything that can be checked is checked before anything is made."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nucleic.api import agents
+from nucleic.api.commanding import new_command_id, submit
+from nucleic.api.context import Caller
+from nucleic.api.environment import save_environment
+from nucleic.api.waiting import watch
+from nucleic.core import names
+from nucleic.core.admission import check_prompt
+from nucleic.core.commands import Create
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.events import AgentSpec, Place, SessionStarted
+from nucleic.core.info import Session
+from nucleic.core.jsonlines import well_formed
+from nucleic.core.limits import AGENT_ARGS_BYTES_MAX
+from nucleic.processes.system import boot_id
+from nucleic.store.config import load_config
+from nucleic.store.loading import load
+from nucleic.store.runtime import Runtime
+from nucleic.workers.launching import adapter_for
+from nucleic.worktrees import repository
+from nucleic.worktrees.git import Git
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wish:
+    prompt: str
+    agent: str | None
+    name: str | None
+    group: str | None
+    repo: str | os.PathLike[str] | None
+    base: str | None
+    model: str | None
+    agent_args: Sequence[str]
+    resume_on_limit: bool
+
+
+def run(caller: Caller, wish: Wish, command_id: str | None) -> Session:
+    command_id = command_id or new_command_id()
+    folder = caller.home.session(names.session_id(command_id))
+    if not folder.path.exists():
+        _create(caller, wish, command_id)
+    session = watch(caller, [folder], lambda now: _has_worktree_or_never_will(now[0]), None)[0]
+    if session.status == "failed" and load(folder).state.admin_dir is None:
+        raise NucleicError(
+            "worktree_failed",
+            f"Session {session.name} could not start: {session.reason}",
+            session.fix or "",
+            Exit.HALTED,
+        )
+    return session
+
+
+def _create(caller: Caller, wish: Wish, command_id: str) -> None:
+    prompt = well_formed(wish.prompt)
+    check_prompt(prompt)
+    _check_options(wish)
+    config = load_config(caller.home)
+    git = Git(str(_start_folder(wish)), caller.env)
+    place = _place(caller, git, wish.base)
+    agent_name, agent = agents.choose(config, wish.agent, caller.env)
+    spec = agents.spec_for(agent_name, agent, wish.agent_args, wish.model)
+    env = {**caller.env, **agent.env}
+    _check_agent(spec, git.cwd, env)
+    draft = SessionStarted(
+        name=wish.name or names.slug(prompt),
+        group=wish.group,
+        agent=spec,
+        place=place,
+        boot_id=boot_id(),
+        resume_on_limit=wish.resume_on_limit,
+    )
+    branches = repository.session_branches(git)
+    command = Create(draft=draft, prompt=prompt, name_is_fixed=bool(wish.name), branches=branches)
+    session_id = names.session_id(command_id)
+    save_environment(caller, session_id, env)
+    try:
+        submit(caller, session_id, command, command_id)
+    except NucleicError as error:
+        if error.code != "no_answer":
+            Runtime.of(caller.home).environment_file(session_id).unlink(missing_ok=True)
+        raise
+    if repository.has_uncommitted_changes(git):
+        caller.notify(
+            f"Your uncommitted changes are left out: the session starts from {place.base}."
+        )
+
+
+def _check_options(wish: Wish) -> None:
+    for option, label in (("--name", wish.name), ("--group", wish.group)):
+        if label is not None:
+            names.check_label(label, option)
+    words = "".join([*wish.agent_args, wish.model or "", wish.base or ""])
+    if "\0" in words or well_formed(words) != words or len(words.encode()) > AGENT_ARGS_BYTES_MAX:
+        raise NucleicError(
+            "bad_argument",
+            "The agent's arguments, the model and the base must be valid UTF-8 with no NUL, "
+            f"and at most {AGENT_ARGS_BYTES_MAX:,} bytes in all.",
+            "put long text in a file, and pass the file's name",
+            Exit.USAGE,
+        )
+
+
+def _start_folder(wish: Wish) -> Path:
+    try:
+        return Path(wish.repo or ".").expanduser().absolute()
+    except FileNotFoundError:
+        raise NucleicError(
+            "no_repository", "The current folder no longer exists.", "cd to a repository"
+        ) from None
+
+
+def _place(caller: Caller, git: Git, ref: str | None) -> Place:
+    checkout = repository.find_checkout(Path(git.cwd), caller.env)
+    git.check_version()
+    base = repository.resolve_base(git, ref)
+    repo = checkout.root
+    if Path(repo).is_relative_to(caller.home.worktrees):  # Another session's, which may go away.
+        repo = git.run("worktree", "list", "--porcelain", "-z").split("\0")[0].partition(" ")[2]
+    return Place(
+        repo=repo,
+        git_dir=checkout.git_dir,
+        worktree="",
+        branch="",
+        base=base.label,
+        base_commit=base.commit,
+        target=base.target,
+        subfolder=checkout.subfolder,
+    )
+
+
+def _check_agent(spec: AgentSpec, cwd: str, env: dict[str, str]) -> None:
+    adapter = adapter_for(spec, cwd, env)
+    adapter.argv()
+    if agents.is_logged_in(adapter, env) is False:
+        raise NucleicError(
+            "not_logged_in",
+            f"No session was started, because {spec.name} is not logged in.",
+            adapter.login_fix,
+        )
+
+
+def _has_worktree_or_never_will(session: Session) -> bool:
+    return not session.busy or session.stage not in ("worktree", "recovery")

@@ -1,0 +1,65 @@
+"""Commands to a session that exists: send, interrupt, resume, kill."""
+
+from nucleic.api.commanding import DEADLINE_S, submit
+from nucleic.api.context import Caller
+from nucleic.api.environment import save_environment
+from nucleic.api.waiting import watch
+from nucleic.core.admission import check_prompt
+from nucleic.core.commands import Command, Interrupt, Kill, Resume, Send
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.events import Delivery
+from nucleic.core.info import Session
+from nucleic.core.jsonlines import well_formed
+from nucleic.store import listing
+from nucleic.store.config import load_config
+from nucleic.store.home import SessionFolder
+from nucleic.store.loading import load
+from nucleic.store.runtime import Runtime
+
+
+def send(
+    caller: Caller, folder: SessionFolder, text: str, delivery: Delivery, command_id: str | None
+) -> Session:
+    text = well_formed(text)
+    check_prompt(text)
+    _bring_environment(caller, folder)
+    return submit_to_worker(caller, folder, Send(text=text, delivery=delivery), command_id)
+
+
+def interrupt(caller: Caller, folder: SessionFolder) -> Session:
+    submit_to_worker(caller, folder, Interrupt())
+    return watch(caller, [folder], lambda _: not load(folder).state.interrupting, DEADLINE_S)[0]
+
+
+def resume(caller: Caller, folder: SessionFolder) -> Session:
+    _bring_environment(caller, folder)
+    return submit_to_worker(caller, folder, Resume())
+
+
+def kill(caller: Caller, folder: SessionFolder) -> Session:
+    submit(caller, folder.id, Kill())
+    return listing.session(caller.home, folder)
+
+
+def submit_to_worker(
+    caller: Caller, folder: SessionFolder, command: Command, command_id: str | None = None
+) -> Session:
+    session = listing.session(caller.home, folder)
+    if session.health == "unresponsive":
+        raise NucleicError(
+            "unresponsive",
+            f"Nothing was sent, because the worker of {session.name} does not answer.",
+            f"nucleic kill {session.name} && nucleic resume {session.name}",
+            Exit.HALTED,
+        )
+    submit(caller, folder.id, command, command_id)
+    return listing.session(caller.home, folder)
+
+
+def _bring_environment(caller: Caller, folder: SessionFolder) -> None:
+    """Where the session's own is gone, or is the likely reason that its agent could not work."""
+    state = load(folder).state
+    is_gone = not Runtime.of(caller.home, caller.env).environment_file(folder.id).exists()
+    if is_gone or (state.halt is not None and state.halt.fatal):
+        agent = load_config(caller.home).all_agents().get(state.setup.agent.name)
+        save_environment(caller, folder.id, {**caller.env, **(agent.env if agent else {})})

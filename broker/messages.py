@@ -1,0 +1,81 @@
+"""What crosses the bus, as msgpack maps. Unknown keys are ignored, so versions can differ."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgpack
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.version import BUS_PROTOCOL
+
+SUPERVISOR = b"supervisor"
+WORKER_PREFIX = b"worker:"
+
+
+@dataclass(frozen=True)
+class Request:
+    id: str
+    session: str
+    deadline: float  # Monotonic, which all processes on one machine share.
+    command: bytes  # JSON, since msgpack cannot hold every number that a tool's input can.
+    protocol: int = BUS_PROTOCOL
+
+
+@dataclass(frozen=True)
+class Reply:
+    id: str
+    error: dict[str, Any] | None = None
+    protocol: int = BUS_PROTOCOL
+
+    @classmethod
+    def refusal(cls, request_id: str, error: NucleicError) -> "Reply":
+        return cls(request_id, error.to_dict() | {"exit_code": error.exit_code})
+
+    def raise_if_refused(self) -> None:
+        if (error := self.error) is not None:
+            raise NucleicError(error["code"], error["message"], error["fix"], error["exit_code"])
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows that were just stored. With no `rows` it only says: read the file."""
+
+    first: int
+    rows: bytes
+    protocol: int = BUS_PROTOCOL
+
+
+Message = TypeVar("Message", Request, Reply, Batch)
+
+
+def worker_address(session_id: str) -> bytes:
+    return WORKER_PREFIX + session_id.encode()
+
+
+def rows_topic(session_id: str) -> bytes:
+    return f"rows:{session_id};".encode()  # Topics match by prefix, hence the terminator.
+
+
+def state_topic(session_id: str) -> bytes:
+    return f"state:{session_id};".encode()
+
+
+def pack(message: Request | Reply | Batch) -> bytes:
+    return msgpack.packb(vars(message))
+
+
+def unpack(shape: type[Message], payload: bytes) -> Message | None:
+    """None for anything that is not such a message."""
+    try:
+        fields = msgpack.unpackb(payload)
+        if not isinstance(fields, Mapping):
+            return None
+        known = {name: fields[name] for name in shape.__annotations__ if name in fields}
+        for name, value in known.items():
+            wanted = shape.__annotations__[name]
+            if isinstance(wanted, type) and not isinstance(value, wanted):
+                return None
+        return shape(**known)
+    except (TypeError, ValueError, msgpack.UnpackException):
+        return None

@@ -1,0 +1,50 @@
+"""Sockets with the options that ZeroMQ's defaults get wrong for us."""
+
+from pathlib import Path
+
+import zmq
+
+from nucleic.core.limits import BUS_QUEUE_MESSAGES_MAX, MESSAGE_BYTES_MAX
+
+Socket = zmq.Socket[bytes]
+
+
+def bound(kind: zmq.SocketType, path: Path) -> Socket:
+    socket = _socket(kind)
+    # Only on this side: a connecting socket that trips the cap never reconnects.
+    socket.setsockopt(zmq.MAXMSGSIZE, MESSAGE_BYTES_MAX)
+    if kind == zmq.ROUTER:
+        socket.setsockopt(zmq.ROUTER_MANDATORY, 1)
+        socket.setsockopt(zmq.ROUTER_HANDOVER, 1)  # A restarted worker takes over its address.
+    socket.bind(f"ipc://{path}")
+    return socket
+
+
+def connected(kind: zmq.SocketType, path: Path, address: bytes | None = None) -> Socket:
+    socket = _socket(kind)
+    socket.setsockopt(zmq.RECONNECT_IVL, 10)
+    socket.setsockopt(zmq.RECONNECT_IVL_MAX, 250)
+    if address is not None:
+        socket.setsockopt(zmq.ROUTING_ID, address)
+        socket.setsockopt(zmq.IMMEDIATE, 1)  # No pile of stale messages for the next broker.
+    socket.connect(f"ipc://{path}")
+    return socket
+
+
+def try_send(socket: Socket, frames: list[bytes]) -> bool:
+    """Never waits. The bus may drop: senders retry, and followers read the file."""
+    try:
+        socket.send_multipart(frames, zmq.NOBLOCK)
+    except zmq.ZMQError as error:
+        if error.errno not in (zmq.EAGAIN, zmq.EHOSTUNREACH):
+            raise
+        return False
+    return True
+
+
+def _socket(kind: zmq.SocketType) -> Socket:
+    socket = zmq.Context.instance().socket(kind)
+    socket.setsockopt(zmq.LINGER, 0)
+    socket.setsockopt(zmq.SNDHWM, BUS_QUEUE_MESSAGES_MAX)
+    socket.setsockopt(zmq.RCVHWM, BUS_QUEUE_MESSAGES_MAX)
+    return socket

@@ -1,0 +1,68 @@
+"""What clients ask for."""
+
+from typing import Literal
+
+from pydantic_core import from_json
+
+from nucleic.core.calls import Decision
+from nucleic.core.errors import NucleicError
+from nucleic.core.events import Delivery, SessionStarted
+from nucleic.core.model import Model
+
+
+class Command(Model):
+    kind: str
+
+
+class Create(Command):
+    """`draft` lacks its branch and worktree, and its name is a wish unless `name_is_fixed`."""
+
+    kind: Literal["create"] = "create"
+    draft: SessionStarted
+    prompt: str
+    name_is_fixed: bool
+    branches: tuple[str, ...]  # Those in the repository that a new one could collide with.
+
+
+class Send(Command):
+    kind: Literal["send"] = "send"
+    text: str
+    delivery: Delivery = "queue"
+
+
+class Interrupt(Command):
+    kind: Literal["interrupt"] = "interrupt"
+
+
+class Resume(Command):
+    kind: Literal["resume"] = "resume"
+
+
+class Decide(Command):
+    kind: Literal["decide"] = "decide"
+    approval: str
+    decision: Decision
+    by: str = "user"
+
+
+class Kill(Command):
+    kind: Literal["kill"] = "kill"
+
+
+_KINDS = {command.model_fields["kind"].default: command for command in Command.__subclasses__()}
+
+
+def decode(body: bytes) -> Command:
+    try:
+        fields = from_json(body)
+        return _KINDS[fields["kind"]].model_validate(fields)
+    except (KeyError, TypeError, ValueError):
+        raise not_understood() from None
+
+
+def not_understood() -> NucleicError:
+    return NucleicError(
+        "unsupported_command",
+        "The process that got this command does not understand it: it runs another version.",
+        "nucleic service restart; for a running session, nucleic kill and then nucleic resume",
+    )

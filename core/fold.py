@@ -1,0 +1,200 @@
+"""The session fold. The live worker, crash recovery and every reader share this one function.
+
+Any prefix of a transcript folds to a state that is true to show and safe to recover from, so a
+crash between two rows needs no repair. That is why one row often carries a whole decision: a
+cut-off turn says itself whether it `continues`, and no reader sees it as `interrupted` first.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TypeVar
+
+from nucleic.core import events as e
+from nucleic.core.limits import PREVIEW_CHARS_MAX, REMEMBERED_ANSWERS, REMEMBERED_COMMANDS
+from nucleic.core.records import Record
+from nucleic.core.rows import INERT_KINDS
+from nucleic.core.state import Answer, Halt, Pending, Preview, QueuedPrompt, State, Turn
+from nucleic.core.text import cut
+
+Number = TypeVar("Number", int, float)
+
+CUT_OFF_BY = {
+    "shutdown": "the service was stopped",
+    "reboot": "the machine was restarted",
+}
+
+
+def begin(record: Record) -> State:
+    """The state after a transcript's first row."""
+    event = record.event
+    if record.seq != 1 or not isinstance(event, e.SessionStarted):
+        raise ValueError("it does not open with session_started")
+    state = State(record.session, 1, record.time, record.time, event, event.boot_id)
+    return replace(_remember(state, event), model=event.agent.model)
+
+
+def fold(state: State, records: Iterable[Record]) -> State:
+    """Rows that the state already covers are skipped, so applying one twice changes nothing."""
+    seq, time = state.seq, state.updated_at
+    for record in records:
+        if record.seq > seq:
+            seq, time = record.seq, record.time
+            if record.event.kind not in INERT_KINDS:
+                state = _apply(_remember(state, record.event), record)
+    return replace(state, seq=seq, updated_at=time)
+
+
+def _remember(s: State, event: e.Event) -> State:
+    if isinstance(event, e.Commanded) and event.command_id is not None:
+        return replace(s, commands=(*s.commands, event.command_id)[-REMEMBERED_COMMANDS:])
+    return s
+
+
+def _apply(s: State, record: Record) -> State:
+    match event := record.event:
+        case e.WorktreeReady():
+            return replace(s, admin_dir=event.admin_dir)
+        case e.SessionWoken():
+            return replace(s, boot_id=event.boot_id)
+        case e.SessionFailed():
+            halt = Halt("failed", record.time, event.reason, event.fix, fatal=True)
+            return _halted(s, halt)
+        case e.SessionStopped():
+            return replace(s, stopped=True, worker_pid=None, reviving=False, awaiting_slot=False)
+        case e.SessionResumed():
+            due = s.unfinished is not None
+            revive = not s.agent_ready
+            return replace(s, stopped=False, halt=None, continuation_due=due, reviving=revive)
+        case e.WorkerStarted():
+            crashed = s.worker_pid is not None
+            s = replace(s, worker_pid=event.pid, boot_id=event.boot_id, awaiting_slot=False)
+            return _crashed(s) if crashed else s
+        case e.WorkerLeft():
+            if s.has_work and event.reason in CUT_OFF_BY:
+                s = _halted(s, Halt("interrupted", record.time, CUT_OFF_BY[event.reason]))
+            return replace(s, worker_pid=None, reviving=False, awaiting_slot=False)
+        case e.AgentStarted():
+            account = event.account
+            return replace(s, agent_pid=event.pid, capabilities=event.capabilities, account=account)
+        case e.AgentReady():
+            s = replace(s, native_id=event.native_id, model=event.model or s.model)
+            return replace(s, agent_ready=True, reviving=False)
+        case e.AgentExited():
+            s = replace(s, agent_pid=None, agent_ready=False, background=0, interrupting=False)
+            return _crashed(s) if event.crashed else s
+        case e.ConversationChanged():
+            return replace(s, native_id=event.native_id, summary_due=event.context_lost)
+        case e.PromptQueued():
+            return _prompt_queued(s, event, record)
+        case e.SlotAwaited() | e.SlotTaken():
+            return replace(s, awaiting_slot=isinstance(event, e.SlotAwaited))
+        case e.TurnStarted():
+            s = replace(s, turn=Turn((), ()), turn_seq=record.seq, turns=s.turns + 1)
+            return _sent(replace(s, summary_due=s.summary_due and not event.with_summary), event)
+        case e.TurnSteered():
+            return _sent(s, event)
+        case e.InterruptRequested():
+            halt = Halt("interrupted", record.time, "you interrupted it")
+            return replace(_halted(s, halt), interrupting=s.agent_active)
+        case e.TurnFinished():
+            return _turn_finished(s, event, record.time)
+        case e.Message(subagent=None):
+            return replace(s, last_message=Preview(record.seq, cut(event.text, PREVIEW_CHARS_MAX)))
+        case e.ApprovalRequested():
+            return replace(
+                s, pending=(*s.pending, _pending(event, record)), approvals=s.approvals + 1
+            )
+        case e.ApprovalResolved():
+            return _settled(_approval_resolved(s, event))
+        case e.Usage():
+            return _spent(s, event)
+        case e.BackgroundChanged():
+            return _settled(replace(s, background=event.tasks))
+        case _:
+            return s
+
+
+def _halted(s: State, halt: Halt) -> State:
+    return replace(s, halt=halt, continuation_due=False, reviving=False, awaiting_slot=False)
+
+
+def _crashed(s: State) -> State:
+    return replace(s, restarts=s.restarts + 1, reviving=s.halt is None)
+
+
+def _settled(s: State) -> State:
+    return replace(s, interrupting=s.interrupting and s.agent_active)
+
+
+def _prompt_queued(s: State, event: e.PromptQueued, record: Record) -> State:
+    if event.origin == "recovery":
+        prompt = QueuedPrompt(record.seq, record.time, "queue", s.unfinished or ())
+        return replace(s, queue=(prompt, *s.queue), unfinished=None, continuation_due=False)
+    prompt = QueuedPrompt(record.seq, record.time, event.delivery, (record.seq,))
+    if s.first_prompt is None:
+        s = replace(s, first_prompt=Preview(record.seq, cut(event.text, PREVIEW_CHARS_MAX)))
+    if s.halt is not None or event.delivery == "interrupt":
+        # The user has moved on, so the turn that was cut off is not continued.
+        s = replace(s, halt=None, unfinished=None, continuation_due=False)
+    if event.delivery == "interrupt":
+        interrupting = s.interrupting or s.turn is not None
+        return replace(s, queue=(prompt, *s.queue), interrupting=interrupting)
+    return replace(s, queue=(*s.queue, prompt))
+
+
+def _sent(s: State, event: e.TurnStarted | e.TurnSteered) -> State:
+    prompt = next((queued for queued in s.queue if queued.seq == event.prompt), None)
+    if prompt is None or s.turn is None:
+        return s
+    turn = Turn((*s.turn.prompts, prompt.seq), (*s.turn.asks, *prompt.asks))
+    queue = tuple(queued for queued in s.queue if queued is not prompt)
+    return replace(s, turn=turn, queue=queue, has_history=True)
+
+
+def _turn_finished(s: State, event: e.TurnFinished, time: str) -> State:
+    if s.turn is None:
+        return s
+    asks, was_asked_for = s.turn.asks, s.interrupting
+    s = replace(s, turn=None, interrupting=False)
+    if event.outcome == "completed":
+        too_late = was_asked_for and not s.queue
+        return replace(s, turns_completed=s.turns_completed + 1, halt=None if too_late else s.halt)
+    if was_asked_for and event.outcome == "interrupted" and s.halt is None and s.queue:
+        return s  # It made way for a new prompt.
+    s = replace(s, unfinished=(*(s.unfinished or ()), *asks))
+    if event.outcome == "interrupted" and s.halt is not None:
+        return s
+    if event.continues or (was_asked_for and event.outcome == "interrupted"):
+        return replace(s, continuation_due=True)  # The latter: `resume` overtook the interrupt.
+    return _halted(s, Halt(event.outcome, time, event.reason, event.fix, event.resets_at))
+
+
+def _pending(event: e.ApprovalRequested, record: Record) -> Pending:
+    from_subagent = event.subagent is not None
+    questions = len(event.questions)
+    return Pending(
+        event.id, record.seq, event.approval_kind, event.options, questions, from_subagent
+    )
+
+
+def _approval_resolved(s: State, event: e.ApprovalResolved) -> State:
+    answers = (*s.answers, Answer(event.id, event.decision, event.by))[-REMEMBERED_ANSWERS:]
+    pending = tuple(request for request in s.pending if request.id != event.id)
+    return replace(s, pending=pending, answers=answers)
+
+
+def _spent(s: State, event: e.Usage) -> State:
+    cost_usd = _plus(s.cost_usd, event.cost_usd)
+    return replace(
+        s,
+        tokens_in=_plus(s.tokens_in, event.tokens_in),
+        tokens_out=_plus(s.tokens_out, event.tokens_out),
+        cost_usd=None if cost_usd is None else round(cost_usd, 9),
+        usage_cursor=s.usage_cursor if event.cursor is None else event.cursor,
+    )
+
+
+def _plus(total: Number | None, more: Number | None) -> Number | None:
+    if total is None or more is None:
+        return more if total is None else total
+    return total + more

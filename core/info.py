@@ -1,0 +1,96 @@
+"""What clients see of a session. Plain dataclasses, because `ls` must not wait for pydantic."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self
+
+from nucleic.core.errors import Exit
+
+Status = Literal[
+    "queued",
+    "starting",
+    "running",
+    "waiting",
+    "idle",
+    "interrupted",
+    "limited",
+    "failed",
+    "external",
+    "stopped",
+    "archived",
+]
+Health = Literal["ok", "unresponsive", "disk_full", "damaged"]
+
+BUSY: frozenset[Status] = frozenset({"queued", "starting", "running"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Session:
+    """One session at one moment. What is unknown is None, never zero."""
+
+    id: str
+    name: str
+    group: str | None = None
+    agent: str | None = None
+    model: str | None = None
+    status: Status
+    health: Health = "ok"
+    stage: str | None = None
+    reason: str | None = None
+    fix: str | None = None
+    prompt: str | None = None
+    last_message: str | None = None
+    repo: str | None = None
+    worktree: str | None = None
+    branch: str | None = None
+    base: str | None = None
+    created_at: str | None = None
+    updated_at: str | None = None
+    seq: int | None = None
+    turns: int | None = None
+    restarts: int | None = None
+    queued_prompts: int | None = None
+    pending_approvals: int | None = None
+    worker_pid: int | None = None
+    agent_pid: int | None = None
+    native_id: str | None = None
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cost_usd: float | None = None
+    lines_added: int | None = None
+    lines_removed: int | None = None
+    landed: bool | None = None
+    resets_at: str | None = None
+    resumes_on_reset: bool = False
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        return cls(**{field.name: data[field.name] for field in fields(cls) if field.name in data})
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @property
+    def busy(self) -> bool:
+        """Whether it goes on without a person."""
+        if self.health in ("damaged", "disk_full"):
+            return False
+        return self.status in BUSY or self.resumes_on_reset
+
+    @property
+    def exit_code(self) -> int:
+        """What `nucleic wait` exits with for a session that is no longer busy."""
+        if self.health in ("damaged", "disk_full"):
+            return Exit.HALTED
+        return {"idle": Exit.DONE, "waiting": Exit.WAITING}.get(self.status, Exit.HALTED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServiceStatus:
+    running: bool
+    supervisor_pid: int | None
+    broker_pid: int | None
+    version: str | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))

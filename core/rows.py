@@ -1,0 +1,10 @@
+"""What can be told from the fixed start of a transcript row, without parsing it."""
+
+import re
+
+HEAD = re.compile(rb'\{"session":"\w+","seq":(\d+),"time":"([^"]+)","kind":"(\w+)"')
+
+# Kinds that change nothing in the fold but `seq` and `updated_at`. They are most of a transcript.
+INERT_KINDS = frozenset(
+    {"text_delta", "reasoning", "tool_started", "tool_finished", "prompt_received", "notice", "raw"}
+)

@@ -1,0 +1,124 @@
+"""What folding a transcript gives. It stays small: long text is referred to by `seq`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from nucleic.core.calls import ApprovalKind, Capabilities
+from nucleic.core.events import Delivery, SessionStarted
+from nucleic.core.model import Json
+
+
+@dataclass(frozen=True)
+class Preview:
+    seq: int
+    text: str
+
+
+@dataclass(frozen=True)
+class QueuedPrompt:
+    seq: int
+    queued_at: str
+    delivery: Delivery
+    asks: tuple[int, ...]  # The user's prompts that it stands for: itself, or those it quotes.
+
+
+@dataclass(frozen=True)
+class Turn:
+    prompts: tuple[int, ...]
+    asks: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Pending:
+    id: str
+    seq: int
+    kind: ApprovalKind
+    options: tuple[str, ...]
+    questions: int
+    from_subagent: bool
+
+
+@dataclass(frozen=True)
+class Answer:
+    id: str
+    decision: str
+    by: str
+
+
+@dataclass(frozen=True)
+class Halt:
+    """Why the session does not go on by itself. While there is one, the queue is held."""
+
+    status: Literal["interrupted", "limited", "failed"]
+    since: str
+    reason: str | None = None
+    fix: str | None = None
+    resets_at: str | None = None
+    fatal: bool = False  # Not just a turn failed: the agent is of no use as it is.
+
+
+@dataclass(frozen=True)
+class State:
+    id: str
+    seq: int
+    created_at: str
+    updated_at: str
+    setup: SessionStarted
+    boot_id: str
+    admin_dir: str | None = None  # None until the worktree is ready.
+    stopped: bool = False
+    halt: Halt | None = None
+    commands: tuple[str, ...] = ()
+
+    worker_pid: int | None = None
+    agent_pid: int | None = None
+    agent_ready: bool = False
+    reviving: bool = False  # The agent is wanted back even with no work for it.
+    restarts: int = 0
+    capabilities: Capabilities | None = None
+    account: str | None = None
+    model: str | None = None
+
+    native_id: str | None = None
+    has_history: bool = False  # Some prompt has been sent, so there is context to lose.
+    summary_due: bool = False
+
+    queue: tuple[QueuedPrompt, ...] = ()
+    awaiting_slot: bool = False
+    turn: Turn | None = None
+    interrupting: bool = False
+    background: int = 0
+    unfinished: tuple[int, ...] | None = None  # The `asks` of a turn that was cut off.
+    continuation_due: bool = False
+    turn_seq: int | None = None  # Where the latest turn started.
+    turns: int = 0
+    turns_completed: int = 0
+
+    pending: tuple[Pending, ...] = ()
+    answers: tuple[Answer, ...] = ()
+    approvals: int = 0
+
+    first_prompt: Preview | None = None
+    last_message: Preview | None = None
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cost_usd: float | None = None
+    usage_cursor: Json | None = None
+
+    @property
+    def has_work(self) -> bool:
+        """Whether a prompt is free to be sent."""
+        return not self.stopped and self.halt is None and bool(self.queue or self.continuation_due)
+
+    @property
+    def agent_active(self) -> bool:
+        return self.turn is not None or bool(self.pending) or self.background > 0
+
+    @property
+    def needs_worker(self) -> bool:
+        return self.worker_pid is not None or self.has_work or self.reviving
+
+    @property
+    def resumes_on_reset(self) -> bool:
+        limited = self.halt is not None and self.halt.status == "limited"
+        return limited and self.setup.resume_on_limit and self.worker_pid is not None

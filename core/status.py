@@ -1,0 +1,80 @@
+"""From the fold's state to what clients see."""
+
+from nucleic.core.info import Session, Status
+from nucleic.core.state import State
+
+
+def status_of(s: State) -> Status:
+    if s.stopped:
+        return "stopped"
+    if s.pending:
+        return "waiting"
+    if s.turn is not None:
+        return "running"
+    if s.halt is not None:
+        return s.halt.status
+    if s.awaiting_slot:
+        return "queued"
+    if s.has_work or s.reviving:
+        return "running" if s.agent_ready else "starting"
+    return "running" if s.background else "idle"
+
+
+def stage_of(s: State) -> str | None:
+    match status_of(s):
+        case "queued":
+            return "slot"
+        case "starting" if s.admin_dir is None:
+            return "worktree"
+        case "starting":
+            return "recovery" if s.reviving else "agent"
+        case "running" if s.interrupting:
+            return "interrupt"
+        case "running":
+            return "turn" if s.turn is not None or s.has_work else "background"
+        case "waiting":
+            return "approval"
+        case _:
+            return None
+
+
+def describe(s: State) -> Session:
+    status, place = status_of(s), s.setup.place
+    halt = s.halt if s.halt is not None and s.halt.status == status else None
+    resume = f"nucleic resume {s.setup.name}"
+    return Session(
+        id=s.id,
+        name=s.setup.name,
+        group=s.setup.group,
+        agent=s.setup.agent.name,
+        model=s.model,
+        status=status,
+        stage=stage_of(s),
+        reason=halt.reason if halt else None,
+        fix=_fix(halt.fix, resume) if halt else resume if s.stopped else None,
+        prompt=s.first_prompt.text if s.first_prompt else None,
+        last_message=s.last_message.text if s.last_message else None,
+        repo=place.repo,
+        worktree=place.worktree,
+        branch=place.branch,
+        base=place.base,
+        created_at=s.created_at,
+        updated_at=s.updated_at,
+        seq=s.seq,
+        turns=s.turns,
+        restarts=s.restarts,
+        queued_prompts=len(s.queue),
+        pending_approvals=len(s.pending),
+        worker_pid=s.worker_pid,
+        agent_pid=s.agent_pid,
+        native_id=s.native_id,
+        tokens_in=s.tokens_in,
+        tokens_out=s.tokens_out,
+        cost_usd=s.cost_usd,
+        resets_at=halt.resets_at if halt else None,
+        resumes_on_reset=halt is not None and s.resumes_on_reset,
+    )
+
+
+def _fix(first: str | None, resume: str) -> str:
+    return f"{first}, then: {resume}" if first else resume

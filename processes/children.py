@@ -1,0 +1,88 @@
+"""Children that someone waits for, as against orphans that a subreaper has to reap."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+_TERM_GRACE_S = 2.0
+
+# Reaping a child that `Popen` waits for would make it report success, whatever the real code.
+_awaited: set[int] = set()
+_awaited_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int | None  # None: it ran out of time.
+    stdout: bytes
+    stderr: bytes
+
+
+def start(
+    argv: Sequence[str],
+    cwd: str,
+    env: Mapping[str, str],
+    preexec_fn: Callable[[], None] | None = None,
+) -> subprocess.Popen[bytes]:
+    """With three pipes and no terminal, so it cannot prompt. Call `forget` once it is reaped."""
+    pipe = subprocess.PIPE
+    with _awaited_lock:
+        child = subprocess.Popen(
+            argv,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            cwd=cwd,
+            env=env,
+            start_new_session=True,
+            preexec_fn=preexec_fn,
+            bufsize=0,
+        )
+        _awaited.add(child.pid)
+    return child
+
+
+def forget(child: subprocess.Popen[bytes]) -> None:
+    with _awaited_lock:
+        _awaited.discard(child.pid)
+
+
+def run(
+    argv: Sequence[str], cwd: str, env: Mapping[str, str], timeout_s: float, stdin: bytes = b""
+) -> Finished:
+    child = start(argv, cwd, env)
+    try:
+        stdout, stderr = child.communicate(stdin, timeout_s)
+        return Finished(child.returncode, stdout, stderr)
+    except subprocess.TimeoutExpired as expired:
+        return Finished(None, expired.stdout or b"", expired.stderr or b"")
+    finally:
+        dismiss(child)
+
+
+def dismiss(child: subprocess.Popen[bytes]) -> None:
+    """Ends the child's process group if the child still runs, and closes its pipes."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        if child.returncode is None:  # Not reaped yet, so the group's id is still its own.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(child.pid, number)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(_TERM_GRACE_S)
+    for pipe in (child.stdin, child.stdout, child.stderr):
+        if pipe is not None:
+            pipe.close()
+    forget(child)
+
+
+def reap_orphans() -> None:
+    if not hasattr(os, "waitid"):
+        return  # macOS before Python 3.13, which has no subreaper and so no orphans.
+    with _awaited_lock, contextlib.suppress(ChildProcessError):
+        while exited := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if exited.si_pid in _awaited:
+                return
+            os.waitpid(exited.si_pid, 0)

@@ -1,0 +1,38 @@
+"""Learns of exits from the kernel, for children and adopted processes alike."""
+
+import os
+import selectors
+from collections.abc import Callable
+
+from nucleic.processes import system
+from nucleic.processes.identity import Identity
+
+
+class ExitWatcher:
+    """`watch` may be called from any thread. Callbacks come on the one that calls `run`."""
+
+    def __init__(self) -> None:
+        # epoll and kqueue both notice a descriptor that is added while they wait.
+        self._selector = selectors.DefaultSelector()
+
+    def watch(self, process: Identity, on_exit: Callable[[], None]) -> None:
+        try:
+            descriptor = system.exit_descriptor(process.pid)
+        except ProcessLookupError:
+            on_exit()
+            return
+        if process.is_alive():  # Checked after opening, or the pid could be a stranger's by now.
+            self._selector.register(descriptor, selectors.EVENT_READ, on_exit)
+        else:
+            os.close(descriptor)
+            on_exit()
+
+    def run(self) -> None:
+        # Python's selector asks for as many events as it had descriptors, so keep one in it.
+        never_readable, _ = os.pipe()
+        self._selector.register(never_readable, selectors.EVENT_READ)
+        while True:
+            for key, _events in self._selector.select():
+                self._selector.unregister(key.fd)
+                os.close(key.fd)
+                key.data()

@@ -1,0 +1,124 @@
+"""All that differs between Linux and macOS. `ls` comes through here, so imports are late."""
+
+import contextlib
+import fcntl
+import functools
+import os
+import select
+import signal
+import sys
+from collections.abc import Callable
+
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+
+if sys.platform == "linux":
+
+    @functools.cache
+    def boot_id() -> str:
+        with open("/proc/sys/kernel/random/boot_id") as file:
+            return file.read().strip()
+
+    def start_time(pid: int) -> float | None:
+        """In ticks since boot, which no change of clock moves. None once it has exited."""
+        try:
+            with open(f"/proc/{pid}/stat", "rb") as file:
+                fields = file.read().rpartition(b")")[2].split()
+        except OSError:
+            return None
+        # A dead main thread shows as a zombie while its siblings still hold the files open.
+        exited = not fields or (fields[0] in (b"Z", b"X") and int(fields[17]) <= 1)
+        return None if exited else float(fields[19])
+
+    def has_variable(pid: int, name: str, value: str) -> bool:
+        try:
+            with open(f"/proc/{pid}/environ", "rb") as file:
+                return f"\0{name}={value}\0".encode() in b"\0" + file.read()
+        except OSError:
+            return False
+
+    def exit_descriptor(pid: int) -> int:
+        """Becomes readable when the process exits. Raises ProcessLookupError."""
+        return os.pidfd_open(pid)
+
+    def send_signal(pid: int, number: int, is_the_one: Callable[[], bool]) -> None:
+        """The descriptor pins the process, so its pid cannot be reused after the check."""
+        descriptor = os.pidfd_open(pid)
+        try:
+            if is_the_one():
+                signal.pidfd_send_signal(descriptor, number)
+        finally:
+            os.close(descriptor)
+
+    def adopt_orphans() -> None:
+        """Makes this process the parent of any descendant whose own parent exits."""
+        _prctl()(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+    def term_with_parent() -> Callable[[], None] | None:
+        """A `preexec_fn`: the child gets TERM when the thread that started it ends."""
+        prctl, parent = _prctl(), os.getpid()
+
+        def arm() -> None:
+            prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM), 0, 0, 0)
+            if os.getppid() != parent:
+                os._exit(1)
+
+        return arm
+
+    def sync_data(descriptor: int) -> None:
+        os.fdatasync(descriptor)
+
+    @functools.cache
+    def _prctl() -> Callable[..., int]:
+        import ctypes
+
+        return ctypes.CDLL(None).prctl
+
+else:
+
+    @functools.cache
+    def boot_id() -> str:
+        import ctypes
+
+        value = ctypes.create_string_buffer(64)
+        size = ctypes.c_size_t(len(value))
+        ctypes.CDLL(None).sysctlbyname(b"kern.bootsessionuuid", value, ctypes.byref(size), None, 0)
+        return value.value.decode()
+
+    def start_time(pid: int) -> float | None:
+        import psutil
+
+        try:
+            process = psutil.Process(pid)
+            return None if process.status() == psutil.STATUS_ZOMBIE else process.create_time()
+        except psutil.Error:
+            return None
+
+    def has_variable(pid: int, name: str, value: str) -> bool:
+        import psutil
+
+        try:
+            return psutil.Process(pid).environ().get(name) == value
+        except (psutil.Error, OSError):
+            return False
+
+    def exit_descriptor(pid: int) -> int:
+        flags = select.KQ_EV_ADD
+        with contextlib.closing(select.kqueue()) as queue:
+            queue.control(
+                [select.kevent(pid, select.KQ_FILTER_PROC, flags, select.KQ_NOTE_EXIT)], 0
+            )
+            return os.dup(queue.fileno())
+
+    def send_signal(pid: int, number: int, is_the_one: Callable[[], bool]) -> None:
+        if is_the_one():
+            os.kill(pid, number)
+
+    def adopt_orphans() -> None:
+        """macOS has no subreaper. The marker in the environment has to do."""
+
+    def term_with_parent() -> Callable[[], None] | None:
+        return None
+
+    def sync_data(descriptor: int) -> None:
+        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # Plain fsync stops at the drive's cache.

@@ -1,0 +1,75 @@
+"""Finds and ends everything that one session's agent started.
+
+Each way of finding them misses some: a process group loses what calls `setsid`, a walk of the
+children loses daemons, and a marker in the environment loses what clears it. So the marker and the
+walk are used together, again and again until nothing is left. Under a live worker, which is a
+subreaper on Linux, the walk loses nothing.
+"""
+
+import signal
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+
+import psutil
+
+from nucleic.processes import own, system
+from nucleic.processes.identity import Identity
+
+MARKER = "NUCLEIC_AGENT"
+GRACE_S = 3.0
+
+_UNKILLABLE_AFTER_S = 5.0
+_POLL_S = 0.05
+
+
+def members(
+    marker: str, parent: Identity | None = None, known: Iterable[Identity] = ()
+) -> set[Identity]:
+    """Marked and `known` processes with their descendants, and the descendants of `parent`."""
+    children: dict[int, list[Identity]] = defaultdict(list)
+    unvisited = [process for process in known if process.is_alive()]
+    for pid in psutil.pids():
+        process = Identity.of(pid)  # First, so that a pid reused below is not taken for this one.
+        if process is None:
+            continue
+        try:
+            children[psutil.Process(pid).ppid()].append(process)
+        except psutil.Error:
+            continue
+        if system.has_variable(pid, MARKER, marker):
+            unvisited.append(process)
+    if parent is not None and parent.is_alive():
+        unvisited += children[parent.pid]
+    found: set[Identity] = set()
+    while unvisited:
+        process = unvisited.pop()
+        if process not in found and not own.is_ours(process.pid):
+            found.add(process)
+            unvisited += children[process.pid]
+    return found
+
+
+def end(
+    marker: str,
+    parent: Identity | None = None,
+    known: Iterable[Identity] = (),
+    grace_s: float = GRACE_S,
+) -> set[Identity]:
+    """TERM, and KILL after the grace. Returns what even that did not end."""
+    kill_at = time.monotonic() + grace_s
+    seen = set(known)
+    asked: set[Identity] = set()
+    while left := members(marker, parent, seen):
+        seen |= left
+        now = time.monotonic()
+        if now >= kill_at + _UNKILLABLE_AFTER_S:
+            return left
+        for process in left:
+            if now >= kill_at:
+                process.signal(signal.SIGKILL)
+            elif process not in asked:
+                process.ask_to_end()
+        asked |= left
+        next(iter(left)).wait(_POLL_S)
+    return set()

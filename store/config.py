@@ -1,0 +1,95 @@
+"""`config.toml`. Everything has a default, and an unknown key is an error."""
+
+import shlex
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.restart import RestartPolicy
+from nucleic.store.home import Home
+from nucleic.store.toml_files import Table, Text, read_toml
+
+Seconds = Annotated[float, Field(gt=0, le=365 * 86400)]
+Count = Annotated[int, Field(ge=1)]
+VariableName = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
+
+
+class AgentConfig(Table):
+    protocol: Literal["claude", "codex"] | None = None
+    command: Annotated[list[Text], Field(min_length=1)] | None = None
+    args: list[Text] = Field(default_factory=list)
+    env: dict[VariableName, Text] = Field(default_factory=dict)
+
+
+BUILT_IN_AGENTS = {
+    "claude": AgentConfig(protocol="claude", command=["claude"]),
+    "codex": AgentConfig(protocol="codex", command=["codex"]),
+}
+
+
+class RecoveryConfig(Table):
+    continues: bool = Field(default=True, alias="continue")
+    max_restarts: Annotated[int, Field(ge=0)] = RestartPolicy.restarts_max
+    backoff_s: Annotated[float, Field(ge=0, le=60)] = RestartPolicy.backoff_s
+
+    @property
+    def policy(self) -> RestartPolicy:
+        return RestartPolicy(self.max_restarts, self.backoff_s)
+
+
+class Config(Table):
+    default_agent: str | None = None
+    sleep_after_s: Annotated[float, Field(ge=0, le=365 * 86400)] = 900
+    max_running: Count = 32
+    unresponsive_after_s: Seconds = 15
+    agents: dict[str, AgentConfig] = Field(default_factory=dict)
+    recovery: RecoveryConfig = RecoveryConfig()
+
+    def all_agents(self) -> dict[str, AgentConfig]:
+        """A table with a built-in's name overrides only the keys that it sets."""
+        agents = dict(BUILT_IN_AGENTS)
+        for name, table in self.agents.items():
+            given = table.model_dump(exclude_unset=True)
+            agents[name] = agents.get(name, table).model_copy(update=given)
+        return agents
+
+    @model_validator(mode="after")
+    def _check_agents(self) -> Self:
+        agents = self.all_agents()
+        for name, agent in agents.items():
+            if agent.protocol is None or agent.command is None:
+                raise ValueError(f"[agents.{name}] needs both 'protocol' and 'command'")
+        if self.default_agent is not None and self.default_agent not in agents:
+            known = ", ".join(map(shlex.quote, agents))
+            raise ValueError(f"default_agent is {self.default_agent!r}, but the agents are {known}")
+        return self
+
+
+def load_config(home: Home) -> Config:
+    return read_toml(home.config_file, Config)
+
+
+class LiveConfig:
+    """For long-lived processes: follows edits, and outlasts a file that is broken meanwhile."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._stamp: tuple[int, int] | None = (-1, -1)
+        # With no readable config, the user's wish is unknown, so nothing is spent unasked.
+        self._config = Config.model_validate({"recovery": {"continue": False}})
+
+    def __call__(self) -> Config:
+        try:
+            status = self._home.config_file.stat()
+            stamp = (status.st_mtime_ns, status.st_size)
+        except OSError:
+            stamp = None
+        if stamp != self._stamp:
+            try:
+                self._config = load_config(self._home)
+            except NucleicError:
+                return self._config
+            finally:
+                self._stamp = stamp
+        return self._config

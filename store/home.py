@@ -1,0 +1,121 @@
+"""Where everything is."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from nucleic.core.errors import NucleicError
+
+SESSION_ID = re.compile(r"[a-z0-9]{1,32}")
+
+
+@dataclass(frozen=True)
+class SessionFolder:
+    id: str
+    path: Path
+
+    @property
+    def transcript(self) -> Path:
+        return self.path / "transcript.ndjson"
+
+    @property
+    def snapshot(self) -> Path:
+        return self.path / "state.json"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / "lock"
+
+    @property
+    def blobs(self) -> Path:
+        return self.path / "blobs"
+
+    @property
+    def kill_intent(self) -> Path:
+        return self.path / "kill"
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+    config_file: Path
+
+    @classmethod
+    def at(cls, root: str | os.PathLike[str]) -> Self:
+        resolved = Path(root).expanduser().resolve()
+        return cls(resolved, resolved / "config.toml")
+
+    @classmethod
+    def locate(cls, env: Mapping[str, str]) -> Self:
+        if chosen := env.get("NUCLEIC_HOME"):
+            return cls.at(chosen)
+        import platformdirs
+
+        config_file = platformdirs.user_config_path("nucleic") / "config.toml"
+        return cls(platformdirs.user_data_path("nucleic").resolve(), config_file)
+
+    @classmethod
+    def from_arguments(cls, arguments: list[str]) -> Self:
+        root, config_file = arguments
+        return cls(Path(root), Path(config_file))
+
+    def as_arguments(self) -> list[str]:
+        """For our own processes, which inherit no environment to find the home by."""
+        return [str(self.root), str(self.config_file)]
+
+    @property
+    def sessions(self) -> Path:
+        return self.root / "sessions"
+
+    @property
+    def worktrees(self) -> Path:
+        return self.root / "worktrees"
+
+    @property
+    def logs(self) -> Path:
+        return self.root / "logs"
+
+    @property
+    def stderr_log(self) -> Path:
+        """Catches what a process of ours prints before its own log is open."""
+        return self.logs / "stderr.log"
+
+    @property
+    def supervisor_lock(self) -> Path:
+        return self.root / "supervisor.lock"
+
+    @property
+    def broker_lock(self) -> Path:
+        return self.root / "broker.lock"
+
+    def session(self, session_id: str) -> SessionFolder:
+        if not SESSION_ID.fullmatch(session_id):
+            raise ValueError("not a session id")
+        return SessionFolder(session_id, self.sessions / session_id)
+
+    def session_folders(self) -> list[SessionFolder]:
+        try:
+            names = os.listdir(self.sessions)
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise self._unusable(error) from None
+        return [self.session(name) for name in names if SESSION_ID.fullmatch(name)]
+
+    def create(self) -> None:
+        try:
+            self.root.mkdir(0o700, parents=True, exist_ok=True)
+            for folder in (self.sessions, self.worktrees, self.logs):
+                folder.mkdir(0o700, exist_ok=True)
+        except OSError as error:
+            raise self._unusable(error) from None
+
+    def _unusable(self, error: OSError) -> NucleicError:
+        return NucleicError(
+            "home_unusable",
+            f"Cannot use {self.root} as Nucleic's home: {error.strerror}.",
+            "set NUCLEIC_HOME to a folder that you can write to",
+        )

@@ -1,0 +1,59 @@
+"""Sessions as they truly stand, from their files and locks alone. No service is needed."""
+
+import time
+from dataclasses import replace
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.info import Session
+from nucleic.store import snapshot
+from nucleic.store.home import Home, SessionFolder
+from nucleic.store.locks import Holder, holder_of
+
+
+def sessions(home: Home) -> list[Session]:
+    return [session(home, folder) for folder in home.session_folders()]
+
+
+def session(home: Home, folder: SessionFolder) -> Session:
+    try:
+        return _session(home, folder)
+    except NucleicError as error:
+        return _damaged(folder, error.message, error.fix)
+    except OSError as error:
+        reason = f"Session {folder.id} cannot be read: {error.strerror}."
+        return _damaged(folder, reason, f"check the permissions of {folder.path}")
+
+
+def _session(home: Home, folder: SessionFolder) -> Session:
+    found = snapshot.read(folder)
+    current = snapshot.current_session(folder, found[0]) if found else None
+    holder = holder_of(folder.lock)
+    if found is not None and current is not None:
+        if not found[0].needs_worker:
+            return _with_health(current, holder)
+        if holder is not None and holder.pid == current.worker_pid:
+            return _with_health(current, holder)
+    # Imported late: the fold needs pydantic, which takes longer to load than all of `ls`.
+    from nucleic.store.unattended import fold_session
+
+    return _with_health(*fold_session(home, folder))
+
+
+def _with_health(current: Session, holder: Holder | None) -> Session:
+    if holder is not None and holder.due is not None and time.monotonic() > holder.due:
+        reason, fix = "its worker does not answer", f"nucleic kill {current.name}"
+        return replace(current, health="unresponsive", reason=reason, fix=fix)
+    if holder is not None and holder.disk_full:
+        reason, fix = (
+            "it is paused, because the disk is full",
+            "free some space; it goes on by itself",
+        )
+        return replace(current, health="disk_full", reason=reason, fix=fix)
+    return current
+
+
+def _damaged(folder: SessionFolder, reason: str, fix: str) -> Session:
+    """Keeps the name and the worktree where a snapshot still knows them."""
+    known = snapshot.remembered(folder, ("name", "agent", "repo", "worktree", "branch"))
+    fields = {"name": folder.id} | known | {"id": folder.id, "reason": reason, "fix": fix}
+    return Session.from_dict(fields | {"status": "failed", "health": "damaged"})

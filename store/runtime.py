@@ -1,0 +1,109 @@
+"""The runtime folder: sockets, slots and sessions' environments.
+
+It is under /tmp, where paths are short enough for a socket and which, unlike XDG_RUNTIME_DIR,
+outlasts a logout. A link in the home says where, because a login service, a shell and cron would
+each work out something different from their environments.
+"""
+
+import contextlib
+import hashlib
+import os
+import stat
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from nucleic.core.errors import NucleicError
+from nucleic.store.files import replace_file
+from nucleic.store.home import Home
+
+_SOCKET_PATH_BYTES_MAX = 103  # macOS; Linux takes 107.
+
+
+@dataclass(frozen=True)
+class Runtime:
+    path: Path
+
+    @classmethod
+    def of(cls, home: Home, env: Mapping[str, str] = os.environ) -> Self:
+        """Makes the folder where it is missing, and checks that it is the user's alone."""
+        home.create()
+        link = home.root / "runtime"
+        name = f"nucleic-{os.getuid()}-{home_key(home)}"
+        wanted = cls(Path(env.get("NUCLEIC_RUNTIME_DIR") or "/tmp").absolute() / name)
+        try:
+            if link.is_symlink() and not _still_applies(link.readlink(), name):
+                link.unlink(missing_ok=True)
+            if not link.is_symlink():
+                wanted._prepare(link)
+                with contextlib.suppress(FileExistsError):
+                    link.symlink_to(wanted.path)
+            runtime = cls(link.readlink())
+            runtime._prepare(link)
+        except OSError as error:
+            raise _unusable(wanted.path, error.strerror or "", link) from None
+        return runtime
+
+    @property
+    def commands_socket(self) -> Path:
+        return self.path / "cmd"
+
+    @property
+    def publish_socket(self) -> Path:
+        return self.path / "pub"
+
+    @property
+    def subscribe_socket(self) -> Path:
+        return self.path / "sub"
+
+    @property
+    def slots(self) -> Path:
+        return self.path / "slots"
+
+    def environment_file(self, session_id: str) -> Path:
+        return self.path / f"env-{session_id}"
+
+    def save_environment(self, session_id: str, env: Mapping[str, str]) -> None:
+        entries = (os.fsencode(f"{name}={value}") for name, value in env.items())
+        replace_file(self.environment_file(session_id), b"\0".join(entries), durable=False)
+
+    def load_environment(self, session_id: str) -> dict[str, str] | None:
+        try:
+            entries = self.environment_file(session_id).read_bytes().split(b"\0")
+        except FileNotFoundError:
+            return None
+        pairs = (os.fsdecode(entry).partition("=") for entry in entries if entry)
+        return {name: value for name, _, value in pairs if name}
+
+    def _prepare(self, link: Path) -> None:
+        if len(os.fsencode(self.commands_socket)) > _SOCKET_PATH_BYTES_MAX:
+            raise _unusable(self.path, "the path is too long for a socket", link)
+        self.path.mkdir(0o700, parents=True, exist_ok=True)
+        status = self.path.lstat()
+        if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid():
+            raise _unusable(self.path, "it is not a folder that you own", link)
+        if status.st_mode & 0o077:
+            raise _unusable(self.path, "other users have access to it", link)
+
+
+def home_key(home: Home) -> str:
+    return hashlib.sha256(os.fsencode(home.root)).hexdigest()[:12]
+
+
+def agent_marker(home: Home, session_id: str) -> str:
+    """Tells one session's processes from those of every other session and home."""
+    return f"{home_key(home)}:{session_id}"
+
+
+def _still_applies(recorded: Path, name: str) -> bool:
+    """A copied or moved home must not share the original's sockets."""
+    return recorded.name == name and recorded.parent.is_dir()
+
+
+def _unusable(path: Path, cause: str, link: Path) -> NucleicError:
+    return NucleicError(
+        "runtime_unusable",
+        f"Cannot keep Nucleic's sockets in {path}: {cause}.",
+        f"remove that folder; or remove {link} and set NUCLEIC_RUNTIME_DIR to a short path of yours",
+    )

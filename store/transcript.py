@@ -1,0 +1,115 @@
+"""Reads a transcript, with or without a live writer."""
+
+import os
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from nucleic.core import records
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.limits import KIB, ROW_BYTES_MAX
+from nucleic.core.records import Record
+from nucleic.core.rows import HEAD
+from nucleic.store.home import SessionFolder
+
+_SCAN_BYTES = 16 * KIB  # Below this, reading on is quicker than bisecting.
+_LINE_BYTES_MAX = 4 * ROW_BYTES_MAX
+
+
+class Damaged(NucleicError):
+    def __init__(self, folder: SessionFolder, cause: str, fix: str | None = None) -> None:
+        super().__init__(
+            "damaged",
+            f"Session {folder.id} is damaged: {cause}.",
+            fix or f"its worktree is kept; mend or restore {folder.transcript}",
+            Exit.HALTED,
+        )
+
+
+class Reader:
+    """Reads on from a position. An unfinished last line is not a row yet, and is left unread."""
+
+    def __init__(self, folder: SessionFolder, seq: int = 0, offset: int | None = None) -> None:
+        """Starts after `seq`. `offset` is where that row ends, if known."""
+        self._folder = folder
+        self.seq = seq
+        self.offset = offset
+        self.last_line = b""
+
+    def read(self) -> Iterator[Record]:
+        """Rows as they are stored: `whole` gives the rest of one that was cut."""
+        try:
+            with self._folder.transcript.open("rb") as file:
+                yield from self._rows(file)
+        except OSError as error:
+            raise Damaged(
+                self._folder, f"its transcript cannot be read ({error.strerror})"
+            ) from None
+
+    def skip_to(self, seq: int) -> None:
+        """For rows that came by another way."""
+        self.seq, self.offset = seq, None
+
+    def _rows(self, file: BinaryIO) -> Iterator[Record]:
+        offset = _offset_after(file, self.seq) if self.offset is None else self.offset
+        file.seek(offset)
+        reread_at = None
+        while line := file.readline(_LINE_BYTES_MAX):
+            if not line.endswith(b"\n") and len(line) < _LINE_BYTES_MAX:
+                return
+            record = _row(line)
+            if record is None or record.seq != self.seq + 1:
+                if record is None and not file.read(1):
+                    return
+                if record is not None and self.offset is None and record.seq <= self.seq:
+                    offset += len(line)
+                    continue
+                if reread_at == offset:
+                    raise Damaged(
+                        self._folder, f"line {self.seq + 1} of its transcript is unreadable"
+                    )
+                # A new writer may have replaced a torn tail between two of our reads.
+                reread_at = file.seek(offset)
+                continue
+            offset += len(line)
+            self.seq, self.offset, self.last_line = record.seq, offset, line
+            yield record
+
+
+def whole(folder: SessionFolder, record: Record) -> Record:
+    """The full event of a row that was cut. Where its blob is lost, the cut one has to do."""
+    if record.blob is None:
+        return record
+    try:
+        return records.decode((folder.blobs / os.path.basename(record.blob)).read_bytes())
+    except (OSError, ValueError):
+        return record
+
+
+def record_at(folder: SessionFolder, seq: int) -> Record:
+    for record in Reader(folder, seq - 1).read():
+        full = whole(folder, record)
+        if full.blob is not None:
+            raise Damaged(folder, f"the blob of row {seq} is lost")
+        return full
+    raise Damaged(folder, f"its transcript ends before row {seq}")
+
+
+def _row(line: bytes) -> Record | None:
+    try:
+        return records.decode(line[:-1]) if line.endswith(b"\n") else None
+    except ValueError:
+        return None
+
+
+def _offset_after(file: BinaryIO, seq: int) -> int:
+    """The start of a row at or shortly before the one after `seq`. Rows are sorted, so bisect."""
+    found, low, high = 0, 0, os.fstat(file.fileno()).st_size
+    while seq and high - low > _SCAN_BYTES:
+        middle = file.seek((low + high) // 2)
+        start = middle + len(file.readline(_LINE_BYTES_MAX))
+        head = HEAD.match(file.readline(KIB))
+        if head is not None and int(head[1]) <= seq + 1:
+            found, low = start, start
+        else:
+            high = middle
+    return found

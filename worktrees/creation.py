@@ -1,0 +1,77 @@
+"""Makes a session's worktree and branch: wholly, or not at all."""
+
+import contextlib
+import fcntl
+import os
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.events import Place
+from nucleic.store.locks import try_flock
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
+
+_TURN_WAIT_S = 10.0
+
+
+def create(place: Place, env: Mapping[str, str]) -> str:
+    """Returns git's own folder for the worktree. Only for one that no agent has worked in yet."""
+    repo, worktree = Git(place.repo, env), Git(place.worktree, env)
+    _undo(repo, place)  # An earlier worker may have died half-way.
+    try:
+        with _one_at_a_time(place):
+            # Locked, so that `git worktree prune` spares it while its disk is away.
+            options = ("--no-checkout", "--no-track", "--lock", "--reason", "a Nucleic session")
+            repo.run(
+                "worktree", "add", *options, "-b", place.branch, place.worktree, place.base_commit
+            )
+        # The slow half of `worktree add`, done as git does it, but holding up no other session.
+        worktree.run(
+            "reset", "--hard", "--quiet", "--no-recurse-submodules", timeout_s=WORK_TIMEOUT_S
+        )
+        hook = ("post-checkout", "--", "0" * len(place.base_commit), place.base_commit, "1")
+        worktree.run("hook", "run", "--ignore-missing", *hook, timeout_s=WORK_TIMEOUT_S)
+        return worktree.run("rev-parse", "--absolute-git-dir")
+    except NucleicError:
+        _undo(repo, place)
+        raise
+
+
+def commit_folders(place: Place, admin_dir: str) -> tuple[str, ...]:
+    """What a sandbox must leave writable for a commit on the session's own branch."""
+    git_dir, refs = Path(place.git_dir), Path("refs/heads", place.branch).parent
+    if (git_dir / "reftable").is_dir():
+        return (admin_dir, str(git_dir / "objects"), str(git_dir / "reftable"))
+    folders = (git_dir / "objects", git_dir / refs, git_dir / "logs" / refs)
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)  # Packing the refs removes empty folders.
+    return (admin_dir, *map(str, folders))
+
+
+def _undo(repo: Git, place: Place) -> None:
+    with _one_at_a_time(place):
+        if os.path.lexists(place.worktree):
+            # With the folder gone, git forgets the worktree however incomplete it was.
+            shutil.rmtree(place.worktree, ignore_errors=True)
+            repo.attempt("worktree", "remove", "--force", "--force", place.worktree)
+        tip = repo.query("rev-parse", "--verify", "--quiet", f"refs/heads/{place.branch}")
+        if tip == place.base_commit:  # It holds no work.
+            repo.attempt("branch", "--delete", "--force", place.branch)
+
+
+@contextlib.contextmanager
+def _one_at_a_time(place: Place) -> Iterator[None]:
+    """Git trips over another worktree that is half made. A hung holder is waited for only so long."""
+    parent = Path(place.worktree).parent
+    parent.mkdir(0o700, parents=True, exist_ok=True)
+    descriptor = os.open(parent, os.O_RDONLY)
+    try:
+        deadline = time.monotonic() + _TURN_WAIT_S
+        while not try_flock(descriptor, fcntl.LOCK_EX) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,96 @@
+"""Runs the `git` program: with a time limit, no terminal, and the caller's environment."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.text import cut
+from nucleic.processes import children
+from nucleic.processes.children import Finished
+
+OLDEST_VERSION = (2, 38)
+QUERY_TIMEOUT_S = 60.0
+WORK_TIMEOUT_S = 600.0
+
+# Git sets these for its hooks. Inherited, they would aim every command at the user's checkout.
+_REPOSITORY_VARIABLES = frozenset(
+    {
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_COMMON_DIR",
+        "GIT_DIR",
+        "GIT_INDEX_FILE",
+        "GIT_NAMESPACE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_PREFIX",
+        "GIT_WORK_TREE",
+    }
+)
+_OUTPUT_CHARS_MAX = 4000
+
+
+def without_repository(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if name not in _REPOSITORY_VARIABLES}
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: str
+    env: Mapping[str, str]
+
+    def run(self, *args: str, timeout_s: float = QUERY_TIMEOUT_S) -> str:
+        """The output without its last LF. A failure raises, with git's own words."""
+        finished = self.attempt(*args, timeout_s=timeout_s)
+        if finished.code != 0:
+            how = "failed" if finished.code is not None else f"took over {timeout_s:.0f} s"
+            raise NucleicError(
+                "git_failed",
+                f"git {args[0]} {how} in {self.cwd}: {complaint(finished)}",
+                "deal with what git reports",
+            )
+        return os.fsdecode(finished.stdout).removesuffix("\n")
+
+    def query(self, *args: str) -> str | None:
+        """None where git answers no."""
+        finished = self.attempt(*args)
+        return os.fsdecode(finished.stdout).removesuffix("\n") if finished.code == 0 else None
+
+    def attempt(self, *args: str, timeout_s: float = QUERY_TIMEOUT_S) -> Finished:
+        # Without optional locks a query never takes the index from under an agent or the user.
+        env = without_repository(self.env) | {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+        try:
+            return children.run([self._program(), *args], self.cwd, env, timeout_s)
+        except OSError as error:
+            raise NucleicError(
+                "git_failed",
+                f"Cannot run git in {self.cwd}: {error.strerror}.",
+                "check that the folder exists and that you can enter it",
+            ) from None
+
+    def check_version(self) -> str:
+        version = self.run("--version").split()[2]
+        if tuple(int(part) for part in version.split(".")[:2]) < OLDEST_VERSION:
+            needed = ".".join(map(str, OLDEST_VERSION))
+            raise NucleicError(
+                "git_too_old",
+                f"Nucleic needs git {needed} or newer, and this is {version}.",
+                "upgrade git with your package manager",
+            )
+        return version
+
+    def _program(self) -> str:
+        path = self.env.get("PATH", os.defpath)
+        program = shutil.which("git", path=path)
+        if program is None:
+            raise NucleicError(
+                "git_not_found",
+                f"Cannot find git on this PATH: {path}",
+                "install git with your package manager",
+            )
+        return program
+
+
+def complaint(finished: Finished) -> str:
+    output = (finished.stderr + finished.stdout).decode(errors="replace").strip()
+    return cut(output, _OUTPUT_CHARS_MAX) or "it printed nothing"
