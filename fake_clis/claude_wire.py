@@ -154,7 +154,7 @@ class ClaudeWire(Wire):
     def model_called(self, subagent: str | None) -> None:
         self._calls += 1
         self._calls_in_all += 1
-        opening = {"id": new_id(), "usage": {"input_tokens": TOKENS_IN}}
+        opening = {"type": "message", "id": new_id(), "usage": {"input_tokens": TOKENS_IN}}
         self._stream(subagent, type="message_start", message=opening)
         self._stream(subagent, type="message_delta", usage={"output_tokens": TOKENS_OUT})
 
@@ -173,7 +173,7 @@ class ClaudeWire(Wire):
         self._system("background_tasks_changed", tasks=tasks)
 
     def _assistant(self, block: Json, subagent: str | None, **members: object) -> None:
-        body = {"id": new_id(), "role": "assistant", "model": self._model, "content": [block]}
+        body = {"type": "message", "id": new_id(), "model": self._model, "content": [block]}
         stdio.send({"type": "assistant", "message": body, **_author(subagent), **members})
 
     def _stream(self, subagent: str | None, **event: object) -> None:

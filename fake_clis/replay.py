@@ -55,7 +55,8 @@ class Bindings:
         if isinstance(recorded, str) and isinstance(sent, str):
             if self._is_unbound(recorded):
                 self._known[recorded] = sent
-            return bool(sent == self.fill(recorded))
+            # A prompt that names a path can be sent as it was recorded.
+            return sent == self.fill(recorded) or (sent == recorded and not _ID.search(sent))
         return type(recorded) is type(sent) and bool(recorded == sent)
 
     def _is_unbound(self, text: str) -> bool:

@@ -42,7 +42,7 @@ class ClaudeAdapter(Adapter):
     account_variables = (
         *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"),
         *("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_USE_BEDROCK"),
-        *("CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"),
+        *("CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY", "ANTHROPIC_CUSTOM_HEADERS"),
     )
 
     def __init__(self, launch: Launch) -> None:
@@ -57,18 +57,21 @@ class ClaudeAdapter(Adapter):
         self._cleared = False  # The user asked for the next change of id.
         self._api_error: Json = {}
         self._requests_sent = 0
+        self._sends_own_headers = False
 
     def argv(self) -> list[str]:
         return command_line.argv(self.launch)
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        self._sends_own_headers = bool(inherited.get("ANTHROPIC_CUSTOM_HEADERS"))
         return command_line.environment(inherited)
 
     def login_probe(self) -> LoginProbe | None:
         return command_line.login_probe(self.launch)
 
     def logged_in(self, probe_stdout: bytes) -> bool | None:
-        return command_line.logged_in(probe_stdout)
+        # The probe does not see a key that travels in a header of the user's own.
+        return None if self._sends_own_headers else command_line.logged_in(probe_stdout)
 
     # To the agent.
 
@@ -87,11 +90,11 @@ class ClaudeAdapter(Adapter):
         self._prompt(text, nonce)
 
     def _decide(self, key: str, decision: Decision) -> None:
-        request = self._approvals.decide(key, decision)
-        stops = request is not None and decision.stop and not decision.allow
+        request, stops = self._approvals.live(key), decision.stop and not decision.allow
         # Claude's own stop ends only whoever asked, and then runs any steer that waits.
         if request and stops and (request.subagent or self._turns.queued):
             self._request("interrupt", cancel_queued=True)
+        self._approvals.decide(key, decision)
 
     def _interrupt(self) -> None:
         if not self._turns.open:

@@ -4,7 +4,6 @@ import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from nucleic.adapters.base import Asked, Report, Withdrawn
 from nucleic.adapters.claude import fields, tools
@@ -64,10 +63,12 @@ class Approvals:
         if self._pending.pop(key, None):
             self._report(Withdrawn(key))
 
-    def decide(self, key: str, decision: Decision) -> Request | None:
-        """The request that this answered, if it was still live."""
+    def live(self, key: str) -> Request | None:
+        return self._pending[key].request if key in self._pending else None
+
+    def decide(self, key: str, decision: Decision) -> None:
         if (pending := self._pending.pop(key, None)) is None:
-            return None
+            return
         request = pending.request
         if decision.allow:
             self._answer(pending.request_id, _allowance(request, decision))
@@ -76,7 +77,6 @@ class Approvals:
             stop = {"interrupt": True} if decision.stop else {}
             self._answer(pending.request_id, denial | stop)
             self.denied_tools.append(request.tool_id or "")
-        return request
 
     def _ask(self, request_id: str | int, body: Json) -> str | None:
         if len(self._pending) >= PENDING_APPROVALS_MAX:
@@ -139,7 +139,7 @@ def _reason(body: Json, given: Json) -> str | None:
 
 def _allowance(request: Request, decision: Decision) -> Json:
     """Never carries Claude's `permission_suggestions`: they would write the user's settings."""
-    changed: dict[str, Any] | None = decision.input
+    changed = decision.input
     if decision.answers and request.questions:
         texts = (question.text for question in request.questions)
         answers = dict(zip(texts, decision.answers, strict=False))

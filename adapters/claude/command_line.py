@@ -32,12 +32,11 @@ _REFUSED_FLAGS = {
     ),
 }
 
-# The first two come from a surrounding Claude Code. The others turn off resume and most tools.
 _DROPPED_VARIABLES = (
-    "CLAUDECODE",
+    "CLAUDECODE",  # This and the next come from a surrounding Claude Code.
     "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_CODE_SKIP_PROMPT_HISTORY",
-    "CLAUDE_CODE_SIMPLE",
+    "CLAUDE_CODE_SKIP_PROMPT_HISTORY",  # Would leave nothing to resume.
+    "CLAUDE_CODE_SIMPLE",  # Would take away most tools.
     "CLAUDE_CODE_RESUME_INTERRUPTED_TURN",  # Would spend money unasked after a restart.
 )
 

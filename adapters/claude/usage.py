@@ -1,8 +1,8 @@
 """Counts tokens as they stream, and settles tokens and cost at each result.
 
 A result's `model_usage_since_last_result` is a true delta, subagents and compaction included.
-`total_cost_usd` is not: it survives a clean exit or SIGTERM, and falls back after SIGKILL. It serves
-only to find what a turn cost that was cut off by SIGTERM, and so never had a result.
+`total_cost_usd` is not: it survives a clean exit or SIGTERM, and falls back after SIGKILL. It
+serves only to find what a turn cost that was cut off by SIGTERM, and so never had a result.
 """
 
 from collections import deque

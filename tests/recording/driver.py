@@ -18,6 +18,7 @@ from typing import TypeVar
 from nucleic.adapters.base import Adapter, Launch, Output, Report
 from nucleic.core.calls import Decision
 from nucleic.core.events import AgentReady, TurnFinished
+from tests.recording import fixture
 
 PATIENCE_S = 60
 R = TypeVar("R")
@@ -64,6 +65,16 @@ class Driver:
 
     def interrupt(self) -> None:
         self._called({"call": "interrupt"}, self.adapter.interrupt())
+
+    def follow(self, rows: list[dict]) -> None:
+        """Makes a recording's calls, each once the agent has said as much as it had then."""
+        heard = 0
+        for row in rows[2:]:  # `launch` and `start` have happened.
+            heard += "out" in row
+            while sum("out" in own for own in self.rows) < heard:
+                assert self._read_line(time.monotonic() + PATIENCE_S), self._story()
+            if "call" in row:
+                self._called(row, fixture.call(self.adapter, row))
 
     def send(self, message: dict) -> None:
         """Writes to the agent behind the adapter's back."""

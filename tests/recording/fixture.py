@@ -1,6 +1,5 @@
 """Reads, plays and writes fixtures. fixtures/README.md describes the format."""
 
-import importlib
 import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from nucleic.adapters.base import Adapter, Launch, Output, Report
+from nucleic.adapters.registry import ADAPTERS
 from nucleic.core.calls import Decision
 from nucleic.core.events import Event
 
@@ -27,7 +27,7 @@ def agent_of(folder: Path) -> str:
 
 
 def adapter_class(agent: str) -> type[Adapter]:
-    return importlib.import_module("nucleic.adapters.registry").ADAPTERS[agent]
+    return ADAPTERS[agent]
 
 
 def read_rows(folder: Path) -> list[dict]:

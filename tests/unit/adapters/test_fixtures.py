@@ -1,0 +1,140 @@
+"""What holds for every adapter, on every recording."""
+
+import json
+import re
+from collections import Counter
+from functools import cache
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nucleic.adapters.base import Asked, ResumeRefused, Unusable
+from nucleic.adapters.registry import ADAPTERS
+from nucleic.core.events import AgentReady, Event, Raw, TurnFinished, TurnStarted
+from tests.recording import fixture
+
+every_fixture = pytest.mark.parametrize("folder", fixture.folders(), ids=fixture.name_of)
+every_agent = pytest.mark.parametrize("agent", ADAPTERS)
+rows_of = cache(fixture.read_rows)
+
+# Any value, and often one that means something to an adapter.
+WORDS = st.sampled_from(["", "error", "result", "completed", "idle", "\ud83d", "'"]) | st.text()
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.just(10**400) | WORDS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=3),
+    max_leaves=4,
+)
+
+
+def played(folder, *split):
+    return fixture.play(fixture.agent_of(folder), rows_of(folder), *split)
+
+
+def places(value, at=()):
+    yield at
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield from places(value[key], (*at, key))
+
+
+def replaced(value, place, new):
+    if not place:
+        return new
+    copy = value.copy()
+    copy[place[0]] = replaced(value[place[0]], place[1:], new)
+    return copy
+
+
+@st.composite
+def damaged(draw, message):
+    line = fixture.line_of(message)
+    match draw(st.sampled_from(["member", "member", "member", "bytes", "twice", "lost"])):
+        case "member":
+            place = draw(st.sampled_from(list(places(message))))
+            return json.dumps(replaced(message, place, draw(VALUES))).encode() + b"\n"
+        case "bytes":
+            start, end = (draw(st.integers(0, len(line) - 1)) for _ in range(2))
+            return line[:start] + draw(st.binary(max_size=8)) + line[end:]
+        case "twice":
+            return line * 2
+    return b""
+
+
+@every_agent
+def test_every_adapter_has_recordings(agent):
+    assert fixture.folders(agent)
+
+
+@every_fixture
+def test_a_recording_gives_its_normalized_reports(folder):
+    expected = json.loads((folder / "normalized.json").read_bytes())
+    assert [fixture.described(report) for report in played(folder).reports] == expected
+
+
+@every_fixture
+def test_a_recording_gets_its_recorded_replies(folder):
+    written = [json.loads(line) for line in played(folder).to_agent.splitlines()]
+    assert written == [row["in"] for row in rows_of(folder) if "in" in row]
+
+
+@every_fixture
+def test_nothing_in_a_recording_is_unknown(folder):
+    assert [report.shape for report in played(folder).reports if isinstance(report, Raw)] == []
+
+
+@every_fixture
+def test_an_agent_is_ready_once_and_each_turn_ends_once(folder):
+    kinds = Counter(map(type, played(folder).reports))
+    prompts = sum(row.get("call") == "prompt" for row in rows_of(folder))
+    if kinds[AgentReady]:
+        assert kinds[AgentReady] == 1
+        assert kinds[TurnFinished] + kinds[Unusable] == prompts + kinds[TurnStarted]
+    else:
+        assert kinds[ResumeRefused] + kinds[Unusable] == 1
+
+
+@every_fixture
+def test_a_recording_holds_no_real_path_or_id(folder):
+    text = (folder / "native.ndjson").read_text(encoding="utf-8")
+    assert re.findall(r'["\s](?:/tmp|/home|/Users|/private)/[^"\s]+', text) == []
+    assert re.findall(r"(?!0{8})[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", text) == []
+
+
+@every_fixture
+def test_a_recording_gives_the_same_output_byte_by_byte(folder):
+    def bytewise(data):
+        return (data[at : at + 1] for at in range(len(data)))
+
+    assert played(folder, bytewise) == played(folder)
+
+
+@every_agent
+@settings(max_examples=50, deadline=None)
+@given(data=st.data(), sizes=st.lists(st.integers(1, 3000), min_size=1, max_size=8))
+def test_the_output_is_the_same_however_the_bytes_are_split(agent, data, sizes):
+    def chunks(stream):
+        while stream:
+            for size in sizes:
+                yield stream[:size]
+                stream = stream[size:]
+
+    folder = data.draw(st.sampled_from(fixture.folders(agent)))
+    assert played(folder, chunks) == played(folder)
+
+
+@every_agent
+@settings(max_examples=300, deadline=None)
+@given(data=st.data())
+def test_damaged_lines_raise_nothing_and_give_only_what_can_be_stored(agent, data):
+    rows = list(rows_of(data.draw(st.sampled_from(fixture.folders(agent)))))
+    spoken = [at for at, row in enumerate(rows) if "out" in row]
+    for at in data.draw(st.sets(st.sampled_from(spoken), min_size=1, max_size=4)):
+        rows[at] = {"out": data.draw(damaged(rows[at]["out"]))}
+    output = fixture.play(agent, rows)
+    for report in output.reports:
+        if isinstance(report, Event):
+            assert json.loads(report.model_dump_json())["kind"] == report.kind
+        elif isinstance(report, Asked):
+            assert json.loads(report.request.model_dump_json())["tool"] == report.request.tool
+    assert all(isinstance(json.loads(line), dict) for line in output.to_agent.splitlines())
