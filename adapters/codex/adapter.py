@@ -95,6 +95,8 @@ class CodexAdapter(Adapter):
             "reasoning_effort": opened.get("reasoningEffort"),
             "developer_instructions": None,  # Codex then uses its own for the mode.
         }
+        if isinstance(mode := opened.get("collaborationMode"), dict):
+            self._turns.resumed_in(mode.get("mode"))
 
     def _ready(self) -> None:
         native_id, model = self._threads.main.id, self._turns.model_settings["model"]

@@ -37,7 +37,7 @@ class Thread:
         self.subagent = subagent
         self.turn_id: str | None = None
         self.expected = False  # Spawned, and about to start its first turn.
-        self.stopping = False  # To be interrupted as soon as that is possible.
+        self.stopping = False  # Interrupted, or to be as soon as that is possible.
         self.tokens: tuple[int, int] | None = None
         self._link = link
         self._tools: dict[str, OpenTool] = {}
@@ -98,9 +98,12 @@ class Thread:
         if tool_id in self._closed:
             return
         self.start_tool(tool_id, tool)
+        status = tools.status(item)
+        if status == "denied" and self.stopping:
+            status = "interrupted"  # An interrupt declines whatever waits for approval.
         finished = ToolFinished(
             tool_id=tool_id,
-            status="denied" if self._tools[tool_id].denied else tools.status(item),
+            status="denied" if self._tools[tool_id].denied else status,
             output=tools.output(item),
             exit_code=item.get("exitCode"),
             subagent=self.subagent,
@@ -137,7 +140,7 @@ class Thread:
 
     def interrupt(self) -> None:
         """Codex refuses an interrupt until it has announced the turn, so one may have to wait."""
-        self.stopping = self.turn_id is None
+        self.stopping = True
         if self.turn_id is not None:
             self._link.call("turn/interrupt", {"threadId": self.id, "turnId": self.turn_id})
 

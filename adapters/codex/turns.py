@@ -50,6 +50,11 @@ class Turns:
     def is_open(self) -> bool:
         return self._open is not None
 
+    def resumed_in(self, mode: object) -> None:
+        """A thread remembers plan mode, which the session may have left since."""
+        if mode == "plan" and self._mode is None:
+            self._mode = "default"
+
     # What the worker asks for.
 
     def send(self, text: str, nonce: str) -> None:
