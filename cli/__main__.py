@@ -1,0 +1,3 @@
+from nucleic.cli.main import main
+
+main()

@@ -1,0 +1,35 @@
+"""`nucleic attach`."""
+
+import click
+
+from nucleic.cli.invocation import Invocation
+from nucleic.cli.turns import say_detached
+from nucleic.core.errors import Exit, NucleicError
+
+_HISTORY_ENTRIES = 30
+
+
+@click.command()
+@click.argument("session")
+@click.pass_obj
+def attach(call: Invocation, session: str) -> None:
+    """Join a session: watch, follow up and answer approvals.
+
+    Enter sends a follow-up, and Alt-Enter starts a new line. Ctrl-C or Ctrl-D detaches.
+    """
+    from nucleic.cli.history import start_of_last
+    from nucleic.cli.live.view import LiveView
+
+    found = call.client.session(call.resolve(session))
+    if not call.can_ask:
+        raise NucleicError(
+            "no_terminal",
+            "Cannot attach, because stdin or stdout is not a terminal.",
+            f"follow it with: nucleic logs -f {found.name}; "
+            f'write to it with: nucleic send {found.name} "TEXT"',
+            Exit.USAGE,
+        )
+    since = start_of_last(call.client, found.id, _HISTORY_ENTRIES)
+    call.tell(f"Attached to {found.name}. The whole conversation: nucleic logs {found.name}")
+    LiveView(call, found, since=since, stays=True).run()
+    say_detached(call, found)

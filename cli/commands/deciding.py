@@ -1,0 +1,81 @@
+"""`nucleic approvals`, `approve`, `deny` and `answer`."""
+
+import json
+from typing import Any
+
+import click
+
+from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.views.requests import request_card
+from nucleic.cli.views.sessions import commands_for
+
+
+@click.command()
+@click.argument("session", required=False)
+@json_option
+@click.pass_obj
+def approvals(call: Invocation, session: str | None) -> None:
+    """Show the requests that wait for you, oldest first."""
+    requests = call.client.approvals(None if session is None else call.resolve(session))
+    if call.as_json:
+        call.out.json([request.to_dict() for request in requests])
+    elif not requests:
+        call.tell("Nothing is waiting for you.")
+    else:
+        cards = (
+            f"{request_card(call.out, request)}\n  {call.out.paint(commands_for(request))}"
+            for request in requests
+        )
+        call.out.line("\n\n".join(cards))
+
+
+@click.command()
+@click.argument("approval", metavar="ID")
+@click.option("--input", "changed", metavar="JSON", help="Run the tool with this input instead.")
+@json_option
+@click.pass_obj
+def approve(call: Invocation, approval: str, changed: str | None) -> None:
+    """Allow a request."""
+    call.client.approve(approval, input=None if changed is None else _json_object(changed))
+    _confirm(call, approval, "allow", "Allowed")
+
+
+@click.command()
+@click.argument("approval", metavar="ID")
+@click.option("-m", "--message", metavar="TEXT", help="Tell the agent why, or what to do instead.")
+@click.option("--stop", is_flag=True, help="End the turn too.")
+@json_option
+@click.pass_obj
+def deny(call: Invocation, approval: str, message: str | None, stop: bool) -> None:
+    """Refuse a request."""
+    call.client.deny(approval, message=message, stop=stop)
+    _confirm(call, approval, "deny", "Denied")
+
+
+@click.command()
+@click.argument("approval", metavar="ID")
+@click.argument("answers", nargs=-1, required=True, metavar="ANSWER...")
+@json_option
+@click.pass_obj
+def answer(call: Invocation, approval: str, answers: tuple[str, ...]) -> None:
+    """Answer an agent's questions, with one argument for each."""
+    call.client.answer(approval, *answers)
+    _confirm(call, approval, "allow", "Answered")
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except (RecursionError, ValueError) as error:
+        raise click.BadParameter(f"it is not JSON: {error}.", param_hint="--input") from None
+    if not isinstance(value, dict):
+        message = 'it must be a JSON object, such as {"command": "ls"}.'
+        raise click.BadParameter(message, param_hint="--input")
+    return value
+
+
+def _confirm(call: Invocation, approval: str, decision: str, done: str) -> None:
+    if call.as_json:
+        call.out.json({"id": approval, "decision": decision})
+    else:
+        call.out.line(call.out.paint(f"{done} {approval}."))

@@ -1,0 +1,17 @@
+"""`nucleic demo`."""
+
+import click
+
+from nucleic.cli.invocation import Invocation
+
+
+@click.command()
+@click.pass_obj
+def demo(call: Invocation) -> int:
+    """Watch three stand-in agents work, and one survive a crash.
+
+    It needs no agent and no account, runs in a throwaway folder, and leaves nothing behind.
+    """
+    from nucleic.cli.demo.story import perform
+
+    return perform(call.out)

@@ -1,0 +1,35 @@
+"""`nucleic ls`. It must start quickly, so mind what it imports."""
+
+from typing import get_args
+
+import click
+
+from nucleic.cli.invocation import Invocation, json_option
+from nucleic.core.info import Status
+
+
+@click.command()
+@click.option("-a", "--all", "archived", is_flag=True, help="Include archived sessions.")
+@click.option(
+    "--status", type=click.Choice(get_args(Status)), metavar="STATUS", help="Only this status."
+)
+@click.option("--repo", metavar="PATH", help="Only the repository that holds this path.")
+@click.option("--group", metavar="GROUP", help="Only this group.")
+@json_option
+@click.pass_obj
+def ls(
+    call: Invocation, archived: bool, status: str | None, repo: str | None, group: str | None
+) -> None:
+    """List sessions, those that need you first."""
+    found = call.client.sessions(archived=archived, status=status, repo=repo, group=group)
+    if call.as_json:
+        call.out.json([session.to_dict() for session in found])
+    elif found:
+        from nucleic.cli.views import sessions
+
+        call.out.line(sessions.listing(call.out, found))
+    elif status or repo or group:
+        call.tell("No session matches. See them all with: nucleic ls")
+    else:
+        call.tell('No sessions yet. In a git repository, start one with: nucleic run "your task"')
+        call.tell("Or watch stand-in agents at work with: nucleic demo")

@@ -1,0 +1,67 @@
+"""`nucleic run`."""
+
+from typing import Any
+
+import click
+
+from nucleic.cli.invocation import INTERRUPTED, Invocation, json_option
+from nucleic.cli.prompts import read_prompt
+from nucleic.cli.spinner import spinning
+from nucleic.cli.turns import see_through
+from nucleic.core.errors import Exit
+
+
+class PassesArgumentsOn(click.Command):
+    """Only what follows `--` is the agent's, so that a prompt without quotes is an error."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        ctx.allow_extra_args = True
+        if super().parse_args(ctx, args[:split]) and not ctx.resilient_parsing:
+            ctx.fail("The prompt must be one argument: put it in quotes.")
+        ctx.params["agent_args"] = args[split + 1 :]
+        return []
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- AGENT_ARGS...]"]
+
+
+@click.command(cls=PassesArgumentsOn)
+@click.argument("prompt")
+@click.option("--agent", metavar="AGENT", help="claude, codex, or one from config.toml.")
+@click.option("--name", metavar="NAME", help="Default: made from the prompt.")
+@click.option("--group", metavar="GROUP", help="A label to list sessions by.")
+@click.option("--repo", metavar="PATH", help="Default: the current folder.")
+@click.option("--base", metavar="REF", help="What to branch from. Default: HEAD.")
+@click.option("--model", metavar="MODEL", help="Default: the agent's own.")
+@click.option("--resume-on-limit", is_flag=True, help="Go on when a usage limit resets.")
+@click.option("-d", "--detach", is_flag=True, help="Print the session's id and return.")
+@json_option
+@click.pass_obj
+def run(call: Invocation, /, prompt: str, detach: bool, **options: Any) -> int:
+    """Start an agent on a task, in a new worktree and branch.
+
+    On a terminal it follows the work and asks for approvals; Ctrl-C detaches. Elsewhere it prints
+    the final reply and exits as `wait` does. A PROMPT of - is read from stdin.
+
+    \b
+    Examples:
+      nucleic run "fix the flaky test"
+      nucleic run - --agent codex -d < task.md
+      nucleic run "update the docs" --agent claude -- --add-dir ../wiki
+    """
+    prompt = read_prompt(call, prompt)
+    try:
+        with spinning(call.err, lambda: "Starting the session"):
+            session = call.client.run(prompt, **options)
+    except KeyboardInterrupt:
+        call.tell("The session may have started all the same. See with: nucleic ls")
+        return INTERRUPTED
+    call.tell(f"Started {session.name}: {session.agent} on {session.branch}, from {session.base}")
+    if not detach:
+        return see_through(call, session)
+    if call.as_json:
+        call.out.json(call.client.session(session.id).to_dict())
+    else:
+        call.out.line(session.id)
+    return Exit.DONE

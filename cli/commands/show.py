@@ -1,0 +1,45 @@
+"""`nucleic show` and `nucleic path`."""
+
+import os
+
+import click
+
+from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.views import sessions
+from nucleic.core.errors import Exit, NucleicError
+
+
+@click.command()
+@click.argument("session")
+@json_option
+@click.pass_obj
+def show(call: Invocation, session: str) -> None:
+    """Show one session in full."""
+    found = call.client.session(call.resolve(session))
+    if call.as_json:
+        call.out.json(found.to_dict())
+    else:
+        call.out.line(sessions.details(call.out, found))
+
+
+@click.command()
+@click.argument("session")
+@json_option
+@click.pass_obj
+def path(call: Invocation, session: str) -> None:
+    """Print the path of a session's worktree.
+
+    \b
+    Example:
+      cd "$(nucleic path fix-flaky-test)"
+    """
+    found = call.client.session(call.resolve(session))
+    if not found.worktree:
+        message = f"The worktree of {found.name} is not known. {found.reason or ''}"
+        raise NucleicError("no_worktree", message, f"nucleic show {found.name}", Exit.HALTED)
+    if call.as_json:
+        call.out.json({"path": found.worktree})
+    elif call.out.is_terminal:
+        call.out.line(call.out.paint(found.worktree))
+    else:
+        call.out.write(os.fsencode(found.worktree) + b"\n")  # `cd` needs the very bytes.

@@ -1,0 +1,50 @@
+"""`nucleic wait`."""
+
+import math
+
+import click
+
+from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.spinner import spinning
+from nucleic.cli.turns import say_why_not_idle
+from nucleic.cli.views import labels
+from nucleic.cli.views.sessions import status_line
+
+
+@click.command()
+@click.argument("sessions", nargs=-1, required=True, metavar="SESSION...")
+@click.option("--any", "first", is_flag=True, help="Return as soon as one of them is there.")
+@click.option("--until", type=click.Choice(["done"]), help="Wait through approvals too.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="Give up, with exit code 124.")
+@json_option
+@click.pass_obj
+def wait(
+    call: Invocation,
+    sessions: tuple[str, ...],
+    first: bool,
+    until: str | None,
+    timeout: float | None,
+) -> int:
+    """Wait until sessions need you or have ended.
+
+    Exits with the highest of their codes: 0 idle, 3 waiting for you, 4 will not go on by itself.
+    """
+    if timeout is not None and (timeout < 0 or math.isnan(timeout)):
+        raise click.BadParameter("it takes 0 or more seconds.", param_hint="--timeout")
+    ids = call.resolve_all(sessions)
+    with spinning(call.err, lambda: _progress(call, ids)):
+        ended = call.client.wait(
+            *ids, first=first, through_approvals=until == "done", timeout_s=timeout
+        )
+    if call.as_json:
+        call.out.json([session.to_dict() for session in ended])
+    else:
+        for session in ended:
+            call.out.line(status_line(call.out, session))
+            say_why_not_idle(call, session)
+    return max(session.exit_code for session in ended)
+
+
+def _progress(call: Invocation, ids: list[str]) -> str:
+    awaited = (session for session in call.client.sessions() if session.id in ids)
+    return labels.joined(*(f"{s.name}: {labels.activity(s)}" for s in awaited))

@@ -1,0 +1,78 @@
+"""The demo's three agents: what each is asked, and what it says."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    agent: str
+    style: str
+    prompt: str
+    lines: tuple[str, ...]
+    command: str | None = None  # Asked for after the first line.
+
+    def cue(self, folder: Path, line: int) -> Path:
+        """The agent holds each line until this file exists, so the story runs in one order."""
+        return folder / f"{self.name}-{line}"
+
+    def script(self, cues: Path) -> str:
+        steps = []
+        for number, line in enumerate(self.lines):
+            steps += [f"HOLD: {self.cue(cues, number)}", f"SAY: {line}"]
+            if number == 0 and self.command:
+                steps.append(f"RUN: {self.command}")
+        return "\n".join(steps)
+
+
+PINNED_FILE = "requirements.txt"
+
+ASKER = Part(
+    "pin-deps",
+    "claude",
+    "cyan",
+    "Pin our dependencies",
+    (
+        "Nothing pins httpx, so each build may get another version.",
+        "Pinned httpx to the version that the tests pass with.",
+        "Checking what httpx itself depends on.",
+        "Those are bounded already.",
+        "Builds are now repeatable.",
+    ),
+    command=f"echo 'httpx==0.28.1' > {PINNED_FILE}",
+)
+BYSTANDER = Part(
+    "review-api",
+    "codex",
+    "magenta",
+    "Review the public API",
+    (
+        "Reading the public functions of shop.py.",
+        "total() rounds each line, not the sum.",
+        "It also takes a negative quantity.",
+        "Nothing says which currency it is in.",
+        "Three findings; the rounding matters most.",
+    ),
+)
+VICTIM = Part(
+    "flaky-test",
+    "claude",
+    "blue",
+    "Find out why the checkout test is flaky",
+    (
+        "It fails about one run in ten.",
+        "Every failure is just after midnight, so I suspect the",
+        "(never said: the worker is killed first)",
+    ),
+)
+PARTS = (ASKER, BYSTANDER, VICTIM)
+
+CONTINUATION_KEY = "cut off"  # Words of the prompt that an agent gets after a crash.
+LAST_WORDS = "Back at it: the test reads the clock twice. Freeze it."
+CONTINUATION_SCRIPT = f"RECALL:\nSAY: {LAST_WORDS}"
+
+FILES = {
+    "README.md": "# Shop\n",
+    "shop.py": "def total(lines):\n    return sum(round(p * n, 2) for p, n in lines)\n",
+}

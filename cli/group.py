@@ -1,0 +1,86 @@
+"""The table of commands. A command's module is imported only when it is used."""
+
+import importlib
+
+import click
+
+from nucleic.cli.invocation import json_option
+from nucleic.core.version import VERSION
+
+# Help heading -> command -> its module in `commands/`, which has a function of the same name.
+SECTIONS = {
+    "Start": {"run": "run", "demo": "demo"},
+    "Watch": {
+        "ls": "ls",
+        "show": "show",
+        "logs": "logs",
+        "attach": "attach",
+        "wait": "wait",
+        "path": "show",
+    },
+    "Steer": {
+        "send": "steering",
+        "interrupt": "steering",
+        "kill": "steering",
+        "resume": "steering",
+    },
+    "Decide": {
+        "approvals": "deciding",
+        "approve": "deciding",
+        "deny": "deciding",
+        "answer": "deciding",
+    },
+    "Maintain": {"service": "service"},
+}
+_MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+
+
+def _load(name: str) -> click.Command:
+    module = importlib.import_module(f"nucleic.cli.commands.{_MODULES[name]}")
+    command: click.Command = getattr(module, name)
+    return command
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return _load(cmd_name) if cmd_name in _MODULES else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _MODULES and not ctx.resilient_parsing:
+            import difflib
+
+            near = difflib.get_close_matches(args[0], _MODULES, 1)
+            hint = f" Did you mean {near[0]!r}?" if near else ""
+            ctx.fail(f"There is no command {args[0]!r}.{hint}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _MODULES))
+        for heading, names in SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(name.ljust(width), _load(name).get_short_help_str(66)) for name in names]
+                )
+
+
+@click.group(
+    cls=LazyGroup,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(VERSION, prog_name="nucleic", message="%(prog)s %(version)s")
+@json_option
+@click.pass_context
+def nucleic(context: click.Context) -> None:
+    """Run coding agents side by side, each in a git worktree of its own.
+
+    With no command, lists the sessions. SESSION is a session's name or id; on a terminal, a
+    unique prefix will do.
+    """
+    if context.invoked_subcommand is None:
+        context.invoke(_load("ls"))

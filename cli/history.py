@@ -1,0 +1,22 @@
+"""Finds where the last few entries of a conversation begin."""
+
+from collections import deque
+
+from nucleic.api import Client
+from nucleic.cli.views.entries import is_entry
+
+
+def start_of_last(client: Client, session: str, entries: int, since: int = 0) -> int:
+    """The seq to read after. Most events show nothing, so it looks ever further back."""
+    end = client.session(session).seq or 0
+    reach = 8 * entries
+    while entries:
+        after = max(since, end - reach)
+        found = (r.seq for r in client.events(session, since=after) if is_entry(r.event))
+        last = deque(found, maxlen=min(entries, end + 1))
+        if len(last) == entries:
+            return last[0] - 1
+        if after == since:
+            return since
+        reach *= 8
+    return max(since, end)

@@ -1,0 +1,61 @@
+"""What every command is handed: the client, the two output streams, and how to report."""
+
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+
+import click
+
+from nucleic.api import Client
+from nucleic.cli.screen import Screen
+from nucleic.core.errors import NucleicError
+
+INTERRUPTED = 130  # What a shell reports after Ctrl-C.
+
+json_option = click.option("--json", is_flag=True, expose_value=False, help="Print JSON.")
+
+
+@dataclass
+class Invocation:
+    out: Screen
+    err: Screen
+    as_json: bool
+
+    @cached_property
+    def client(self) -> Client:
+        return Client(on_notice=self.tell)
+
+    @property
+    def can_ask(self) -> bool:
+        return _stdin_is_terminal() and self.out.is_terminal and not self.as_json
+
+    def resolve(self, session: str) -> str:
+        """A prefix is for people: in a script, a later session could make it ambiguous."""
+        by_hand = self.out.is_terminal or (_stdin_is_terminal() and self.err.is_terminal)
+        return self.client.resolve(session, prefix=by_hand)
+
+    def resolve_all(self, sessions: tuple[str, ...]) -> list[str]:
+        return list(dict.fromkeys(map(self.resolve, sessions)))
+
+    def tell(self, text: str) -> None:
+        """Progress for a person. With --json, stderr is kept for errors."""
+        if not self.as_json:
+            self.err.line(self.err.paint(text, "dim"))
+
+    def report(self, error: NucleicError) -> int:
+        if self.as_json:
+            self.err.json({"error": error.to_dict()})
+        else:
+            self.err.line(error_text(self.err, error))
+        return error.exit_code
+
+
+def error_text(screen: Screen, error: NucleicError) -> str:
+    text = f"{screen.paint('error:', 'bold red')} {screen.paint(error.message)}"
+    if error.fix:
+        text += f"\n{screen.paint('  fix:', 'bold')} {screen.paint(error.fix)}"
+    return text
+
+
+def _stdin_is_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()

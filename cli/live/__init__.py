@@ -1,0 +1,1 @@
+"""The live view of one session that `run`, `send --wait` and `attach` share."""

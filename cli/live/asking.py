@@ -1,0 +1,69 @@
+"""Reads a person's typed lines as the answer to one request."""
+
+from collections.abc import Callable
+from functools import partial
+
+from nucleic.api import Approval, Client
+
+Deed = Callable[[], object]
+
+
+class Asking:
+    def __init__(self, client: Client, request: Approval) -> None:
+        self.request = request
+        self._client = client
+        self._answers: list[str] = []
+
+    @property
+    def prompt(self) -> str:
+        if self.request.kind != "question":
+            return "Allow? [y/n] "
+        total = len(self.request.questions)
+        return f"Answer {len(self._answers) + 1} of {total}: " if total > 1 else "Answer: "
+
+    @property
+    def hint(self) -> str:
+        if self.request.kind == "question":
+            return "a number or your own words · /deny declines"
+        why = " · n REASON says why" if "deny_with_message" in self.request.options else ""
+        return f"y allows · n denies{why} · s denies and stops · then Enter"
+
+    def take(self, line: str) -> Deed | None:
+        """None while there is no answer yet. An empty line never is one."""
+        line = line.strip()
+        if not line:
+            return None
+        return self._answer(line) if self.request.kind == "question" else self._verdict(line)
+
+    def _verdict(self, line: str) -> Deed | None:
+        word, _, rest = line.partition(" ")
+        deny = partial(self._client.deny, self.request.id)
+        match word.lower().rstrip(",:"), rest.strip():
+            case "y" | "yes", "":
+                return partial(self._client.approve, self.request.id)
+            case "n" | "no", why:
+                return partial(deny, message=why or None)
+            case "s" | "stop", "":
+                return partial(deny, stop=True)
+            case _:
+                return None
+
+    def _answer(self, line: str) -> Deed | None:
+        questions = self.request.questions
+        if line == "/deny":
+            return partial(self._client.deny, self.request.id)
+        if questions:
+            question = questions[len(self._answers)]
+            line = _chosen(line, question["choices"], question["multiple"])
+        self._answers.append(line)
+        if len(self._answers) < len(questions):
+            return None
+        return partial(self._client.answer, self.request.id, *self._answers)
+
+
+def _chosen(line: str, choices: list[str], multiple: bool) -> str:
+    by_number = {str(number): choice for number, choice in enumerate(choices, 1)}
+    numbers = line.replace(",", " ").split() if multiple else [line]
+    if numbers and all(number in by_number for number in numbers):
+        return ", ".join(by_number[number] for number in numbers)
+    return line

@@ -1,0 +1,136 @@
+"""The bottom of the terminal: a draft, a status row and an input line, under what is printed."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from prompt_toolkit import ANSI, Application
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.layout import (
+    BufferControl,
+    ConditionalContainer,
+    FormattedTextControl,
+    HSplit,
+    Layout,
+    Window,
+)
+from prompt_toolkit.output import ColorDepth
+from prompt_toolkit.output.vt100 import Vt100_Output
+
+from nucleic.cli.screen import Screen
+from nucleic.cli.views.widths import columns, wrapped
+from nucleic.core.text import printable
+
+_DRAFT_ROWS_MAX = 12
+
+
+@dataclass(frozen=True)
+class InputLine:
+    prompt: str  # Painted.
+    on_enter: Callable[[str], None]
+
+
+class Terminal:
+    """While there is no input line, every key but those that detach is thrown away."""
+
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+        self._line: InputLine | None = None
+        self._rows = ""
+        self._buffer = Buffer(read_only=Condition(lambda: self._line is None))
+        output = Vt100_Output.from_pty(screen.stream, term=os.environ.get("TERM"))
+        output.enable_cpr = False  # Needless here, and its reply could outlive us as stray input.
+        self.app: Application[None] = Application(
+            self._layout(),
+            key_bindings=self._keys(),
+            output=output,
+            color_depth=ColorDepth.DEPTH_4_BIT if screen.colour else ColorDepth.DEPTH_1_BIT,
+            erase_when_done=True,
+        )
+
+    @property
+    def typed(self) -> str:
+        return self._buffer.text
+
+    def print(self, painted: str) -> None:
+        """Not `run_in_terminal`, which would echo and mangle what is typed meanwhile."""
+        if painted:
+            self.app.renderer.erase()
+            self._screen.write(painted)
+            self.app.invalidate()
+
+    def show(self, draft: str, status: str) -> None:
+        size = self.app.output.get_size()
+        rows = [row for line in draft.split("\n") for row in _rows(line, size.columns)]
+        kept = rows[-max(1, min(_DRAFT_ROWS_MAX, size.rows - 6)) :] if draft else []
+        shown = "\n".join([*kept, "", status])
+        if shown != self._rows:
+            self._rows = shown
+            self.app.invalidate()
+
+    def set_line(self, line: InputLine | None) -> None:
+        """What was typed into the old line goes with it."""
+        self._line = line
+        self._buffer.reset()
+        self.app.invalidate()
+
+    def put_back(self, text: str) -> None:
+        self._buffer.insert_text(text)
+
+    def take_typed_keys(self) -> None:
+        """Hands every key that is already typed to the line as it now stands."""
+        while keys := self.app.input.read_keys():
+            self.app.key_processor.feed_multiple(keys)
+            self.app.key_processor.process_keys()
+
+    def close(self) -> None:
+        if self.app.is_running and not self.app.is_done:
+            self.app.exit()
+
+    def _layout(self) -> Layout:
+        above = Window(FormattedTextControl(lambda: ANSI(self._rows)), dont_extend_height=True)
+        line = Window(
+            BufferControl(self._buffer),
+            get_line_prefix=self._prefix,
+            wrap_lines=True,
+            dont_extend_height=True,
+        )
+        has_line = Condition(lambda: self._line is not None)
+        return Layout(HSplit([above, ConditionalContainer(line, has_line)]), focused_element=line)
+
+    def _prefix(self, line_number: int, wraps: int) -> ANSI:
+        return ANSI("  " if line_number or wraps or self._line is None else self._line.prompt)
+
+    def _keys(self) -> KeyBindings:
+        keys = KeyBindings()
+
+        @keys.add("enter")
+        def _enter(_: KeyPressEvent) -> None:
+            if self._line is not None:
+                text = self._buffer.text
+                self._buffer.reset()
+                self._line.on_enter(text)
+
+        @keys.add("escape", "enter")
+        def _new_line(_: KeyPressEvent) -> None:
+            self._buffer.insert_text("\n")
+
+        @keys.add("c-c")
+        @keys.add("<sigint>")
+        @keys.add("c-d", filter=Condition(lambda: not self._buffer.text))
+        def _detach(_: KeyPressEvent) -> None:
+            self.close()
+
+        @keys.add("c-z")
+        def _suspend(_: KeyPressEvent) -> None:
+            self.app.suspend_to_background()
+
+        return keys
+
+
+def _rows(line: str, width: int) -> list[str]:
+    """Styled lines come wrapped already."""
+    plain = printable(line)
+    return [line] if columns(plain) <= width else wrapped(plain, width)

@@ -1,0 +1,56 @@
+"""The `nucleic` command. Every failure ends here, as a message and an exit code."""
+
+import os
+import sys
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import NoReturn
+
+import click
+
+from nucleic.cli.group import nucleic
+from nucleic.cli.invocation import INTERRUPTED, Invocation
+from nucleic.cli.screen import Screen
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.text import one_line
+
+
+def main() -> NoReturn:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    # Looked for by hand, so that arguments which do not parse are reported as JSON too.
+    as_json = "--json" in takewhile(lambda argument: argument != "--", arguments)
+    call = Invocation(Screen.of(sys.stdout), Screen.of(sys.stderr), as_json)
+    try:
+        with nucleic.make_context("nucleic", list(arguments), obj=call) as context:
+            return int(nucleic.invoke(context) or Exit.DONE)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.UsageError as error:
+        return call.report(_wrong_usage(error))
+    except NucleicError as error:
+        return call.report(error)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # From click, which prints help by itself.
+        call.out.abandon()
+        return Exit.DONE
+    except Exception as error:
+        if os.environ.get("NUCLEIC_DEBUG") == "1":
+            raise
+        return call.report(_internal(error))
+
+
+def _wrong_usage(error: click.UsageError) -> NucleicError:
+    command = error.ctx.command_path if error.ctx else "nucleic"
+    return NucleicError("usage", error.format_message(), f"{command} --help", Exit.USAGE)
+
+
+def _internal(error: Exception) -> NucleicError:
+    return NucleicError(
+        "internal",
+        f"Nucleic met an internal error: {type(error).__name__}: {one_line(str(error))}",
+        "run the command again with NUCLEIC_DEBUG=1, and report the traceback",
+    )

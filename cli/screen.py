@@ -1,0 +1,115 @@
+"""One output stream: whether it is a terminal, how wide, and the one way to colour text."""
+
+import codecs
+import errno
+import io
+import json
+import os
+import select
+import threading
+from typing import Self, TextIO
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.text import printable
+
+_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35}
+_CODES |= {"cyan": 36}
+_ASCII = dict(zip("●•✓✗›→…·─━│▌╭╰", "**+x>>~---||++", strict=True))
+_ERASE_LINE = "\r\x1b[K"
+
+
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    """For a locale that lacks a character: our own symbols get a likeness, the rest an escape."""
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start : error.end]
+    return "".join(_ASCII.get(c) or c.encode("unicode_escape").decode() for c in lacking), error.end
+
+
+codecs.register_error("nucleic", _spell_out)
+
+
+class Screen:
+    """Once the reader has gone, writes are dropped, so that a command still finishes its job."""
+
+    def __init__(self, stream: TextIO, *, colour: bool = False) -> None:
+        self.stream = stream
+        self.colour = colour
+        self.is_terminal = stream.isatty()
+        self._is_abandoned = False
+        self._shows_transient = False
+        self._lock = threading.RLock()
+
+    @classmethod
+    def of(cls, stream: TextIO | None) -> Self:
+        if stream is None:  # The descriptor was closed before we started.
+            return cls(open(os.devnull, "w", encoding="utf-8", errors="replace"))
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="nucleic")
+        wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        return cls(stream, colour=wanted and stream.isatty())
+
+    @property
+    def width(self) -> int | None:
+        """None off a terminal, where nothing is cut to fit."""
+        if not self.is_terminal:
+            return None
+        try:
+            return os.get_terminal_size(self.stream.fileno()).columns or 80
+        except OSError:
+            return 80
+
+    @property
+    def is_closed(self) -> bool:
+        """Also tells when nothing has been written since the reader left."""
+        poller = select.poll()
+        poller.register(self.stream, 0)
+        gone = select.POLLERR | select.POLLHUP
+        return self._is_abandoned or any(flags & gone for _, flags in poller.poll(0))
+
+    def paint(self, text: str, style: str = "") -> str:
+        """Makes any text safe to write. `style` is words such as "bold red"."""
+        text = printable(text)
+        if not (self.colour and style and text):
+            return text
+        return f"\x1b[{';'.join(str(_CODES[word]) for word in style.split())}m{text}\x1b[0m"
+
+    def line(self, painted: str = "") -> None:
+        self.write(painted + "\n")
+
+    def json(self, value: object) -> None:
+        self.line(json.dumps(value))  # All ASCII, so that no locale or terminal can alter it.
+
+    def transient(self, painted: str) -> None:
+        """Shows one line until the next write."""
+        with self._lock:
+            self.write(painted)
+            self._shows_transient = bool(painted)
+
+    def write(self, data: str | bytes) -> None:
+        with self._lock:
+            try:
+                if self._shows_transient:
+                    self._shows_transient = False
+                    self._write(_ERASE_LINE)
+                self._write(data)
+            except OSError as error:
+                self.abandon()
+                if error.errno != errno.EPIPE and not self.is_terminal:
+                    raise NucleicError(
+                        "output_failed",
+                        f"The output could not be written: {error.strerror}.",
+                        "send it somewhere else",
+                    ) from None
+
+    def abandon(self) -> None:
+        """Python flushes again as it exits, and would complain."""
+        self._is_abandoned = True
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), self.stream.fileno())
+
+    def _write(self, data: str | bytes) -> None:
+        if isinstance(data, bytes):
+            self.stream.buffer.write(data)
+        else:
+            self.stream.write(data)
+        self.stream.flush()

@@ -1,0 +1,59 @@
+"""Stays with a session until its work ends, as `run` and `send --wait` do."""
+
+from nucleic.cli.invocation import INTERRUPTED, Invocation
+from nucleic.cli.spinner import spinning
+from nucleic.cli.views import labels, sessions
+from nucleic.core.errors import Exit
+from nucleic.core.info import Session
+
+
+def see_through(call: Invocation, session: Session, before: Session | None = None) -> int:
+    """`before` is the session as it stood before the prompt was sent, if it existed."""
+    try:
+        if call.can_ask:
+            return _follow(call, session, before)
+        return _wait_for_reply(call, session, before)
+    except KeyboardInterrupt:
+        say_detached(call, session)
+        return INTERRUPTED
+
+
+def say_detached(call: Invocation, session: Session) -> None:
+    call.tell(f"Detached; nothing was stopped. Come back with: nucleic attach {session.name}")
+
+
+def say_why_not_idle(call: Invocation, session: Session) -> None:
+    if session.exit_code != Exit.DONE and not call.as_json:
+        requests = call.client.approvals(session.id) if session.status == "waiting" else []
+        call.err.line(sessions.why_not_idle(call.err, session, requests))
+
+
+def _follow(call: Invocation, session: Session, before: Session | None) -> int:
+    from nucleic.cli.live.view import LiveView
+
+    since = (before.seq or 0) if before else 0
+    ended = LiveView(call, session, since=since, stays=False).run()
+    if ended is None:
+        raise KeyboardInterrupt
+    call.tell(sessions.footer(ended))
+    say_why_not_idle(call, ended)
+    if ended.exit_code == Exit.DONE:
+        call.tell(f"Follow up with: nucleic attach {ended.name}")
+        call.tell(f'See its files with: cd "$(nucleic path {ended.name})"')
+    return ended.exit_code
+
+
+def _wait_for_reply(call: Invocation, session: Session, before: Session | None) -> int:
+    with spinning(call.err, lambda: labels.activity(call.client.session(session.id))):
+        (ended,) = call.client.wait(session.id)
+    if call.as_json:
+        call.out.json(call.client.session(ended.id).to_dict())
+    elif _took_a_turn(before, ended) and (reply := call.client.reply(ended.id)):
+        call.out.line(call.out.paint(reply))
+    say_why_not_idle(call, ended)
+    return ended.exit_code
+
+
+def _took_a_turn(before: Session | None, after: Session) -> bool:
+    """If not, the latest reply is to an earlier prompt."""
+    return before is None or after.turns != before.turns or before.status in ("running", "waiting")

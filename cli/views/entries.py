@@ -1,0 +1,84 @@
+"""What each kind of event reads as. Replies are `reply.py`'s."""
+
+from nucleic.cli.screen import Screen
+from nucleic.cli.views import labels
+from nucleic.cli.views.widths import fit
+from nucleic.core import events as e
+from nucleic.core.text import revealed
+
+Entry = tuple[str, str]  # Text, and its style.
+
+_NOTICE_STYLES = {"info": "dim", "warning": "yellow", "error": "red"}
+
+
+def is_entry(event: e.Event) -> bool:
+    return isinstance(event, e.Message) or _entry(event) is not None
+
+
+def entry_text(screen: Screen, event: e.Event) -> str | None:
+    """None for an event that only `--json` shows."""
+    entry = _entry(event)
+    if entry is None:
+        return None
+    text, style = entry
+    if isinstance(event, e.PromptQueued | e.Notice | e.TurnFinished | e.SessionFailed):
+        return screen.paint(text.rstrip().replace("\n", "\n  "), style)
+    indent = "  " if getattr(event, "subagent", None) else ""
+    indent += "  " if isinstance(event, e.ToolFinished | e.ApprovalResolved) else ""
+    return indent + screen.paint(fit(text, screen.width and screen.width - len(indent)), style)
+
+
+def _entry(event: e.Event) -> Entry | None:
+    match event:
+        case e.PromptQueued(origin="user"):
+            how = "" if event.delivery == "queue" else f"({event.delivery}) "
+            return f"› {how}{event.text}", "bold"
+        case e.PromptQueued():
+            return "· Asked the agent to go on where it was cut off.", "dim"
+        case e.Message(subagent=str()):
+            return f"· Subagent: {event.text}", "dim"
+        case e.Reasoning() if event.text.strip():
+            return f"· Thinking: {event.text}", "dim"
+        case e.ToolStarted():
+            return f"● {event.tool} {event.summary}", "cyan"
+        case e.ToolFinished(status="failed"):
+            code = "" if event.exit_code is None else f" with exit code {event.exit_code}"
+            last_line = event.output.rstrip().rpartition("\n")[2]
+            return f"✗ Failed{code}{last_line and ': '}{last_line}", "red"
+        case e.ApprovalRequested():
+            return f"? Approval {event.id}: {revealed(event.summary[:1000])}", "yellow"
+        case e.ApprovalResolved():
+            return _resolution(event)
+        case e.TurnFinished() if event.outcome != "completed":
+            return _bad_ending(event)
+        case e.Notice():
+            mark = "·" if event.level == "info" else "!"
+            return f"{mark} {event.text}", _NOTICE_STYLES[event.level]
+        case e.SessionFailed():
+            return f"✗ The session failed: {event.reason}", "red"
+        case e.SessionStopped():
+            return "· Stopped.", "dim"
+        case e.SessionResumed():
+            return "· Resumed.", "dim"
+        case _:
+            return None
+
+
+def _resolution(event: e.ApprovalResolved) -> Entry:
+    if event.decision == "abandoned":
+        return f"· {event.id} was withdrawn: {event.by}", "dim"
+    if event.decision == "deny":
+        why = f": {event.message}" if event.message else ""
+        return f"✗ {event.id} denied by {event.by}{why}", "red"
+    if event.answers:
+        return f"✓ {event.id} answered by {event.by}: {'; '.join(event.answers)}", "green"
+    changed = "" if event.input is None else ", with changed input"
+    return f"✓ {event.id} allowed by {event.by}{changed}", "green"
+
+
+def _bad_ending(event: e.TurnFinished) -> Entry:
+    what = {"failed": "failed", "limited": "met a limit"}.get(event.outcome, "was interrupted")
+    text = f"The turn {what}" + (f": {event.reason}" if event.reason else ".")
+    if event.resets_at:
+        text += f" (resets at {labels.local_time(event.resets_at)})"
+    return (f"✗ {text}", "red") if event.outcome == "failed" else (f"! {text}", "yellow")

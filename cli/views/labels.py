@@ -1,0 +1,82 @@
+"""The words and colours for stages, statuses and amounts, the same in every view."""
+
+from datetime import UTC, datetime
+
+from nucleic.core.info import Session
+
+STAGES = {
+    "slot": "Waiting for a free slot",
+    "worktree": "Making the worktree",
+    "agent": "Starting the agent",
+    "recovery": "Recovering",
+    "turn": "Working",
+    "background": "Finishing background work",
+    "approval": "Waiting for an answer",
+    "interrupt": "Interrupting",
+}
+_STATUS_STYLES = {
+    "queued": "dim",
+    "starting": "cyan",
+    "running": "cyan",
+    "waiting": "bold yellow",
+    "idle": "green",
+    "interrupted": "yellow",
+    "limited": "yellow",
+    "failed": "red",
+    "stopped": "dim",
+    "archived": "dim",
+}
+
+
+def activity(session: Session) -> str:
+    if session.stage is None or session.health != "ok":
+        return status(session).capitalize()
+    return STAGES.get(session.stage, session.stage)
+
+
+def status(session: Session) -> str:
+    if session.health == "ok":
+        return session.status
+    return f"{session.status} ({session.health.replace('_', ' ')})"
+
+
+def status_style(session: Session) -> str:
+    return _STATUS_STYLES.get(session.status, "") if session.health == "ok" else "bold red"
+
+
+def count(number: int | None) -> str:
+    if number is None:
+        return ""
+    if number < 1000:
+        return str(number)
+    return f"{number / 1e3:.1f}k" if number < 999_950 else f"{number / 1e6:.1f}M"
+
+
+def cost(usd: float | None) -> str:
+    if usd is None:
+        return ""
+    return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:.2f}"
+
+
+def spending(session: Session) -> str:
+    amounts = ((session.tokens_in, "in"), (session.tokens_out, "out"))
+    tokens = ", ".join(f"{count(n)} {way}" for n, way in amounts if n is not None)
+    return joined(tokens and f"tokens {tokens}", cost(session.cost_usd))
+
+
+def age(stamp: str | None) -> str:
+    if stamp is None:
+        return ""
+    seconds = max(0, int((datetime.now(UTC) - datetime.fromisoformat(stamp)).total_seconds()))
+    for unit, length_s in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= length_s:
+            return f"{seconds // length_s}{unit}"
+    return f"{seconds}s"
+
+
+def local_time(stamp: str | None) -> str:
+    return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M:%S}" if stamp else ""
+
+
+def joined(*parts: str | None) -> str:
+    return " · ".join(filter(None, parts))

@@ -1,0 +1,67 @@
+"""Shows what a request would really do: all of it, with nothing hidden."""
+
+import json
+from collections.abc import Iterator
+
+from nucleic.api import Approval
+from nucleic.cli.screen import Screen
+from nucleic.cli.views import labels
+from nucleic.cli.views.widths import wrapped
+from nucleic.core.text import revealed
+
+Part = tuple[str, str]  # Text, and its style.
+
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def request_card(screen: Screen, request: Approval) -> str:
+    """Every row has a bar before it, so that a request's text cannot pass for our own."""
+    wish = {"question": "asks", "plan": "proposes a plan"}.get(request.kind)
+    title = f"{request.session_name} {wish or f'wants to use {request.tool}'}"
+    risk = None if request.risk == "unknown" else f"risk: {request.risk.replace('_', ' ')}"
+    rows = [screen.paint(f"╭ {_on_one_line(title)}", "bold yellow")]
+    bar = screen.paint("│ ", "yellow")
+    width = screen.width and max(10, screen.width - 2)
+    for text, style in _parts(request):
+        for line in revealed(text).removesuffix("\n").split("\n"):
+            pieces = wrapped(line.expandtabs(4) if width else line, width)
+            rows += (bar + screen.paint(piece, style) for piece in pieces)
+    rows.append(screen.paint("╰ ", "yellow") + screen.paint(labels.joined(request.id, risk), "dim"))
+    return "\n".join(rows)
+
+
+def _parts(request: Approval) -> Iterator[Part]:
+    if request.kind == "question":
+        yield from _questions(request)
+    elif request.plan:
+        yield request.plan, ""
+    else:
+        yield from _action(request)
+    if request.reason:
+        yield f"why: {request.reason}", "dim"
+
+
+def _action(request: Approval) -> Iterator[Part]:
+    if request.command is not None:
+        yield f"$ {request.command}", "bold"
+    if request.url:
+        yield request.url, "bold"
+    for path in request.paths:
+        yield _on_one_line(path), "bold"
+    for line in request.diff.removesuffix("\n").split("\n") if request.diff else ():
+        yield line, _DIFF_STYLES.get(line[:1], "")
+    if request.command is None and not request.diff:
+        yield json.dumps(request.input, indent=2, ensure_ascii=False), ""
+    if request.cwd:
+        yield f"in: {_on_one_line(request.cwd)}", "dim"
+
+
+def _questions(request: Approval) -> Iterator[Part]:
+    for question in request.questions:
+        yield question["text"] + (" (one or more)" if question["multiple"] else ""), "bold"
+        for number, choice in enumerate(question["choices"], 1):
+            yield f"  {number}. {choice}", ""
+
+
+def _on_one_line(text: str) -> str:
+    return revealed(text).replace("\n", "\\n")

@@ -1,0 +1,113 @@
+"""Sessions as a table, in detail, and in a line."""
+
+import os
+from collections.abc import Sequence
+
+from nucleic.api import Approval, Session
+from nucleic.cli.screen import Screen
+from nucleic.cli.views import labels
+from nucleic.cli.views.table import Column, table
+from nucleic.core.text import one_line, revealed
+
+
+def listing(screen: Screen, sessions: Sequence[Session]) -> str:
+    several_repos = len({s.repo for s in sessions}) > 1
+    repos = [os.path.basename(s.repo or "") if several_repos else "" for s in sessions]
+    styles = [labels.status_style(s) for s in sessions]
+    return table(
+        screen,
+        [
+            Column("NAME", [s.name for s in sessions], ["bold"] * len(sessions), width_min=28),
+            Column("STATUS", [labels.status(s) for s in sessions], styles),
+            Column("AGENT", [s.agent or "" for s in sessions], drop_order=6),
+            Column("REPO", repos, drop_order=4, width_min=12),
+            Column("GROUP", [s.group or "" for s in sessions], drop_order=2, width_min=10),
+            Column("AGE", [labels.age(s.created_at) for s in sessions], right=True, drop_order=5),
+            Column("TOKENS", [_tokens(s) for s in sessions], right=True, drop_order=1),
+            Column("COST", [labels.cost(s.cost_usd) for s in sessions], right=True, drop_order=3),
+            Column("LATEST", [_latest(s) for s in sessions], drop_order=7, width_min=20),
+        ],
+    )
+
+
+def details(screen: Screen, session: Session) -> str:
+    facts = {name: value for name, value in _facts(session).items() if value}
+    indent = max(map(len, facts)) + 2
+    lines = [status_line(screen, session)]
+    for name, value in facts.items():
+        text = screen.paint(str(value).rstrip()).replace("\n", "\n" + " " * indent)
+        lines.append(screen.paint(name.ljust(indent), "dim") + text)
+    return "\n".join(lines)
+
+
+def status_line(screen: Screen, session: Session) -> str:
+    status = screen.paint(labels.status(session), labels.status_style(session))
+    return f"{screen.paint(session.name, 'bold')}  {status}"
+
+
+def footer(session: Session) -> str:
+    return labels.joined(f"{session.name} is {labels.status(session)}", labels.spending(session))
+
+
+def why_not_idle(screen: Screen, session: Session, requests: Sequence[Approval]) -> str:
+    if session.status == "waiting" and session.health == "ok":
+        lines = [f"{session.name} is waiting for you."]
+        lines += (f"  {r.id}  {r.tool}: {one_line(revealed(r.summary))}" for r in requests)
+        lines.append(f"  see it in full with: nucleic approvals {session.name}")
+        lines += (f"  then: {commands_for(request)}" for request in requests[:1])
+    else:
+        reason = f": {session.reason}" if session.reason else "."
+        lines = [f"{session.name} is {labels.status(session)}{reason}"]
+        if session.resets_at:
+            lines.append(f"  the limit resets at {labels.local_time(session.resets_at)}")
+        if session.fix:
+            lines.append(f"  fix: {session.fix}")
+    return screen.paint("\n".join(lines))
+
+
+def commands_for(request: Approval) -> str:
+    accept = f"nucleic approve {request.id}"
+    if request.kind == "question":
+        accept = f"nucleic answer {request.id}" + " ANSWER" * len(request.questions)
+    return f"{accept}, or: nucleic deny {request.id}"
+
+
+def _tokens(session: Session) -> str:
+    known = [n for n in (session.tokens_in, session.tokens_out) if n is not None]
+    return labels.count(sum(known)) if known else ""
+
+
+def _latest(session: Session) -> str:
+    if session.reason:
+        return session.reason
+    if session.stage not in (None, "turn"):
+        return labels.activity(session)
+    return session.last_message or session.prompt or ""
+
+
+def _facts(session: Session) -> dict[str, object]:
+    pids = {"worker": session.worker_pid, "agent": session.agent_pid}
+    return {
+        "id": session.id,
+        "stage": session.stage and labels.activity(session),
+        "reason": session.reason,
+        "fix": session.fix,
+        "resets": labels.local_time(session.resets_at),
+        "approvals": session.pending_approvals
+        and f"{session.pending_approvals} waiting: nucleic approvals {session.name}",
+        "agent": labels.joined(session.agent, session.model),
+        "group": session.group,
+        "repo": session.repo,
+        "worktree": session.worktree,
+        "branch": session.branch,
+        "base": session.base,
+        "created": labels.local_time(session.created_at),
+        "updated": labels.local_time(session.updated_at),
+        "turns": session.turns,
+        "queued": session.queued_prompts,
+        "restarts": session.restarts,
+        "spent": labels.spending(session),
+        "pids": ", ".join(f"{role} {pid}" for role, pid in pids.items() if pid),
+        "prompt": session.prompt,
+        "latest": session.last_message,
+    }
