@@ -9,7 +9,7 @@ from nucleic.broker.sockets import Socket, bound, try_send
 from nucleic.processes.actors import start_thread
 from nucleic.processes.own import raise_descriptor_limit
 from nucleic.store.home import Home
-from nucleic.store.locks import Lock
+from nucleic.store.locks import Lock, holder_of
 from nucleic.store.runtime import Runtime
 from nucleic.telemetry.log import log, log_to
 
@@ -22,6 +22,9 @@ def main(home: Home) -> None:
     lock = Lock.acquire(home.broker_lock, "broker", _LOCK_WAIT_S)
     if lock is None:
         return
+    supervisor = holder_of(home.supervisor_lock)
+    if supervisor is None or supervisor.role != "supervisor":
+        return  # The service went away while this process was starting.
     raise_descriptor_limit()
     runtime = Runtime.of(home)
     router = bound(zmq.ROUTER, runtime.commands_socket)

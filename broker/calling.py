@@ -24,7 +24,7 @@ def call(
     if len(payload) > MESSAGE_BYTES_MAX:
         raise NucleicError(
             "message_too_large",
-            f"The command was not sent, because it is over the limit of {MESSAGE_BYTES_MAX:,} bytes.",
+            f"The command was not sent: it is over the limit of {MESSAGE_BYTES_MAX:,} bytes.",
             "give a shorter text or input",
         )
     address = b"client:" + os.urandom(8).hex().encode()

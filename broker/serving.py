@@ -47,8 +47,8 @@ class Endpoint:
     def __init__(self, runtime: Runtime, address: bytes) -> None:
         self._socket = connected(zmq.DEALER, runtime.commands_socket, address)
         self._finished: SimpleQueue[tuple[bytes, Request, Reply | None]] = SimpleQueue()
-        self._woken, self.wake_descriptor = os.pipe()
-        os.set_blocking(self.wake_descriptor, False)
+        self._woken, self._waker = os.pipe()
+        os.set_blocking(self._waker, False)
         self._open: dict[str, set[tuple[bytes, str]]] = {}
         self._stopping = threading.Event()
 
@@ -109,4 +109,4 @@ class Endpoint:
 
     def _wake(self) -> None:
         with contextlib.suppress(BlockingIOError):  # A full pipe will wake it as well.
-            os.write(self.wake_descriptor, b".")
+            os.write(self._waker, b".")

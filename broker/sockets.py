@@ -43,7 +43,7 @@ def try_send(socket: Socket, frames: list[bytes]) -> bool:
 
 
 def _socket(kind: zmq.SocketType) -> Socket:
-    socket = zmq.Context.instance().socket(kind)
+    socket: Socket = zmq.Context.instance().socket(kind)
     socket.setsockopt(zmq.LINGER, 0)
     socket.setsockopt(zmq.SNDHWM, BUS_QUEUE_MESSAGES_MAX)
     socket.setsockopt(zmq.RCVHWM, BUS_QUEUE_MESSAGES_MAX)

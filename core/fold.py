@@ -128,7 +128,8 @@ def _settled(s: State) -> State:
 
 def _prompt_queued(s: State, event: e.PromptQueued, record: Record) -> State:
     if event.origin == "recovery":
-        prompt = QueuedPrompt(record.seq, record.time, "queue", s.unfinished or ())
+        # It had its slot already, so it does not go to the back of the line for one.
+        prompt = QueuedPrompt(record.seq, s.created_at, "queue", s.unfinished or ())
         return replace(s, queue=(prompt, *s.queue), unfinished=None, continuation_due=False)
     prompt = QueuedPrompt(record.seq, record.time, event.delivery, (record.seq,))
     if s.first_prompt is None:
@@ -162,7 +163,7 @@ def _turn_finished(s: State, event: e.TurnFinished, time: str) -> State:
     if was_asked_for and event.outcome == "interrupted" and s.halt is None and s.queue:
         return s  # It made way for a new prompt.
     s = replace(s, unfinished=(*(s.unfinished or ()), *asks))
-    if event.outcome == "interrupted" and s.halt is not None:
+    if s.halt is not None and (s.halt.fatal or event.outcome == "interrupted"):
         return s
     if event.continues or (was_asked_for and event.outcome == "interrupted"):
         return replace(s, continuation_due=True)  # The latter: `resume` overtook the interrupt.

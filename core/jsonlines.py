@@ -71,7 +71,10 @@ def parse(line: bytes) -> Any:
 
 def encode(value: Any) -> bytes:
     """One line of compact JSON, with its LF."""
-    return json.dumps(value, separators=(",", ":")).encode() + b"\n"
+    try:
+        return json.dumps(value, separators=(",", ":"), allow_nan=False).encode() + b"\n"
+    except ValueError:  # 1e999 parses, as infinity.
+        return encode(_scrub(value, NESTING_MAX))
 
 
 def well_formed(text: str) -> str:

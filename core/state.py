@@ -17,7 +17,7 @@ class Preview:
 @dataclass(frozen=True)
 class QueuedPrompt:
     seq: int
-    queued_at: str
+    in_line_since: str
     delivery: Delivery
     asks: tuple[int, ...]  # The user's prompts that it stands for: itself, or those it quotes.
 

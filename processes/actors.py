@@ -54,7 +54,7 @@ class Mailbox:
         self._actor.stop(block=False)
 
 
-def start_thread(name: str, target: Callable[[], None]) -> threading.Thread:
+def start_thread(name: str, target: Callable[[], object]) -> threading.Thread:
     def run() -> None:
         try:
             target()

@@ -44,5 +44,8 @@ class Identity:
     def end(self, grace_s: float) -> None:
         self.ask_to_end()
         if not self.wait(grace_s):
-            self.signal(signal.SIGKILL)
-            self.wait(grace_s)
+            self.kill(grace_s)
+
+    def kill(self, timeout_s: float) -> None:
+        self.signal(signal.SIGKILL)
+        self.wait(timeout_s)

@@ -108,6 +108,6 @@ def _parse(record: bytes) -> Holder:
         process = fields["process"]
         identity = Identity(int(process["pid"]), process["start_time"], process["boot_id"])
         known = {name: fields[name] for name in Holder.__dataclass_fields__ if name in fields}
-        return Holder(**known | {"process": identity})
+        return replace(Holder(**known), process=identity)
     except (KeyError, TypeError, ValueError):
         return Holder()

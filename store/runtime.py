@@ -8,6 +8,7 @@ each work out something different from their environments.
 import contextlib
 import hashlib
 import os
+import shutil
 import stat
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -76,6 +77,14 @@ class Runtime:
         pairs = (os.fsdecode(entry).partition("=") for entry in entries if entry)
         return {name: value for name, _, value in pairs if name}
 
+    def tidy(self) -> None:
+        """For when nothing runs. Environments stay, so that sessions resume with their own."""
+        for socket in (self.commands_socket, self.publish_socket, self.subscribe_socket):
+            socket.unlink(missing_ok=True)
+        shutil.rmtree(self.slots, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            self.path.rmdir()
+
     def _prepare(self, link: Path) -> None:
         if len(os.fsencode(self.commands_socket)) > _SOCKET_PATH_BYTES_MAX:
             raise _unusable(self.path, "the path is too long for a socket", link)
@@ -105,5 +114,5 @@ def _unusable(path: Path, cause: str, link: Path) -> NucleicError:
     return NucleicError(
         "runtime_unusable",
         f"Cannot keep Nucleic's sockets in {path}: {cause}.",
-        f"remove that folder; or remove {link} and set NUCLEIC_RUNTIME_DIR to a short path of yours",
+        f"remove that folder; or remove {link} and set NUCLEIC_RUNTIME_DIR to a short path",
     )

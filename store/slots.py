@@ -11,6 +11,7 @@ import os
 import time
 from pathlib import Path
 
+from nucleic.store.files import DiskFull, is_out_of_room
 from nucleic.store.locks import try_flock
 
 _RECOUNT_AFTER_S = 1.0  # A holder's death does not touch the folder.
@@ -26,6 +27,8 @@ class Slot:
 
     def try_take(self, since: str, limit: int) -> bool:
         """Joins the line if need be. Call it again until it says yes."""
+        if not self._name.startswith(f"{since}~"):
+            self.release()  # That place was for earlier work.
         if self._name.endswith("~run"):
             return True
         try:
@@ -38,6 +41,9 @@ class Slot:
                 self._rename("wait")
         except FileNotFoundError:
             self.release()  # The runtime folder was cleared under us. Join again next time.
+        except OSError as error:
+            self.release()
+            raise DiskFull if is_out_of_room(error) else error from None
         return self._name.endswith("~run")
 
     def take(self, since: str) -> None:
@@ -55,6 +61,7 @@ class Slot:
 
     def _join(self, since: str) -> None:
         if self._descriptor is None:
+            self._folder.parent.mkdir(0o700, exist_ok=True)
             self._folder.mkdir(0o700, exist_ok=True)
             self._name = f".{self._session_id}"  # Locked before others can take it for dead.
             self._descriptor = os.open(self._folder / self._name, os.O_RDWR | os.O_CREAT, 0o600)

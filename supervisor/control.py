@@ -57,9 +57,10 @@ def stop(home: Home) -> None:
     """Works whether or not the supervisor lives, since workers outlive it."""
     from nucleic.supervisor.settling import shut_down
 
-    if home.root.is_dir():
+    if home.supervisor_lock.exists():
         with _service_ended(home), ThreadPoolExecutor(max_workers=32) as pool:
             list(pool.map(lambda folder: shut_down(home, folder), home.session_folders()))
+            Runtime.of(home).tidy()
 
 
 def _service_ended(home: Home) -> Lock:

@@ -64,7 +64,7 @@ def _undo(repo: Git, place: Place) -> None:
 
 @contextlib.contextmanager
 def _one_at_a_time(place: Place) -> Iterator[None]:
-    """Git trips over another worktree that is half made. A hung holder is waited for only so long."""
+    """Git trips over a half-made worktree. A hung holder is waited for only so long."""
     parent = Path(place.worktree).parent
     parent.mkdir(0o700, parents=True, exist_ok=True)
     descriptor = os.open(parent, os.O_RDONLY)

@@ -1,0 +1,39 @@
+"""Calls back at a time, from a thread that costs nothing while it waits."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from nucleic.processes.actors import start_thread
+
+
+class Alarm:
+    """Rings once at the earliest time that it was set for, on the monotonic clock."""
+
+    def __init__(self, ring: Callable[[], None]) -> None:
+        self._ring = ring
+        self._due: float | None = None
+        self._changed = threading.Condition()
+        start_thread("alarm", self._run)
+
+    def set(self, due: float) -> None:
+        with self._changed:
+            if self._due is None or due < self._due:
+                self._due = due
+                self._changed.notify()
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                while self._due is None or self._due > time.monotonic():
+                    self._changed.wait(None if self._due is None else self._due - time.monotonic())
+                self._due = None
+            self._ring()
+
+
+def after(delay_s: float, call: Callable[[], None]) -> None:
+    def wait_and_call() -> None:
+        time.sleep(delay_s)
+        call()
+
+    start_thread("timer", wait_and_call)

@@ -1,0 +1,179 @@
+"""Looks after one session: adopts, starts and restarts its worker, and stands in while it has none.
+
+All that it knows for sure comes from the session's files and lock, so a new supervisor's keeper
+does exactly what the old one would have done.
+"""
+
+import contextlib
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from nucleic.core import events as e
+from nucleic.core.admission import admit
+from nucleic.core.commands import Command, Kill
+from nucleic.core.errors import NucleicError
+from nucleic.core.recovery import closing_events, departure_events
+from nucleic.core.restart import CrashStreak
+from nucleic.core.state import State
+from nucleic.processes import timers, tree
+from nucleic.processes.exits import ExitWatcher
+from nucleic.processes.identity import Identity
+from nucleic.processes.system import boot_id
+from nucleic.store.config import LiveConfig
+from nucleic.store.files import DiskFull
+from nucleic.store.home import Home, SessionFolder
+from nucleic.store.loading import load
+from nucleic.store.locks import holder_of
+from nucleic.store.runtime import agent_marker
+from nucleic.store.transcript import Damaged
+from nucleic.supervisor import settling
+from nucleic.supervisor.spawning import Spawner
+from nucleic.telemetry.log import log
+
+_LOOK_AGAIN_S = 0.1
+_TRY_AGAIN_S = 1.0
+
+
+@dataclass(frozen=True)
+class Tools:
+    home: Home
+    config: LiveConfig
+    spawner: Spawner
+    exits: ExitWatcher
+
+
+class Keeper:
+    def __init__(
+        self, tools: Tools, folder: SessionFolder, post: Callable[[Callable[[], None]], None]
+    ) -> None:
+        self._tools = tools
+        self._folder = folder
+        self._post = post
+        self._worker: Identity | None = None
+        self._timers = 0
+        self._crashes = CrashStreak()
+        self._start_at = 0.0
+        self._last_crash: str | None = None  # Set once the restart policy has given up.
+
+    @property
+    def is_at_rest(self) -> bool:
+        return self._worker is None and self._timers == 0
+
+    def on_command(self, command_id: str, command: Command) -> bool:
+        if not self._folder.path.is_dir():
+            raise NucleicError("unknown_session", "That session no longer exists.", "nucleic ls")
+        try:
+            if isinstance(command, Kill):
+                self._kill(command_id)
+                return True
+            return self._worker is None and self._stand_in(command_id, command)
+        except OSError as error:
+            raise Damaged(self._folder, f"its files cannot be used ({error.strerror})") from None
+        finally:
+            self.reconcile()
+
+    def reconcile(self) -> None:
+        if self._worker is not None or self._tools.spawner.is_closed:
+            return
+        try:
+            self._reconcile()
+        except settling.Occupied:
+            self._later(_LOOK_AGAIN_S)
+        except Damaged:
+            log("session_damaged", session=self._folder.id)
+            tree.end(self._marker)
+        except (DiskFull, OSError) as error:
+            log("reconcile_failed", session=self._folder.id, error=type(error).__name__)
+            if self._folder.path.is_dir():
+                self._later(_TRY_AGAIN_S)
+
+    @property
+    def _marker(self) -> str:
+        return agent_marker(self._tools.home, self._folder.id)
+
+    def _reconcile(self) -> None:
+        home, folder = self._tools.home, self._folder
+        if folder.kill_intent.exists():
+            settling.carry_out_kill(home, folder)
+        if (holder := holder_of(folder.lock)) is not None:
+            if holder.role != "worker" or holder.process is None:
+                raise settling.Occupied(folder)
+            log("worker_adopted", session=folder.id, pid=holder.pid)
+            self._watch(holder.process, None)
+            return
+        state = load(folder).state
+        if not state.needs_worker:
+            self._crashes, self._start_at, self._last_crash = CrashStreak(), 0.0, None
+        elif state.boot_id != boot_id():
+            with settling.writing(folder) as journal:
+                journal.record(departure_events(journal.state, e.WorkerLeft(reason="reboot")))
+        elif self._last_crash is not None:
+            settling.evict_and_record(home, folder, self._failure_rows)
+            self._last_crash = None
+        elif (delay_s := self._start_at - time.monotonic()) > 0:
+            self._later(delay_s)
+        else:
+            child = self._tools.spawner.start_worker(folder.id)
+            log("worker_assigned", session=folder.id, pid=child.pid)
+            self._watch(Identity.of(child.pid) or Identity(child.pid, 0, ""), child)
+
+    def _watch(self, worker: Identity, child: subprocess.Popen[bytes] | None) -> None:
+        self._worker = worker
+        self._tools.exits.watch(worker, lambda: self._post(lambda: self._on_exit(child)))
+
+    def _on_exit(self, child: subprocess.Popen[bytes] | None) -> None:
+        code = None if child is None else child.wait()
+        self._worker = None
+        log("worker_exited", session=self._folder.id, code=code)
+        with contextlib.suppress(Damaged, OSError):  # `reconcile` deals with those.
+            state = load(self._folder).state
+            if state.needs_worker and holder_of(self._folder.lock) is None:
+                self._after_crash(state, code)
+        self.reconcile()
+
+    def _after_crash(self, state: State, code: int | None) -> None:
+        now, policy = time.monotonic(), self._tools.config().recovery.policy
+        delay_s = self._crashes.after_crash(policy, now, state.turns_completed)
+        if delay_s is not None:
+            self._start_at = now + delay_s
+            return
+        how = f"signal {-code}" if code and code < 0 else f"exit code {code or 'unknown'}"
+        self._last_crash = f"The worker died {policy.restarts_max + 1} time(s) in a row ({how})."
+
+    def _failure_rows(self, state: State) -> list[e.Event]:
+        fix = f"see {self._tools.home.logs / f'session-{state.id}.log'}"
+        failed = e.SessionFailed(reason=self._last_crash or "", fix=fix)
+        return [failed, *closing_events(state, "the worker died"), e.WorkerLeft(reason="failed")]
+
+    def _kill(self, command_id: str) -> None:
+        with contextlib.suppress(Damaged):
+            if command_id in load(self._folder).state.commands:
+                return
+        settling.store_kill_intent(self._folder)
+        if self._worker is not None:  # It may not hold the lock yet.
+            settling.end_worker(self._worker, self._marker)
+        with contextlib.suppress(DiskFull):  # The intent is stored, and recovery honours it.
+            settling.carry_out_kill(self._tools.home, self._folder, command_id)
+
+    def _stand_in(self, command_id: str, command: Command) -> bool:
+        """Stores a command for a session at rest. The worker that it then needs finds it there."""
+        if self._folder.kill_intent.exists():
+            settling.carry_out_kill(self._tools.home, self._folder)
+        with contextlib.suppress(settling.Occupied), settling.writing(self._folder) as journal:
+            state = journal.state
+            if state.worker_pid is None and (state.boot_id == boot_id() or not state.needs_worker):
+                if (event := admit(state, command_id, command)) is not None:
+                    journal.record([e.SessionWoken(boot_id=boot_id()), event])
+                return True
+        return False
+
+    def _later(self, delay_s: float) -> None:
+        def ring() -> None:
+            self._timers -= 1
+            self.reconcile()
+
+        if self._timers == 0 or delay_s <= _LOOK_AGAIN_S:
+            self._timers += 1
+            timers.after(delay_s, lambda: self._post(ring))

@@ -1,0 +1,103 @@
+"""The supervisor: one for each home, with no state of its own."""
+
+import fcntl
+import os
+import time
+from collections.abc import Callable
+
+from nucleic.broker.messages import SUPERVISOR
+from nucleic.broker.serving import Endpoint, Incoming
+from nucleic.core.commands import Create
+from nucleic.core.errors import NucleicError
+from nucleic.processes.actors import Mailbox, start_thread
+from nucleic.processes.exits import ExitWatcher
+from nucleic.processes.own import raise_descriptor_limit
+from nucleic.processes.signals import Termination
+from nucleic.store.config import LiveConfig
+from nucleic.store.home import SESSION_ID, Home
+from nucleic.store.locks import Lock, holder_of, try_flock
+from nucleic.store.runtime import Runtime
+from nucleic.supervisor.brokerage import Brokerage
+from nucleic.supervisor.keeper import Keeper, Tools
+from nucleic.supervisor.keepers import Keepers
+from nucleic.supervisor.registrar import register
+from nucleic.supervisor.settling import may_need_attention
+from nucleic.supervisor.spawning import Spawner
+from nucleic.telemetry.log import log, log_to
+
+_LOCK_WAIT_S = 0.2
+_BROKER_WAIT_S = 25.0
+
+
+def serve(home: Home, on_ready: Callable[[], None]) -> bool:
+    """Runs until asked to end, and leaves the workers running. False if another has the home."""
+    runtime = Runtime.of(home)
+    termination = Termination()
+    lock = Lock.acquire(home.supervisor_lock, "supervisor", _LOCK_WAIT_S)
+    if lock is None:
+        return False
+    with lock:
+        log_to(home.logs / "supervisor.log")
+        raise_descriptor_limit()
+        # systemd's cleaner of old files in /tmp passes over a folder that is locked.
+        try_flock(os.open(runtime.path, os.O_RDONLY), fcntl.LOCK_SH)
+        supervisor = Supervisor(home, runtime)
+        try:
+            _wait_for_broker(home)
+            lock.announce(ready=True)
+            log("supervisor_ready")
+            on_ready()
+            termination.wait()
+        finally:
+            supervisor.close()
+            log("supervisor_left")
+    return True
+
+
+class Supervisor:
+    def __init__(self, home: Home, runtime: Runtime) -> None:
+        self._home = home
+        exits = ExitWatcher()
+        start_thread("exits", exits.run)
+        self._brokerage = Brokerage(home, exits)
+        self._spawner = Spawner(home)
+        self._spawner.replenish()
+        self._keepers = Keepers(Tools(home, LiveConfig(home), self._spawner, exits))
+        self._registrar = Mailbox()
+        for folder in filter(may_need_attention, home.session_folders()):
+            self._keepers.tell(folder.id, Keeper.reconcile)
+        self._endpoint = Endpoint(runtime, SUPERVISOR)
+        start_thread("bus", lambda: self._endpoint.run(self._route))
+
+    def close(self) -> None:
+        self._endpoint.stop()
+        self._spawner.close()
+        self._brokerage.close()
+
+    def _route(self, incoming: Incoming) -> None:
+        command = incoming.command
+
+        def hand_to(keeper: Keeper) -> None:
+            incoming.serve(lambda: keeper.on_command(incoming.id, command))
+
+        if not SESSION_ID.fullmatch(incoming.session):
+            incoming.serve(lambda: False)
+        elif isinstance(command, Create):
+            self._registrar.post(lambda: incoming.serve(lambda: self._create(incoming, command)))
+        else:
+            self._keepers.tell(incoming.session, hand_to)
+
+    def _create(self, incoming: Incoming, command: Create) -> bool:
+        register(self._home, self._home.session(incoming.session), incoming.id, command)
+        self._keepers.tell(incoming.session, Keeper.reconcile)
+        return True
+
+
+def _wait_for_broker(home: Home) -> None:
+    deadline = time.monotonic() + _BROKER_WAIT_S
+    while (holder := holder_of(home.broker_lock)) is None or not holder.ready:
+        if time.monotonic() > deadline:
+            raise NucleicError(
+                "service_failed", "The broker did not start.", f"see {home.stderr_log}"
+            )
+        time.sleep(0.01)

@@ -1,0 +1,208 @@
+"""A disposable machine for one test: a home, a repository, a runtime folder and the service."""
+
+import itertools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from nucleic.api import Client
+from nucleic.processes.identity import Identity
+from nucleic.processes.system import has_variable
+from tests.support.real_agents import GIT_CONFIG, TOOLS
+from tests.support.repositories import make_repository
+from tests.support.waiting import PATIENCE_S, until
+
+SCRIPTS = Path(sys.executable).parent
+SERVICE_READY_S = 15
+
+
+class BrokenHarness(Exception):
+    """No test could pass, so the run ends once with the cause."""
+
+
+def is_alive(pid):
+    return Identity.of(pid) is not None
+
+
+class Harness:
+    """`claude` and `codex` on its PATH are the stand-ins, unless `env` brings the real ones."""
+
+    def __init__(self, root, env=None, home_name="nucleic"):
+        self.root = root
+        self.home = root / home_name
+        self.repo = make_repository(root / "repo")
+        self.runtime_base = root / "run"
+        self.env = dict(env or self._stand_ins())
+        self.env |= {"NUCLEIC_HOME": str(self.home), "NUCLEIC_RUNTIME_DIR": str(self.runtime_base)}
+        if "LD_LIBRARY_PATH" in os.environ:
+            self.env["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
+        self.notices = []
+        self.client = self.client_with()
+        self._gates = itertools.count()
+
+    def client_with(self, **env):
+        return Client(env=self.env | env, on_notice=self.notices.append)
+
+    def configure(self, toml):
+        self.home.mkdir(0o700, parents=True, exist_ok=True)
+        draft = self.home / "config.draft"
+        draft.write_text(toml)
+        draft.replace(self.home / "config.toml")
+
+    def start_service(self):
+        try:
+            done = self.cli("service", "start", code=None, timeout=SERVICE_READY_S)
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise BrokenHarness(f"nucleic service start: {error}") from None
+        if done.returncode != 0:
+            raise BrokenHarness(f"nucleic service start: {done.stderr}\n{self.logs()}")
+
+    # The installed command.
+
+    def argv(self, *args):
+        return [str(SCRIPTS / "nucleic"), *map(str, args)]
+
+    def cli(self, *args, code=0, stdin=b"", env=None, cwd=None, timeout=PATIENCE_S):
+        """Runs `nucleic` with no terminal and checks its exit code, unless `code` is None."""
+        done = subprocess.run(
+            self.argv(*args),
+            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            env=self.env | (env or {}),
+            cwd=cwd or self.repo,
+            capture_output=True,
+            timeout=timeout,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert code in (None, done.returncode), f"{args}: {done.returncode}\n{done.stderr}"
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self.cli(*args, "--json", **options).stdout)
+
+    # The same through the public client, which is much quicker.
+
+    def run(self, script, agent="claude", **options):
+        return self.client.run(script, agent=agent, **{"repo": self.repo} | options)
+
+    def show(self, session):
+        return self.client.session(session.id)
+
+    def settle(self, session, status="idle"):
+        """Waits as `nucleic wait` does, and checks where it ends."""
+        [now] = self.client.wait(session.id, timeout_s=PATIENCE_S)
+        assert now.status == status, now
+        return now
+
+    def ask(self, session, script):
+        """One more turn. Returns its reply."""
+        self.client.send(session.id, script)
+        self.settle(session)
+        return self.client.reply(session.id)
+
+    def until(self, session, condition):
+        def check():
+            now = self.show(session)
+            return now if condition(now) else None
+
+        return until(check, lambda: f"a change in {self.show(session)}")
+
+    def events(self, session, kind=None):
+        rows = (json.loads(record.line) for record in self.client.events(session.id))
+        return [row for row in rows if kind in (None, row["kind"])]
+
+    def until_event(self, session, kind, count=1):
+        def check():
+            rows = self.events(session, kind)
+            return rows[count - 1] if len(rows) >= count else None
+
+        return until(check, lambda: f"{kind} #{count} in {self.show(session)}")
+
+    def notice_codes(self, session):
+        return [row["code"] for row in self.events(session, "notice")]
+
+    def approval(self, session):
+        self.settle(session, "waiting")
+        return self.client.approvals(session.id)[0]
+
+    def folder(self, session):
+        return self.home / "sessions" / session.id
+
+    # The stand-in agents.
+
+    def gate(self):
+        """A path for a `HOLD:` step. Touch it to let the turn go on."""
+        return self.root / f"gate-{next(self._gates)}"
+
+    def until_holding(self, gate):
+        until(lambda: any(row["path"] == str(gate) for row in self.acts("holding")), f"HOLD {gate}")
+
+    def acts(self, event, session=None):
+        """What the stand-ins really did, by their own account."""
+        files = (self.root / "journal").glob("*.ndjson")
+        rows = [json.loads(line) for file in files for line in file.read_text().split("\n")[:-1]]
+        mine = (row for row in rows if session is None or row["cwd"] == session.worktree)
+        return sorted((row for row in mine if row["event"] == event), key=lambda row: row["time"])
+
+    def prompts_received(self, session):
+        return [row["text"] for row in self.acts("prompt", session)]
+
+    # Processes.
+
+    def processes(self):
+        """All that descend from this harness: they alone have its HOME."""
+        pids = [pid for pid in psutil.pids() if has_variable(pid, "HOME", self.env["HOME"])]
+        return [process for pid in pids if (process := Identity.of(pid))]
+
+    def signal(self, pid, number=signal.SIGKILL):
+        [process] = [process for process in self.processes() if process.pid == pid]
+        process.signal(number)
+        if number == signal.SIGKILL:
+            assert process.wait(PATIENCE_S)
+
+    def logs(self):
+        files = sorted((self.home / "logs").glob("*.log"))
+        return "\n".join(f"--- {file.name}\n{file.read_text()[-3000:]}" for file in files)
+
+    def close(self):
+        """Stops the service, and returns what was wrong afterwards."""
+        faults = []
+        try:
+            self.client.stop_service()
+            until(lambda: not self.processes(), self._describe_processes, patience_s=10)
+        except Exception as error:
+            faults.append(f"{error!r}")
+        for process in self.processes():
+            process.signal(signal.SIGKILL)
+        faults += [f"socket left: {p}" for p in self.runtime_base.glob("*/*") if p.is_socket()]
+        logged = (file.read_text() for file in (self.home / "logs").glob("*.log"))
+        lines = (line for text in logged for line in text.splitlines())
+        faults += [f"logged: {line}" for line in lines if " ERROR " in line or "Traceback" in line]
+        return faults
+
+    def _describe_processes(self):
+        left = [(p.pid, psutil.Process(p.pid).cmdline()) for p in self.processes()]
+        return f"processes to end: {left}"
+
+    def _stand_ins(self):
+        bin_folder, user_home = self.root / "bin", self.root / "home"
+        for folder in (bin_folder, user_home, self.root / "journal"):
+            folder.mkdir()
+        for tool in TOOLS:
+            if found := shutil.which(tool):
+                (bin_folder / tool).symlink_to(found)
+        for agent in ("claude", "codex"):
+            (bin_folder / agent).symlink_to(SCRIPTS / f"fake-{agent}")
+        (user_home / ".gitconfig").write_text(GIT_CONFIG)
+        return {
+            "PATH": str(bin_folder),
+            "HOME": str(user_home),
+            "LANG": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "NUCLEIC_FAKE_JOURNAL": str(self.root / "journal"),
+        }

@@ -1,0 +1,43 @@
+"""The worker process. It loads everything first, then reads the id of its session from stdin."""
+
+import gc
+import sys
+import threading
+
+from nucleic.processes.actors import crash
+from nucleic.processes.signals import Termination
+from nucleic.processes.system import adopt_orphans
+from nucleic.store.home import Home
+from nucleic.store.loading import load
+from nucleic.store.locks import Lock
+from nucleic.telemetry.log import log_to
+from nucleic.workers.worker import Worker
+
+_LOCK_WAIT_S = 2.0
+
+
+def main(home: Home) -> None:
+    adopt_orphans()
+    gc.freeze()
+    session_id = sys.stdin.readline().strip()
+    if not session_id:
+        return  # A spare whose supervisor has gone.
+    folder = home.session(session_id)
+    log_to(home.logs / f"session-{session_id}.log")
+    termination = Termination()
+    lock = Lock.acquire(folder.lock, "worker", _LOCK_WAIT_S)
+    # The session may have been killed or stopped while this process was on its way.
+    if lock is None or folder.kill_intent.exists() or not load(folder).state.needs_worker:
+        return
+    worker = Worker(home, folder, lock)
+    worker.start()
+    termination.wait()
+    worker.shut_down()
+    threading.Event().wait()  # The session actor ends the process.
+
+
+if __name__ == "__main__":
+    try:
+        main(Home.from_arguments(sys.argv[1:]))
+    except Exception as error:
+        crash(error)

@@ -1,0 +1,159 @@
+"""The exchange with one agent process: its adapter's reports become the session's events."""
+
+import functools
+import itertools
+import uuid
+from collections.abc import Callable
+
+from nucleic.adapters.base import (
+    Adapter,
+    Asked,
+    Output,
+    Received,
+    Report,
+    ResumeRefused,
+    Unusable,
+    Withdrawn,
+)
+from nucleic.core import events as e
+from nucleic.core.admission import approval_id, options_for
+from nucleic.core.calls import Decision
+from nucleic.core.limits import PENDING_APPROVALS_MAX
+from nucleic.core.state import State
+from nucleic.workers.backlog import Backlog
+from nucleic.workers.ports import World
+
+# These depend on the session's state. Everything else that an adapter reports is stored as it is.
+_NEEDS_STATE = (e.AgentReady, e.ConversationChanged, e.TurnStarted, e.TurnFinished)
+
+_CONTEXT_LOST = e.Notice(
+    code="context_lost",
+    text="The agent could not resume its conversation, so its context was lost. "
+    "A new one is given a summary from the transcript.",
+    level="warning",
+)
+
+
+class Dialogue:
+    def __init__(
+        self, adapter: Adapter, world: World, backlog: Backlog, on_refusal: Callable[[str], None]
+    ) -> None:
+        self.adapter = adapter
+        self._world = world
+        self._backlog = backlog
+        self._on_refusal = on_refusal
+        self._keys: dict[str, str] = {}  # The adapter's key for each pending approval.
+        self._unreceived: dict[str, int] = {}  # The prompt that each nonce went with.
+        self._turn_began = world.clock.monotonic()
+        self._is_over = False
+        self._take(adapter.start())
+
+    def feed(self, chunk: bytes) -> None:
+        self._take(self.adapter.feed(chunk))
+
+    def send(self, mark: e.TurnStarted | e.TurnSteered, text: str) -> None:
+        """The mark is on disk before the text is written, so no recovery sends it again."""
+        assert mark.prompt is not None
+        nonce = str(uuid.uuid4())
+        self._world.journal.record([mark], private={"nonce": nonce})
+        self._world.journal.sync()
+        self._unreceived[nonce] = mark.prompt
+        if isinstance(mark, e.TurnStarted):
+            self._turn_began = self._world.clock.monotonic()
+            self._take(self.adapter.prompt(text, nonce))
+        else:
+            self._take(self.adapter.steer(text, nonce))
+
+    def deliver(self, approval: str, decision: Decision) -> None:
+        if (key := self._keys.pop(approval, None)) is not None:
+            self._take(self.adapter.decide(key, decision))
+
+    def interrupt(self) -> None:
+        self._take(self.adapter.interrupt())
+
+    @property
+    def _state(self) -> State:
+        return self._world.journal.state
+
+    def _take(self, output: Output) -> None:
+        if output.to_agent:
+            self._world.host.write(output.to_agent)
+        for is_plain, reports in itertools.groupby(output.reports, _is_plain):
+            if is_plain:
+                self._backlog.add_events([r for r in reports if isinstance(r, e.Event)])
+            else:
+                for report in reports:
+                    self._backlog.add(functools.partial(self._events_for, report))
+
+    def _events_for(self, report: Report) -> list[e.Event]:
+        if self._is_over:
+            return []
+        match report:
+            case e.AgentReady():
+                is_another = self._state.has_history and report.native_id != self._state.native_id
+                lost = e.ConversationChanged(native_id=report.native_id, context_lost=True)
+                return [lost, _CONTEXT_LOST, report] if is_another else [report]
+            case e.ConversationChanged():
+                return [report, _CONTEXT_LOST] if report.context_lost else [report]
+            case e.TurnStarted() if self._state.turn is None:
+                self._turn_began = self._world.clock.monotonic()
+                return [report]
+            case e.TurnFinished():
+                return self._finish_turn(report)
+            case Received() if report.nonce in self._unreceived:
+                return [e.PromptReceived(prompt=self._unreceived.pop(report.nonce))]
+            case Asked():
+                return self._ask(report)
+            case Withdrawn():
+                return self._withdraw(report.key)
+            case Unusable():
+                self._is_over = True
+                failed = e.TurnFinished(outcome="failed", reason=report.reason, fix=report.fix)
+                # The failure goes first, so that no reader sees a mere failed turn.
+                return [
+                    e.SessionFailed(reason=report.reason, fix=report.fix),
+                    *self._finish_turn(failed),
+                ]
+            case ResumeRefused():
+                self._is_over = True
+                self._on_refusal(report.reason)
+        return []
+
+    def _finish_turn(self, finished: e.TurnFinished) -> list[e.Event]:
+        turn = self._state.turn
+        if turn is None:
+            return []
+        text = "A message that was sent into this turn did not reach the agent before it ended."
+        missed = set(turn.prompts[1:]) & set(self._unreceived.values())
+        notices = [e.Notice(code="steer_lost", text=text, level="warning")] if missed else []
+        self._unreceived.clear()
+        total_ms = round((self._world.clock.monotonic() - self._turn_began) * 1000)
+        diagnostics = finished.diagnostics | {"turn_total_ms": total_ms}
+        update = {"prompts": turn.prompts, "diagnostics": diagnostics}
+        return [*notices, finished.model_copy(update=update)]
+
+    def _ask(self, asked: Asked) -> list[e.Event]:
+        if len(self._state.pending) >= PENDING_APPROVALS_MAX:
+            self._take(self.adapter.decide(asked.key, Decision(allow=False)))
+            text = f"A request was declined unseen: {PENDING_APPROVALS_MAX} others were waiting."
+            return [e.Notice(code="too_many_requests", text=text, level="warning")]
+        approval = approval_id(self._state.id, self._state.approvals + 1)
+        self._keys[approval] = asked.key
+        options = options_for(asked.request, self.adapter.capabilities)
+        return [e.ApprovalRequested(id=approval, options=options, **dict(asked.request))]
+
+    def _withdraw(self, key: str) -> list[e.Event]:
+        withdrawn = {approval for approval, its_key in self._keys.items() if its_key == key}
+        self._keys = {a: its_key for a, its_key in self._keys.items() if a not in withdrawn}
+        return [
+            e.ApprovalResolved(id=request.id, decision="abandoned", by="the agent withdrew it")
+            for request in self._state.pending
+            if request.id in withdrawn
+        ]
+
+
+def _is_plain(report: Report) -> bool:
+    return type(report) in _PLAIN
+
+
+_PLAIN = frozenset(e.KINDS.values()) - frozenset(_NEEDS_STATE)

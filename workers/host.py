@@ -1,0 +1,82 @@
+"""Owns the agent's process and its tree. Ending them takes time, so an actor does that."""
+
+import os
+import threading
+from collections.abc import Callable
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.state import State
+from nucleic.processes import children, tree
+from nucleic.processes.actors import Mailbox
+from nucleic.processes.identity import Identity
+from nucleic.processes.system import term_with_parent
+from nucleic.store.home import Home
+from nucleic.store.runtime import agent_marker
+from nucleic.telemetry.log import log
+from nucleic.workers.launching import plan_launch, session_environment
+from nucleic.workers.pipes import Pipes
+from nucleic.workers.ports import Launched
+
+_READER_WAIT_S = 5.0
+
+
+class AgentHost:
+    def __init__(
+        self,
+        home: Home,
+        session_id: str,
+        on_output: Callable[[bytes, Callable[[], None]], None],
+        on_gone: Callable[[int | None, str], None],
+    ) -> None:
+        self._home = home
+        self._session_id = session_id
+        self._on_output = on_output
+        self._on_gone = on_gone
+        self._mailbox = Mailbox()
+        self._pipes: Pipes | None = None
+        self._is_ending = threading.Lock()  # Held from the first cause until `forget`.
+
+    def launch(self, state: State, *, resume: bool) -> Launched:
+        """Call it from a thread that lives as long as the worker: the agent ends with that one."""
+        plan = plan_launch(state, session_environment(self._home, state.id), resume=resume)
+        argv = plan.adapter.argv()
+        try:
+            process = children.start(argv, plan.adapter.launch.cwd, plan.env, term_with_parent())
+        except OSError as error:
+            raise NucleicError(
+                "agent_not_started",
+                f"Cannot start {argv[0]}: {error.strerror}.",
+                plan.adapter.install_fix,
+            ) from None
+        self._pipes = Pipes(process, self._on_output, self.end)
+        self._pipes.start()
+        log("agent_started", session=state.id, pid=process.pid)
+        return Launched(plan.adapter, process.pid, plan.account)
+
+    def write(self, data: bytes) -> None:
+        if self._pipes is not None and not self._pipes.write(data):
+            self.end()
+
+    def end(self) -> None:
+        """The session and the agent's own exit may both ask. It is done once."""
+        if self._is_ending.acquire(blocking=False):
+            self._mailbox.post(self._end_tree)
+
+    def forget(self) -> None:
+        """Call it when `on_gone` has been heard."""
+        self._pipes = None
+        self._is_ending.release()
+
+    def _end_tree(self) -> None:
+        pipes = self._pipes
+        if pipes is not None:
+            pipes.abandon()
+        tree.end(agent_marker(self._home, self._session_id), parent=Identity.of(os.getpid()))
+        code, stderr = None, ""
+        if pipes is not None:
+            pipes.join(_READER_WAIT_S)
+            code, stderr = pipes.process.poll(), pipes.stderr_tail
+            children.forget(pipes.process)
+            log("agent_gone", session=self._session_id, code=code)
+        children.reap_orphans()
+        self._on_gone(code, stderr)

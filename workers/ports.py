@@ -1,0 +1,68 @@
+"""What a session's logic needs from the world. The worker process is one such world."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from nucleic.adapters.base import Adapter
+from nucleic.core.events import Event
+from nucleic.core.model import Json
+from nucleic.core.records import Record
+from nucleic.core.state import State
+from nucleic.store.config import Config
+
+
+@dataclass(frozen=True)
+class Launched:
+    adapter: Adapter
+    pid: int
+    account: str
+
+
+class JournalPort(Protocol):
+    @property
+    def state(self) -> State: ...
+    def record(self, events: Sequence[Event], private: Json | None = None) -> None: ...
+    def sync(self) -> None: ...
+    def event_at(self, seq: int) -> Event: ...
+    def events_after(self, seq: int) -> list[Record]: ...
+
+
+class HostPort(Protocol):
+    def launch(self, state: State, *, resume: bool) -> Launched:
+        """Raises NucleicError. `Conductor.on_agent_gone` follows each launch exactly once."""
+
+    def write(self, data: bytes) -> None: ...
+
+    def end(self) -> None:
+        """Ends the agent, if any, and all that it left. Answered by `on_agent_gone`."""
+
+
+class WorkspacePort(Protocol):
+    def prepare(self, state: State) -> None:
+        """Answered by `Conductor.on_workspace`."""
+
+
+class SlotPort(Protocol):
+    def try_take(self, since: str, limit: int) -> bool: ...
+    def take(self, since: str) -> None: ...
+    def release(self) -> None: ...
+
+
+class Clock(Protocol):
+    def monotonic(self) -> float: ...
+    def time(self) -> float: ...
+
+
+class ConfigSource(Protocol):
+    def __call__(self) -> Config: ...
+
+
+@dataclass(frozen=True)
+class World:
+    journal: JournalPort
+    host: HostPort
+    workspace: WorkspacePort
+    slot: SlotPort
+    clock: Clock
+    config: ConfigSource

@@ -1,0 +1,40 @@
+"""The text that goes to the agent for a queued prompt."""
+
+from nucleic.core import events as e
+from nucleic.core import recovery
+from nucleic.core.limits import PROMPT_BYTES_MAX
+from nucleic.core.state import QueuedPrompt
+from nucleic.workers.ports import JournalPort
+
+_SUMMARY_ROWS_MAX = 20_000
+
+
+def prompt_text(journal: JournalPort, seq: int) -> str:
+    event = journal.event_at(seq)
+    assert isinstance(event, e.PromptQueued)
+    return event.text
+
+
+def continuation(journal: JournalPort) -> e.PromptQueued:
+    asked = [prompt_text(journal, seq) for seq in journal.state.unfinished or ()]
+    return e.PromptQueued(text=recovery.continuation(asked), origin="recovery")
+
+
+def opening(journal: JournalPort, prompt: QueuedPrompt) -> tuple[e.TurnStarted, str]:
+    """The mark and the text that open a turn. A lost conversation's summary rides in front."""
+    text = prompt_text(journal, prompt.seq)
+    # A slash command works only at the very start, so the summary waits for the next prompt.
+    if journal.state.summary_due and not text.startswith("/"):
+        with_summary = f"{_summary(journal)}\n\n{text}"
+        if len(with_summary.encode()) <= PROMPT_BYTES_MAX:
+            return e.TurnStarted(prompt=prompt.seq, with_summary=True), with_summary
+    return e.TurnStarted(prompt=prompt.seq), text
+
+
+def _summary(journal: JournalPort) -> str:
+    state = journal.state
+    assert state.first_prompt is not None
+    unsent = {prompt.seq for prompt in state.queue}
+    recent = journal.events_after(max(state.first_prompt.seq, state.seq - _SUMMARY_ROWS_MAX))
+    first = e.PromptQueued(text=state.first_prompt.text)
+    return recovery.summary([first, *(row.event for row in recent if row.seq not in unsent)])

@@ -1,0 +1,148 @@
+"""Joins a session's logic to the real world: its files, its agent, the bus and the clock."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+import zmq
+
+from nucleic.broker.events import Publisher
+from nucleic.broker.messages import worker_address
+from nucleic.broker.serving import Endpoint, Incoming
+from nucleic.core.events import SessionFailed, WorkerStarted, WorktreeReady
+from nucleic.core.records import Record
+from nucleic.core.rows import INERT_KINDS
+from nucleic.core.version import VERSION
+from nucleic.processes import children
+from nucleic.processes.actors import Mailbox, start_thread
+from nucleic.processes.identity import Identity
+from nucleic.processes.timers import Alarm
+from nucleic.store.config import LiveConfig
+from nucleic.store.home import Home, SessionFolder
+from nucleic.store.journal import Journal
+from nucleic.store.locks import Lock
+from nucleic.store.runtime import Runtime
+from nucleic.store.slots import Slot
+from nucleic.telemetry.log import log
+from nucleic.workers.conductor import Conductor
+from nucleic.workers.host import AgentHost
+from nucleic.workers.ports import World
+from nucleic.workers.workspace import Workspace
+
+_BACKGROUND_SYNC_S = 0.2
+_BEATS_PER_DEADLINE = 3
+
+
+class Worker:
+    """The session actor. All that touches the conductor or the journal is posted to it."""
+
+    def __init__(self, home: Home, folder: SessionFolder, lock: Lock) -> None:
+        runtime = Runtime.of(home)
+        self._folder = folder
+        self._lock = lock
+        self._config = LiveConfig(home)
+        self._unpublished: list[Record] = []
+        self._held_reads: list[Callable[[], None]] = []
+        self._next_beat = 0.0
+        self._said_disk_full = False
+        self._journal = Journal(folder, self._stored)
+        self._mailbox = Mailbox()
+        self._publisher = Publisher(runtime, folder.id)
+        self._endpoint = Endpoint(runtime, worker_address(folder.id))
+        self._ticks = Alarm(lambda: self._post(self._conductor.on_tick))
+        self._syncs = Alarm(self._journal.sync)
+        self._host = AgentHost(home, folder.id, self._on_output, self._on_gone)
+        workspace = Workspace(home, self._on_workspace)
+        slot = Slot(runtime.slots, folder.id)
+        self._conductor = Conductor(
+            World(self._journal, self._host, workspace, slot, time, self._config)
+        )
+
+    def start(self) -> None:
+        me = Identity.of(os.getpid())
+        assert me is not None
+        started = WorkerStarted(
+            pid=me.pid, start_time=me.start_time, boot_id=me.boot_id, version=VERSION
+        )
+        log("worker_started", session=self._folder.id, seq=self._journal.state.seq)
+
+        def begin() -> None:
+            self._serving = start_thread("bus", lambda: self._endpoint.run(self._on_command))
+            self._conductor.on_start(started)
+
+        self._post(begin)
+
+    def shut_down(self) -> None:
+        reason = "it was killed" if self._folder.kill_intent.exists() else "the service was stopped"
+        self._post(lambda: self._conductor.on_shutdown(reason))
+
+    def _on_command(self, incoming: Incoming) -> None:
+        def apply() -> bool:
+            is_stored = self._conductor.on_command(incoming.id, incoming.command)
+            self._show()
+            return is_stored
+
+        self._post(lambda: incoming.serve(apply))
+
+    def _on_output(self, chunk: bytes, consumed: Callable[[], None]) -> None:
+        def take() -> None:
+            self._held_reads.append(consumed)
+            self._conductor.on_agent_output(chunk)
+
+        self._post(take)
+
+    def _on_gone(self, code: int | None, stderr: str) -> None:
+        def take() -> None:
+            self._host.forget()
+            self._conductor.on_agent_gone(code, stderr)
+
+        self._post(take)
+
+    def _on_workspace(self, outcome: WorktreeReady | SessionFailed) -> None:
+        self._post(lambda: self._conductor.on_workspace(outcome))
+
+    def _stored(self, records: Sequence[Record]) -> None:
+        self._unpublished += records
+
+    def _post(self, handle: Callable[[], None]) -> None:
+        def step() -> None:
+            handle()
+            self._show()
+            if self._conductor.has_left:
+                self._exit()
+            while self._held_reads and not self._conductor.is_paused:
+                self._held_reads.pop()()
+            self._beat()
+            self._ticks.set(min(self._conductor.wake_at, self._next_beat))
+
+        self._mailbox.post(step)
+
+    def _show(self) -> None:
+        records, self._unpublished = self._unpublished, []
+        if records:
+            self._journal.refresh_snapshot()
+            changed = any(record.event.kind not in INERT_KINDS for record in records)
+            self._publisher.publish(
+                records[0].seq, [r.line for r in records], state_changed=changed
+            )
+            self._syncs.set(time.monotonic() + _BACKGROUND_SYNC_S)
+
+    def _beat(self) -> None:
+        now, is_paused = time.monotonic(), self._conductor.is_paused
+        if now >= self._next_beat or is_paused != self._said_disk_full:
+            patience_s = self._config().unresponsive_after_s
+            self._lock.announce(ready=True, disk_full=is_paused, due=now + patience_s)
+            self._next_beat, self._said_disk_full = (
+                now + patience_s / _BEATS_PER_DEADLINE,
+                is_paused,
+            )
+            children.reap_orphans()
+
+    def _exit(self) -> NoReturn:
+        log("worker_left", session=self._folder.id, seq=self._journal.state.seq)
+        self._endpoint.stop()
+        self._serving.join()
+        self._publisher.close()
+        zmq.Context.instance().term()  # Lets the last reply out.
+        os._exit(0)
