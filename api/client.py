@@ -10,6 +10,7 @@ from nucleic.api import finding
 from nucleic.api.context import Caller
 from nucleic.api.results import Approval
 from nucleic.core.info import ServiceStatus, Session
+from nucleic.store import listing
 from nucleic.store.home import Home, SessionFolder
 
 if TYPE_CHECKING:
@@ -79,7 +80,10 @@ class Client:
             self._caller, archived=archived, status=status, repo=repo, group=group
         )
 
-    def session(self, session: str) -> Session:
+    def session(self, session: str, *, brief: bool = False) -> Session:
+        """With `brief`, long texts are cut as in `sessions`, which is quicker."""
+        if brief:
+            return listing.session(self._caller.home, self._folder(session))
         from nucleic.api import reading
 
         return reading.session_in_full(self._caller, self._folder(session))
