@@ -8,7 +8,7 @@ from nucleic.cli.views.entries import is_entry
 
 def start_of_last(client: Client, session: str, entries: int, since: int = 0) -> int:
     """The seq to read after. Most events show nothing, so it looks ever further back."""
-    end = client.session(session).seq or 0
+    end = client.session(session, brief=True).seq or 0
     reach = 8 * entries
     while entries:
         after = max(since, end - reach)

@@ -15,7 +15,7 @@ from nucleic.core.text import printable
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35}
 _CODES |= {"cyan": 36}
 _ASCII = dict(zip("●•✓✗›→…·─━│▌╭╰", "**+x>>~---||++", strict=True))
-_ERASE_LINE = "\r\x1b[K"
+_ERASE_ROW, _UP = "\r\x1b[K", "\x1b[A"
 
 
 def _spell_out(error: UnicodeError) -> tuple[str, int]:
@@ -36,7 +36,7 @@ class Screen:
         self.colour = colour
         self.is_terminal = stream.isatty()
         self._is_abandoned = False
-        self._shows_transient = False
+        self._transient_rows = 0
         self._lock = threading.RLock()
 
     @classmethod
@@ -51,12 +51,11 @@ class Screen:
     @property
     def width(self) -> int | None:
         """None off a terminal, where nothing is cut to fit."""
-        if not self.is_terminal:
-            return None
-        try:
-            return os.get_terminal_size(self.stream.fileno()).columns or 80
-        except OSError:
-            return 80
+        return (self._size().columns or 80) if self.is_terminal else None
+
+    @property
+    def height(self) -> int:
+        return self._size().lines or 24
 
     @property
     def is_closed(self) -> bool:
@@ -80,17 +79,17 @@ class Screen:
         self.line(json.dumps(value))  # All ASCII, so that no locale or terminal can alter it.
 
     def transient(self, painted: str) -> None:
-        """Shows one line until the next write."""
+        """Shows rows, each of which must fit the width, until the next write."""
         with self._lock:
             self.write(painted)
-            self._shows_transient = bool(painted)
+            self._transient_rows = painted.count("\n") + 1 if painted else 0
 
     def write(self, data: str | bytes) -> None:
         with self._lock:
             try:
-                if self._shows_transient:
-                    self._shows_transient = False
-                    self._write(_ERASE_LINE)
+                if rows := self._transient_rows:
+                    self._transient_rows = 0
+                    self._write(_UP.join([_ERASE_ROW] * rows))
                 self._write(data)
             except OSError as error:
                 self.abandon()
@@ -106,6 +105,12 @@ class Screen:
         self._is_abandoned = True
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), self.stream.fileno())
+
+    def _size(self) -> os.terminal_size:
+        try:
+            return os.get_terminal_size(self.stream.fileno())
+        except OSError:
+            return os.terminal_size((0, 0))
 
     def _write(self, data: str | bytes) -> None:
         if isinstance(data, bytes):

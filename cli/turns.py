@@ -35,16 +35,16 @@ def _follow(call: Invocation, session: Session, before: Session | None) -> int:
     ended = LiveView(call, session, since=since, stays=False).run()
     if ended is None:
         raise KeyboardInterrupt
-    call.tell(sessions.footer(ended))
     say_why_not_idle(call, ended)
     if ended.exit_code == Exit.DONE:
+        call.tell(sessions.footer(ended))
         call.tell(f"Follow up with: nucleic attach {ended.name}")
         call.tell(f'See its files with: cd "$(nucleic path {ended.name})"')
     return ended.exit_code
 
 
 def _wait_for_reply(call: Invocation, session: Session, before: Session | None) -> int:
-    with spinning(call.err, lambda: labels.activity(call.client.session(session.id))):
+    with spinning(call.err, lambda: labels.activity(call.client.session(session.id, brief=True))):
         (ended,) = call.client.wait(session.id)
     if call.as_json:
         call.out.json(call.client.session(ended.id).to_dict())

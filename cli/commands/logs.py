@@ -8,9 +8,7 @@ import click
 from nucleic.cli.history import start_of_last
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views.conversation import Conversation
-from nucleic.cli.views.widths import columns, wrapped
 from nucleic.core.records import Record
-from nucleic.core.text import printable
 
 _BATCH_RECORDS = 64
 _POLL_S = 0.25
@@ -45,7 +43,7 @@ def logs(call: Invocation, session: str, follow: bool, since: int, last: int | N
         for batch in wanted:
             call.out.write(b"".join(record.line + b"\n" for record in batch))
     else:
-        live_from = (call.client.session(session).seq or 0) if follow else None
+        live_from = (call.client.session(session, brief=True).seq or 0) if follow else None
         _print_conversation(call, wanted, live_from)
 
 
@@ -76,14 +74,7 @@ def _print_conversation(
             call.out.write("".join(conversation.feed(record.event) for record in batch))
             if live_from is not None and batch[-1].seq >= live_from:
                 call.out.write(conversation.catch_up())
-                _show_draft(call, conversation)
+                if call.out.is_terminal:
+                    call.out.transient(conversation.draft())
     finally:
         call.out.write(conversation.end_reply())
-
-
-def _show_draft(call: Invocation, conversation: Conversation) -> None:
-    """Its last row, until the block is whole and can be printed for good."""
-    if call.out.width is not None:
-        line = printable(conversation.draft()).rpartition("\n")[2]
-        row = wrapped(line, max(2, call.out.width - 1))[-1]
-        call.out.transient(row if columns(row) else "")

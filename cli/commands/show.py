@@ -33,7 +33,7 @@ def path(call: Invocation, session: str) -> None:
     Example:
       cd "$(nucleic path fix-flaky-test)"
     """
-    found = call.client.session(call.resolve(session))
+    found = call.client.session(call.resolve(session), brief=True)
     if not found.worktree:
         message = f"The worktree of {found.name} is not known. {found.reason or ''}"
         raise NucleicError("no_worktree", message, f"nucleic show {found.name}", Exit.HALTED)

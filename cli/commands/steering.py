@@ -38,7 +38,7 @@ def send(
     delivery = "steer" if steer else "interrupt" if interrupts else "queue"
     session = call.resolve(session)
     text = read_prompt(call, text)
-    before = call.client.session(session)
+    before = call.client.session(session, brief=True)
     after = call.client.send(session, text, delivery=delivery)
     if waits:
         return see_through(call, after, before)

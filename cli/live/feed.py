@@ -30,7 +30,7 @@ class Feed:
 
     def next(self) -> Update:
         records = self._follower.poll(_QUIET_S)
-        session = self._client.session(self._id)
+        session = self._client.session(self._id, brief=True)
         requests = self._requests_of(session)
         deadline = time.monotonic() + _GATHER_S
         while records and (left_s := deadline - time.monotonic()) > 0:

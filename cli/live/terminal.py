@@ -20,10 +20,6 @@ from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
 
 from nucleic.cli.screen import Screen
-from nucleic.cli.views.widths import columns, wrapped
-from nucleic.core.text import printable
-
-_DRAFT_ROWS_MAX = 12
 
 
 @dataclass(frozen=True)
@@ -62,10 +58,7 @@ class Terminal:
             self.app.invalidate()
 
     def show(self, draft: str, status: str) -> None:
-        size = self.app.output.get_size()
-        rows = [row for line in draft.split("\n") for row in _rows(line, size.columns)]
-        kept = rows[-max(1, min(_DRAFT_ROWS_MAX, size.rows - 6)) :] if draft else []
-        shown = "\n".join([*kept, "", status])
+        shown = f"{draft}\n\n{status}" if draft else f"\n{status}"
         if shown != self._rows:
             self._rows = shown
             self.app.invalidate()
@@ -128,9 +121,3 @@ class Terminal:
             self.app.suspend_to_background()
 
         return keys
-
-
-def _rows(line: str, width: int) -> list[str]:
-    """Styled lines come wrapped already."""
-    plain = printable(line)
-    return [line] if columns(plain) <= width else wrapped(plain, width)

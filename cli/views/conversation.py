@@ -3,7 +3,11 @@
 from nucleic.cli.screen import Screen
 from nucleic.cli.views.entries import entry_text
 from nucleic.cli.views.reply import Reply
+from nucleic.cli.views.widths import columns, wrapped
 from nucleic.core import events as e
+from nucleic.core.text import printable
+
+_DRAFT_ROWS_MAX = 12
 
 
 class Conversation:
@@ -37,8 +41,13 @@ class Conversation:
         return self._of_reply(self._reply.take_rest(message), goes_on) + self._end_line()
 
     def draft(self) -> str:
-        draft = self._reply.draft()
-        return "\n" + draft if draft and self._last_block and not self._reply.has_printed else draft
+        """The last rows of what is not printed yet, for a view that can redraw them."""
+        if not (draft := self._reply.draft()):
+            return ""
+        if self._last_block and not self._reply.has_printed:
+            draft = "\n" + draft
+        rows = [row for line in draft.split("\n") for row in _rows(line, self._screen.width)]
+        return "\n".join(rows[-max(1, min(_DRAFT_ROWS_MAX, self._screen.height - 6)) :])
 
     def _of_reply(self, text: str, goes_on: bool) -> str:
         if not text:
@@ -63,3 +72,9 @@ class Conversation:
     def _end_line(self) -> str:
         was_mid_line, self._is_mid_line = self._is_mid_line, False
         return "\n" * was_mid_line
+
+
+def _rows(line: str, width: int | None) -> list[str]:
+    """Styled lines come wrapped already."""
+    plain = printable(line).expandtabs()
+    return [line] if width is None or columns(plain) <= width else wrapped(plain, width)

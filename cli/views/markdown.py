@@ -57,6 +57,8 @@ def _parsed(text: str) -> Markdown:
     for token in markdown.parsed:
         if max(map(len, token.content.split("\n"))) > _HIGHLIGHTED_LINE_CHARS_MAX:
             token.info = ""
+        if token.tag == "h1":  # Rich would centre it, far from the text that it heads.
+            token.tag = "h2"
         for child in token.children or ():
             if child.type == "softbreak":  # An agent that breaks a line means it.
                 child.type = "hardbreak"

@@ -44,7 +44,6 @@ class Reply:
         return shown
 
     def draft(self) -> str:
-        """The end of what is not printed yet, for a view that can redraw it."""
         text = "".join(self._waiting)
         if len(text) > _DRAFT_CHARS_MAX:
             return self._screen.paint(text[-_DRAFT_CHARS_MAX:]).expandtabs(4)

@@ -1,0 +1,127 @@
+import contextlib
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.terminal import Terminal
+
+CTRL_C, CTRL_D, CTRL_U = "\x03", "\x04", "\x15"
+ASKS = "Allow? [y/n]"
+
+
+@pytest.fixture
+def terminal(nucleic):
+    with contextlib.ExitStack() as stack:
+
+        def start(*args, env=None, **options):
+            opened = Terminal(
+                nucleic.argv(*args), nucleic.env | (env or {}), nucleic.repo, **options
+            )
+            return stack.enter_context(contextlib.closing(opened))
+
+        yield start
+
+
+def decisions(nucleic, session):
+    return [row["decision"] for row in nucleic.events(session, "approval_resolved")]
+
+
+def test_run_follows_the_turn_and_asks_in_place(nucleic, terminal):
+    script = "SAY: a **bold** plan\nRUN: touch yes\nRUN: touch no\nASK: Which? | red | blue"
+    screen = terminal("run", script, "--name", "job")
+    screen.see("from trunk", "\na bold plan", "│ $ touch yes", ASKS)
+    screen.type("y\r")
+    screen.see("│ $ touch no", ASKS)
+    screen.type("n not that\r")
+    screen.see_last("Answer:")
+    screen.type("2\r")
+
+    assert screen.exit_code() == 0
+    screen.see("You chose: blue", "job is idle · tokens ")
+    worktree = Path(nucleic.client.session("job").worktree)
+    assert ((worktree / "yes").exists(), (worktree / "no").exists()) == (True, False)
+    assert nucleic.acts("decision")[1]["message"] == "not that"
+
+
+def test_a_reply_shows_as_it_streams_and_ctrl_c_only_detaches(nucleic, terminal):
+    screen = terminal("run", "STREAM: 5000 50", "--name", "job")
+    screen.see("w0 w1 w2", "Working")
+    screen.type(CTRL_C)
+
+    assert screen.exit_code() == 130
+    screen.see("nucleic attach job")
+    assert screen.is_line_buffered
+    assert nucleic.client.session("job").status == "running"
+
+
+def test_keys_typed_before_a_request_is_shown_never_answer_it(nucleic, terminal):
+    session = nucleic.run("RUN: touch one\nALSO: RUN: touch two")
+    nucleic.until(session, lambda now: now.pending_approvals == 2)
+    screen = terminal("attach", session.id, typed_ahead="y\r")
+    screen.see("│ $ touch one", ASKS)
+    screen.type("n\ry\r")  # The second line is typed before the second request shows.
+    screen.see("│ $ touch two", ASKS)
+    screen.type("n\r")
+
+    nucleic.settle(nucleic.until(session, lambda now: not now.pending_approvals))
+    assert decisions(nucleic, session) == ["deny", "deny"]
+    assert len(nucleic.events(session, "prompt_queued")) == 1
+
+
+def test_a_request_answered_elsewhere_is_withdrawn_with_what_was_typed_for_it(nucleic, terminal):
+    session = nucleic.run("RUN: touch one\nRUN: touch two")
+    screen = terminal("attach", session.id)
+    screen.see("│ $ touch one", ASKS)
+    screen.type("y")
+    screen.see_last(f"{ASKS} y")
+    nucleic.client.deny(nucleic.approval(session).id)
+    screen.see("denied by", "│ $ touch two")
+    screen.see_last(ASKS)
+    screen.type("\rn\r")
+
+    screen.see_last("›")
+    nucleic.until_event(session, "turn_finished")
+    assert decisions(nucleic, session) == ["deny", "deny"]
+    assert ASKS not in screen.text
+
+
+def test_a_half_written_follow_up_keeps_the_keyboard(nucleic, terminal):
+    gate = nucleic.gate()
+    session = nucleic.run(f"HOLD: {gate}\nRUN: touch one")
+    screen = terminal("attach", session.id)
+    screen.see_last("›")
+    screen.type("SAY: read")
+    screen.see_last("› SAY: read")
+    gate.touch()
+    screen.see("A request is waiting")
+    screen.type("y\r")
+    screen.see("│ $ touch one", ASKS)
+
+    assert nucleic.until_event(session, "prompt_queued", 2)["text"] == "SAY: ready"
+    assert decisions(nucleic, session) == []
+
+
+def test_attach_shows_history_takes_follow_ups_and_gives_back_a_refused_one(nucleic, terminal):
+    session = nucleic.settle(nucleic.run("SAY: earlier", name="long-name"))
+    screen = terminal("attach", "long", env={"NO_COLOR": "1"})
+    screen.see("\nearlier\n", "Idle")
+    screen.type("SAY: 日本語\r")
+    screen.see("\n日本語\n")
+    nucleic.client.kill(session.id)
+    screen.type("one more\r")
+    screen.see("is stopped", "fix: nucleic resume long-name")
+    screen.see_last("› one more")
+    screen.type(CTRL_U + CTRL_D)
+
+    assert screen.exit_code() == 0
+    assert set(re.findall(rb"\x1b\[([0-9;]*)m", screen.raw)) <= {b"0"}
+
+
+def test_logs_follow_shows_a_reply_while_it_streams_and_only_once(nucleic, terminal):
+    session = nucleic.run("STREAM: 5000 50")
+    screen = terminal("logs", "-f", session.id, columns=30)
+    screen.see("w0 w1", "w12")
+    nucleic.client.interrupt(session.id)
+    screen.see("interrupted")
+    assert screen.text.count("w0 w1") == 1

@@ -1,0 +1,80 @@
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+FORGETFUL_DEMO = """
+from nucleic.cli.demo import cast
+from nucleic.cli.main import main
+cast.CONTINUATION_SCRIPT = "SAY: " + cast.LAST_WORDS
+main()
+"""
+
+
+@pytest.fixture
+def demo(unstarted):
+    """Starts it with no git identity, and with agents on PATH that tell if they are run."""
+    root = unstarted.root
+    (scratch := root / "tmp").mkdir()
+    (root / "home" / ".gitconfig").unlink()
+    for name in ("claude", "codex"):
+        (root / "bin" / name).unlink()
+        (root / "bin" / name).write_text(f"#!/bin/sh\n: > {root}/agent-on-path-ran\n")
+        (root / "bin" / name).chmod(0o755)
+    before = set(root.rglob("*"))
+
+    def start(*program):
+        return subprocess.Popen(
+            [sys.executable, "-P", *(program or ("-m", "nucleic.cli")), "demo"],
+            env=unstarted.env | {"TMPDIR": str(scratch)},
+            cwd=root,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            start_new_session=True,
+        )
+
+    yield start
+    assert processes_using(scratch) == []
+    assert set(root.rglob("*")) == before
+
+
+def processes_using(folder):
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.environ().get("TMPDIR", "").startswith(str(folder)):
+                found.append(process.cmdline())
+    return found
+
+
+def test_the_demo_shows_an_approval_and_a_recovery_and_leaves_nothing(demo):
+    with demo() as process:
+        output = process.stdout.read()
+    assert process.returncode == 0, output
+    for shown in ("wants to use Bash", "kill -9", "✓ It recovered", "✓ All 10 processes"):
+        assert shown in output
+
+
+def test_the_demo_fails_rather_than_print_a_false_claim(demo):
+    with demo("-c", FORGETFUL_DEMO) as process:
+        output = process.stdout.read()
+    assert process.returncode == 1
+    assert "did not hold: It recovered" in output
+    assert "✓ It recovered" not in output
+
+
+@pytest.mark.parametrize(
+    ("number", "cue"), [(signal.SIGINT, "nucleic run"), (signal.SIGTERM, "kill -9")]
+)
+def test_a_demo_that_is_stopped_leaves_nothing(demo, number, cue):
+    with demo() as process:
+        assert any(cue in line for line in process.stdout)
+        os.killpg(process.pid, number)
+        output = process.stdout.read()
+    assert process.returncode == 128 + number, output
+    assert "Traceback" not in output
