@@ -51,12 +51,13 @@ def may_be_logged_in(stdout: bytes, flags: Flags) -> bool | None:
 
 def thread_settings(launch: Launch, flags: Flags, config: Json | None) -> Json:
     """For a start and for a resume, which forgets some. `config` is the user's, if it was read."""
+    roots = dict.fromkeys([launch.cwd, *launch.writable, *flags.added_folders])
     settings: Json = {
         "cwd": launch.cwd,
         "approvalPolicy": flags.policy,
         "approvalsReviewer": flags.reviewer,
         # These add to the user's `writable_roots`, where a config override would replace them.
-        "runtimeWorkspaceRoots": [launch.cwd, *launch.writable, *flags.added_folders],
+        "runtimeWorkspaceRoots": list(roots),
     }
     profile = (config or {}).get("default_permissions")
     if flags.sandbox is None and isinstance(profile, str) and not profile.startswith(":"):

@@ -2,6 +2,7 @@
 
 import json
 import signal
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import psutil
@@ -38,9 +39,11 @@ def stage(tmp_path):
 
 
 def sleepers(agent):
-    children = psutil.Process(agent.process.pid).children(recursive=True)
-    infos = (child.as_dict(["cmdline"]) for child in children)
-    return sorted(info["cmdline"][1] for info in infos if (info["cmdline"] or [""])[0] == "sleep")
+    commands = []
+    for child in psutil.Process(agent.process.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            commands.append(child.cmdline())
+    return sorted(command[1] for command in commands if command[:1] == ["sleep"])
 
 
 @pytest.mark.parametrize("ending", ["clean", signal.SIGTERM, signal.SIGKILL])

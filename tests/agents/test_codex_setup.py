@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,15 @@ def test_the_sandbox_permits_a_commit_on_the_sessions_branch_and_no_more(stage, 
 def test_without_the_git_folders_the_sandbox_forbids_a_commit(stage):
     configure(stage, tables=CLOSED_TMP)
     assert succeeding(stage.ready(), COMMIT, "touch file") == ["touch file"]
+
+
+def test_a_session_in_a_subfolder_can_write_to_its_whole_worktree_and_commit(stage, git_folders):
+    configure(stage, tables=CLOSED_TMP)
+    (stage.worktree / "sub").mkdir()
+    writable = (str(stage.worktree), *git_folders)
+    agent = stage.ready(cwd=str(stage.worktree / "sub"), writable=writable)
+    commands = [COMMIT, "touch ../above", f"touch {stage.repo}/file"]
+    assert succeeding(agent, *commands) == commands[:2]
 
 
 def test_a_resumed_conversation_keeps_its_sandbox_and_can_commit(stage, git_folders):
@@ -159,6 +169,9 @@ def test_the_login_probe_passes_a_provider_that_needs_no_login(stage):
 
 def test_the_login_probe_fails_until_the_user_logs_in(stage):
     config = config_file(stage)
+    # No turn is run, but whatever the default provider might fetch goes to the scripted model.
+    model_url = tomllib.loads(config.read_text())["model_providers"]["mock"]["base_url"]
+    stage.env["HTTPS_PROXY"] = model_url.removesuffix("/v1")
     config.write_text(config.read_text().replace('model_provider = "mock"', ""))
     assert login_verdict(stage) is False
     assert login_verdict(stage, args=("-c", "model_provider=mock")) is True
