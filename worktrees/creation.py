@@ -44,11 +44,12 @@ def commit_folders(place: Place, admin_dir: str) -> tuple[str, ...]:
     git_dir, refs = Path(place.git_dir), Path("refs/heads", place.branch).parent
     if (git_dir / "reftable").is_dir():
         return (admin_dir, str(git_dir / "objects"), str(git_dir / "reftable"))
-    folders = (git_dir / "objects", git_dir / refs, git_dir / "logs" / refs)
+    folders = (git_dir / refs, git_dir / "logs" / refs)
     for folder in folders:
         with contextlib.suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)  # Packing the refs removes empty folders.
-    return (admin_dir, *map(str, folders))
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / ".keep").touch()  # `git gc` removes an empty one, and ignores this name.
+    return (admin_dir, str(git_dir / "objects"), *map(str, folders))
 
 
 def _undo(repo: Git, place: Place) -> None:

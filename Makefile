@@ -1,0 +1,52 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+READY := .venv/.ready
+AGENTS := build/agents/.ready
+PYTEST := "$(BIN)/pytest" -n auto --maxprocesses 8 --dist worksteal
+
+.PHONY: setup demo test check test-agents test-install test-live constraints clean
+
+setup: $(READY) build/view/nucleic
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Nucleic needs Python 3.11 or newer. Name one with: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	"$(BIN)/pip" install --quiet --disable-pip-version-check -c constraints.txt -e '.[test,check]'
+	touch $@
+
+build/view/nucleic: pyproject.toml $(READY)
+	"$(BIN)/python" scripts/make_view.py
+
+$(AGENTS): tests/agents/package.json
+	mkdir -p build/agents
+	cp $< build/agents/
+	npm install --prefix build/agents --no-package-lock --no-audit --no-fund
+	touch $@
+
+demo: setup
+	"$(BIN)/nucleic" demo
+
+test: setup
+	$(PYTEST)
+
+check: setup
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	cd build/view && "$(BIN)/mypy" --strict --config-file ../../pyproject.toml -p nucleic
+	cd build/view && PYTHONPATH=. "$(BIN)/lint-imports" --no-cache --config ../../pyproject.toml
+
+test-agents: setup $(AGENTS)
+	scripts/isolated $(PYTEST) tests/agents
+
+test-install: setup
+	scripts/check-install
+
+test-live: setup
+	NUCLEIC_LIVE=1 "$(BIN)/pytest" tests/live
+
+constraints: setup
+	"$(BIN)/pip" install --quiet --upgrade --upgrade-strategy eager -e '.[test,check]'
+	"$(BIN)/pip" freeze --exclude-editable > constraints.txt
+
+clean:
+	rm -rf .venv build *.egg-info .hypothesis .pytest_cache .ruff_cache
