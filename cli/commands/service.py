@@ -9,12 +9,15 @@ from nucleic.cli.spinner import spinning
 from nucleic.core.info import ServiceStatus
 
 
-@click.group(no_args_is_help=False)
-def service() -> None:
+@click.group(invoke_without_command=True, subcommand_metavar="COMMAND")
+@click.pass_context
+def service(context: click.Context) -> None:
     """Start, stop or ask after the background service.
 
     Commands that need the service start it by themselves.
     """
+    if context.invoked_subcommand is None:
+        context.fail(f"Name what to do: {', '.join(service.commands)}.")
 
 
 @service.command()

@@ -1,6 +1,8 @@
 """The bottom of the terminal: a draft, a status row and an input line, under what is printed."""
 
+import io
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -32,6 +34,8 @@ class Terminal:
     """While there is no input line, every key but those that detach is thrown away."""
 
     def __init__(self, screen: Screen) -> None:
+        if isinstance(sys.stdin, io.TextIOWrapper) and sys.stdin.encoding == "ascii":
+            sys.stdin.reconfigure(encoding="utf-8")  # An unset locale must not garble typed text.
         self._screen = screen
         self._line: InputLine | None = None
         self._rows = ""

@@ -118,6 +118,15 @@ def test_attach_shows_history_takes_follow_ups_and_gives_back_a_refused_one(nucl
     assert set(re.findall(rb"\x1b\[([0-9;]*)m", screen.raw)) <= {b"0"}
 
 
+def test_what_is_typed_in_an_ascii_locale_arrives_whole(nucleic, terminal):
+    session = nucleic.run("SAY: hi")
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    screen = terminal("attach", session.id, env=env)
+    screen.see_last(">")
+    screen.type("é\r")
+    assert nucleic.until_event(session, "prompt_queued", 2)["text"] == "é"
+
+
 def test_logs_follow_shows_a_reply_while_it_streams_and_only_once(nucleic, terminal):
     session = nucleic.run("STREAM: 5000 50")
     screen = terminal("logs", "-f", session.id, columns=30)
