@@ -87,7 +87,9 @@ class Terminal:
             self.app.exit()
 
     def _layout(self) -> Layout:
-        above = Window(FormattedTextControl(lambda: ANSI(self._rows)), dont_extend_height=True)
+        above = Window(
+            FormattedTextControl(lambda: self._styled(self._rows)), dont_extend_height=True
+        )
         line = Window(
             BufferControl(self._buffer),
             get_line_prefix=self._prefix,
@@ -98,7 +100,16 @@ class Terminal:
         return Layout(HSplit([above, ConditionalContainer(line, has_line)]), focused_element=line)
 
     def _prefix(self, line_number: int, wraps: int) -> ANSI:
-        return ANSI("  " if line_number or wraps or self._line is None else self._line.prompt)
+        if line_number or wraps or self._line is None:
+            return ANSI("  ")
+        return self._styled(self._line.prompt)
+
+    def _styled(self, painted: str) -> ANSI:
+        """prompt_toolkit would write a question mark for whatever the locale lacks."""
+        stream = self._screen.stream
+        return ANSI(
+            painted.encode(stream.encoding, stream.errors or "replace").decode(stream.encoding)
+        )
 
     def _keys(self) -> KeyBindings:
         keys = KeyBindings()
