@@ -4,7 +4,7 @@ READY := .venv/.ready
 AGENTS := build/agents/.ready
 PYTEST := "$(BIN)/pytest" -n auto --maxprocesses 8 --dist worksteal
 
-.PHONY: setup demo test check test-agents test-install test-live constraints clean
+.PHONY: setup demo test check chaos test-agents test-install test-live constraints clean
 
 setup: $(READY) build/view/nucleic
 
@@ -33,7 +33,13 @@ check: setup
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	cd build/view && "$(BIN)/mypy" --strict --config-file ../../pyproject.toml -p nucleic
-	cd build/view && PYTHONPATH=. "$(BIN)/lint-imports" --no-cache --config ../../pyproject.toml
+	cd build/view && PYTHONPATH=. "$(BIN)/lint-imports" --no-cache --no-logo ../../pyproject.toml
+
+chaos: SESSIONS ?= 20
+chaos: FAULTS ?= 1000
+chaos: setup
+	CHAOS_SEED=$(SEED) CHAOS_SESSIONS=$(SESSIONS) CHAOS_FAULTS=$(FAULTS) \
+		scripts/isolated "$(BIN)/pytest" -q -s --tb=short tests/chaos/test_chaos.py
 
 test-agents: setup $(AGENTS)
 	scripts/isolated $(PYTEST) tests/agents

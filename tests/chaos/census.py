@@ -1,0 +1,71 @@
+"""Which of a harness's processes exist, and what they hold."""
+
+import contextlib
+import os
+from dataclasses import dataclass
+
+import psutil
+
+from nucleic.processes.identity import Identity
+
+ROLES = {
+    "nucleic.supervisor": "supervisor",
+    "nucleic.broker": "broker",
+    "nucleic.workers": "worker",
+    "claude": "agent",
+    "codex": "agent",
+}
+
+
+@dataclass(frozen=True)
+class Member:
+    identity: Identity
+    role: str
+    parent: int
+    cwd: str
+    is_stopped: bool
+
+    @property
+    def pid(self):
+        return self.identity.pid
+
+
+def members(nucleic):
+    found = {}
+    for identity in nucleic.processes():
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(identity.pid)
+            words = map(os.path.basename, process.cmdline()[:6])
+            role = next((ROLES[word] for word in words if word in ROLES), "other")
+            is_stopped = process.status() == psutil.STATUS_STOPPED
+            found[identity.pid] = Member(identity, role, process.ppid(), process.cwd(), is_stopped)
+    # Between fork and exec a child looks like its parent.
+    roles = {pid: member.role for pid, member in found.items()}
+    return [member for member in found.values() if roles.get(member.parent) != member.role]
+
+
+def agents_in(worktree, everyone):
+    """Each is checked again, since one may have ended and another begun during the scan."""
+    agents = (member for member in everyone if member.role == "agent" and member.cwd == worktree)
+    return [agent for agent in agents if agent.identity.is_alive()]
+
+
+def holdings(pid):
+    process = psutil.Process(pid)
+    return {"descriptors": process.num_fds(), "threads": process.num_threads()}
+
+
+def strays(nucleic):
+    """For when all is at rest: zombies, and processes with no job. One spare worker has one."""
+    service, everyone = nucleic.client.service_status(), members(nucleic)
+    employed = {service.supervisor_pid, service.broker_pid}
+    for session in nucleic.client.sessions():
+        employed |= {session.worker_pid, session.agent_pid}
+    extra = [member for member in everyone if member.pid not in employed]
+    spares = [m for m in extra if m.role == "worker" and m.parent == service.supervisor_pid]
+    found = [f"{member.role} {member.pid}" for member in extra if member not in spares[:1]]
+    parents = {member.pid: member.role for member in everyone}
+    for process in psutil.process_iter(["ppid", "status"]):
+        if process.info["status"] == psutil.STATUS_ZOMBIE and process.info["ppid"] in parents:
+            found.append(f"zombie {process.pid} under the {parents[process.info['ppid']]}")
+    return found
