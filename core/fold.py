@@ -105,6 +105,8 @@ def _apply(s: State, record: Record) -> State:
                 s, pending=(*s.pending, _pending(event, record)), approvals=s.approvals + 1
             )
         case e.ApprovalResolved():
+            if event.stop and s.turn is not None:
+                s = _halted(s, Halt("interrupted", record.time, "you denied a request and stopped"))
             return _settled(_approval_resolved(s, event))
         case e.Usage():
             return _spent(s, event)

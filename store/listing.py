@@ -29,7 +29,7 @@ def _session(home: Home, folder: SessionFolder) -> Session:
     current = snapshot.current_session(folder, found[0]) if found else None
     holder = holder_of(folder.lock)
     if found is not None and current is not None:
-        if not found[0].needs_worker:
+        if not found[0].needs_worker and not folder.kill_intent.exists():
             return _with_health(current, holder)
         if holder is not None and holder.pid == current.worker_pid:
             return _with_health(current, holder)

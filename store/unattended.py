@@ -18,12 +18,12 @@ from nucleic.store.locks import Holder, holder_of
 def fold_session(home: Home, folder: SessionFolder) -> tuple[Session, Holder | None]:
     state = load(folder).state
     holder = holder_of(folder.lock)
+    if folder.kill_intent.exists() and (holder is None or holder.role != "worker"):
+        return _as_if(state, [*closing_events(state, "it was killed"), SessionStopped()]), holder
     if not state.needs_worker or (holder is not None and holder.pid == state.worker_pid):
         return describe(state), holder
     if state.boot_id != boot_id():
         return _as_if(state, departure_events(state, WorkerLeft(reason="reboot"))), holder
-    if holder is None and folder.kill_intent.exists():
-        return _as_if(state, [*closing_events(state, "it was killed"), SessionStopped()]), holder
     if holder is None and holder_of(home.supervisor_lock) is None:
         stranded = _as_if(state, departure_events(state, WorkerLeft(reason="shutdown")))
         if stranded.status == "interrupted" and state.halt is None:

@@ -79,10 +79,14 @@ def shut_down(home: Home, folder: SessionFolder) -> None:
         return departure_events(state, left) if state.needs_worker else []
 
     if may_need_attention(folder):
-        with contextlib.suppress(Damaged):
+        try:
             if folder.kill_intent.exists():
                 carry_out_kill(home, folder)
             evict_and_record(home, folder, rows)
+        except Damaged:
+            pass
+        except DiskFull:
+            store_kill_intent(folder)  # Or the next start would take this for a crash, and go on.
 
 
 def evict_and_record(

@@ -167,3 +167,9 @@ class CodexAdapter(Adapter):
 
     def _unreadable(self, head: bytes) -> None:
         self._approvals.decline_unreadable(head)
+        if b'"item/completed"' in head:  # Left open, it would count as background work for ever.
+            for thread in self._threads.all():
+                for tool_id in thread.open_tools():
+                    if f'"{tool_id}"'.encode() in head:
+                        thread.give_up_tool(tool_id)
+            self._threads.report_background()

@@ -1,14 +1,18 @@
 """The main job, through the installed command, with the real CLIs on scripted models."""
 
+import contextlib
 import json
 import re
 from pathlib import Path
 
+import psutil
 import pytest
 
 from nucleic.api import Session
+from tests.support.disposable import check_that_work_outlasts_each_fault
 from tests.support.harness import is_alive
 from tests.support.repositories import git
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -120,3 +124,32 @@ def test_an_agent_that_is_not_logged_in_leaves_nothing(real, agent):
     assert git(real.repo, "branch", "--format=%(refname:short)") == "trunk"
     assert real.json("ls") == []
     assert real.processes() == []
+
+
+def test_work_outlasts_the_supervisor_and_the_broker(real, agent):
+    check_that_work_outlasts_each_fault(real, agent)
+
+
+@pytest.mark.parametrize("end", ["kill", "worker dies", "agent dies"])
+def test_a_detached_command_ends_with_its_session(real, agent, end):
+    before = set(real.processes())
+    session = start(real, agent, "RUN: (setsid sleep 987 > /dev/null 2>&1 &); sleep 986")
+    real.client.approve(real.approval(session).id)
+
+    def sleepers():
+        started = set(real.processes()) - before
+        found = [p for p in started if command_line(p) in (["sleep", "987"], ["sleep", "986"])]
+        return found if len(found) == 2 else None
+
+    children = until(sleepers, "both commands to start")
+    if end == "kill":
+        real.cli("kill", session.name)
+    else:
+        real.signal(getattr(real.show(session), f"{end.split()[0]}_pid"))
+        real.until_event(session, "agent_started", 2)
+    assert not any(child.is_alive() for child in children)
+
+
+def command_line(process):
+    with contextlib.suppress(psutil.Error):
+        return psutil.Process(process.pid).cmdline()

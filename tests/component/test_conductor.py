@@ -37,6 +37,26 @@ def test_an_idle_session_sleeps_at_its_deadline(running):
     assert (running.status, running.state.worker_pid, running.agent_lives) == ("idle", None, False)
 
 
+@pytest.mark.parametrize("step_s", [-86400, 86400])
+def test_a_step_of_the_wall_clock_ends_nothing(running, step_s):
+    running.finish()
+    running.epoch += step_s
+    running.conductor.on_tick()
+    running.answer_owed()
+    assert (running.agent_lives, running.state.restarts) == (True, 0)
+    running.command(Send(text="next"))
+    assert running.prompts == ["first", "next"]
+
+
+def test_deny_and_stop_holds_the_queue_and_says_why(running):
+    running.say(ask="a")
+    running.command(Send(text="next"))
+    running.command(Decide(approval="s1-1", decision=Decision(allow=False, stop=True)))
+    running.finish("interrupted")
+    assert (running.status, running.prompts) == ("interrupted", ["first"])
+    assert "denied" in running.state.halt.reason
+
+
 def test_background_work_keeps_a_session_awake(running):
     running.say(kind="background_changed", tasks=1)
     running.finish()

@@ -107,6 +107,7 @@ class Simulation:
 
     def __init__(self, prompt="first", journal=None, config=None, **setup):
         self.now = 1000.0
+        self.epoch = 1_800_000_000
         self.steps_to_crash = None
         self.boot = BOOT
         self.config = Config.model_validate(config or {})
@@ -225,4 +226,4 @@ class Simulation:
         return self.now
 
     def time(self):
-        return 1_800_000_000 + self.now
+        return self.epoch + self.now
