@@ -1,8 +1,17 @@
 """The public Python API. What this module exports is kept from one release to the next."""
 
 from nucleic.api.client import Client
-from nucleic.api.results import Approval
+from nucleic.api.results import Approval, Finding
 from nucleic.core.errors import NucleicError
 from nucleic.core.info import ServiceStatus, Session
+from nucleic.supervisor.results import LoginService
 
-__all__ = ["Approval", "Client", "NucleicError", "ServiceStatus", "Session"]
+__all__ = [
+    "Approval",
+    "Client",
+    "Finding",
+    "LoginService",
+    "NucleicError",
+    "ServiceStatus",
+    "Session",
+]

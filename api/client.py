@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from nucleic.api import finding
 from nucleic.api.context import Caller
-from nucleic.api.results import Approval
+from nucleic.api.results import Approval, Finding
 from nucleic.core.info import ServiceStatus, Session
 from nucleic.store import listing
 from nucleic.store.home import Home, SessionFolder
@@ -16,6 +16,7 @@ from nucleic.store.home import Home, SessionFolder
 if TYPE_CHECKING:
     from nucleic.api.following import Follower
     from nucleic.core.records import Record
+    from nucleic.supervisor.results import LoginService
 
 
 class Client:
@@ -208,7 +209,7 @@ class Client:
         """Stops the workers too. Sessions that were cut off stand as `interrupted`."""
         from nucleic.supervisor import control
 
-        control.stop(self._caller.home)
+        control.stop(self._caller.home, self._caller.env)
         return self.service_status()
 
     def run_service(self, on_ready: Callable[[], None] | None = None) -> None:
@@ -216,6 +217,30 @@ class Client:
         from nucleic.api import service
 
         service.run(self._caller, on_ready or (lambda: None))
+
+    def login_service(self) -> LoginService:
+        """What `install_service` would write, and where. It changes nothing."""
+        from nucleic.supervisor import installing
+
+        return installing.preview(self._caller.home, self._caller.env)
+
+    def install_service(self) -> LoginService:
+        """Has systemd or launchd run the service, now and at each login. Turns run on."""
+        from nucleic.api import service
+
+        return service.install(self._caller)
+
+    def uninstall_service(self) -> LoginService:
+        """Turns run on, and so does the service if it was running."""
+        from nucleic.supervisor import installing
+
+        return installing.uninstall(self._caller.home, self._caller.env)
+
+    def doctor(self) -> list[Finding]:
+        """Checks the set-up and every session. It starts no service and mends nothing."""
+        from nucleic.api import doctor
+
+        return doctor.examine(self._caller)
 
     def _folder(self, session: str) -> SessionFolder:
         return finding.folder_of(self._caller, session)

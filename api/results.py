@@ -1,7 +1,9 @@
 """What operations return, beyond sessions."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
+
+Level = Literal["ok", "warning", "problem"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +29,19 @@ class Approval:
     questions: list[dict[str, Any]]  # Each with text, choices and multiple.
     reason: str | None
     requested_at: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One thing that `doctor` found. All but the level `ok` come with a fix."""
+
+    check: str
+    level: Level
+    message: str
+    fix: str | None
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

@@ -1,4 +1,4 @@
-"""Starts the service on request, once the configuration is known to be sound."""
+"""Starts or installs the service on request, once the configuration is known to be sound."""
 
 from collections.abc import Callable
 
@@ -6,17 +6,24 @@ from nucleic.api.context import Caller
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.store.config import load_config
 from nucleic.store.runtime import Runtime
-from nucleic.supervisor import control
+from nucleic.supervisor import control, installing
+from nucleic.supervisor.results import LoginService
 
 
 def start(caller: Caller) -> None:
     _prepare(caller)
-    control.start(caller.home)
+    control.start(caller.home, caller.env)
 
 
 def restart(caller: Caller) -> None:
     _prepare(caller)
-    control.restart(caller.home)
+    control.restart(caller.home, caller.env)
+
+
+def install(caller: Caller) -> LoginService:
+    installing.check_possible(caller.home, caller.env)
+    _prepare(caller)
+    return installing.install(caller.home, caller.env)
 
 
 def run(caller: Caller, on_ready: Callable[[], None]) -> None:

@@ -30,7 +30,7 @@ SECTIONS = {
         "deny": "deciding",
         "answer": "deciding",
     },
-    "Maintain": {"service": "service"},
+    "Maintain": {"service": "service", "doctor": "doctor"},
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 

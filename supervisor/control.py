@@ -1,7 +1,10 @@
 """Starts, stops and asks after the service, from any process."""
 
+import contextlib
+import os
 import threading
 import time
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from nucleic.core.errors import NucleicError
@@ -10,8 +13,11 @@ from nucleic.processes import own
 from nucleic.store.home import Home
 from nucleic.store.locks import Lock, holder_of
 from nucleic.store.runtime import Runtime
+from nucleic.supervisor.installation import Installation
+from nucleic.supervisor.managers import Manager
 
 START_TIMEOUT_S = 30.0
+_MANAGED_START_S = 10.0
 _STOP_GRACE_S = 5.0
 _LAUNCHES_MAX = 5
 _POLL_S = 0.01
@@ -29,9 +35,61 @@ def status(home: Home) -> ServiceStatus:
     )
 
 
-def start(home: Home) -> None:
+def start(home: Home, env: Mapping[str, str] = os.environ) -> None:
     """Returns once the service takes commands. Of several that start at once, one stays."""
     Runtime.of(home)
+    installation = Installation.of(home, env)
+    if installation and installation.fault is None and not status(home).running:
+        with contextlib.suppress(NucleicError):  # As from cron. A direct start will do.
+            _start_through(home, installation.manager)
+    _start_directly(home)
+
+
+def restart(home: Home, env: Mapping[str, str] = os.environ) -> None:
+    """Replaces the supervisor and the broker, as an upgrade needs. Workers run on."""
+    _call_off(home, env)
+    _service_ended(home).release()
+    start(home, env)
+
+
+def hand_over(home: Home, manager: Manager) -> None:
+    """As `restart`, but only the manager will do."""
+    with contextlib.suppress(NucleicError):
+        manager.stop()
+    _service_ended(home).release()
+    _start_through(home, manager)
+    _start_directly(home)  # Which now only waits until it is ready.
+
+
+def stop(home: Home, env: Mapping[str, str] = os.environ) -> None:
+    """Works whether or not the supervisor lives, since workers outlive it."""
+    from nucleic.supervisor.settling import shut_down
+
+    _call_off(home, env)
+    if home.supervisor_lock.exists():
+        with _service_ended(home), ThreadPoolExecutor(max_workers=32) as pool:
+            list(pool.map(lambda folder: shut_down(home, folder), home.session_folders()))
+            Runtime.of(home).tidy()
+
+
+def _call_off(home: Home, env: Mapping[str, str]) -> None:
+    """Otherwise a manager would replace a supervisor that has to be killed, or has just crashed."""
+    if installation := Installation.of(home, env):
+        with contextlib.suppress(NucleicError):
+            installation.manager.stop()
+
+
+def _start_through(home: Home, manager: Manager) -> None:
+    manager.start()
+    deadline = time.monotonic() + _MANAGED_START_S
+    while not status(home).running:
+        if time.monotonic() > deadline:
+            raise _did_not_start(home, f"{manager.name} ran nothing in {_MANAGED_START_S:.0f} s")
+        time.sleep(_POLL_S)
+
+
+def _start_directly(home: Home) -> None:
+    """Launches a supervisor whenever there is none, until one is ready."""
     deadline, launches = time.monotonic() + START_TIMEOUT_S, 0
     reaper: threading.Thread | None = None
     while (holder := holder_of(home.supervisor_lock)) is None or not holder.ready:
@@ -44,23 +102,6 @@ def start(home: Home) -> None:
         if time.monotonic() > deadline:
             raise _did_not_start(home, f"it was not ready within {START_TIMEOUT_S:.0f} s")
         time.sleep(_POLL_S)
-
-
-def restart(home: Home) -> None:
-    """Replaces the supervisor and the broker, as an upgrade needs. Workers run on."""
-    with _service_ended(home):
-        pass
-    start(home)
-
-
-def stop(home: Home) -> None:
-    """Works whether or not the supervisor lives, since workers outlive it."""
-    from nucleic.supervisor.settling import shut_down
-
-    if home.supervisor_lock.exists():
-        with _service_ended(home), ThreadPoolExecutor(max_workers=32) as pool:
-            list(pool.map(lambda folder: shut_down(home, folder), home.session_folders()))
-            Runtime.of(home).tidy()
 
 
 def _service_ended(home: Home) -> Lock:

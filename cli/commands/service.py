@@ -1,5 +1,6 @@
 """`nucleic service`."""
 
+import os
 from collections.abc import Callable
 
 import click
@@ -12,7 +13,7 @@ from nucleic.core.info import ServiceStatus
 @click.group(invoke_without_command=True, subcommand_metavar="COMMAND")
 @click.pass_context
 def service(context: click.Context) -> None:
-    """Start, stop or ask after the background service.
+    """Start, stop, install or ask after the background service.
 
     Commands that need the service start it by themselves.
     """
@@ -65,6 +66,41 @@ def run(call: Invocation) -> None:
             call.out.line("The service is ready.")
 
     call.client.run_service(announce)
+
+
+@service.command()
+@click.option("--print", "print_only", is_flag=True, help="Show the file, and change nothing.")
+@json_option
+@click.pass_obj
+def install(call: Invocation, print_only: bool) -> None:
+    """Start the service at login, with systemd or launchd. Turns run on."""
+    with spinning(call.err, lambda: "Installing the service"):
+        login = call.client.login_service() if print_only else call.client.install_service()
+    if call.as_json:
+        call.out.json(login.to_dict())
+    elif print_only:
+        call.tell(f"This would be written to {login.file}")
+        call.out.write(os.fsencode(login.text or ""))  # Byte for byte, in any locale.
+    else:
+        done = f"The service is running, and {login.manager} starts it at login: {login.file}"
+        call.out.line(call.out.paint(done))
+        for caveat in login.caveats:
+            paint = call.err.paint
+            call.err.line(f"{paint('warning:', 'bold yellow')} {paint(caveat.message)}")
+            call.err.line(f"{paint('    fix:', 'bold')} {paint(caveat.fix)}")
+
+
+@service.command()
+@json_option
+@click.pass_obj
+def uninstall(call: Invocation) -> None:
+    """No longer start the service at login. Turns run on."""
+    with spinning(call.err, lambda: "Uninstalling the service"):
+        login = call.client.uninstall_service()
+    if call.as_json:
+        call.out.json(login.to_dict())
+    else:
+        call.out.line("The service does not start at login. A command that needs it starts it.")
 
 
 def _change(call: Invocation, change: Callable[[], ServiceStatus], doing: str) -> None:

@@ -1,0 +1,91 @@
+"""The doctor's look at each agent: that it is there, its version and its login."""
+
+import re
+from collections.abc import Iterator, Mapping
+from importlib import resources
+
+from nucleic.adapters.base import Adapter
+from nucleic.api.agents import is_logged_in, spec_for
+from nucleic.api.checks import Verdict, ok, problem, warning
+from nucleic.api.context import Caller
+from nucleic.core.errors import NucleicError
+from nucleic.core.events import AgentSpec
+from nucleic.processes import children
+from nucleic.store.config import BUILT_IN_AGENTS, Config, load_config
+from nucleic.workers.launching import adapter_for
+
+_VERSION = re.compile(r"\d+\.\d+\.\d+[-.\w]*")
+_VERSION_TIMEOUT_S = 10.0
+
+
+def agents(caller: Caller) -> Iterator[Verdict]:
+    try:
+        config = load_config(caller.home)
+    except NucleicError:
+        config = Config()  # The config check reports it.
+    missing: dict[str, NucleicError] = {}
+    known = config.all_agents()
+    for name, agent in known.items():
+        spec, env = spec_for(name, agent, (), None), {**caller.env, **agent.env}
+        try:
+            adapter = adapter_for(spec, "/", env)  # Not in a repository, whose hooks might run.
+        except NucleicError as error:
+            missing[name] = error
+        else:
+            yield from _installed(spec, adapter, env)
+    for name, cause in missing.items():
+        is_stock = name in BUILT_IN_AGENTS and known[name].command == BUILT_IN_AGENTS[name].command
+        if is_stock and name != config.default_agent and len(missing) < len(known):
+            yield ok(f"{name} is not installed.", cause.fix)
+        else:
+            yield problem(cause.message, cause.fix)
+
+
+def tested_versions(protocol: str) -> list[str]:
+    """Those whose recorded conversations the adapter is held to."""
+    recordings = resources.files("nucleic.fixtures") / protocol
+    folders = recordings.iterdir() if recordings.is_dir() else ()
+    return sorted(folder.name for folder in folders if _VERSION.fullmatch(folder.name))
+
+
+def _installed(spec: AgentSpec, adapter: Adapter, env: Mapping[str, str]) -> Iterator[Verdict]:
+    try:
+        adapter.argv()
+        argv = [*adapter.launch.program, "--version"]
+        done = children.run(argv, "/", adapter.environment(env), _VERSION_TIMEOUT_S)
+    except NucleicError as error:
+        yield problem(f"{spec.name}: {error.message}", error.fix)
+        return
+    except OSError as error:
+        yield problem(f"{spec.name} cannot be run: {error.strerror}.", adapter.install_fix)
+        return
+    if done.code != 0:
+        how = "did not answer" if done.code is None else f"exited with {done.code}"
+        yield problem(f"{spec.name} does not work: --version {how}.", adapter.install_fix)
+        return
+    yield _version(spec, adapter, done.stdout.decode(errors="replace"))
+    yield _login(spec, adapter, env)
+
+
+def _version(spec: AgentSpec, adapter: Adapter, printed: str) -> Verdict:
+    found, tested = _VERSION.search(printed), tested_versions(spec.protocol)
+    version = found[0] if found else "of unknown version"
+    if version in tested:
+        return ok(f"{spec.name} {version} is a version that Nucleic is tested with.")
+    if not tested:
+        return ok(f"{spec.name} {version} is installed.")
+    return warning(
+        f"{spec.name} {version} is untested: Nucleic is tested with {', '.join(tested)}.",
+        f"if it misbehaves: {adapter.install_fix}@{tested[-1]}",
+    )
+
+
+def _login(spec: AgentSpec, adapter: Adapter, env: Mapping[str, str]) -> Verdict:
+    match is_logged_in(adapter, env):
+        case True:
+            return ok(f"{spec.name} is logged in.")
+        case False:
+            return problem(f"{spec.name} is not logged in.", adapter.login_fix)
+        case _:
+            message = f"{spec.name} did not say whether it is logged in."
+            return warning(message, f"if a turn fails: {adapter.login_fix}")

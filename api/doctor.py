@@ -1,0 +1,47 @@
+"""Looks for what would stop Nucleic from working. It starts no service and mends nothing.
+
+A check is one function in `checks.py`, listed in `CHECKS`.
+"""
+
+from collections.abc import Callable, Iterator
+
+from nucleic.api import agent_checks, checks
+from nucleic.api.checks import Verdict
+from nucleic.api.context import Caller
+from nucleic.api.results import Finding
+from nucleic.core.errors import NucleicError
+
+Check = Callable[[Caller], Iterator[Verdict]]
+
+CHECKS: dict[str, Check] = {
+    "git": checks.git,
+    "config": checks.config,
+    "agents": agent_checks.agents,
+    "service": checks.service,
+    "login": checks.login_service,
+    "home": checks.home,
+    "runtime": checks.runtime,
+    "disk": checks.disk,
+    "sessions": checks.sessions,
+}
+
+
+def examine(caller: Caller) -> list[Finding]:
+    return [
+        Finding(check=name, level=level, message=message, fix=fix)
+        for name, check in CHECKS.items()
+        for level, message, fix in _verdicts(check, caller)
+    ]
+
+
+def _verdicts(check: Check, caller: Caller) -> Iterator[Verdict]:
+    """A check that cannot finish has found a problem, and the others still run."""
+    try:
+        yield from check(caller)
+    except NucleicError as error:
+        yield checks.problem(error.message, error.fix)
+    except OSError as error:
+        path = error.filename or caller.home.root
+        yield checks.problem(
+            f"Cannot examine {path}: {error.strerror}.", "mend its owner and permissions"
+        )

@@ -1,0 +1,34 @@
+"""`nucleic doctor`."""
+
+import click
+
+from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.spinner import spinning
+from nucleic.core.errors import Exit
+
+_MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗", "bold red")}
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def doctor(call: Invocation) -> int:
+    """Check git, the agents, the service, the folders and the sessions.
+
+    Exits 1 if it finds a problem. It starts no service and mends nothing.
+    """
+    with spinning(call.err, lambda: "Checking"):
+        findings = call.client.doctor()
+    problems = sum(finding.level == "problem" for finding in findings)
+    if call.as_json:
+        call.out.json([finding.to_dict() for finding in findings])
+    else:
+        paint, width = call.out.paint, max(len(finding.check) for finding in findings)
+        for finding in findings:
+            mark = paint(*_MARKS[finding.level])
+            call.out.line(f"{mark} {finding.check:{width}}  {paint(finding.message)}")
+            if finding.fix:
+                label = paint("try:", "dim") if finding.level == "ok" else paint("fix:", "bold")
+                call.out.line(f"  {'':{width}}  {label} {paint(finding.fix)}")
+        call.out.line(f"\n{problems} problem(s) found." if problems else "\nNo problems found.")
+    return Exit.ERROR if problems else Exit.DONE
