@@ -39,6 +39,6 @@ def submit(
         raise NucleicError(
             "no_answer",
             f"No answer came within {DEADLINE_S:.0f} s, so the command may or may not be stored.",
-            f"see with: nucleic logs {session_id} -n 5; if the service hangs: nucleic service restart",
+            f"see with: nucleic logs {session_id} -n 5; if it hangs: nucleic service restart",
         )
     reply.raise_if_refused()
