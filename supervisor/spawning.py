@@ -3,9 +3,13 @@
 import contextlib
 import subprocess
 import threading
+import time
 
 from nucleic.processes import own
+from nucleic.processes.timers import Alarm
 from nucleic.store.home import Home
+
+_CHECK_S = 2.0
 
 
 class Spawner:
@@ -13,6 +17,7 @@ class Spawner:
         self._home = home
         self._mutex = threading.Lock()
         self._spare: subprocess.Popen[bytes] | None = None
+        self._alarm = Alarm(self._tend_spare)
         self.is_closed = False
 
     def start_worker(self, session_id: str) -> subprocess.Popen[bytes]:
@@ -30,6 +35,7 @@ class Spawner:
         with self._mutex, contextlib.suppress(OSError):  # The next start is then a cold one.
             if self._spare is None and not self.is_closed:
                 self._spare = self._start()
+                self._alarm.set(time.monotonic() + _CHECK_S)
 
     def close(self) -> None:
         with self._mutex:
@@ -38,6 +44,19 @@ class Spawner:
                 with self._spare as spare:
                     spare.kill()
                 self._spare = None
+
+    def _tend_spare(self) -> None:
+        """No keeper watches the spare, so one that dies would stay a zombie."""
+        with self._mutex:
+            if self._spare is None:
+                return
+            if self._spare.poll() is None:
+                self._alarm.set(time.monotonic() + _CHECK_S)
+                return
+            with self._spare as dead:
+                self._spare = None
+        if dead.returncode < 0:  # One that failed by itself would only fail again.
+            self.replenish()
 
     def _start(self) -> subprocess.Popen[bytes]:
         home = self._home
