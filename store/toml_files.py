@@ -16,6 +16,8 @@ from nucleic.core.limits import CONFIG_BYTES_MAX
 
 Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]  # No argument or variable can hold a NUL.
 
+_UNQUOTED = ("bool_type", "float_type", "int_type")
+
 
 class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, hide_input_in_errors=True)
@@ -62,6 +64,8 @@ def _bad(path: Path, cause: str, fix: str = "correct it") -> NucleicError:
 
 
 def _typography_hint(text: str) -> str:
+    if text.lstrip().startswith("```"):
+        return "; it starts with a Markdown fence, so remove the lines of backticks"
     if any(quote in text for quote in "“”‘’"):
         return "; it has curly quotes, and TOML takes only straight ones"
     return "; it has no-break spaces, which TOML does not take" if "\xa0" in text else ""
@@ -72,6 +76,8 @@ def _explain(error: ValidationError, shape: type[Table]) -> str:
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] != "extra_forbidden":
         message = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        if problem["type"] in _UNQUOTED and isinstance(problem["input"], str):
+            message += ", written without quotes"
         return f"{key!r} is wrong: {message}" if key else message
     nearest = difflib.get_close_matches(key, list(_keys(shape, problem["loc"])), 1, cutoff=0)
     return f"{key!r} is not a known key; the nearest is {nearest[0]!r}"
