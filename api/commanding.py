@@ -24,7 +24,7 @@ def submit(
 ) -> None:
     def revive_service() -> None:
         if holder_of(caller.home.supervisor_lock) is None:
-            control.start(caller.home)
+            control.start(caller.home, caller.env)
 
     runtime = Runtime.of(caller.home, caller.env)
     revive_service()

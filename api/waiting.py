@@ -75,6 +75,6 @@ def _attended(caller: Caller, folder: SessionFolder) -> Session:
     session = listing.session(caller.home, folder)
     if session.worker_pid is None and session.health == "ok" and load(folder).state.needs_worker:
         if holder_of(caller.home.supervisor_lock) is None:
-            control.start(caller.home)
+            control.start(caller.home, caller.env)
         return listing.session(caller.home, folder)
     return session
