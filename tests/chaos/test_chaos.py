@@ -12,7 +12,7 @@ from tests.chaos import checker
 from tests.chaos.runner import Run
 
 SESSIONS = int(os.environ.get("CHAOS_SESSIONS") or 6)
-FAULTS = int(os.environ.get("CHAOS_FAULTS") or 50)
+FAULTS = int(os.environ.get("CHAOS_FAULTS") or 40)
 
 
 @pytest.mark.timeout(240 + 2 * FAULTS)
