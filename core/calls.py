@@ -30,6 +30,7 @@ class Decision(Model):
     input: Json | None = None  # Allow, with this input in place of the agent's.
     answers: tuple[str, ...] = ()  # Allow, with one answer for each question.
     message: str | None = None  # Deny, and tell the agent why.
+    hint: str | None = None  # As `message`, but given only where that takes no message of its own.
     stop: bool = False  # Deny, and end the turn.
 
 

@@ -248,6 +248,8 @@ class ApprovalRequested(Request, Event):
     kind: Literal["approval_requested"] = "approval_requested"
     id: str
     risk: str = "unknown"
+    classifier: str = "opaque"  # Which way the risk was found.
+    automatic: bool = False  # The policy answers it in the next row, so it waits for nobody.
     options: tuple[str, ...] = ()
 
 

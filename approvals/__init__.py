@@ -1,0 +1,1 @@
+"""Risk classes, rules and the audit ledger."""

@@ -1,0 +1,49 @@
+"""What the classifier makes of a tool call. Modes and rules judge it part by part."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from nucleic.core.risk import Risk, highest
+
+
+@dataclass(frozen=True)
+class Ground:
+    """Where a call would run. All paths are absolute."""
+
+    worktree: str
+    cwd: str  # Used when the call does not name its own.
+    user_home: str
+    git_dir: str | None = None  # The folder that all of the repository's worktrees share.
+    branch: str | None = None  # The session's own.
+    protected: tuple[str, ...] = ()  # Nucleic's home, config and runtime folder.
+
+
+@dataclass(frozen=True)
+class Part:
+    """One thing that a call does: a simple command, a redirection, a file, a URL or a tool."""
+
+    kind: Literal["command", "read", "edit", "fetch", "tool", "unreadable"]
+    risk: Risk
+    text: str  # For showing.
+    why: str  # A few words on what gave it that risk.
+    # A command's words after quote removal. One that is not literal keeps its source text.
+    words: tuple[str, ...] = ()
+    # Other spellings, which only deny rules match: `/bin/rm x` as `rm x`, `git -C d push` as
+    # `git push`.
+    aliases: tuple[tuple[str, ...], ...] = ()
+    # How many words name what it does (`npm run build`: 3). None: only all of them do.
+    stem: int | None = None
+    reads: tuple[str, ...] = ()  # Absolute, with links resolved.
+    writes: tuple[str, ...] = ()
+    host: str | None = None
+
+
+@dataclass(frozen=True)
+class Assessment:
+    # Which way it was classed, for the ledger.
+    classifier: Literal["shell", "paths", "url", "internal", "opaque", "person"]
+    parts: tuple[Part, ...]  # Never empty.
+
+    @property
+    def risk(self) -> Risk:
+        return highest(*(part.risk for part in self.parts))
