@@ -100,6 +100,7 @@ class Adapter(ABC):
     login_fix: ClassVar[str]  # What to type when the agent is not logged in.
     install_fix: ClassVar[str]
     account_variables: ClassVar[tuple[str, ...]] = ()  # Those that choose whose account pays.
+    ungated: ClassVar[tuple[str, ...]] = ()  # What the agent does unasked, in short sentences.
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
