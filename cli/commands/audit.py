@@ -1,0 +1,79 @@
+"""`nucleic audit`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.views import audit as views
+
+_FILTERS = (
+    click.option("--since", metavar="DATE", help="From this day on: YYYY-MM-DD, in UTC."),
+    click.option("--until", metavar="DATE", help="Up to and including this day."),
+    click.option("--session", metavar="SESSION", help="Only this one; by id if it was removed."),
+    click.option("--partial", is_flag=True, help="Go on even if rows are missing or damaged."),
+)
+
+
+def _filtered(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_FILTERS):
+        command = option(command)
+    return command
+
+
+@click.group(invoke_without_command=True, subcommand_metavar="COMMAND")
+@click.pass_context
+def audit(context: click.Context) -> None:
+    """Sum up, export or purge the record of who allowed what.
+
+    It has a row for each decision, and no content. Days are in UTC.
+    """
+    if context.invoked_subcommand is None:
+        context.fail(f"Name what to do: {', '.join(audit.commands)}.")
+
+
+@audit.command()
+@_filtered
+@json_option
+@click.pass_obj
+def summary(call: Invocation, /, **filters: Any) -> None:
+    """Count the decisions of each day."""
+    days = call.client.audit_summary(**filters)
+    if call.as_json:
+        call.out.json([day.to_dict() for day in days])
+    elif days:
+        call.out.line(views.summary(call.out, days))
+    else:
+        call.tell("No decision matches." if any(filters.values()) else "No decisions are recorded.")
+
+
+@audit.command()
+@click.option("--format", "form", type=click.Choice(["json", "csv"]), help="By default, json.")
+@_filtered
+@json_option
+@click.pass_obj
+def export(call: Invocation, /, form: str | None, **filters: Any) -> None:
+    """Print the decisions, oldest first."""
+    if form == "csv" and call.as_json:
+        click.get_current_context().fail("Give --json or --format csv, not both.")
+    render = views.as_csv if form == "csv" else views.as_json
+    for piece in render(call.client.audit_export(**filters)):
+        call.out.write(piece)
+        if call.out.is_closed:
+            return
+
+
+@audit.command()
+@click.option(
+    "--before", metavar="DATE", required=True, help="The first day to keep: YYYY-MM-DD, in UTC."
+)
+@json_option
+@click.pass_obj
+def purge(call: Invocation, before: str) -> None:
+    """Remove the days before a date, for good."""
+    removed = call.client.audit_purge(before=before)
+    if call.as_json:
+        call.out.json(removed.to_dict())
+    else:
+        call.out.line(call.out.paint(views.purged(removed)))
