@@ -9,6 +9,7 @@ QUEUED_PROMPTS_MAX = 100
 NAME_CHARS_MAX = 64
 AGENT_ARGS_BYTES_MAX = 64 * KIB
 CONFIG_BYTES_MAX = 1 * MIB
+RULE_CHARS_MAX = 2_000
 
 # What agents give us.
 LINE_BYTES_MAX = 64 * MIB  # Real agents send 7 MB lines.
@@ -16,6 +17,15 @@ NESTING_MAX = 64
 STDERR_TAIL_BYTES = 8 * KIB
 PENDING_APPROVALS_MAX = 100
 AGENT_INPUT_BYTES_MAX = 128 * MIB  # Written to an agent that is not reading.
+MCP_HEAD_BYTES_MAX = 16 * KIB
+MCP_BODY_BYTES_MAX = 16 * MIB
+MCP_CONNECTIONS_MAX = 128  # Room for every pending approval, and for their cancellation.
+
+# Classing a tool call.
+COMMAND_BYTES_MAX = 64 * KIB
+COMMAND_OPERATORS_MAX = 1_000
+COMMAND_NESTING_MAX = 32
+CLASSIFY_STEPS_MAX = 30_000
 
 # Storage.
 ROW_BYTES_MAX = 256 * KIB

@@ -1,0 +1,149 @@
+"""Programs whose operands are not all of one kind: searching, copying, linking and finding."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from nucleic.approvals.shell.call import Call
+from nucleic.approvals.shell.places import CREDENTIALS, Access
+from nucleic.approvals.shell.program import Arguments
+from nucleic.approvals.shell.words import Word, may_match
+
+_HERE = (Word.of("."),)
+_SECRET_NAMES = (".env", ".env.local", "id_rsa", "a.pem", "a.key")
+_FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_FIND_WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
+_FIND_TEXT = re.compile(
+    r"-(i?(name|path|regex|wholename|lname)|x?type|printf|perm|size|user|group|m(ax|in)depth"
+    r"|[acm](time|min)|newer.t|regextype)"
+)
+
+
+def sweep(call: Call, folders: Sequence[Word], access: Access, *, links: bool = False) -> None:
+    """Touches everything under the folders, or just the links there."""
+    for folder in folders or _HERE:
+        for path in call.places.beneath(folder.text, call.cwd) if call.risk != "outside" else ():
+            if not links or os.path.islink(os.path.join(call.cwd, path)):
+                call.touch(path, access)
+
+
+def search(call: Call, found: Arguments) -> None:
+    """grep and its kin: a pattern, then files."""
+    has_pattern = not found.has("-e -f --regexp --file --files! --type-list!")
+    files = found.operands[has_pattern:]
+    for file in files:
+        call.touch(file, "look" if found.has("--files!") else "read")
+    if found.has("-L --follow" if call.name == "rg" else "-R -S --dereference-recursive"):
+        sweep(call, files, "read", links=True)
+    if found.has("--files!"):
+        return
+    for glob in found.values("--include -g --glob --iglob"):
+        name = os.path.basename(glob.text)
+        aimed = not may_match("a.txt", name) and any(may_match(n, name) for n in _SECRET_NAMES)
+        if not glob.known or aimed or CREDENTIALS.fullmatch(name.lower()):
+            call.raise_to("sensitive", f"{glob.text} may hold credentials")
+    unrestricted = [option for option, _ in found.options].count("-u")
+    hidden = found.has("--hidden -.") and found.has("-u --no-ignore-vcs")
+    if call.name == "rg" and (unrestricted > 1 or hidden):
+        call.raise_to("sensitive", "searches hidden, ignored files such as .env")
+
+
+def lists(call: Call, found: Arguments) -> None:
+    follows = {"ls": found.has("-R --recursive") and found.has("-L --dereference")}
+    if follows.get(call.name, found.has("-l" if call.name == "tree" else "-L --dereference")):
+        sweep(call, found.operands, "look", links=True)
+
+
+def compares(call: Call, found: Arguments) -> None:
+    for operand in found.operands:
+        sweep(call, [operand], "read")
+
+
+def second_is_output(call: Call, found: Arguments) -> None:
+    for operand in found.operands[1:]:
+        call.touch(operand, "write")
+
+
+def copies(call: Call, found: Arguments) -> None:
+    """cp, mv, install and ln."""
+    folders = found.values("-t --target-directory")
+    sources = found.operands if folders or len(found.operands) < 2 else found.operands[:-1]
+    target = (folders or found.operands[len(sources) :] or _HERE)[0]
+    links = call.name == "ln" or (call.name == "cp" and found.has("-s -l --symbolic-link --link"))
+    is_folder = os.path.isdir(os.path.join(call.cwd, target.text))
+    if not is_folder:
+        call.touch(target, "write")
+    for source in sources:
+        # Whatever can be done to a link can be done to its target.
+        call.touch(source, "write" if links or call.name == "mv" else "read")
+        name = source.text if found.has("--parents") else os.path.basename(source.text.rstrip("/"))
+        landing = os.path.join(target.text, name) if is_folder else target.text
+        call.touch(landing, "write")
+        if links:
+            call.touch(os.path.join(os.path.dirname(landing), source.text), "write")
+        elif call.risk == "edit":
+            _copies_tree(call, source.text, {landing, target.text})
+
+
+def _copies_tree(call: Call, source: str, landings: set[str]) -> None:
+    for path in call.places.beneath(source, call.cwd):
+        call.touch(path, "read")
+        for landing in sorted(landings):
+            call.touch(os.path.join(landing, os.path.relpath(path, source)), "write")
+
+
+def find(call: Call, words: Sequence[Word]) -> None:
+    rest = list(words)
+    follows = any(word.text in ("-L", "-follow") for word in rest)
+    while rest and re.fullmatch(r"-([HLPEXdsx-]|O\d)", rest[0].text):
+        del rest[0]
+    count = next((at for at, w in enumerate(rest) if re.match(r"-|[(!]$", w.text)), len(rest))
+    starts, tests = rest[:count] or list(_HERE), iter(rest[count:])
+    for start in starts:
+        call.touch(start, "look")
+    if follows:
+        sweep(call, starts, "look", links=True)
+    names: list[str] = []  # What every file that gets this far must match.
+    narrows = not any(word.text in ("-o", "-or", ",", "(") for word in rest)
+    negated = False
+    for test in tests:
+        if test.text in _FIND_RUNS:
+            command = []
+            for word in tests:
+                if word.text == ";" or (word.text == "+" and command[-1:] == [Word.of("{}")]):
+                    break
+                command.append(Word.of("{}") if word.text == "{}" else word)
+            _find_runs(call, test.text, command, starts, names)
+        elif test.text in _FIND_WRITES:
+            call.touch(next(tests, test), "write")
+        elif test.text in ("-delete", "-files0-from"):
+            call.raise_to("destructive" if test.text == "-delete" else "unknown")
+        elif _FIND_TEXT.fullmatch(test.text):
+            value = next(tests, test)
+            if not value.single:
+                call.computed(value)
+            elif test.text in ("-name", "-iname") and value.known and narrows and not negated:
+                names.append(value.text)
+        elif not (test.known and test.text.startswith("-")):
+            call.touch(test, "look")
+        negated = test.text in ("!", "-not")
+
+
+def _find_runs(
+    call: Call, action: str, command: list[Word], starts: list[Word], names: list[str]
+) -> None:
+    call.stem = None
+    if action.endswith("dir"):
+        call.raise_to("unknown", f"{action} runs in any folder")
+    paths = [start.text for start in starts]
+    if call.risk == "read_only":
+        paths += [path for start in starts for path in call.places.beneath(start.text, call.cwd)]
+    paths = [p for p in paths if all(may_match(os.path.basename(p), name) for name in names)]
+    paths = paths or [os.path.join(starts[0].text, names[0])]
+    words: list[Word] = []
+    for word in command:
+        if word.text == "{}":
+            words += [Word(path, None if at else "{}") for at, path in enumerate(paths)]
+        else:
+            words.append(Word(word.text, word.shown, known=False) if "{}" in word.text else word)
+    call.shell.run(words, call.cwd)

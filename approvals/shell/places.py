@@ -1,0 +1,128 @@
+"""What it means to touch a path: where it really leads, and what is kept there."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from nucleic.approvals.assessment import Ground, Part
+from nucleic.approvals.shell.bounds import Budget, Unreadable
+from nucleic.core.risk import Risk
+
+# `look` sees names and sizes but no content. `use` is what an unlisted program does: who knows.
+Access = Literal["look", "read", "use", "write"]
+
+# Both are matched against each name in a path, in lower case.
+CONTROLS = re.compile(
+    r"""\.git | \.gitattributes | \.gitmodules | \.gitconfig | \.lfsconfig
+    | \.husky | \.githooks | \.git-hooks | \.hooks | \.pre-commit-config\.ya?ml
+    | \.?lefthook(-local)?(\.\w+)? | \.nucleic(\.toml)? | \.worktreeinclude
+    | \.claude(\.json)? | \.codex | \.gemini | \.opencode | opencode\.jsonc? | \.mcp\.json
+    | \.envrc""",
+    re.VERBOSE,
+)
+CREDENTIALS = re.compile(
+    r"""(?!.*\.(example|sample|template|dist|pub)$)
+    ( \.env([-._*].*|rc)? | .*\.env | \.dev\.vars | \.ssh | \.aws | \.azure | \.gnupg | \.kube
+    | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | \.git-credentials | \.vault-token
+    | id_(rsa|dsa|ecdsa|ed25519).* | .*\.(pem|key|p12|pfx|jks|keystore|kdbx|tfvars|tfstate)
+    | \.secrets? | \.?(credentials|secrets?)\.(json|ya?ml|toml|ini|txt) | \.?credentials(?!/)
+    | service[-_]?account.*\.json | kubeconfig )/?""",
+    re.VERBOSE,
+)
+_STREAMS = re.compile(r"/dev/(null|stdin|stdout|stderr|zero|u?random|fd/([012]|63))")
+
+
+class Verdict(NamedTuple):
+    risk: Risk
+    why: str
+    path: str | None  # Resolved. None for a stream such as /dev/null.
+
+
+class Places:
+    def __init__(self, ground: Ground) -> None:
+        self.ground = ground
+        self.budget = Budget()
+        self.worktree = os.path.realpath(ground.worktree)
+        guarded = [os.path.realpath(path) for path in (*ground.protected, ground.git_dir) if path]
+        # Those that hold the worktree, or lie apart from it, are beyond it anyway.
+        self._guarded = [_folded(path) for path in guarded if not _holds(path, self.worktree)]
+
+    def with_home(self, path: str) -> str:
+        return self.ground.user_home + path[1:] if path.partition("/")[0] == "~" else path
+
+    def part(self, path: str, cwd: str, *, writes: bool) -> Part:
+        risk, why, real = self.judge(path, cwd, "write" if writes else "read")
+        paths = (real,) if real else ()
+        if writes:
+            return Part("edit", risk, path, why, writes=paths)
+        return Part("read", risk, path, why, reads=paths)
+
+    def judge(self, path: str, cwd: str, access: Access) -> Verdict:
+        if _STREAMS.fullmatch(path):
+            return Verdict("read_only", "a standard stream", None)
+        given = os.path.join(cwd, path)
+        self.budget.spend(4 + path.count("/") + len(path) // 64)
+        real = os.path.realpath(given)
+        if not _holds(self.worktree, real) or _may_climb_out(given):
+            return Verdict("outside", "reaches beyond the worktree", real)
+        # A link may be what gives a file its meaning, so the given names count too.
+        names = self._names(real) + self._names(os.path.normpath(given), path)
+        if any(_holds(guarded, _folded(real)) for guarded in self._guarded):
+            return Verdict("outside", "reaches Nucleic's or git's own files", real)
+        if access in ("use", "write") and any(CONTROLS.fullmatch(n.rstrip("/")) for n in names):
+            return Verdict("outside", "may change what controls Nucleic, git or an agent", real)
+        if access != "look" and any(CREDENTIALS.fullmatch(name) for name in names):
+            return Verdict("sensitive", "may hold credentials", real)
+        if access != "write":
+            return Verdict("read_only", "reads in the worktree", real)
+        if os.path.basename(real).startswith("-"):
+            return Verdict("unknown", "a later * would turn this name into a flag", real)
+        return Verdict("edit", "writes in the worktree", real)
+
+    def _names(self, path: str, otherwise: str = "") -> list[str]:
+        """The names below the worktree; each but the last keeps its slash."""
+        below = path[len(self.worktree) :] if _holds(self.worktree, path) else otherwise
+        return re.findall(r"[^/]+/?", _folded(below))
+
+    def entries(self, folder: str) -> list[os.DirEntry[str]]:
+        found = []
+        self.budget.spend(2)
+        try:
+            with os.scandir(folder) as listing:
+                for entry in listing:
+                    self.budget.spend()
+                    found.append(entry)
+        except OSError:
+            return []
+        return sorted(found, key=lambda entry: entry.name)
+
+    def beneath(self, folder: str, cwd: str, *, hidden: bool = True) -> Iterator[str]:
+        """Everything under a folder, spelled from it. Links are listed and not entered."""
+        folders = [folder]
+        while folders:
+            parent = folders.pop()
+            for entry in self.entries(os.path.join(cwd, parent)):
+                if hidden or not entry.name.startswith("."):
+                    yield os.path.join(parent, entry.name)
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(os.path.join(parent, entry.name))
+
+
+def _holds(folder: str, path: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def _folded(path: str) -> str:
+    """As a file system that ignores case, and invisible characters, would compare it."""
+    if "\0" in path:
+        raise Unreadable("a path holds a NUL")
+    if not path.isascii():
+        path = "".join(char for char in path if unicodedata.category(char) != "Cf")
+    return path.casefold()
+
+
+def _may_climb_out(path: str) -> bool:
+    """`new/..` can lead anywhere once an earlier command has made `new` a link."""
+    return "/../" in path + "/" and not os.path.isdir((path + "/").rpartition("/../")[0] or "/")

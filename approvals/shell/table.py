@@ -1,0 +1,258 @@
+"""What is known about each program. One that is not listed is `execute`.
+
+To add one, give it a row. Before calling it `read_only`, read its manual for options that write,
+run something or name a file of further paths.
+"""
+
+import re
+from collections.abc import Sequence
+
+from nucleic.approvals.shell import files, scripts, wrappers
+from nucleic.approvals.shell.call import Call
+from nucleic.approvals.shell.git import git
+from nucleic.approvals.shell.program import Arguments, Handler, Program, prints, rows
+from nucleic.approvals.shell.words import Word
+from nucleic.approvals.shell.wrappers import Wrapper
+
+
+def _takes_no_operand(call: Call, found: Arguments) -> None:
+    """Given one, `date` and `hostname` set what they otherwise show."""
+    if any(not operand.text.startswith("+") for operand in found.operands):
+        call.raise_to("outside", "changes the machine")
+
+
+def _ps(call: Call, found: Arguments) -> None:
+    if any(re.fullmatch(r"[a-zA-Z]*e[a-zA-Z]*", operand.text) for operand in found.operands):
+        call.raise_to("sensitive", "shows the environments of processes")
+
+
+def _fd(call: Call, found: Arguments) -> None:
+    for folder in found.operands[1:]:
+        call.touch(folder, "look")
+    if found.has("-L --follow"):
+        files.sweep(call, found.operands[1:], "look", links=True)
+
+
+def _runner(call: Call, words: Sequence[Word]) -> None:
+    """`uv run pytest`: its own part, and the command's where that can be told."""
+    Program("execute", "use", stem=1)(call, words)
+    if words and not words[0].text.startswith("-"):
+        call.shell.run(words, call.cwd)
+        if _is_interpreter(words[0].text):
+            call.stem = None
+
+
+UNLISTED = Program("execute", "use")
+_READS = Program(flags={"unknown": "--files0-from"})
+_ONLINE = Program("network", "use", flags={"outside": "-g --global --user --system"})
+_REMOTE = Program("network", "use", stem=None)
+_MACHINE = Program("outside", "use", stem=None)
+_UNSEEN = Program("unknown", "text", stem=None)
+_SECRETS = Program("sensitive", "use", stem=None)
+_PACKAGES = Program(
+    "execute",
+    "use",
+    flags={"outside": "-g --global"},
+    sub={
+        **rows("install i ci add update up upgrade sync lock get fetch download", _ONLINE),
+        **rows("audit outdated view info search dlx create mod", _ONLINE),
+        **rows("publish unpublish login logout link owner deprecate config set", _MACHINE),
+        **rows("run run-script", Program("execute", "use", stem=1)),
+        "exec": _runner,
+        "token": _SECRETS,
+    },
+)
+_GREP_TEXT = (
+    "-e -A -B -C -m --regexp --include --exclude --exclude-dir --max-count --context"
+    " --after-context --before-context"
+)
+
+PROGRAMS: dict[str, Handler] = {
+    # Printing.
+    **rows("echo true false : pwd basename dirname seq sleep expr tr yes exit which type", prints),
+    **rows("whoami id groups uname arch nproc uptime free locale tty cal wait getconf", prints),
+    **rows("break continue whereis pgrep", prints),
+    "printf": wrappers.printf,
+    "date": Program(
+        operands="text",
+        text="-d --date",
+        reads="-f -r --file --reference",
+        flags={"outside": "-s --set"},
+        then=_takes_no_operand,
+    ),
+    "hostname": Program(flags={"outside": "-F -b --file --boot"}, then=_takes_no_operand),
+    "ps": Program(
+        operands="text", text="-o -p -u -U -C --sort", flags={"sensitive": "-E"}, then=_ps
+    ),
+    # Reading.
+    **rows("cat tac nl rev wc cmp comm od strings fold fmt expand unexpand", _READS),
+    **rows("head tail", Program(text="-n -c --lines --bytes")),
+    "hexdump": Program(text="-n -s -e", reads="-f"),
+    **rows(
+        "md5sum sha1sum sha256sum sha512sum shasum cksum b2sum md5",
+        Program(flags={"execute": "-c --check"}),
+    ),
+    "cut": Program(text="-d -f -c -b --delimiter --output-delimiter"),
+    "paste": Program(text="-d --delimiters"),
+    "join": Program(text="-t"),
+    "column": Program(text="-s -o"),
+    **rows("base64 base32", Program(writes="-o --output")),
+    "sort": Program(
+        text="-k -t -S --key --field-separator",
+        writes="-o -T --output --temporary-directory",
+        flags={"unknown": "--compress-program --files0-from"},
+    ),
+    "uniq": Program(text="-f -s -w", then=files.second_is_output),
+    "xxd": Program(text="-l -s -c -g", then=files.second_is_output),
+    "diff": Program(text="-I -x -L --label --exclude", reads="-X", then=files.compares),
+    "file": Program(reads="-m", flags={"unknown": "-C --compile -f --files-from"}),
+    **rows("stat realpath readlink", Program(operands="look", text="--format --printf")),
+    "df": Program(operands="look"),
+    "ls": Program(operands="look", text="--ignore --hide", then=files.lists),
+    "du": Program(
+        operands="look", reads="-X", flags={"unknown": "--files0-from"}, then=files.lists
+    ),
+    "tree": Program(
+        operands="look",
+        writes="-o",
+        flags={"unknown": "-R --fromfile"},
+        then=files.lists,
+    ),
+    **rows("test [ [[", wrappers.test),
+    # Searching and filtering.
+    **rows(
+        "grep egrep fgrep",
+        Program(
+            operands="text",
+            text=f"{_GREP_TEXT} -d -D",
+            reads="-f --file --exclude-from",
+            then=files.search,
+        ),
+    ),
+    "rg": Program(
+        operands="text",
+        text=f"{_GREP_TEXT} -g -t -T -r -M -j -E -d --glob --iglob --type --type-not --replace"
+        " --max-depth --sort --color",
+        reads="-f --file --ignore-file!",
+        flags={"unknown": "--pre! --hostname-bin", "execute": "-z --search-zip"},
+        then=files.search,
+    ),
+    "find": files.find,
+    **rows(
+        "fd fdfind",
+        Program(
+            operands="text",
+            text="-e -t -d -E --extension --type --max-depth --exclude",
+            reads="-C --base-directory --search-path",
+            flags={"unknown": "-x -X --exec --exec-batch"},
+            then=_fd,
+        ),
+    ),
+    "sed": scripts.sed,
+    **rows(
+        "awk gawk mawk nawk", Program(operands="text", text="-F -v", reads="-f", then=scripts.awk)
+    ),
+    "jq": Program(operands="text", text="--arg --argjson --indent", then=scripts.jq),
+    "yq": Program(
+        operands="text", flags={"unknown": "-s --split-exp --expression"}, then=scripts.jq
+    ),
+    # Writing.
+    "touch": Program("edit", "write", text="-d -t", reads="-r"),
+    "mkdir": Program("edit", "write", text="-m"),
+    "rmdir": Program("edit", "write"),
+    "tee": Program(operands="write"),
+    "chmod": Program(
+        "edit", "use", flags={"execute": "-R --recursive"}, then=files.second_is_output
+    ),
+    **rows(
+        "cp mv ln",
+        Program(
+            "edit",
+            "text",
+            writes="-t --target-directory",
+            flags={"unknown": "-S --suffix"},
+            then=files.copies,
+        ),
+    ),
+    **rows("rm unlink shred truncate", Program("destructive", "write", text="-s")),
+    **rows("dd mkfs wipefs fdisk", Program("destructive", "use", stem=None)),
+    **rows("patch apply_patch", _UNSEEN),  # The files are named in their input.
+    # The shell, and running other programs.
+    **rows("cd pushd", wrappers.cd),
+    "set": wrappers.set_options,
+    "read": wrappers.read,
+    **rows("sh bash zsh dash ksh", wrappers.shell),
+    **rows("source .", Program("execute", "use", stem=None)),
+    **rows("eval alias trap shopt setopt hash enable let popd coproc mapfile readarray", _UNSEEN),
+    **rows("export declare typeset local readonly unset getopts fc bind emulate", _UNSEEN),
+    **rows("watch parallel script flock chroot nsenter unshare fish csh tcsh", _UNSEEN),
+    "env": wrappers.env,
+    "command": wrappers.command,
+    "xargs": wrappers.xargs,
+    **rows("builtin exec noglob busybox", Wrapper()),
+    "time": Wrapper("-p -v"),
+    "timeout": Wrapper("-v --foreground --preserve-status", "-k -s --signal --kill-after", skip=1),
+    "nice": Wrapper(valued="-n --adjustment"),
+    "stdbuf": Wrapper(valued="-i -o -e"),
+    **rows("nohup setsid", Wrapper(risk="execute")),
+    **rows("sudo doas", Wrapper("-n -E -H -S -k", "-u -g", risk="outside")),
+    **rows("su pkexec", _UNSEEN),
+    # Building.
+    "git": git,
+    **rows("npm pnpm yarn bun cargo go gem composer deno", _PACKAGES),
+    **rows(
+        "pip pip3", Program("execute", "use", sub=rows("install download index wheel", _ONLINE))
+    ),
+    **rows(
+        "uv poetry pdm pipenv bundle",
+        Program("execute", "use", sub={**_PACKAGES.sub, "run": _runner, "pip": _ONLINE}),
+    ),
+    **rows("npx bunx uvx pipx", Program("network", "use", stem=1)),
+    **rows("make just rake gradle mvn dotnet", Program("execute", "use", stem=1)),
+    # The network.
+    **rows("curl wget http https nc ncat netcat socat telnet ftp ping dig nslookup host", _REMOTE),
+    **rows("whois traceroute", _REMOTE),
+    "rsync": Program(
+        "network", "use", flags={"destructive": "--delete --remove-source-files"}, stem=None
+    ),
+    # Credentials.
+    "printenv": wrappers.printenv,
+    **rows("security pass op gpg ssh-add ssh-keygen secret-tool vault keyring history", _SECRETS),
+    # Other machines and accounts, and the rest of this machine.
+    **rows("ssh scp sftp aws gcloud az kubectl helm terraform docker podman", _MACHINE),
+    **rows("gh glab", Program("outside", "use", stem=2)),
+    **rows("apt apt-get dnf yum pacman apk brew snap systemctl launchctl service", _MACHINE),
+    **rows("crontab at mount umount chown chgrp open xdg-open osascript defaults tmux", _MACHINE),
+    **rows("claude codex gemini opencode", _MACHINE),
+    **rows(
+        "kill pkill killall shutdown reboot halt poweroff",
+        Program("destructive", "text", stem=None),
+    ),
+    "nucleic": Program(
+        "outside",
+        "text",
+        stem=None,
+        sub=rows("ls show logs path approvals wait", Program("execute", "text")),
+    ),
+}
+
+# These are trusted to do nothing else when asked for their version.
+_VERSIONED = "git node npm cargo rustc go java ruby gcc clang make pip pip3 uv rg jq nucleic bash"
+
+
+def handler_of(name: str, arguments: Sequence[Word]) -> Handler:
+    asks = [word.text for word in arguments]
+    is_python = re.fullmatch(r"python[\d.]*", name)
+    if asks == ["--version"] and (is_python or name in _VERSIONED.split()):
+        return prints
+    if (name, asks) in (("go", ["version"]), ("node", ["-v"]), ("npm", ["-v"])):
+        return prints
+    if is_python and asks == ["-V"]:
+        return prints
+    if _is_interpreter(name):
+        return wrappers.interpreter
+    return PROGRAMS.get("mkfs" if name.startswith("mkfs.") else name, UNLISTED)
+
+
+def _is_interpreter(name: str) -> bool:
+    return bool(re.fullmatch(r"(python|pypy|node|ruby|perl|php|lua)[\d.]*", name))
