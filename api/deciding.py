@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from nucleic.api import results
 from nucleic.api.context import Caller
+from nucleic.api.guard import refuse_inside_agent
 from nucleic.api.results import Approval
 from nucleic.api.steering import submit_to_worker
+from nucleic.approvals.rules import Rule
 from nucleic.core import jsonlines
 from nucleic.core.admission import pending_request, unknown_approval
 from nucleic.core.calls import Decision
@@ -26,7 +29,7 @@ def approvals(caller: Caller, folders: Sequence[SessionFolder]) -> list[Approval
     for folder in folders:
         if listing.session(caller.home, folder).status == "waiting":
             state = load(folder).state
-            found += (_approval(state, record_at(folder, request.seq)) for request in state.pending)
+            found += (_approval(state, record_at(folder, request.seq)) for request in state.waiting)
     return sorted(found, key=lambda approval: approval.requested_at)
 
 
@@ -40,11 +43,9 @@ def decide(
     message: str | None = None,
     stop: bool = False,
 ) -> None:
-    session_id = approval_id.rpartition("-")[0]
-    if not SESSION_ID.fullmatch(session_id) or not caller.home.session(session_id).path.is_dir():
-        raise unknown_approval(approval_id)
-    folder = caller.home.session(session_id)
-    pending_request(load(folder).state, approval_id)  # Spares a late answer the trip.
+    if allow:
+        refuse_inside_agent(caller, "approve a request")
+    folder, _state, _record = _pending(caller, approval_id)  # Spares a late answer the trip.
     decision = Decision(
         allow=allow,
         input=None if input is None else _checked(input),
@@ -53,6 +54,52 @@ def decide(
         stop=stop,
     )
     submit_to_worker(caller, folder, Decide(approval=approval_id, decision=decision))
+
+
+def proposed_rules(caller: Caller, approval_id: str, scope: str) -> list[Rule]:
+    from nucleic.approvals.gate import Gate, repository_of
+    from nucleic.approvals.proposing import propose
+
+    _folder, state, record = _pending(caller, approval_id)
+    request, gate = record.event, Gate(caller.home)
+    assert isinstance(request, ApprovalRequested)
+    repo = repository_of(state.setup.place.git_dir)
+    scopes = {"session": {"session": state.id}, "repo": {"repo": repo}, "everywhere": {}}
+    if scope not in scopes:
+        raise NucleicError(
+            "bad_choice", f"{scope!r} is no scope.", f"give {' or '.join(scopes)}", Exit.USAGE
+        )
+    rules = propose(request.tool, gate.judge(state, request), gate.ground(state))
+    return [rule.model_copy(update=scopes[scope]) for rule in rules]
+
+
+def approve_always(caller: Caller, approval_id: str, scope: str) -> list[results.Rule]:
+    from nucleic.api import ruling
+
+    rules = proposed_rules(caller, approval_id, scope)
+    if not rules:
+        raise NucleicError(
+            "no_rule_fits",
+            f"Approval {approval_id} still waits, because no rule can safely stand for it: it is "
+            "not a tool call, part of it cannot be read, or one of your rules says to ask.",
+            f"allow it once with: nucleic approve {approval_id}",
+            Exit.REFUSED,
+        )
+    decide(caller, approval_id, allow=True)  # First, so that an answer that lost saves no rule.
+    try:
+        return ruling.save(caller, rules)
+    except NucleicError as error:
+        message = f"Approval {approval_id} was allowed. {error.message}"
+        raise NucleicError(error.code, message, error.fix) from None
+
+
+def _pending(caller: Caller, approval_id: str) -> tuple[SessionFolder, State, Record]:
+    session_id = approval_id.rpartition("-")[0]
+    if not SESSION_ID.fullmatch(session_id) or not caller.home.session(session_id).path.is_dir():
+        raise unknown_approval(approval_id)
+    folder = caller.home.session(session_id)
+    state = load(folder).state
+    return folder, state, record_at(folder, pending_request(state, approval_id).seq)
 
 
 def _checked(input: Json) -> Json:

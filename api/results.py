@@ -45,3 +45,42 @@ class Finding:
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    id: str | None  # None until it is saved.
+    effect: str  # allow, ask or deny.
+    kind: str  # command, tool, read, edit or fetch.
+    pattern: str
+    risk: str | None  # The highest that an allow rule covers.
+    scope: str  # session, repo or everywhere.
+    repo: str | None
+    session: str | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleCheck:
+    """What would happen to a shell command, and why."""
+
+    risk: str
+    decision: str
+    rule: str | None  # The pattern of the rule that decided, if one did.
+    rule_id: str | None
+    mode: str
+    parts: list[dict[str, str | None]]  # Each with text, risk, why, decision, rule and rule_id.
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleImport:
+    rules: list[Rule]
+    skipped: list[dict[str, str]]  # Each with entry, file and why.
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"rules": [rule.to_dict() for rule in self.rules], "skipped": self.skipped}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from nucleic.api import agents
+from nucleic.api import agents, rights
 from nucleic.api.commanding import new_command_id, submit
 from nucleic.api.context import Caller
 from nucleic.api.environment import save_environment
@@ -18,6 +18,7 @@ from nucleic.core.events import AgentSpec, Place, SessionStarted
 from nucleic.core.info import Session
 from nucleic.core.jsonlines import well_formed
 from nucleic.core.limits import AGENT_ARGS_BYTES_MAX
+from nucleic.core.risk import Mode, OnAsk
 from nucleic.processes.system import boot_id
 from nucleic.store.config import load_config
 from nucleic.store.loading import load
@@ -38,6 +39,9 @@ class Wish:
     model: str | None
     agent_args: Sequence[str]
     resume_on_limit: bool
+    approve: Mode | None
+    on_ask: OnAsk
+    plan: bool
 
 
 def run(caller: Caller, wish: Wish, command_id: str | None) -> Session:
@@ -63,10 +67,11 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
     config = load_config(caller.home)
     git = Git(str(_start_folder(wish)), caller.env)
     place = _place(caller, git, wish.base)
+    mode = rights.starting_mode(caller, wish.approve, config.approve, place, wish.agent_args)
     agent_name, agent = agents.choose(config, wish.agent, caller.env)
     spec = agents.spec_for(agent_name, agent, wish.agent_args, wish.model)
     env = {**caller.env, **agent.env}
-    _check_agent(spec, git.cwd, env)
+    _check_agent(spec, git.cwd, env, plan=wish.plan)
     draft = SessionStarted(
         name=wish.name or names.slug(prompt),
         group=wish.group,
@@ -74,6 +79,9 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
         place=place,
         boot_id=boot_id(),
         resume_on_limit=wish.resume_on_limit,
+        approve=mode,
+        on_ask=wish.on_ask,
+        plan=wish.plan,
     )
     branches = repository.session_branches(git)
     command = Create(draft=draft, prompt=prompt, name_is_fixed=bool(wish.name), branches=branches)
@@ -85,6 +93,7 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
         if error.code != "no_answer":
             Runtime.of(caller.home).environment_file(session_id).unlink(missing_ok=True)
         raise
+    rights.point_to_import(caller, place)
     if repository.has_uncommitted_changes(git):
         caller.notify(
             f"Your uncommitted changes are left out: the session starts from {place.base}."
@@ -92,6 +101,7 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
 
 
 def _check_options(wish: Wish) -> None:
+    rights.check_choices(wish.approve, wish.on_ask)
     for option, label in (("--name", wish.name), ("--group", wish.group)):
         if label is not None:
             names.check_label(label, option)
@@ -134,8 +144,15 @@ def _place(caller: Caller, git: Git, ref: str | None) -> Place:
     )
 
 
-def _check_agent(spec: AgentSpec, cwd: str, env: dict[str, str]) -> None:
+def _check_agent(spec: AgentSpec, cwd: str, env: dict[str, str], *, plan: bool) -> None:
     adapter = adapter_for(spec, cwd, env)
+    if plan and not adapter.capabilities.plan_mode:
+        raise NucleicError(
+            "unsupported",
+            f"No session was started, because {spec.name} has no plan mode.",
+            "leave out --plan, and ask for a plan in the prompt with --approve ask",
+            Exit.REFUSED,
+        )
     adapter.argv()
     if agents.is_logged_in(adapter, env) is False:
         raise NucleicError(

@@ -29,6 +29,9 @@ SECTIONS = {
         "approve": "deciding",
         "deny": "deciding",
         "answer": "deciding",
+        "rules": "rules",
+        "set": "rules",
+        "audit": "audit",
     },
     "Maintain": {"service": "service", "doctor": "doctor"},
 }

@@ -6,7 +6,16 @@ here: its worker, or the supervisor while it has none.
 
 from nucleic.core import events as e
 from nucleic.core.calls import Capabilities, Decision
-from nucleic.core.commands import Command, Decide, Interrupt, Resume, Send, not_understood
+from nucleic.core.commands import (
+    Command,
+    Configure,
+    Decide,
+    Interrupt,
+    Reconsider,
+    Resume,
+    Send,
+    not_understood,
+)
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.limits import PROMPT_BYTES_MAX, QUEUED_PROMPTS_MAX
 from nucleic.core.state import Pending, State
@@ -30,6 +39,10 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
             return e.SessionResumed(command_id=command_id) if halted else None
         case Decide():
             return _resolution(state, command_id, command)
+        case Configure():
+            return e.SettingsChanged(command_id=command_id, **command.model_dump(exclude={"kind"}))
+        case Reconsider():
+            return None
         case _:
             raise not_understood()
 

@@ -8,6 +8,7 @@ from nucleic.core.calls import Decision
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import Delivery, SessionStarted
 from nucleic.core.model import Model
+from nucleic.core.risk import Mode, OnAsk
 
 
 class Command(Model):
@@ -43,6 +44,19 @@ class Decide(Command):
     approval: str
     decision: Decision
     by: str = "user"
+
+
+class Configure(Command):
+    kind: Literal["configure"] = "configure"
+    approve: Mode | None = None
+    on_ask: OnAsk | None = None
+    model: str | None = None
+
+
+class Reconsider(Command):
+    """The rules have changed. It records nothing itself."""
+
+    kind: Literal["reconsider"] = "reconsider"
 
 
 class Kill(Command):

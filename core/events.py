@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from nucleic.core.calls import Action, ApprovalKind, Capabilities, Question
 from nucleic.core.model import Json, Model
+from nucleic.core.risk import Mode, OnAsk
 from nucleic.core.version import TRANSCRIPT_FORMAT
 
 Outcome = Literal["completed", "interrupted", "failed", "limited"]
@@ -31,6 +32,7 @@ class AgentSpec(Model):
     command: tuple[str, ...]
     args: tuple[str, ...] = ()
     model: str | None = None
+    approvals: Literal["stdio", "mcp"] = "stdio"
 
 
 class Place(Model):
@@ -58,6 +60,18 @@ class SessionStarted(Commanded):
     place: Place
     boot_id: str
     resume_on_limit: bool = False
+    approve: Mode = "ask"
+    on_ask: OnAsk = "wait"
+    plan: bool = False
+
+
+class SettingsChanged(Commanded):
+    """None leaves a setting as it is."""
+
+    kind: Literal["settings_changed"] = "settings_changed"
+    approve: Mode | None = None
+    on_ask: OnAsk | None = None
+    model: str | None = None
 
 
 class WorktreeReady(Event):
@@ -249,7 +263,7 @@ class ApprovalRequested(Request, Event):
     id: str
     risk: str = "unknown"
     classifier: str = "opaque"  # Which way the risk was found.
-    automatic: bool = False  # The policy answers it in the next row, so it waits for nobody.
+    automatic: bool = False  # The policy answers it at once, so it waits for nobody.
     options: tuple[str, ...] = ()
 
 

@@ -30,7 +30,8 @@ def begin(record: Record) -> State:
     if record.seq != 1 or not isinstance(event, e.SessionStarted):
         raise ValueError("it does not open with session_started")
     state = State(record.session, 1, record.time, record.time, event, event.boot_id)
-    return replace(_remember(state, event), model=event.agent.model)
+    state = replace(state, approve=event.approve, on_ask=event.on_ask, planning=event.plan)
+    return replace(_remember(state, event), model=event.agent.model, wanted_model=event.agent.model)
 
 
 def fold(state: State, records: Iterable[Record]) -> State:
@@ -56,6 +57,9 @@ def _apply(s: State, record: Record) -> State:
             return replace(s, admin_dir=event.admin_dir)
         case e.SessionWoken():
             return replace(s, boot_id=event.boot_id)
+        case e.SettingsChanged():
+            s = replace(s, approve=event.approve or s.approve, on_ask=event.on_ask or s.on_ask)
+            return replace(s, model=event.model, wanted_model=event.model) if event.model else s
         case e.SessionFailed():
             halt = Halt("failed", record.time, event.reason, event.fix, fatal=True)
             return _halted(s, halt)
@@ -173,17 +177,23 @@ def _turn_finished(s: State, event: e.TurnFinished, time: str) -> State:
 
 
 def _pending(event: e.ApprovalRequested, record: Record) -> Pending:
-    from_subagent = event.subagent is not None
-    questions = len(event.questions)
     return Pending(
-        event.id, record.seq, event.approval_kind, event.options, questions, from_subagent
+        id=event.id,
+        seq=record.seq,
+        kind=event.approval_kind,
+        options=event.options,
+        questions=len(event.questions),
+        from_subagent=event.subagent is not None,
+        automatic=event.automatic,
     )
 
 
 def _approval_resolved(s: State, event: e.ApprovalResolved) -> State:
     answers = (*s.answers, Answer(event.id, event.decision, event.by))[-REMEMBERED_ANSWERS:]
     pending = tuple(request for request in s.pending if request.id != event.id)
-    return replace(s, pending=pending, answers=answers)
+    is_plan = any(request.id == event.id and request.kind == "plan" for request in s.pending)
+    planning = s.planning and not (is_plan and event.decision == "allow")
+    return replace(s, pending=pending, answers=answers, planning=planning)
 
 
 def _spent(s: State, event: e.Usage) -> State:

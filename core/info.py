@@ -33,6 +33,9 @@ class Session:
     group: str | None = None
     agent: str | None = None
     model: str | None = None
+    approve: str | None = None
+    on_ask: str | None = None
+    planning: bool = False
     status: Status
     health: Health = "ok"
     stage: str | None = None

@@ -10,6 +10,7 @@ OnAsk = Literal["wait", "deny"]
 
 RISKS: tuple[Risk, ...] = get_args(Risk)  # Lowest first.
 MODES: tuple[Mode, ...] = get_args(Mode)  # Narrowest first.
+ON_ASKS: tuple[OnAsk, ...] = get_args(OnAsk)
 
 ALLOWED_UP_TO: dict[Mode, Risk] = {"ask": "read_only", "edits": "edit", "auto": "network"}
 

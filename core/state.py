@@ -6,6 +6,7 @@ from typing import Literal
 from nucleic.core.calls import ApprovalKind, Capabilities
 from nucleic.core.events import Delivery, SessionStarted
 from nucleic.core.model import Json
+from nucleic.core.risk import Mode, OnAsk
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Pending:
     options: tuple[str, ...]
     questions: int
     from_subagent: bool
+    automatic: bool
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,10 @@ class State:
     updated_at: str
     setup: SessionStarted
     boot_id: str
+    approve: Mode = "ask"
+    on_ask: OnAsk = "wait"
+    planning: bool = False  # Until a plan is allowed.
+    wanted_model: str | None = None
     admin_dir: str | None = None  # None until the worktree is ready.
     stopped: bool = False
     halt: Halt | None = None
@@ -109,6 +115,11 @@ class State:
     def has_work(self) -> bool:
         """Whether a prompt is free to be sent."""
         return not self.stopped and self.halt is None and bool(self.queue or self.continuation_due)
+
+    @property
+    def waiting(self) -> tuple[Pending, ...]:
+        """The requests that need a person."""
+        return tuple(request for request in self.pending if not request.automatic)
 
     @property
     def agent_active(self) -> bool:

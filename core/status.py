@@ -7,7 +7,7 @@ from nucleic.core.state import State
 def status_of(s: State) -> Status:
     if s.stopped:
         return "stopped"
-    if s.pending:
+    if s.waiting:
         return "waiting"
     if s.turn is not None:
         return "running"
@@ -17,7 +17,7 @@ def status_of(s: State) -> Status:
         return "queued"
     if s.has_work or s.reviving:
         return "running" if s.agent_ready else "starting"
-    return "running" if s.background else "idle"
+    return "running" if s.agent_active else "idle"
 
 
 def stage_of(s: State) -> str | None:
@@ -48,6 +48,9 @@ def describe(s: State) -> Session:
         group=s.setup.group,
         agent=s.setup.agent.name,
         model=s.model,
+        approve=s.approve,
+        on_ask=s.on_ask,
+        planning=s.planning,
         status=status,
         stage=stage_of(s),
         reason=halt.reason if halt else None,
@@ -64,7 +67,7 @@ def describe(s: State) -> Session:
         turns=s.turns,
         restarts=s.restarts,
         queued_prompts=len(s.queue),
-        pending_approvals=len(s.pending),
+        pending_approvals=len(s.waiting),
         worker_pid=s.worker_pid,
         agent_pid=s.agent_pid,
         native_id=s.native_id,

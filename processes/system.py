@@ -30,12 +30,13 @@ if sys.platform == "linux":
         exited = not fields or (fields[0] in (b"Z", b"X") and int(fields[17]) <= 1)
         return None if exited else float(fields[19])
 
-    def has_variable(pid: int, name: str, value: str) -> bool:
+    def variable(pid: int, name: str) -> str | None:
         try:
             with open(f"/proc/{pid}/environ", "rb") as file:
-                return f"\0{name}={value}\0".encode() in b"\0" + file.read()
+                _, found, rest = (b"\0" + file.read()).partition(f"\0{name}=".encode())
         except OSError:
-            return False
+            return None
+        return os.fsdecode(rest.partition(b"\0")[0]) if found else None
 
     def exit_descriptor(pid: int) -> int:
         """Becomes readable when the process exits. Raises ProcessLookupError."""
@@ -94,13 +95,13 @@ else:
         except psutil.Error:
             return None
 
-    def has_variable(pid: int, name: str, value: str) -> bool:
+    def variable(pid: int, name: str) -> str | None:
         import psutil
 
         try:
-            return psutil.Process(pid).environ().get(name) == value
+            return psutil.Process(pid).environ().get(name)
         except (psutil.Error, OSError):
-            return False
+            return None
 
     def exit_descriptor(pid: int) -> int:
         flags = select.KQ_EV_ADD
@@ -122,3 +123,7 @@ else:
 
     def sync_data(descriptor: int) -> None:
         fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # Plain fsync stops at the drive's cache.
+
+
+def has_variable(pid: int, name: str, value: str) -> bool:
+    return variable(pid, name) == value

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.restart import RestartPolicy
+from nucleic.core.risk import Mode
 from nucleic.store.home import Home
 from nucleic.store.toml_files import Table, Text, read_toml
 
@@ -16,15 +17,18 @@ VariableName = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
 
 
 class AgentConfig(Table):
-    protocol: Literal["claude", "codex"] | None = None
+    protocol: Literal["claude", "codex", "acp"] | None = None
     command: Annotated[list[Text], Field(min_length=1)] | None = None
     args: list[Text] = Field(default_factory=list)
     env: dict[VariableName, Text] = Field(default_factory=dict)
+    approvals: Literal["stdio", "mcp"] = "stdio"
 
 
 BUILT_IN_AGENTS = {
     "claude": AgentConfig(protocol="claude", command=["claude"]),
     "codex": AgentConfig(protocol="codex", command=["codex"]),
+    "gemini": AgentConfig(protocol="acp", command=["gemini"]),
+    "opencode": AgentConfig(protocol="acp", command=["opencode"]),
 }
 
 
@@ -40,6 +44,7 @@ class RecoveryConfig(Table):
 
 class Config(Table):
     default_agent: str | None = None
+    approve: Mode = "edits"
     sleep_after_s: Annotated[float, Field(ge=0, le=365 * 86400)] = 900
     max_running: Count = 32
     unresponsive_after_s: Seconds = 15
@@ -60,6 +65,8 @@ class Config(Table):
         for name, agent in agents.items():
             if agent.protocol is None or agent.command is None:
                 raise ValueError(f"[agents.{name}] needs both 'protocol' and 'command'")
+            if agent.approvals == "mcp" and agent.protocol != "claude":
+                raise ValueError(f"[agents.{name}] has approvals = 'mcp', which only claude has")
         if self.default_agent is not None and self.default_agent not in agents:
             known = ", ".join(map(shlex.quote, agents))
             raise ValueError(f"default_agent is {self.default_agent!r}, but the agents are {known}")

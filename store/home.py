@@ -37,6 +37,10 @@ class SessionFolder:
     def kill_intent(self) -> Path:
         return self.path / "kill"
 
+    @property
+    def ledger_cursor(self) -> Path:
+        return self.path / "ledger.cursor"
+
 
 @dataclass(frozen=True)
 class Home:
@@ -67,6 +71,10 @@ class Home:
         return [str(self.root), str(self.config_file)]
 
     @property
+    def rules_file(self) -> Path:
+        return self.root / "rules.toml"
+
+    @property
     def sessions(self) -> Path:
         return self.root / "sessions"
 
@@ -77,6 +85,10 @@ class Home:
     @property
     def logs(self) -> Path:
         return self.root / "logs"
+
+    @property
+    def ledger(self) -> Path:
+        return self.root / "ledger"
 
     @property
     def stderr_log(self) -> Path:

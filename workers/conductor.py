@@ -61,7 +61,7 @@ class Conductor:
                 self._world.journal.record([event])
             self._world.journal.sync()
             if event is not None and isinstance(command, Decide) and self._agent.dialogue:
-                self._agent.dialogue.deliver(command.approval, command.decision)
+                self._agent.dialogue.desk.deliver(command.approval, command.decision)
             self._busy_at = self._world.clock.monotonic()
         finally:
             self.on_tick()
@@ -70,6 +70,11 @@ class Conductor:
     def on_agent_output(self, chunk: bytes) -> None:
         if self._agent.dialogue is not None:
             self._agent.dialogue.feed(chunk)
+        self.on_tick()
+
+    def on_agent_call(self, number: int, body: bytes | None) -> None:
+        if self._agent.dialogue is not None:
+            self._agent.dialogue.called(number, body)
         self.on_tick()
 
     def on_agent_gone(self, code: int | None, stderr: str) -> None:
@@ -141,7 +146,7 @@ class Conductor:
     def _tend_slot(self) -> bool:
         """Whether the next prompt may start a turn."""
         state, slot = self._state, self._world.slot
-        if state.turn is not None and not state.pending:
+        if state.turn is not None and not state.waiting:
             slot.take(state.updated_at)
             return False
         if state.pending or state.interrupting or not state.has_work:
@@ -168,7 +173,15 @@ class Conductor:
             self._interrupt(dialogue)
             return
         self._interrupted = None
-        if may_start_turn:
+        if state.pending:
+            dialogue.desk.settle()
+        if (
+            may_start_turn
+            and dialogue.adapter.launch.model != state.wanted_model
+            and not state.background
+        ):
+            self._agent.end("its model was changed")
+        elif may_start_turn:
             dialogue.send(*prompting.opening(journal, state.queue[0]))
         elif state.turn is not None and state.has_work and dialogue.adapter.capabilities.steering:
             steer = next((prompt for prompt in state.queue if prompt.delivery == "steer"), None)
@@ -186,7 +199,8 @@ class Conductor:
             self._world.journal.record([abandoned])
             # The turn's own requests end with the turn. The others would wait for ever.
             if request.from_subagent or state.turn is None:
-                dialogue.deliver(request.id, Decision(allow=False))
+                dialogue.desk.deliver(request.id, Decision(allow=False))
+            dialogue.desk.forget(request.id)
         if self._is_due(self._interrupted[1] + INTERRUPT_TIMEOUT_S):
             self._agent.end("the agent ignored the interrupt")
 

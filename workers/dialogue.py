@@ -16,11 +16,10 @@ from nucleic.adapters.base import (
     Withdrawn,
 )
 from nucleic.core import events as e
-from nucleic.core.admission import approval_id, options_for
 from nucleic.core.calls import Decision
-from nucleic.core.limits import PENDING_APPROVALS_MAX
 from nucleic.core.state import State
 from nucleic.workers.backlog import Backlog
+from nucleic.workers.desk import Desk
 from nucleic.workers.ports import World
 
 # These depend on the session's state. Everything else that an adapter reports is stored as it is.
@@ -42,7 +41,7 @@ class Dialogue:
         self._world = world
         self._backlog = backlog
         self._on_refusal = on_refusal
-        self._keys: dict[str, str] = {}  # The adapter's key for each pending approval.
+        self.desk = Desk(world, adapter.capabilities, self._decide)
         self._unreceived: dict[str, int] = {}  # The prompt that each nonce went with.
         self._turn_began = world.clock.monotonic()
         self._is_over = False
@@ -50,6 +49,9 @@ class Dialogue:
 
     def feed(self, chunk: bytes) -> None:
         self._take(self.adapter.feed(chunk))
+
+    def called(self, number: int, body: bytes | None) -> None:
+        self._take(self.adapter.called(number, body))
 
     def send(self, mark: e.TurnStarted | e.TurnSteered, text: str) -> None:
         """The mark is on disk before the text is written, so no recovery sends it again."""
@@ -64,10 +66,6 @@ class Dialogue:
         else:
             self._take(self.adapter.steer(text, nonce))
 
-    def deliver(self, approval: str, decision: Decision) -> None:
-        if (key := self._keys.pop(approval, None)) is not None:
-            self._take(self.adapter.decide(key, decision))
-
     def interrupt(self) -> None:
         self._take(self.adapter.interrupt())
 
@@ -75,9 +73,14 @@ class Dialogue:
     def _state(self) -> State:
         return self._world.journal.state
 
+    def _decide(self, key: str, decision: Decision) -> None:
+        self._take(self.adapter.decide(key, decision))
+
     def _take(self, output: Output) -> None:
         if output.to_agent:
             self._world.host.write(output.to_agent)
+        for number, body in output.to_callers:
+            self._world.host.answer(number, body)
         for is_plain, reports in itertools.groupby(output.reports, _is_plain):
             if is_plain:
                 self._backlog.add_events([r for r in reports if isinstance(r, e.Event)])
@@ -103,9 +106,9 @@ class Dialogue:
             case Received() if report.nonce in self._unreceived:
                 return [e.PromptReceived(prompt=self._unreceived.pop(report.nonce))]
             case Asked():
-                return self._ask(report)
+                return self.desk.receive(report)
             case Withdrawn():
-                return self._withdraw(report.key)
+                return self.desk.withdraw(report.key)
             case Unusable():
                 self._is_over = True
                 failed = e.TurnFinished(outcome="failed", reason=report.reason, fix=report.fix)
@@ -131,25 +134,6 @@ class Dialogue:
         diagnostics = finished.diagnostics | {"turn_total_ms": total_ms}
         update = {"prompts": turn.prompts, "diagnostics": diagnostics}
         return [*notices, finished.model_copy(update=update)]
-
-    def _ask(self, asked: Asked) -> list[e.Event]:
-        if len(self._state.pending) >= PENDING_APPROVALS_MAX:
-            self._take(self.adapter.decide(asked.key, Decision(allow=False)))
-            text = f"A request was declined unseen: {PENDING_APPROVALS_MAX} others were waiting."
-            return [e.Notice(code="too_many_requests", text=text, level="warning")]
-        approval = approval_id(self._state.id, self._state.approvals + 1)
-        self._keys[approval] = asked.key
-        options = options_for(asked.request, self.adapter.capabilities)
-        return [e.ApprovalRequested(id=approval, options=options, **dict(asked.request))]
-
-    def _withdraw(self, key: str) -> list[e.Event]:
-        withdrawn = {approval for approval, its_key in self._keys.items() if its_key == key}
-        self._keys = {a: its_key for a, its_key in self._keys.items() if a not in withdrawn}
-        return [
-            e.ApprovalResolved(id=request.id, decision="abandoned", by="the agent withdrew it")
-            for request in self._state.pending
-            if request.id in withdrawn
-        ]
 
 
 def _is_plain(report: Report) -> bool:

@@ -7,8 +7,8 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from nucleic.adapters.base import Adapter, Launch
-from nucleic.adapters.registry import ADAPTERS
+from nucleic.adapters.base import Adapter, Endpoint, Launch
+from nucleic.adapters.registry import ADAPTERS, adapter_name
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import AgentSpec
 from nucleic.core.state import State
@@ -26,7 +26,9 @@ class Plan:
     account: str
 
 
-def plan_launch(state: State, env: Mapping[str, str], *, resume: bool) -> Plan:
+def plan_launch(
+    state: State, env: Mapping[str, str], *, resume: bool, endpoint: Endpoint | None = None
+) -> Plan:
     place, spec = state.setup.place, state.setup.agent
     if state.admin_dir is None or not os.path.isdir(place.worktree):
         raise NucleicError(
@@ -39,11 +41,14 @@ def plan_launch(state: State, env: Mapping[str, str], *, resume: bool) -> Plan:
     launch = replace(
         _launch(spec, cwd, env),
         resume_id=state.native_id if resume else None,
+        model=state.wanted_model,
+        plan=state.planning,
         repo=place.repo,
         writable=(place.worktree, *commit_folders(place, state.admin_dir)),
         usage_cursor=state.usage_cursor,
+        endpoint=endpoint,
     )
-    adapter = ADAPTERS[spec.protocol](launch)
+    adapter = ADAPTERS[adapter_name(spec)](launch)
     login = [env.get(name, "") for name in ("HOME", *adapter.account_variables)]
     account = hashlib.sha256(os.fsencode("\0".join([state.id, *login]))).hexdigest()[:16]
     return Plan(adapter, adapter.environment({**env, "PWD": cwd}), account)
@@ -51,7 +56,7 @@ def plan_launch(state: State, env: Mapping[str, str], *, resume: bool) -> Plan:
 
 def adapter_for(spec: AgentSpec, cwd: str, env: Mapping[str, str]) -> Adapter:
     """For checks that are made before there is a session."""
-    return ADAPTERS[spec.protocol](_launch(spec, cwd, env))
+    return ADAPTERS[adapter_name(spec)](_launch(spec, cwd, env))
 
 
 def session_environment(home: Home, session_id: str) -> dict[str, str]:
@@ -76,7 +81,7 @@ def find_program(spec: AgentSpec, env: Mapping[str, str]) -> str:
         raise NucleicError(
             "agent_not_found",
             f"Cannot start {spec.name}, because {wanted} {where}",
-            ADAPTERS[spec.protocol].install_fix,
+            ADAPTERS[adapter_name(spec)].install_fix,
         )
     return program
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from nucleic.adapters.base import Adapter
-from nucleic.core.events import Event
+from nucleic.approvals.policy import Verdict
+from nucleic.core.events import Event, Request
 from nucleic.core.model import Json
 from nucleic.core.records import Record
 from nucleic.core.state import State
@@ -34,6 +35,9 @@ class HostPort(Protocol):
 
     def write(self, data: bytes) -> None: ...
 
+    def answer(self, number: int, body: bytes) -> None:
+        """Answers an HTTP call that came through `Conductor.on_agent_call`."""
+
     def end(self) -> None:
         """Ends the agent, if any, and all that it left. Answered by `on_agent_gone`."""
 
@@ -41,6 +45,11 @@ class HostPort(Protocol):
 class WorkspacePort(Protocol):
     def prepare(self, state: State) -> None:
         """Answered by `Conductor.on_workspace`."""
+
+
+class GatePort(Protocol):
+    def judge(self, state: State, request: Request) -> Verdict: ...
+    def version(self) -> object: ...
 
 
 class SlotPort(Protocol):
@@ -63,6 +72,7 @@ class World:
     journal: JournalPort
     host: HostPort
     workspace: WorkspacePort
+    gate: GatePort
     slot: SlotPort
     clock: Clock
     config: ConfigSource

@@ -7,6 +7,8 @@ from typing import NoReturn
 
 import zmq
 
+from nucleic.approvals.gate import Gate
+from nucleic.approvals.ledger_writer import LedgerWriter
 from nucleic.broker.events import Publisher
 from nucleic.broker.messages import worker_address
 from nucleic.broker.serving import Endpoint, Incoming
@@ -46,17 +48,18 @@ class Worker:
         self._held_reads: list[Callable[[], None]] = []
         self._next_beat = 0.0
         self._said_disk_full = False
+        self._ledger = LedgerWriter(home, folder)
         self._journal = Journal(folder, self._stored)
         self._mailbox = Mailbox()
         self._publisher = Publisher(runtime, folder.id)
         self._endpoint = Endpoint(runtime, worker_address(folder.id))
         self._ticks = Alarm(lambda: self._post(self._conductor.on_tick))
         self._syncs = Alarm(self._journal.sync)
-        self._host = AgentHost(home, folder.id, self._on_output, self._on_gone)
+        self._host = AgentHost(home, folder.id, self._on_output, self._on_gone, self._on_call)
         workspace = Workspace(home, self._on_workspace)
         slot = Slot(runtime.slots, folder.id)
         self._conductor = Conductor(
-            World(self._journal, self._host, workspace, slot, time, self._config)
+            World(self._journal, self._host, workspace, Gate(home), slot, time, self._config)
         )
 
     def start(self) -> None:
@@ -66,6 +69,8 @@ class Worker:
             pid=me.pid, start_time=me.start_time, boot_id=me.boot_id, version=VERSION
         )
         log("worker_started", session=self._folder.id, seq=self._journal.state.seq)
+
+        self._ledger.start(was_asked=self._journal.state.approvals > 0)
 
         def begin() -> None:
             self._serving = start_thread("bus", lambda: self._endpoint.run(self._on_command))
@@ -92,6 +97,9 @@ class Worker:
 
         self._post(take)
 
+    def _on_call(self, number: int, body: bytes | None) -> None:
+        self._post(lambda: self._conductor.on_agent_call(number, body))
+
     def _on_gone(self, code: int | None, stderr: str) -> None:
         def take() -> None:
             self._host.forget()
@@ -104,6 +112,7 @@ class Worker:
 
     def _stored(self, records: Sequence[Record]) -> None:
         self._unpublished += records
+        self._ledger.on_stored(records)
 
     def _post(self, handle: Callable[[], None]) -> None:
         def step() -> None:

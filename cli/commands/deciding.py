@@ -7,6 +7,7 @@ import click
 
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views.requests import request_card
+from nucleic.cli.views.rules import rule_line
 from nucleic.cli.views.sessions import commands_for
 
 
@@ -32,12 +33,26 @@ def approvals(call: Invocation, session: str | None) -> None:
 @click.command()
 @click.argument("approval", metavar="ID")
 @click.option("--input", "changed", metavar="JSON", help="Run the tool with this input instead.")
+@click.option("--always", is_flag=True, help="Also save a rule for calls like this one.")
+@click.option(
+    "--scope",
+    type=click.Choice(["session", "repo", "everywhere"]),
+    help="Where that rule applies. Default: repo.",
+)
 @json_option
 @click.pass_obj
-def approve(call: Invocation, approval: str, changed: str | None) -> None:
+def approve(call: Invocation, approval: str, changed: str | None, always: bool, scope: Any) -> None:
     """Allow a request."""
-    call.client.approve(approval, input=None if changed is None else _json_object(changed))
-    _confirm(call, approval, "allow", "Allowed")
+    if (always and changed is not None) or (scope and not always):
+        raise click.UsageError("--scope goes with --always, and --input does not.")
+    if not always:
+        call.client.approve(approval, input=None if changed is None else _json_object(changed))
+        _confirm(call, approval, "allow", "Allowed")
+        return
+    saved = call.client.approve_always(approval, scope=scope or "repo")
+    _confirm(call, approval, "allow", "Allowed", rules=[rule.to_dict() for rule in saved])
+    if not call.as_json:
+        call.out.line("\n".join(rule_line(call.out, "Saved", rule) for rule in saved))
 
 
 @click.command()
@@ -74,8 +89,8 @@ def _json_object(text: str) -> dict[str, Any]:
     return value
 
 
-def _confirm(call: Invocation, approval: str, decision: str, done: str) -> None:
+def _confirm(call: Invocation, approval: str, decision: str, done: str, **more: object) -> None:
     if call.as_json:
-        call.out.json({"id": approval, "decision": decision})
+        call.out.json({"id": approval, "decision": decision} | more)
     else:
         call.out.line(call.out.paint(f"{done} {approval}."))

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from nucleic.cli.commands.rules import approve_option, on_ask_option
 from nucleic.cli.invocation import INTERRUPTED, Invocation, json_option
 from nucleic.cli.prompts import read_prompt
 from nucleic.cli.spinner import spinning
@@ -34,11 +35,14 @@ class PassesArgumentsOn(click.Command):
 @click.option("--repo", metavar="PATH", help="Default: the current folder.")
 @click.option("--base", metavar="REF", help="What to branch from. Default: HEAD.")
 @click.option("--model", metavar="MODEL", help="Default: the agent's own.")
+@approve_option
+@on_ask_option
+@click.option("--plan", is_flag=True, help="Start in plan mode: read, then propose a plan.")
 @click.option("--resume-on-limit", is_flag=True, help="Go on when a usage limit resets.")
 @click.option("-d", "--detach", is_flag=True, help="Print the session's id and return.")
 @json_option
 @click.pass_obj
-def run(call: Invocation, /, prompt: str, detach: bool, **options: Any) -> int:
+def run(call: Invocation, /, prompt: str, detach: bool, on_ask: Any, **options: Any) -> int:
     """Start an agent on a task, in a new worktree and branch.
 
     On a terminal it follows the work and asks for approvals; Ctrl-C detaches. Elsewhere it prints
@@ -53,7 +57,7 @@ def run(call: Invocation, /, prompt: str, detach: bool, **options: Any) -> int:
     prompt = read_prompt(call, prompt)
     try:
         with spinning(call.err, lambda: "Starting the session"):
-            session = call.client.run(prompt, **options)
+            session = call.client.run(prompt, on_ask=on_ask or "wait", **options)
     except KeyboardInterrupt:
         call.tell("The session may have started all the same. See with: nucleic ls")
         return INTERRUPTED

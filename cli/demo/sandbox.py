@@ -93,7 +93,7 @@ def _find_git() -> str:
 
 
 def _config() -> str:
-    tables = []
+    tables = ['approve = "ask"\n']
     for agent in ("claude", "codex"):
         command = [sys.executable, "-m", f"nucleic.fake_clis.{agent}"]
         tables.append(f"[agents.{agent}]\ncommand = {json.dumps(command, ensure_ascii=False)}\n")

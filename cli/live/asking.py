@@ -1,16 +1,18 @@
 """Reads a person's typed lines as the answer to one request."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from nucleic.api import Approval, Client
+from nucleic.api import Approval, Client, Rule
 
 Deed = Callable[[], object]
 
 
 class Asking:
-    def __init__(self, client: Client, request: Approval) -> None:
+    def __init__(self, client: Client, request: Approval, rules: Sequence[Rule] = ()) -> None:
+        """`rules` are those that "always" would save. They are on screen with the request."""
         self.request = request
+        self._rules = rules
         self._client = client
         self._answers: list[str] = []
 
@@ -26,7 +28,8 @@ class Asking:
         if self.request.kind == "question":
             return "a number or your own words · /deny declines"
         why = " · n REASON says why" if "deny_with_message" in self.request.options else ""
-        return f"y allows · n denies{why} · s denies and stops · then Enter"
+        always = " · a always" if self._rules else ""
+        return f"y allows{always} · n denies{why} · s denies and stops · then Enter"
 
     def take(self, line: str) -> Deed | None:
         """None while there is no answer yet. An empty line never is one."""
@@ -41,6 +44,8 @@ class Asking:
         match word.lower().rstrip(",:"), rest.strip():
             case "y" | "yes", "":
                 return partial(self._client.approve, self.request.id)
+            case "a" | "always", "" if self._rules:
+                return partial(self._client.approve_always, self.request.id)
             case "n" | "no", why:
                 return partial(deny, message=why or None)
             case "s" | "stop", "":

@@ -12,7 +12,7 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
-from nucleic.api import Approval, NucleicError, Session
+from nucleic.api import Approval, NucleicError, Rule, Session
 from nucleic.cli import spinner
 from nucleic.cli.invocation import Invocation, error_text
 from nucleic.cli.live.asking import Asking, Deed
@@ -110,11 +110,18 @@ class LiveView:
         self._terminal.take_typed_keys()
         if requests and not self._terminal.typed:  # A half-written follow-up keeps the keyboard.
             self._hand_over()
-            self._terminal.print(request_card(self._screen, requests[0]) + "\n")
+            rules = self._proposed_rules(requests[0])
+            self._terminal.print(request_card(self._screen, requests[0], rules) + "\n")
             self._terminal.take_typed_keys()
-            self._hand_over(asking=Asking(self._client, requests[0]))
+            self._hand_over(asking=Asking(self._client, requests[0], rules))
         elif self._stays and not self._takes_follow_up:
             self._hand_over(follow_up=True)
+
+    def _proposed_rules(self, request: Approval) -> list[Rule]:
+        try:
+            return self._client.proposed_rules(request.id)
+        except NucleicError:  # It was answered just now, and the next update withdraws it.
+            return []
 
     def _hand_over(self, *, asking: Asking | None = None, follow_up: bool = False) -> None:
         self._asking, self._takes_follow_up = asking, follow_up

@@ -45,8 +45,15 @@ def _entry(event: e.Event) -> Entry | None:
             code = "" if event.exit_code is None else f" with exit code {event.exit_code}"
             last_line = event.output.rstrip().rpartition("\n")[2]
             return f"✗ Failed{code}{last_line and ': '}{last_line}", "red"
-        case e.ApprovalRequested():
+        case e.ApprovalRequested(automatic=False):
             return f"? Approval {event.id}: {revealed(event.summary[:1000])}", "yellow"
+        case e.ApprovalResolved(decision="allow") if event.by.startswith("mode:"):
+            return None  # The call's own line says enough.
+        case e.SettingsChanged():
+            changes = event.model_dump(exclude={"kind", "command_id"}, exclude_none=True)
+            return "· Set " + ", ".join(
+                f"{k.replace('_', '-')} to {v}" for k, v in changes.items()
+            ), "dim"
         case e.ApprovalResolved():
             return _resolution(event)
         case e.TurnFinished() if event.outcome != "completed":

@@ -1,11 +1,12 @@
 """Shows what a request would really do: all of it, with nothing hidden."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from nucleic.api import Approval
+from nucleic.api import Approval, Rule
 from nucleic.cli.screen import Screen
 from nucleic.cli.views import labels
+from nucleic.cli.views.rules import describe
 from nucleic.cli.views.widths import wrapped
 from nucleic.core.text import revealed
 
@@ -14,11 +15,11 @@ Part = tuple[str, str]  # Text, and its style.
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def request_card(screen: Screen, request: Approval) -> str:
+def request_card(screen: Screen, request: Approval, rules: Sequence[Rule] = ()) -> str:
     """Every row has a bar before it, so that a request's text cannot pass for our own."""
     wish = {"question": "asks", "plan": "proposes a plan"}.get(request.kind)
     title = f"{request.session_name} {wish or f'wants to use {request.tool}'}"
-    risk = None if request.risk == "unknown" else f"risk: {request.risk.replace('_', ' ')}"
+    risk = f"risk: {request.risk.replace('_', ' ')}" if request.kind == "tool" else None
     rows = [screen.paint(f"╭ {_on_one_line(title)}", "bold yellow")]
     bar = screen.paint("│ ", "yellow")
     width = screen.width and max(10, screen.width - 2)
@@ -27,6 +28,9 @@ def request_card(screen: Screen, request: Approval) -> str:
             pieces = wrapped(line.expandtabs(4) if width else line, width)
             rows += (bar + screen.paint(piece, style) for piece in pieces)
     rows.append(screen.paint("╰ ", "yellow") + screen.paint(labels.joined(request.id, risk), "dim"))
+    rows += (
+        screen.paint(f"  always, in this repository: {describe(rule)}", "dim") for rule in rules
+    )
     return "\n".join(rows)
 
 

@@ -96,6 +96,11 @@ def _facts(session: Session) -> dict[str, object]:
         "approvals": session.pending_approvals
         and f"{session.pending_approvals} waiting: nucleic approvals {session.name}",
         "agent": labels.joined(session.agent, session.model),
+        "approve": labels.joined(
+            session.approve,
+            "denies what would be asked" if session.on_ask == "deny" else None,
+            "planning" if session.planning else None,
+        ),
         "group": session.group,
         "repo": session.repo,
         "worktree": session.worktree,

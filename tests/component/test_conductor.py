@@ -5,8 +5,10 @@ import pytest
 from nucleic.core.calls import Decision
 from nucleic.core.commands import Decide, Interrupt, Resume, Send
 from nucleic.core.errors import NucleicError
+from nucleic.core.fold import begin, fold
 from nucleic.core.limits import PENDING_APPROVALS_MAX, QUEUED_PROMPTS_MAX
 from nucleic.core.records import timestamp
+from nucleic.core.status import status_of
 from nucleic.workers.conductor import INTERRUPT_TIMEOUT_S, UNKNOWN_RESET_S
 from nucleic.workers.lifecycle import START_TIMEOUT_S
 from tests.support.simulation import Simulation
@@ -227,3 +229,22 @@ def test_a_steer_that_never_arrived_is_said_to_be_lost(running):
     running.command(Interrupt())
     running.finish("interrupted")
     assert [notice.code for notice in running.events("notice")] == ["steer_lost"]
+
+
+def test_what_the_policy_answers_never_shows_as_waiting(running):
+    running.say(ask="read_only")
+    assert running.written[-1] == {"decide": "read_only", "allow": True}
+    rows = running.journal.rows
+    assert "waiting" not in {status_of(fold(begin(rows[0]), rows[:n])) for n in range(len(rows))}
+
+
+def test_the_policy_allows_nothing_that_it_could_not_record_or_that_was_interrupted(running):
+    running.journal.room = 1
+    running.say(ask="read_only-1")
+    assert len(running.state.pending) == 1
+    assert not any(message.get("allow") for message in running.written)
+    running.journal.room = None
+    running.command(Interrupt())
+    running.say(ask="read_only-2")
+    assert not any(message.get("allow") for message in running.written)
+    assert running.state.pending == ()

@@ -10,9 +10,10 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from nucleic.core import events as e
 from nucleic.core.calls import Decision
-from nucleic.core.commands import Decide, Interrupt, Resume, Send
+from nucleic.core.commands import Configure, Decide, Interrupt, Resume, Send
 from nucleic.core.errors import NucleicError
 from nucleic.core.fold import begin, fold
+from nucleic.core.risk import RISKS
 from nucleic.core.state import State
 from tests.support.simulation import Crash, Simulation
 
@@ -52,8 +53,12 @@ class SessionMachine(RuleBasedStateMachine):
     def send(self, delivery):
         self.submit(Send(text=f"prompt-{next(self.numbers)}", delivery=delivery))
 
-    @rule(command=st.sampled_from([Interrupt(), Resume()]))
-    def interrupt_or_resume(self, command):
+    @rule(
+        command=st.sampled_from(
+            [Interrupt(), Resume(), Configure(approve="edits"), Configure(model="m")]
+        )
+    )
+    def other_command(self, command):
         self.submit(command)
 
     @precondition(lambda self: self.sim.state.approvals)
@@ -68,10 +73,10 @@ class SessionMachine(RuleBasedStateMachine):
         self.submit(*data.draw(st.sampled_from(self.commands)))
 
     @agent_is_ready
-    @rule(subagent=st.sampled_from([None, "helper"]))
-    def agent_asks(self, subagent):
+    @rule(subagent=st.sampled_from([None, "helper"]), risk=st.sampled_from(RISKS[:3]))
+    def agent_asks(self, subagent, risk):
         with self.worker():
-            self.sim.say(ask=f"call-{next(self.numbers)}", subagent=subagent)
+            self.sim.say(ask=f"{risk}-{next(self.numbers)}", subagent=subagent)
 
     @agent_is_ready
     @rule(

@@ -42,6 +42,7 @@ class Harness:
         self.env |= {"NUCLEIC_HOME": str(self.home), "NUCLEIC_RUNTIME_DIR": str(self.runtime_base)}
         if "LD_LIBRARY_PATH" in os.environ:
             self.env["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
+        self.configure("")
         self.notices = []
         self.client = self.client_with()
         self._gates = itertools.count()
@@ -52,7 +53,7 @@ class Harness:
     def configure(self, toml):
         self.home.mkdir(0o700, parents=True, exist_ok=True)
         draft = self.home / "config.draft"
-        draft.write_text(toml)
+        draft.write_text(f'approve = "ask"\n{toml}')  # So that a plain `RUN: touch` is asked.
         draft.replace(self.home / "config.toml")
 
     def start_service(self):

@@ -4,10 +4,13 @@ import itertools
 import json
 
 from nucleic.adapters.base import Adapter, Asked, Launch, Received, ResumeRefused, Withdrawn
+from nucleic.approvals.assessment import Assessment, Ground, Part
+from nucleic.approvals.policy import Policy, judge
 from nucleic.core import events as e
 from nucleic.core.calls import Capabilities
 from nucleic.core.fold import begin, fold
 from nucleic.core.records import decode, stamp, stored_form, timestamp
+from nucleic.core.risk import RISKS
 from nucleic.core.status import status_of
 from nucleic.store.config import Config
 from nucleic.store.files import DiskFull
@@ -114,6 +117,7 @@ class Simulation:
         self.journal = journal or MemoryJournal(
             self, [started(**setup), e.PromptQueued(text=prompt)]
         )
+        self.rules = []
         self.slot_is_free = True
         self.holds_slot = False
         self.agent_lives = False
@@ -126,7 +130,7 @@ class Simulation:
 
     def start_worker(self):
         self.steps_to_crash, self._owed, self.holds_slot = None, [], False
-        world = World(self.journal, self, self, self, self, lambda: self.config)
+        world = World(self.journal, self, self, self, self, self, lambda: self.config)
         self.conductor = Conductor(world)
         pid = next(self._ids)
         self.conductor.on_start(
@@ -195,7 +199,11 @@ class Simulation:
         assert not self.agent_lives, "two agents share a session"
         self.agent_lives = True
         self.launches.append(resume)
-        return Launched(Puppet(Launch(("puppet",), "/", "new")), next(self._ids), "account")
+        return Launched(
+            Puppet(Launch(("puppet",), "/", "new", model=state.wanted_model)),
+            next(self._ids),
+            "account",
+        )
 
     def write(self, data):
         self.step()
@@ -211,6 +219,16 @@ class Simulation:
 
     def prepare(self, state):
         self._owed.append(lambda: self.conductor.on_workspace(e.WorktreeReady(admin_dir="/admin")))
+
+    def judge(self, state, request):
+        """A call's risk is its key, up to any dash."""
+        risk = request.summary.partition("-")[0]
+        part = Part("tool", risk if risk in RISKS else "unknown", request.summary, "")
+        policy = Policy(state.approve, self.rules, state.planning)
+        return judge(request.tool, Assessment("opaque", (part,)), Ground("/", "/", "/"), policy)
+
+    def version(self):
+        return tuple(self.rules)
 
     def try_take(self, since, limit):
         self.holds_slot = self.holds_slot or self.slot_is_free

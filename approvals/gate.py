@@ -1,0 +1,77 @@
+"""Applies the stored rules to one session's requests."""
+
+import os
+from pathlib import Path
+
+from nucleic.approvals.assessment import Assessment, Ground, Part
+from nucleic.approvals.classify import assess
+from nucleic.approvals.policy import Policy, Verdict, judge
+from nucleic.approvals.rulebook import read_rules
+from nucleic.approvals.rules import Rule
+from nucleic.core.errors import NucleicError
+from nucleic.core.events import Request
+from nucleic.core.state import State
+from nucleic.store.home import Home
+from nucleic.store.runtime import Runtime
+
+
+class Gate:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._read: tuple[object, list[Rule]] | None = None
+        self._ground: Ground | None = None
+
+    def version(self) -> object:
+        """Changes whenever the rules do."""
+        try:
+            status = self._home.rules_file.stat()
+        except OSError as error:
+            return error.errno
+        return (status.st_ino, status.st_ctime_ns, status.st_size)
+
+    def judge(self, state: State, request: Request) -> Verdict:
+        if request.approval_kind != "tool":
+            part = Part("tool", "read_only", request.tool, "only a person can answer it")
+            return Verdict(Assessment("person", (part,)), ())
+        ground = self.ground(state)
+        assessment = assess(request.tool, request.action, ground)
+        try:
+            rules = self._rules()
+        except NucleicError as error:  # A deny rule may be among those that cannot be read.
+            return Verdict(assessment, (), error.message)
+        repo = repository_of(state.setup.place.git_dir)
+        in_scope = [rule for rule in rules if rule.applies_to(repo, state.id)]
+        return judge(
+            request.tool, assessment, ground, Policy(state.approve, in_scope, state.planning)
+        )
+
+    def ground(self, state: State) -> Ground:
+        if self._ground is None:
+            place, env = state.setup.place, Runtime.of(self._home).load_environment(state.id) or {}
+            subfolder = os.path.normpath(os.path.join(place.worktree, place.subfolder))
+            self._ground = Ground(
+                worktree=place.worktree,
+                cwd=subfolder if os.path.isdir(subfolder) else place.worktree,
+                user_home=env.get("HOME") or os.path.expanduser("~"),
+                git_dir=place.git_dir,
+                branch=place.branch,
+                protected=protected_paths(self._home),
+            )
+        return self._ground
+
+    def _rules(self) -> list[Rule]:
+        version = self.version()
+        if self._read is None or self._read[0] != version:
+            self._read = (version, read_rules(self._home))
+        return self._read[1]
+
+
+def protected_paths(home: Home) -> tuple[str, ...]:
+    paths = (home.root, home.config_file, home.rules_file, home.root / "runtime")
+    return tuple(map(os.path.realpath, paths))
+
+
+def repository_of(git_dir: str) -> str:
+    """What a rule's `repo` names: the main checkout, whichever worktree one stands in."""
+    path = Path(git_dir).resolve()
+    return str(path.parent if path.name == ".git" else path)

@@ -1,0 +1,57 @@
+"""Decides a call from its parts, the mode and the rules. It does no I/O but resolving links."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nucleic.approvals.assessment import Assessment, Ground, Part
+from nucleic.approvals.rules import Effect, Rule
+from nucleic.core.risk import ALLOWED_UP_TO, Mode, is_within
+
+
+@dataclass(frozen=True)
+class Policy:
+    mode: Mode
+    rules: Sequence[Rule]  # Those whose scope includes the session.
+    planning: bool = False  # Until a plan is allowed, nothing but reading goes unasked.
+
+
+@dataclass(frozen=True)
+class Ruling:
+    part: Part
+    decision: Effect
+    rule: Rule | None = None  # None: the mode decided.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    assessment: Assessment
+    rulings: tuple[Ruling, ...]
+    trouble: str | None = None  # Why the policy could not be applied.
+
+    @property
+    def decision(self) -> Effect:
+        """Every part must pass, and deny wins."""
+        decisions = {ruling.decision for ruling in self.rulings}
+        return "deny" if "deny" in decisions else "allow" if decisions == {"allow"} else "ask"
+
+    @property
+    def rule(self) -> Rule | None:
+        deciding = (r.rule for r in self.rulings if r.rule and r.decision == self.decision)
+        return next(deciding, None)
+
+
+def judge(tool: str, assessment: Assessment, ground: Ground, policy: Policy) -> Verdict:
+    return Verdict(assessment, tuple(_rule_on(tool, p, ground, policy) for p in assessment.parts))
+
+
+def _rule_on(tool: str, part: Part, ground: Ground, policy: Policy) -> Ruling:
+    for effect in ("deny", "ask"):
+        for rule in policy.rules:
+            if rule.effect == effect and rule.touches(tool, part, ground):
+                return Ruling(part, rule.effect, rule)
+    if policy.planning:
+        return Ruling(part, "allow" if part.risk == "read_only" else "ask")
+    for rule in policy.rules:
+        if rule.effect == "allow" and rule.covers(tool, part, ground):
+            return Ruling(part, "allow", rule)
+    return Ruling(part, "allow" if is_within(part.risk, ALLOWED_UP_TO[policy.mode]) else "ask")

@@ -1,0 +1,95 @@
+"""Makes rules: of useful width from a request, and with a fitting risk from a typed pattern."""
+
+import glob
+import os
+import shlex
+
+from pydantic import ValidationError
+
+from nucleic.approvals.assessment import Ground, Part
+from nucleic.approvals.classify import assess
+from nucleic.approvals.policy import Verdict
+from nucleic.approvals.rules import Effect, Kind, Rule, command_words
+from nucleic.core.calls import Action
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.risk import ALLOWED_UP_TO, Risk, highest, is_within
+from nucleic.core.text import one_line
+
+
+def propose(tool: str, verdict: Verdict, ground: Ground) -> list[Rule]:
+    """The rules that would let this call pass. Empty where no rule safely can."""
+    rules: list[Rule] = []
+    for ruling in verdict.rulings:
+        if ruling.decision != "allow":
+            wanted = None if ruling.rule else _pattern_for(tool, ruling.part, ground)
+            if wanted is None:
+                return []
+            try:
+                rule = make_rule("allow", *wanted, ground, ruling.part.risk)
+            except NucleicError:
+                return []
+            if not rule.covers(tool, ruling.part, ground):
+                return []
+            rules.append(rule)
+    return list(dict.fromkeys(rules))
+
+
+def make_rule(
+    effect: Effect, kind: Kind, pattern: str, ground: Ground, risk: Risk | None = None
+) -> Rule:
+    try:
+        rule = Rule.model_validate({"effect": effect, kind: pattern})
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise NucleicError(
+            "bad_rule",
+            f"{one_line(pattern, 80)!r} cannot be a rule: {cause}.",
+            "give one command in quotes, such as: nucleic rules add allow 'npm test *'",
+            Exit.USAGE,
+        ) from None
+    if effect != "allow":
+        return rule
+    return rule.model_copy(update={"risk": risk or _risk_of(kind, pattern, ground)})
+
+
+def _pattern_for(tool: str, part: Part, ground: Ground) -> tuple[Kind, str] | None:
+    if part.kind == "tool":
+        return "tool", glob.escape(tool)
+    if part.kind == "unreadable" or part.risk == "unknown":
+        return None
+    is_tame = is_within(part.risk, ALLOWED_UP_TO["auto"])  # Above that, only the very same call.
+    if part.kind == "command":
+        is_wide = is_tame and part.stem is not None
+        words = shlex.join(map(glob.escape, part.words[: part.stem] if is_wide else part.words))
+        return "command", f"{words} *" if is_wide else words
+    if part.kind == "fetch":
+        return ("fetch", glob.escape(part.host)) if part.host else ("tool", glob.escape(tool))
+    path = next(iter((*part.writes, *part.reads)), None)
+    return None if path is None else (part.kind, _path_pattern(path, ground, is_wide=is_tame))
+
+
+def _path_pattern(path: str, ground: Ground, *, is_wide: bool) -> str:
+    inside = os.path.relpath(path, os.path.realpath(ground.worktree))
+    if inside == os.pardir or inside.startswith(os.pardir + os.sep):
+        return glob.escape(path)
+    folder = os.path.dirname(inside)
+    return f"./{glob.escape(folder)}/**" if is_wide and folder else f"./{glob.escape(inside)}"
+
+
+def _risk_of(kind: Kind, pattern: str, ground: Ground) -> Risk:
+    """That of the plainest call that the pattern matches. Its riskier matches are still asked."""
+    if kind == "tool":
+        return "unknown"
+    if kind == "fetch":
+        return "network"
+    if kind == "command":
+        sample = shlex.join(word.replace("*", "x") for word in command_words(pattern))
+        bare = shlex.join(filter(None, (word.replace("*", "") for word in command_words(pattern))))
+        actions = [Action(verb="shell", command=command) for command in (sample, bare) if command]
+    else:
+        path = pattern.replace("*", "x")
+        path = ground.user_home + path[1:] if path.startswith("~/") else path
+        actions = [Action(verb=kind, paths=(os.path.join(ground.worktree, path),))]
+    risks = [assess("rule", action, ground).risk for action in actions]
+    readable = [risk for risk in risks if risk != "unknown"]
+    return highest(*readable) if readable else "execute"

@@ -1,0 +1,151 @@
+"""`nucleic rules` and `nucleic set`."""
+
+from typing import Any, Literal
+
+import click
+
+from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.views.rules import explanation, rule_line, rule_table
+from nucleic.cli.views.sessions import status_line
+from nucleic.core.risk import MODES, ON_ASKS, RISKS
+
+approve_option = click.option(
+    "--approve",
+    type=click.Choice(MODES),
+    help="What goes unasked: reading (ask), also edits (edits), also commands and network (auto).",
+)
+on_ask_option = click.option(
+    "--on-ask", type=click.Choice(ON_ASKS), help="deny refuses whatever would wait for you."
+)
+
+
+@click.command("set")
+@click.argument("session")
+@approve_option
+@on_ask_option
+@click.option("--model", metavar="MODEL", help="Used from the next turn on.")
+@json_option
+@click.pass_obj
+def set(call: Invocation, /, session: str, **changes: Any) -> None:
+    """Change a session's approval mode or model."""
+    if all(value is None for value in changes.values()):
+        raise click.UsageError("Give --approve, --on-ask or --model.")
+    after = call.client.configure(call.resolve(session), **changes)
+    if call.as_json:
+        call.out.json(after.to_dict())
+    else:
+        settings = (
+            f"approve {after.approve}, on ask {after.on_ask}, model {after.model or 'default'}"
+        )
+        call.out.line(f"{status_line(call.out, after)}  {call.out.paint(settings, 'dim')}")
+
+
+@click.group()
+def rules() -> None:
+    """Say what is always allowed, asked or denied, for every agent."""
+
+
+@rules.command("ls")
+@click.option("--all", "everything", is_flag=True, help="Other repositories' rules too.")
+@json_option
+@click.pass_obj
+def list_rules(call: Invocation, everything: bool) -> None:
+    """List the rules that apply here."""
+    found = call.client.rules(everything=everything)
+    if call.as_json:
+        call.out.json([rule.to_dict() for rule in found])
+    elif found:
+        call.out.line(rule_table(call.out, found))
+    else:
+        call.tell("No rules. Add one with: nucleic rules add allow 'npm test *'")
+        call.tell("Or bring Claude Code's over with: nucleic rules import claude")
+
+
+@rules.command()
+@click.argument("effect", type=click.Choice(["allow", "ask", "deny"]))
+@click.argument("command", required=False)
+@click.option("--tool", metavar="NAME", help="Match a tool's name, in place of a command.")
+@click.option("--read", metavar="PATH", help="Match files that are read.")
+@click.option("--edit", metavar="PATH", help="Match files that are written.")
+@click.option("--fetch", metavar="HOST", help="Match web requests.")
+@click.option("--risk", type=click.Choice(RISKS), help="The highest risk to allow.")
+@click.option("--session", metavar="SESSION", help="For that session alone.")
+@click.option("--everywhere", is_flag=True, help="For every repository.")
+@json_option
+@click.pass_obj
+def add(
+    call: Invocation,
+    /,
+    effect: Literal["allow", "ask", "deny"],
+    session: str | None,
+    everywhere: bool,
+    risk: Any,
+    **patterns: str | None,
+) -> None:
+    """Save a rule for this repository. Deny wins, then ask.
+
+    \b
+    Examples:
+      nucleic rules add allow 'npm test *'
+      nucleic rules add deny 'git push *' --everywhere
+      nucleic rules add allow --tool 'mcp__linear__*'
+    """
+    given: list[tuple[Any, str]] = [(k, text) for k, text in patterns.items() if text is not None]
+    if len(given) != 1:
+        raise click.UsageError(
+            "Give a command in quotes, or one of --tool, --read, --edit, --fetch."
+        )
+    [(kind, pattern)] = given
+    session = session and call.resolve(session)
+    rule = call.client.add_rule(
+        effect, pattern, kind=kind, risk=risk, session=session, everywhere=everywhere
+    )
+    if call.as_json:
+        call.out.json(rule.to_dict())
+    else:
+        call.out.line(rule_line(call.out, "Saved", rule))
+
+
+@rules.command("rm")
+@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@json_option
+@click.pass_obj
+def remove(call: Invocation, ids: tuple[str, ...]) -> None:
+    """Remove rules."""
+    removed = call.client.remove_rules(*ids)
+    if call.as_json:
+        call.out.json([rule.to_dict() for rule in removed])
+    else:
+        call.out.line("\n".join(rule_line(call.out, "Removed", rule) for rule in removed))
+
+
+@rules.command("import")
+@click.argument("agent", type=click.Choice(["claude"]))
+@click.option("--dry-run", is_flag=True, help="Show the rules, and save none.")
+@json_option
+@click.pass_obj
+def import_rules(call: Invocation, agent: str, dry_run: bool) -> None:
+    """Bring over your rules, and this repository's, from an agent's settings."""
+    imported = call.client.import_claude_rules(dry_run=dry_run)
+    if call.as_json:
+        call.out.json(imported.to_dict())
+        return
+    if imported.rules:
+        call.out.line(rule_table(call.out, imported.rules))
+    for skipped in imported.skipped:
+        call.tell(f"Left out {skipped['entry']} of {skipped['file']}: {skipped['why']}")
+    call.tell(f"{'Would import' if dry_run else 'Imported'} {len(imported.rules)} rule(s).")
+
+
+@rules.command()
+@click.argument("command")
+@approve_option
+@json_option
+@click.pass_obj
+def check(call: Invocation, command: str, approve: Any) -> None:
+    """Explain what would happen if an agent ran a command here. It is not run."""
+    checked = call.client.check_command(command, approve=approve)
+    if call.as_json:
+        call.out.json(checked.to_dict())
+    else:
+        call.out.line(explanation(call.out, checked))
