@@ -12,6 +12,7 @@ import psutil
 
 from nucleic.api.context import Caller
 from nucleic.api.results import Level
+from nucleic.approvals.rulebook import read_rules
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import MIB
 from nucleic.core.version import VERSION
@@ -50,6 +51,8 @@ def config(caller: Caller) -> Iterator[Verdict]:
     load_config(caller.home)
     file = caller.home.config_file
     yield ok(f"{file} is valid." if file.exists() else f"There is no {file}, so defaults apply.")
+    if rules := read_rules(caller.home):
+        yield ok(f"{caller.home.rules_file} is valid, with {len(rules)} rule(s).")
 
 
 def service(caller: Caller) -> Iterator[Verdict]:

@@ -77,6 +77,7 @@ def test_while_the_rules_are_broken_nothing_is_allowed_unasked(nucleic):
     nucleic.approval(session)
     assert "bad_rules" in nucleic.notice_codes(session)
     assert "rules.toml" in nucleic.cli("run", "hello", code=1).stderr
+    assert "rules.toml" in nucleic.cli("doctor", code=1).stdout
 
 
 def test_an_agent_cannot_widen_its_own_rights_by_accident(nucleic):
