@@ -1,6 +1,6 @@
 """Records a scenario from a real CLI.
 
-`<agent>_scenarios.py` beside this file gives:
+`<agent>_scenarios.py` beside this file (`acp_scenarios.py` for the ACP agents) gives:
 
 - `SCENARIOS`: a list of functions of a `Stage`. Each is named as its fixture, and the process that
   it launches last is the one recorded, as far as the scenario has read its output.
@@ -22,7 +22,8 @@ from tests.support.real_agents import real_agents
 
 
 def scenario_module(agent: str) -> ModuleType:
-    return importlib.import_module(f"tests.recording.{agent}_scenarios")
+    name = "acp" if agent in ("gemini", "opencode") else agent
+    return importlib.import_module(f"tests.recording.{name}_scenarios")
 
 
 def scenarios(agent: str) -> dict[str, Callable[[Stage], None]]:

@@ -15,10 +15,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.scripted_models import anthropic_messages, openai_responses
+from tests.scripted_models import anthropic_messages, chat_dialects, openai_responses
 
 MODULES = Path(__file__).resolve().parents[2] / "build" / "agents" / "node_modules"
-PACKAGES = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex"}
+PACKAGES = {
+    "claude": "@anthropic-ai/claude-code",
+    "codex": "@openai/codex",
+    "gemini": "@google/gemini-cli",
+    "opencode": "opencode-ai",
+}
 
 # Linked one by one, because a whole folder of this machine might hold another copy of an agent.
 TOOLS = (
@@ -46,6 +51,17 @@ env_key = "MOCK_API_KEY"
 request_max_retries = 0
 stream_max_retries = 0
 """
+
+GEMINI_SETTINGS = {
+    "general": {"enableAutoUpdate": False},
+    "model": {"name": "gemini-2.5-flash"},
+    "privacy": {"usageStatisticsEnabled": False},
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+}
+
+OPENCODE_OFF = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE")
+# A dollar for a million tokens in, and ten for a million out.
+OPENCODE_MODEL = {"cost": {"input": 1, "output": 10}, "limit": {"context": 10**6, "output": 10**4}}
 
 
 @dataclass
@@ -79,7 +95,8 @@ def real_agents(root: Path, *names: str) -> Iterator[RealAgents]:
     programs = {name: pinned(name) for name in names or PACKAGES}
     if os.environ.get("NUCLEIC_TEST_ISOLATED") != "1":
         raise RuntimeError("Real agents run only in isolation: put scripts/isolated in front.")
-    agents = _bare_machine(root, programs)
+    node = {"node": pinned("node")} if "gemini" in programs else {}  # It needs Node 22.
+    agents = _bare_machine(root, programs | node)
     with ExitStack() as stack:
         for name in programs:
             stack.enter_context(_SET_UPS[name](agents))
@@ -138,4 +155,28 @@ def _codex(agents: RealAgents) -> Iterator[None]:
             server.shutdown()
 
 
-_SET_UPS = {"claude": _claude, "codex": _codex}
+@contextmanager
+def _gemini(agents: RealAgents) -> Iterator[None]:
+    with chat_dialects.serve() as url:
+        (agents.home / ".gemini").mkdir(exist_ok=True)
+        (agents.home / ".gemini" / "settings.json").write_text(json.dumps(GEMINI_SETTINGS))
+        agents.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url}
+        yield
+
+
+@contextmanager
+def _opencode(agents: RealAgents) -> Iterator[None]:
+    with chat_dialects.serve() as url:
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
+            "models": {"small": OPENCODE_MODEL, "large": OPENCODE_MODEL},
+        }
+        config = {"provider": {"mock": provider}, "enabled_providers": ["mock"]}
+        config |= {"model": "mock/small", "share": "disabled"}
+        agents.env |= {f"OPENCODE_DISABLE_{feature}": "1" for feature in OPENCODE_OFF}
+        agents.env |= {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "npm_config_offline": "true"}
+        yield
+
+
+_SET_UPS = {"claude": _claude, "codex": _codex, "gemini": _gemini, "opencode": _opencode}

@@ -15,7 +15,8 @@ from nucleic.core.events import AgentReady, Event, Raw, TurnFinished, TurnStarte
 from tests.recording import fixture
 
 every_fixture = pytest.mark.parametrize("folder", fixture.folders(), ids=fixture.name_of)
-every_agent = pytest.mark.parametrize("agent", ADAPTERS)
+# The plain ACP adapter has no CLI of its own. It is the base of two that do.
+every_agent = pytest.mark.parametrize("agent", [name for name in ADAPTERS if name != "acp"])
 rows_of = cache(fixture.read_rows)
 
 # Any value, and often one that means something to an adapter.

@@ -1,0 +1,73 @@
+"""What a tool call would do, going by the protocol alone. Whatever is in doubt is `other`."""
+
+import difflib
+import json
+import posixpath
+import re
+import shlex
+
+from nucleic.adapters.acp.link import members, objects, string, text_or_none
+from nucleic.core.calls import Action
+from nucleic.core.model import Json
+
+_KINDS = ("read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode")
+_NAME = re.compile(r"[A-Za-z][\w.:-]{0,99}", re.ASCII)
+_FOLDERS = ("cwd", "workdir")
+# Any other member, such as `env` or `args`, might change what the command does.
+_PLAIN_SHELL = frozenset({"command", "description", "timeout", "run_in_background", *_FOLDERS})
+_COMPARED_LINES_MAX = 2_000  # difflib is quadratic.
+
+
+def tool_name(call: Json) -> str:
+    """Never the title, which holds commands and paths: this name goes into the audit ledger."""
+    name = call.get("name")
+    if isinstance(name, str) and _NAME.fullmatch(name):
+        return name
+    return string(call["kind"]) if call.get("kind") in _KINDS else "other"
+
+
+def action_of(call: Json, cwd: str) -> Action:
+    given, kind = members(call.get("rawInput")), call.get("kind")
+    changes = [each for each in objects(call.get("content")) if each.get("type") == "diff"]
+    named = [string(each["path"]) for each in (*changes, *objects(call.get("locations")))]
+    paths = tuple(dict.fromkeys(posixpath.join(cwd, path) for path in named))
+    if kind == "execute":
+        return shell(given, cwd)
+    if kind == "fetch":
+        return Action(verb="fetch", url=text_or_none(given.get("url")))
+    if kind == "edit" and paths:
+        diffs = (diff(each["path"], each.get("oldText") or "", each["newText"]) for each in changes)
+        return Action(verb="edit", paths=paths, diff="".join(diffs) or None)
+    if kind in ("read", "search") and paths and not changes:
+        return Action(verb="read", paths=paths)
+    return Action(paths=paths)
+
+
+def shell(given: Json, cwd: str) -> Action:
+    command = given.get("command")
+    if isinstance(command, list):
+        command = shlex.join(map(string, command))
+    folders = {posixpath.join(cwd, given[name]) for name in _FOLDERS if given.get(name)}
+    if not text_or_none(command) or len(folders) > 1 or not given.keys() <= _PLAIN_SHELL:
+        return Action()
+    return Action(verb="shell", command=command, cwd=folders.pop() if folders else cwd)
+
+
+def diff(path: str, old: object, new: object) -> str:
+    before, after = _lines(string(old)), _lines(string(new))
+    name = path if path.isprintable() else json.dumps(path)
+    if max(len(before), len(after)) <= _COMPARED_LINES_MAX:
+        lines = list(difflib.unified_diff(before, after, name, name, lineterm=""))
+    else:
+        lines = [f"--- {name}", f"+++ {name}", f"@@ -1,{len(before)} +1,{len(after)} @@"]
+        lines += [f"-{line}" for line in before] + [f"+{line}" for line in after]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def texts_in(call: Json) -> list[str]:
+    blocks = (members(each.get("content")) for each in objects(call.get("content")))
+    return [block["text"] for block in blocks if text_or_none(block.get("text"))]
+
+
+def _lines(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []

@@ -1,0 +1,75 @@
+"""Gemini CLI: a policy file that makes it ask, and a reading of requests that have no input."""
+
+import posixpath
+import re
+from pathlib import Path
+
+from nucleic.adapters.acp import actions
+from nucleic.adapters.acp.adapter import AcpAdapter
+from nucleic.adapters.acp.link import members, string
+from nucleic.adapters.acp.spending import count
+from nucleic.core.calls import Action, Capabilities
+from nucleic.core.events import Usage
+from nucleic.core.model import Json
+
+_POLICY = Path(__file__).with_name("gemini_policy.toml")
+_USER_POLICIES = "~/.gemini/policies"  # Gemini expands this, and minds GEMINI_CLI_HOME.
+# The model writes both the folder and the description, so a further bracket leaves it open
+# where the folder ends.
+_IN_FOLDER = re.compile(r"\[in ([^\]]+)\](?: \([^\]]*\))?(?: \[background\])?")
+_MODE_UPDATE = re.compile(r"\[MODE_UPDATE\] \w+")
+
+
+class GeminiAdapter(AcpAdapter):
+    capabilities = Capabilities(plan_mode=True, resume=True)
+    login_fix = "run gemini and sign in, or export GEMINI_API_KEY"
+    install_fix = "npm install -g @google/gemini-cli"
+    account_variables = ("GEMINI_CLI_HOME", "GEMINI_API_KEY", "GOOGLE_API_KEY")
+    ungated = (
+        "It reads and searches its workspace unasked.",
+        "What an allow rule in ~/.gemini/policies matches runs unasked.",
+        "On a machine with system policies it ignores Nucleic's, so its own settings decide.",
+        "Its hooks and MCP servers start unasked.",
+    )
+
+    def argv(self) -> list[str]:
+        # The user's policies are raised to the same tier, or ours would outrank their denials.
+        policies = ["--admin-policy", _USER_POLICIES, "--admin-policy", str(_POLICY)]
+        given = super().argv()
+        return [*given, *([] if "--acp" in given else ["--acp"]), *policies]
+
+    def _vet(self, agent_name: str) -> None:
+        return None
+
+    def _action(self, call: Json) -> Action:
+        if call.get("kind") != "execute" or call.get("rawInput"):
+            return super()._action(call)
+        # The shell tool's title is its command. Only that tool gives a folder in these words.
+        [details] = actions.texts_in(call)
+        if details.startswith("[current working directory "):
+            cwd = self.launch.cwd
+        elif found := _IN_FOLDER.fullmatch(details):
+            cwd = posixpath.normpath(posixpath.join(self.launch.cwd, found[1]))
+        else:
+            return Action()
+        return Action(verb="shell", command=string(call["title"]), cwd=cwd)
+
+    def _tool_name(self, call: Json) -> str:
+        if mcp := members(members(members(call.get("_meta")).get("gemini-cli")).get("mcp")):
+            call = call | {"name": f"mcp__{mcp.get('server_name')}__{mcp.get('tool_name')}"}
+        return super()._tool_name(call)
+
+    def _is_plan(self, call: Json) -> bool:
+        is_exit = str(call.get("toolCallId")).startswith("exit_plan_mode")
+        return self._is_planning and is_exit and call.get("kind") == "other"
+
+    def _count_tokens(self, usage: Json) -> None:
+        """These are the turn's own, not totals, and the input includes what was cached."""
+        if read := count(usage.get("inputTokens")):
+            written = count(usage.get("outputTokens")) + count(usage.get("thoughtTokens"))
+            self._report(Usage(tokens_in=read, tokens_out=written))
+
+    def _updated(self, kind: str, update: Json) -> str | None:
+        if _MODE_UPDATE.fullmatch(str(members(update.get("content")).get("text"))):
+            return None
+        return super()._updated(kind, update)

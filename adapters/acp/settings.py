@@ -1,0 +1,59 @@
+"""A session's model and mode. Agents offer them as config options, or in two older forms."""
+
+from dataclasses import dataclass
+
+from nucleic.adapters.acp.link import Answered, Link, members, objects, text_or_none
+from nucleic.core.model import Json
+
+PLAN = "plan"
+
+
+@dataclass(frozen=True)
+class Setting:
+    current: str | None
+    choices: tuple[str, ...]
+    method: str
+    member: str
+    config_id: str | None = None
+
+    def choose(self, link: Link, value: str, answered: Answered) -> None:
+        which = {"configId": self.config_id} if self.config_id else {}
+        link.call_session(self.method, which | {self.member: value}, answered)
+
+
+def model_setting(opened: Json) -> Setting | None:
+    if models := members(opened.get("models")):
+        current = text_or_none(models.get("currentModelId"))
+        older = Setting(current, (), "session/set_model", "modelId")
+        return _config_option(opened, "model") or older
+    return _config_option(opened, "model")
+
+
+def mode_setting(opened: Json) -> Setting | None:
+    if modes := members(opened.get("modes")):
+        current = text_or_none(modes.get("currentModeId"))
+        choices = _values(objects(modes.get("availableModes")), "id")
+        older = Setting(current, choices, "session/set_mode", "modeId")
+        return _config_option(opened, "mode") or older
+    return _config_option(opened, "mode")
+
+
+def working_mode(modes: Setting) -> str | None:
+    """The mode to go to after planning. Never a guess, as another may not ask at all."""
+    if modes.current != PLAN:
+        return modes.current
+    return next((mode for mode in ("default", "build") if mode in modes.choices), None)
+
+
+def _config_option(opened: Json, category: str) -> Setting | None:
+    for each in objects(opened.get("configOptions")):
+        if each.get("category") == category and (config_id := text_or_none(each.get("id"))):
+            listed = objects(each.get("options"))
+            listed += [inner for group in listed for inner in objects(group.get("options"))]
+            current, choices = text_or_none(each.get("currentValue")), _values(listed, "value")
+            return Setting(current, choices, "session/set_config_option", "value", config_id)
+    return None
+
+
+def _values(listed: list[Json], member: str) -> tuple[str, ...]:
+    return tuple(each[member] for each in listed if text_or_none(each.get(member)))
