@@ -84,3 +84,19 @@ class RuleImport:
 
     def to_dict(self) -> dict[str, Any]:
         return {"rules": [rule.to_dict() for rule in self.rules], "skipped": self.skipped}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RepoSettings:
+    """What a repository's `.nucleic.toml` says."""
+
+    path: str
+    digest: str
+    trusted: bool
+    setup: str | None
+    teardown: str | None
+    check: str | None
+    base: str | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))

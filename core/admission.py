@@ -11,6 +11,7 @@ from nucleic.core.commands import (
     Configure,
     Decide,
     Interrupt,
+    Note,
     Reconsider,
     Resume,
     Send,
@@ -25,7 +26,23 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
     """None when there is nothing to record: it is a retry, or it is so already."""
     if command_id in state.commands:
         return None
+    if state.archived and not isinstance(command, Note | Reconsider):
+        raise NucleicError(
+            "archived",
+            f"Nothing was changed, because {state.setup.name} was removed.",
+            "start a new session with: nucleic run",
+            Exit.HALTED,
+        )
     match command:
+        case Note():
+            if isinstance(command.event, e.SessionArchived) and not state.stopped:
+                raise NucleicError(
+                    "session_busy",
+                    f"{state.setup.name} was not removed, because it was resumed meanwhile.",
+                    f"nucleic rm {state.setup.name}",
+                    Exit.REFUSED,
+                )
+            return command.event.model_copy(update={"command_id": command_id})
         case Send():
             _check_send(state, command)
             return e.PromptQueued(

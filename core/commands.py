@@ -1,12 +1,20 @@
 """What clients ask for."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
+from pydantic import Field
 from pydantic_core import from_json
 
 from nucleic.core.calls import Decision
 from nucleic.core.errors import NucleicError
-from nucleic.core.events import Delivery, SessionStarted
+from nucleic.core.events import (
+    Delivery,
+    Landed,
+    Rewound,
+    ScriptOutput,
+    SessionArchived,
+    SessionStarted,
+)
 from nucleic.core.model import Model
 from nucleic.core.risk import Mode, OnAsk
 
@@ -51,6 +59,16 @@ class Configure(Command):
     approve: Mode | None = None
     on_ask: OnAsk | None = None
     model: str | None = None
+
+
+Noted = Landed | Rewound | ScriptOutput | SessionArchived
+
+
+class Note(Command):
+    """Something that the caller's process has done to the session's files."""
+
+    kind: Literal["note"] = "note"
+    event: Annotated[Noted, Field(discriminator="kind")]
 
 
 class Reconsider(Command):

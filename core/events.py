@@ -46,6 +46,14 @@ class Place(Model):
     base_commit: str
     target: str | None = None  # The branch that the work is meant for.
     subfolder: str = ""
+    in_place: bool = False  # `worktree` is the user's own checkout, and `branch` their branch.
+
+
+class Scripts(Model):
+    """The repository's commands, as they were trusted when the session started."""
+
+    setup: str | None = None
+    teardown: str | None = None
 
 
 # The session's life.
@@ -63,6 +71,8 @@ class SessionStarted(Commanded):
     approve: Mode = "ask"
     on_ask: OnAsk = "wait"
     plan: bool = False
+    scripts: Scripts = Scripts()
+    port: int | None = None
 
 
 class SettingsChanged(Commanded):
@@ -98,6 +108,57 @@ class SessionStopped(Commanded):
 
 class SessionResumed(Commanded):
     kind: Literal["session_resumed"] = "session_resumed"
+
+
+class SessionArchived(Commanded):
+    kind: Literal["session_archived"] = "session_archived"
+    rescue_ref: str | None = None
+    rescue_folder: str | None = None  # Holds what git could not keep.
+
+
+# Its files.
+
+
+class SetupStarted(Event):
+    kind: Literal["setup_started"] = "setup_started"
+    command: str
+
+
+class ScriptOutput(Commanded):
+    kind: Literal["script_output"] = "script_output"
+    script: Literal["setup", "teardown"]
+    text: str
+
+
+class SetupFinished(Event):
+    kind: Literal["setup_finished"] = "setup_finished"
+    exit_code: int | None
+
+
+class Changes(Model):
+    """All of the session's work that has not landed. None where that could not be told."""
+
+    files_changed: int | None = None
+    lines_added: int | None = None
+    lines_removed: int | None = None
+
+
+class Checkpoint(Changes, Event):
+    kind: Literal["checkpoint"] = "checkpoint"
+    turn: int
+    commit: str | None = None  # None: it could not be taken.
+
+
+class Rewound(Changes, Commanded):
+    kind: Literal["rewound"] = "rewound"
+    turn: int | None  # None: the last rewind was undone.
+
+
+class Landed(Commanded):
+    kind: Literal["landed"] = "landed"
+    target: str
+    commit: str
+    strategy: str
 
 
 # Its processes.
@@ -172,6 +233,7 @@ class TurnStarted(Event):
     kind: Literal["turn_started"] = "turn_started"
     prompt: int | None = None
     with_summary: bool = False
+    with_rewind: bool = False  # The agent is told of a rewind.
 
 
 class TurnSteered(Event):

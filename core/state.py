@@ -1,10 +1,10 @@
 """What folding a transcript gives. It stays small: long text is referred to by `seq`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from nucleic.core.calls import ApprovalKind, Capabilities
-from nucleic.core.events import Delivery, SessionStarted
+from nucleic.core.events import Changes, Delivery, Rewound, SessionArchived, SessionStarted
 from nucleic.core.model import Json
 from nucleic.core.risk import Mode, OnAsk
 
@@ -72,6 +72,12 @@ class State:
     planning: bool = False  # Until a plan is allowed.
     wanted_model: str | None = None
     admin_dir: str | None = None  # None until the worktree is ready.
+    setup_due: bool = False
+    checkpoint_due: bool = False
+    changes: Changes = field(default_factory=Changes)
+    landed: bool = False  # It has landed, and has changed nothing since.
+    untold_rewind: Rewound | None = None
+    archived: SessionArchived | None = None
     stopped: bool = False
     halt: Halt | None = None
     commands: tuple[str, ...] = ()

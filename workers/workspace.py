@@ -1,33 +1,101 @@
-"""Git work for a session. It can be slow, so it has an actor of its own."""
+"""Git work and set-up for a session. It can be slow, so it has an actor of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from nucleic.core import events as e
 from nucleic.core.errors import NucleicError
-from nucleic.core.events import SessionFailed, WorktreeReady
+from nucleic.core.jsonlines import well_formed
 from nucleic.core.state import State
+from nucleic.core.text import printable
 from nucleic.processes.actors import Mailbox
+from nucleic.processes.scripts import run_script
+from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home
 from nucleic.workers.launching import session_environment
-from nucleic.worktrees import creation
+from nucleic.workers.ports import Chore
+from nucleic.worktrees import checkpoints, creation, history, ignored
+from nucleic.worktrees.furnishing import furnish
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.snapshots import snapshot
+
+_LAST_WORDS_CHARS = 1000
 
 
 class Workspace:
     def __init__(
-        self, home: Home, on_done: Callable[[WorktreeReady | SessionFailed], None]
+        self,
+        home: Home,
+        on_output: Callable[[e.ScriptOutput], None],
+        on_done: Callable[[Sequence[e.Event]], None],
     ) -> None:
         self._home = home
+        self._on_output = on_output
         self._on_done = on_done
         self._mailbox = Mailbox()
 
-    def prepare(self, state: State) -> None:
-        self._mailbox.post(lambda: self._on_done(self._create(state)))
+    def start(self, chore: Chore, state: State) -> None:
+        self._mailbox.post(lambda: self._on_done(self._do(chore, state)))
 
-    def _create(self, state: State) -> WorktreeReady | SessionFailed:
+    def _do(self, chore: Chore, state: State) -> list[e.Event]:
+        if chore == "checkpoint":
+            return self._checkpoint(state)
         try:
-            env = session_environment(self._home, state.id)
-            return WorktreeReady(admin_dir=creation.create(state.setup.place, env))
+            return self._create(state) if chore == "create" else self._set_up(state)
         except NucleicError as error:
-            return SessionFailed(reason=error.message, fix=error.fix)
+            return [e.SessionFailed(reason=well_formed(error.message), fix=error.fix)]
         except OSError as error:
-            reason = f"Cannot make {state.setup.place.worktree}: {error.strerror}."
-            return SessionFailed(reason=reason, fix="free some space, or mend the permissions")
+            reason = f"Cannot prepare {state.setup.place.worktree}: {error.strerror}."
+            return [e.SessionFailed(reason=reason, fix="free some space, or mend the permissions")]
+
+    def _create(self, state: State) -> list[e.Event]:
+        place, env = state.setup.place, session_environment(self._home, state)
+        if place.in_place:
+            admin_dir, warnings = (
+                Git(place.worktree, env).run("rev-parse", "--absolute-git-dir"),
+                [],
+            )
+        else:
+            admin_dir, warnings = (
+                creation.create(place, env),
+                furnish(place.repo, place.worktree, env),
+            )
+        notices = [_warning("worktree_incomplete", text) for text in warnings]
+        first = [] if state.setup_due else self._checkpoint(state)
+        return [e.WorktreeReady(admin_dir=admin_dir), *notices, *first]
+
+    def _set_up(self, state: State) -> list[e.Event]:
+        ran = run_script(
+            state.setup.scripts.setup or "",
+            state.setup.place.worktree,
+            session_environment(self._home, state),
+            lambda text: self._on_output(e.ScriptOutput(script="setup", text=text)),
+        )
+        finished = e.SetupFinished(exit_code=ran.code)
+        if ran.failure is None:
+            return [finished, *self._checkpoint(state)]
+        last_words = printable(ran.tail).strip()[-_LAST_WORDS_CHARS:]
+        reason = f"Its setup command {ran.failure}" + (f": {last_words}" if last_words else ".")
+        return [e.SessionFailed(reason=reason, fix="mend what it needs"), finished]
+
+    def _checkpoint(self, state: State) -> list[e.Event]:
+        place, refs = state.setup.place, Refs(state.id)
+        try:
+            env = session_environment(self._home, state)
+            del env[MARKER]  # So that the agent's end does not take this git with it.
+            git = Git.at_root(place.worktree, env)
+            if state.turns == 0 and not place.in_place:
+                ignored.remember(git, self._home.session(state.id).ignored)
+            work = snapshot(git)
+            commit = checkpoints.keep(git, refs, work, state.turns)
+            start = history.starting_point(git, refs, place, work.commit)
+            totals = history.totals(git, start, work.tree)
+        except (NucleicError, OSError) as error:
+            cause = error.message if isinstance(error, NucleicError) else error.strerror
+            text = f"No checkpoint was taken of turn {state.turns}: {cause}"
+            return [_warning("checkpoint_failed", text), e.Checkpoint(turn=state.turns)]
+        return [e.Checkpoint(turn=state.turns, commit=commit, **vars(totals))]
+
+
+def _warning(code: str, text: str) -> e.Notice:
+    return e.Notice(code=code, text=well_formed(text), level="warning")

@@ -41,6 +41,8 @@ def create(place: Place, env: Mapping[str, str]) -> str:
 
 def commit_folders(place: Place, admin_dir: str) -> tuple[str, ...]:
     """What a sandbox must leave writable for a commit on the session's own branch."""
+    if place.in_place:
+        return ()  # The branch is the user's, so a commit has to leave the sandbox.
     git_dir, refs = Path(place.git_dir), Path("refs/heads", place.branch).parent
     if (git_dir / "reftable").is_dir():
         return (admin_dir, str(git_dir / "objects"), str(git_dir / "reftable"))

@@ -3,7 +3,8 @@
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.text import cut
@@ -38,15 +39,33 @@ def without_repository(env: Mapping[str, str]) -> dict[str, str]:
 class Git:
     cwd: str
     env: Mapping[str, str]
+    variables: Mapping[str, str] = field(default_factory=dict)  # Ours, set on top of `env`.
 
-    def run(self, *args: str, timeout_s: float = QUERY_TIMEOUT_S) -> str:
+    @classmethod
+    def at_root(cls, worktree: str, env: Mapping[str, str]) -> Self:
+        """If the worktree has lost its link to git, this fails rather than find an outer one."""
+        return cls(worktree, env, {"GIT_CEILING_DIRECTORIES": os.path.dirname(worktree)})
+
+    def having(self, **variables: str) -> Self:
+        return replace(self, variables={**self.variables, **variables})
+
+    def configured(self, settings: Mapping[str, str]) -> Self:
+        """As `-c`, but a key may hold any character."""
+        first = int({**self.env, **self.variables}.get("GIT_CONFIG_COUNT") or 0)
+        variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+        for number, (key, value) in enumerate(settings.items(), first):
+            variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return self.having(**variables)
+
+    def run(self, *args: str, timeout_s: float = QUERY_TIMEOUT_S, stdin: bytes = b"") -> str:
         """The output without its last LF. A failure raises, with git's own words."""
-        finished = self.attempt(*args, timeout_s=timeout_s)
+        finished = self.attempt(*args, timeout_s=timeout_s, stdin=stdin)
         if finished.code != 0:
             how = "failed" if finished.code is not None else f"took over {timeout_s:.0f} s"
+            verb = next(word for word in args if word != "-c" and "=" not in word)
             raise NucleicError(
                 "git_failed",
-                f"git {args[0]} {how} in {self.cwd}: {complaint(finished)}",
+                f"git {verb} {how} in {self.cwd}: {complaint(finished)}",
                 "deal with what git reports",
             )
         return os.fsdecode(finished.stdout).removesuffix("\n")
@@ -56,17 +75,24 @@ class Git:
         finished = self.attempt(*args)
         return os.fsdecode(finished.stdout).removesuffix("\n") if finished.code == 0 else None
 
-    def attempt(self, *args: str, timeout_s: float = QUERY_TIMEOUT_S) -> Finished:
-        # Without optional locks a query never takes the index from under an agent or the user.
-        env = without_repository(self.env) | {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+    def attempt(
+        self, *args: str, timeout_s: float = QUERY_TIMEOUT_S, stdin: bytes = b""
+    ) -> Finished:
         try:
-            return children.run([self._program(), *args], self.cwd, env, timeout_s)
+            return children.run(
+                [self.program(), *args], self.cwd, self.environment(), timeout_s, stdin
+            )
         except OSError as error:
             raise NucleicError(
                 "git_failed",
                 f"Cannot run git in {self.cwd}: {error.strerror}.",
                 "check that the folder exists and that you can enter it",
             ) from None
+
+    def environment(self) -> dict[str, str]:
+        # Without optional locks a query never takes the index from under an agent or the user.
+        quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_EDITOR": ":"}
+        return {**without_repository(self.env), **quiet, **self.variables}
 
     def check_version(self) -> str:
         version = self.run("--version").split()[2]
@@ -79,7 +105,7 @@ class Git:
             )
         return version
 
-    def _program(self) -> str:
+    def program(self) -> str:
         path = self.env.get("PATH", os.defpath)
         program = shutil.which("git", path=path)
         if program is None:

@@ -44,6 +44,14 @@ def find_checkout(folder: Path, env: Mapping[str, str]) -> Checkout:
     return Checkout(root, git_dir, subfolder)
 
 
+def users_checkout(checkout: Checkout, sessions_folder: Path, env: Mapping[str, str]) -> str:
+    """From inside a session's worktree, which an agent controls, that is the main checkout."""
+    if not Path(checkout.root).is_relative_to(sessions_folder):
+        return checkout.root
+    first = Git(checkout.root, env).run("worktree", "list", "--porcelain", "-z").split("\0")[0]
+    return first.removeprefix("worktree ")
+
+
 def resolve_base(git: Git, ref: str | None) -> Base:
     wanted = "HEAD" if ref is None else ref
     commit = git.query(
@@ -66,7 +74,7 @@ def resolve_base(git: Git, ref: str | None) -> Base:
     )
     branch = _local_branch(git, full_name) if full_name and full_name.startswith("refs/") else None
     label = (branch or commit[:10]) if wanted == "HEAD" else wanted
-    return Base(well_formed(label), commit, branch or _current_branch(git))
+    return Base(well_formed(label), commit, branch or current_branch(git))
 
 
 def has_uncommitted_changes(git: Git) -> bool:
@@ -79,7 +87,7 @@ def session_branches(git: Git) -> tuple[str, ...]:
     return tuple(well_formed(name) for name in names if name.casefold().startswith(BRANCH_PREFIX))
 
 
-def _current_branch(git: Git) -> str | None:
+def current_branch(git: Git) -> str | None:
     head = git.query("symbolic-ref", "--quiet", "HEAD")
     return _local_branch(git, head) if head else None
 

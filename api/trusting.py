@@ -1,0 +1,52 @@
+"""Shows a repository's `.nucleic.toml`, and records that the user accepts that content."""
+
+import os
+from pathlib import Path
+
+from nucleic.api.context import Caller
+from nucleic.api.guard import refuse_inside_agent
+from nucleic.api.results import RepoSettings
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.store import repo_config
+from nucleic.store.repo_config import RepoFile
+from nucleic.worktrees.repository import find_checkout, users_checkout
+
+
+def repo_settings(caller: Caller, repo: str | os.PathLike[str] | None) -> RepoSettings | None:
+    file = _file(caller, repo)
+    return None if file is None else _described(caller, file)
+
+
+def trust(caller: Caller, shown: RepoSettings) -> RepoSettings:
+    refuse_inside_agent(caller, "trust a repository's settings")
+    file = _file(caller, Path(shown.path).parent)
+    if file is None or file.digest != shown.digest:
+        raise NucleicError(
+            "untrusted_config",
+            f"Nothing was trusted, because {shown.path} has changed since it was shown.",
+            "nucleic trust",
+            Exit.REFUSED,
+        )
+    try:
+        repo_config.trust(caller.home, file)
+    except OSError as error:
+        raise NucleicError(
+            "home_unusable",
+            f"Nothing was trusted, because {caller.home.trusted} cannot be written: {error.strerror}.",
+            "free some space, or mend its permissions",
+        ) from None
+    return _described(caller, file)
+
+
+def _file(caller: Caller, repo: str | os.PathLike[str] | None) -> RepoFile | None:
+    checkout = find_checkout(Path(repo or ".").expanduser().absolute(), caller.env)
+    return repo_config.read_repo_file(users_checkout(checkout, caller.home.worktrees, caller.env))
+
+
+def _described(caller: Caller, file: RepoFile) -> RepoSettings:
+    return RepoSettings(
+        path=str(file.path),
+        digest=file.digest,
+        trusted=repo_config.is_trusted(caller.home, file),
+        **file.settings.model_dump(),
+    )

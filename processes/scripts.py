@@ -1,0 +1,79 @@
+"""Runs a shell command of the user's, such as `setup` or `check`, and passes its output on."""
+
+import codecs
+import contextlib
+import os
+import select
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from nucleic.core.limits import KIB, MIB, SCRIPT_OUTPUT_BYTES_MAX
+from nucleic.processes import children
+from nucleic.processes.system import exit_descriptor
+
+TIMEOUT_S = 3600.0
+
+_TAIL_BYTES = 16 * KIB
+_READ_BYTES = 32 * KIB
+
+
+@dataclass(frozen=True)
+class Ran:
+    code: int | None  # None: it ran out of time.
+    tail: str  # The end of its output, stdout and stderr together.
+
+    @property
+    def failure(self) -> str | None:
+        if self.code is None:
+            return f"took over {TIMEOUT_S / 60:.0f} minutes"
+        return f"exited with code {self.code}" if self.code else None
+
+
+def run_script(
+    script: str, cwd: str, env: Mapping[str, str], on_output: Callable[[str], None] = lambda _: None
+) -> Ran:
+    """Past its bound, `on_output` gets nothing more but a marked cut and the tail."""
+    child = children.start(
+        ["/bin/sh", "-c", f"exec 2>&1 </dev/null\n{script}"], cwd, {**env, "PWD": cwd}
+    )
+    assert child.stdout is not None
+    decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+    tail, passed_on, held_back = b"", 0, 0
+    try:
+        for chunk in _output(child.pid, child.stdout.fileno(), time.monotonic() + TIMEOUT_S):
+            tail = (tail + chunk)[-_TAIL_BYTES:]
+            if passed_on < SCRIPT_OUTPUT_BYTES_MAX:
+                passed_on += len(chunk)
+                on_output(decode(chunk))
+            else:
+                held_back += len(chunk)
+        code = child.poll()
+    finally:
+        children.dismiss(child)
+    if held_back:
+        cut = f"\n[cut: {held_back - len(tail):,} bytes]\n" if held_back > len(tail) else ""
+        on_output(cut + tail[-held_back:].decode(errors="replace"))
+    return Ran(code, tail.decode(errors="replace"))
+
+
+def _output(pid: int, pipe: int, deadline: float) -> Iterator[bytes]:
+    """Until the process exits. A server that it started may hold the pipe open for ever."""
+    with contextlib.suppress(ProcessLookupError), open(exit_descriptor(pid), "rb", 0) as exited:
+        poller = select.poll()
+        poller.register(pipe, select.POLLIN)
+        poller.register(exited, select.POLLIN)
+        while (left_s := deadline - time.monotonic()) > 0:
+            ready = dict(poller.poll(left_s * 1000))
+            if exited.fileno() in ready:
+                break
+            if ready and (chunk := os.read(pipe, _READ_BYTES)):
+                yield chunk
+            elif ready:
+                poller.unregister(pipe)
+    os.set_blocking(pipe, False)
+    with contextlib.suppress(BlockingIOError):
+        for _ in range(MIB // _READ_BYTES):
+            if not (chunk := os.read(pipe, _READ_BYTES)):
+                return
+            yield chunk

@@ -1,0 +1,64 @@
+"""A repository's settings: `.nucleic.toml` once it is trusted, under `[repos]` in config.toml."""
+
+import hashlib
+import os
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from nucleic.core.decoding import decode_text
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.store.config import RepoConfig, load_config
+from nucleic.store.files import replace_file
+from nucleic.store.home import Home
+from nucleic.store.toml_files import parse_toml, read_bytes
+
+FILE_NAME = ".nucleic.toml"
+
+
+@dataclass(frozen=True)
+class RepoFile:
+    path: Path
+    text: str
+    settings: RepoConfig
+    digest: str  # Of this content in this checkout.
+
+
+def read_repo_file(checkout: str) -> RepoFile | None:
+    """`checkout` is the user's own. An agent can write to its worktree's copy."""
+    path = Path(checkout, FILE_NAME)
+    data = read_bytes(path)
+    settings = parse_toml(path, data, RepoConfig)
+    if settings == RepoConfig():
+        return None
+    text = decode_text(data)
+    digest = hashlib.sha256(os.fsencode(os.path.realpath(checkout)) + b"\0" + text.encode())
+    return RepoFile(path, text, settings, digest.hexdigest())
+
+
+def is_trusted(home: Home, file: RepoFile) -> bool:
+    return (home.trusted / file.digest).exists()
+
+
+def trust(home: Home, file: RepoFile) -> None:
+    home.create()
+    home.trusted.mkdir(0o700, exist_ok=True)
+    replace_file(home.trusted / file.digest, os.fsencode(file.path) + b"\n", durable=True)
+
+
+def settings_for(home: Home, checkout: str) -> RepoConfig:
+    """Raises while the file is untrusted. The user's own table overrides it, key by key."""
+    file = read_repo_file(checkout)
+    if file is not None and not is_trusted(home, file):
+        raise NucleicError(
+            "untrusted_config",
+            f"Nothing was changed, because {file.path} is new or has changed, "
+            "and it can name commands to run.",
+            f"read it and accept it with: nucleic trust --repo {shlex.quote(checkout)}",
+            Exit.REFUSED,
+        )
+    settings = file.settings if file else RepoConfig()
+    for path, table in load_config(home).repos.items():
+        if os.path.realpath(os.path.expanduser(path)) == os.path.realpath(checkout):
+            settings = settings.model_copy(update=table.model_dump(exclude_unset=True))
+    return settings

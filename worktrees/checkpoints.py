@@ -1,0 +1,20 @@
+"""Keeps a worktree's files as they stand after each turn."""
+
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.snapshots import Work, private_commit
+
+
+def keep(git: Git, refs: Refs, work: Work, turn: int | None) -> str:
+    """Returns the checkpoint. `turn` is None for one between turns, such as around a rewind."""
+    previous = git.query("rev-parse", "--verify", "--quiet", refs.latest)
+    # Background work can end after a turn's first checkpoint. The turn then starts where it did.
+    earlier = (
+        None if turn is None else git.query("rev-parse", "--verify", "-q", f"{refs.turn(turn)}^")
+    )
+    title = "Between turns" if turn is None else f"Turn {turn}"
+    commit = private_commit(git, work.tree, [earlier, previous, work.head], title)
+    names = [refs.latest] if turn is None else [refs.latest, refs.turn(turn)]
+    updates = "".join(f"update {name} {commit}\n" for name in names)
+    git.run("update-ref", "--stdin", stdin=updates.encode())
+    return commit

@@ -1,0 +1,75 @@
+"""What a fresh checkout lacks before it can be worked in: submodules, and some ignored files."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from nucleic.core.errors import NucleicError
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
+
+INCLUDE_FILE = ".worktreeinclude"
+
+
+def furnish(repo: str, worktree: str, env: Mapping[str, str]) -> list[str]:
+    """Returns warnings. A submodule that cannot be fetched is one, since much work needs none."""
+    warnings = []
+    if os.path.exists(os.path.join(worktree, ".gitmodules")):
+        try:
+            _check_out_submodules(repo, Git.at_root(worktree, env))
+        except NucleicError as error:
+            warnings.append(f"Submodules are missing. {error.message}")
+    for path in _included(Git(repo, env), Git.at_root(worktree, env)):
+        try:
+            _copy(Path(repo, path), Path(worktree), path)
+        except OSError as error:
+            warnings.append(f"{path} was not copied: {error.strerror}.")
+    return warnings
+
+
+def _check_out_submodules(repo: str, worktree: Git) -> None:
+    """From the user's own copy where there is one: it needs no network, and has their commits."""
+    listed = worktree.query(
+        "config", "-z", "-f", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"
+    )
+    for entry in filter(None, (listed or "").split("\0")):
+        key, _, path = entry.partition("\n")
+        name, local = key.removeprefix("submodule.").removesuffix(".path"), Path(repo, path)
+        update = ("submodule", "update", "--init", "--checkout", "--quiet", "--", path)
+        if not _clone_locally(worktree, name, local, update):
+            worktree.run(*update, timeout_s=WORK_TIMEOUT_S)
+        inner = Git.at_root(os.path.join(worktree.cwd, path), worktree.env)
+        if os.path.exists(os.path.join(inner.cwd, ".gitmodules")):
+            _check_out_submodules(str(local), inner)
+
+
+def _clone_locally(worktree: Git, name: str, local: Path, update: tuple[str, ...]) -> bool:
+    if not (local / ".git").exists():
+        return False
+    origin = Git(str(local), worktree.env).query("remote", "get-url", "origin")
+    # The file transport is off for submodules because a repository chooses their URLs. We chose this.
+    settings = {"protocol.file.allow": "always", f"submodule.{name}.url": str(local)}
+    finished = worktree.configured(settings).attempt(*update, timeout_s=WORK_TIMEOUT_S)
+    inner = Git.at_root(os.path.join(worktree.cwd, update[-1]), worktree.env)
+    if origin is not None and os.path.exists(os.path.join(inner.cwd, ".git")):
+        inner.run("remote", "set-url", "origin", origin)
+    return finished.code == 0
+
+
+def _included(repo: Git, worktree: Git) -> list[str]:
+    """Files that match .worktreeinclude and are ignored, so that none can be committed by accident."""
+    if not os.path.isfile(os.path.join(repo.cwd, INCLUDE_FILE)):
+        return []
+    listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
+    matching = os.fsencode(repo.run(*listing, timeout_s=WORK_TIMEOUT_S))
+    for git in (repo, worktree):
+        matching = git.attempt("check-ignore", "-z", "--stdin", stdin=matching).stdout
+    return [os.fsdecode(path) for path in matching.split(b"\0") if path and not path.endswith(b"/")]
+
+
+def _copy(source: Path, worktree: Path, path: str) -> None:
+    target = worktree / path
+    if not os.path.lexists(target) and target.parent.resolve().is_relative_to(worktree.resolve()):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # A link to a file becomes that file: a relative one would dangle here.
+        shutil.copy2(source, target, follow_symlinks=source.is_file())

@@ -1,0 +1,110 @@
+"""How a session's work stands to a branch: what is new in it, and what merging it would give.
+
+A squash or a rebase leaves no trace of the session's commits in the branch, so git would take work
+that has landed for new, and find false conflicts. A ref therefore names the commit that each landing
+was made from. It is written before the landing, and counts only while the branch holds the result,
+so it is right after a crash, and after the user takes a landing back.
+"""
+
+import os
+from dataclasses import dataclass
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.events import Place
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.snapshots import private_commit
+
+# Whatever the user has set, these give the files' own changes.
+PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--find-renames")
+
+
+@dataclass(frozen=True)
+class Merged:
+    tree: str  # With conflict markers in it, unless it is clean.
+    is_clean: bool
+    conflicts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Totals:
+    files_changed: int
+    lines_added: int
+    lines_removed: int
+
+
+def branch_tip(git: Git, branch: str | None) -> str | None:
+    ref = f"refs/heads/{branch}^{{commit}}"
+    return None if branch is None else git.query("rev-parse", "--verify", "--quiet", ref)
+
+
+def is_ancestor(git: Git, older: str, newer: str) -> bool:
+    return git.query("merge-base", "--is-ancestor", older, newer) is not None
+
+
+def landed_tip(git: Git, refs: Refs, target: str) -> str | None:
+    """The session's latest commit whose work the commit `target` holds by a landing."""
+    listed = git.run("for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", refs.landings)
+    latest: tuple[str, str] | None = None
+    for result, tip in map(str.split, listed.splitlines()):
+        if is_ancestor(git, result, target) and (not latest or is_ancestor(git, latest[0], result)):
+            latest = (result, tip)
+    return latest[1] if latest else None
+
+
+def descending_from(git: Git, commit: str, *ancestors: str | None) -> str:
+    """The same files as `commit`, in a commit that git takes to hold those ancestors too."""
+    if not any(ancestors):
+        return commit
+    return private_commit(git, f"{commit}^{{tree}}", [commit, *ancestors], "Note what has landed")
+
+
+def trial_merge(git: Git, ours: str, theirs: str) -> Merged:
+    """Touches no index and no file."""
+    options = ("--write-tree", "--name-only", "--no-messages", "-z")
+    finished = git.attempt("merge-tree", *options, ours, theirs, timeout_s=WORK_TIMEOUT_S)
+    tree, *files = os.fsdecode(finished.stdout).split("\0")
+    if finished.code not in (0, 1) or not tree:
+        raise NucleicError(
+            "git_failed",
+            f"git cannot merge them: {complaint(finished)}",
+            "deal with what git reports",
+        )
+    return Merged(tree, finished.code == 0, tuple(dict.fromkeys(filter(None, files))))
+
+
+def merge_onto(git: Git, refs: Refs, work: str, target: str) -> Merged:
+    """Only the work that has not landed, on top of the commit `target`."""
+    landed = landed_tip(git, refs, target)
+    return trial_merge(
+        git, descending_from(git, target, landed), descending_from(git, work, landed)
+    )
+
+
+def starting_point(git: Git, refs: Refs, place: Place, work: str) -> str:
+    """What the work is new against: the base, and whatever has since been merged either way."""
+    target = None if place.in_place else branch_tip(git, place.target)
+    if target is None or target == place.base_commit:
+        return place.base_commit
+    landed = landed_tip(git, refs, target)
+    known = descending_from(git, target, place.base_commit, landed)
+    shared = git.query("merge-base", "--all", known, descending_from(git, work, landed))
+    first, *others = (shared or place.base_commit).split()
+    for other in others:
+        merged = trial_merge(git, first, other)
+        if merged.is_clean:
+            first = private_commit(git, merged.tree, [first, other], "Starting point")
+    return first
+
+
+def totals(git: Git, old: str, new: str) -> Totals:
+    listed = git.run("diff-tree", "-r", "--numstat", "-z", *PLAIN_DIFF, old, new)
+    fields, files, added, removed = iter(listed.split("\0")[:-1]), 0, 0, 0
+    for field in fields:
+        more, fewer, path = field.split("\t", 2)
+        if not path:  # A rename, whose two paths follow.
+            next(fields), next(fields)
+        files += 1
+        if more != "-":  # Binary files have no lines.
+            added, removed = added + int(more), removed + int(fewer)
+    return Totals(files, added, removed)

@@ -1,0 +1,50 @@
+"""Ignored files. Git keeps no copy of them, so removing a worktree is the end of them."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from nucleic.store.files import replace_file
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
+
+CACHE_NAMES = frozenset(
+    {
+        *("__pycache__", ".hypothesis", ".mypy_cache", ".nox", ".pytest_cache", ".ruff_cache"),
+        *(".tox", ".coverage", "node_modules", ".eslintcache", ".next", ".nuxt", ".parcel-cache"),
+        *(".svelte-kit", ".turbo", ".gradle", ".zig-cache", ".DS_Store"),
+    }
+)
+CACHE_SUFFIXES = (".pyc", ".egg-info", ".tsbuildinfo")
+_CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")  # Cargo's target folder; a virtual environment.
+
+
+def remember(git: Git, manifest: Path) -> None:
+    """Notes those that set-up left, which could all be made again."""
+    replace_file(manifest, json.dumps(dict(_stamps(git))).encode(), durable=False)
+
+
+def changed_since_set_up(git: Git, manifest: Path) -> list[str]:
+    """Without a manifest, that is all but the caches."""
+    try:
+        known = dict(json.loads(manifest.read_bytes()))
+    except (OSError, TypeError, ValueError):
+        known = {}
+    return sorted(path for path, stamp in _stamps(git) if known.get(path) != stamp)
+
+
+def _stamps(git: Git) -> Iterator[tuple[str, list[int]]]:
+    listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    listed = git.run(*listing, timeout_s=WORK_TIMEOUT_S).split("\0")[:-1]
+    unvisited = [path.rstrip("/") for path in listed]
+    while unvisited:
+        path = unvisited.pop()
+        full = Path(git.cwd, path)
+        is_folder = full.is_dir() and not full.is_symlink()
+        if full.name in CACHE_NAMES or full.name.endswith(CACHE_SUFFIXES):
+            continue
+        if not is_folder:
+            status = full.lstat()
+            yield path, [status.st_size, status.st_mtime_ns]
+        elif not any((full / mark).is_file() for mark in _CACHE_MARKS):
+            unvisited += (f"{path}/{name}" for name in os.listdir(full))

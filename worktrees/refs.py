@@ -1,0 +1,37 @@
+"""A session's private refs. They are in no branch list, and are neither pushed nor fetched."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Refs:
+    session_id: str
+
+    @property
+    def root(self) -> str:
+        return f"refs/nucleic/{self.session_id}"
+
+    @property
+    def latest(self) -> str:
+        """The last checkpoint. Each has the one before as its first parent, and HEAD as another."""
+        return f"{self.root}/latest"
+
+    def turn(self, number: int) -> str:
+        """The files after that turn. Turn 0 is the set-up."""
+        return f"{self.root}/turn/{number}"
+
+    @property
+    def before_rewind(self) -> str:
+        return f"{self.root}/before-rewind"
+
+    @property
+    def landings(self) -> str:
+        return f"{self.root}/landed"
+
+    def landing(self, result: str) -> str:
+        """Points to the session's commit whose work went into the commit `result`."""
+        return f"{self.landings}/{result}"
+
+    @property
+    def rescue(self) -> str:
+        return f"{self.root}/rescue"
