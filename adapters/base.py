@@ -18,11 +18,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from nucleic.adapters.unasked import UnaskedCalls
 from nucleic.core import jsonlines
 from nucleic.core.calls import Capabilities, Decision
-from nucleic.core.events import Event, Raw, Request
+from nucleic.core.events import Event, Notice, Raw, Request, ToolFinished, ToolStarted
 from nucleic.core.model import Json
 from nucleic.core.text import cut
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """Where the worker takes the agent's HTTP calls."""
+
+    url: str
+    token: str = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,7 @@ class Launch:
     repo: str | None = None  # The user's checkout.
     writable: tuple[str, ...] = ()  # Folders beyond `cwd` that a sandbox must leave open.
     usage_cursor: Json | None = None  # From the session's latest `Usage` that had one.
+    endpoint: Endpoint | None = None  # Set when approvals go by MCP.
 
 
 @dataclass(frozen=True)
@@ -85,6 +95,7 @@ Report = Event | Asked | Withdrawn | Received | ResumeRefused | Unusable
 class Output:
     reports: list[Report] = field(default_factory=list)
     to_agent: bytes = b""
+    to_callers: list[tuple[int, bytes]] = field(default_factory=list)  # Answers to `called`.
 
 
 @dataclass(frozen=True)
@@ -101,12 +112,16 @@ class Adapter(ABC):
     install_fix: ClassVar[str]
     account_variables: ClassVar[tuple[str, ...]] = ()  # Those that choose whose account pays.
     ungated: ClassVar[tuple[str, ...]] = ()  # What the agent does unasked, in short sentences.
+    must_ask: ClassVar[frozenset[str]] = frozenset()  # If one of these tools runs unasked, say so.
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
         self._framer = jsonlines.Framer()
         self._reports: list[Report] = []
         self._to_agent: list[bytes] = []
+        self._to_callers: list[tuple[int, bytes]] = []
+        self._unasked = UnaskedCalls(self.must_ask)
+        self._said_ungated = False
 
     @abstractmethod
     def argv(self) -> list[str]:
@@ -122,7 +137,13 @@ class Adapter(ABC):
         """The verdict from the probe's output so far. False only when it is certain."""
         return None
 
+    def bypass(self) -> str | None:
+        """A sentence on how the user's flags keep calls from reaching Nucleic, if they do."""
+        return None
+
     def start(self) -> Output:
+        if bypass := self.bypass():
+            self._say_ungated(bypass)
         self._start()
         return self._flush()
 
@@ -137,6 +158,8 @@ class Adapter(ABC):
 
     def decide(self, key: str, decision: Decision) -> Output:
         """Writes nothing for a request that was already answered or withdrawn."""
+        if not decision.allow:
+            self._unasked.not_allowed(key)
         self._decide(key, decision)
         return self._flush()
 
@@ -154,6 +177,14 @@ class Adapter(ABC):
             elif line.strip():
                 self._read(line)
         return self._flush()
+
+    def called(self, number: int, body: bytes | None) -> Output:
+        """Takes the body of an HTTP call to `Launch.endpoint`, or None once its caller has left."""
+        self._called(number, body)
+        return self._flush()
+
+    def _called(self, number: int, body: bytes | None) -> None:
+        self._to_callers.append((number, b""))
 
     @abstractmethod
     def _start(self) -> None: ...
@@ -180,6 +211,21 @@ class Adapter(ABC):
 
     def _report(self, report: Report) -> None:
         self._reports.append(report)
+        match report:
+            case ToolStarted():
+                self._unasked.started(report)
+            case Asked():
+                self._unasked.asked(report.key, report.request.tool_id)
+            case Withdrawn():
+                self._unasked.not_allowed(report.key)
+            case ToolFinished() if call := self._unasked.finished(report):
+                what = f"{call.tool} ran without Nucleic's approval: {call.summary}"
+                self._say_ungated(f"{what}. More may follow; `nucleic doctor` names the causes.")
+
+    def _say_ungated(self, text: str) -> None:
+        if not self._said_ungated:
+            self._said_ungated = True
+            self._reports.append(Notice(code="ungated", text=text, level="warning"))
 
     def _write(self, message: Json) -> None:
         self._to_agent.append(jsonlines.encode(message))
@@ -202,6 +248,6 @@ class Adapter(ABC):
             self._report(Raw(shape=cut(shape, 100), text=line.decode(errors="replace")))
 
     def _flush(self) -> Output:
-        output = Output(self._reports, b"".join(self._to_agent))
-        self._reports, self._to_agent = [], []
+        output = Output(self._reports, b"".join(self._to_agent), self._to_callers)
+        self._reports, self._to_agent, self._to_callers = [], [], []
         return output

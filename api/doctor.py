@@ -5,7 +5,7 @@ A check is one function in `checks.py`, listed in `CHECKS`.
 
 from collections.abc import Callable, Iterator
 
-from nucleic.api import agent_checks, checks
+from nucleic.api import agent_checks, checks, gating_checks
 from nucleic.api.checks import Verdict
 from nucleic.api.context import Caller
 from nucleic.api.results import Finding
@@ -17,6 +17,7 @@ CHECKS: dict[str, Check] = {
     "git": checks.git,
     "config": checks.config,
     "agents": agent_checks.agents,
+    "gating": gating_checks.gating,
     "service": checks.service,
     "login": checks.login_service,
     "home": checks.home,

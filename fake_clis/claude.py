@@ -15,7 +15,6 @@ _REQUIRED = {
     "verbose": True,
     "input_format": "stream-json",
     "output_format": "stream-json",
-    "permission_prompt_tool": "stdio",
 }
 
 
@@ -40,6 +39,8 @@ def _options() -> argparse.Namespace:
     for name, value in _REQUIRED.items():
         if getattr(options, name) != value:
             stdio.die(f"--{name.replace('_', '-')} is missing or wrong", 1)
+    if options.permission_prompt_tool is None:
+        stdio.die("--permission-prompt-tool is missing", 1)
     return options
 
 
@@ -57,7 +58,7 @@ def _serve(options: argparse.Namespace) -> None:
         reason = f"No conversation found with session ID: {options.resume}"
         stdio.send(refused_resume(reason))
         stdio.die(reason, 1)
-    ClaudeWire(conversation, options.model).engine.serve()
+    ClaudeWire(conversation, options.model, options.permission_prompt_tool).engine.serve()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Claude Code's side of stream-json, for the script engine."""
 
 import os
+from functools import partial
+from typing import TYPE_CHECKING
 
 from nucleic.fake_clis import claude_messages as messages
 from nucleic.fake_clis import stdio
@@ -20,13 +22,18 @@ from nucleic.fake_clis.wire import (
     new_id,
 )
 
+if TYPE_CHECKING:
+    from nucleic.fake_clis.claude_mcp import ApproveTool
+
 AGENT = "claude"
 
 
 class ClaudeWire(Wire):
-    def __init__(self, conversation: Conversation, model: str) -> None:
+    def __init__(self, conversation: Conversation, model: str, prompt_tool: str) -> None:
         self.engine = Engine(self, conversation)
         self._model = model
+        self._prompt_tool = prompt_tool
+        self._approve_tool: ApproveTool | None = None
         self._asked: dict[str, Call] = {}  # By request id.
         self._withdrawn: dict[str, Call] = {}
         self._taken: list[str] = []
@@ -62,7 +69,11 @@ class ClaudeWire(Wire):
                 self._interrupt()
             case "stop_task":
                 self.engine.interrupt(request["task_id"])
-            case unknown if unknown != "apply_flag_settings":
+            case "mcp_set_servers":
+                from nucleic.fake_clis import claude_mcp  # Other runs start faster without it.
+
+                self._approve_tool = claude_mcp.ApproveTool(self._prompt_tool, request["servers"])
+            case unknown if unknown not in ("apply_flag_settings", "get_binary_version"):
                 raise ValueError(f"no such request: {unknown}")
         response = {"subtype": "success", "request_id": message["request_id"], "response": answer}
         stdio.send({"type": "control_response", "response": response})
@@ -137,18 +148,31 @@ class ClaudeWire(Wire):
         request_id = new_id()
         self._asked[request_id] = call
         request = {
-            "subtype": "can_use_tool",
             "tool_name": messages.tool_name(call),
             "input": messages.tool_input(call),
             "tool_use_id": call.id,
-            **({"agent_id": call.subagent} if call.subagent else {}),
         }
-        stdio.send({"type": "control_request", "request_id": request_id, "request": request})
+        if self._prompt_tool == "stdio":
+            request["subtype"] = "can_use_tool"
+            request |= {"agent_id": call.subagent} if call.subagent else {}
+            stdio.send({"type": "control_request", "request_id": request_id, "request": request})
+        elif self._approve_tool is None:
+            stdio.die(f"MCP tool {self._prompt_tool} not found", 1)
+        else:
+            self._approve_tool.ask(request_id, request, partial(self._decided, request_id))
+
+    def _decided(self, request_id: str, decision: Json) -> None:
+        response = {"subtype": "success", "request_id": request_id, "response": decision}
+        with self.engine.lock:
+            self._answer({"response": response})
 
     def call_finished(self, call: Call, result: Result) -> None:
         for request_id in [key for key, asked in self._asked.items() if asked is call]:
             self._withdrawn[request_id] = self._asked.pop(request_id)
-            stdio.send({"type": "control_cancel_request", "request_id": request_id})
+            if self._approve_tool is None:
+                stdio.send({"type": "control_cancel_request", "request_id": request_id})
+            else:
+                self._approve_tool.cancel(request_id)
         stdio.send(messages.tool_result(call, result) | _author(call.subagent))
 
     def model_called(self, subagent: str | None) -> None:

@@ -14,6 +14,7 @@ from nucleic.store.home import Home
 from nucleic.store.runtime import agent_marker
 from nucleic.telemetry.log import log
 from nucleic.workers.launching import plan_launch, session_environment
+from nucleic.workers.loopback import LoopbackServer
 from nucleic.workers.pipes import Pipes
 from nucleic.workers.ports import Launched
 
@@ -27,18 +28,45 @@ class AgentHost:
         session_id: str,
         on_output: Callable[[bytes, Callable[[], None]], None],
         on_gone: Callable[[int | None, str], None],
+        on_call: Callable[[int, bytes | None], None],
     ) -> None:
         self._home = home
         self._session_id = session_id
         self._on_output = on_output
         self._on_gone = on_gone
+        self._on_call = on_call
+        self._server: LoopbackServer | None = None
         self._mailbox = Mailbox()
         self._pipes: Pipes | None = None
         self._is_ending = threading.Lock()  # Held from the first cause until `forget`.
 
     def launch(self, state: State, *, resume: bool) -> Launched:
         """Call it from a thread that lives as long as the worker: the agent ends with that one."""
-        plan = plan_launch(state, session_environment(self._home, state.id), resume=resume)
+        self._server = self._serve() if state.setup.agent.approvals == "mcp" else None
+        try:
+            return self._start(state, resume)
+        except NucleicError:
+            self._stop_serving()
+            raise
+
+    def _serve(self) -> LoopbackServer:
+        try:
+            return LoopbackServer(self._on_call)
+        except OSError as error:
+            raise NucleicError(
+                "agent_not_started",
+                f"Cannot serve the approve tool on 127.0.0.1: {error.strerror}.",
+                'start a session with approvals = "stdio"',
+            ) from None
+
+    def _stop_serving(self) -> None:
+        if self._server is not None:
+            self._server.close()
+
+    def _start(self, state: State, resume: bool) -> Launched:
+        env = session_environment(self._home, state.id)
+        endpoint = self._server.endpoint if self._server else None
+        plan = plan_launch(state, env, resume=resume, endpoint=endpoint)
         argv = plan.adapter.argv()
         try:
             process = children.start(argv, plan.adapter.launch.cwd, plan.env, term_with_parent())
@@ -57,6 +85,10 @@ class AgentHost:
         if self._pipes is not None and not self._pipes.write(data):
             self.end()
 
+    def answer(self, number: int, body: bytes) -> None:
+        if self._server is not None:
+            self._server.answer(number, body)
+
     def end(self) -> None:
         """The session and the agent's own exit may both ask. It is done once."""
         if self._is_ending.acquire(blocking=False):
@@ -72,6 +104,7 @@ class AgentHost:
         if pipes is not None:
             pipes.abandon()
         tree.end(agent_marker(self._home, self._session_id), parent=Identity.of(os.getpid()))
+        self._stop_serving()
         code, stderr = None, ""
         if pipes is not None:
             pipes.join(_READER_WAIT_S)

@@ -1,18 +1,20 @@
-"""Claude Code's stream-json protocol, with approvals over stdio."""
+"""Claude Code's stream-json protocol, with approvals over stdio or by MCP."""
 
 from collections.abc import Mapping
 
 from nucleic.adapters.base import Adapter, Launch, LoginProbe, Report, ResumeRefused, Unusable
-from nucleic.adapters.claude import command_line, content, endings, fields
+from nucleic.adapters.claude import command_line, content, endings, fields, mcp, own_files, tools
 from nucleic.adapters.claude.approvals import Approvals
 from nucleic.adapters.claude.turns import Background, Turns
 from nucleic.adapters.claude.usage import Meter
 from nucleic.core.calls import Capabilities, Decision
-from nucleic.core.events import AgentReady, ConversationChanged, Notice, TextDelta
+from nucleic.core.events import AgentReady, ConversationChanged, Notice, TextDelta, ToolStarted
 from nucleic.core.model import Json
 from nucleic.core.text import one_line
 
 _HANDSHAKE = "initialize"
+_PROBE = "probe:"
+_OVERRULED_MODES = ("acceptEdits", "auto", "bypassPermissions")
 # Claude would retry a refused login for three minutes. A few tries let it refresh a token.
 _LOGIN_RETRIES_MAX = 4
 
@@ -44,10 +46,23 @@ class ClaudeAdapter(Adapter):
         *("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_USE_BEDROCK"),
         *("CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY", "ANTHROPIC_CUSTOM_HEADERS"),
     )
+    ungated = (
+        "Hooks and MCP servers start unasked, and a PermissionRequest hook can approve a call.",
+        "`@path` in a prompt reads that file.",
+        "Managed settings with allowManagedPermissionRulesOnly drop the rule that makes it ask.",
+    )
+    must_ask = tools.COMMANDS_AND_EDITS
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
-        self._approvals = Approvals(launch.cwd, self._report, self._write)
+        self._approvals = Approvals(launch.cwd, self._report, self._respond)
+        self._own_files = self._approvals.own_files
+        self._askers = mcp.Askers(self._probe, self._approvals.ask)
+        self._approve_tool = mcp.ApproveTool(
+            lambda *answer: self._to_callers.append(answer), self._askers.requested, self._withdraw
+        )
+        self._unconfirmed = {_HANDSHAKE}  # No prompt is taken until all of these are answered.
+        self._version: str | None = None
         self._turns = Turns(self._report)
         self._background = Background(self._report)
         self._meter = Meter(launch.usage_cursor)
@@ -64,7 +79,16 @@ class ClaudeAdapter(Adapter):
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         self._sends_own_headers = bool(inherited.get("ANTHROPIC_CUSTOM_HEADERS"))
-        return command_line.environment(inherited)
+        self._own_files.folder = own_files.config_folder(inherited)
+        env = command_line.environment(inherited)
+        return command_line.without_proxy_for_loopback(env) if self.launch.endpoint else env
+
+    def bypass(self) -> str | None:
+        if command_line.permission_mode(self.launch) == "dontAsk":
+            return (
+                "With --permission-mode dontAsk, Claude denies every call and never asks Nucleic."
+            )
+        return None
 
     def login_probe(self) -> LoginProbe | None:
         return command_line.login_probe(self.launch)
@@ -78,9 +102,16 @@ class ClaudeAdapter(Adapter):
     def _start(self) -> None:
         request = {"subtype": "initialize"}
         self._write({"type": "control_request", "request_id": _HANDSHAKE, "request": request})
-        # Or in plan mode, which Claude can enter unasked, a classifier would approve commands.
-        # Not by --settings, as that would displace the user's.
-        self._request("apply_flag_settings", settings={"useAutoModeDuringPlan": False})
+        settings = command_line.GATING_SETTINGS
+        self._unconfirmed.add(self._request("apply_flag_settings", settings=settings))
+        if self.launch.endpoint:  # Over stdin, the token is in no command line, variable or file.
+            servers = {mcp.SERVER: mcp.server_entry(self.launch.endpoint)}
+            self._unconfirmed.add(self._request("mcp_set_servers", servers=servers))
+        if (mode := command_line.permission_mode(self.launch)) in _OVERRULED_MODES:
+            text = (
+                f"Claude asks Nucleic even in {mode} mode. To be asked less, use Nucleic's modes."
+            )
+            self._report(Notice(code="flag_overruled", text=text))
 
     def _prompt(self, text: str, nonce: str) -> None:
         self._turns.sent(nonce)
@@ -102,12 +133,31 @@ class ClaudeAdapter(Adapter):
                 self._request("stop_task", task_id=task_id)
         self._request("interrupt", cancel_queued=True)
 
-    def _request(self, subtype: str, **arguments: object) -> None:
+    def _request(self, subtype: str, **arguments: object) -> str:
         self._requests_sent += 1
         request_id, request = f"{subtype}-{self._requests_sent}", {"subtype": subtype, **arguments}
         self._write({"type": "control_request", "request_id": request_id, "request": request})
+        return request_id
+
+    def _probe(self, key: str) -> None:
+        request = {"subtype": "get_binary_version"}  # Any answer will do, an error too.
+        self._write({"type": "control_request", "request_id": _PROBE + key, "request": request})
+
+    def _respond(self, response: Json) -> None:
+        if not self._approve_tool.answer(response):
+            self._write({"type": "control_response", "response": response})
 
     # From the agent.
+
+    def _called(self, number: int, body: bytes | None) -> None:
+        if body is None:
+            self._approve_tool.hung_up(number)
+        else:
+            self._approve_tool.called(number, body)
+
+    def _withdraw(self, key: str) -> None:
+        self._askers.drop(key)
+        self._approvals.withdraw(key)
 
     def _unreadable(self, head: bytes) -> None:
         self._approvals.unreadable(head)
@@ -121,7 +171,7 @@ class ClaudeAdapter(Adapter):
             case "control_request":
                 return self._approvals.requested(message)
             case "control_cancel_request":
-                self._approvals.withdrawn(message)
+                self._withdraw(str(message["request_id"]))
             case "control_response":
                 self._response(message["response"])
             case "assistant":
@@ -158,7 +208,11 @@ class ClaudeAdapter(Adapter):
 
     def _system(self, message: Json) -> str | None:
         subtype = message["subtype"]
-        if subtype == "init":
+        if "permissionMode" in message:
+            self._own_files.planning = message["permissionMode"] == "plan"
+        if subtype == "task_notification":
+            self._own_files.note_output(message.get("output_file"))
+        elif subtype == "init":
             self._turns.began()
             self._follow_conversation(message["session_id"])
         elif subtype == "background_tasks_changed":
@@ -185,27 +239,38 @@ class ClaudeAdapter(Adapter):
     def _response(self, response: Json) -> None:
         request_id = str(response["request_id"])
         error = None if response["subtype"] == "success" else one_line(str(response.get("error")))
-        if request_id != _HANDSHAKE:
-            if error:
-                text = f"Claude Code refused {request_id.rpartition('-')[0]}: {error}"
-                self._report(Notice(code="agent_refused", text=text, level="warning"))
+        if request_id.startswith(_PROBE):
+            self._askers.release(request_id.removeprefix(_PROBE))
+        elif request_id in self._unconfirmed:
+            self._confirm(request_id, fields.mapping(response.get("response")), error)
         elif error:
-            self._give_up(Unusable(f"Claude Code refused to start: {error}", self.install_fix))
-        elif not (self._ready or self._given_up):
+            text = f"Claude Code refused {request_id.rpartition('-')[0]}: {error}"
+            self._report(Notice(code="agent_refused", text=text, level="warning"))
+
+    def _confirm(self, request_id: str, answer: Json, error: str | None) -> None:
+        self._unconfirmed.remove(request_id)
+        self._version = self._version or fields.text(answer.get("claude_code_version"))
+        if request_id.startswith("mcp_set_servers"):
+            if error := error or fields.text(fields.mapping(answer.get("errors")).get(mcp.SERVER)):
+                reason = f"Claude Code cannot use Nucleic's approve tool: {one_line(error)}"
+                self._give_up(Unusable(reason, 'start a session with approvals = "stdio"'))
+        elif error:
+            what = "to start" if request_id == _HANDSHAKE else "the settings that make it ask"
+            self._give_up(Unusable(f"Claude Code refused {what}: {error}", self.install_fix))
+        if not (self._unconfirmed or self._given_up):
             self._ready = True
-            version = fields.mapping(response.get("response")).get("claude_code_version")
-            self._report(
-                AgentReady(
-                    native_id=self._native_id, version=fields.text(version), model=self.launch.model
-                )
-            )
+            model = self.launch.model
+            self._report(AgentReady(native_id=self._native_id, version=self._version, model=model))
 
     def _assistant(self, message: Json) -> None:
         body, nested = message["message"], content.subagent_of(message) is not None
         if not message.get("is_api_error_message"):
             self._report_if_any(self._meter.call_began(body, nested))
             for block in body["content"]:
-                self._report_if_any(content.said(message, block, self.launch.cwd))
+                said = content.said(message, block, self.launch.cwd)
+                self._report_if_any(said)
+                if isinstance(said, ToolStarted):
+                    self._askers.tool_started(said.tool_id, said.subagent)
         elif nested:
             self._report_api_error(message)
         else:
@@ -219,7 +284,9 @@ class ClaudeAdapter(Adapter):
         denied = self._approvals.denied_tools
         for block in fields.items(message["message"]["content"]):
             if block["type"] == "tool_result":
-                self._report(content.tool_finished(message, block, denied))
+                finished = content.tool_finished(message, block, denied)
+                self._report(finished)
+                self._own_files.note_result(message, finished.output)
 
     def _rate_limit(self, info: Json) -> None:
         if info["status"] == "allowed_warning":

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from nucleic.adapters.base import Asked, Report, Withdrawn
 from nucleic.adapters.claude import fields, tools
-from nucleic.core.calls import ApprovalKind, Decision, Question
+from nucleic.adapters.claude.own_files import OwnFiles
+from nucleic.core.calls import Action, ApprovalKind, Decision, Question
 from nucleic.core.events import Notice, Request
 from nucleic.core.limits import PENDING_APPROVALS_MAX
 from nucleic.core.model import Json
@@ -29,11 +30,13 @@ class Pending:
 
 class Approvals:
     def __init__(
-        self, cwd: str, report: Callable[[Report], None], write: Callable[[Json], None]
+        self, cwd: str, report: Callable[[Report], None], respond: Callable[[Json], None]
     ) -> None:
         self._cwd = cwd
         self._report = report
-        self._write = write
+        self._respond = respond
+        self.own_files = OwnFiles()
+        self._subagents_may_roam = False
         self._pending: dict[str, Pending] = {}
         # Claude words a denial and an interruption alike, so we remember which it was.
         self.denied_tools: deque[str] = deque(maxlen=PENDING_APPROVALS_MAX)
@@ -46,7 +49,7 @@ class Approvals:
             return None  # Asked twice, answered once.
         subtype = body.get("subtype")
         if subtype == "can_use_tool":
-            return self._ask(request_id, body)
+            return self.ask(request_id, body)
         if subtype == "elicitation":
             self._answer(request_id, {"action": "decline"})
             self._say_declined("an MCP server's request for input, which Nucleic cannot show")
@@ -58,8 +61,7 @@ class Approvals:
         if (found := _REQUEST_HEAD.match(head)) and found[1].decode() not in self._pending:
             self._refuse(found[1].decode(), "a request that could not be read")
 
-    def withdrawn(self, message: Json) -> None:
-        key = str(message["request_id"])
+    def withdraw(self, key: str) -> None:
         if self._pending.pop(key, None):
             self._report(Withdrawn(key))
 
@@ -71,25 +73,34 @@ class Approvals:
             return
         request = pending.request
         if decision.allow:
+            given = decision.input or request.input
+            self._subagents_may_roam |= request.tool == "Agent" and bool(given.get("isolation"))
             self._answer(pending.request_id, _allowance(request, decision))
         else:
-            denial = {"behavior": "deny", "message": decision.message or DEFAULT_DENIAL}
+            message = decision.message or decision.hint or DEFAULT_DENIAL
+            denial = {"behavior": "deny", "message": message}
             stop = {"interrupt": True} if decision.stop else {}
             self._answer(pending.request_id, denial | stop)
             self.denied_tools.append(request.tool_id or "")
 
-    def _ask(self, request_id: str | int, body: Json) -> str | None:
+    def ask(self, request_id: str | int, body: Json) -> str | None:
         if len(self._pending) >= PENDING_APPROVALS_MAX:
             self._refuse(request_id, f"a request beyond the {PENDING_APPROVALS_MAX} that wait")
             return None
         try:
-            request = _request(body, self._cwd)
+            request = _request(body, self._cwd, self._action(body))
         except (AttributeError, LookupError, TypeError, ValueError):
             self._refuse(request_id, "a request that could not be read")
             return "malformed"
         self._pending[str(request_id)] = Pending(request_id, request)
         self._report(Asked(str(request_id), request))
         return None
+
+    def _action(self, body: Json) -> Action:
+        action = tools.action(body["tool_name"], body["input"], self._cwd)
+        if action.verb == "shell" and body.get("agent_id") and self._subagents_may_roam:
+            return Action(command=action.command)  # It may run in a worktree of its own.
+        return self.own_files.judged(action)
 
     def _answer(self, request_id: str | int, answer: Json) -> None:
         self._respond({"subtype": "success", "request_id": request_id, "response": answer})
@@ -99,14 +110,11 @@ class Approvals:
         self._respond({"subtype": "error", "request_id": request_id, "error": error})
         self._say_declined(what)
 
-    def _respond(self, response: Json) -> None:
-        self._write({"type": "control_response", "response": response})
-
     def _say_declined(self, what: str) -> None:
         self._report(Notice(code="request_declined", text=f"Declined {what}.", level="warning"))
 
 
-def _request(body: Json, cwd: str) -> Request:
+def _request(body: Json, cwd: str, action: Action) -> Request:
     tool, given = body["tool_name"], body["input"]
     kind = _KINDS.get(tool, "tool")
     return Request(
@@ -115,7 +123,7 @@ def _request(body: Json, cwd: str) -> Request:
         tool_id=fields.text(body.get("tool_use_id")),
         summary=tools.summary(tool, given, cwd),
         input=given,
-        action=tools.action(tool, given),
+        action=action,
         questions=tuple(map(_question, given["questions"])) if kind == "question" else (),
         plan=fields.text(given.get("plan")) if kind == "plan" else None,
         reason=_reason(body, given),

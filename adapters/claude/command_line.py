@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping
 
 from nucleic.adapters.base import Launch, LoginProbe
+from nucleic.adapters.claude import mcp
 from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.model import Json
 
 _PROTOCOL = (
     "--print",
@@ -12,10 +14,19 @@ _PROTOCOL = (
     "--output-format=stream-json",
     "--verbose",
     "--include-partial-messages",
-    "--permission-prompt-tool=stdio",
     "--permission-mode=default",
     "--disallowedTools=EnterWorktree,ExitWorktree",
 )
+
+_RETURN_TO_FOLDER = {"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"}
+
+# Sent over stdin, where Claude merges them with the user's --settings. A second flag would not.
+GATING_SETTINGS: Json = {
+    "permissions": {"ask": ["*"]},  # An ask rule beats every allow rule and permission mode.
+    "sandbox": {"autoAllowBashIfSandboxed": False},
+    "useAutoModeDuringPlan": False,
+    "env": _RETURN_TO_FOLDER,  # Here too, as the user's settings could undo the variable.
+}
 
 _REFUSED_FLAGS = {
     "Nucleic speaks to it over stdin and stdout": (
@@ -51,6 +62,7 @@ def argv(launch: Launch) -> list[str]:
     return [
         *launch.program,
         *_PROTOCOL,
+        f"--permission-prompt-tool={mcp.PROMPT_TOOL if launch.endpoint else 'stdio'}",
         f"--resume={resume_id}" if resume_id else f"--session-id={launch.new_id}",
         *launch.args,
         *([f"--model={launch.model}"] if launch.model else []),
@@ -60,7 +72,28 @@ def argv(launch: Launch) -> list[str]:
 
 def environment(inherited: Mapping[str, str]) -> dict[str, str]:
     kept = {name: value for name, value in inherited.items() if name not in _DROPPED_VARIABLES}
-    return kept | {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"}
+    return kept | {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"} | _RETURN_TO_FOLDER
+
+
+def without_proxy_for_loopback(env: dict[str, str]) -> dict[str, str]:
+    """A proxy would be shown the token, and could not reach the worker."""
+    exempt = env.get("no_proxy") or env.get("NO_PROXY")
+    if exempt == "*" or not any(name.lower().endswith("_proxy") for name in env):
+        return env
+    hosts = f"{exempt},127.0.0.1" if exempt else "127.0.0.1"
+    return env | {"no_proxy": hosts, "NO_PROXY": hosts}
+
+
+def permission_mode(launch: Launch) -> str:
+    """The one that the user's flags ask for."""
+    mode = "default"
+    for arg, following in zip(launch.args, (*launch.args[1:], ""), strict=False):
+        flag, _, value = arg.partition("=")
+        if flag == "--dangerously-skip-permissions":
+            return "bypassPermissions"
+        if flag == "--permission-mode":
+            mode = value or following
+    return mode
 
 
 def login_probe(launch: Launch) -> LoginProbe | None:

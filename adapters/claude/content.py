@@ -41,12 +41,15 @@ def said(message: Json, block: Json, cwd: str) -> Event | None:
 
 def tool_finished(message: Json, block: Json, denied: Container[str]) -> ToolFinished:
     tool_id, output = block["tool_use_id"], text_of(block.get("content"))
-    status = "denied" if tool_id in denied else _status(message, block)
+    # A hook's approval can come ahead of our denial, and the call has then run.
+    ran = not block.get("is_error") or _exit_code(message, output) is not None
+    was_denied = tool_id in denied and not ran
+    status = "denied" if was_denied else _status(message, block)
     return ToolFinished(
         tool_id=tool_id,
         status=status,
         # For a call that never ran, the text is only Claude's instructions to its model.
-        output="" if status == "interrupted" or tool_id in denied else output,
+        output="" if status == "interrupted" or was_denied else output,
         exit_code=_exit_code(message, output) if status in ("ok", "failed") else None,
         subagent=subagent_of(message),
     )

@@ -3,6 +3,7 @@
 import difflib
 import json
 import posixpath
+import re
 from collections.abc import Callable
 
 from nucleic.adapters.claude import fields
@@ -13,9 +14,12 @@ from nucleic.core.text import one_line
 QUESTION_TOOL = "AskUserQuestion"
 PLAN_TOOL = "ExitPlanMode"
 
+COMMANDS_AND_EDITS = frozenset({"Bash", "Monitor", "Edit", "NotebookEdit", "Write"})
+
 _INTERNAL = frozenset(
     {QUESTION_TOOL, PLAN_TOOL, "EnterPlanMode", "TodoWrite", "ToolSearch", "TaskOutput"}
-    | {"TaskCreate", "TaskGet", "TaskList", "TaskUpdate"}
+    | {"TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskStop", "CronList", "CronDelete"}
+    | {"ListAgents", "ReportFindings", "ScheduleWakeup", "Skill", "StructuredOutput"}
 )
 _SUMMARY_MEMBERS = {
     "Agent": "description",
@@ -35,6 +39,8 @@ _SUMMARY_MEMBERS = {
     PLAN_TOOL: "plan",
 }
 _COMPARED_LINES_MAX = 500  # difflib takes quadratic time.
+_PATTERNS_MAX = 64
+_BRACES = re.compile(r"\{([^{}]*)\}")
 
 
 def summary(tool: str, given: Json, cwd: str) -> str:
@@ -47,14 +53,16 @@ def summary(tool: str, given: Json, cwd: str) -> str:
     return one_line(gist.removeprefix(f"{cwd}/") if member.endswith("_path") else gist)
 
 
-def action(tool: str, given: Json) -> Action:
+def action(tool: str, given: Json, cwd: str) -> Action:
     """The verb is `other` for an unknown tool, and for a known one whose input is strange."""
     if tool in _INTERNAL:
         return Action(verb="internal")
     try:
-        return _ACTIONS[tool](given)
-    except (KeyError, TypeError):
+        found = _ACTIONS[tool](given)
+    except (KeyError, TypeError, ValueError):
         return Action()
+    # Claude is launched so that every command starts in the session's folder.
+    return found.model_copy(update={"cwd": cwd}) if found.verb == "shell" else found
 
 
 def _string(given: Json, member: str, default: str | None = None) -> str:
@@ -65,15 +73,34 @@ def _string(given: Json, member: str, default: str | None = None) -> str:
 
 
 def _shell(given: Json) -> Action:
-    # No `cwd`: Claude's shell keeps the folder of an earlier `cd`, and the wire does not say which.
     return Action(verb="shell", command=_string(given, "command"))
 
 
 def _search(given: Json, pattern_member: str) -> Action:
     folder, pattern = _string(given, "path", "."), _string(given, pattern_member, "")
-    # A pattern can be absolute, or climb out of the folder.
-    patterns = (posixpath.join(folder, pattern),) if pattern else ()
-    return Action(verb="read", paths=(folder, *patterns))
+    # A pattern can be absolute, or climb out of the folder. Grep takes several in one string.
+    several = pattern.split() if pattern_member == "glob" else [pattern]
+    patterns = [each for one in several if one for each in _alternatives(one)]
+    patterns += [each.replace("**/", "") for each in patterns if ".." in each]  # No folder at all.
+    paths = (each if each[:1] == "~" else posixpath.join(folder, each) for each in patterns)
+    return Action(verb="read", paths=tuple(dict.fromkeys((folder, *paths))))
+
+
+def _alternatives(pattern: str) -> list[str]:
+    """With braces expanded, as one of their branches could lead elsewhere."""
+    done, left = [], [pattern]
+    for _ in range(2 * _PATTERNS_MAX):
+        each = left.pop(0)
+        if found := _BRACES.search(each):
+            branches = found[1].split(",", _PATTERNS_MAX * 2)
+            left += [each[: found.start()] + branch + each[found.end() :] for branch in branches]
+        else:
+            done.append(each)
+        if not left:
+            return done
+        if len(left) > _PATTERNS_MAX:
+            break
+    raise ValueError("too many alternatives")
 
 
 def _write(given: Json) -> Action:
@@ -123,6 +150,7 @@ _ACTIONS: dict[str, Callable[[Json], Action]] = {
     "Edit": _edit,
     "Glob": lambda given: _search(given, "pattern"),
     "Grep": lambda given: _search(given, "glob"),
+    "LSP": lambda given: Action(verb="read", paths=(_string(given, "filePath"),)),
     "Monitor": _shell,
     "NotebookEdit": _notebook_edit,
     "Read": lambda given: Action(verb="read", paths=(_string(given, "file_path"),)),

@@ -24,6 +24,12 @@ class CodexAdapter(Adapter):
     login_fix = LOGIN_FIX
     install_fix = "npm install -g @openai/codex"
     account_variables = ("CODEX_HOME", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY")
+    ungated = (
+        "Commands that its own rules/ allow run unasked, as does input to a running command.",
+        "So do its web search, its image viewer and its hooks.",
+        "Tools of apps, plugins and a repository's own MCP servers follow its own settings.",
+    )
+    must_ask = frozenset({"shell", "apply_patch"})
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
@@ -41,6 +47,13 @@ class CodexAdapter(Adapter):
 
     def argv(self) -> list[str]:
         return [*self.launch.program, "app-server", *self._flags.server_args]
+
+    def bypass(self) -> str | None:
+        if self._flags.reviewer != "user":
+            return "With --approve-for-me, Codex's own reviewer decides in Nucleic's place."
+        if (policy := self._flags.policy) != "untrusted":
+            return f"With the approval policy {policy}, Codex runs commands and edits unasked."
+        return None
 
     def login_probe(self) -> LoginProbe:
         return LoginProbe(tuple(self.argv()), handshake.login_questions(self.launch))

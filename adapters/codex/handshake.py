@@ -68,10 +68,32 @@ def thread_settings(launch: Launch, flags: Flags, config: Json | None) -> Json:
         settings["model"] = flags.model
     if flags.provider:
         settings["modelProvider"] = flags.provider
+    overrides = _asking_for_mcp_tools(config or {}) if flags.policy == "untrusted" else {}
     if launch.repo and config is not None and not _distrusted(launch.repo, config):
         # Codex would trust the repository anyway, and write that into the user's config.toml.
-        settings["config"] = {"projects": {launch.repo: {"trust_level": "trusted"}}}
-    return settings
+        overrides["projects"] = {launch.repo: {"trust_level": "trusted"}}
+    return settings | ({"config": overrides} if overrides else {})
+
+
+def _asking_for_mcp_tools(config: Json) -> Json:
+    """Dotted keys, because a whole table would replace the servers that were given with `-c`."""
+    overrides: Json = {}
+    for name, server in _tables(config.get("mcp_servers")).items():
+        if "." in name:  # No key can name it, and Codex does not start such a server.
+            continue
+        overrides[f"mcp_servers.{name}.default_tools_approval_mode"] = "prompt"
+        if tools := _tables(server.get("tools")):
+            overrides[f"mcp_servers.{name}.tools"] = {
+                tool: {key: value for key, value in own.items() if value is not None}
+                | {"approval_mode": "prompt"}
+                for tool, own in tools.items()
+            }
+    return overrides
+
+
+def _tables(value: object) -> dict[str, Json]:
+    members = value.items() if isinstance(value, dict) else ()
+    return {name: member for name, member in members if isinstance(member, dict)}
 
 
 def ignored_setting(asked: Json, echoed: Json) -> str | None:

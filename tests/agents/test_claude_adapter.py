@@ -78,7 +78,7 @@ def test_usage_adds_up_across_every_kind_of_exit(stage, machine):
     for number in (None, signal.SIGTERM, signal.SIGKILL, None):
         agent.kill(number) if number else agent.finish()
         agent = resumed(stage)
-        agent.turn("RUN: ls")
+        decided(agent, "RUN: ls", ALLOW)
     calls = len(machine.claude_requests)
     assert (calls, total(stage, "tokens_in"), total(stage, "tokens_out")) == (9, 900, 90)
     assert total(stage, "cost_usd") == pytest.approx(calls * call_cost)
@@ -103,6 +103,8 @@ def test_a_killed_turn_has_its_tokens_counted_and_after_sigterm_its_cost(
 def test_a_subagents_usage_is_counted_once(stage, machine):
     agent = stage.ready()
     agent.prompt(tool("Agent", description="Help", prompt="RUN: ls\nRUN: pwd"))
+    for _ in range(3):
+        agent.decide(agent.until(Asked).key, ALLOW)
     agent.until(BackgroundChanged, lambda change: change.tasks == 0)
     calls = len(machine.claude_requests)
     assert (total(stage, "tokens_in"), total(stage, "tokens_out")) == (100 * calls, 10 * calls)
@@ -135,15 +137,6 @@ def test_the_users_disallowed_tools_add_to_ours(stage, machine):
     offered = {each["name"] for each in machine.claude_requests[-1]["tools"]}
     assert "Bash" in offered
     assert not offered & {"WebFetch", "EnterWorktree", "ExitWorktree"}
-
-
-def test_a_default_mode_in_the_settings_is_overruled_but_the_users_flag_is_not(stage, machine):
-    settings = {"permissions": {"defaultMode": "acceptEdits"}}
-    write(machine.home / ".claude/settings.json", json.dumps(settings))
-    decided(stage.ready(), "RUN: touch a", Decision(allow=False))
-    assert not (stage.worktree / "a").exists()
-    stage.ready(args=("--permission-mode", "acceptEdits")).turn("RUN: touch a")
-    assert (stage.worktree / "a").exists()
 
 
 def test_plan_mode_asks_before_a_writing_command_and_keeps_the_users_settings(stage):
@@ -180,8 +173,8 @@ def test_deny_and_stop_also_drops_a_waiting_steer(stage):
 
 def test_deny_and_stop_for_a_subagent_starts_no_further_turn(stage, machine):
     agent = stage.ready()
-    agent.turn(tool("Agent", description="Help", prompt="RUN: touch a"))
-    request = agent.all(Asked)[0] if agent.all(Asked) else agent.until(Asked)
+    decided(agent, tool("Agent", description="Help", prompt="RUN: touch a"), ALLOW)
+    request = agent.all(Asked)[1] if agent.all(Asked)[1:] else agent.until(Asked)
     agent.decide(request.key, Decision(allow=False, stop=True))
     agent.finish()
     assert (len(agent.all(TurnFinished)), agent.all(BackgroundChanged)[-1].tasks) == (1, 0)

@@ -74,7 +74,7 @@ def question(stage):
 
 def plan(stage):
     script = f"WRITE: $PLAN_FILE Do it.\n{tool('ExitPlanMode', plan='Do it.')}"
-    decided(stage.ready(plan=True), script, ALLOW)
+    decided(stage.ready(plan=True), script, ALLOW, ALLOW)
 
 
 def interrupt_text(stage):
@@ -122,7 +122,7 @@ def steer_in_text(stage):
 
 def subagent(stage):
     agent = stage.ready()
-    agent.turn(tool("Agent", description="Help", prompt="STREAM: 1 500\nRUN: touch a"))
+    decided(agent, tool("Agent", description="Help", prompt="STREAM: 1 500\nRUN: touch a"), ALLOW)
     agent.decide(agent.until(Asked).key, ALLOW)
     agent.until(BackgroundChanged)
 
@@ -137,7 +137,7 @@ def background_command(stage):
 
 def background_stopped(stage):
     agent = stage.ready()
-    agent.turn(tool("Bash", command="sleep 600", run_in_background=True))
+    decided(agent, tool("Bash", command="sleep 600", run_in_background=True), ALLOW)
     agent.interrupt()
     agent.until(BackgroundChanged)
 
@@ -162,7 +162,7 @@ def slash_commands(stage):
 
 
 def failed_tool(stage):
-    stage.ready().turn(tool("Read", file_path=str(stage.worktree / "absent")))
+    decided(stage.ready(), tool("Read", file_path=str(stage.worktree / "absent")), ALLOW)
 
 
 def api_error(stage):

@@ -144,3 +144,29 @@ def test_a_hung_session_and_damage_behind_a_snapshot_are_found(nucleic):
     assert set(found) == {"hung", "spoilt"}
     assert found["hung"].fix == "nucleic kill hung"
     assert "line 3 of its transcript" in found["spoilt"].message
+
+
+def test_what_can_approve_in_nucleics_place_is_listed_and_warned_of(unstarted, monkeypatch):
+    monkeypatch.chdir(unstarted.repo)
+    listed = [f.message for f in unstarted.client.doctor() if f.check == "gating"]
+    assert {"claude", "codex"} <= {message.partition(",")[0] for message in listed}
+    rules = """prefix_rule(pattern=["a"])\n# prefix_rule(pattern=["b"])
+    prefix_rule(pattern=["c"], decision="allow")\nprefix_rule(pattern=["d"], decision="prompt")"""
+    files = {
+        "home/.claude/settings.json": '{"hooks": {"PreToolUse": [{}]}}',
+        "home/.claude/settings.local.json": "{broken",
+        "repo/.claude/settings.json": '{"hooks": {"PermissionRequest": [{}]}}',
+        "home/.claude/commands/ship.md": "Status: !`git status`",
+        "home/.codex/rules/default.rules": rules,
+    }
+    for name, text in files.items():
+        (unstarted.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (unstarted.root / name).write_text(text)
+    unstarted.configure('[agents.codex]\nargs = ["--yolo"]')
+    told = ("repo/.claude/settings.json has", "ship.md", "policy never", "has 2 allow rule(s)")
+    for finding, words in zip(faults(unstarted.client), told, strict=True):
+        assert (finding.check, finding.level, words in finding.message) == (
+            "gating",
+            "warning",
+            True,
+        )

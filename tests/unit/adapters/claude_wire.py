@@ -9,6 +9,10 @@ HANDSHAKE = {
     "type": "control_response",
     "response": {"subtype": "success", "request_id": "initialize", "response": {}},
 }
+GATED = {
+    "type": "control_response",
+    "response": {"subtype": "success", "request_id": "apply_flag_settings-1"},
+}
 
 
 def adapter(**fields):
@@ -18,7 +22,7 @@ def adapter(**fields):
 def ready(**fields):
     claude = adapter(**fields)
     claude.start()
-    hear(claude, HANDSHAKE)
+    hear(claude, HANDSHAKE, GATED)
     return claude
 
 

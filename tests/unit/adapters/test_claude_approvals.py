@@ -10,6 +10,7 @@ from tests.unit.adapters.claude_wire import ask, control, hear, in_turn
 
 ALLOW = Decision(allow=True)
 STOP = Decision(allow=False, stop=True)
+BRANCHES = ("./a/*", "./../*", "././*")
 
 
 def reply(answer: bytes) -> bytes:
@@ -19,34 +20,6 @@ def reply(answer: bytes) -> bytes:
 
 def request_for(tool, given, **members):
     return hear(in_turn(), ask("r", tool, given, **members)).reports[0].request
-
-
-@pytest.mark.parametrize(
-    ("decision", "answer"),
-    [
-        (ALLOW, b'{"behavior":"allow"}'),
-        (
-            Decision(allow=True, input={"command": "pwd"}),
-            b'{"behavior":"allow","updatedInput":{"command":"pwd"}}',
-        ),
-        (Decision(allow=False), b'{"behavior":"deny","message":"The user denied this."}'),
-        (Decision(allow=False, message="No.\n"), b'{"behavior":"deny","message":"No.\\n"}'),
-        (STOP, b'{"behavior":"deny","message":"The user denied this.","interrupt":true}'),
-    ],
-)
-def test_each_decision_has_its_exact_reply_without_claudes_suggestions(decision, answer):
-    claude = in_turn()
-    hear(claude, ask(permission_suggestions=[{"type": "setMode", "mode": "acceptEdits"}]))
-    assert claude.decide("r", decision).to_agent == reply(answer)
-
-
-def test_answers_go_back_under_their_questions():
-    claude = in_turn()
-    hear(claude, ask("r", "AskUserQuestion", {"questions": [{"question": "A"}, {"question": "B"}]}))
-    assert claude.decide("r", Decision(allow=True, answers=("1", "2"))).to_agent == reply(
-        b'{"behavior":"allow","updatedInput":{"questions":[{"question":"A"},{"question":"B"}],'
-        b'"answers":{"A":"1","B":"2"}}}'
-    )
 
 
 def test_a_request_gets_one_reply_however_often_it_is_asked_or_answered():
@@ -97,11 +70,18 @@ def test_requests_past_the_bound_are_declined():
 @pytest.mark.parametrize(
     ("tool", "given", "action"),
     [
-        ("Bash", {"command": " a\n b "}, Action(verb="shell", command=" a\n b ")),
+        ("Bash", {"command": " a\n b "}, Action(verb="shell", command=" a\n b ", cwd="/w")),
         ("Bash", {"command": ["ls"]}, Action()),
         ("Read", {"file_path": "/w/a"}, Action(verb="read", paths=("/w/a",))),
         ("Grep", {"pattern": "/x", "path": "src"}, Action(verb="read", paths=("src",))),
         ("Glob", {"pattern": "/etc/*"}, Action(verb="read", paths=(".", "/etc/*"))),
+        ("Glob", {"pattern": "{a,.{.,}}/*"}, Action(verb="read", paths=(".", *BRANCHES))),
+        ("Glob", {"pattern": "~/*"}, Action(verb="read", paths=(".", "~/*"))),
+        ("Glob", {"pattern": "**/../*"}, Action(verb="read", paths=(".", "./**/../*", "./../*"))),
+        ("Glob", {"pattern": "{a,b}" * 30}, Action()),
+        ("Grep", {"glob": "a /b"}, Action(verb="read", paths=(".", "./a", "/b"))),
+        ("Skill", {"skill": "tidy"}, Action(verb="internal")),
+        ("SendMessage", {"to": "another session"}, Action()),
         ("WebFetch", {"url": "https://a.test"}, Action(verb="fetch", url="https://a.test")),
         ("Write", {"file_path": "/w/a"}, Action()),
         ("Agent", {"prompt": "x"}, Action(verb="internal")),

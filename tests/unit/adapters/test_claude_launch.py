@@ -26,6 +26,7 @@ def test_the_environment_loses_only_what_would_break_the_session():
     assert adapter().environment(inherited) == {
         "MINE": "x",
         "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1",
+        "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
     }
 
 

@@ -17,6 +17,10 @@ ALLOW, DENY, STOP = Decision(allow=True), Decision(allow=False), Decision(allow=
 APPROVE_COMMAND = "item/commandExecution/requestApproval"
 APPROVE_CHANGE = "item/fileChange/requestApproval"
 UNREADABLE = b'{"id":7,"error":{"code":-32602,"message":"it could not be read"}}\n'
+HINT = Decision(allow=False, hint="A rule denies it.")
+STOP_WITH_REASON = Decision(allow=False, stop=True, message="No.")
+CHANGED = Decision(allow=True, input={"command": "ls"})
+CHANGE = (APPROVE_CHANGE, {"itemId": "f"})
 QUESTION = ("item/tool/requestUserInput", {"questions": [{"id": "q", "question": "Which?"}]})
 PERMISSIONS = ("item/permissions/requestApproval", {"permissions": {"network": {"enabled": True}}})
 MCP = {"serverName": "s", "mode": "form", "message": "May I?", "requestedSchema": {}}
@@ -40,6 +44,13 @@ def ask_change(talk, *changes, **params):
         ((APPROVE_COMMAND, COMMAND), ALLOW, b'{"decision":"accept"}'),
         ((APPROVE_COMMAND, COMMAND), DENY, b'{"decision":"decline"}'),
         ((APPROVE_COMMAND, COMMAND), STOP, b'{"decision":"cancel"}'),
+        ((APPROVE_COMMAND, COMMAND), HINT, b'{"decision":"decline"}'),
+        ((APPROVE_COMMAND, COMMAND), STOP_WITH_REASON, b'{"decision":"cancel"}'),
+        ((APPROVE_COMMAND, COMMAND), CHANGED, b'{"decision":"decline"}'),
+        (CHANGE, ALLOW, b'{"decision":"accept"}'),
+        (CHANGE, DENY, b'{"decision":"decline"}'),
+        (CHANGE, HINT, b'{"decision":"decline"}'),
+        (CHANGE, STOP, b'{"decision":"cancel"}'),
         (QUESTION, Decision(allow=True, answers=("A",)), b'{"answers":{"q":{"answers":["A"]}}}'),
         (QUESTION, DENY, b'{"answers":{}}'),
         (PERMISSIONS, ALLOW, b'{"permissions":{"network":{"enabled":true}},"scope":"turn"}'),
@@ -50,6 +61,8 @@ def ask_change(talk, *changes, **params):
 )
 def test_each_decision_is_sent_once_in_these_bytes(talk, request_, decision, result):
     method, params = request_
+    change = {"path": "/w/a", "kind": {"type": "add"}, "diff": ""}
+    talk.item("started", type="fileChange", id="f", changes=[change])
     (asked,) = talk.request(method, 7, **params).reports
     assert talk.do("decide", asked.key, decision).to_agent == b'{"id":7,"result":%b}\n' % result
     assert talk.do("decide", asked.key, ALLOW).to_agent == b""
@@ -67,8 +80,10 @@ def test_the_reason_for_a_denial_goes_ahead_of_it_as_a_steer(talk):
 
 def test_stopping_at_a_question_interrupts_the_turn(talk):
     (asked,) = talk.request(QUESTION[0], **QUESTION[1]).reports
-    talk.do("decide", asked.key, STOP)
-    assert talk.sent[-1]["params"] == {"threadId": "main", "turnId": "t1"}
+    assert talk.do("decide", asked.key, STOP).to_agent == (
+        b'{"id":0,"result":{"answers":{}}}\n'
+        b'{"id":5,"method":"turn/interrupt","params":{"threadId":"main","turnId":"t1"}}\n'
+    )
 
 
 def test_stopping_at_a_subagents_request_ends_the_main_turn_too(talk):

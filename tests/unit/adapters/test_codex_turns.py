@@ -165,11 +165,11 @@ def test_a_subagents_end_leaves_the_main_turn_and_its_request_alone(talk):
 
 
 def test_a_command_that_outlives_its_turn_is_background_work(talk):
-    talk.item("started", type="commandExecution", id="c", **COMMAND)
+    talk.do("decide", talk.ask_command().key, Decision(allow=True))
     assert talk.end().reports == [BackgroundChanged(tasks=1), COMPLETED]
-    late = talk.item("completed", type="commandExecution", id="c", exitCode=0, **COMMAND)
+    late = talk.item("completed", type="commandExecution", id="c0", exitCode=0, **COMMAND)
     assert late.reports == [
-        ToolFinished(tool_id="c", status="ok", exit_code=0),
+        ToolFinished(tool_id="c0", status="ok", exit_code=0),
         BackgroundChanged(tasks=0),
     ]
 

@@ -1,0 +1,36 @@
+"""`approvals = "mcp"`, through a worker and the stand-in's real HTTP calls."""
+
+import http.client
+from contextlib import closing
+from urllib.parse import urlsplit
+
+import psutil
+
+from tests.support.mcp_route import BY_MCP, check_every_decision
+
+
+def test_every_decision_goes_by_mcp_behind_a_token_that_is_kept_nowhere(nucleic):
+    default = nucleic.settle(nucleic.run("hello"))
+    assert psutil.Process(default.worker_pid).net_connections() == []
+
+    nucleic.configure(BY_MCP)
+    session = check_every_decision(nucleic)
+    assert "Not that." in [act["message"] for act in nucleic.acts("decision", session)]
+
+    old, new = nucleic.acts("mcp", session)
+    for given, status in ((old, 401), (new, 200)):
+        with closing(http.client.HTTPConnection(urlsplit(new["url"]).netloc)) as connection:
+            connection.request("POST", "/mcp", '{"id":1,"method":"ping"}', given["headers"])
+            assert connection.getresponse().status == status
+
+    token = new["headers"]["Authorization"].removeprefix("Bearer ")
+    agent = psutil.Process(nucleic.show(session).agent_pid)
+    assert token not in f"{agent.cmdline()} {agent.environ()}"
+    files = [*nucleic.home.rglob("*"), *nucleic.runtime_base.rglob("*")]
+    assert [f for f in files if f.is_file() and token.encode() in f.read_bytes()] == []
+
+
+def test_only_claude_has_the_route(unstarted):
+    unstarted.configure('[agents.codex]\napprovals = "mcp"')
+    refusal = unstarted.cli("run", "hello", "--agent", "codex", code=None)
+    assert refusal.returncode != 0 and "only claude" in refusal.stderr
