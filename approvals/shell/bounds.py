@@ -1,7 +1,9 @@
 """Giving up: on what cannot be read, and on what would take too long to."""
 
+import time
+
 from nucleic.approvals.assessment import Part
-from nucleic.core.limits import CLASSIFY_STEPS_MAX, PREVIEW_CHARS_MAX
+from nucleic.core.limits import CLASSIFY_CPU_MS_MAX, CLASSIFY_STEPS_MAX, PREVIEW_CHARS_MAX
 
 
 class Unreadable(Exception):
@@ -17,8 +19,13 @@ class Budget:
 
     def __init__(self) -> None:
         self._left = CLASSIFY_STEPS_MAX
+        # Processor time, so that a busy machine changes no class.
+        self._deadline = time.thread_time() + CLASSIFY_CPU_MS_MAX / 1000
+
+    def is_spent(self) -> bool:
+        return self._left < 0 or time.thread_time() > self._deadline
 
     def spend(self, steps: int = 1) -> None:
         self._left -= steps
-        if self._left < 0:
+        if self.is_spent():
             raise Unreadable("it involves too much to check")

@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from nucleic.approvals.shell.call import Call
 from nucleic.approvals.shell.places import CREDENTIALS, Access
-from nucleic.approvals.shell.program import Arguments
+from nucleic.approvals.shell.program import Arguments, Program
+from nucleic.approvals.shell.variables import SECRET
 from nucleic.approvals.shell.words import Word, may_match
 
 _HERE = (Word.of("."),)
@@ -37,6 +39,10 @@ def search(call: Call, found: Arguments) -> None:
         sweep(call, files, "read", links=True)
     if found.has("--files!"):
         return
+    if call.name != "rg" and found.has(
+        "-r -R -d --recursive --dereference-recursive --directories"
+    ):
+        _trawls(call, found, found.operands[:has_pattern] or found.values("-e --regexp"), files)
     for glob in found.values("--include -g --glob --iglob"):
         name = os.path.basename(glob.text)
         aimed = not may_match("a.txt", name) and any(may_match(n, name) for n in _SECRET_NAMES)
@@ -46,6 +52,21 @@ def search(call: Call, found: Arguments) -> None:
     hidden = found.has("--hidden -.") and found.has("-u --no-ignore-vcs")
     if call.name == "rg" and (unrestricted > 1 or hidden):
         call.raise_to("sensitive", "searches hidden, ignored files such as .env")
+
+
+def _trawls(call: Call, found: Arguments, patterns: list[Word], folders: list[Word]) -> None:
+    """grep, unlike rg, enters .env. That counts when its pattern is likely to match there."""
+    choices = [choice for pattern in patterns for choice in re.split(r"[|\n]", pattern.text)]
+    literals = [re.sub(r"\[[^]]{0,99}\]|\\.|.[*?]", " ", choice) for choice in choices]
+    is_narrow = all(re.search(r"\w{3}", text) and not SECRET.search(text) for text in literals)
+    if is_narrow and not found.has("-v -f --invert-match --file"):
+        return
+    wanted = [glob.text for glob in found.values("--include!")] or ["*"]
+    for folder in folders or _HERE:
+        for path in call.places.beneath(folder.text, call.cwd) if call.risk == "read_only" else ():
+            name = os.path.basename(path)
+            if CREDENTIALS.fullmatch(name.lower()) and any(may_match(name, w) for w in wanted):
+                call.touch(path, "read")
 
 
 def lists(call: Call, found: Arguments) -> None:
@@ -64,6 +85,17 @@ def second_is_output(call: Call, found: Arguments) -> None:
         call.touch(operand, "write")
 
 
+def xxd(call: Call, words: Sequence[Word]) -> None:
+    """Its options have one dash however long they are, so getopt would misread them."""
+    valued = ("-l", "-s", "-c", "-g", "-o", "-len", "-cols")
+    kept = [
+        word
+        for before, word in pairwise([call.words[0], *words])
+        if not (before.text in valued and re.fullmatch(r"[-+]?\d\w*", word.text))
+    ]
+    Program(then=second_is_output)(call, kept)
+
+
 def copies(call: Call, found: Arguments) -> None:
     """cp, mv, install and ln."""
     folders = found.values("-t --target-directory")
@@ -71,6 +103,8 @@ def copies(call: Call, found: Arguments) -> None:
     target = (folders or found.operands[len(sources) :] or _HERE)[0]
     links = call.name == "ln" or (call.name == "cp" and found.has("-s -l --symbolic-link --link"))
     is_folder = os.path.isdir(os.path.join(call.cwd, target.text))
+    if (links or call.name == "mv") and any(w.text.startswith("/dev/") for w in found.operands):
+        call.raise_to("outside")  # A stream is harmless only as a stream.
     if not is_folder:
         call.touch(target, "write")
     for source in sources:
@@ -80,7 +114,9 @@ def copies(call: Call, found: Arguments) -> None:
         landing = os.path.join(target.text, name) if is_folder else target.text
         call.touch(landing, "write")
         if links:
-            call.touch(os.path.join(os.path.dirname(landing), source.text), "write")
+            beside = os.path.join(os.path.dirname(landing), source.text)
+            call.touch(beside, "write")
+            sweep(call, [source, Word.of(beside)], "write", links=True)
         elif call.risk == "edit":
             _copies_tree(call, source.text, {landing, target.text})
 
@@ -108,7 +144,7 @@ def find(call: Call, words: Sequence[Word]) -> None:
     negated = False
     for test in tests:
         if test.text in _FIND_RUNS:
-            command = []
+            command: list[Word] = []
             for word in tests:
                 if word.text == ";" or (word.text == "+" and command[-1:] == [Word.of("{}")]):
                     break
@@ -120,7 +156,7 @@ def find(call: Call, words: Sequence[Word]) -> None:
             call.raise_to("destructive" if test.text == "-delete" else "unknown")
         elif _FIND_TEXT.fullmatch(test.text):
             value = next(tests, test)
-            if not value.single:
+            if not value.single or value.text in (*_FIND_RUNS, *_FIND_WRITES, "-delete"):
                 call.computed(value)
             elif test.text in ("-name", "-iname") and value.known and narrows and not negated:
                 names.append(value.text)
@@ -142,8 +178,11 @@ def _find_runs(
     paths = paths or [os.path.join(starts[0].text, names[0])]
     words: list[Word] = []
     for word in command:
+        if not word.known:
+            call.computed(word)  # It could be the `;` that ends the command.
         if word.text == "{}":
             words += [Word(path, None if at else "{}") for at, path in enumerate(paths)]
         else:
             words.append(Word(word.text, word.shown, known=False) if "{}" in word.text else word)
-    call.shell.run(words, call.cwd)
+    if call.shell.run(words, call.cwd) != "read_only":
+        call.raise_to("execute", "runs a command on each file that it finds")

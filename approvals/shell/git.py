@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from nucleic.approvals.shell.call import Call
 from nucleic.approvals.shell.program import Arguments, Handler, Program, rows
@@ -66,7 +67,11 @@ def _config(call: Call, found: Arguments) -> None:
     reading = "--get --get-all --get-regexp --list -l"
     allowed = f"{reading} --local --show-origin --show-scope --name-only --bool --int -z".split()
     gets = found.has(reading) or names[:1] in (["get"], ["list"])
-    if any(option not in allowed for option, _ in found.options):
+    # After the name, even `--get` is a value to set.
+    trails = (
+        bool(names) and names[0] not in ("get", "list") and call.words[-1] is not found.operands[0]
+    )
+    if trails or any(option not in allowed for option, _ in found.options):
         call.raise_to("outside")
     elif not gets and not (len(names) == 1 and "." in names[0]):
         call.raise_to("outside", _SHARED)
@@ -123,8 +128,8 @@ def _only_bare(call: Call, found: Arguments) -> None:
 
 
 _HISTORY = Program(
-    text="-n -S -G -L --grep --author --committer --since --until --after --before --format",
-    reads="-O --contents",
+    text="-S -G -L --grep --author --committer --since --until --after --before --format",
+    reads="-O",
     writes="--output",
     flags={"execute": "--ext-diff --textconv! --filters! --show-signature --help"},
     then=_shows,
@@ -139,7 +144,10 @@ _TALKS = Program(
 )
 
 _SUBCOMMANDS: dict[str, Handler] = {
-    **rows("log show diff blame annotate shortlog whatchanged rev-list cat-file", _HISTORY),
+    **rows("log show diff shortlog whatchanged rev-list cat-file", _HISTORY),
+    **rows(
+        "blame annotate", replace(_HISTORY, text="-L", reads="-S --contents --ignore-revs-file")
+    ),
     **rows("diff-tree diff-files diff-index range-diff cherry", _HISTORY),
     **rows("status ls-files ls-tree rev-parse describe merge-base name-rev show-ref", _NAMES),
     **rows("for-each-ref show-branch count-objects check-ignore check-attr version", _NAMES),

@@ -71,6 +71,8 @@ class Program:
                 found.operands.append(word)
             if leading or word.text == "--":
                 found.operands += reversed(rest)
+                for unseen in (each for each in rest if not each.known and not leading):
+                    call.computed(unseen)
                 break
         for option, value in found.options:
             self._weigh(call, option, value)
@@ -114,7 +116,7 @@ class Program:
 
     def _weigh_strays(self, call: Call, words: Sequence[Word], found: Arguments) -> None:
         """An option that the row omits may swallow a `--` or an `-e`, and so free what follows."""
-        risky = " ".join([*self.flags.values(), self.writes])
+        risky = " ".join([*self.flags.values(), self.writes, self.reads])
         given = set(map(id, words))
         for word in [*found.operands, *(value for _, value in found.options if value)]:
             name = word.text.partition("=")[0]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from nucleic.approvals.shell.call import Call
 from nucleic.approvals.shell.program import Arguments, Program
@@ -25,13 +26,18 @@ _SED_COMMAND = re.compile(
     )[\s;]*+""",
     re.VERBOSE,
 )
+_JQ_EXTRA_WORDS = {"--arg": 1, "--argjson": 1, "--rawfile": 2, "--slurpfile": 2, "-L": 1}
 _SED = Program(text="-e --expression -l --line-length", reads="-f --file")
 
 
 def sed(call: Call, words: Sequence[Word]) -> None:
     # `-i` takes a suffix only when joined to it; BSD's takes the next word, usually empty.
     edits = [word for word in words if re.match(r"-[nErsuz]*[iI]|--i", word.text)]
-    found = _SED.read(call, [word for word in words if word not in edits and word.text])
+    pairs = pairwise([call.words[0], *words])
+    kept = [word for before, word in pairs if word.text or before not in edits]
+    found = _SED.read(call, [word for word in kept if word not in edits or not word.known])
+    if edits and (found.has("-n --quiet --silent") or re.match(r"-[Ersuz]*n", edits[0].text)):
+        call.raise_to("destructive", "discards every line that it does not print")
     scripts, files = found.values("-e --expression"), found.operands
     if not scripts and not found.has("-f --file"):
         scripts, files = files[:1], files[1:]
@@ -73,8 +79,9 @@ def awk(call: Call, found: Arguments) -> None:
 
 
 def jq(call: Call, found: Arguments) -> None:
-    # `--arg` takes two words. The filter is looked for among them all.
-    values = sum(option in ("--arg", "--argjson") for option, _ in found.options)
+    # Some options take two words. The filter is looked for among them all.
+    values = sum(_JQ_EXTRA_WORDS.get(option, 0) for option, _ in found.options)
+    values += call.name == "yq"
     texts = " ".join(operand.text for operand in found.operands[: 1 + values])
     if found.has("-f --from-file") or re.search(
         r"(?<![.\w])(import|include|load\w*|eval)\b", texts

@@ -35,9 +35,11 @@ def parse(source: str, budget: Budget) -> tuple[Node, str | None]:
     data = source.encode(errors="replace")
     if len(data) > COMMAND_BYTES_MAX:
         raise Unreadable("it is too long to check")
-    # The parser takes quadratic time over long pipelines and runs of here-documents.
     if data.count(b"|") + data.count(b"<<") > COMMAND_OPERATORS_MAX:
-        raise Unreadable("it is too long to check")
+        raise Unreadable("it is too long to check")  # Each adds to what the parser must keep.
+    # Recovering from errors can take the parser minutes. So it first reads from a source that dries
+    # up when time is out; nodes of that tree have no text of their own.
+    Parser(_BASH).parse(lambda at, _: b"" if budget.is_spent() else data[at : at + 64])
     budget.spend(1 + len(data) // 16)
     root = Parser(_BASH).parse(data).root_node
     if root.has_error:

@@ -70,8 +70,9 @@ _GREP_TEXT = (
 PROGRAMS: dict[str, Handler] = {
     # Printing.
     **rows("echo true false : pwd basename dirname seq sleep expr tr yes exit which type", prints),
-    **rows("whoami id groups uname arch nproc uptime free locale tty cal wait getconf", prints),
+    **rows("whoami id groups uname arch nproc uptime free locale tty cal getconf", prints),
     **rows("break continue whereis pgrep", prints),
+    "wait": Program(operands="text", flags={"unknown": "-p"}),
     "printf": wrappers.printf,
     "date": Program(
         operands="text",
@@ -103,7 +104,7 @@ PROGRAMS: dict[str, Handler] = {
         flags={"unknown": "--compress-program --files0-from"},
     ),
     "uniq": Program(text="-f -s -w", then=files.second_is_output),
-    "xxd": Program(text="-l -s -c -g", then=files.second_is_output),
+    "xxd": files.xxd,
     "diff": Program(text="-I -x -L --label --exclude", reads="-X", then=files.compares),
     "file": Program(reads="-m", flags={"unknown": "-C --compile -f --files-from"}),
     **rows("stat realpath readlink", Program(operands="look", text="--format --printf")),

@@ -23,12 +23,12 @@ _PUBLIC = re.compile(
     r"HOME|(OLD)?PWD|PATH|USER|LOGNAME|SHELL|SHLVL|HOSTNAME|OSTYPE|TMPDIR|EDITOR|E?UID|PPID|RANDOM"
     r"|LINENO|SECONDS|PIPESTATUS|(BASH|ZSH)_VERSION|VIRTUAL_ENV|NODE_ENV|(PYTHON|GO)PATH|\W|\d+"
 )
-_SECRET = re.compile(r"key|token|secret|pass|cred|auth|cookie|proxy|dsn|url", re.IGNORECASE)
+SECRET = re.compile(r"key|token|secret|pass|cred|auth|cookie|proxy|dsn|url", re.IGNORECASE)
 
 
 def is_public(name: str) -> bool:
     """Any other variable of the environment may hold a credential."""
-    is_local = name.islower() and not _SECRET.search(name)
+    is_local = name.islower() and not SECRET.search(name)
     return is_local or bool(_PUBLIC.fullmatch(name) or _HARMLESS.fullmatch(name))
 
 

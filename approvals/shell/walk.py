@@ -23,9 +23,10 @@ from nucleic.approvals.shell.syntax import AMBIGUOUS, parse, text_of
 from nucleic.approvals.shell.table import handler_of
 from nucleic.approvals.shell.words import Word
 from nucleic.core.limits import COMMAND_NESTING_MAX
-from nucleic.core.risk import is_within
+from nucleic.core.risk import Risk, highest, is_within
 
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
+_SILENT = ((":",), ("true",), ("echo", "-n"), ("printf", ""), ("cat", "/dev/null"))
 _CHAINS = ("list", "pipeline", "negated_command")
 _GROUPS = ("program", "do_group", "if_statement", "elif_clause", "else_clause", *_CHAINS)
 # As a program's name, one of these means that the parser has missed a construct.
@@ -45,12 +46,14 @@ class Walk:
     def __init__(self, places: Places) -> None:
         self.places = places
         self.parts: dict[tuple[object, ...], Part] = {}
+        self._reported: list[Part] = []
         self._folders: list[str] = []
         self._bound: dict[str, Word] = {}
         self._depth = 0
 
     def report(self, part: Part) -> None:
         """A command that is met again, in another folder or turn of a loop, stays one part."""
+        self._reported.append(part)
         key = (part.kind, part.text, part.words)
         if old := self.parts.get(key):
             self.places.budget.spend((len(old.reads) + len(old.writes) + len(old.aliases)) // 32)
@@ -73,9 +76,11 @@ class Walk:
         finally:
             self._folders, self._bound = outer
 
-    def run(self, words: Sequence[Word], cwd: str) -> None:
+    def run(self, words: Sequence[Word], cwd: str) -> Risk:
+        """Reports a simple command and whatever it runs, and returns the highest risk of those."""
         if not words:
-            return
+            return "read_only"
+        start = len(self._reported)
         self.places.budget.spend(4 + len(words))
         call, program = Call(words, cwd, self), words[0]
         if not program.known or program.text in _RESERVED.split():
@@ -89,6 +94,7 @@ class Walk:
             handler_of(call.name, words[1:])(call, words[1:])
         if not call.transparent or call.risk != "read_only":
             self.report(call.part())
+        return highest(*(part.risk for part in self._reported[start:]))
 
     def assign(self, name: str, value: Word, cwd: str, *, exported: bool) -> None:
         if name in self._bound:
@@ -215,14 +221,17 @@ class Walk:
     def _redirected(self, node: Node) -> None:
         redirects = [child for child in node.children if child.type.endswith("_redirect")]
         extra = [argument for redirect in redirects for argument in _arguments_in(redirect)]
+        start = len(self._reported)
         if body := node.child_by_field_name("body"):
             self._statement(body, extra)
         elif extra:
             raise Unreadable(AMBIGUOUS)
+        # The parser hangs a redirection on the whole of `a && b`, though it is only b's.
+        feeding = self._reported[start:]
         for redirect in redirects:
-            self._redirect(redirect)
+            self._redirect(redirect, feeding[-1:] if body and body.type == "list" else feeding)
 
-    def _redirect(self, node: Node) -> None:
+    def _redirect(self, node: Node, feeding: Sequence[Part] | None = None) -> None:
         if node.type == "heredoc_redirect":
             return self._here_document(node)
         operator = next(child.type for child in node.children if not child.is_named)
@@ -236,6 +245,8 @@ class Walk:
                     raise Unreadable(f"{word.text[:40]} could be any path")
                 if not (operator.endswith("&") and re.fullmatch(r"[0-9]+-?|-", word.text)):
                     part = self.places.part(word.text, expansion.cwd, writes=">" in operator)
+                    if operator != ">>" and feeding is not None:
+                        part = _weigh_overwriting(part, feeding)
                     if part.reads or part.writes:
                         self.report(replace(part, text=f"{operator} {word.text}"))
         return None
@@ -284,6 +295,16 @@ class Walk:
                 continue
             for expansion in self._expansions():
                 expansion.words(child)
+
+
+def _weigh_overwriting(part: Part, feeding: Sequence[Part]) -> Part:
+    """`: > file` and `sort file > file` empty it; `git show main:file > file` reverts it."""
+    if part.risk != "edit" or not os.path.isfile(part.writes[0]):
+        return part
+    is_silent = all(each.words in _SILENT for each in feeding)
+    if is_silent or any(part.writes[0] in each.reads for each in feeding):
+        return replace(part, risk="destructive", why="discards what the file holds")
+    return part
 
 
 def _arguments_in(redirect: Node) -> list[Node]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from nucleic.approvals.shell import variables
 from nucleic.approvals.shell.call import Call
@@ -96,6 +97,8 @@ def shell(call: Call, words: Sequence[Word]) -> None:
 def interpreter(call: Call, words: Sequence[Word]) -> None:
     """python, node and the like."""
     first = words[0].text if words else "-"
+    if any(re.fullmatch(r"-\w*[ce]|--eval", a.text) and not b.known for a, b in pairwise(words)):
+        call.raise_to("unknown", "what it runs cannot be seen")
     if first == "-m" and len(words) > 1 and words[1].known:
         call.aliases.append(tuple(word.text for word in words[1:]))
         if words[1].text in ("pip", "http.server", "ensurepip"):
