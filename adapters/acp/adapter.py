@@ -44,6 +44,7 @@ class AcpAdapter(Adapter):
     ungated: ClassVar[tuple[str, ...]] = (
         "An ACP agent chooses what to ask about: whatever its own settings allow runs unasked.",
     )
+    must_ask = frozenset({"execute", "edit", "delete", "move"})
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)

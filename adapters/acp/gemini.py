@@ -6,10 +6,11 @@ from pathlib import Path
 
 from nucleic.adapters.acp import actions
 from nucleic.adapters.acp.adapter import AcpAdapter
-from nucleic.adapters.acp.link import members, string
+from nucleic.adapters.acp.link import members, objects, string
 from nucleic.adapters.acp.spending import count
+from nucleic.adapters.base import Launch
 from nucleic.core.calls import Action, Capabilities
-from nucleic.core.events import Usage
+from nucleic.core.events import Request, Usage
 from nucleic.core.model import Json
 
 _POLICY = Path(__file__).with_name("gemini_policy.toml")
@@ -17,6 +18,7 @@ _USER_POLICIES = "~/.gemini/policies"  # Gemini expands this, and minds GEMINI_C
 # The model writes both the folder and the description, so a further bracket leaves it open
 # where the folder ends.
 _IN_FOLDER = re.compile(r"\[in ([^\]]+)\](?: \([^\]]*\))?(?: \[background\])?")
+_PLAN_FILE = re.compile(r"/.*/\.gemini/tmp/[\w-]+/([\w-]+)/plans/[\w-]+\.md")
 _MODE_UPDATE = re.compile(r"\[MODE_UPDATE\] \w+")
 
 
@@ -32,6 +34,10 @@ class GeminiAdapter(AcpAdapter):
         "Its hooks and MCP servers start unasked.",
     )
 
+    def __init__(self, launch: Launch) -> None:
+        super().__init__(launch)
+        self._plan_file: tuple[str, str] | None = None  # Its path, and what was last written.
+
     def argv(self) -> list[str]:
         # The user's policies are raised to the same tier, or ours would outrank their denials.
         policies = ["--admin-policy", _USER_POLICIES, "--admin-policy", str(_POLICY)]
@@ -42,6 +48,8 @@ class GeminiAdapter(AcpAdapter):
         return None
 
     def _action(self, call: Json) -> Action:
+        if self._is_planning and self._plan_change(call):
+            return Action(verb="internal")
         if call.get("kind") != "execute" or call.get("rawInput"):
             return super()._action(call)
         # The shell tool's title is its command. Only that tool gives a folder in these words.
@@ -54,6 +62,21 @@ class GeminiAdapter(AcpAdapter):
             return Action()
         return Action(verb="shell", command=string(call["title"]), cwd=cwd)
 
+    def _plan_change(self, call: Json) -> tuple[str, str] | None:
+        """The path and new text, if the call writes this conversation's plan and nothing else."""
+        match call.get("kind"), objects(call.get("content")):
+            case "edit", [{"type": "diff", "path": str(path), "newText": str(text)}]:
+                found = _PLAN_FILE.fullmatch(path)
+                return (path, text) if found and found[1] == self._link.session_id else None
+        return None
+
+    def _describe(self, call: Json) -> Request:
+        """The request to leave plan mode names the plan's file, and does not give its text."""
+        request = super()._describe(call)
+        if request.plan and self._plan_file and request.plan.endswith(self._plan_file[0]):
+            return request.model_copy(update={"plan": self._plan_file[1]})
+        return request
+
     def _tool_name(self, call: Json) -> str:
         if mcp := members(members(members(call.get("_meta")).get("gemini-cli")).get("mcp")):
             call = call | {"name": f"mcp__{mcp.get('server_name')}__{mcp.get('tool_name')}"}
@@ -61,7 +84,7 @@ class GeminiAdapter(AcpAdapter):
 
     def _is_plan(self, call: Json) -> bool:
         is_exit = str(call.get("toolCallId")).startswith("exit_plan_mode")
-        return self._is_planning and is_exit and call.get("kind") == "other"
+        return is_exit and call.get("kind") == "other"
 
     def _count_tokens(self, usage: Json) -> None:
         """These are the turn's own, not totals, and the input includes what was cached."""
@@ -72,4 +95,6 @@ class GeminiAdapter(AcpAdapter):
     def _updated(self, kind: str, update: Json) -> str | None:
         if _MODE_UPDATE.fullmatch(str(members(update.get("content")).get("text"))):
             return None
+        if update.get("status") == "completed":
+            self._plan_file = self._plan_change(update) or self._plan_file
         return super()._updated(kind, update)

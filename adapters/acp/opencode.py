@@ -35,6 +35,7 @@ class OpencodeAdapter(AcpAdapter):
         "Its plugins, MCP servers, formatters and language servers run unasked, a project's too.",
         "A shell command inside one of its slash commands runs unasked.",
     )
+    must_ask = AcpAdapter.must_ask | {"bash", "write", "apply_patch"}
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
