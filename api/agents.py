@@ -43,6 +43,7 @@ def spec_for(name: str, agent: AgentConfig, args: Sequence[str], model: str | No
         command=(program, *rest),
         args=(*agent.args, *args),
         model=model,
+        approvals=agent.approvals,
     )
 
 

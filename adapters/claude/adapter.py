@@ -84,11 +84,7 @@ class ClaudeAdapter(Adapter):
         return command_line.without_proxy_for_loopback(env) if self.launch.endpoint else env
 
     def bypass(self) -> str | None:
-        if command_line.permission_mode(self.launch) == "dontAsk":
-            return (
-                "With --permission-mode dontAsk, Claude denies every call and never asks Nucleic."
-            )
-        return None
+        return command_line.bypass(self.launch)
 
     def login_probe(self) -> LoginProbe | None:
         return command_line.login_probe(self.launch)

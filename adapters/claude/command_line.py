@@ -52,6 +52,7 @@ _DROPPED_VARIABLES = (
 )
 
 _FLAGS_THAT_CAN_LOG_IN = ("--settings", "--managed-settings")
+_MANAGED_RULES_ONLY = re.compile(r'"allowManagedPermissionRulesOnly"\s*:\s*true')
 _LOGGED_IN = re.compile(rb'"loggedIn":\s*(true|false)')
 
 
@@ -84,16 +85,21 @@ def without_proxy_for_loopback(env: dict[str, str]) -> dict[str, str]:
     return env | {"no_proxy": hosts, "NO_PROXY": hosts}
 
 
-def permission_mode(launch: Launch) -> str:
+def permission_mode(launch: Launch) -> str | None:
     """The one that the user's flags ask for."""
-    mode = "default"
-    for arg, following in zip(launch.args, (*launch.args[1:], ""), strict=False):
-        flag, _, value = arg.partition("=")
-        if flag == "--dangerously-skip-permissions":
-            return "bypassPermissions"
-        if flag == "--permission-mode":
-            mode = value or following
-    return mode
+    if "--dangerously-skip-permissions" in launch.args:
+        return "bypassPermissions"
+    return _value_of("--permission-mode", launch.args)
+
+
+def bypass(launch: Launch) -> str | None:
+    if permission_mode(launch) == "dontAsk":
+        return "With --permission-mode dontAsk, Claude denies every call and never asks Nucleic."
+    if _value_of("--permission-prompts", launch.args) == "none":
+        return "With --permission-prompts none, Claude denies every call and never asks Nucleic."
+    if _MANAGED_RULES_ONLY.search(_value_of("--managed-settings", launch.args) or ""):
+        return "With allowManagedPermissionRulesOnly, Claude drops the rule that makes it ask."
+    return None
 
 
 def login_probe(launch: Launch) -> LoginProbe | None:
@@ -109,6 +115,15 @@ def logged_in(probe_stdout: bytes) -> bool | None:
 
 def _flags(args: tuple[str, ...]) -> list[str]:
     return [arg.partition("=")[0] for arg in args]
+
+
+def _value_of(flag: str, args: tuple[str, ...]) -> str | None:
+    found = None
+    for arg, following in zip(args, (*args[1:], ""), strict=False):
+        name, _, attached = arg.partition("=")
+        if name == flag:
+            found = attached or following
+    return found
 
 
 def _check(args: tuple[str, ...]) -> None:

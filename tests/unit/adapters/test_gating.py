@@ -76,6 +76,8 @@ def test_flags_that_keep_codex_from_asking_get_a_notice(args, notices):
     [
         (("--permission-mode", "plan"), []),
         (("--permission-mode", "dontAsk"), ["ungated"]),
+        (("--permission-prompts=none",), ["ungated"]),
+        (("--managed-settings", '{"allowManagedPermissionRulesOnly": true}'), ["ungated"]),
         (("--permission-mode=acceptEdits",), ["flag_overruled"]),
         (("--dangerously-skip-permissions",), ["flag_overruled"]),
     ],
