@@ -1,7 +1,7 @@
 """The public Python API. What this module exports is kept from one release to the next."""
 
 from nucleic.api.client import Client
-from nucleic.api.results import Approval, Finding, Rule, RuleCheck, RuleImport
+from nucleic.api.results import Approval, Finding, RepoSettings, Rule, RuleCheck, RuleImport
 from nucleic.approvals.ledger_types import AuditDay, AuditPurge, AuditRow
 from nucleic.core.errors import NucleicError
 from nucleic.core.info import ServiceStatus, Session
@@ -16,6 +16,7 @@ __all__ = [
     "Finding",
     "LoginService",
     "NucleicError",
+    "RepoSettings",
     "Rule",
     "RuleCheck",
     "RuleImport",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from nucleic.api import finding
 from nucleic.api.context import Caller
-from nucleic.api.results import Approval, Finding, Rule, RuleCheck, RuleImport
+from nucleic.api.results import Approval, Finding, RepoSettings, Rule, RuleCheck, RuleImport
 from nucleic.core.info import ServiceStatus, Session
 from nucleic.store import listing
 from nucleic.store.home import Home, SessionFolder
@@ -59,6 +59,8 @@ class Client:
         approve: Mode | None = None,
         on_ask: OnAsk = "wait",
         plan: bool = False,
+        worktree: bool = True,
+        setup: bool = True,
         resume_on_limit: bool = False,
         command_id: str | None = None,
     ) -> Session:
@@ -77,6 +79,8 @@ class Client:
             approve=approve,
             on_ask=on_ask,
             plan=plan,
+            worktree=worktree,
+            setup=setup,
             resume_on_limit=resume_on_limit,
         )
         return starting.run(self._caller, wish, command_id)
@@ -308,6 +312,18 @@ class Client:
         from nucleic.api import ruling
 
         return ruling.check(self._caller, command, cwd, approve)
+
+    def repo_settings(self, *, repo: Folder = None) -> RepoSettings | None:
+        """What `.nucleic.toml` says. None where it is missing or sets nothing."""
+        from nucleic.api import trusting
+
+        return trusting.repo_settings(self._caller, repo)
+
+    def trust(self, shown: RepoSettings) -> RepoSettings:
+        """Takes what `repo_settings` gave, so that only what was seen is trusted."""
+        from nucleic.api import trusting
+
+        return trusting.trust(self._caller, shown)
 
     def service_status(self) -> ServiceStatus:
         from nucleic.supervisor import control

@@ -39,7 +39,9 @@ def folder_of(caller: Caller, reference: str, *, prefix: bool = False) -> Sessio
         return caller.home.session(reference)
     known = listing.sessions(caller.home)
     exact = [session for session in known if session.name == reference]
+    exact = [session for session in exact if session.status != "archived"] or exact
     near = [s for s in known if reference and any(t.startswith(reference) for t in (s.name, s.id))]
+    near = [session for session in near if session.status != "archived"] or near
     matches = exact or (near if prefix else [])
     if len(matches) == 1:
         return caller.home.session(matches[0].id)

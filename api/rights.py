@@ -50,6 +50,8 @@ def starting_mode(
     widest = MODES.index("ask" if parent.planning else parent.approve)
     if wanted is not None and MODES.index(wanted) > widest:
         raise guard.refusal(f"start a session in a wider mode than its own ({MODES[widest]})")
+    if place.in_place and place.worktree != parent.setup.place.worktree:
+        raise guard.refusal("start a session outside a worktree")
     if agent_args:
         raise guard.refusal("start a session with flags for its agent")
     if place.git_dir != parent.setup.place.git_dir:

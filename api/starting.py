@@ -14,7 +14,7 @@ from nucleic.core import names
 from nucleic.core.admission import check_prompt
 from nucleic.core.commands import Create
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.core.events import AgentSpec, Place, SessionStarted
+from nucleic.core.events import AgentSpec, Place, Scripts, SessionStarted
 from nucleic.core.info import Session
 from nucleic.core.jsonlines import well_formed
 from nucleic.core.limits import AGENT_ARGS_BYTES_MAX
@@ -22,6 +22,7 @@ from nucleic.core.risk import Mode, OnAsk
 from nucleic.processes.system import boot_id
 from nucleic.store.config import load_config
 from nucleic.store.loading import load
+from nucleic.store.repo_config import settings_for
 from nucleic.store.runtime import Runtime
 from nucleic.workers.launching import adapter_for
 from nucleic.worktrees import repository
@@ -42,6 +43,8 @@ class Wish:
     approve: Mode | None
     on_ask: OnAsk
     plan: bool
+    worktree: bool
+    setup: bool
 
 
 def run(caller: Caller, wish: Wish, command_id: str | None) -> Session:
@@ -66,7 +69,7 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
     _check_options(wish)
     config = load_config(caller.home)
     git = Git(str(_start_folder(wish)), caller.env)
-    place = _place(caller, git, wish.base)
+    place, scripts = _place(caller, git, wish)
     mode = rights.starting_mode(caller, wish.approve, config.approve, place, wish.agent_args)
     agent_name, agent = agents.choose(config, wish.agent, caller.env)
     spec = agents.spec_for(agent_name, agent, wish.agent_args, wish.model)
@@ -82,6 +85,7 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
         approve=mode,
         on_ask=wish.on_ask,
         plan=wish.plan,
+        scripts=scripts,
     )
     branches = repository.session_branches(git)
     command = Create(draft=draft, prompt=prompt, name_is_fixed=bool(wish.name), branches=branches)
@@ -94,7 +98,7 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
             Runtime.of(caller.home).environment_file(session_id).unlink(missing_ok=True)
         raise
     rights.point_to_import(caller, place)
-    if repository.has_uncommitted_changes(git):
+    if wish.worktree and repository.has_uncommitted_changes(git):
         caller.notify(
             f"Your uncommitted changes are left out: the session starts from {place.base}."
         )
@@ -102,6 +106,13 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
 
 def _check_options(wish: Wish) -> None:
     rights.check_choices(wish.approve, wish.on_ask)
+    if wish.base is not None and not wish.worktree:
+        raise NucleicError(
+            "bad_argument",
+            "A session with no worktree works on your checkout as it is, so it can have no base.",
+            "leave out --base or --no-worktree",
+            Exit.USAGE,
+        )
     for option, label in (("--name", wish.name), ("--group", wish.group)):
         if label is not None:
             names.check_label(label, option)
@@ -125,23 +136,25 @@ def _start_folder(wish: Wish) -> Path:
         ) from None
 
 
-def _place(caller: Caller, git: Git, ref: str | None) -> Place:
+def _place(caller: Caller, git: Git, wish: Wish) -> tuple[Place, Scripts]:
     checkout = repository.find_checkout(Path(git.cwd), caller.env)
     git.check_version()
-    base = repository.resolve_base(git, ref)
-    repo = checkout.root
-    if Path(repo).is_relative_to(caller.home.worktrees):  # Another session's, which may go away.
-        repo = git.run("worktree", "list", "--porcelain", "-z").split("\0")[0].partition(" ")[2]
-    return Place(
+    repo = repository.users_checkout(checkout, caller.home.worktrees, caller.env)
+    settings = settings_for(caller.home, repo)
+    base = repository.resolve_base(git, (wish.base or settings.base) if wish.worktree else None)
+    place = Place(
         repo=repo,
         git_dir=checkout.git_dir,
-        worktree="",
-        branch="",
+        worktree="" if wish.worktree else checkout.root,
+        branch="" if wish.worktree else base.target or "",
         base=base.label,
         base_commit=base.commit,
         target=base.target,
         subfolder=checkout.subfolder,
+        in_place=not wish.worktree,
     )
+    scripts = Scripts(setup=settings.setup, teardown=settings.teardown)
+    return place, scripts if wish.worktree and wish.setup else Scripts()
 
 
 def _check_agent(spec: AgentSpec, cwd: str, env: dict[str, str], *, plan: bool) -> None:

@@ -32,7 +32,7 @@ def trust(caller: Caller, shown: RepoSettings) -> RepoSettings:
     except OSError as error:
         raise NucleicError(
             "home_unusable",
-            f"Nothing was trusted, because {caller.home.trusted} cannot be written: {error.strerror}.",
+            f"Nothing was trusted: {caller.home.trusted} cannot be written: {error.strerror}.",
             "free some space, or mend its permissions",
         ) from None
     return _described(caller, file)

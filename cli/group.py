@@ -33,6 +33,9 @@ SECTIONS = {
         "set": "rules",
         "audit": "audit",
     },
+    "Land": {
+        "trust": "trust",
+    },
     "Maintain": {"service": "service", "doctor": "doctor"},
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}

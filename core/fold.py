@@ -31,6 +31,7 @@ def begin(record: Record) -> State:
         raise ValueError("it does not open with session_started")
     state = State(record.session, 1, record.time, record.time, event, event.boot_id)
     state = replace(state, approve=event.approve, on_ask=event.on_ask, planning=event.plan)
+    state = replace(state, setup_due=bool(event.scripts.setup))
     return replace(_remember(state, event), model=event.agent.model, wanted_model=event.agent.model)
 
 
@@ -54,7 +55,18 @@ def _remember(s: State, event: e.Event) -> State:
 def _apply(s: State, record: Record) -> State:
     match event := record.event:
         case e.WorktreeReady():
-            return replace(s, admin_dir=event.admin_dir)
+            return replace(s, admin_dir=event.admin_dir, checkpoint_due=True)
+        case e.SetupFinished():
+            return replace(s, setup_due=event.exit_code != 0)
+        case e.Checkpoint():
+            return replace(_changed(s, event), checkpoint_due=False)
+        case e.Rewound():
+            return replace(_changed(s, event), untold_rewind=event)
+        case e.Landed():
+            nothing = e.Changes(files_changed=0, lines_added=0, lines_removed=0)
+            return replace(s, landed=True, changes=nothing)
+        case e.SessionArchived():
+            return replace(s, archived=event)
         case e.SessionWoken():
             return replace(s, boot_id=event.boot_id)
         case e.SettingsChanged():
@@ -94,6 +106,7 @@ def _apply(s: State, record: Record) -> State:
             return replace(s, awaiting_slot=isinstance(event, e.SlotAwaited))
         case e.TurnStarted():
             s = replace(s, turn=Turn((), ()), turn_seq=record.seq, turns=s.turns + 1)
+            s = replace(s, untold_rewind=None if event.with_rewind else s.untold_rewind)
             return _sent(replace(s, summary_due=s.summary_due and not event.with_summary), event)
         case e.TurnSteered():
             return _sent(s, event)
@@ -115,13 +128,20 @@ def _apply(s: State, record: Record) -> State:
         case e.Usage():
             return _spent(s, event)
         case e.BackgroundChanged():
-            return _settled(replace(s, background=event.tasks))
+            has_ended = s.background > 0 and event.tasks == 0
+            s = replace(s, background=event.tasks, checkpoint_due=s.checkpoint_due or has_ended)
+            return _settled(s)
         case _:
             return s
 
 
 def _halted(s: State, halt: Halt) -> State:
     return replace(s, halt=halt, continuation_due=False, reviving=False, awaiting_slot=False)
+
+
+def _changed(s: State, event: e.Changes) -> State:
+    changes = e.Changes(**{name: getattr(event, name) for name in e.Changes.model_fields})
+    return replace(s, changes=changes, landed=s.landed and changes.files_changed == 0)
 
 
 def _crashed(s: State) -> State:
@@ -162,7 +182,7 @@ def _turn_finished(s: State, event: e.TurnFinished, time: str) -> State:
     if s.turn is None:
         return s
     asks, was_asked_for = s.turn.asks, s.interrupting
-    s = replace(s, turn=None, interrupting=False)
+    s = replace(s, turn=None, interrupting=False, checkpoint_due=True)
     if event.outcome == "completed":
         too_late = was_asked_for and not s.queue
         return replace(s, turns_completed=s.turns_completed + 1, halt=None if too_late else s.halt)

@@ -63,6 +63,10 @@ class Session:
     lines_added: int | None = None
     lines_removed: int | None = None
     landed: bool | None = None
+    target: str | None = None
+    in_place: bool = False
+    port: int | None = None
+    rescue_ref: str | None = None
     resets_at: str | None = None
     resumes_on_reset: bool = False
 

@@ -72,6 +72,18 @@ def continuation(asked: Sequence[str]) -> str:
     return f"{opening}\n\n{quotes.decode(errors='ignore')}\n\n{closing}"
 
 
+def rewind_note(rewound: e.Rewound) -> str:
+    if rewound.turn is None:
+        change = "undid a rewind of the worktree's files"
+    else:
+        when = f"after turn {rewound.turn}" if rewound.turn else "before your first turn"
+        change = f"put the worktree's files back as they were {when}"
+    return (
+        f"Note: the user {change}. Commits and ignored files were not changed. "
+        "Read a file again before you rely on what you remember of it."
+    )
+
+
 def summary(history: Iterable[e.Event]) -> str:
     """Tells a new conversation about the lost one: the first prompt, and the latest exchanges."""
     entries = [entry for event in history if (entry := _summary_entry(event))]

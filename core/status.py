@@ -6,7 +6,7 @@ from nucleic.core.state import State
 
 def status_of(s: State) -> Status:
     if s.stopped:
-        return "stopped"
+        return "archived" if s.archived else "stopped"
     if s.waiting:
         return "waiting"
     if s.turn is not None:
@@ -17,7 +17,11 @@ def status_of(s: State) -> Status:
         return "queued"
     if s.has_work or s.reviving:
         return "running" if s.agent_ready else "starting"
-    return "running" if s.agent_active else "idle"
+    return "running" if s.agent_active or _is_checkpointing(s) else "idle"
+
+
+def _is_checkpointing(s: State) -> bool:
+    return s.checkpoint_due and s.turn is None and not s.setup_due and s.worker_pid is not None
 
 
 def stage_of(s: State) -> str | None:
@@ -26,6 +30,10 @@ def stage_of(s: State) -> str | None:
             return "slot"
         case "starting" if s.admin_dir is None:
             return "worktree"
+        case "starting" if s.setup_due:
+            return "setup"
+        case "running" | "interrupted" | "limited" | "failed" if _is_checkpointing(s):
+            return "checkpoint"
         case "starting":
             return "recovery" if s.reviving else "agent"
         case "running" if s.interrupting:
@@ -54,12 +62,12 @@ def describe(s: State) -> Session:
         status=status,
         stage=stage_of(s),
         reason=halt.reason if halt else None,
-        fix=_fix(halt.fix, resume) if halt else resume if s.stopped else None,
+        fix=_fix(halt.fix, resume) if halt else resume if status == "stopped" else None,
         prompt=s.first_prompt.text if s.first_prompt else None,
         last_message=s.last_message.text if s.last_message else None,
         repo=place.repo,
         worktree=place.worktree,
-        branch=place.branch,
+        branch=place.branch or None,
         base=place.base,
         created_at=s.created_at,
         updated_at=s.updated_at,
@@ -74,6 +82,13 @@ def describe(s: State) -> Session:
         tokens_in=s.tokens_in,
         tokens_out=s.tokens_out,
         cost_usd=s.cost_usd,
+        lines_added=s.changes.lines_added,
+        lines_removed=s.changes.lines_removed,
+        landed=s.landed,
+        target=place.target,
+        in_place=place.in_place,
+        port=s.setup.port,
+        rescue_ref=s.archived.rescue_ref if s.archived else None,
         resets_at=halt.resets_at if halt else None,
         resumes_on_reset=halt is not None and s.resumes_on_reset,
     )

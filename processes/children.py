@@ -51,6 +51,11 @@ def forget(child: subprocess.Popen[bytes]) -> None:
         _awaited.discard(child.pid)
 
 
+def is_awaited(pid: int) -> bool:
+    with _awaited_lock:
+        return pid in _awaited
+
+
 def run(
     argv: Sequence[str], cwd: str, env: Mapping[str, str], timeout_s: float, stdin: bytes = b""
 ) -> Finished:

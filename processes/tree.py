@@ -14,6 +14,7 @@ from collections.abc import Iterable
 import psutil
 
 from nucleic.processes import own, system
+from nucleic.processes.children import is_awaited
 from nucleic.processes.identity import Identity
 
 MARKER = "NUCLEIC_AGENT"
@@ -40,7 +41,8 @@ def members(
         if system.has_variable(pid, MARKER, marker):
             unvisited.append(process)
     if parent is not None and parent.is_alive():
-        unvisited += children[parent.pid]
+        # What this process runs for itself, and has not marked, is not the agent's.
+        unvisited += (child for child in children[parent.pid] if not is_awaited(child.pid))
     found: set[Identity] = set()
     while unvisited:
         process = unvisited.pop()

@@ -42,13 +42,22 @@ class RecoveryConfig(Table):
         return RestartPolicy(self.max_restarts, self.backoff_s)
 
 
+class RepoConfig(Table):
+    setup: Text | None = None
+    teardown: Text | None = None
+    base: Text | None = None
+    check: Text | None = None
+
+
 class Config(Table):
     default_agent: str | None = None
     approve: Mode = "edits"
     sleep_after_s: Annotated[float, Field(ge=0, le=365 * 86400)] = 900
     max_running: Count = 32
+    max_starting: Count = 4
     unresponsive_after_s: Seconds = 15
     agents: dict[str, AgentConfig] = Field(default_factory=dict)
+    repos: dict[Text, RepoConfig] = Field(default_factory=dict)
     recovery: RecoveryConfig = RecoveryConfig()
 
     def all_agents(self) -> dict[str, AgentConfig]:

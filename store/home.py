@@ -34,6 +34,15 @@ class SessionFolder:
         return self.path / "blobs"
 
     @property
+    def hold(self) -> Path:
+        """While a command has this locked, no turn starts."""
+        return self.path / "hold"
+
+    @property
+    def ignored(self) -> Path:
+        return self.path / "ignored.json"
+
+    @property
     def kill_intent(self) -> Path:
         return self.path / "kill"
 
@@ -73,6 +82,10 @@ class Home:
     @property
     def rules_file(self) -> Path:
         return self.root / "rules.toml"
+
+    @property
+    def trusted(self) -> Path:
+        return self.root / "trusted"
 
     @property
     def sessions(self) -> Path:

@@ -62,6 +62,10 @@ class Runtime:
     def slots(self) -> Path:
         return self.path / "slots"
 
+    @property
+    def setup_slots(self) -> Path:
+        return self.path / "setup-slots"
+
     def environment_file(self, session_id: str) -> Path:
         return self.path / f"env-{session_id}"
 
@@ -81,7 +85,8 @@ class Runtime:
         """For when nothing runs. Environments stay, so that sessions resume with their own."""
         for socket in (self.commands_socket, self.publish_socket, self.subscribe_socket):
             socket.unlink(missing_ok=True)
-        shutil.rmtree(self.slots, ignore_errors=True)
+        for slots in (self.slots, self.setup_slots):
+            shutil.rmtree(slots, ignore_errors=True)
         with contextlib.suppress(OSError):
             self.path.rmdir()
 

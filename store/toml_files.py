@@ -27,6 +27,10 @@ T = TypeVar("T", bound=Table)
 
 
 def read_toml(path: Path, shape: type[T]) -> T:
+    return parse_toml(path, read_bytes(path), shape)
+
+
+def read_bytes(path: Path) -> bytes:
     """A missing file is an empty one."""
     try:
         with path.open("rb") as file:
@@ -35,7 +39,7 @@ def read_toml(path: Path, shape: type[T]) -> T:
         data = b""
     except OSError as error:
         raise _bad(path, error.strerror or "it cannot be opened") from None
-    return parse_toml(path, data, shape)
+    return data
 
 
 def parse_toml(path: Path, data: bytes, shape: type[T]) -> T:

@@ -9,16 +9,21 @@ from nucleic.core.admission import check_prompt
 from nucleic.core.commands import Create
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.events import Place, PromptQueued
+from nucleic.core.info import Session
 from nucleic.store import journal, listing
 from nucleic.store.home import Home, SessionFolder
+from nucleic.supervisor.ports import choose_port
 
 
 def register(home: Home, folder: SessionFolder, command_id: str, command: Create) -> None:
     if folder.path.exists():
         return  # A retry.
     check_prompt(command.prompt)
-    name, place = _choose(home, command)
-    update = {"name": name, "place": place, "command_id": command_id}
+    sessions = [session for session in listing.sessions(home) if session.status != "archived"]
+    name, place = _choose(home, command, sessions)
+    taken = {session.port for session in sessions}
+    port = choose_port(folder.id, taken, probe=bool(command.draft.scripts.setup))
+    update = {"name": name, "place": place, "port": port, "command_id": command_id}
     try:
         journal.create(
             folder, [command.draft.model_copy(update=update), PromptQueued(text=command.prompt)]
@@ -31,10 +36,9 @@ def register(home: Home, folder: SessionFolder, command_id: str, command: Create
         ) from None
 
 
-def _choose(home: Home, command: Create) -> tuple[str, Place]:
+def _choose(home: Home, command: Create, sessions: list[Session]) -> tuple[str, Place]:
     wish, place = command.draft.name, command.draft.place
-    sessions = listing.sessions(home)
-    taken = {label for s in sessions if s.status != "archived" for label in (s.name, s.id)}
+    taken = {label for s in sessions for label in (s.name, s.id)}
     if command.name_is_fixed and wish in taken:
         raise NucleicError(
             "name_in_use",
@@ -42,6 +46,8 @@ def _choose(home: Home, command: Create) -> tuple[str, Place]:
             f"choose another --name, or talk to that one: nucleic send {wish} TEXT",
             Exit.REFUSED,
         )
+    if place.in_place:
+        return next(label for label in names.variants(wish) if label not in taken), place
     parent = home.worktrees / _repository_key(place)
     # Sessions whose worktree and branch are promised, but may not exist yet.
     siblings = [s for s in sessions if s.worktree and Path(s.worktree).parent == parent]

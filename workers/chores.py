@@ -47,4 +47,4 @@ class Chores:
         self.under_way = None
         if not (was_cut_off and any(isinstance(event, e.SessionFailed) for event in events)):
             self._backlog.add_events(events)
-        self._backlog.add(lambda: self.leave_line() or ())
+        self._world.setup_slot.release()

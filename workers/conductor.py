@@ -6,6 +6,7 @@ state came about just now or was read back after a crash, and a write that fails
 """
 
 import math
+from collections.abc import Sequence
 
 from nucleic.core import events as e
 from nucleic.core.admission import admit
@@ -18,6 +19,7 @@ from nucleic.store.files import DiskFull
 from nucleic.store.transcript import Damaged
 from nucleic.workers import prompting
 from nucleic.workers.backlog import Backlog
+from nucleic.workers.chores import Chores
 from nucleic.workers.dialogue import Dialogue
 from nucleic.workers.lifecycle import START_TIMEOUT_S, Lifecycle
 from nucleic.workers.ports import World
@@ -35,7 +37,7 @@ class Conductor:
         self._world = world
         self._backlog = Backlog(world.journal)
         self._agent = Lifecycle(world, self._backlog)
-        self._is_preparing = False
+        self._chores = Chores(world, self._backlog)
         self._shutdown_reason: str | None = None
         self._interrupted: tuple[int, float] | None = None  # Which turn, and when.
         self._busy_at = world.clock.monotonic()
@@ -83,10 +85,12 @@ class Conductor:
         self._backlog.add(lambda: self._agent.after_exit(code, stderr, may_continue=may_continue))
         self.on_tick()
 
-    def on_workspace(self, outcome: e.WorktreeReady | e.SessionFailed) -> None:
-        self._is_preparing = False
-        if isinstance(outcome, e.WorktreeReady) or self._shutdown_reason is None:
-            self._backlog.add_events([outcome])
+    def on_script_output(self, output: e.ScriptOutput) -> None:
+        self._backlog.add_events([output])
+        self.on_tick()
+
+    def on_chore_done(self, events: Sequence[e.Event]) -> None:
+        self._chores.finish(events, was_cut_off=self._shutdown_reason is not None)
         self.on_tick()
 
     def on_shutdown(self, reason: str) -> None:
@@ -126,24 +130,28 @@ class Conductor:
             self._leave("shutdown")
         elif state.halt is not None and state.halt.fatal:
             self._leave("failed")
-        elif state.admin_dir is None and state.has_work:
-            self._prepare_worktree()
         elif state.continuation_due:
             self._world.journal.record([prompting.continuation(self._world.journal)])
         else:
-            may_start_turn = self._tend_slot()
-            self._tend_agent(is_wanted=may_start_turn or (state.reviving and not state.has_work))
+            has_chore = self._tend_chores()
+            may_start_turn = self._tend_slot(has_chore=has_chore)
+            wants_reviving = state.reviving and not (state.has_work or has_chore)
+            self._tend_agent(is_wanted=may_start_turn or wants_reviving)
             if self._agent.dialogue is not None and state.agent_ready:
                 self._converse(self._agent.dialogue, may_start_turn)
-            self._rest()
+            self._rest(has_chore=has_chore)
 
-    def _prepare_worktree(self) -> None:
-        # Not before the sweep is over: it would take our git for a leftover.
-        if self._agent.is_absent and not self._is_preparing:
-            self._is_preparing = True
-            self._world.workspace.prepare(self._state)
+    def _tend_chores(self) -> bool:
+        """Whether one is under way or due."""
+        chore = self._chores.due
+        if chore is None:
+            self._chores.leave_line()
+        # Not while leftovers are being swept away: what a chore starts would be taken for one.
+        elif not (self._chores.under_way or self._agent.is_ending or self._chores.start(chore)):
+            self._is_due(self._world.clock.monotonic() + _SLOT_POLL_S)
+        return chore is not None or self._chores.under_way is not None
 
-    def _tend_slot(self) -> bool:
+    def _tend_slot(self, *, has_chore: bool) -> bool:
         """Whether the next prompt may start a turn."""
         state, slot = self._state, self._world.slot
         if state.turn is not None and not state.waiting:
@@ -151,6 +159,12 @@ class Conductor:
             return False
         if state.pending or state.interrupting or not state.has_work:
             slot.release()
+            return False
+        if has_chore:
+            return False  # It keeps any slot that it has, so that a crash does not cost its place.
+        if self._world.is_held():
+            slot.release()
+            self._is_due(self._world.clock.monotonic() + _SLOT_POLL_S)
             return False
         since = min(prompt.in_line_since for prompt in state.queue)
         is_taken = slot.try_take(since, self._world.config().max_running)
@@ -204,9 +218,9 @@ class Conductor:
         if self._is_due(self._interrupted[1] + INTERRUPT_TIMEOUT_S):
             self._agent.end("the agent ignored the interrupt")
 
-    def _rest(self) -> None:
+    def _rest(self, *, has_chore: bool) -> None:
         state, now = self._state, self._world.clock.monotonic()
-        is_busy = state.agent_active or state.has_work or state.reviving
+        is_busy = has_chore or state.agent_active or state.has_work or state.reviving
         if is_busy or self._was_busy:
             self._busy_at = now
         self._was_busy = is_busy
@@ -225,7 +239,7 @@ class Conductor:
         self._world.slot.release()
         if self._agent.dialogue is not None:
             self._agent.end("the session failed" if farewell == "failed" else "it went to sleep")
-        if self._agent.is_absent and not self._is_preparing:
+        if self._agent.is_absent and not self._chores.under_way:
             self._world.journal.record([e.WorkerLeft(reason=farewell)])
             self._world.journal.sync()
             self.has_left = True

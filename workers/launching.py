@@ -59,16 +59,24 @@ def adapter_for(spec: AgentSpec, cwd: str, env: Mapping[str, str]) -> Adapter:
     return ADAPTERS[adapter_name(spec)](_launch(spec, cwd, env))
 
 
-def session_environment(home: Home, session_id: str) -> dict[str, str]:
+def session_environment(home: Home, state: State) -> dict[str, str]:
     """That of the shell that started the session, marked so that its processes can be found."""
-    env = Runtime.of(home).load_environment(session_id)
+    env = Runtime.of(home).load_environment(state.id)
     if env is None:
         raise NucleicError(
             "environment_lost",
             "The environment that it was started with is gone from the runtime folder.",
             "go to a shell that has the agent's login",
         )
-    return without_repository(env) | {MARKER: agent_marker(home, session_id)}
+    return (
+        without_repository(env) | script_variables(state) | {MARKER: agent_marker(home, state.id)}
+    )
+
+
+def script_variables(state: State) -> dict[str, str]:
+    """What the agent and the repository's commands are told about their session."""
+    port = {} if state.setup.port is None else {"NUCLEIC_PORT": str(state.setup.port)}
+    return port | {"NUCLEIC_SESSION": state.id, "NUCLEIC_REPO": state.setup.place.repo}
 
 
 def find_program(spec: AgentSpec, env: Mapping[str, str]) -> str:

@@ -49,6 +49,10 @@ class Lifecycle:
     def is_absent(self) -> bool:
         return self.dialogue is None and self._ending is None
 
+    @property
+    def is_ending(self) -> bool:
+        return self._ending is not None
+
     def launch(self) -> None:
         state = self._state
         self._is_resuming = state.has_history and self._failed_resumes < RESUME_ATTEMPTS_MAX

@@ -1,8 +1,8 @@
 """What a session's logic needs from the world. The worker process is one such world."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from nucleic.adapters.base import Adapter
 from nucleic.approvals.policy import Verdict
@@ -11,6 +11,8 @@ from nucleic.core.model import Json
 from nucleic.core.records import Record
 from nucleic.core.state import State
 from nucleic.store.config import Config
+
+Chore = Literal["create", "set_up", "checkpoint"]
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,8 @@ class HostPort(Protocol):
 
 
 class WorkspacePort(Protocol):
-    def prepare(self, state: State) -> None:
-        """Answered by `Conductor.on_workspace`."""
+    def start(self, chore: Chore, state: State) -> None:
+        """Answered by `Conductor.on_chore_done`."""
 
 
 class GatePort(Protocol):
@@ -74,5 +76,7 @@ class World:
     workspace: WorkspacePort
     gate: GatePort
     slot: SlotPort
+    setup_slot: SlotPort
+    is_held: Callable[[], bool]  # By a command such as `merge`.
     clock: Clock
     config: ConfigSource

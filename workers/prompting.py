@@ -21,14 +21,17 @@ def continuation(journal: JournalPort) -> e.PromptQueued:
 
 
 def opening(journal: JournalPort, prompt: QueuedPrompt) -> tuple[e.TurnStarted, str]:
-    """The mark and the text that open a turn. A lost conversation's summary rides in front."""
-    text = prompt_text(journal, prompt.seq)
-    # A slash command works only at the very start, so the summary waits for the next prompt.
-    if journal.state.summary_due and not text.startswith("/"):
-        with_summary = f"{_summary(journal)}\n\n{text}"
-        if len(with_summary.encode()) <= PROMPT_BYTES_MAX:
-            return e.TurnStarted(prompt=prompt.seq, with_summary=True), with_summary
-    return e.TurnStarted(prompt=prompt.seq), text
+    """The mark and the text that open a turn. What the agent has yet to be told rides in front."""
+    state, text = journal.state, prompt_text(journal, prompt.seq)
+    news = [_summary(journal)] if state.summary_due else []
+    news += [recovery.rewind_note(state.untold_rewind)] if state.untold_rewind else []
+    with_news = "\n\n".join([*news, text])
+    # A slash command works only at the very start, so the news waits for the next prompt.
+    if text.startswith("/") or len(with_news.encode()) > PROMPT_BYTES_MAX:
+        return e.TurnStarted(prompt=prompt.seq), text
+    is_rewound = state.untold_rewind is not None
+    mark = e.TurnStarted(prompt=prompt.seq, with_summary=state.summary_due, with_rewind=is_rewound)
+    return mark, with_news
 
 
 def _summary(journal: JournalPort) -> str:

@@ -12,7 +12,7 @@ from nucleic.approvals.ledger_writer import LedgerWriter
 from nucleic.broker.events import Publisher
 from nucleic.broker.messages import worker_address
 from nucleic.broker.serving import Endpoint, Incoming
-from nucleic.core.events import SessionFailed, WorkerStarted, WorktreeReady
+from nucleic.core.events import Event, ScriptOutput, WorkerStarted
 from nucleic.core.records import Record
 from nucleic.core.rows import INERT_KINDS
 from nucleic.core.version import VERSION
@@ -23,7 +23,7 @@ from nucleic.processes.timers import Alarm
 from nucleic.store.config import LiveConfig
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.journal import Journal
-from nucleic.store.locks import Lock
+from nucleic.store.locks import Lock, holder_of
 from nucleic.store.runtime import Runtime
 from nucleic.store.slots import Slot
 from nucleic.telemetry.log import log
@@ -56,11 +56,18 @@ class Worker:
         self._ticks = Alarm(lambda: self._post(self._conductor.on_tick))
         self._syncs = Alarm(self._journal.sync)
         self._host = AgentHost(home, folder.id, self._on_output, self._on_gone, self._on_call)
-        workspace = Workspace(home, self._on_workspace)
-        slot = Slot(runtime.slots, folder.id)
-        self._conductor = Conductor(
-            World(self._journal, self._host, workspace, Gate(home), slot, time, self._config)
+        world = World(
+            journal=self._journal,
+            host=self._host,
+            workspace=Workspace(home, self._on_script_output, self._on_chore_done),
+            gate=Gate(home),
+            slot=Slot(runtime.slots, folder.id),
+            setup_slot=Slot(runtime.setup_slots, folder.id),
+            is_held=lambda: holder_of(folder.hold) is not None,
+            clock=time,
+            config=self._config,
         )
+        self._conductor = Conductor(world)
 
     def start(self) -> None:
         me = Identity.of(os.getpid())
@@ -107,8 +114,11 @@ class Worker:
 
         self._post(take)
 
-    def _on_workspace(self, outcome: WorktreeReady | SessionFailed) -> None:
-        self._post(lambda: self._conductor.on_workspace(outcome))
+    def _on_script_output(self, output: ScriptOutput) -> None:
+        self._post(lambda: self._conductor.on_script_output(output))
+
+    def _on_chore_done(self, events: Sequence[Event]) -> None:
+        self._post(lambda: self._conductor.on_chore_done(events))
 
     def _stored(self, records: Sequence[Record]) -> None:
         self._unpublished += records

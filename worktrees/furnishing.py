@@ -47,7 +47,7 @@ def _clone_locally(worktree: Git, name: str, local: Path, update: tuple[str, ...
     if not (local / ".git").exists():
         return False
     origin = Git(str(local), worktree.env).query("remote", "get-url", "origin")
-    # The file transport is off for submodules because a repository chooses their URLs. We chose this.
+    # Git forbids local URLs here because a repository could choose one. This one is ours.
     settings = {"protocol.file.allow": "always", f"submodule.{name}.url": str(local)}
     finished = worktree.configured(settings).attempt(*update, timeout_s=WORK_TIMEOUT_S)
     inner = Git.at_root(os.path.join(worktree.cwd, update[-1]), worktree.env)
@@ -57,7 +57,7 @@ def _clone_locally(worktree: Git, name: str, local: Path, update: tuple[str, ...
 
 
 def _included(repo: Git, worktree: Git) -> list[str]:
-    """Files that match .worktreeinclude and are ignored, so that none can be committed by accident."""
+    """Only files that are ignored, so that none can be committed by accident."""
     if not os.path.isfile(os.path.join(repo.cwd, INCLUDE_FILE)):
         return []
     listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")

@@ -1,8 +1,8 @@
 """How a session's work stands to a branch: what is new in it, and what merging it would give.
 
 A squash or a rebase leaves no trace of the session's commits in the branch, so git would take work
-that has landed for new, and find false conflicts. A ref therefore names the commit that each landing
-was made from. It is written before the landing, and counts only while the branch holds the result,
+that has landed for new, and find false conflicts. A ref therefore names the commit that each
+landing was made from. It is written first, and counts only while the branch holds the result,
 so it is right after a crash, and after the user takes a landing back.
 """
 

@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping
 
 from nucleic.adapters.base import Launch, LoginProbe
+from nucleic.adapters.claude import mcp
 from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.model import Json
 
 _PROTOCOL = (
     "--print",
@@ -12,10 +14,19 @@ _PROTOCOL = (
     "--output-format=stream-json",
     "--verbose",
     "--include-partial-messages",
-    "--permission-prompt-tool=stdio",
     "--permission-mode=default",
     "--disallowedTools=EnterWorktree,ExitWorktree",
 )
+
+_RETURN_TO_FOLDER = {"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1"}
+
+# Sent over stdin, where Claude merges them with the user's --settings. A second flag would not.
+GATING_SETTINGS: Json = {
+    "permissions": {"ask": ["*"]},  # An ask rule beats every allow rule and permission mode.
+    "sandbox": {"autoAllowBashIfSandboxed": False},
+    "useAutoModeDuringPlan": False,
+    "env": _RETURN_TO_FOLDER,  # Here too, as the user's settings could undo the variable.
+}
 
 _REFUSED_FLAGS = {
     "Nucleic speaks to it over stdin and stdout": (
@@ -41,6 +52,7 @@ _DROPPED_VARIABLES = (
 )
 
 _FLAGS_THAT_CAN_LOG_IN = ("--settings", "--managed-settings")
+_MANAGED_RULES_ONLY = re.compile(r'"allowManagedPermissionRulesOnly"\s*:\s*true')
 _LOGGED_IN = re.compile(rb'"loggedIn":\s*(true|false)')
 
 
@@ -51,6 +63,7 @@ def argv(launch: Launch) -> list[str]:
     return [
         *launch.program,
         *_PROTOCOL,
+        f"--permission-prompt-tool={mcp.PROMPT_TOOL if launch.endpoint else 'stdio'}",
         f"--resume={resume_id}" if resume_id else f"--session-id={launch.new_id}",
         *launch.args,
         *([f"--model={launch.model}"] if launch.model else []),
@@ -60,7 +73,33 @@ def argv(launch: Launch) -> list[str]:
 
 def environment(inherited: Mapping[str, str]) -> dict[str, str]:
     kept = {name: value for name, value in inherited.items() if name not in _DROPPED_VARIABLES}
-    return kept | {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"}
+    return kept | {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"} | _RETURN_TO_FOLDER
+
+
+def without_proxy_for_loopback(env: dict[str, str]) -> dict[str, str]:
+    """A proxy would be shown the token, and could not reach the worker."""
+    exempt = env.get("no_proxy") or env.get("NO_PROXY")
+    if exempt == "*" or not any(name.lower().endswith("_proxy") for name in env):
+        return env
+    hosts = f"{exempt},127.0.0.1" if exempt else "127.0.0.1"
+    return env | {"no_proxy": hosts, "NO_PROXY": hosts}
+
+
+def permission_mode(launch: Launch) -> str | None:
+    """The one that the user's flags ask for."""
+    if "--dangerously-skip-permissions" in launch.args:
+        return "bypassPermissions"
+    return _value_of("--permission-mode", launch.args)
+
+
+def bypass(launch: Launch) -> str | None:
+    if permission_mode(launch) == "dontAsk":
+        return "With --permission-mode dontAsk, Claude denies every call and never asks Nucleic."
+    if _value_of("--permission-prompts", launch.args) == "none":
+        return "With --permission-prompts none, Claude denies every call and never asks Nucleic."
+    if _MANAGED_RULES_ONLY.search(_value_of("--managed-settings", launch.args) or ""):
+        return "With allowManagedPermissionRulesOnly, Claude drops the rule that makes it ask."
+    return None
 
 
 def login_probe(launch: Launch) -> LoginProbe | None:
@@ -76,6 +115,15 @@ def logged_in(probe_stdout: bytes) -> bool | None:
 
 def _flags(args: tuple[str, ...]) -> list[str]:
     return [arg.partition("=")[0] for arg in args]
+
+
+def _value_of(flag: str, args: tuple[str, ...]) -> str | None:
+    found = None
+    for arg, following in zip(args, (*args[1:], ""), strict=False):
+        name, _, attached = arg.partition("=")
+        if name == flag:
+            found = attached or following
+    return found
 
 
 def _check(args: tuple[str, ...]) -> None:

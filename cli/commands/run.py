@@ -38,6 +38,12 @@ class PassesArgumentsOn(click.Command):
 @approve_option
 @on_ask_option
 @click.option("--plan", is_flag=True, help="Start in plan mode: read, then propose a plan.")
+@click.option(
+    "--no-worktree", "worktree", flag_value=False, default=True, help="Work in your own checkout."
+)
+@click.option(
+    "--no-setup", "setup", flag_value=False, default=True, help="Run neither setup nor teardown."
+)
 @click.option("--resume-on-limit", is_flag=True, help="Go on when a usage limit resets.")
 @click.option("-d", "--detach", is_flag=True, help="Print the session's id and return.")
 @json_option
@@ -61,7 +67,8 @@ def run(call: Invocation, /, prompt: str, detach: bool, on_ask: Any, **options: 
     except KeyboardInterrupt:
         call.tell("The session may have started all the same. See with: nucleic ls")
         return INTERRUPTED
-    call.tell(f"Started {session.name}: {session.agent} on {session.branch}, from {session.base}")
+    where = f"in {session.worktree}" if session.in_place else f"on {session.branch}"
+    call.tell(f"Started {session.name}: {session.agent} {where}, from {session.base}")
     if not detach:
         return see_through(call, session)
     if call.as_json:

@@ -21,7 +21,9 @@ def entry_text(screen: Screen, event: e.Event) -> str | None:
     if entry is None:
         return None
     text, style = entry
-    if isinstance(event, e.PromptQueued | e.Notice | e.TurnFinished | e.SessionFailed):
+    if isinstance(
+        event, e.PromptQueued | e.Notice | e.ScriptOutput | e.TurnFinished | e.SessionFailed
+    ):
         return screen.paint(text.rstrip().replace("\n", "\n  "), style)
     indent = "  " if getattr(event, "subagent", None) else ""
     indent += "  " if isinstance(event, e.ToolFinished | e.ApprovalResolved) else ""
@@ -63,6 +65,18 @@ def _entry(event: e.Event) -> Entry | None:
             return f"{mark} {event.text}", _NOTICE_STYLES[event.level]
         case e.SessionFailed():
             return f"✗ The session failed: {event.reason}", "red"
+        case e.SetupStarted():
+            return f"● Setup {event.command}", "cyan"
+        case e.ScriptOutput() if event.text.strip():
+            return "  " + event.text.strip("\n").replace("\r", "\n"), "dim"
+        case e.Rewound(turn=None):
+            return "· The last rewind was undone.", "dim"
+        case e.Rewound():
+            return f"· The files were put back to turn {event.turn}.", "dim"
+        case e.Landed():
+            return f"✓ Landed on {event.target} as {event.commit[:10]}.", "green"
+        case e.SessionArchived():
+            return "· Removed.", "dim"
         case e.SessionStopped():
             return "· Stopped.", "dim"
         case e.SessionResumed():

@@ -7,6 +7,8 @@ from nucleic.core.info import Session
 STAGES = {
     "slot": "Waiting for a free slot",
     "worktree": "Making the worktree",
+    "setup": "Running the setup command",
+    "checkpoint": "Taking a checkpoint",
     "agent": "Starting the agent",
     "recovery": "Recovering",
     "turn": "Working",

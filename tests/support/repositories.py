@@ -28,3 +28,12 @@ def make_repository(folder, branch="trunk", commit=True):
         git(folder, "add", "--all")
         git(folder, "commit", "--quiet", "--message", "Start")
     return folder
+
+
+def commit_files(folder, files, message="More"):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    git(folder, "add", "--", *files)
+    git(folder, "commit", "--quiet", "--message", message)
+    return git(folder, "rev-parse", "HEAD")

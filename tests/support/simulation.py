@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from unittest import mock
 
 from nucleic.adapters.base import Adapter, Asked, Launch, Received, ResumeRefused, Withdrawn
 from nucleic.approvals.assessment import Assessment, Ground, Part
@@ -118,6 +119,8 @@ class Simulation:
             self, [started(**setup), e.PromptQueued(text=prompt)]
         )
         self.rules = []
+        self.is_held = False
+        self.setup_slot = mock.Mock()
         self.slot_is_free = True
         self.holds_slot = False
         self.agent_lives = False
@@ -130,7 +133,17 @@ class Simulation:
 
     def start_worker(self):
         self.steps_to_crash, self._owed, self.holds_slot = None, [], False
-        world = World(self.journal, self, self, self, self, self, lambda: self.config)
+        world = World(
+            self.journal,
+            self,
+            self,
+            self,
+            self,
+            self.setup_slot,
+            lambda: self.is_held,
+            self,
+            lambda: self.config,
+        )
         self.conductor = Conductor(world)
         pid = next(self._ids)
         self.conductor.on_start(
@@ -154,6 +167,7 @@ class Simulation:
 
     def finish(self, outcome="completed", **fields):
         self.say(kind="turn_finished", outcome=outcome, **fields)
+        self.answer_owed()
 
     def command(self, command, command_id=None):
         return self.conductor.on_command(command_id or f"command-{next(self._ids)}", command)
@@ -217,8 +231,13 @@ class Simulation:
         if not any(owed.__name__ == "gone" for owed in self._owed):
             self._owed.append(gone)
 
-    def prepare(self, state):
-        self._owed.append(lambda: self.conductor.on_workspace(e.WorktreeReady(admin_dir="/admin")))
+    def start(self, chore, state):
+        done = {
+            "create": e.WorktreeReady(admin_dir="/admin"),
+            "set_up": e.SetupFinished(exit_code=0),
+            "checkpoint": e.Checkpoint(turn=state.turns, commit="c"),
+        }
+        self._owed.append(lambda: self.conductor.on_chore_done([done[chore]]))
 
     def judge(self, state, request):
         """A call's risk is its key, up to any dash."""
