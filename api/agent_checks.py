@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from importlib import resources
 
 from nucleic.adapters.base import Adapter
+from nucleic.adapters.registry import adapter_name
 from nucleic.api.agents import is_logged_in, spec_for
 from nucleic.api.checks import Verdict, ok, problem, warning
 from nucleic.api.context import Caller
@@ -41,9 +42,9 @@ def agents(caller: Caller) -> Iterator[Verdict]:
             yield problem(cause.message, cause.fix)
 
 
-def tested_versions(protocol: str) -> list[str]:
+def tested_versions(adapter: str) -> list[str]:
     """Those whose recorded conversations the adapter is held to."""
-    recordings = resources.files("nucleic.fixtures") / protocol
+    recordings = resources.files("nucleic.fixtures") / adapter
     folders = recordings.iterdir() if recordings.is_dir() else ()
     return sorted(folder.name for folder in folders if _VERSION.fullmatch(folder.name))
 
@@ -51,6 +52,9 @@ def tested_versions(protocol: str) -> list[str]:
 def _installed(spec: AgentSpec, adapter: Adapter, env: Mapping[str, str]) -> Iterator[Verdict]:
     try:
         adapter.argv()
+        if adapter_name(spec) == "acp":  # Nothing says that it takes --version.
+            yield ok(f"{spec.name} is installed.")
+            return
         argv = [*adapter.launch.program, "--version"]
         done = children.run(argv, "/", adapter.environment(env), _VERSION_TIMEOUT_S)
     except NucleicError as error:
@@ -64,11 +68,12 @@ def _installed(spec: AgentSpec, adapter: Adapter, env: Mapping[str, str]) -> Ite
         yield problem(f"{spec.name} does not work: --version {how}.", adapter.install_fix)
         return
     yield _version(spec, adapter, done.stdout.decode(errors="replace"))
-    yield _login(spec, adapter, env)
+    if adapter.login_probe() is not None:
+        yield _login(spec, adapter, env)
 
 
 def _version(spec: AgentSpec, adapter: Adapter, printed: str) -> Verdict:
-    found, tested = _VERSION.search(printed), tested_versions(spec.protocol)
+    found, tested = _VERSION.search(printed), tested_versions(adapter_name(spec))
     version = found[0] if found else "of unknown version"
     if version in tested:
         return ok(f"{spec.name} {version} is a version that Nucleic is tested with.")

@@ -52,14 +52,14 @@ class Keeper:
         self._folder = folder
         self._post = post
         self._worker: Identity | None = None
-        self._timers = 0
+        self._has_timer = False
         self._crashes = CrashStreak()
         self._start_at = 0.0
         self._last_crash: str | None = None  # Set once the restart policy has given up.
 
     @property
     def is_at_rest(self) -> bool:
-        return self._worker is None and self._timers == 0
+        return self._worker is None and not self._has_timer
 
     def on_command(self, command_id: str, command: Command) -> bool:
         if not self._folder.path.is_dir():
@@ -114,8 +114,7 @@ class Keeper:
             self._last_crash = None
         elif (delay_s := self._start_at - time.monotonic()) > 0:
             self._later(delay_s)
-        else:
-            child = self._tools.spawner.start_worker(folder.id)
+        elif (child := self._tools.spawner.start_worker(folder.id)) is not None:
             log("worker_assigned", session=folder.id, pid=child.pid)
             self._watch(Identity.of(child.pid) or Identity(child.pid, 0, ""), child)
 
@@ -171,9 +170,9 @@ class Keeper:
 
     def _later(self, delay_s: float) -> None:
         def ring() -> None:
-            self._timers -= 1
+            self._has_timer = False
             self.reconcile()
 
-        if self._timers == 0 or delay_s <= _LOOK_AGAIN_S:
-            self._timers += 1
+        if not self._has_timer:
+            self._has_timer = True
             timers.after(delay_s, lambda: self._post(ring))

@@ -12,16 +12,16 @@ from nucleic.core.errors import NucleicError
 OPEN_PROMPTS_MAX = 3
 DELIVERIES = {"queue": 16, "steer": 2, "interrupt": 1}
 STEPS = {
-    "RUN: true": 6,
+    "RUN: touch ran": 6,
     "WRITE: notes.txt hello": 2,
-    "RUN: true\nALSO: RUN: sleep 0.2": 2,
+    "RUN: touch ran\nALSO: RUN: sleep 0.2 > slept": 2,
     "STREAM: 8 80": 6,
     "STREAM: 100 0": 1,
     "SAY: hello": 2,
     "BIG: 300000": 0.2,  # Over the size of a row, so it goes to a blob.
 }
 # Every session's last turn, and a sibling's first. Its request is always allowed.
-SURE_SCRIPT = "RUN: true surely\nSAY: hello"
+SURE_SCRIPT = "RUN: touch surely\nSAY: hello"
 
 
 class User:

@@ -20,6 +20,7 @@ def replay(nucleic, agent, scenario):
 @pytest.mark.parametrize("answer", ["as recorded", "wrong"])
 def test_the_recorded_answer_is_taken_and_any_other_is_not(nucleic, agent, answer):
     nucleic.configure("[recovery]\nmax_restarts = 0")
+    nucleic.client.add_rule("ask", "*", everywhere=True)
     session, recorded = replay(nucleic, agent, "allow")
     if answer == "wrong":
         nucleic.client.deny(nucleic.approval(session).id)

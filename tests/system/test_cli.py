@@ -79,7 +79,7 @@ def test_an_endless_prompt_is_refused(unstarted):
 
 def test_wait_exits_with_the_highest_code_or_on_the_first_or_when_time_is_up(nucleic):
     idle, failed = nucleic.run("SAY: hi"), nucleic.run("FAIL: 500")
-    asking = nucleic.run("RUN: true")
+    asking = nucleic.run("RUN: touch made")
     held = nucleic.run(f"HOLD: {nucleic.gate()}")
 
     done = nucleic.cli("wait", idle.id, asking.id, failed.id, code=4)

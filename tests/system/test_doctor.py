@@ -43,6 +43,7 @@ def used(nucleic):
 
 def test_a_sound_machine_passes_and_nothing_is_made_or_started(unstarted):
     program(unstarted, "codex")
+    shutil.rmtree(unstarted.home)
     findings = unstarted.json("doctor")
     said = [finding["message"] for finding in findings]
     assert {"claude is logged in.", "codex is not installed."} <= set(said)
@@ -95,7 +96,7 @@ def test_one_fault_gives_one_finding(unstarted, case):
 def test_having_no_agent_at_all_is_a_problem(unstarted):
     program(unstarted, "claude")
     program(unstarted, "codex")
-    assert [(f.check, f.level) for f in faults(unstarted.client)] == [("agents", "problem")] * 2
+    assert [(f.check, f.level) for f in faults(unstarted.client)] == [("agents", "problem")] * 4
 
 
 def test_a_home_that_is_a_file_still_gets_a_report(unstarted):

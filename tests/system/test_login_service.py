@@ -50,6 +50,7 @@ def assert_it_ran_on(nucleic, session, gate):
 
 
 def test_restarting_the_units_own_command_leaves_two_turns_running_and_adopts_them(nucleic):
+    shutil.rmtree(nucleic.home)
     argv, env = job_in(nucleic.cli("service", "install", "--print").stdout)
     assert not nucleic.home.exists()
 
@@ -134,6 +135,7 @@ def test_installing_says_what_a_logout_would_end(nucleic, systemd):
 
 @pytest.mark.parametrize("present", [False, True])
 def test_with_no_login_manager_nothing_is_made(nucleic, present):
+    shutil.rmtree(nucleic.home)
     if present:
         StandIn.on_path_of(nucleic, "systemd").set(refuses=["*"])
     told = nucleic.cli("service", "install", code=1).stderr

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgpack
+import psutil
 import pytest
 import zmq
 
@@ -259,3 +260,17 @@ def test_commands_past_the_bounds_are_refused_at_once(nucleic):
         assert socket.poll(PATIENCE_S * 1000)
         reply = unpack(Reply, socket.recv_multipart()[-1])
     assert (reply.id, reply.error["code"]) == (str(INBOX_COMMANDS_MAX), "busy")
+
+
+def test_a_stop_also_ends_a_worker_that_was_still_starting(nucleic):
+    session, _ = holding(nucleic)
+    children = psutil.Process(nucleic.client.service_status().supervisor_pid).children()
+    [spare] = [
+        c for c in children if "nucleic.workers" in c.cmdline() and c.pid != session.worker_pid
+    ]
+    nucleic.signal(spare.pid, signal.SIGSTOP)
+    nucleic.signal(session.worker_pid)
+    until(lambda: f"pid={spare.pid}" in nucleic.logs(), "the spare to be given the session")
+    nucleic.client.stop_service()
+    assert not is_alive(spare.pid)
+    assert nucleic.show(session).status == "interrupted"

@@ -102,7 +102,6 @@ def test_a_write_that_fails_pauses_the_agent_and_allows_nothing(nucleic):
 def small_disk(unstarted):
     if os.geteuid() != 0 or os.environ.get("NUCLEIC_TEST_ISOLATED") != "1":
         pytest.skip("mounting a small disk needs root under scripts/isolated")
-    unstarted.home.mkdir(0o700)
     options = ["-t", "tmpfs", "-o", "size=8m,mode=700"]
     subprocess.run(["/bin/mount", *options, "small", unstarted.home], check=True)
     yield unstarted
