@@ -54,7 +54,7 @@ class Gate:
                 cwd=subfolder if os.path.isdir(subfolder) else place.worktree,
                 user_home=env.get("HOME") or os.path.expanduser("~"),
                 git_dir=place.git_dir,
-                branch=None if place.in_place else place.branch,
+                branch=place.branch,
                 protected=protected_paths(self._home),
             )
         return self._ground

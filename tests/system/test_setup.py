@@ -9,7 +9,6 @@ from nucleic.api import NucleicError
 from nucleic.core.limits import SCRIPT_OUTPUT_BYTES_MAX
 from nucleic.store.locks import Lock
 from tests.support.repositories import commit_files, git, make_repository
-from tests.support.waiting import until
 
 
 def output(nucleic, session):
@@ -109,9 +108,8 @@ def test_each_turn_is_kept_before_the_next_without_touching_the_index(nucleic):
 
 
 def test_a_session_can_work_in_the_users_own_checkout(nucleic):
-    session = nucleic.run("WRITE: a text\nRUN: git commit -am x", worktree=False, approve="auto")
-    assert nucleic.approval(session).risk == "outside"
-    until((nucleic.repo / "a").exists)
+    session = nucleic.settle(nucleic.run("WRITE: a text", worktree=False, approve="edits"))
+    assert git(nucleic.repo, "status", "--porcelain") == "?? a"
     assert (session.worktree, session.branch) == (str(nucleic.repo), "trunk")
     assert git(nucleic.repo, "branch", "--format=%(refname:short)") == "trunk"
     assert len(git(nucleic.repo, "worktree", "list").splitlines()) == 1
