@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 READY := .venv/.ready
 AGENTS := build/agents/.ready
-PYTEST := "$(BIN)/pytest" -n auto --maxprocesses 8 --dist worksteal
+# One more than the cores, since tests spend part of their time waiting for other processes.
+JOBS ?= $(shell $(PYTHON) -c "import os; print(min(8, os.cpu_count() + 1))")
+PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
 
 .PHONY: setup demo test check chaos test-agents test-install test-live constraints clean
 

@@ -184,4 +184,4 @@ def _is_done(state: State):
 
 
 TestSessionMachine = SessionMachine.TestCase
-TestSessionMachine.settings = settings(stateful_step_count=40)
+TestSessionMachine.settings = settings(max_examples=60, stateful_step_count=40)

@@ -8,12 +8,14 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
-from nucleic.api import Client
+from nucleic.api import Client, NucleicError
 from nucleic.processes.identity import Identity
 from nucleic.processes.system import has_variable
+from nucleic.supervisor import control
 from tests.support.real_agents import GIT_CONFIG, TOOLS
 from tests.support.repositories import make_repository
 from tests.support.waiting import PATIENCE_S, until
@@ -57,12 +59,14 @@ class Harness:
         draft.replace(self.home / "config.toml")
 
     def start_service(self):
+        """Through the client, which saves each test the start of one more Python."""
+        if not (SCRIPTS / "nucleic").exists():
+            raise BrokenHarness(f"{SCRIPTS} has no nucleic command; run: make setup")
         try:
-            done = self.cli("service", "start", code=None, timeout=SERVICE_READY_S)
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise BrokenHarness(f"nucleic service start: {error}") from None
-        if done.returncode != 0:
-            raise BrokenHarness(f"nucleic service start: {done.stderr}\n{self.logs()}")
+            with mock.patch.object(control, "START_TIMEOUT_S", SERVICE_READY_S):
+                self.client.start_service()
+        except NucleicError as error:
+            raise BrokenHarness(f"{error}\n{self.logs()}") from None
 
     # The installed command.
 

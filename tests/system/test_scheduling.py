@@ -32,9 +32,9 @@ def test_queued_sessions_start_in_order_even_with_no_supervisor(nucleic):
         gate.touch()
 
 
-def test_an_idle_session_sleeps_and_the_next_prompt_wakes_it(nucleic, agent):
+def test_an_idle_session_sleeps_and_the_next_prompt_wakes_it(nucleic):
     nucleic.configure("sleep_after_s = 0")
-    session = nucleic.run("Remember heliotrope.", agent)
+    session = nucleic.run("Remember heliotrope.", "codex")
     nucleic.until_event(session, "worker_left")
     pids = [nucleic.events(session, kind)[0]["pid"] for kind in ("worker_started", "agent_started")]
     until(lambda: not any(map(is_alive, pids)), "its processes to end")

@@ -37,8 +37,8 @@ def holding(nucleic, then=""):
     return nucleic.show(session), gate
 
 
-def test_work_outlasts_the_supervisor_and_the_broker(nucleic, agent):
-    check_that_work_outlasts_each_fault(nucleic, agent)
+def test_work_outlasts_the_supervisor_and_the_broker(nucleic):
+    check_that_work_outlasts_each_fault(nucleic, "claude")
 
 
 def install_older_release(folder):

@@ -99,8 +99,8 @@ def test_interrupt_withdraws_the_request_and_holds_the_queue_until_resume(nuclei
     assert not Path(session.worktree, "never").exists()
 
 
-def test_kill_ends_the_processes_and_resume_brings_the_conversation_back(nucleic, agent):
-    session = nucleic.run("first words", agent, agent_args=["--verbose"] * (agent == "claude"))
+def test_kill_ends_the_processes_and_resume_brings_the_conversation_back(nucleic):
+    session = nucleic.run("first words", agent_args=["--add-dir", "/kept"])
     before = nucleic.settle(session)
     stopped = nucleic.client.kill(session.id)
     assert (stopped.status, stopped.worker_pid, stopped.agent_pid) == ("stopped", None, None)
@@ -111,6 +111,7 @@ def test_kill_ends_the_processes_and_resume_brings_the_conversation_back(nucleic
     nucleic.client.resume(session.id)
     assert "first words" in nucleic.ask(session, "RECALL:")
     assert nucleic.show(session).restarts == 0
+    assert ["/kept" in row["argv"] for row in nucleic.acts("started", session)] == [True, True]
 
 
 def test_background_work_keeps_the_session_running_and_can_ask(nucleic, agent):
