@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from nucleic.api import finding
 from nucleic.api.context import Caller
+from nucleic.api.removal_results import Removal
 from nucleic.api.results import Approval, Finding, RepoSettings, Rule, RuleCheck, RuleImport
 from nucleic.core.info import ServiceStatus, Session
 from nucleic.store import listing
 from nucleic.store.home import Home, SessionFolder
+from nucleic.store.orphans import Orphan, find_orphans
 
 if TYPE_CHECKING:
     from datetime import date
 
     from nucleic.api.following import Follower
+    from nucleic.api.review_results import Conflict, Diff, Rewind
     from nucleic.approvals.ledger_types import AuditDay, AuditPurge, AuditRow
     from nucleic.core.records import Record
     from nucleic.core.risk import Mode, OnAsk, Risk
@@ -99,7 +102,7 @@ class Client:
         )
 
     def session(self, session: str, *, brief: bool = False) -> Session:
-        """With `brief`, long texts are cut as in `sessions`, which is quicker."""
+        """With `brief`, long texts are cut as in `sessions` and `conflicts` is left empty."""
         if brief:
             return listing.session(self._caller.home, self._folder(session))
         from nucleic.api import reading
@@ -324,6 +327,71 @@ class Client:
         from nucleic.api import trusting
 
         return trusting.trust(self._caller, shown)
+
+    def diff(
+        self,
+        session: str,
+        other: str | None = None,
+        *,
+        turn: int | None = None,
+        patch: bool = True,
+        binary: bool = True,
+    ) -> Diff:
+        """All that has not landed, or one `turn`, or from its files to those of `other`.
+
+        Without `binary`, the patch only names binary files.
+        """
+        from nucleic.api import reviewing
+
+        first, second = self._folder(session), None if other is None else self._folder(other)
+        return reviewing.diff(self._caller, first, second, turn, patch=patch, binary=binary)
+
+    def pager(self, session: str) -> str | None:
+        """The shell command that `git diff` would page through in the session's repository."""
+        from nucleic.api import reviewing
+
+        return reviewing.pager(self._caller, self._folder(session))
+
+    def rewind(self, session: str, turn: int) -> Rewind:
+        """Puts the files back as they were after that turn. Turn 0 is the start."""
+        from nucleic.api import rewinding
+
+        return rewinding.rewind(self._caller, self._folder(session), turn)
+
+    def undo_rewind(self, session: str) -> Rewind:
+        from nucleic.api import rewinding
+
+        return rewinding.rewind(self._caller, self._folder(session), None)
+
+    def conflicts(self, *, repo: Folder = None) -> list[Conflict]:
+        """By trial merges of live sessions' files. One that cannot be read gives a notice."""
+        from nucleic.api import conflicts
+
+        return conflicts.conflicts(self._caller, repo)
+
+    def remove(
+        self, session: str, *, force: bool = False, purge: bool = False, only_landed: bool = False
+    ) -> Removal:
+        """Stops and archives it, and deletes its worktree and branch. Unlanded work needs `force`.
+
+        With `only_landed`, it refuses one that `landed_sessions` would no longer give.
+        """
+        from nucleic.api import removing
+
+        folder = self._folder(session)
+        return removing.remove(
+            self._caller, folder, force=force, purge=purge, only_landed=only_landed
+        )
+
+    def landed_sessions(self) -> list[Session]:
+        """Those at rest whose work has all landed, and those whose removal was cut off."""
+        from nucleic.api import removing
+
+        return removing.landed(self._caller)
+
+    def orphans(self) -> list[Orphan]:
+        """Where the worktree folders and the sessions disagree. It needs no service."""
+        return find_orphans(self._caller.home)
 
     def service_status(self) -> ServiceStatus:
         from nucleic.supervisor import control

@@ -4,11 +4,13 @@ import os
 import shlex
 from pathlib import Path
 
+from nucleic.api import marking
 from nucleic.api.context import Caller
 from nucleic.core.errors import NucleicError
 from nucleic.core.info import Session
 from nucleic.store import listing
 from nucleic.store.home import SESSION_ID, SessionFolder
+from nucleic.store.orphans import holds_its_place
 
 # What needs a person comes first.
 _ORDER = ("waiting", "failed", "limited", "interrupted", "idle", "running", "starting", "queued")
@@ -25,7 +27,7 @@ def sessions(
     folder = None if repo is None else Path(repo).expanduser().resolve()
     chosen = [
         session
-        for session in listing.sessions(caller.home)
+        for session in marking.all_marked(caller.home, listing.sessions(caller.home))
         if (session.status == status if status else archived or session.status != "archived")
         and (group is None or session.group == group)
         and (folder is None or _holds(session, folder))
@@ -39,7 +41,7 @@ def folder_of(caller: Caller, reference: str, *, prefix: bool = False) -> Sessio
         return caller.home.session(reference)
     known = listing.sessions(caller.home)
     exact = [session for session in known if session.name == reference]
-    exact = [session for session in exact if session.status != "archived"] or exact
+    exact = [session for session in exact if holds_its_place(caller.home, session)] or exact
     near = [s for s in known if reference and any(t.startswith(reference) for t in (s.name, s.id))]
     near = [session for session in near if session.status != "archived"] or near
     matches = exact or (near if prefix else [])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from nucleic.api import marking
 from nucleic.api.context import Caller
 from nucleic.core.events import Message, PromptQueued, ToolStarted
 from nucleic.core.info import Session
@@ -17,7 +18,7 @@ from nucleic.store.transcript import Damaged, Reader, record_at, whole
 
 def session_in_full(caller: Caller, folder: SessionFolder) -> Session:
     """With the whole of the texts that a listing cuts."""
-    session = listing.session(caller.home, folder)
+    session = marking.one_marked(caller.home, listing.session(caller.home, folder))
     if max(len(session.prompt or ""), len(session.last_message or "")) < PREVIEW_CHARS_MAX:
         return session
     try:

@@ -34,6 +34,10 @@ SECTIONS = {
         "audit": "audit",
     },
     "Land": {
+        "diff": "reviewing",
+        "rewind": "reviewing",
+        "conflicts": "reviewing",
+        "rm": "rm",
         "trust": "trust",
     },
     "Maintain": {"service": "service", "doctor": "doctor"},

@@ -1,7 +1,7 @@
 """What clients see of a session. Plain dataclasses, because `ls` must not wait for pydantic."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self
 
 from nucleic.core.errors import Exit
@@ -63,6 +63,7 @@ class Session:
     lines_added: int | None = None
     lines_removed: int | None = None
     landed: bool | None = None
+    conflicts: list[str] = field(default_factory=list, hash=False)  # Its target, and sessions.
     target: str | None = None
     in_place: bool = False
     port: int | None = None
@@ -72,7 +73,7 @@ class Session:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        return cls(**{field.name: data[field.name] for field in fields(cls) if field.name in data})
+        return cls(**{each.name: data[each.name] for each in fields(cls) if each.name in data})
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

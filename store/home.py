@@ -43,6 +43,19 @@ class SessionFolder:
         return self.path / "ignored.json"
 
     @property
+    def marks(self) -> Path:
+        return self.path / "conflicts.json"
+
+    @property
+    def footprint(self) -> Path:
+        return self.path / "footprint.json"
+
+    @property
+    def removing(self) -> Path:
+        """While an archived session has this, `rm` has more to delete."""
+        return self.path / "removing"
+
+    @property
     def kill_intent(self) -> Path:
         return self.path / "kill"
 
@@ -94,6 +107,10 @@ class Home:
     @property
     def worktrees(self) -> Path:
         return self.root / "worktrees"
+
+    @property
+    def rescued(self) -> Path:
+        return self.root / "rescued"
 
     @property
     def logs(self) -> Path:

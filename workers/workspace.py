@@ -13,7 +13,7 @@ from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home
 from nucleic.workers.launching import session_environment
 from nucleic.workers.ports import Chore
-from nucleic.worktrees import checkpoints, creation, history, ignored
+from nucleic.worktrees import checkpoints, clashes, creation, history, ignored
 from nucleic.worktrees.furnishing import furnish
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
@@ -87,13 +87,16 @@ class Workspace:
             if state.turns == 0 and not place.in_place:
                 ignored.remember(git, self._home.session(state.id).ignored)
             work = snapshot(git)
-            commit = checkpoints.keep(git, refs, work, state.turns)
+            # A rewind has kept a killed turn's files already, and these are not that turn's.
+            is_kept = state.untold_rewind and checkpoints.find(git, refs.turn(state.turns))
+            commit = checkpoints.keep(git, refs, work, None if is_kept else state.turns)
             start = history.starting_point(git, refs, place, work.commit)
             totals = history.totals(git, start, work.tree)
         except (NucleicError, OSError) as error:
             cause = error.message if isinstance(error, NucleicError) else error.strerror
             text = f"No checkpoint was taken of turn {state.turns}: {cause}"
             return [_warning("checkpoint_failed", text), e.Checkpoint(turn=state.turns)]
+        clashes.refresh_own(git, self._home, state, work.commit)
         return [e.Checkpoint(turn=state.turns, commit=commit, **vars(totals))]
 
 

@@ -1,5 +1,7 @@
 """Keeps a worktree's files as they stand after each turn."""
 
+from collections.abc import Mapping
+
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.snapshots import Work, private_commit
@@ -7,14 +9,21 @@ from nucleic.worktrees.snapshots import Work, private_commit
 
 def keep(git: Git, refs: Refs, work: Work, turn: int | None) -> str:
     """Returns the checkpoint. `turn` is None for one between turns, such as around a rewind."""
-    previous = git.query("rev-parse", "--verify", "--quiet", refs.latest)
+    previous = find(git, refs.latest)
     # Background work can end after a turn's first checkpoint. The turn then starts where it did.
-    earlier = (
-        None if turn is None else git.query("rev-parse", "--verify", "-q", f"{refs.turn(turn)}^")
-    )
+    earlier = None if turn is None else find(git, f"{refs.turn(turn)}^")
     title = "Between turns" if turn is None else f"Turn {turn}"
     commit = private_commit(git, work.tree, [earlier, previous, work.head], title)
     names = [refs.latest] if turn is None else [refs.latest, refs.turn(turn)]
-    updates = "".join(f"update {name} {commit}\n" for name in names)
-    git.run("update-ref", "--stdin", stdin=updates.encode())
+    point(git, dict.fromkeys(names, commit))
     return commit
+
+
+def find(git: Git, ref: str) -> str | None:
+    return git.query("rev-parse", "--verify", "--quiet", ref)
+
+
+def point(git: Git, commits: Mapping[str, str]) -> None:
+    """Moves the refs together."""
+    updates = "".join(f"update {name} {commit}\n" for name, commit in commits.items())
+    git.run("update-ref", "--stdin", stdin=updates.encode())

@@ -24,6 +24,10 @@ class Refs:
     def before_rewind(self) -> str:
         return f"{self.root}/before-rewind"
 
+    def rewinding(self, turns: int) -> str:
+        """Where a rewind is going, until it is done. A later turn makes it void."""
+        return f"{self.root}/rewinding/{turns}"
+
     @property
     def landings(self) -> str:
         return f"{self.root}/landed"

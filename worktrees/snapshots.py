@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
 
+_ADD_TRIES = 4
 _IDENTITY = {
     f"GIT_{who}_{what}": value
     for who in ("AUTHOR", "COMMITTER")
@@ -30,18 +31,37 @@ class Work:
 def snapshot(git: Git) -> Work:
     """`git` stands at the worktree's root. Raises if any file cannot be taken."""
     head, head_tree = git.run("rev-parse", "HEAD", "HEAD^{tree}").split()
+    with everything_staged(git) as private:
+        tree = private.run("write-tree")
+    merging = git.query("rev-parse", "--verify", "--quiet", "MERGE_HEAD")
+    if tree == head_tree and merging is None:
+        return Work(head, tree, head)
+    return Work(head, tree, private_commit(git, tree, [head, merging], "Uncommitted work"))
+
+
+@contextlib.contextmanager
+def everything_staged(git: Git) -> Iterator[Git]:
+    """Git on a private index that holds all that is not ignored."""
     with private_index(git) as private:
         listed = private.run("ls-files", "-v", "-z").split("\0")
         if assumed := [entry[2:] for entry in listed if entry[:1].islower()]:
             # Git was told not to look at these, so an edit to one would be missed.
             paths = os.fsencode("\0".join(assumed))
             private.run("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin=paths)
-        private.run("-c", "core.safecrlf=false", "add", "--all", timeout_s=WORK_TIMEOUT_S)
-        tree = private.run("write-tree")
-    merging = git.query("rev-parse", "--verify", "--quiet", "MERGE_HEAD")
-    if tree == head_tree and merging is None:
-        return Work(head, tree, head)
-    return Work(head, tree, private_commit(git, tree, [head, merging], "Uncommitted work"))
+        _add_all(private)
+        yield private
+
+
+def _add_all(git: Git) -> None:
+    """Git gives up if a file goes between its listing and its reading, as under a working agent."""
+    command = ("-c", "core.safecrlf=false", "add", "--all")
+    for _ in range(_ADD_TRIES - 1):
+        code = git.attempt(*command, timeout_s=WORK_TIMEOUT_S).code
+        if code == 0:
+            return
+        if code is None:
+            break
+    git.run(*command, timeout_s=WORK_TIMEOUT_S)
 
 
 @contextlib.contextmanager

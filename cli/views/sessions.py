@@ -14,18 +14,21 @@ def listing(screen: Screen, sessions: Sequence[Session]) -> str:
     several_repos = len({s.repo for s in sessions}) > 1
     repos = [os.path.basename(s.repo or "") if several_repos else "" for s in sessions]
     styles = [labels.status_style(s) for s in sessions]
+    conflicts = [", ".join(s.conflicts) for s in sessions]
     return table(
         screen,
         [
             Column("NAME", [s.name for s in sessions], ["bold"] * len(sessions), width_min=28),
             Column("STATUS", [labels.status(s) for s in sessions], styles),
+            Column("LINES", [_lines(s) for s in sessions], right=True, drop_order=7),
+            Column("CONFLICTS", conflicts, ["red"] * len(sessions), width_min=9),
             Column("AGENT", [s.agent or "" for s in sessions], drop_order=6),
             Column("REPO", repos, drop_order=4, width_min=12),
             Column("GROUP", [s.group or "" for s in sessions], drop_order=2, width_min=10),
             Column("AGE", [labels.age(s.created_at) for s in sessions], right=True, drop_order=5),
             Column("TOKENS", [_tokens(s) for s in sessions], right=True, drop_order=1),
             Column("COST", [labels.cost(s.cost_usd) for s in sessions], right=True, drop_order=3),
-            Column("LATEST", [_latest(s) for s in sessions], drop_order=7, width_min=20),
+            Column("LATEST", [_latest(s) for s in sessions], drop_order=8, width_min=20),
         ],
     )
 
@@ -77,6 +80,14 @@ def _tokens(session: Session) -> str:
     return labels.count(sum(known)) if known else ""
 
 
+def _lines(session: Session) -> str:
+    if session.landed:
+        return "landed"
+    if not (session.lines_added or session.lines_removed):
+        return ""
+    return f"+{labels.count(session.lines_added)} -{labels.count(session.lines_removed)}"
+
+
 def _latest(session: Session) -> str:
     if session.reason:
         return session.reason
@@ -103,9 +114,15 @@ def _facts(session: Session) -> dict[str, object]:
         ),
         "group": session.group,
         "repo": session.repo,
-        "worktree": session.worktree,
+        "worktree": None if session.status == "archived" else session.worktree,
+        "rescue": session.rescue_ref,
         "branch": session.branch,
         "base": session.base,
+        "target": session.target,
+        "lines": _lines(session),
+        "conflicts": ", ".join(session.conflicts),
+        "rescue": session.rescue_ref,
+        "port": session.port,
         "created": labels.local_time(session.created_at),
         "updated": labels.local_time(session.updated_at),
         "turns": session.turns,

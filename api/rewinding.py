@@ -1,0 +1,90 @@
+"""Takes a session's files back to a checkpoint, in a way that can itself be undone."""
+
+from nucleic.api.context import Caller
+from nucleic.api.holding import held, note, require_own_worktree, require_rest, worktree_git
+from nucleic.api.review_results import Rewind
+from nucleic.api.reviewing import checkpoint_of
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.events import Rewound
+from nucleic.core.state import State
+from nucleic.store.home import SessionFolder
+from nucleic.worktrees import checkpoints, clashes, history, patches, restoring
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.snapshots import Work, snapshot
+
+_NAMED_MAX = 10
+
+
+def rewind(caller: Caller, folder: SessionFolder, turn: int | None) -> Rewind:
+    """With no turn, it undoes the last rewind."""
+    with held(caller, folder, "rewind") as state:
+        require_own_worktree(state, "rewound")
+        require_rest(state, "rewound")
+        git, refs = worktree_git(caller, state), Refs(state.id)
+        wanted = _before_rewind(git, state) if turn is None else checkpoint_of(git, state, turn)
+        work = snapshot(git)
+        plan = restoring.plan(git, work.tree, wanted)
+        _require_room(state, plan)
+        unfinished = checkpoints.find(git, refs.rewinding(state.turns))
+        if plan.files or unfinished:  # Otherwise the last rewind stays the one to undo.
+            before = _keep_present(git, state, work)
+            if unfinished:  # The files are half-way, which nobody wants to come back to.
+                before = unfinished if turn is None else _before_rewind(git, state)
+            checkpoints.point(
+                git, {refs.before_rewind: before, refs.rewinding(state.turns): wanted}
+            )
+            restoring.carry_out(git, plan)
+            _record(caller, state, wanted, turn)
+        return Rewind(session=state.id, name=state.setup.name, turn=turn, files=plan.files)
+
+
+def _before_rewind(git: Git, state: State) -> str:
+    commit = checkpoints.find(git, Refs(state.id).before_rewind)
+    if commit is None:
+        raise NucleicError(
+            "nothing_to_undo",
+            f"{state.setup.name} has not been rewound, so there is nothing to undo.",
+            f"nucleic rewind {state.setup.name} --turn N",
+            Exit.REFUSED,
+        )
+    return commit
+
+
+def _require_room(state: State, plan: restoring.Plan) -> None:
+    if plan.in_the_way:
+        raise NucleicError(
+            "ignored_in_the_way",
+            f"{state.setup.name} was not rewound, because that would overwrite files that git "
+            f"ignores and has no copy of: {_some(plan.in_the_way)}",
+            f"move them out of the way in {state.setup.place.worktree}",
+            Exit.REFUSED,
+        )
+
+
+def _keep_present(git: Git, state: State, work: Work) -> str:
+    """A turn that was killed has no checkpoint, and this is the last chance to take one."""
+    refs = Refs(state.id)
+    has_one = checkpoints.find(git, refs.turn(state.turns))
+    return checkpoints.keep(git, refs, work, None if has_one else state.turns)
+
+
+def _record(caller: Caller, state: State, wanted: str, turn: int | None) -> None:
+    git, refs = worktree_git(caller, state), Refs(state.id)
+    work = snapshot(git)
+    checkpoints.keep(git, refs, work, None)
+    start = history.starting_point(git, refs, state.setup.place, work.commit)
+    totals = history.totals(git, start, work.tree)
+    note(caller, caller.home.session(state.id), Rewound(turn=turn, **vars(totals)))
+    git.run("update-ref", "-d", refs.rewinding(state.turns))
+    clashes.refresh_own(git, caller.home, state, work.commit)
+    if left := [entry.path for entry in patches.entries(git, wanted, work.tree)]:
+        caller.notify(
+            "These were left as they are, being submodules or ignored until now, and count as "
+            f"the session's work: {_some(left)}"
+        )
+
+
+def _some(paths: list[str]) -> str:
+    more = len(paths) - _NAMED_MAX
+    return ", ".join(paths[:_NAMED_MAX]) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,68 @@
+"""Diffs and conflicts for a person to read. What a terminal would act on is spelled out."""
+
+import re
+from collections.abc import Sequence
+
+from nucleic.api import Conflict, Diff, FileChange
+from nucleic.cli.screen import Screen
+from nucleic.cli.views.widths import columns
+from nucleic.core.text import revealed
+
+_LINE_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
+_NAME_COLUMNS_MAX = 60
+
+
+def patch(screen: Screen, text: str) -> str:
+    lines, in_header = [], True
+    for line in text.split("\n")[:-1]:
+        in_header = line.startswith("diff --git ") or (in_header and not line.startswith("@@"))
+        if in_header:
+            lines.append(screen.paint(revealed(_QUOTED.sub(_unquoted, line)), "bold"))
+        else:
+            lines.append(screen.paint(revealed(line), _LINE_STYLES.get(line[:1], "")))
+    return "".join(f"{line}\n" for line in lines)
+
+
+def stat(screen: Screen, diff: Diff) -> str:
+    names = [" → ".join(map(_name, filter(None, (f.old_path, f.path)))) for f in diff.files]
+    width = min(max(map(columns, names)), _NAME_COLUMNS_MAX)
+    lines = [
+        f"{file.status:8}  {screen.paint(name)}{' ' * (width - columns(name))}  "
+        + _counts(screen, file)
+        for name, file in zip(names, diff.files, strict=True)
+    ]
+    lines.append(f"{files(len(names))} changed, {_counts(screen, diff)}")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def conflicts(screen: Screen, found: Sequence[Conflict]) -> str:
+    several_repos = len({conflict.repo for conflict in found}) > 1
+    lines = []
+    for conflict in found:
+        one, other = (screen.paint(name, "bold") for name in conflict.sessions)
+        where = screen.paint(f" in {_name(conflict.repo)}" if several_repos else "", "dim")
+        branch = "the branch " if conflict.with_target else ""
+        lines.append(f"{one} conflicts with {branch}{other}{where}")
+        paths = conflict.files or ["(over a folder that was renamed)"]
+        lines += (screen.paint(f"  {_name(path)}") for path in paths)
+    return "\n".join(lines)
+
+
+def files(count: int) -> str:
+    return "1 file" if count == 1 else f"{count} files"
+
+
+def _counts(screen: Screen, of: Diff | FileChange) -> str:
+    if of.lines_added is None:
+        return "binary"
+    added, removed = f"+{of.lines_added}", f"-{of.lines_removed}"
+    return f"{screen.paint(added, 'green')} {screen.paint(removed, 'red')}"
+
+
+def _name(path: str) -> str:
+    return revealed(path).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def _unquoted(match: re.Match[str]) -> str:
+    return re.sub(r'\\(["\\])', r"\1", match[1])

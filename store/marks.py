@@ -1,0 +1,43 @@
+"""Conflict marks: what the last trial merges found, kept so that `ls` need not run git.
+
+Each session's file speaks for all of its pairs as of one moment, so of two files the newer decides.
+They are only a cache. One that is missing or broken marks nothing.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from nucleic.store.files import replace_file
+from nucleic.store.home import SessionFolder
+
+
+@dataclass(frozen=True)
+class Marks:
+    time_ns: int  # Just before the other sessions' files were looked at.
+    with_target: bool
+    with_sessions: list[str]  # Their ids.
+
+
+def write(folder: SessionFolder, marks: Marks) -> None:
+    replace_file(folder.marks, json.dumps(vars(marks)).encode(), durable=False)
+
+
+def read(folder: SessionFolder) -> Marks | None:
+    try:
+        fields = json.loads(folder.marks.read_bytes())
+        others = [str(other) for other in fields["with_sessions"]]
+        return Marks(int(fields["time_ns"]), bool(fields["with_target"]), others)
+    except (OSError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
+        return None
+
+
+def opponents(known: Mapping[str, Marks]) -> dict[str, set[str]]:
+    """For each session's id, the ids of those that it conflicts with."""
+    found: dict[str, set[str]] = {session: set() for session in known}
+    for session, marks in known.items():
+        for other in marks.with_sessions:
+            if other in known and known[other].time_ns <= marks.time_ns:
+                found[session].add(other)
+                found[other].add(session)
+    return found

@@ -1,0 +1,114 @@
+"""Puts a checkpoint's files back. HEAD, the index and ignored files stay as they are."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.worktrees import patches
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
+from nucleic.worktrees.patches import ABSENT, SUBMODULE, Entry
+from nucleic.worktrees.snapshots import everything_staged
+
+_LINK, _EXECUTABLE = "120000", "100755"
+
+
+@dataclass(frozen=True)
+class Plan:
+    present: str  # The tree that it was made for.
+    wanted: str
+    files: list[str]  # To be written or removed.
+    spared: list[str]  # Not in the checkpoint, but only because they were ignored then.
+    in_the_way: list[str]  # Git has no copy of these, and they would be lost.
+
+
+def plan(git: Git, present: str, wanted: str) -> Plan:
+    entries = patches.entries(git, present, wanted)
+    # A submodule's own files are never touched.
+    gone = {e.path for e in entries if e.new_mode == ABSENT and e.old_mode != SUBMODULE}
+    rules_differ = any(os.path.basename(e.path) == ".gitignore" for e in entries)
+    spared = _ignored_in(git, wanted, gone) if rules_differ and gone else set()
+    gone -= spared
+    written = [e for e in entries if e.new_mode not in (ABSENT, SUBMODULE)]
+    new = (e for e in written if e.old_mode in (ABSENT, SUBMODULE))
+    blocked = {path for entry in new for path in _in_the_way(git, entry, gone)}
+    files = sorted([*gone, *(e.path for e in written)])
+    return Plan(present, wanted, files, sorted(spared), sorted(blocked))
+
+
+def carry_out(git: Git, planned: Plan) -> None:
+    with everything_staged(git) as private:
+        if private.run("write-tree") != planned.present:
+            raise NucleicError(
+                "files_changing",
+                f"Nothing was rewound, because something is still writing in {git.cwd}.",
+                "stop it, and try again",
+                Exit.REFUSED,
+            )
+        private.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(planned.spared))
+        options = ("--reset", "-u", "--no-recurse-submodules")
+        private.run("read-tree", *options, planned.wanted, timeout_s=WORK_TIMEOUT_S)
+
+
+def _ignored_in(git: Git, commit: str, paths: set[str]) -> set[str]:
+    """Those that are untracked, and that the commit's own .gitignore files would ignore."""
+    untracked = paths - set(git.run("ls-files", "-z").split("\0"))
+    git_dir = git.run("rev-parse", "--absolute-git-dir")
+    with tempfile.TemporaryDirectory(prefix="nucleic-", dir=git_dir) as folder:
+        files = os.path.join(folder, "files")
+        os.mkdir(files)
+        then = Git(files, git.env).having(
+            GIT_DIR=git_dir, GIT_WORK_TREE=files, GIT_INDEX_FILE=os.path.join(folder, "index")
+        )
+        then.run("read-tree", commit)
+        listed = then.run("ls-files", "-z").split("\0")
+        rules = [path for path in listed if os.path.basename(path) == ".gitignore"]
+        then.run("checkout-index", "-z", "--stdin", stdin=_list(rules))
+        asked = _list([f"./{path}" for path in untracked])  # So that a colon is no pathspec magic.
+        found = then.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=asked)
+    if found.code not in (0, 1):
+        return untracked  # If it cannot be told, they stay.
+    return {path.removeprefix("./") for path in os.fsdecode(found.stdout).split("\0")[:-1]}
+
+
+def _in_the_way(git: Git, entry: Entry, gone: set[str]) -> Iterator[str]:
+    """What stands where a new file must go. It is ignored, or the snapshot would hold it."""
+    root = Path(git.cwd)
+    for parent in map(str, reversed(PurePosixPath(entry.path).parents[:-1])):
+        if not _is_folder(root / parent):
+            if os.path.lexists(root / parent) and parent not in gone:
+                yield parent
+            return
+    if _is_folder(root / entry.path):
+        yield from (path for path in _files_under(root, entry.path) if path not in gone)
+    elif os.path.lexists(root / entry.path) and not _is_harmless(git, entry, gone):
+        yield entry.path
+
+
+def _is_harmless(git: Git, entry: Entry, gone: set[str]) -> bool:
+    full = Path(git.cwd, entry.path)
+    twins = (Path(git.cwd, path) for path in gone if path.casefold() == entry.path.casefold())
+    if any(os.path.samestat(twin.lstat(), full.lstat()) for twin in twins):
+        return True  # The disk ignores case, and this is a file that goes.
+    if full.is_symlink():
+        target = git.run("cat-file", "blob", entry.new_object) if entry.new_mode == _LINK else None
+        return os.readlink(full) == target
+    same_kind = entry.new_mode != _LINK and full.is_file()
+    same_mode = os.access(full, os.X_OK) == (entry.new_mode == _EXECUTABLE)
+    return same_kind and same_mode and git.run("hash-object", "--", entry.path) == entry.new_object
+
+
+def _files_under(root: Path, folder: str) -> Iterator[str]:
+    for name in os.listdir(root / folder):
+        path = f"{folder}/{name}"
+        yield from _files_under(root, path) if _is_folder(root / path) else [path]
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _list(paths: Sequence[str]) -> bytes:
+    return os.fsencode("".join(f"{path}\0" for path in paths))
