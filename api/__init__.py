@@ -1,6 +1,7 @@
 """The public Python API. What this module exports is kept from one release to the next."""
 
 from nucleic.api.client import Client
+from nucleic.api.merge_results import MergeResult, PullRequest
 from nucleic.api.removal_results import Removal
 from nucleic.api.results import Approval, Finding, RepoSettings, Rule, RuleCheck, RuleImport
 from nucleic.api.review_results import Conflict, Diff, FileChange, Rewind
@@ -21,8 +22,10 @@ __all__ = [
     "FileChange",
     "Finding",
     "LoginService",
+    "MergeResult",
     "NucleicError",
     "Orphan",
+    "PullRequest",
     "Removal",
     "RepoSettings",
     "Rewind",

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from nucleic.api import finding
 from nucleic.api.context import Caller
+from nucleic.api.merge_results import MergeResult, PullRequest, Strategy
 from nucleic.api.removal_results import Removal
 from nucleic.api.results import Approval, Finding, RepoSettings, Rule, RuleCheck, RuleImport
 from nucleic.core.info import ServiceStatus, Session
 from nucleic.store import listing
 from nucleic.store.home import Home, SessionFolder
+from nucleic.store.merge_queue import has_abandoned_intent
 from nucleic.store.orphans import Orphan, find_orphans
 
 if TYPE_CHECKING:
@@ -97,12 +99,14 @@ class Client:
         group: str | None = None,
     ) -> list[Session]:
         """Those that need a person come first. Long texts are cut; `session` has them whole."""
+        self._reconcile_landings()
         return finding.sessions(
             self._caller, archived=archived, status=status, repo=repo, group=group
         )
 
     def session(self, session: str, *, brief: bool = False) -> Session:
         """With `brief`, long texts are cut as in `sessions` and `conflicts` is left empty."""
+        self._reconcile_landings()
         if brief:
             return listing.session(self._caller.home, self._folder(session))
         from nucleic.api import reading
@@ -316,6 +320,31 @@ class Client:
 
         return ruling.check(self._caller, command, cwd, approve)
 
+    def merge(
+        self,
+        *sessions: str,
+        strategy: Strategy = "squash",
+        into: str | None = None,
+        message: str | None = None,
+        dry_run: bool = False,
+        fix: bool = False,
+        on_result: Callable[[MergeResult], None] | None = None,
+    ) -> list[MergeResult]:
+        """One result for each session. A refusal is a result too, and stops no other."""
+        from nucleic.api import merging
+
+        folders = [self._folder(session) for session in sessions]
+        wish = merging.Wish(strategy, into, message, dry_run, fix)
+        return merging.merge(self._caller, folders, wish, on_result or (lambda _result: None))
+
+    def pull_request(
+        self, session: str, *, gh_args: Sequence[str] = (), message: str | None = None
+    ) -> PullRequest:
+        """Pushes the session's work, and opens a pull request unless it has an open one."""
+        from nucleic.api import pull_requests
+
+        return pull_requests.pull_request(self._caller, self._folder(session), gh_args, message)
+
     def repo_settings(self, *, repo: Folder = None) -> RepoSettings | None:
         """What `.nucleic.toml` says. None where it is missing or sets nothing."""
         from nucleic.api import trusting
@@ -447,6 +476,12 @@ class Client:
         from nucleic.api import doctor
 
         return doctor.examine(self._caller)
+
+    def _reconcile_landings(self) -> None:
+        if has_abandoned_intent(self._caller.home):
+            from nucleic.api import merging
+
+            merging.reconcile_landings(self._caller)
 
     def _folder(self, session: str) -> SessionFolder:
         return finding.folder_of(self._caller, session)

@@ -38,6 +38,8 @@ SECTIONS = {
         "rewind": "reviewing",
         "conflicts": "reviewing",
         "rm": "rm",
+        "merge": "merge",
+        "pr": "merge",
         "trust": "trust",
     },
     "Maintain": {"service": "service", "doctor": "doctor"},

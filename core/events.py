@@ -114,6 +114,8 @@ class SessionArchived(Commanded):
     kind: Literal["session_archived"] = "session_archived"
     rescue_ref: str | None = None
     rescue_folder: str | None = None  # Holds what git could not keep.
+    unlanded: tuple[str, ...] = ()  # Commits in the rescue ref whose work was in no target.
+    keeps_worktree: bool = False  # It could not be checked, so it stays as an orphan.
 
 
 # Its files.
@@ -159,6 +161,7 @@ class Landed(Commanded):
     target: str
     commit: str
     strategy: str
+    has_newer_work: bool = False  # The files had changed again by the time this was recorded.
 
 
 # Its processes.

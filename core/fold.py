@@ -62,7 +62,7 @@ def _apply(s: State, record: Record) -> State:
             return replace(_changed(s, event), checkpoint_due=False)
         case e.Rewound():
             return replace(_changed(s, event), untold_rewind=event)
-        case e.Landed():
+        case e.Landed(has_newer_work=False):
             nothing = e.Changes(files_changed=0, lines_added=0, lines_removed=0)
             return replace(s, landed=True, changes=nothing)
         case e.SessionArchived():

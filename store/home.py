@@ -113,6 +113,15 @@ class Home:
         return self.root / "rescued"
 
     @property
+    def merges(self) -> Path:
+        return self.root / "merges"
+
+    @property
+    def landings(self) -> Path:
+        """Empty, unless a merge is landing or was killed while it did."""
+        return self.merges / "landings"
+
+    @property
     def logs(self) -> Path:
         return self.root / "logs"
 

@@ -52,6 +52,12 @@ def landed_tip(git: Git, refs: Refs, target: str) -> str | None:
     return latest[1] if latest else None
 
 
+def landed_apart(git: Git, refs: Refs, work: str, target: str) -> str | None:
+    """As `landed_tip`, unless the work has since merged that landing, which git sees by itself."""
+    landed = landed_tip(git, refs, target)
+    return None if landed is None or landed == landed_tip(git, refs, work) else landed
+
+
 def descending_from(git: Git, commit: str, *ancestors: str | None) -> str:
     """The same files as `commit`, in a commit that git takes to hold those ancestors too."""
     if not any(ancestors):
@@ -75,7 +81,7 @@ def trial_merge(git: Git, ours: str, theirs: str) -> Merged:
 
 def merge_onto(git: Git, refs: Refs, work: str, target: str) -> Merged:
     """Only the work that has not landed, on top of the commit `target`."""
-    landed = landed_tip(git, refs, target)
+    landed = landed_apart(git, refs, work, target)
     return trial_merge(
         git, descending_from(git, target, landed), descending_from(git, work, landed)
     )
@@ -86,7 +92,7 @@ def starting_point(git: Git, refs: Refs, place: Place, work: str) -> str:
     target = None if place.in_place else branch_tip(git, place.target)
     if target is None or target == place.base_commit:
         return place.base_commit
-    landed = landed_tip(git, refs, target)
+    landed = landed_apart(git, refs, work, target)
     known = descending_from(git, target, place.base_commit, landed)
     shared = git.query("merge-base", "--all", known, descending_from(git, work, landed))
     first, *others = (shared or place.base_commit).split()

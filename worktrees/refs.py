@@ -37,5 +37,10 @@ class Refs:
         return f"{self.landings}/{result}"
 
     @property
+    def pushed(self) -> str:
+        """What `pr` last pushed."""
+        return f"{self.root}/pushed"
+
+    @property
     def rescue(self) -> str:
         return f"{self.root}/rescue"

@@ -1,0 +1,45 @@
+"""What `merge` and `pull_request` return."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Strategy = Literal["squash", "merge", "rebase"]
+Outcome = Literal[
+    "landed", "would_land", "up_to_date", "conflict", "check_failed", "refused", "error"
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MergeResult:
+    session: str
+    name: str
+    outcome: Outcome
+    strategy: Strategy
+    target: str | None = None
+    commit: str | None = None  # The target's new tip.
+    files: list[str] = field(default_factory=list)  # Those that land, or those that prevent it.
+    checked: bool = False  # A `check` ran and passed.
+    output: str | None = None  # The end of what a failed check, hook or git printed.
+    handed_over: bool = False  # The agent has been asked to fix it.
+    code: str | None = None  # This and the next three are as in `NucleicError`.
+    message: str | None = None
+    fix: str | None = None
+    exit_code: int = 0
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PullRequest:
+    session: str
+    name: str
+    outcome: Literal["opened", "updated", "pushed"]  # The last: gh is missing.
+    remote: str
+    branch: str
+    commit: str
+    url: str | None = None
+    fix: str | None = None  # How to open it by hand.
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))

@@ -1,0 +1,233 @@
+"""The merge queue: lands sessions one at a time, and settles a landing that was cut off."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import get_args
+
+from nucleic.api import steering
+from nucleic.api.commanding import new_command_id
+from nucleic.api.conflicts import refresh_conflict_marks
+from nucleic.api.context import Caller
+from nucleic.api.holding import held, note, require_own_worktree, require_rest, worktree_git
+from nucleic.api.merge_attempt import Attempt
+from nucleic.api.merge_checks import marked
+from nucleic.api.merge_results import MergeResult, Outcome, Strategy
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.events import Landed
+from nucleic.core.state import State
+from nucleic.core.text import printable
+from nucleic.store.home import SessionFolder
+from nucleic.store.loading import load
+from nucleic.store.merge_queue import Intent, MergeQueue, intent_files, read_intent
+from nucleic.store.repo_config import settings_for
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.landing import StillLanding, has_landed
+from nucleic.worktrees.refusals import Refusal
+from nucleic.worktrees.snapshots import snapshot
+
+# The refusals that an agent can do something about.
+_FIXABLE: dict[str, Outcome] = {
+    "conflict": "conflict",
+    "unresolved": "conflict",
+    "check_failed": "check_failed",
+}
+
+
+@dataclass(frozen=True)
+class Wish:
+    strategy: Strategy
+    into: str | None
+    message: str | None
+    dry_run: bool
+    fix: bool
+
+
+def merge(
+    caller: Caller,
+    folders: Sequence[SessionFolder],
+    wish: Wish,
+    on_result: Callable[[MergeResult], None],
+) -> list[MergeResult]:
+    _check_wish(wish)
+    run, results = _Run(caller, wish), []
+    for folder in dict.fromkeys(folders):
+        results.append(run.merge(folder))
+        on_result(results[-1])
+    for git_dir in run.changed_repositories:
+        refresh_conflict_marks(caller, git_dir)
+    return results
+
+
+def reconcile_landings(caller: Caller) -> None:
+    """Records what a killed merge landed. It waits for no lock, and a failure is only a notice."""
+    for file in intent_files(caller.home):
+        try:
+            if (intent := read_intent(file)) is None:
+                continue
+            queue = MergeQueue(caller.home, intent.git_dir)
+            with queue.turn_if_free() as is_ours:
+                has_changed = is_ours and _settle(caller, queue)
+            if has_changed:
+                refresh_conflict_marks(caller, intent.git_dir)
+        except (NucleicError, OSError) as error:
+            caller.notify(f"A merge was cut off, and its outcome is not recorded yet: {error}")
+
+
+def check_message(message: str | None) -> None:
+    if message is not None and (not message.strip() or "\0" in message):
+        raise _usage("A commit message needs some text, and no NUL.", "leave out -m, or give one")
+
+
+class _Run:
+    def __init__(self, caller: Caller, wish: Wish) -> None:
+        self._caller, self._wish = caller, wish
+        self.changed_repositories: set[str] = set()
+        # Where each target would stand by now, so that a dry run is a queue too.
+        self._rehearsed: dict[tuple[str, str], str] = {}
+
+    def merge(self, folder: SessionFolder) -> MergeResult:
+        wish = self._wish
+        blank = MergeResult(
+            session=folder.id, name=folder.id, outcome="up_to_date", strategy=wish.strategy
+        )
+        try:
+            state = load(folder).state
+            target = state.setup.place.target if wish.into is None else wish.into
+            blank = replace(blank, name=state.setup.name, target=target)
+            require_own_worktree(state, "merged")
+            return self._in_turn(
+                folder, MergeQueue(self._caller.home, state.setup.place.git_dir), blank
+            )
+        except NucleicError as error:
+            return _failed(blank, error)
+        except OSError as error:
+            fix = "free some space, or mend the permissions"
+            return _failed(blank, NucleicError("merge_failed", f"It failed: {error}.", fix))
+        except StillLanding:
+            text = f"Git has not finished moving {blank.target}, and was left to go on."
+            fix = f"see whether it has landed with: nucleic show {blank.name}"
+            return _failed(blank, NucleicError("still_landing", text, fix))
+
+    def _in_turn(self, folder: SessionFolder, queue: MergeQueue, blank: MergeResult) -> MergeResult:
+        caller, wish = self._caller, self._wish
+        if blank.target is None:
+            raise Refusal(
+                "no_target",
+                "It started from a detached HEAD, so it has no branch to land on.",
+                f"nucleic merge {blank.name} --into BRANCH",
+            )
+        with (
+            queue.turn(lambda: caller.notify(f"{blank.name}: waiting for another merge.")) as lock,
+            marked(caller, queue, new_command_id()) as env,
+            held(caller, folder, "merge") as state,
+        ):
+            if _settle(caller, queue):
+                self.changed_repositories.add(queue.git_dir)
+            require_own_worktree(state, "merged")
+            require_rest(state, "merged")
+            attempt = Attempt(
+                caller=caller,
+                state=state,
+                settings=settings_for(caller.home, state.setup.place.repo),
+                queue=queue,
+                lock=lock,
+                git=Git.at_root(state.setup.place.worktree, env),
+                target=blank.target,
+                strategy=wish.strategy,
+                message=wish.message,
+            )
+            try:
+                return (self._rehearse if wish.dry_run else self._land)(attempt, blank)
+            except Refusal as refusal:
+                if refusal.code not in _FIXABLE:
+                    raise
+                again = self._command(state, blank.target)
+                if not wish.fix:
+                    fix = refusal.fix.replace("with --fix", f"with: {again} --fix")
+                    return replace(_failed(blank, refusal), fix=fix)
+                steering.send(caller, folder, attempt.prepare_handover(refusal), "queue", None)
+                fix = f"nucleic wait {blank.name} && {again}"
+                return replace(_failed(blank, refusal), handed_over=True, fix=fix)
+
+    def _rehearse(self, attempt: Attempt, blank: MergeResult) -> MergeResult:
+        key = (attempt.queue.key, attempt.target)
+        if (built := attempt.rehearse(self._rehearsed.get(key))) is None:
+            return blank
+        self._rehearsed[key] = built.commit
+        checked = bool(attempt.settings.check)
+        return replace(blank, outcome="would_land", files=built.files, checked=checked)
+
+    def _land(self, attempt: Attempt, blank: MergeResult) -> MergeResult:
+        if (built := attempt.land()) is None:
+            return blank
+        self.changed_repositories.add(attempt.queue.git_dir)
+        try:
+            _settle(self._caller, attempt.queue)
+        except (NucleicError, OSError) as error:
+            self._caller.notify(f"It has landed, and a later command will record that: {error}")
+        checked = bool(attempt.settings.check)
+        return replace(
+            blank, outcome="landed", commit=built.commit, files=built.files, checked=checked
+        )
+
+    def _command(self, state: State, target: str) -> str:
+        words = ["nucleic", "merge", state.setup.name]
+        words += ["--strategy", self._wish.strategy] if self._wish.strategy != "squash" else []
+        words += ["--into", target] if target != state.setup.place.target else []
+        return shlex.join(words)
+
+
+def _settle(caller: Caller, queue: MergeQueue) -> bool:
+    """With the queue's lock taken, git has ended. Returns whether a landing was recorded."""
+    if (intent := read_intent(queue.intent_file)) is None:
+        return False
+    folder = caller.home.session(intent.session)
+    repo = Git(intent.git_dir, caller.env)
+    is_news = folder.path.is_dir() and has_landed(repo, intent.target, intent.commit)
+    if is_news:
+        event = Landed(
+            target=intent.target,
+            commit=intent.commit,
+            strategy=intent.strategy,
+            has_newer_work=_has_newer_work(caller, folder, intent),
+        )
+        note(caller, folder, event, intent.id)
+    queue.intent_file.unlink()
+    return is_news
+
+
+def _has_newer_work(caller: Caller, folder: SessionFolder, intent: Intent) -> bool:
+    try:
+        return snapshot(worktree_git(caller, load(folder).state)).tree != intent.work_tree
+    except NucleicError:
+        return True
+
+
+def _failed(blank: MergeResult, error: NucleicError) -> MergeResult:
+    otherwise: Outcome = "refused" if error.exit_code == Exit.REFUSED else "error"
+    files, output = (error.files, error.output) if isinstance(error, Refusal) else ((), "")
+    return replace(
+        blank,
+        outcome=_FIXABLE.get(error.code, otherwise),
+        files=list(files),
+        output=printable(output) or None,
+        code=error.code,
+        message=error.message,
+        fix=error.fix,
+        exit_code=error.exit_code,
+    )
+
+
+def _check_wish(wish: Wish) -> None:
+    if wish.strategy not in get_args(Strategy):
+        raise _usage(f"There is no strategy {wish.strategy!r}.", "use squash, merge or rebase")
+    if wish.dry_run and wish.fix:
+        raise _usage("--fix changes the session, and --dry-run must not.", "give only one of them")
+    if wish.into is not None and "\0" in wish.into:
+        raise _usage("A branch's name cannot hold a NUL.", "see them with: git branch")
+    check_message(wish.message)
+
+
+def _usage(message: str, fix: str) -> NucleicError:
+    return NucleicError("usage", message, fix, Exit.USAGE)

@@ -1,0 +1,86 @@
+"""Builds the commit that is to land, in a scratch worktree that nobody else works in."""
+
+import contextlib
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
+from nucleic.worktrees.history import descending_from
+from nucleic.worktrees.readiness import admin_dir, changed_files, unmerged_files
+from nucleic.worktrees.refusals import Refusal, named
+
+# Whatever the user has set, a rebase here moves no branch and leaves a straight line.
+_PLAIN_REBASE = ("--merge", "--no-autosquash", "--no-autostash", "--no-update-refs", "--quiet")
+_PLAIN_SETTINGS = {"rebase.rebaseMerges": "false", "rerere.enabled": "false"}
+
+
+@contextlib.contextmanager
+def scratch_worktree(repo: Git, path: Path, head: str, tree: str) -> Iterator[Git]:
+    """Detached at `head`, with the files of `tree` checked out and staged."""
+    try:
+        # Forced, in case git still remembers one whose folder was deleted.
+        options = ("--quiet", "--force", "--force", "--no-checkout", "--detach")
+        repo.run("worktree", "add", *options, str(path), head)
+        git = Git.at_root(str(path), repo.env)
+        # It inherits the user's sparse checkout, and a check needs every file.
+        whole = git.configured({"core.sparseCheckout": "false"})
+        checkout = ("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+        whole.run(*checkout, timeout_s=WORK_TIMEOUT_S)
+        yield whole
+    finally:
+        remove_scratch(repo, path)
+
+
+def remove_scratch(repo: Git, path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    if os.path.lexists(path):  # Some build tools leave folders that are read-only.
+        for parent, folders, _ in os.walk(path):
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    with contextlib.suppress(OSError):
+                        folder.chmod(stat.S_IRWXU)
+        shutil.rmtree(path, ignore_errors=True)
+    if os.path.lexists(path):  # Such as a container's files. They must not block the next merge.
+        path.rename(path.with_name(f"undeletable-{os.urandom(4).hex()}"))
+    repo.attempt("worktree", "remove", "--force", "--force", str(path))
+
+
+def add_parent(git: Git, parent: str) -> None:
+    """Makes the next commit a merge."""
+    folder = admin_dir(git)
+    (folder / "MERGE_HEAD").write_text(f"{parent}\n")
+    (folder / "MERGE_MODE").write_text("no-ff")
+
+
+def replay(git: Git, onto: str, landed: str | None, expected_tree: str) -> str:
+    """Rebases the commits of HEAD that have not landed."""
+    upstream = descending_from(git, onto, landed)
+    done = git.configured(_PLAIN_SETTINGS).attempt(
+        "rebase", *_PLAIN_REBASE, "--onto", onto, upstream, timeout_s=WORK_TIMEOUT_S
+    )
+    if done.code != 0 and (files := unmerged_files(git)):
+        raise Refusal(
+            "conflict",
+            f"One of its commits conflicts in {named(files)}, though its work as a whole does not.",
+            "use --strategy squash, or hand it to the agent with --fix",
+            files,
+        )
+    if done.code != 0:
+        how = "failed" if done.code is not None else f"took over {WORK_TIMEOUT_S:.0f} s"
+        raise Refusal(
+            "commit_failed",
+            f"git rebase {how}, with your hooks and signing.",
+            "deal with what it printed",
+            output=complaint(done),
+        )
+    if files := list(changed_files(git, expected_tree, "HEAD")):
+        raise Refusal(
+            "rebase_loses_work",
+            f"A rebase would lose changes to {named(files)}, such as those made in a merge commit.",
+            "use --strategy squash or --strategy merge",
+            files,
+        )
+    return git.run("rev-parse", "HEAD")

@@ -1,0 +1,123 @@
+"""Refuses work that is not in a state to be committed and carried elsewhere."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.history import trial_merge
+from nucleic.worktrees.refusals import Refusal, named
+from nucleic.worktrees.snapshots import Work
+
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
+    "BISECT_LOG": "bisect",
+}
+_MARKER = re.compile(rb"^(?:<{7,}|>{7,}) ", re.MULTILINE)
+_GITLINK = "160000"
+
+
+def admin_dir(git: Git) -> Path:
+    return Path(git.run("rev-parse", "--absolute-git-dir"))
+
+
+def require_no_operation(git: Git) -> None:
+    """A merge may be under way, since committing concludes it."""
+    folder = admin_dir(git)
+    for trace, operation in _OPERATIONS.items():
+        if (folder / trace).exists():
+            way_out = "reset" if operation == "bisect" else "--abort"
+            raise Refusal(
+                "operation_in_progress",
+                f"A git {operation} is under way in its worktree.",
+                f"have it finished, or: git -C {shlex.quote(git.cwd)} {operation} {way_out}",
+            )
+
+
+def require_resolved(git: Git, work: Work) -> None:
+    """Editing the markers away is enough, because a sandboxed agent may be unable to stage."""
+    unmerged = unmerged_files(git)
+    once_unmerged = unmerged + _paths(git.run("ls-files", "-z", "--resolve-undo"))
+    files = {path for path in once_unmerged if _has_new_markers(git, path)}
+    if unmerged and (theirs := git.query("rev-parse", "--verify", "--quiet", "MERGE_HEAD")):
+        # A binary or deleted file has no markers. Left as git left it, nobody has chosen a side.
+        edited = changed_files(git, trial_merge(git, work.head, theirs).tree, work.tree)
+        files |= set(unmerged) - set(edited)
+    if files:
+        raise Refusal(
+            "unresolved",
+            f"Its worktree has unresolved conflicts in {named(sorted(files))}.",
+            f"in {git.cwd}, edit the markers away; where there are none, use git add or git rm",
+            sorted(files),
+        )
+
+
+def require_submodules_shared(git: Git, repo: str, old: str, new: str) -> None:
+    """What is committed inside a submodule lives in the worktree, and would go with it."""
+    files = _dirty_submodules(git) + [
+        path
+        for path, commit in changed_submodules(git, old, new).items()
+        if not _is_shared(git, repo, path, commit)
+    ]
+    if files := sorted(set(files)):
+        raise Refusal(
+            "submodule_work",
+            f"The work in the submodule {named(files)} exists only in its worktree.",
+            f"commit it in {os.path.join(git.cwd, files[0])}, "
+            "then push it or fetch it into your own copy",
+            files,
+        )
+
+
+def unmerged_files(git: Git) -> list[str]:
+    return _paths(git.run("ls-files", "-z", "--unmerged"))
+
+
+def changed_files(git: Git, old: str, new: str) -> dict[str, str]:
+    """Each path with git's letter for its change. A rename is a deletion and an addition."""
+    fields = git.run("diff-tree", "-r", "-z", "--name-status", old, new).split("\0")[:-1]
+    return dict(zip(fields[1::2], fields[::2], strict=True))
+
+
+def changed_submodules(git: Git, old: str, new: str) -> dict[str, str]:
+    fields = git.run("diff-tree", "-r", "-z", "--ignore-submodules=none", old, new).split("\0")[:-1]
+    changes = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
+    return {path: change[3] for change, path in changes if change[1] == _GITLINK}
+
+
+def _paths(staged: str) -> list[str]:
+    return list(dict.fromkeys(entry.split("\t", 1)[1] for entry in staged.split("\0") if entry))
+
+
+def _has_new_markers(git: Git, path: str) -> bool:
+    """A file about conflicts may have had such lines all along."""
+    file = Path(git.cwd, path)
+    if not file.is_file() or not (count := len(_MARKER.findall(file.read_bytes()))):
+        return False
+    merging = git.query("rev-parse", "--verify", "--quiet", "MERGE_HEAD")
+    sides = ("HEAD", "MERGE_HEAD") if merging else ("HEAD^1", "HEAD^2")
+    before = (git.attempt("cat-file", "blob", f"{side}:{path}").stdout for side in sides)
+    return all(count > len(_MARKER.findall(text)) for text in before)
+
+
+def _dirty_submodules(git: Git) -> list[str]:
+    if not os.path.exists(os.path.join(git.cwd, ".gitmodules")):
+        return []
+    listed = git.run("status", "--porcelain=v2", "-z", "--no-renames", "--ignore-submodules=none")
+    rows = (entry.split(" ", 8) for entry in listed.split("\0") if entry.startswith("1 "))
+    return [row[8] for row in rows if row[2][0] == "S" and row[2][2:] != ".."]
+
+
+def _is_shared(git: Git, repo: str, path: str, commit: str) -> bool:
+    theirs, ours = (Git.at_root(os.path.join(root, path), git.env) for root in (repo, git.cwd))
+    if Path(theirs.cwd, ".git").exists() and theirs.query("cat-file", "-e", commit) is not None:
+        return True
+    if not Path(ours.cwd, ".git").exists():
+        return True  # Not checked out here, so not made here.
+    return bool(ours.query("for-each-ref", "--count=1", "--contains", commit, "refs/remotes"))
