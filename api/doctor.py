@@ -5,7 +5,7 @@ A check is one function in `checks.py`, listed in `CHECKS`.
 
 from collections.abc import Callable, Iterator
 
-from nucleic.api import agent_checks, checks, gating_checks
+from nucleic.api import agent_checks, checks, gating_checks, orphan_checks
 from nucleic.api.checks import Verdict
 from nucleic.api.context import Caller
 from nucleic.api.results import Finding
@@ -24,6 +24,7 @@ CHECKS: dict[str, Check] = {
     "runtime": checks.runtime,
     "disk": checks.disk,
     "sessions": checks.sessions,
+    "worktrees": orphan_checks.worktrees,
 }
 
 

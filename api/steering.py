@@ -59,6 +59,8 @@ def submit_to_worker(
 def _bring_environment(caller: Caller, folder: SessionFolder) -> None:
     """Where the session's own is gone, or is the likely reason that its agent could not work."""
     state = load(folder).state
+    if state.archived:
+        return
     is_gone = not Runtime.of(caller.home, caller.env).environment_file(folder.id).exists()
     if is_gone or (state.halt is not None and state.halt.fatal):
         agent = load_config(caller.home).all_agents().get(state.setup.agent.name)

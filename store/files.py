@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import shutil
 from pathlib import Path
 
 from nucleic.core.errors import Exit, NucleicError
@@ -48,6 +49,22 @@ def remove_drafts(folder: Path) -> None:
     """Those of a writer that was killed. Only for a caller that has the folder to itself."""
     for draft in folder.glob(".*.draft"):
         draft.unlink(missing_ok=True)
+
+
+def delete_tree(path: Path) -> None:
+    """Also what is read-only, as Go's module cache is. A link is never followed."""
+    if path.is_symlink():
+        path.unlink()
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        path.chmod(0o700)
+        for parent, folders, _ in os.walk(path):
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    folder.chmod(0o700)
+        shutil.rmtree(path)
 
 
 def sync_folder(path: Path) -> None:

@@ -12,6 +12,7 @@ from nucleic.core.events import Place, PromptQueued
 from nucleic.core.info import Session
 from nucleic.store import journal, listing
 from nucleic.store.home import Home, SessionFolder
+from nucleic.store.orphans import holds_its_place
 from nucleic.supervisor.ports import choose_port
 
 
@@ -19,7 +20,7 @@ def register(home: Home, folder: SessionFolder, command_id: str, command: Create
     if folder.path.exists():
         return  # A retry.
     check_prompt(command.prompt)
-    sessions = [session for session in listing.sessions(home) if session.status != "archived"]
+    sessions = [session for session in listing.sessions(home) if holds_its_place(home, session)]
     name, place = _choose(home, command, sessions)
     taken = {session.port for session in sessions}
     port = choose_port(folder.id, taken, probe=bool(command.draft.scripts.setup))

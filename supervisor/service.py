@@ -1,5 +1,6 @@
 """The supervisor: one for each home, with no state of its own."""
 
+import contextlib
 import fcntl
 import os
 import time
@@ -16,6 +17,7 @@ from nucleic.processes.signals import Termination
 from nucleic.store.config import LiveConfig
 from nucleic.store.home import SESSION_ID, Home
 from nucleic.store.locks import Lock, holder_of, try_flock
+from nucleic.store.orphans import find_orphans
 from nucleic.store.runtime import Runtime
 from nucleic.supervisor.brokerage import Brokerage
 from nucleic.supervisor.keeper import Keeper, Tools
@@ -47,6 +49,7 @@ def serve(home: Home, on_ready: Callable[[], None]) -> bool:
             lock.announce(ready=True)
             log("supervisor_ready")
             on_ready()
+            _count_orphans(home)
             termination.wait()
         finally:
             supervisor.close()
@@ -91,6 +94,13 @@ class Supervisor:
         register(self._home, self._home.session(incoming.session), incoming.id, command)
         self._keepers.tell(incoming.session, Keeper.reconcile)
         return True
+
+
+def _count_orphans(home: Home) -> None:
+    """Only a person may delete one. `service status` and `doctor` name them."""
+    with contextlib.suppress(NucleicError, OSError):
+        if orphans := find_orphans(home):
+            log("orphans_found", count=len(orphans))
 
 
 def _wait_for_broker(home: Home) -> None:

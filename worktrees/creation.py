@@ -3,13 +3,13 @@
 import contextlib
 import fcntl
 import os
-import shutil
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import Place
+from nucleic.store.files import delete_tree
 from nucleic.store.locks import try_flock
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
 
@@ -19,9 +19,9 @@ _TURN_WAIT_S = 10.0
 def create(place: Place, env: Mapping[str, str]) -> str:
     """Returns git's own folder for the worktree. Only for one that no agent has worked in yet."""
     repo, worktree = Git(place.repo, env), Git(place.worktree, env)
-    _undo(repo, place)  # An earlier worker may have died half-way.
+    undo(repo, place)  # An earlier worker may have died half-way.
     try:
-        with _one_at_a_time(place):
+        with one_at_a_time(place):
             # Locked, so that `git worktree prune` spares it while its disk is away.
             options = ("--no-checkout", "--no-track", "--lock", "--reason", "a Nucleic session")
             repo.run(
@@ -35,7 +35,7 @@ def create(place: Place, env: Mapping[str, str]) -> str:
         worktree.run("hook", "run", "--ignore-missing", *hook, timeout_s=WORK_TIMEOUT_S)
         return worktree.run("rev-parse", "--absolute-git-dir")
     except NucleicError:
-        _undo(repo, place)
+        undo(repo, place)
         raise
 
 
@@ -54,19 +54,40 @@ def commit_folders(place: Place, admin_dir: str) -> tuple[str, ...]:
     return (admin_dir, str(git_dir / "objects"), *map(str, folders))
 
 
-def _undo(repo: Git, place: Place) -> None:
-    with _one_at_a_time(place):
+def undo(repo: Git, place: Place) -> None:
+    """Takes away whatever there is of a worktree that was never finished."""
+    with one_at_a_time(place):
         if os.path.lexists(place.worktree):
-            # With the folder gone, git forgets the worktree however incomplete it was.
-            shutil.rmtree(place.worktree, ignore_errors=True)
-            repo.attempt("worktree", "remove", "--force", "--force", place.worktree)
+            delete_tree(Path(place.worktree))
+        if not os.path.isdir(place.git_dir):
+            return
+        forget(repo, place)
         tip = repo.query("rev-parse", "--verify", "--quiet", f"refs/heads/{place.branch}")
         if tip == place.base_commit:  # It holds no work.
             repo.attempt("branch", "--delete", "--force", place.branch)
 
 
+def forget(repo: Git, place: Place) -> None:
+    """Makes git forget this one worktree, whose folder is gone. A prune would take others too."""
+    if admin_folders(place):
+        repo.attempt("worktree", "remove", "--force", "--force", place.worktree)
+    for folder in admin_folders(place):  # Git gives up on one that is half-made or read-only.
+        with contextlib.suppress(FileNotFoundError):
+            delete_tree(folder)
+
+
+def admin_folders(place: Place) -> list[Path]:
+    """Git's own folders that name this worktree. There is one, unless it is half-made or moved."""
+    link, found = os.path.realpath(os.path.join(place.worktree, ".git")), []
+    for file in Path(place.git_dir, "worktrees").glob("*/gitdir"):
+        with contextlib.suppress(FileNotFoundError):
+            named = os.fsdecode(file.read_bytes()).removesuffix("\n")
+            found += [file.parent] if os.path.realpath(file.parent / named) == link else []
+    return found
+
+
 @contextlib.contextmanager
-def _one_at_a_time(place: Place) -> Iterator[None]:
+def one_at_a_time(place: Place) -> Iterator[None]:
     """Git trips over a half-made worktree. A hung holder is waited for only so long."""
     parent = Path(place.worktree).parent
     parent.mkdir(0o700, parents=True, exist_ok=True)

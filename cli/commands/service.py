@@ -27,6 +27,7 @@ def service(context: click.Context) -> None:
 def start(call: Invocation) -> None:
     """Start the service, unless it is running."""
     _change(call, call.client.start_service, "Starting the service")
+    _name_orphans(call)
 
 
 @service.command()
@@ -51,6 +52,7 @@ def restart(call: Invocation) -> None:
 def status(call: Invocation) -> None:
     """Say whether the service is running."""
     _print(call, call.client.service_status())
+    _name_orphans(call)
 
 
 @service.command()
@@ -101,6 +103,14 @@ def uninstall(call: Invocation) -> None:
         call.out.json(login.to_dict())
     else:
         call.out.line("The service does not start at login. A command that needs it starts it.")
+
+
+def _name_orphans(call: Invocation) -> None:
+    orphans = [] if call.as_json else call.client.orphans()
+    for orphan in orphans:
+        call.tell(orphan.message)
+    if orphans:
+        call.tell("Nothing was deleted. See what to do with: nucleic doctor")
 
 
 def _change(call: Invocation, change: Callable[[], ServiceStatus], doing: str) -> None:

@@ -34,6 +34,9 @@ def path(call: Invocation, session: str) -> None:
       cd "$(nucleic path fix-flaky-test)"
     """
     found = call.client.session(call.resolve(session), brief=True)
+    if found.status == "archived":  # A new session may have that folder by now.
+        message = f"{found.name} has no worktree, because it was removed."
+        raise NucleicError("archived", message, f"nucleic show {found.id}", Exit.HALTED)
     if not found.worktree:
         message = f"The worktree of {found.name} is not known. {found.reason or ''}"
         raise NucleicError("no_worktree", message, f"nucleic show {found.name}", Exit.HALTED)

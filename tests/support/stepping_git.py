@@ -1,4 +1,4 @@
-"""A `git` for a harness's PATH that stops at a chosen call, so that a process can be killed there."""
+"""A `git` for a harness's PATH that stops at a chosen call, for a kill to happen there."""
 
 import shutil
 

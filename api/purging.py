@@ -1,0 +1,76 @@
+"""Deletes a session's record: for `rm --purge`, and for a session too damaged to archive."""
+
+import contextlib
+import os
+import shutil
+from dataclasses import replace
+
+from nucleic.api.context import Caller
+from nucleic.api.removal_results import Removal
+from nucleic.approvals import ledger, rulebook
+from nucleic.core.errors import NucleicError
+from nucleic.core.info import Session
+from nucleic.core.state import State
+from nucleic.store.files import delete_tree
+from nucleic.store.home import Home, SessionFolder
+from nucleic.store.loading import load
+from nucleic.store.runtime import Runtime
+from nucleic.worktrees import disposal, stakes
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
+
+
+def holds_unlanded_work(git: Git, state: State) -> bool:
+    """As things stand now: a pushed branch may be gone, and rescued work may have landed."""
+    tips, refs = state.archived.unlanded if state.archived else (), Refs(state.id)
+    try:
+        return not all(stakes.is_held_elsewhere(git, refs, state.setup.place, tip) for tip in tips)
+    except NucleicError:
+        return True
+
+
+def purge(caller: Caller, folder: SessionFolder, removal: Removal) -> Removal:
+    """For an archived session. Its folder goes last, so that a repeat can still find it."""
+    ledger.catch_up(caller.home, folder)
+    place = load(folder).state.setup.place
+    if removal.rescue_ref and not removal.unlanded and os.path.isdir(place.git_dir):
+        disposal.delete_refs(disposal.repository_git(place, caller.env), Refs(folder.id))
+        removal = replace(removal, rescue_ref=None, restore=None)
+    _delete_record(caller.home, folder)
+    return replace(removal, purged=True)
+
+
+def remove_damaged(
+    caller: Caller, folder: SessionFolder, session: Session, *, purge: bool
+) -> Removal:
+    """Its record cannot say what is its own, so its worktree, branch and refs all stay."""
+    home, rescued = caller.home, caller.home.rescued / folder.id
+    ledger.catch_up(home, folder)
+    Runtime.of(home, caller.env).environment_file(folder.id).unlink(missing_ok=True)
+    if purge:
+        _delete_record(home, folder)
+    else:
+        home.rescued.mkdir(0o700, exist_ok=True)
+        rescued.mkdir(exist_ok=True)
+        shutil.move(folder.path, rescued / "session")
+    worktree = session.worktree or ""
+    is_left = worktree.startswith(f"{home.worktrees}/") and os.path.lexists(worktree)
+    return Removal(
+        id=folder.id,
+        name=session.name,
+        purged=purge,
+        rescue_folder=str(rescued) if rescued.exists() else None,
+        kept_worktree=worktree if is_left else None,
+        kept_branch=session.branch if is_left else None,
+    )
+
+
+def _delete_record(home: Home, folder: SessionFolder) -> None:
+    if ids := [rule.id for rule in rulebook.read_rules(home) if rule.session == folder.id]:
+        rulebook.remove_rules(home, ids)
+    for log in home.logs.glob(f"session-{folder.id}.*"):
+        log.unlink(missing_ok=True)
+    folder.path.rename(folder.path.with_name(f".purged-{folder.id}"))
+    for aside in home.sessions.glob(".purged-*"):  # With any that a killed purge left.
+        with contextlib.suppress(FileNotFoundError):
+            delete_tree(aside)

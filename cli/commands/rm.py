@@ -1,0 +1,53 @@
+"""`nucleic rm`."""
+
+import click
+
+from nucleic.api import Removal
+from nucleic.cli.invocation import Invocation, json_option
+from nucleic.core.errors import Exit, NucleicError
+
+
+@click.command()
+@click.argument("sessions", nargs=-1, metavar="[SESSION]...")
+@click.option("--merged", is_flag=True, help="Every session at rest whose work has landed.")
+@click.option("--force", is_flag=True, help="Go on despite unlanded work, and keep a rescue copy.")
+@click.option("--purge", is_flag=True, help="Delete the transcript too.")
+@json_option
+@click.pass_obj
+def rm(call: Invocation, sessions: tuple[str, ...], merged: bool, force: bool, purge: bool) -> int:
+    """Stop sessions, and remove their worktrees and branches.
+
+    Refuses while a session has work that has neither landed nor been pushed.
+    """
+    if bool(sessions) == merged:
+        raise click.UsageError("Name one or more sessions, or give --merged.")
+    ids = call.resolve_all(sessions) or [session.id for session in call.client.landed_sessions()]
+    done, code = [], int(Exit.DONE)
+    for session in ids:
+        try:
+            done.append(call.client.remove(session, force=force, purge=purge, only_landed=merged))
+        except NucleicError as error:
+            code = max(code, call.report(error))
+        else:
+            if not call.as_json:
+                call.out.line(call.out.paint(_report(done[-1])))
+    if call.as_json:
+        call.out.json([removal.to_dict() for removal in done])
+    if not ids:
+        call.tell("No session at rest has landed its work, so nothing was changed.")
+    return code
+
+
+def _report(removal: Removal) -> str:
+    lines = [f"Removed {removal.name}{' and its transcript' if removal.purged else ''}."]
+    if removal.unlanded:
+        lines.append(f"  its unlanded work is in {removal.rescue_ref}")
+    if removal.rescue_folder:
+        lines.append(f"  what git could not keep is in {removal.rescue_folder}")
+    if removal.restore and (removal.unlanded or removal.rescue_folder):
+        lines.append(f"  restore it with: {removal.restore}")
+    if removal.kept_worktree:
+        lines.append(f"  its worktree could not be checked, so it stays: {removal.kept_worktree}")
+    if removal.kept_branch:
+        lines.append(f"  its branch stays: {removal.kept_branch}")
+    return "\n".join(lines)
