@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from nucleic.core.risk import Mode
+
+CHANGE_LOG = "CHANGES.md"
+
 
 @dataclass(frozen=True)
 class Part:
@@ -12,6 +16,11 @@ class Part:
     prompt: str
     lines: tuple[str, ...]
     command: str | None = None  # Asked for after the first line.
+    change: str | None = None  # What it writes in the change log, before its last line.
+
+    @property
+    def approve(self) -> Mode:
+        return "ask" if self.command else "edits"
 
     def cue(self, folder: Path, line: int) -> Path:
         """The agent holds each line until this file exists, so the story runs in one order."""
@@ -20,6 +29,8 @@ class Part:
     def script(self, cues: Path) -> str:
         steps = []
         for number, line in enumerate(self.lines):
+            if self.change and line == self.lines[-1]:
+                steps.append(f"WRITE: {CHANGE_LOG} {self.change}")
             steps += [f"HOLD: {self.cue(cues, number)}", f"SAY: {line}"]
             if number == 0 and self.command:
                 steps.append(f"RUN: {self.command}")
@@ -54,6 +65,7 @@ BYSTANDER = Part(
         "Nothing says which currency it is in.",
         "Three findings; the rounding matters most.",
     ),
+    change="Known issue: total() rounds each line.",
 )
 VICTIM = Part(
     "flaky-test",
@@ -70,9 +82,16 @@ PARTS = (ASKER, BYSTANDER, VICTIM)
 
 CONTINUATION_KEY = "cut off"  # Words of the prompt that an agent gets after a crash.
 LAST_WORDS = "Back at it: the test reads the clock twice. Freeze it."
-CONTINUATION_SCRIPT = f"RECALL:\nSAY: {LAST_WORDS}"
+VICTIMS_CHANGE = "The checkout test freezes the clock."
+CONTINUATION_SCRIPT = f"RECALL:\nWRITE: {CHANGE_LOG} {VICTIMS_CHANGE}\nSAY: {LAST_WORDS}"
+
+FIX_KEY = "conflict"  # A word of the prompt that `merge --fix` sends.
+BOTH_CHANGES = f"{BYSTANDER.change} {VICTIMS_CHANGE}"
+FIX_WORDS = "Both entries belong in the change log, so I kept both."
+FIX_SCRIPT = f"WRITE: {CHANGE_LOG} {BOTH_CHANGES}\nSAY: {FIX_WORDS}"
 
 FILES = {
     "README.md": "# Shop\n",
+    CHANGE_LOG: "Nothing yet.\n",
     "shop.py": "def total(lines):\n    return sum(round(p * n, 2) for p, n in lines)\n",
 }

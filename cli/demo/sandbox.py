@@ -43,14 +43,14 @@ class Sandbox:
         (self.root / "home" / "config.toml").write_text(_config(), encoding="utf-8")
         scripts = {part.prompt: part.script(self.cues) for part in cast.PARTS}
         scripts[cast.CONTINUATION_KEY] = cast.CONTINUATION_SCRIPT
+        scripts[cast.FIX_KEY] = cast.FIX_SCRIPT
+        (self.root / ".gitconfig").write_text("[user]\nname = Demo\nemail = demo@example.com\n")
         (self.root / "scripts.json").write_text(json.dumps(scripts))
         for name, text in cast.FILES.items():
             (self.repo / name).write_text(text)
         self.git("init", "--initial-branch=main")
         self.git("add", ".")
-        self.git(
-            "-c", "user.name=Demo", "-c", "user.email=demo@example.com", "commit", "-m", "Shop"
-        )
+        self.git("commit", "-m", "Shop")
 
     def git(self, *arguments: str) -> str:
         done = subprocess.run(
@@ -93,7 +93,7 @@ def _find_git() -> str:
 
 
 def _config() -> str:
-    tables = ['approve = "ask"\n']
+    tables = []
     for agent in ("claude", "codex"):
         command = [sys.executable, "-m", f"nucleic.fake_clis.{agent}"]
         tables.append(f"[agents.{agent}]\ncommand = {json.dumps(command, ensure_ascii=False)}\n")

@@ -51,6 +51,7 @@ class Story:
         self._approve()
         self._crash_and_recover()
         self._finish()
+        self._land()
 
     def confirm_nothing_is_left(self) -> None:
         ended = not any(map(_is_alive, self._processes.values()))
@@ -64,8 +65,15 @@ class Story:
         self._note(service.supervisor_pid, service.broker_pid)
         for part in PARTS:
             typed = f'$ nucleic run -d "{part.prompt}" --agent {part.agent}'
+            typed += " --approve ask" if part.approve == "ask" else ""
             self._narrator.say(typed, "dim")
-            self._client.run(part.prompt, agent=part.agent, name=part.name, repo=self._box.repo)
+            self._client.run(
+                part.prompt,
+                agent=part.agent,
+                name=part.name,
+                approve=part.approve,
+                repo=self._box.repo,
+            )
             self._narrator.pause()
         for part in (BYSTANDER, VICTIM, ASKER):
             self._speak(part, 0)
@@ -138,6 +146,35 @@ class Story:
         narrator.claim(
             all(s.status == "idle" for s in ended) and all(map(self._is_whole, _SURVIVORS)),
             "All are idle, and the two bystanders lost and repeated nothing.",
+        )
+
+    def _land(self) -> None:
+        narrator, client, names = self._narrator, self._client, [part.name for part in PARTS]
+        narrator.chapter("5. Their work lands, with one conflict foreseen")
+        narrator.say("$ nucleic conflicts", "dim")
+        foreseen = [(set(found.sessions), list(found.files)) for found in client.conflicts()]
+        narrator.claim(
+            foreseen == [({BYSTANDER.name, VICTIM.name}, [cast.CHANGE_LOG])],
+            f"A trial merge shows {BYSTANDER.name} and {VICTIM.name} clash in {cast.CHANGE_LOG}.",
+        )
+        narrator.say(f"$ nucleic merge {' '.join(names)} --fix", "dim")
+        outcomes = [result.outcome for result in client.merge(*names, fix=True)]
+        narrator.claim(
+            outcomes == ["landed", "landed", "conflict"],
+            f"Two have landed. The conflict went back to the agent of {VICTIM.name}.",
+        )
+        self._hear(VICTIM, cast.FIX_WORDS)
+        narrator.until("the fix", lambda: not self._session(VICTIM).busy)
+        narrator.say(f"$ nucleic merge {VICTIM.name}; git log --format=%s", "dim")
+        client.merge(VICTIM.name)
+        subjects = self._box.git("log", "--format=%s").splitlines()
+        narrator.screen.line(narrator.screen.paint("\n".join(f"    {line}" for line in subjects)))
+        narrator.pause(2)
+        narrator.claim(
+            len(subjects) == 1 + len(PARTS)
+            and (self._box.repo / cast.CHANGE_LOG).read_text() == f"{cast.BOTH_CHANGES}\n"
+            and (self._box.repo / cast.PINNED_FILE).exists(),
+            "The main checkout has all three pieces of work, one commit each.",
         )
 
     def _speak(self, part: Part, line: int) -> None:

@@ -56,7 +56,13 @@ def test_the_demo_shows_an_approval_and_a_recovery_and_leaves_nothing(demo):
     with demo() as process:
         output = process.stdout.read()
     assert process.returncode == 0, output
-    for shown in ("wants to use Bash", "kill -9", "✓ It recovered", "✓ All 10 processes"):
+    for shown in (
+        "wants to use Bash",
+        "kill -9",
+        "✓ It recovered",
+        "one commit each",
+        "✓ All 10 processes",
+    ):
         assert shown in output
 
 
