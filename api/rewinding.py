@@ -26,15 +26,9 @@ def rewind(caller: Caller, folder: SessionFolder, turn: int | None) -> Rewind:
         work = snapshot(git)
         plan = restoring.plan(git, work.tree, wanted)
         _require_room(state, plan)
-        unfinished = checkpoints.find(git, refs.rewinding(state.turns))
-        if plan.files or unfinished:  # Otherwise the last rewind stays the one to undo.
-            before = _keep_present(git, state, work)
-            if unfinished:  # The files are half-way, which nobody wants to come back to.
-                before = unfinished if turn is None else _before_rewind(git, state)
-            checkpoints.point(
-                git, {refs.before_rewind: before, refs.rewinding(state.turns): wanted}
-            )
-            restoring.carry_out(git, plan)
+        # With nothing to do, the last rewind stays the one to undo.
+        if plan.files or checkpoints.find(git, refs.rewinding(state.turns)):
+            restoring.carry_out(git, plan, lambda: _secure(git, state, work, wanted, turn))
             _record(caller, state, wanted, turn)
         return Rewind(session=state.id, name=state.setup.name, turn=turn, files=plan.files)
 
@@ -62,11 +56,16 @@ def _require_room(state: State, plan: restoring.Plan) -> None:
         )
 
 
-def _keep_present(git: Git, state: State, work: Work) -> str:
-    """A turn that was killed has no checkpoint, and this is the last chance to take one."""
+def _secure(git: Git, state: State, work: Work, wanted: str, turn: int | None) -> None:
+    """Keeps the present files, and notes the way back."""
     refs = Refs(state.id)
+    # A turn that was killed has no checkpoint, and this is the last chance to take one.
     has_one = checkpoints.find(git, refs.turn(state.turns))
-    return checkpoints.keep(git, refs, work, None if has_one else state.turns)
+    before = checkpoints.keep(git, refs, work, None if has_one else state.turns)
+    if unfinished := checkpoints.find(git, refs.rewinding(state.turns)):
+        # The last rewind left the files half-way, which nobody wants to come back to.
+        before = unfinished if turn is None else _before_rewind(git, state)
+    checkpoints.point(git, {refs.before_rewind: before, refs.rewinding(state.turns): wanted})
 
 
 def _record(caller: Caller, state: State, wanted: str, turn: int | None) -> None:

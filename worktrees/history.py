@@ -76,7 +76,9 @@ def trial_merge(git: Git, ours: str, theirs: str) -> Merged:
             f"git cannot merge them: {complaint(finished)}",
             "deal with what git reports",
         )
-    return Merged(tree, finished.code == 0, tuple(dict.fromkeys(filter(None, files))))
+    # Where a file meets a folder, git sets it aside under a name that ends in its side's.
+    names = (file.removesuffix(f"~{ours}").removesuffix(f"~{theirs}") for file in files if file)
+    return Merged(tree, finished.code == 0, tuple(dict.fromkeys(names)))
 
 
 def merge_onto(git: Git, refs: Refs, work: str, target: str) -> Merged:

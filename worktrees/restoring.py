@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -38,7 +38,8 @@ def plan(git: Git, present: str, wanted: str) -> Plan:
     return Plan(present, wanted, files, sorted(spared), sorted(blocked))
 
 
-def carry_out(git: Git, planned: Plan) -> None:
+def carry_out(git: Git, planned: Plan, prepare: Callable[[], None]) -> None:
+    """Calls `prepare` once nothing can refuse any more, and before any file changes."""
     with everything_staged(git) as private:
         if private.run("write-tree") != planned.present:
             raise NucleicError(
@@ -47,8 +48,9 @@ def carry_out(git: Git, planned: Plan) -> None:
                 "stop it, and try again",
                 Exit.REFUSED,
             )
+        prepare()
         private.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(planned.spared))
-        options = ("--reset", "-u", "--no-recurse-submodules")
+        options = ("--reset", "-u", "--no-recurse-submodules", "--no-sparse-checkout")
         private.run("read-tree", *options, planned.wanted, timeout_s=WORK_TIMEOUT_S)
 
 

@@ -54,7 +54,7 @@ def everything_staged(git: Git) -> Iterator[Git]:
 
 def _add_all(git: Git) -> None:
     """Git gives up if a file goes between its listing and its reading, as under a working agent."""
-    command = ("-c", "core.safecrlf=false", "add", "--all")
+    command = ("-c", "core.safecrlf=false", "add", "--all", "--sparse")
     for _ in range(_ADD_TRIES - 1):
         code = git.attempt(*command, timeout_s=WORK_TIMEOUT_S).code
         if code == 0:

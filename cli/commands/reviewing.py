@@ -75,6 +75,10 @@ def conflicts(call: Invocation, repo: str | None) -> None:
     unchecked: list[str] = []
     found = Client(on_notice=unchecked.append).conflicts(repo=repo)
     for notice in unchecked:
+        if call.as_json:  # A script must not take silence for the all-clear either.
+            call.err.json(
+                {"error": {"code": "not_checked", "message": notice, "fix": "nucleic doctor"}}
+            )
         call.tell(notice)
     if call.as_json:
         call.out.json([conflict.to_dict() for conflict in found])

@@ -1,0 +1,90 @@
+"""Stored sessions on real worktrees, with no service and no agent."""
+
+from pathlib import Path
+
+from nucleic.api import Client
+from nucleic.core import events as e
+from nucleic.store.home import Home
+from nucleic.store.loading import load
+from nucleic.worktrees import checkpoints, clashes
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.snapshots import snapshot
+from tests.support.repositories import GIT_ENV, commit_files, git, make_repository
+from tests.support.samples import stored_session
+
+
+def numbered(**replaced):
+    """Twenty lines, such as `l3`, of which those named read otherwise."""
+    return "".join(f"{replaced.get(f'l{n}', f'line {n}')}\n" for n in range(1, 21))
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def files_of(folder):
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != ".git")
+    return {str(p.relative_to(folder)): (p.read_bytes(), p.stat().st_mode) for p in paths}
+
+
+class Bench:
+    """A session's name is its id."""
+
+    def __init__(self, root):
+        self.root = root
+        self.home = Home.at(root / "home")
+        self.repo = make_repository(root / "my é repo", commit=False)
+        commit_files(self.repo, {"a.txt": numbered(), "dir/b.txt": "b\n", ".gitignore": "*.log\n"})
+        self.notices = []
+        self.client = Client(self.home.root, env=GIT_ENV, on_notice=self.notices.append)
+
+    def session(self, name, files=None, *, group=None, target="trunk", events=()):
+        """Returns its worktree, which holds `files` uncommitted."""
+        worktree = self.root / name
+        git(self.repo, "worktree", "add", "--quiet", "-b", f"nucleic/{name}", worktree)
+        place = e.Place(
+            repo=str(self.repo),
+            git_dir=str(self.repo / ".git"),
+            worktree=str(worktree),
+            branch=f"nucleic/{name}",
+            base="trunk",
+            base_commit=git(self.repo, "rev-parse", "HEAD"),
+            target=target,
+        )
+        ready = e.WorktreeReady(admin_dir=str(self.repo / ".git/worktrees" / name))
+        fields = {"name": name, "place": place, "group": group}
+        stored_session(self.home.root, ready, *events, session_id=name, **fields)
+        write(worktree, files or {})
+        return worktree
+
+    def git(self, name):
+        return Git.at_root(str(self.root / name), GIT_ENV)
+
+    def checkpoint(self, name, turn=0):
+        """As its worker would."""
+        work = snapshot(self.git(name))
+        checkpoints.keep(self.git(name), Refs(name), work, turn)
+        state = load(self.home.session(name)).state
+        clashes.refresh_own(self.git(name), self.home, state, work.commit)
+
+    def squash(self, name):
+        worktree = Path(self.root, name)
+        git(worktree, "add", "--all")
+        git(worktree, "commit", "--quiet", "--message", "Work")
+        git(self.repo, "merge", "--quiet", "--squash", f"nucleic/{name}")
+        git(self.repo, "commit", "--quiet", "--message", f"Land {name}")
+        landing = Refs(name).landing(git(self.repo, "rev-parse", "HEAD"))
+        git(self.repo, "update-ref", landing, f"nucleic/{name}")
+
+    def changed(self, name, *other, **options):
+        found = self.client.diff(name, *other, patch=False, **options)
+        return {file.path: (file.lines_added, file.lines_removed) for file in found.files}
+
+    def conflicts(self):
+        return {tuple(found.sessions): found.files for found in self.client.conflicts()}
+
+    def marks(self):
+        return {s.name: s.conflicts for s in self.client.sessions(archived=True) if s.conflicts}
