@@ -246,3 +246,11 @@ def test_a_creation_that_failed_or_was_cut_off_leaves_nothing_in_the_way(bench):
         creation.create(bench.place("large"), GIT_ENV)
     assert bench.refs() == ["heads/trunk"]
     assert [*bench.repo.glob(".git/worktrees/*"), *bench.home.worktrees.glob("*/*")] == []
+
+
+def test_background_work_needs_force_and_another_sessions_target_stays(bench):
+    bench.start("task", e.BackgroundChanged(tasks=1))
+    stacked = bench.place("stacked").model_copy(update={"target": "nucleic/task"})
+    stored_session(bench.home.root, session_id="stacked", name="stacked", place=stacked)
+    assert "background work" in bench.refusal().message
+    assert bench.client.remove("task", force=True).kept_branch == "nucleic/task"
