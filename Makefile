@@ -42,6 +42,7 @@ chaos: FAULTS ?= 1000
 chaos: setup
 	CHAOS_SEED=$(SEED) CHAOS_SESSIONS=$(SESSIONS) CHAOS_FAULTS=$(FAULTS) \
 		scripts/isolated "$(BIN)/pytest" -q -s --tb=short tests/chaos/test_chaos.py
+	CHAOS_MERGE=all scripts/isolated $(PYTEST) -q -rP --tb=short tests/chaos/test_merge_kills.py
 	CHAOS_SWEEP=1 scripts/isolated $(PYTEST) -q --tb=short tests/chaos/test_create_and_remove.py
 
 test-agents: setup $(AGENTS)
