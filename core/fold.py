@@ -123,6 +123,7 @@ def _apply(s: State, record: Record) -> State:
             )
         case e.ApprovalResolved():
             if event.stop and s.turn is not None:
+                s = replace(s, turn=replace(s.turn, is_told_to_stop=True))
                 s = _halted(s, Halt("interrupted", record.time, "you denied a request and stopped"))
             return _settled(_approval_resolved(s, event))
         case e.Usage():
@@ -165,7 +166,9 @@ def _prompt_queued(s: State, event: e.PromptQueued, record: Record) -> State:
         s = replace(s, halt=None, unfinished=None, continuation_due=False)
     if event.delivery == "interrupt":
         interrupting = s.interrupting or s.turn is not None
-        return replace(s, queue=(prompt, *s.queue), interrupting=interrupting)
+        # Ahead of the queue, but behind earlier interruptions.
+        queue = sorted((*s.queue, prompt), key=lambda queued: queued.delivery != "interrupt")
+        return replace(s, queue=tuple(queue), interrupting=interrupting)
     return replace(s, queue=(*s.queue, prompt))
 
 
@@ -173,7 +176,7 @@ def _sent(s: State, event: e.TurnStarted | e.TurnSteered) -> State:
     prompt = next((queued for queued in s.queue if queued.seq == event.prompt), None)
     if prompt is None or s.turn is None:
         return s
-    turn = Turn((*s.turn.prompts, prompt.seq), (*s.turn.asks, *prompt.asks))
+    turn = replace(s.turn, prompts=(*s.turn.prompts, prompt.seq), asks=(*s.turn.asks, *prompt.asks))
     queue = tuple(queued for queued in s.queue if queued is not prompt)
     return replace(s, turn=turn, queue=queue, has_history=True)
 
@@ -181,7 +184,7 @@ def _sent(s: State, event: e.TurnStarted | e.TurnSteered) -> State:
 def _turn_finished(s: State, event: e.TurnFinished, time: str) -> State:
     if s.turn is None:
         return s
-    asks, was_asked_for = s.turn.asks, s.interrupting
+    asks, was_asked_for = s.turn.asks, s.interrupting or s.turn.is_told_to_stop
     s = replace(s, turn=None, interrupting=False, checkpoint_due=True)
     if event.outcome == "completed":
         too_late = was_asked_for and not s.queue

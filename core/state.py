@@ -27,6 +27,7 @@ class QueuedPrompt:
 class Turn:
     prompts: tuple[int, ...]
     asks: tuple[int, ...]
+    is_told_to_stop: bool = False  # By a denial.
 
 
 @dataclass(frozen=True)

@@ -130,8 +130,6 @@ class Conductor:
             self._leave("shutdown")
         elif state.halt is not None and state.halt.fatal:
             self._leave("failed")
-        elif state.continuation_due:
-            self._world.journal.record([prompting.continuation(self._world.journal)])
         else:
             has_chore = self._tend_chores()
             may_start_turn = self._tend_slot(has_chore=has_chore)
@@ -166,7 +164,8 @@ class Conductor:
             slot.release()
             self._is_due(self._world.clock.monotonic() + _SLOT_POLL_S)
             return False
-        since = min(prompt.in_line_since for prompt in state.queue)
+        in_line = (prompt.in_line_since for prompt in state.queue)
+        since = state.created_at if state.continuation_due else min(in_line)
         is_taken = slot.try_take(since, self._world.config().max_running)
         if is_taken == state.awaiting_slot:
             self._world.journal.record([e.SlotTaken() if is_taken else e.SlotAwaited()])
@@ -196,7 +195,9 @@ class Conductor:
         ):
             self._agent.end("its model was changed")
         elif may_start_turn:
-            dialogue.send(*prompting.opening(journal, state.queue[0]))
+            if state.continuation_due:  # Queued only now, so that a change of mind cancels it.
+                journal.record([prompting.continuation(journal)])
+            dialogue.send(*prompting.opening(journal, journal.state.queue[0]))
         elif state.turn is not None and state.has_work and dialogue.adapter.capabilities.steering:
             steer = next((prompt for prompt in state.queue if prompt.delivery == "steer"), None)
             if steer is not None:

@@ -248,3 +248,30 @@ def test_the_policy_allows_nothing_that_it_could_not_record_or_that_was_interrup
     running.say(ask="read_only-2")
     assert not any(message.get("allow") for message in running.written)
     assert running.state.pending == ()
+
+
+def test_a_prompt_sent_just_after_deny_and_stop_runs(running):
+    running.say(ask="a")
+    running.command(Decide(approval="s1-1", decision=Decision(allow=False, stop=True)))
+    running.command(Send(text="instead"))
+    running.finish("interrupted")
+    assert (running.status, running.prompts) == ("running", ["first", "instead"])
+
+
+@pytest.mark.parametrize(
+    "commands", [[Interrupt(), Send(text="new")], [Send(text="new", delivery="interrupt")]]
+)
+def test_work_that_was_cancelled_during_a_recovery_is_not_continued(running, commands):
+    running.agent_dies()
+    for command in commands:
+        running.command(command)
+    running.come_up().finish()
+    assert (running.status, running.prompts) == ("idle", ["first", "new"])
+
+
+def test_interrupting_prompts_go_before_the_queue_in_the_order_sent(running):
+    for text, delivery in (("later", "queue"), ("use A", "interrupt"), ("no, B", "interrupt")):
+        running.command(Send(text=text, delivery=delivery))
+    for outcome in ("interrupted", "completed", "completed"):
+        running.finish(outcome)
+    assert running.prompts == ["first", "use A", "no, B", "later"]
