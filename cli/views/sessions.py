@@ -121,7 +121,6 @@ def _facts(session: Session) -> dict[str, object]:
         "target": session.target,
         "lines": _lines(session),
         "conflicts": ", ".join(session.conflicts),
-        "rescue": session.rescue_ref,
         "port": session.port,
         "created": labels.local_time(session.created_at),
         "updated": labels.local_time(session.updated_at),
