@@ -144,9 +144,9 @@ class Attempt:
     def _build(self, work: Work, head: str, tip: str, tree: str) -> Built:
         landed = history.landed_tip(self.git, self._refs, tip)
         start = (head, head) if self.strategy == "rebase" else (tip, tree)
-        repo = Git(self.state.setup.place.git_dir, self.git.env)
+        place = self.state.setup.place
         with (
-            building.scratch_worktree(repo, self.queue.scratch, *start) as scratch,
+            building.scratch_worktree(place, self.git.env, self.queue.scratch, *start) as scratch,
             contextlib.closing(Bench(self.caller, self.state, self.settings, scratch)) as bench,
         ):
             if self.strategy == "rebase":

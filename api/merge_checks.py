@@ -1,10 +1,12 @@
 """Runs a repository's own commands on a merged result, and ends whatever they leave running."""
 
 import contextlib
+import os
 import socket
 from collections.abc import Iterator
 
 from nucleic.api.context import Caller
+from nucleic.core.events import Place
 from nucleic.core.state import State
 from nucleic.processes import tree
 from nucleic.processes.scripts import run_script
@@ -19,14 +21,14 @@ from nucleic.worktrees.refusals import Refusal
 
 
 @contextlib.contextmanager
-def marked(caller: Caller, queue: MergeQueue, run_id: str) -> Iterator[dict[str, str]]:
+def marked(caller: Caller, queue: MergeQueue, place: Place) -> Iterator[dict[str, str]]:
     """An environment by which the next merge finds this one's processes, if this one is killed."""
     if queue.running.exists():
         killed = queue.running.read_text()
         for marker in (killed, _of_scripts(killed)):
             tree.end(marker)
-        remove_scratch(Git(queue.git_dir, caller.env), queue.scratch)
-    marker = agent_marker(caller.home, f"merge-{run_id}")
+        remove_scratch(place, caller.env, queue.scratch)
+    marker = agent_marker(caller.home, f"merge-{os.urandom(8).hex()}")
     replace_file(queue.running, marker.encode(), durable=False)
     try:
         yield {**caller.env, tree.MARKER: marker}

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from nucleic.api import steering
-from nucleic.api.commanding import new_command_id
 from nucleic.api.conflicts import refresh_conflict_marks
 from nucleic.api.context import Caller
 from nucleic.api.holding import held, note, require_own_worktree, require_rest, worktree_git
@@ -14,7 +13,7 @@ from nucleic.api.merge_attempt import Attempt
 from nucleic.api.merge_checks import marked
 from nucleic.api.merge_results import MergeResult, Outcome, Strategy
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.core.events import Landed
+from nucleic.core.events import Landed, Place
 from nucleic.core.state import State
 from nucleic.core.text import printable
 from nucleic.store.home import SessionFolder
@@ -96,9 +95,7 @@ class _Run:
             target = state.setup.place.target if wish.into is None else wish.into
             blank = replace(blank, name=state.setup.name, target=target)
             require_own_worktree(state, "merged")
-            return self._in_turn(
-                folder, MergeQueue(self._caller.home, state.setup.place.git_dir), blank
-            )
+            return self._in_turn(folder, state.setup.place, blank)
         except NucleicError as error:
             return _failed(blank, error)
         except OSError as error:
@@ -109,8 +106,9 @@ class _Run:
             fix = f"see whether it has landed with: nucleic show {blank.name}"
             return _failed(blank, NucleicError("still_landing", text, fix))
 
-    def _in_turn(self, folder: SessionFolder, queue: MergeQueue, blank: MergeResult) -> MergeResult:
+    def _in_turn(self, folder: SessionFolder, place: Place, blank: MergeResult) -> MergeResult:
         caller, wish = self._caller, self._wish
+        queue = MergeQueue(caller.home, place.git_dir)
         if blank.target is None:
             raise Refusal(
                 "no_target",
@@ -119,7 +117,7 @@ class _Run:
             )
         with (
             queue.turn(lambda: caller.notify(f"{blank.name}: waiting for another merge.")) as lock,
-            marked(caller, queue, new_command_id()) as env,
+            marked(caller, queue, place) as env,
             held(caller, folder, "merge") as state,
         ):
             if _settle(caller, queue):

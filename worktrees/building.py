@@ -4,9 +4,11 @@ import contextlib
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from nucleic.core.events import Place
+from nucleic.worktrees.creation import one_at_a_time
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
 from nucleic.worktrees.history import descending_from
 from nucleic.worktrees.readiness import admin_dir, changed_files, unmerged_files
@@ -18,23 +20,26 @@ _PLAIN_SETTINGS = {"rebase.rebaseMerges": "false", "rerere.enabled": "false"}
 
 
 @contextlib.contextmanager
-def scratch_worktree(repo: Git, path: Path, head: str, tree: str) -> Iterator[Git]:
+def scratch_worktree(
+    place: Place, env: Mapping[str, str], path: Path, head: str, tree: str
+) -> Iterator[Git]:
     """Detached at `head`, with the files of `tree` checked out and staged."""
     try:
         # Forced, in case git still remembers one whose folder was deleted.
         options = ("--quiet", "--force", "--force", "--no-checkout", "--detach")
-        repo.run("worktree", "add", *options, str(path), head)
-        git = Git.at_root(str(path), repo.env)
+        with one_at_a_time(place):
+            Git(place.git_dir, env).run("worktree", "add", *options, str(path), head)
+        git = Git.at_root(str(path), env)
         # It inherits the user's sparse checkout, and a check needs every file.
         whole = git.configured({"core.sparseCheckout": "false"})
         checkout = ("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
         whole.run(*checkout, timeout_s=WORK_TIMEOUT_S)
         yield whole
     finally:
-        remove_scratch(repo, path)
+        remove_scratch(place, env, path)
 
 
-def remove_scratch(repo: Git, path: Path) -> None:
+def remove_scratch(place: Place, env: Mapping[str, str], path: Path) -> None:
     shutil.rmtree(path, ignore_errors=True)
     if os.path.lexists(path):  # Some build tools leave folders that are read-only.
         for parent, folders, _ in os.walk(path):
@@ -45,7 +50,8 @@ def remove_scratch(repo: Git, path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
     if os.path.lexists(path):  # Such as a container's files. They must not block the next merge.
         path.rename(path.with_name(f"undeletable-{os.urandom(4).hex()}"))
-    repo.attempt("worktree", "remove", "--force", "--force", str(path))
+    with one_at_a_time(place):
+        Git(place.git_dir, env).attempt("worktree", "remove", "--force", "--force", str(path))
 
 
 def add_parent(git: Git, parent: str) -> None:

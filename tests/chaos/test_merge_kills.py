@@ -17,10 +17,17 @@ from tests.support.waiting import PATIENCE_S, until
 
 EVERY_STEP = os.environ.get("CHAOS_MERGE") == "all"
 
-# Kills the merge at the call with that number or those first words. The call itself goes on.
+# Kills the merge at the step with that number or those first words. The call itself goes on.
+# Each call that changes something is a step, and so is the call after it.
 GIT = """#!/bin/sh
-read calls < "$STEPS/calls"; calls=$((calls + 1)); echo $calls > "$STEPS/calls"
-case "$calls $*" in "$KILL_AT "*|"$calls $KILL_AT "*) kill -9 $MERGER;; esac
+read step changed < "$STEPS/calls"
+case "$1 $2" in "worktree list") changes=0;;
+    "read-tree "*|"commit "*|"worktree "*|"rebase "*|"update-ref "*|"merge "*|"write-tree "*)
+        changes=1;;
+    *) changes=0;;
+esac
+step=$((step + (changes | changed))); echo $step $changes > "$STEPS/calls"
+case "$step $*" in "$KILL_AT "*|"$step $KILL_AT "*) kill -9 $MERGER;; esac
 case "$*" in "$HOLD_AT "*) touch "$STEPS/holding"
     until test -e "$STEPS/go"; do sleep 0.02; done;; esac
 exec {git} "$@"
@@ -54,7 +61,7 @@ class Stage:
         self.before = git(self.repo, "rev-parse", "trunk")
         commit_files(self.worktree, {"committed": str(self.round)})
         (self.worktree / "loose").write_text(str(self.round))
-        (self.steps / "calls").write_text("0\n")
+        (self.steps / "calls").write_text("0 0\n")
         for name in ("holding", "go"):
             (self.steps / name).unlink(missing_ok=True)
         path = f"{self.steps}:{self.nucleic.env['PATH']}"
@@ -108,18 +115,24 @@ def test_a_merge_killed_while_it_checks_or_lands_is_put_right_by_the_next_comman
     assert merge.wait(PATIENCE_S) == -signal.SIGKILL
     with stage.queue.turn_if_free() as is_free:
         assert not is_free
-    assert nucleic.client.sessions() and stage.queue.intent_file.exists()
+    assert nucleic.client.sessions()
+    intent = stage.queue.intent_file.read_bytes()
     (stage.steps / "go").touch()
     assert stage.judge()
+
+    # As if it had been killed between telling the session and removing its record.
+    stage.queue.intent_file.write_bytes(intent)
+    assert nucleic.show(stage.session).landed and not stage.queue.intent_file.exists()
+    assert len(nucleic.events(stage.session, "landed")) == stage.round
 
 
 @pytest.mark.parametrize("strategy", ["squash", "merge", "rebase"])
 @pytest.mark.skipif(not EVERY_STEP, reason="takes minutes: make chaos")
 @pytest.mark.timeout(3600)
-def test_a_merge_can_be_killed_at_every_call_of_git(nucleic, strategy):
+def test_a_merge_can_be_killed_at_every_step(nucleic, strategy):
     stage, outcomes = Stage(nucleic, strategy), []
-    for call in itertools.count(1):
-        code = stage.start_merge(KILL_AT=str(call)).wait(PATIENCE_S)
+    for step in itertools.count(1):
+        code = stage.start_merge(KILL_AT=str(step)).wait(PATIENCE_S)
         outcomes.append(stage.judge())
         if code == 0:
             break
