@@ -6,7 +6,7 @@ from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
 from nucleic.worktrees.history import descending_from, is_ancestor, landed_apart
 from nucleic.worktrees.readiness import admin_dir, changed_submodules, unmerged_files
 from nucleic.worktrees.refs import Refs
-from nucleic.worktrees.refusals import Refusal
+from nucleic.worktrees.refusals import Refusal, named
 
 _LEFT_OPEN = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash", "--no-overwrite-ignore")
 
@@ -30,14 +30,26 @@ def start_merge(git: Git, refs: Refs, repo: str, tip: str) -> list[str]:
             output=complaint(done),
         )
     merge_head.write_text(f"{tip}\n")
-    for path, commit in changed_submodules(git, base, tip).items():
-        _follow_submodule(git, repo, path, commit)
+    behind = [p for p in changed_submodules(git, base, tip) if not _follow_submodule(git, repo, p)]
+    if behind:
+        git.run("merge", "--abort", timeout_s=WORK_TIMEOUT_S)
+        raise Refusal(
+            "handover_failed",
+            f"It was not handed to the agent, because the target's commit of the submodule "
+            f"{named(behind)} cannot be checked out.",
+            f"run git submodule update in {repo}, and try again",
+            behind,
+        )
     return unmerged_files(git)
 
 
-def _follow_submodule(git: Git, repo: str, path: str, commit: str) -> None:
+def _follow_submodule(git: Git, repo: str, path: str) -> bool:
     """A merge leaves its files behind, which the next commit would take for a change back."""
-    if os.path.exists(os.path.join(git.cwd, path, ".git")):
-        inner = Git.at_root(os.path.join(git.cwd, path), git.env)
-        inner.attempt("fetch", "--quiet", os.path.join(repo, path), commit)
-        git.attempt("submodule", "update", "--checkout", "--", path, timeout_s=WORK_TIMEOUT_S)
+    merged = git.query("rev-parse", "--verify", "--quiet", f":0:{path}")
+    if merged is None or not os.path.exists(os.path.join(git.cwd, path, ".git")):
+        return True
+    inner = Git.at_root(os.path.join(git.cwd, path), git.env)
+    for source in (os.path.join(repo, path), "origin"):
+        if inner.query("cat-file", "-e", merged) is None:
+            inner.attempt("fetch", "--quiet", source, merged, timeout_s=WORK_TIMEOUT_S)
+    return inner.query("checkout", "--quiet", "--detach", merged) is not None

@@ -215,6 +215,16 @@ def test_submodule_work_lands_only_once_it_exists_outside_the_worktree(bench):
     bench.merge("one")
     assert git(bench.repo, "rev-parse", "trunk:lib") == commit
 
+    git(bench.repo, *local, "update")
+    newer = commit_files(bench.repo / "lib", {"newer": "x"})
+    git(bench.repo, "add", "lib")
+    commit_files(bench.repo, {"a.txt": "theirs"})
+    write(worktree, {"a.txt": "mine"})
+    bench.merge("one", "conflict", fix=True)
+    write(worktree, {"a.txt": "both"})
+    assert bench.merge("one").files == ["a.txt"]
+    assert git(bench.repo, "rev-parse", "trunk:lib") == newer
+
 
 def test_a_busy_or_untrusted_session_is_refused_and_bad_options_raise(bench):
     bench.session("busy", {"x": "x"}, events=[e.TurnStarted()])
