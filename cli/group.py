@@ -42,6 +42,9 @@ SECTIONS = {
         "pr": "merge",
         "trust": "trust",
     },
+    "Diagnose": {
+        "replay": "replay",
+    },
     "Maintain": {"service": "service", "doctor": "doctor"},
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
