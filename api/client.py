@@ -131,6 +131,20 @@ class Client:
         folder = self._folder(session)
         return following.follow(self._caller, folder, reading.start_after(folder, since, last))
 
+    def session_at(self, session: str, seq: int | None = None) -> Session:
+        """As it stood after event `seq`, folded anew from the transcript's first row."""
+        from nucleic.api import replaying
+
+        return replaying.session_at(self._folder(session), seq)
+
+    def replay(
+        self, session: str, *, until: int | None = None, raw: bool = False
+    ) -> Iterator[Record]:
+        """The events up to seq `until`. With `raw`, each `line` keeps its `private` member."""
+        from nucleic.api import replaying
+
+        return replaying.replay(self._folder(session), until, raw=raw)
+
     def reply(self, session: str) -> str | None:
         """What the agent said in its latest turn, after its last tool call."""
         from nucleic.api import reading

@@ -13,6 +13,7 @@ from nucleic.core.limits import ROW_BYTES_MAX
 from nucleic.core.model import Json
 from nucleic.core.records import Record
 from nucleic.core.rows import INERT_KINDS
+from nucleic.core.sanitising import sanitised
 from nucleic.core.state import State
 from nucleic.processes.system import sync_data
 from nucleic.store import loading, snapshot, transcript
@@ -79,17 +80,17 @@ class Journal:
         self.close()
 
     def _append(self, events: Sequence[Event], private: Json | None) -> None:
-        batch: list[Record] = []
+        batch: list[tuple[Record, bytes]] = []
         now = records.timestamp(time.time())
         try:
             for seq, event in enumerate(events, self.state.seq + 1):
-                batch.append(_row(self._folder, records.stamp(self._folder.id, seq, now, event)))
+                batch.append(_row(self._folder, seq, now, event, private))
         except OSError as error:
             if not is_out_of_room(error):
                 raise
-        lines = self._write([records.stored_form(record, private) for record in batch])
+        lines = self._write([line for _, line in batch])
         if lines:
-            stored = batch[: len(lines)]
+            stored = [record for record, _ in batch[: len(lines)]]
             offset = self._loaded.offset + sum(map(len, lines))
             self._loaded = Loaded(fold(self.state, stored), offset, lines[-1])
             self._snapshot_is_stale |= any(record.kind not in INERT_KINDS for record in stored)
@@ -132,11 +133,8 @@ def create(folder: SessionFolder, events: Sequence[Event]) -> None:
     now = records.timestamp(time.time())
     try:
         draft.path.mkdir(0o700)
-        rows = [
-            _row(draft, records.stamp(folder.id, seq, now, event))
-            for seq, event in enumerate(events, 1)
-        ]
-        lines = [records.stored_form(row, None) for row in rows]
+        made = (_row(draft, seq, now, event, None) for seq, event in enumerate(events, 1))
+        rows, lines = zip(*made, strict=True)
         replace_file(draft.transcript, b"".join(lines), durable=True)
         state = fold(begin(rows[0]), rows)
         loading.save_snapshot(draft, Loaded(state, sum(map(len, lines)), lines[-1]))
@@ -149,11 +147,19 @@ def create(folder: SessionFolder, events: Sequence[Event]) -> None:
     sync_folder(folder.path.parent)
 
 
-def _row(folder: SessionFolder, record: Record) -> Record:
-    """The record as it goes in the transcript: a large one is cut, and kept whole as a blob."""
-    if len(record.line) <= ROW_BYTES_MAX:
-        return record
-    name = f"{record.seq}.json"
+def _row(
+    folder: SessionFolder, seq: int, now: str, event: Event, private: Json | None
+) -> tuple[Record, bytes]:
+    """What viewers get, and the line to store. A large row is cut, and kept whole as a blob."""
+    event, original = sanitised(event)
+    record = records.stamp(folder.id, seq, now, event)
+    line = records.stored_form(
+        record, {**(private or {}), "original": original} if original else private
+    )
+    if len(line) <= ROW_BYTES_MAX:
+        return record, line
+    name = f"{seq}.json"
     folder.blobs.mkdir(0o700, exist_ok=True)
-    replace_file(folder.blobs / name, record.line, durable=True)
-    return records.abridge(record, name)
+    replace_file(folder.blobs / name, line, durable=True)
+    record = records.abridge(record, name)
+    return record, records.stored_form(record, None)

@@ -85,6 +85,13 @@ def whole(folder: SessionFolder, record: Record) -> Record:
         return record
 
 
+def stored_line(folder: SessionFolder, record: Record, line: bytes) -> bytes:
+    """The whole row with its `private` member. Only for a local `replay --raw`."""
+    if whole(folder, record) is record:
+        return line.removesuffix(b"\n")
+    return (folder.blobs / os.path.basename(record.blob or "")).read_bytes().removesuffix(b"\n")
+
+
 def record_at(folder: SessionFolder, seq: int) -> Record:
     for record in Reader(folder, seq - 1).read():
         full = whole(folder, record)

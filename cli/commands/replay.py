@@ -28,7 +28,9 @@ _PAUSE_S_MAX = 2.0
 @click.option("--raw", is_flag=True, help="Print the stored rows, with what is private.")
 @json_option
 @click.pass_obj
-def replay(call: Invocation, session: str, until: int | None, speed: float | None, raw: bool) -> None:
+def replay(
+    call: Invocation, session: str, until: int | None, speed: float | None, raw: bool
+) -> None:
     """Play a session back from its transcript, and show how it stood then."""
     session = call.resolve(session)
     then = call.client.session_at(session, until)
@@ -40,7 +42,9 @@ def replay(call: Invocation, session: str, until: int | None, speed: float | Non
         if raw or call.as_json:
             call.out.json(json.loads(record.line))  # As ASCII, since a private part holds escapes.
         else:
-            call.out.write(conversation.feed(record.event) + (conversation.catch_up() if speed else ""))
+            call.out.write(
+                conversation.feed(record.event) + (conversation.catch_up() if speed else "")
+            )
     if not (raw or call.as_json):
         call.out.write(conversation.end_reply())
         state = labels.joined(f"At event {then.seq}", footer(then), then.reason)

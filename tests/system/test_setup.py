@@ -30,7 +30,7 @@ def test_setup_runs_only_once_trusted_and_never_from_an_agents_copy(nucleic):
     assert nucleic.json("trust", "--yes")["trusted"]
 
     first, second = (nucleic.settle(nucleic.run("ENV: NUCLEIC_PORT")) for _ in range(2))
-    assert output(nucleic, first) == ".env\u202eoops\n"
+    assert output(nucleic, first) == ".envoops\n"
     assert first.port != second.port
     assert Path(first.worktree, "port").read_text() == f"{first.port}\n"
     assert nucleic.events(first, "message")[0]["text"] == str(first.port)

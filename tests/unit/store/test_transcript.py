@@ -41,7 +41,7 @@ def test_reading_starts_after_any_seq(tmp_path):
 @given(texts=st.lists(st.text(), max_size=5))
 def test_any_text_comes_back_as_it_went_in(texts):
     with tempfile.TemporaryDirectory() as root:
-        folder = stored_session(root, *(e.Message(text=text) for text in texts))
+        folder = stored_session(root, *(e.PromptQueued(text=text) for text in texts))
         assert [row.event.text for row in Reader(folder, 1).read()] == texts
         assert load(folder) == replay(folder)
 
