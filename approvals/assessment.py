@@ -36,6 +36,13 @@ class Part:
     reads: tuple[str, ...] = ()  # Absolute, with links resolved.
     writes: tuple[str, ...] = ()
     host: str | None = None
+    elsewhere: bool = False  # It may run in a folder that is not the worktree's own.
+    climbing: tuple[str, ...] = ()  # The words that hold `..` once expanded.
+    # The rest is only for deny and ask rules.
+    hosts: tuple[str, ...] = ()  # Those in a command's URLs.
+    links: tuple[tuple[str, str], ...] = ()  # A path as it was given, and where it leads.
+    read_trees: tuple[str, ...] = ()  # Folders in which it may read anything,
+    write_trees: tuple[str, ...] = ()  # or change anything.
 
 
 @dataclass(frozen=True)

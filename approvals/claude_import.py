@@ -59,7 +59,8 @@ def translate(entry: str, source: Source) -> tuple[Kind, str] | None:
     tool, detail = match[1], match[2] or "*"
     if tool == "Bash":
         return "command", re.sub(r":\*$", " *", detail)
-    if tool in _PATH_TOOLS:
+    # Named bare, only Read and Edit stand for every tool of their kind.
+    if tool in ("Read", "Edit") or (tool in _PATH_TOOLS and detail != "*"):
         return _PATH_TOOLS[tool], _path(detail, source)
     if tool == "WebFetch" and (detail == "*" or detail.startswith("domain:")):
         return "fetch", detail.removeprefix("domain:")

@@ -1,4 +1,4 @@
-"""Decides a call from its parts, the mode and the rules. It does no I/O but resolving links."""
+"""Decides a call from its parts, the mode and the rules. It does no I/O but looking up paths."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -49,6 +49,9 @@ def _rule_on(tool: str, part: Part, ground: Ground, policy: Policy) -> Ruling:
         for rule in policy.rules:
             if rule.effect == effect and rule.touches(tool, part, ground):
                 return Ruling(part, rule.effect, rule)
+    for rule in policy.rules:
+        if rule.effect != "allow" and rule.lies_under(part, ground):
+            return Ruling(part, "ask", rule)
     if policy.planning:
         return Ruling(part, "allow" if part.risk == "read_only" else "ask")
     for rule in policy.rules:

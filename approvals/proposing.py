@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shlex
 
 from pydantic import ValidationError
@@ -12,7 +13,7 @@ from nucleic.approvals.policy import Verdict
 from nucleic.approvals.rules import Effect, Kind, Rule, command_words
 from nucleic.core.calls import Action
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.core.risk import ALLOWED_UP_TO, Risk, highest, is_within
+from nucleic.core.risk import ALLOWED_UP_TO, RISKS, Risk, highest, is_within
 from nucleic.core.text import one_line
 
 
@@ -41,15 +42,46 @@ def make_rule(
         rule = Rule.model_validate({"effect": effect, kind: pattern})
     except ValidationError as error:
         cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-        raise NucleicError(
-            "bad_rule",
-            f"{one_line(pattern, 80)!r} cannot be a rule: {cause}.",
-            "give one command in quotes, such as: nucleic rules add allow 'npm test *'",
-            Exit.USAGE,
-        ) from None
+        fix = "give one command in quotes, such as: nucleic rules add allow 'npm test *'"
+        raise _refusal(pattern, cause, fix) from None
+    if kind == "fetch":
+        _check_host(effect, pattern)
+    elif kind == "command":
+        _check_command(effect, pattern, ground)
     if effect != "allow":
         return rule
     return rule.model_copy(update={"risk": risk or _risk_of(kind, pattern, ground)})
+
+
+def _refusal(pattern: str, cause: str, fix: str) -> NucleicError:
+    message = f"{one_line(pattern, 80)!r} cannot be a rule: {cause}."
+    return NucleicError("bad_rule", message, fix, Exit.USAGE)
+
+
+def _check_host(effect: Effect, pattern: str) -> None:
+    host = re.sub(r"^[^/]*://|/.*", "", pattern.strip()).rpartition("@")[2]
+    host = (host.partition(":")[0] if host.count(":") == 1 else host).rstrip(".")
+    if host != pattern:
+        example = shlex.quote(one_line(host, 80) or "example.com")
+        fix = f"give the host alone: nucleic rules add {effect} --fetch {example}"
+        raise _refusal(pattern, "a fetch rule matches a host, with no scheme, port or path", fix)
+
+
+def _check_command(effect: Effect, pattern: str, ground: Ground) -> None:
+    first, *rest = command_words(pattern)
+    if re.match(r"\w+=", first) and set(rest) - {"*"}:
+        cause = "an assignment is judged apart from the command that follows it"
+        raise _refusal(pattern, cause, "give each of them a rule of its own")
+    if effect == "allow" and "*" not in first:
+        parts = assess("rule", Action(verb="shell", command=_sample(pattern)), ground).parts
+        is_named = any(part.words[:1] == (first,) for part in parts)
+        if not is_named and any(alias[0] == first for part in parts for alias in part.aliases):
+            cause = f"{one_line(first, 40)} is judged by the command that it runs"
+            raise _refusal(pattern, cause, "give that command alone, such as 'npm test *'")
+
+
+def _sample(pattern: str) -> str:
+    return shlex.join(word.replace("*", "x") for word in command_words(pattern))
 
 
 def _pattern_for(tool: str, part: Part, ground: Ground) -> tuple[Kind, str] | None:
@@ -83,7 +115,7 @@ def _risk_of(kind: Kind, pattern: str, ground: Ground) -> Risk:
     if kind == "fetch":
         return "network"
     if kind == "command":
-        sample = shlex.join(word.replace("*", "x") for word in command_words(pattern))
+        sample = _sample(pattern)
         bare = shlex.join(filter(None, (word.replace("*", "") for word in command_words(pattern))))
         actions = [Action(verb="shell", command=command) for command in (sample, bare) if command]
     else:
@@ -92,4 +124,7 @@ def _risk_of(kind: Kind, pattern: str, ground: Ground) -> Risk:
         actions = [Action(verb=kind, paths=(os.path.join(ground.worktree, path),))]
     risks = [assess("rule", action, ground).risk for action in actions]
     readable = [risk for risk in risks if risk != "unknown"]
-    return highest(*readable) if readable else "execute"
+    # `tee *` is meant to write, but no made-up argument may lift a rule above every mode.
+    if tame := [risk for risk in readable if is_within(risk, ALLOWED_UP_TO["auto"])]:
+        return highest(*tame)
+    return min(readable, key=RISKS.index) if readable else "execute"

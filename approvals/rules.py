@@ -4,12 +4,12 @@ import fnmatch
 import os
 import re
 import shlex
-from collections.abc import Sequence
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from nucleic.approvals.assessment import Ground, Part
+from nucleic.approvals.patterns import PathPattern, words_allowed, words_match
 from nucleic.core.limits import RULE_CHARS_MAX
 from nucleic.core.risk import ALLOWED_UP_TO, Risk, is_within
 from nucleic.store.toml_files import Table
@@ -51,14 +51,19 @@ class Rule(Table):
         """For deny and ask rules, which err on the side of matching."""
         match self.kind:
             case "command":
-                spellings = (part.words, *part.aliases) if part.words else ()
-                return any(_words_match(self.pattern, words) for words in spellings)
+                spellings = filter(None, (part.words, *part.aliases))
+                return any(words_match(self.pattern, words) for words in spellings)
             case "read" | "edit":
                 paths = part.reads if self.kind == "read" else part.writes
-                pattern = self.pattern.casefold()  # macOS takes .ENV for .env.
-                return any(_path_matches(pattern, path, ground, fold=True) for path in paths)
+                paths += tuple(given for given, real in part.links if real in paths)
+                return any(map(PathPattern(self.pattern, ground, wide=True).matches, paths))
             case _:
                 return self._names(tool, part)
+
+    def lies_under(self, part: Part, ground: Ground) -> bool:
+        """Whether a file that it names is in a folder that the part goes through."""
+        folders = {"read": part.read_trees, "edit": part.write_trees}.get(self.kind, ())
+        return any(PathPattern(self.pattern, ground, wide=True).is_under(f) for f in folders)
 
     def covers(self, tool: str, part: Part, ground: Ground) -> bool:
         """For allow rules, which err on the side of asking."""
@@ -71,18 +76,21 @@ class Rule(Table):
         if self.kind != part.kind:
             return False
         if self.kind == "command":
-            return _words_match(self.pattern, part.words)
+            # What was allowed in the worktree would harm something else in another folder.
+            if part.elsewhere and not is_within(part.risk, ALLOWED_UP_TO["auto"]):
+                return False
+            extends = is_within(self.risk, ALLOWED_UP_TO["auto"])
+            return words_allowed(self.pattern, part, extends=extends)
         if self.kind == "fetch":
             return self._names(tool, part)
         paths = (*part.reads, *part.writes)
-        return bool(paths) and all(_path_matches(self.pattern, path, ground) for path in paths)
+        return bool(paths) and all(map(PathPattern(self.pattern, ground).matches, paths))
 
     def _names(self, tool: str, part: Part) -> bool:
         if self.kind == "tool":
             return fnmatch.fnmatchcase(tool, self.pattern)
-        host = (part.host or "").lower().rstrip(".")
-        is_fetch = part.kind == "fetch" or bool(host)
-        return is_fetch and fnmatch.fnmatchcase(host, self.pattern.lower())
+        hosts = (part.host or "",) if part.kind == "fetch" else part.hosts
+        return any(fnmatch.fnmatchcase(h.lower().rstrip("."), self.pattern.lower()) for h in hosts)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -104,42 +112,3 @@ def command_words(pattern: str) -> list[str]:
     if re.search(r"[&|;<>\n]", _QUOTED.sub("", pattern)):
         raise ValueError("a rule matches one command, so it cannot hold &&, |, ; or a redirection")
     return words
-
-
-def _words_match(pattern: str, words: Sequence[str]) -> bool:
-    """A lone `*` stands for any number of words, as does one that ends the pattern."""
-    wanted = shlex.split(pattern)
-    if wanted[-1].endswith("*"):
-        wanted.append("*")
-    return len(words) in _matched(wanted, words, any_number="*")
-
-
-def _path_matches(pattern: str, path: str, ground: Ground, *, fold: bool = False) -> bool:
-    """As in .gitignore, a bare name matches at any depth, and a folder covers what is in it."""
-    if pattern.startswith("~/"):
-        root, pattern = ground.user_home, pattern[2:]
-    elif pattern.startswith("/"):
-        root, pattern = "/", pattern[1:]
-    else:
-        root = ground.worktree
-        pattern = pattern.removeprefix("./") if "/" in pattern.rstrip("/") else f"**/{pattern}"
-        root = "/" if fold and pattern.startswith("**/") else root
-    root = os.path.realpath(root).rstrip("/") + "/"
-    if fold:
-        root, path = root.casefold(), path.casefold()
-    if not path.startswith(root):
-        return False
-    wanted = [name for name in pattern.split("/") if name]
-    return bool(_matched(wanted, path.removeprefix(root).split("/"), any_number="**"))
-
-
-def _matched(globs: Sequence[str], items: Sequence[str], any_number: str) -> set[int]:
-    """Each count of leading items that the globs can account for."""
-    reached = {0}
-    for glob in globs:
-        if glob == any_number:
-            reached = set(range(min(reached, default=len(items) + 1), len(items) + 1))
-        else:
-            inside = (at for at in reached if at < len(items))
-            reached = {at + 1 for at in inside if fnmatch.fnmatchcase(items[at], glob)}
-    return reached

@@ -1,9 +1,11 @@
 """One simple command, and what has been found out about it so far."""
 
+import contextlib
 import os
 import re
 from collections.abc import Sequence
 from typing import Protocol
+from urllib.parse import urlsplit
 
 from nucleic.approvals.assessment import Part
 from nucleic.approvals.shell.places import Access, Places
@@ -48,6 +50,10 @@ class Call:
         self.aliases = [(self.name, *(word.text for word in words[1:]))]
         self._reads: dict[str, None] = {}
         self._writes: dict[str, None] = {}
+        self._hosts: dict[str, None] = {}
+        self._links: dict[str, str] = {}
+        self._trees: dict[Access, list[str]] = {"read": [], "write": []}
+        self._started_in = cwd
 
     def raise_to(self, risk: Risk, why: str = "") -> None:
         if not is_within(risk, self.risk):
@@ -64,6 +70,7 @@ class Call:
             return self._touch(text, access)
         if _URL.match(text):
             self.raise_to("network")
+            self.contact(text)
         # As in `--config=FILE`, `if=FILE`, `-d @FILE`, `-oFILE`, `-v FILE:/mount` and `file://`.
         pieces = [text, re.sub(r"^-\w", "", text)]
         if not _URL.match(text) and not re.search(r"\s", text):
@@ -78,10 +85,31 @@ class Call:
             return
         risk, why, real = self.places.judge(path, self.cwd, access)
         self.raise_to(risk, f"{path[:60]}: {why}")
+        if real and real != (given := os.path.normpath(os.path.join(self.cwd, path))):
+            self._links[given] = real
         if real and access == "write":
             self._writes[real] = None
         elif real and (access != "use" or risk != "read_only" or os.path.lexists(real)):
             self._reads[real] = None
+
+    def touch_tree(self, folder: Word, access: Access) -> None:
+        """Notes, for path rules, that it reads or writes whatever is under a folder."""
+        real = os.path.realpath(os.path.join(self.cwd, folder.text))
+        if os.path.isdir(real):
+            self._trees[access].append(real)
+
+    def contact(self, url: str) -> None:
+        with contextlib.suppress(ValueError):
+            if host := urlsplit(url if "://" in url else f"//{url}").hostname:
+                self._hosts[host] = None
+
+    def _climbing(self) -> tuple[str, ...]:
+        found, shown = [], ""
+        for word in self.words:
+            shown = shown if word.shown is None else word.shown
+            if ".." in word.text:
+                found.append(shown)
+        return tuple(dict.fromkeys(found))
 
     def move_to(self, folder: Word) -> None:
         self.touch(folder, "use")
@@ -100,4 +128,11 @@ class Call:
             stem=len(named) if self.stem and named == words[: self.stem] else None,
             reads=tuple(self._reads),
             writes=tuple(self._writes),
+            elsewhere=self._started_in != self.places.worktree
+            and self.places.judge(".", self._started_in, "use").risk != "read_only",
+            climbing=self._climbing(),
+            hosts=tuple(self._hosts),
+            links=tuple(self._links.items()),
+            read_trees=tuple(self._trees["read"]),
+            write_trees=tuple(self._trees["write"]),
         )

@@ -39,10 +39,9 @@ def search(call: Call, found: Arguments) -> None:
         sweep(call, files, "read", links=True)
     if found.has("--files!"):
         return
-    if call.name != "rg" and found.has(
-        "-r -R -d --recursive --dereference-recursive --directories"
-    ):
-        _trawls(call, found, found.operands[:has_pattern] or found.values("-e --regexp"), files)
+    is_rg = call.name == "rg"
+    if is_rg or found.has("-r -R -d --recursive --dereference-recursive --directories"):
+        descends(call, found, has_pattern, hidden=not is_rg or found.has("--hidden -."))
     for glob in found.values("--include -g --glob --iglob"):
         name = os.path.basename(glob.text)
         aimed = not may_match("a.txt", name) and any(may_match(n, name) for n in _SECRET_NAMES)
@@ -54,14 +53,25 @@ def search(call: Call, found: Arguments) -> None:
         call.raise_to("sensitive", "searches hidden, ignored files such as .env")
 
 
+def descends(call: Call, found: Arguments, has_pattern: bool, *, hidden: bool) -> None:
+    """A search of whole folders. With `hidden`, it enters files that git does not track."""
+    folders = found.operands[has_pattern:]
+    for folder in folders or _HERE:
+        call.touch_tree(folder, "read")
+    if hidden:
+        _trawls(call, found, found.operands[:has_pattern] or found.values("-e --regexp"), folders)
+
+
 def _trawls(call: Call, found: Arguments, patterns: list[Word], folders: list[Word]) -> None:
-    """grep, unlike rg, enters .env. That counts when its pattern is likely to match there."""
+    """Entering .env counts when the pattern is likely to match there."""
     choices = [choice for pattern in patterns for choice in re.split(r"[|\n]", pattern.text)]
     literals = [re.sub(r"\[[^]]{0,99}\]|\\.|.[*?]", " ", choice) for choice in choices]
     is_narrow = all(re.search(r"\w{3}", text) and not SECRET.search(text) for text in literals)
     if is_narrow and not found.has("-v -f --invert-match --file"):
         return
-    wanted = [glob.text for glob in found.values("--include!")] or ["*"]
+    globs = [glob.text for glob in found.values("--include! -g --glob!")]
+    globs = [re.sub(r"\{.*\}", "*", glob) for glob in globs] if call.name == "rg" else globs
+    wanted = [os.path.basename(glob) for glob in globs if not glob.startswith("!")] or ["*"]
     for folder in folders or _HERE:
         for path in call.places.beneath(folder.text, call.cwd) if call.risk == "read_only" else ():
             name = os.path.basename(path)
@@ -97,19 +107,24 @@ def xxd(call: Call, words: Sequence[Word]) -> None:
 
 
 def copies(call: Call, found: Arguments) -> None:
-    """cp, mv, install and ln."""
+    """cp, mv, git mv and ln."""
     folders = found.values("-t --target-directory")
     sources = found.operands if folders or len(found.operands) < 2 else found.operands[:-1]
     target = (folders or found.operands[len(sources) :] or _HERE)[0]
     links = call.name == "ln" or (call.name == "cp" and found.has("-s -l --symbolic-link --link"))
     is_folder = os.path.isdir(os.path.join(call.cwd, target.text))
-    if (links or call.name == "mv") and any(w.text.startswith("/dev/") for w in found.operands):
+    moves = call.name in ("mv", "git")
+    if (links or moves) and any(w.text.startswith("/dev/") for w in found.operands):
         call.raise_to("outside")  # A stream is harmless only as a stream.
     if not is_folder:
         call.touch(target, "write")
     for source in sources:
         # Whatever can be done to a link can be done to its target.
-        call.touch(source, "write" if links or call.name == "mv" else "read")
+        call.touch(source, "write" if links or moves else "read")
+        if links or moves:  # What it holds can then be read under the new name.
+            call.touch(source, "read")
+            call.touch_tree(source, "read")
+            call.touch_tree(source, "write")
         name = source.text if found.has("--parents") else os.path.basename(source.text.rstrip("/"))
         landing = os.path.join(target.text, name) if is_folder else target.text
         call.touch(landing, "write")
@@ -119,6 +134,24 @@ def copies(call: Call, found: Arguments) -> None:
             sweep(call, [source, Word.of(beside)], "write", links=True)
         elif call.risk == "edit":
             _copies_tree(call, source.text, {landing, target.text})
+
+
+def removes(call: Call, found: Arguments) -> None:
+    for operand in found.operands:
+        call.touch(operand, "write")
+        call.touch_tree(operand, "write")
+
+
+def downloads(call: Call, found: Arguments) -> None:
+    """curl and wget, which need no scheme, and can name the file after the URL."""
+    is_curl = call.name == "curl"
+    is_named = found.has("-O --remote-name") if is_curl else not found.has("-O --output-document")
+    folder = (found.values("--output-dir! -P --directory-prefix") or _HERE)[-1]
+    for url in found.operands:
+        call.contact(url.text)
+        path = re.sub(r"^(\w+://)?[^/]*|[?#].*", "", url.text)
+        if is_named and (name := os.path.basename(path)):
+            call.touch(os.path.join(folder.text, name), "write")
 
 
 def _copies_tree(call: Call, source: str, landings: set[str]) -> None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from nucleic.approvals.shell import files
 from nucleic.approvals.shell.call import Call
 from nucleic.approvals.shell.program import Arguments, Handler, Program, rows
 from nucleic.approvals.shell.words import Word
@@ -12,6 +13,7 @@ from nucleic.approvals.shell.words import Word
 _SHARED = "changes git state that others share"
 _HARMLESS_SETTING = re.compile(r"color\.\w+=\w+|core\.quotepath=\w+|core\.pager=(cat)?", re.I)
 _HARMLESS_OPTIONS = ("-P", "--no-pager", "--no-optional-locks", "--literal-pathspecs")
+_PLAIN_SECTION = re.compile(r"\^?(alias|branch|color|core|user)[\w.\\*]*")
 _FORMATS = "--format --pretty --sort --date"
 _FILTERS = "--contains --no-contains --merged --no-merged --points-at"
 
@@ -48,6 +50,7 @@ def _greps(call: Call, found: Arguments) -> None:
     for operand in found.operands[not found.has("-e -f") :]:
         call.touch(operand, "read")
     _shows(call, Arguments(operands=found.operands[1:]))
+    files.descends(call, found, not found.has("-e -f"), hidden=found.has("--untracked"))
 
 
 def _lists(options: str) -> Callable[[Call, Arguments], None]:
@@ -73,10 +76,18 @@ def _config(call: Call, found: Arguments) -> None:
     )
     if trails or any(option not in allowed for option, _ in found.options):
         call.raise_to("outside")
-    elif not gets and not (len(names) == 1 and "." in names[0]):
+    elif names and not gets and not (len(names) == 1 and "." in names[0]):
         call.raise_to("outside", _SHARED)
     elif any(re.search(r"credential|token|pass|header", name, re.I) for name in names):
         call.raise_to("sensitive")
+    elif not found.has("--name-only") and _shows_any_setting(found, names):
+        call.raise_to("sensitive", "settings can hold tokens")
+
+
+def _shows_any_setting(found: Arguments, names: list[str]) -> bool:
+    if found.has("--get-regexp!"):
+        return not (names and _PLAIN_SECTION.fullmatch(names[0]))
+    return found.has("-l --list") or names[:1] == ["list"]
 
 
 def _checkout(call: Call, found: Arguments) -> None:
@@ -103,6 +114,7 @@ def _clean(call: Call, found: Arguments) -> None:
 def _removes(call: Call, found: Arguments) -> None:
     if not found.has("--cached"):
         call.raise_to("destructive")
+        files.removes(call, found)
 
 
 def _push(call: Call, found: Arguments) -> None:
@@ -187,7 +199,7 @@ _SUBCOMMANDS: dict[str, Handler] = {
     ),
     "add": Program("execute", "read"),
     "commit": Program("execute", "read", text="-m --message --author", reads="-F --file -t"),
-    "mv": Program("execute", "write"),
+    "mv": Program("execute", "text", then=files.copies),
     "rm": Program("execute", "look", then=_removes),
     **rows(
         "merge cherry-pick revert", Program("execute", text="-m", flags={"destructive": "--abort"})

@@ -55,9 +55,11 @@ class Places:
     def part(self, path: str, cwd: str, *, writes: bool) -> Part:
         risk, why, real = self.judge(path, cwd, "write" if writes else "read")
         paths = (real,) if real else ()
+        links = ((os.path.normpath(os.path.join(cwd, path)), real),) if real else ()
         if writes:
-            return Part("edit", risk, path, why, writes=paths)
-        return Part("read", risk, path, why, reads=paths)
+            return Part("edit", risk, path, why, writes=paths, links=links)
+        trees = tuple(filter(os.path.isdir, paths))  # A tool that is given a folder searches it.
+        return Part("read", risk, path, why, reads=paths, links=links, read_trees=trees)
 
     def judge(self, path: str, cwd: str, access: Access) -> Verdict:
         if _STREAMS.fullmatch(path):

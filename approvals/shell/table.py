@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from nucleic.approvals.shell import files, scripts, wrappers
 from nucleic.approvals.shell.call import Call
 from nucleic.approvals.shell.git import git
+from nucleic.approvals.shell.managers import Manager, fetches_and_runs, runner
 from nucleic.approvals.shell.program import Arguments, Handler, Program, prints, rows
 from nucleic.approvals.shell.words import Word
 from nucleic.approvals.shell.wrappers import Wrapper
@@ -33,15 +34,6 @@ def _fd(call: Call, found: Arguments) -> None:
         files.sweep(call, found.operands[1:], "look", links=True)
 
 
-def _runner(call: Call, words: Sequence[Word]) -> None:
-    """`uv run pytest`: its own part, and the command's where that can be told."""
-    Program("execute", "use", stem=1)(call, words)
-    if words and not words[0].text.startswith("-"):
-        call.shell.run(words, call.cwd)
-        if _is_interpreter(words[0].text):
-            call.stem = None
-
-
 UNLISTED = Program("execute", "use")
 _READS = Program(flags={"unknown": "--files0-from"})
 _ONLINE = Program("network", "use", flags={"outside": "-g --global --user --system"})
@@ -58,7 +50,7 @@ _PACKAGES = Program(
         **rows("audit outdated view info search dlx create mod", _ONLINE),
         **rows("publish unpublish login logout link owner deprecate config set", _MACHINE),
         **rows("run run-script", Program("execute", "use", stem=1)),
-        "exec": _runner,
+        "exec": runner,
         "token": _SECRETS,
     },
 )
@@ -175,7 +167,9 @@ PROGRAMS: dict[str, Handler] = {
             then=files.copies,
         ),
     ),
-    **rows("rm unlink shred truncate", Program("destructive", "write", text="-s")),
+    **rows(
+        "rm unlink shred truncate", Program("destructive", "text", text="-s", then=files.removes)
+    ),
     **rows("dd mkfs wipefs fdisk", Program("destructive", "use", stem=None)),
     **rows("patch apply_patch", _UNSEEN),  # The files are named in their input.
     # The shell, and running other programs.
@@ -200,18 +194,34 @@ PROGRAMS: dict[str, Handler] = {
     **rows("su pkexec", _UNSEEN),
     # Building.
     "git": git,
-    **rows("npm pnpm yarn bun cargo go gem composer deno", _PACKAGES),
+    **rows("npm pnpm yarn bun cargo go gem composer deno", Manager(_PACKAGES)),
     **rows(
-        "pip pip3", Program("execute", "use", sub=rows("install download index wheel", _ONLINE))
+        "pip pip3",
+        Manager(Program("execute", "use", sub=rows("install download index wheel", _ONLINE))),
     ),
     **rows(
         "uv poetry pdm pipenv bundle",
-        Program("execute", "use", sub={**_PACKAGES.sub, "run": _runner, "pip": _ONLINE}),
+        Manager(Program("execute", "use", sub={**_PACKAGES.sub, "run": runner, "pip": _ONLINE})),
     ),
-    **rows("npx bunx uvx pipx", Program("network", "use", stem=1)),
+    **rows("npx bunx uvx pipx", fetches_and_runs),
     **rows("make just rake gradle mvn dotnet", Program("execute", "use", stem=1)),
     # The network.
-    **rows("curl wget http https nc ncat netcat socat telnet ftp ping dig nslookup host", _REMOTE),
+    "curl": Program(
+        "network",
+        "use",
+        reads="-d -F -T -H -X -u -A -e -b -w -m",
+        writes="-o -D -c --output! --output-dir! --dump-header --cookie-jar!",
+        then=files.downloads,
+        stem=None,
+    ),
+    "wget": Program(
+        "network",
+        "use",
+        writes="-O -o -a -P --output-document --output-file --append-output --directory-prefix",
+        then=files.downloads,
+        stem=None,
+    ),
+    **rows("http https nc ncat netcat socat telnet ftp ping dig nslookup host", _REMOTE),
     **rows("whois traceroute", _REMOTE),
     "rsync": Program(
         "network", "use", flags={"destructive": "--delete --remove-source-files"}, stem=None
@@ -250,10 +260,6 @@ def handler_of(name: str, arguments: Sequence[Word]) -> Handler:
         return prints
     if is_python and asks == ["-V"]:
         return prints
-    if _is_interpreter(name):
+    if wrappers.is_interpreter(name):
         return wrappers.interpreter
     return PROGRAMS.get("mkfs" if name.startswith("mkfs.") else name, UNLISTED)
-
-
-def _is_interpreter(name: str) -> bool:
-    return bool(re.fullmatch(r"(python|pypy|node|ruby|perl|php|lua)[\d.]*", name))

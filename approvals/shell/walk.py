@@ -27,6 +27,7 @@ from nucleic.core.risk import Risk, highest, is_within
 
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
 _SILENT = ((":",), ("true",), ("echo", "-n"), ("printf", ""), ("cat", "/dev/null"))
+_CHANGES = "it may change what later commands mean"
 _CHAINS = ("list", "pipeline", "negated_command")
 _GROUPS = ("program", "do_group", "if_statement", "elif_clause", "else_clause", *_CHAINS)
 # As a program's name, one of these means that the parser has missed a construct.
@@ -54,6 +55,9 @@ class Walk:
     def report(self, part: Part) -> None:
         """A command that is met again, in another folder or turn of a loop, stays one part."""
         self._reported.append(part)
+        self._merge(part)
+
+    def _merge(self, part: Part) -> None:
         key = (part.kind, part.text, part.words)
         if old := self.parts.get(key):
             self.places.budget.spend((len(old.reads) + len(old.writes) + len(old.aliases)) // 32)
@@ -62,6 +66,12 @@ class Walk:
                 aliases=tuple(dict.fromkeys(old.aliases + part.aliases)),
                 reads=tuple(dict.fromkeys(old.reads + part.reads)),
                 writes=tuple(dict.fromkeys(old.writes + part.writes)),
+                elsewhere=old.elsewhere or part.elsewhere,
+                climbing=tuple(dict.fromkeys(old.climbing + part.climbing)),
+                hosts=tuple(dict.fromkeys(old.hosts + part.hosts)),
+                links=tuple(dict.fromkeys(old.links + part.links)),
+                read_trees=tuple(dict.fromkeys(old.read_trees + part.read_trees)),
+                write_trees=tuple(dict.fromkeys(old.write_trees + part.write_trees)),
             )
         self.parts[key] = part
 
@@ -94,6 +104,9 @@ class Walk:
             handler_of(call.name, words[1:])(call, words[1:])
         if not call.transparent or call.risk != "read_only":
             self.report(call.part())
+        elif len(self._reported) > start:  # A deny rule can name the wrapper all the same.
+            wrapper = call.part()
+            self._merge(replace(self._reported[-1], aliases=(wrapper.words, *wrapper.aliases)))
         return highest(*(part.risk for part in self._reported[start:]))
 
     def assign(self, name: str, value: Word, cwd: str, *, exported: bool) -> None:
@@ -153,6 +166,8 @@ class Walk:
                 self._sequence(node)
             case "declaration_command":
                 self._declaration(node)
+            case "unset_command":
+                self.report(replace(unreadable(text_of(node), _CHANGES), words=_words_of(node)))
             case "test_command":
                 for expansion in self._expansions():
                     self.run(_test_words(node, expansion), expansion.cwd)
@@ -168,7 +183,7 @@ class Walk:
                 self._sequence(node, extra)
             case "function_definition" | "ERROR":
                 self._sequence(node)
-                raise Unreadable("it may change what later commands mean")
+                raise Unreadable(_CHANGES)
             case _:
                 raise Unreadable("its effect cannot be read")
 
@@ -209,13 +224,14 @@ class Walk:
                 self.assign(name, word, expansion.cwd, exported=exported)
 
     def _declaration(self, node: Node) -> None:
-        words = tuple(text_of(child) for child in node.children)
+        words = _words_of(node)
         if words[1:] in ((), ("-p",), ("-x",)):
             self.report(Part("command", "sensitive", text_of(node), "prints variables", words))
             return
+        self.report(Part("command", "read_only", text_of(node), "sets variables", words))
         for child in node.named_children:
             if words[0] != "export" or child.type != "variable_assignment":
-                raise Unreadable("it may change what later commands mean")
+                raise Unreadable(_CHANGES)
             self._assignment(child, exported=True)
 
     def _redirected(self, node: Node) -> None:
@@ -295,6 +311,10 @@ class Walk:
                 continue
             for expansion in self._expansions():
                 expansion.words(child)
+
+
+def _words_of(node: Node) -> tuple[str, ...]:
+    return tuple(text_of(child) for child in node.children)
 
 
 def _weigh_overwriting(part: Part, feeding: Sequence[Part]) -> Part:

@@ -107,7 +107,19 @@ def interpreter(call: Call, words: Sequence[Word]) -> None:
             call.raise_to("outside", "acts on Nucleic itself")
         Program("execute", "use")(call, words[2:])
     else:
-        Program("execute", "use", text="-c -e --eval", stem=1)(call, words)
+        Program("execute", "use", text="-c -e --eval", stem=1, then=_in_place)(call, words)
+
+
+def _in_place(call: Call, found: Arguments) -> None:
+    """`perl -pi -e ...` rewrites the files that it is given."""
+    has_flag = any(re.match(r"-[0-9alnpsw]*i", word.text) for word in call.words[1:])
+    if has_flag and call.name.startswith(("perl", "ruby")):
+        for operand in found.operands[not found.has("-e") :]:
+            call.touch(operand, "write")
+
+
+def is_interpreter(name: str) -> bool:
+    return bool(re.fullmatch(r"(python|pypy|node|ruby|perl|php|lua)[\d.]*", name))
 
 
 def cd(call: Call, words: Sequence[Word]) -> None:

@@ -2,12 +2,14 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from nucleic.api import Client, NucleicError
 from nucleic.approvals.assessment import Ground
 from nucleic.approvals.classify import assess
+from nucleic.approvals.claude_import import Source, translate
 from nucleic.approvals.policy import Policy, judge
 from nucleic.approvals.proposing import make_rule, propose
 from nucleic.core.calls import Action
@@ -81,6 +83,19 @@ def test_a_rule_for_one_part_does_not_carry_the_others(ground, allowed, rest):
         ("find *", "find . -delete", False),
         ("cp *", "cp a ../b", False),
         ("git *", "git push --force", False),
+        ("rm -rf build/*", "rm -rf build/x", True),
+        ("rm -rf build/*", "rm -rf build/x src ~", False),
+        ("rm -rf build/*", "rm -rf build/../../x", False),
+        ("rm -rf build/*", "rm -rf build/.{.,}/src", False),
+        ("git push origin feature/*", "git push origin feature/a", True),
+        ("git push origin feature/*", "git push origin feature/a main", False),
+        ("git config *", "git config --global core.hooksPath /x", False),
+        ("git remote *", "git remote set-url origin x", False),
+        ("touch *", "touch a", True),
+        ("tee *", "tee a", True),
+        ("rm *", "rm a", True),
+        ("git push *", "git push origin main", True),
+        ("curl *", "curl https://example.com", True),
     ],
 )
 def test_what_an_allow_rule_covers(ground, pattern, command, matches):
@@ -97,10 +112,87 @@ def test_what_an_allow_rule_covers(ground, pattern, command, matches):
         (deny("notes.txt", "read"), "cat src/../src/NOTES.txt"),
         (deny("./src", "edit"), "echo x > src/deep"),
         (deny("Bash", "tool"), "ls"),
+        (deny("git push *"), "uv run -- git push"),
+        (deny("git push *"), "uv run --no-sync git push"),
+        (deny("git push *"), "npm exec -- git push"),
+        (deny("git push *"), "npm exec -c 'git push'"),
+        (deny("npm publish *"), "npm -w a publish"),
+        (deny("bash -c *"), "bash -c ls"),
+        (deny("env *"), "env ls"),
+        (deny("export *"), "export CI=1"),
+        (deny("unset *"), "unset CI"),
+        (deny("src/**", "read"), "mv src/a x"),
+        (deny("src/**", "edit"), "curl -sLo src/a https://example.com"),
+        (deny("src/a", "edit"), "wget -P src https://example.com/a"),
+        (deny("src/**", "edit"), "perl -pi -e s/a/b/ src/a"),
+        (deny("src/**", "edit"), "git mv src old"),
+        (deny("*.example.com", "fetch"), "curl https://a.example.com/x"),
+        (deny("*.example.com", "fetch"), "wget -q A.example.com:80/x"),
     ],
 )
 def test_deny_wins_however_it_is_spelled(ground, rule, command):
     assert decision(ground, command, allow("*"), rule, mode="auto") == "deny"
+
+
+@pytest.mark.parametrize("command", ["git reset --hard", "rm -rf build", "git clean -fd"])
+def test_a_rule_to_destroy_in_the_worktree_does_not_apply_in_another_folder(ground, command):
+    rules = [allow("cd /repo"), allow("/repo/**", "read"), allow(command)]
+    assert decision(ground, command, *rules) == "allow"
+    assert decision(ground, "cd /repo && git status", *rules) == "allow"
+    assert decision(ground, f"cd /repo && {command}", *rules) == "ask"
+    assert decision(ground, Action(verb="shell", command=command, cwd="/repo"), *rules) == "ask"
+
+
+@pytest.mark.parametrize(
+    ("kind", "call"),
+    [
+        *(("read", command) for command in ("grep -r foo .", "rg foo", "git grep foo")),
+        ("read", Action(verb="read", paths=(".",))),
+        ("edit", "git mv db old"),
+    ],
+)
+@pytest.mark.parametrize("pattern", ["db/secrets/**", "db/*/a.txt"])
+def test_going_through_a_folder_is_asked_once_it_holds_a_denied_path(ground, kind, call, pattern):
+    rule = deny(pattern, kind)
+    Path(ground.worktree, "db").mkdir()
+    assert decision(ground, call, rule, mode="auto") == "allow"
+    Path(ground.worktree, "db/secrets").mkdir()
+    Path(ground.worktree, "db/secrets/a.txt").touch()
+    assert decision(ground, call, rule, mode="auto") == "ask"
+    assert decision(ground, "rg foo src", rule) == "allow"
+
+
+def test_a_path_rule_may_name_a_link(ground, tmp_path):
+    (tmp_path / "tree/CLAUDE.md").symlink_to("README.md")
+    (tmp_path / "tree/src/CLAUDE.md").symlink_to("other.md")
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/notes").symlink_to(tmp_path / "real")
+    for command in ("echo x >> CLAUDE.md", "touch README.md", "touch src/CLAUDE.md"):
+        assert decision(ground, command, deny("CLAUDE.md", "edit")) == "deny"
+    for command in ("cat ~/notes/a", "cat ../real/a"):
+        assert decision(ground, command, deny("~/notes/**", "read")) == "deny"
+    assert decision(ground, "touch a", deny("CLAUDE.md", "edit"), mode="edits") == "allow"
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        (deny("https://example.com/a", "fetch"), "matches a host"),
+        (deny("example.com:443", "fetch"), "matches a host"),
+        (deny("FOO=1 make *"), "an assignment"),
+        (allow("timeout 5 make *"), "the command that it runs"),
+    ],
+)
+def test_a_rule_that_names_what_is_never_matched_is_refused(ground, rule, cause):
+    with pytest.raises(NucleicError, match=cause):
+        make_rule(*rule, ground)
+
+
+def test_of_claudes_bare_tools_only_read_and_edit_stand_for_their_kind(tmp_path):
+    source = Source(tmp_path / "settings.json", False, True)
+    for tool in ("NotebookEdit", "Write", "Glob", "Grep"):
+        assert translate(tool, source) == ("tool", tool)
+    assert [translate(tool, source) for tool in ("Read", "Edit")] == [("read", "*"), ("edit", "*")]
 
 
 def test_an_ask_rule_beats_the_mode_and_an_allow_rule_and_admits_no_always(ground):
