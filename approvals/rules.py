@@ -79,12 +79,20 @@ class Rule(Table):
             # What was allowed in the worktree would harm something else in another folder.
             if part.elsewhere and not is_within(part.risk, ALLOWED_UP_TO["auto"]):
                 return False
+            if part.risk == "destructive" and self._strays(part, ground):
+                return False
             extends = is_within(self.risk, ALLOWED_UP_TO["auto"])
             return words_allowed(self.pattern, part, extends=extends)
         if self.kind == "fetch":
             return self._names(tool, part)
         paths = (*part.reads, *part.writes)
         return bool(paths) and all(map(PathPattern(self.pattern, ground).matches, paths))
+
+    def _strays(self, part: Part, ground: Ground) -> bool:
+        """Whether a wildcard would stand for something beyond the worktree, as in `rm -rf ~`."""
+        inside = os.path.realpath(ground.worktree) + os.sep
+        has_wildcard = "*" in self.pattern.replace("[*]", "")
+        return has_wildcard and not all(path.startswith(inside) for path in part.writes)
 
     def _names(self, tool: str, part: Part) -> bool:
         if self.kind == "tool":
