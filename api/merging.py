@@ -1,6 +1,7 @@
 """The merge queue: lands sessions one at a time, and settles a landing that was cut off."""
 
 import shlex
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
@@ -157,11 +158,12 @@ class _Run:
         return replace(blank, outcome="would_land", files=built.files, checked=checked)
 
     def _land(self, attempt: Attempt, blank: MergeResult) -> MergeResult:
+        began = time.monotonic()
         if (built := attempt.land()) is None:
             return blank
         self.changed_repositories.add(attempt.queue.git_dir)
         try:
-            _settle(self._caller, attempt.queue)
+            _settle(self._caller, attempt.queue, round((time.monotonic() - began) * 1000))
         except (NucleicError, OSError) as error:
             self._caller.notify(f"It has landed, and a later command will record that: {error}")
         checked = bool(attempt.settings.check)
@@ -176,7 +178,7 @@ class _Run:
         return shlex.join(words)
 
 
-def _settle(caller: Caller, queue: MergeQueue) -> bool:
+def _settle(caller: Caller, queue: MergeQueue, duration_ms: int | None = None) -> bool:
     """With the queue's lock taken, git has ended. Returns whether a landing was recorded."""
     if (intent := read_intent(queue.intent_file)) is None:
         return False
@@ -189,6 +191,7 @@ def _settle(caller: Caller, queue: MergeQueue) -> bool:
             commit=intent.commit,
             strategy=intent.strategy,
             has_newer_work=_has_newer_work(caller, folder, intent),
+            duration_ms=duration_ms,
         )
         note(caller, folder, event, intent.id)
     queue.intent_file.unlink()

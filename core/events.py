@@ -162,6 +162,7 @@ class Landed(Commanded):
     commit: str
     strategy: str
     has_newer_work: bool = False  # The files had changed again by the time this was recorded.
+    duration_ms: int | None = None  # None: the merge was cut off, and a later command recorded it.
 
 
 # Its processes.
