@@ -8,10 +8,15 @@ from nucleic.api.review_results import Conflict, Diff, FileChange, Rewind
 from nucleic.approvals.ledger_types import AuditDay, AuditPurge, AuditRow
 from nucleic.core.errors import NucleicError
 from nucleic.core.info import ServiceStatus, Session
+from nucleic.core.stages import STAGE_LABELS, stage_label
+from nucleic.diagnostics.chrome_trace import chrome_trace
+from nucleic.diagnostics.metric_types import Drift, Metric, Metrics, Sample, SessionUsage
+from nucleic.diagnostics.trace_types import Span, StageTime, Trace
 from nucleic.store.orphans import Orphan
 from nucleic.supervisor.results import LoginService
 
 __all__ = [
+    "STAGE_LABELS",
     "Approval",
     "AuditDay",
     "AuditPurge",
@@ -19,10 +24,13 @@ __all__ = [
     "Client",
     "Conflict",
     "Diff",
+    "Drift",
     "FileChange",
     "Finding",
     "LoginService",
     "MergeResult",
+    "Metric",
+    "Metrics",
     "NucleicError",
     "Orphan",
     "PullRequest",
@@ -32,6 +40,13 @@ __all__ = [
     "Rule",
     "RuleCheck",
     "RuleImport",
+    "Sample",
     "ServiceStatus",
     "Session",
+    "SessionUsage",
+    "Span",
+    "StageTime",
+    "Trace",
+    "chrome_trace",
+    "stage_label",
 ]

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from nucleic.approvals.ledger_types import AuditDay, AuditPurge, AuditRow
     from nucleic.core.records import Record
     from nucleic.core.risk import Mode, OnAsk, Risk
+    from nucleic.diagnostics.metric_types import Metrics
+    from nucleic.diagnostics.trace_types import Trace
     from nucleic.supervisor.results import LoginService
 
 Folder = str | os.PathLike[str] | None
@@ -64,6 +66,7 @@ class Client:
         approve: Mode | None = None,
         on_ask: OnAsk = "wait",
         plan: bool = False,
+        verbose: bool = False,
         worktree: bool = True,
         setup: bool = True,
         resume_on_limit: bool = False,
@@ -84,6 +87,7 @@ class Client:
             approve=approve,
             on_ask=on_ask,
             plan=plan,
+            verbose=verbose,
             worktree=worktree,
             setup=setup,
             resume_on_limit=resume_on_limit,
@@ -144,6 +148,18 @@ class Client:
         from nucleic.api import replaying
 
         return replaying.replay(self._folder(session), until, raw=raw)
+
+    def trace(self, session: str, *, turn: int | None = None) -> Trace:
+        """Where its time went, in all or in one turn."""
+        from nucleic.api import tracing
+
+        return tracing.trace(self._folder(session), turn)
+
+    def wait_for_reply(self, session: str) -> Session:
+        """As `wait`, but returns as soon as only the last turn's checkpoint is left to do."""
+        from nucleic.api import replies
+
+        return replies.wait_for_reply(self._caller, self._folder(session))
 
     def reply(self, session: str) -> str | None:
         """What the agent said in its latest turn, after its last tool call."""
@@ -208,11 +224,13 @@ class Client:
         approve: Mode | None = None,
         on_ask: OnAsk | None = None,
         model: str | None = None,
+        verbose: bool | None = None,
     ) -> Session:
         """A new mode also settles waiting requests. A new model is used from the next turn."""
         from nucleic.api import rights
 
-        return rights.configure(self._caller, self._folder(session), approve, on_ask, model)
+        folder = self._folder(session)
+        return rights.configure(self._caller, folder, approve, on_ask, model, verbose)
 
     def approvals(self, session: str | None = None) -> list[Approval]:
         from nucleic.api import deciding
@@ -484,6 +502,12 @@ class Client:
         from nucleic.supervisor import installing
 
         return installing.uninstall(self._caller.home, self._caller.env)
+
+    def metrics(self) -> Metrics:
+        """Counts, durations, disk use and each session's spending. It starts no service."""
+        from nucleic.api import measuring
+
+        return measuring.measure(self._caller)
 
     def doctor(self) -> list[Finding]:
         """Checks the set-up and every session. It starts no service and mends nothing."""

@@ -5,7 +5,7 @@ A check is one function in `checks.py`, listed in `CHECKS`.
 
 from collections.abc import Callable, Iterator
 
-from nucleic.api import agent_checks, checks, gating_checks, orphan_checks
+from nucleic.api import agent_checks, checks, gating_checks, measuring, orphan_checks
 from nucleic.api.checks import Verdict
 from nucleic.api.context import Caller
 from nucleic.api.results import Finding
@@ -25,6 +25,7 @@ CHECKS: dict[str, Check] = {
     "disk": checks.disk,
     "sessions": checks.sessions,
     "worktrees": orphan_checks.worktrees,
+    "drift": measuring.drift,
 }
 
 

@@ -6,6 +6,7 @@ import shutil
 from dataclasses import replace
 
 from nucleic.api.context import Caller
+from nucleic.api.measuring import keeping_counts
 from nucleic.api.removal_results import Removal
 from nucleic.approvals import ledger, rulebook
 from nucleic.core.errors import NucleicError
@@ -52,7 +53,8 @@ def remove_damaged(
     else:
         home.rescued.mkdir(0o700, exist_ok=True)
         rescued.mkdir(exist_ok=True)
-        shutil.move(folder.path, rescued / "session")
+        with keeping_counts(home, folder):
+            shutil.move(folder.path, rescued / "session")
     worktree = session.worktree or ""
     is_left = worktree.startswith(f"{home.worktrees}/") and os.path.lexists(worktree)
     return Removal(
@@ -70,7 +72,8 @@ def _delete_record(home: Home, folder: SessionFolder) -> None:
         rulebook.remove_rules(home, ids)
     for log in home.logs.glob(f"session-{folder.id}.*"):
         log.unlink(missing_ok=True)
-    folder.path.rename(folder.path.with_name(f".purged-{folder.id}"))
+    with keeping_counts(home, folder):
+        folder.path.rename(folder.path.with_name(f".purged-{folder.id}"))
     for aside in home.sessions.glob(".purged-*"):  # With any that a killed purge left.
         with contextlib.suppress(FileNotFoundError):
             delete_tree(aside)

@@ -43,6 +43,8 @@ SECTIONS = {
         "trust": "trust",
     },
     "Diagnose": {
+        "metrics": "metrics",
+        "trace": "trace",
         "replay": "replay",
     },
     "Maintain": {"service": "service", "doctor": "doctor"},

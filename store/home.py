@@ -60,6 +60,10 @@ class SessionFolder:
         return self.path / "kill"
 
     @property
+    def log(self) -> Path:
+        return self.path.parent.parent / "logs" / f"session-{self.id}.log"
+
+    @property
     def ledger_cursor(self) -> Path:
         return self.path / "ledger.cursor"
 
@@ -124,6 +128,14 @@ class Home:
     @property
     def logs(self) -> Path:
         return self.root / "logs"
+
+    @property
+    def metrics(self) -> Path:
+        return self.root / "metrics"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"
 
     @property
     def ledger(self) -> Path:

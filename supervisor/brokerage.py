@@ -13,6 +13,7 @@ from nucleic.processes.timers import Alarm
 from nucleic.store.home import Home
 from nucleic.store.locks import holder_of
 from nucleic.store.runtime import Runtime
+from nucleic.store.starts import note_start
 from nucleic.telemetry.log import log
 
 _POLICY = RestartPolicy(restarts_max=10**9, backoff_s=0.05, backoff_s_max=1.0, window_s=10.0)
@@ -55,12 +56,13 @@ class Brokerage:
             self._broker = holder.process if holder and holder.process else self._start()
             self._exits.watch(self._broker, lambda: self._mailbox.post(self._on_exit))
         elif holder is not None and holder.ready and not self._socket.exists():
-            log("broker_socket_lost")  # Something cleaned the runtime folder.
+            log("broker_socket_lost", "sync")  # Something cleaned the runtime folder.
             self._broker.end(_GRACE_S)
 
     def _start(self) -> Identity:
+        note_start(self._home, "broker")
         self._child = own.start("nucleic.broker", self._home.as_arguments(), self._home.stderr_log)
-        log("broker_started", pid=self._child.pid)
+        log("broker_started", "sync", pid=self._child.pid)
         return Identity.of(self._child.pid) or Identity(self._child.pid, 0, "")
 
     def _on_exit(self) -> None:
@@ -71,5 +73,6 @@ class Brokerage:
 
     def _reap(self) -> None:
         if self._child is not None:
-            log("broker_exited", code=self._child.wait())
+            code = self._child.wait()
+            log("broker_exited", "sync", code=code)
             self._child = None

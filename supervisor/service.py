@@ -19,6 +19,7 @@ from nucleic.store.home import SESSION_ID, Home
 from nucleic.store.locks import Lock, holder_of, try_flock
 from nucleic.store.orphans import find_orphans
 from nucleic.store.runtime import Runtime
+from nucleic.store.starts import note_start
 from nucleic.supervisor.brokerage import Brokerage
 from nucleic.supervisor.keeper import Keeper, Tools
 from nucleic.supervisor.keepers import Keepers
@@ -40,6 +41,7 @@ def serve(home: Home, on_ready: Callable[[], None]) -> bool:
         return False
     with lock:
         log_to(home.logs / "supervisor.log")
+        note_start(home, "supervisor")
         raise_descriptor_limit()
         # systemd's cleaner of old files in /tmp passes over a folder that is locked.
         try_flock(os.open(runtime.path, os.O_RDONLY), fcntl.LOCK_SH)
@@ -100,7 +102,7 @@ def _count_orphans(home: Home) -> None:
     """Only a person may delete one. `service status` and `doctor` name them."""
     with contextlib.suppress(NucleicError, OSError):
         if orphans := find_orphans(home):
-            log("orphans_found", count=len(orphans))
+            log("orphans_found", "worktree", count=len(orphans))
 
 
 def _wait_for_broker(home: Home) -> None:
