@@ -6,7 +6,7 @@ AGENTS := build/agents/.ready
 JOBS ?= $(shell $(PYTHON) -c "import os; print(min(8, os.cpu_count() + 1))")
 PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
 
-.PHONY: setup demo test check chaos test-agents test-install test-live constraints clean
+.PHONY: setup demo test check chaos test-agents test-install test-live drift constraints clean
 
 setup: $(READY) build/view/nucleic
 
@@ -53,6 +53,11 @@ test-install: setup
 
 test-live: setup
 	NUCLEIC_LIVE=1 "$(BIN)/pytest" tests/live
+
+drift: setup
+	scripts/install-latest-agents
+	NUCLEIC_TEST_LATEST=1 scripts/isolated "$(BIN)/python" -m tests.recording.drift \
+		--agent $(AGENT) --scenario $(SCENARIO)
 
 constraints: setup
 	"$(BIN)/pip" install --quiet --upgrade --upgrade-strategy eager -e '.[test,check]'

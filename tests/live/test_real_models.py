@@ -2,15 +2,17 @@
 
 import os
 import shutil
+import warnings
 from pathlib import Path
 
 import pytest
 
 from nucleic.api import Client
+from tests.live import scenarios
+from tests.recording import fixture
+from tests.recording.driver import Stage
 from tests.support.repositories import make_repository
 from tests.support.waiting import until
-
-TOKENS_MAX = int(os.environ.get("NUCLEIC_LIVE_TOKENS", 200_000))
 
 pytestmark = pytest.mark.skipif(
     os.environ.get("NUCLEIC_LIVE") != "1" or "CI" in os.environ, reason="run: make test-live"
@@ -18,14 +20,16 @@ pytestmark = pytest.mark.skipif(
 
 
 @pytest.mark.timeout(300)
-def test_a_real_model_writes_a_file_in_its_worktree(tmp_path, agent):
+def test_a_real_model_writes_a_file_in_its_worktree(tmp_path, agent, budget):
     if shutil.which(agent) is None:
         pytest.skip(f"{agent} is not installed")
     client, repo = Client(tmp_path / "home"), make_repository(tmp_path / "repo")
+    spent_before = budget.spent
 
     def needs_nothing_more():
         now = client.session(session.id)
-        assert (now.tokens_in or 0) + (now.tokens_out or 0) <= TOKENS_MAX, "over the spending cap"
+        budget.spent = spent_before + (now.tokens_in or 0) + (now.tokens_out or 0)
+        budget.charge()
         for request in client.approvals():
             only_the_file = [Path(path).name for path in request.paths] == ["hello.txt"]
             (client.approve if only_the_file else client.deny)(request.id)
@@ -39,3 +43,16 @@ def test_a_real_model_writes_a_file_in_its_worktree(tmp_path, agent):
         client.stop_service()
     assert "hello" in Path(session.worktree, "hello.txt").read_text().lower()
     assert not (repo / "hello.txt").exists()
+
+
+@pytest.mark.timeout(300)
+@pytest.mark.parametrize("scenario", scenarios.SCENARIOS)
+def test_a_real_model_brings_no_shape_that_misleads_the_adapter(tmp_path, agent, budget, scenario):
+    if (program := shutil.which(agent)) is None:
+        pytest.skip(f"{agent} is not installed")
+    with Stage(fixture.adapter_class(agent), (program,), os.environ, tmp_path.resolve()) as stage:
+        scenario(stage, budget)
+    misleading, unrecorded = scenarios.findings(agent, stage)
+    if unrecorded:
+        warnings.warn("\n".join(["In no fixture:", *unrecorded]), stacklevel=1)
+    assert misleading == []

@@ -11,6 +11,8 @@ from tests.recording.driver import Driver, Stage
 
 ALLOW, DENY = Decision(allow=True), Decision(allow=False)
 MCP_SERVER = Path(__file__).parents[1] / "support" / "shout_mcp_server.py"
+# A quick command may end before Codex begins to stream its output.
+RACY = ("message <item/commandExecution/outputDelta>",)
 
 _THREAD_MEMBERS = ("id", "cwd", "cliVersion", "model", "parentThreadId", "status")
 

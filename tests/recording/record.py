@@ -6,6 +6,7 @@
   it launches last is the one recorded, as far as the scenario has read its output.
 - `redact(message)`: the agent's message without the vendor's own prose, or None to leave it out.
 - `ID_PATTERNS`, if need be: expressions for ids that are neither UUIDs nor like `msg_<hex>`.
+- `RACY`, if need be: what comes or not by timing alone, named as the drift report names it.
 """
 
 import importlib
@@ -39,12 +40,12 @@ def real_stage(agent: str, root: Path) -> Iterator[Stage]:
         yield stage
 
 
-def record(agent: str, scenario: str) -> list[dict]:
+def record(agent: str, scenario: str, stage_of=real_stage) -> list[dict]:
     """The scrubbed rows of one run."""
     module = scenario_module(agent)
     with tempfile.TemporaryDirectory(prefix="nucleic-", ignore_cleanup_errors=True) as folder:
         root = Path(folder).resolve()
-        with real_stage(agent, root) as stage:
+        with stage_of(agent, root) as stage:
             scenarios(agent)[scenario](stage)
     rows = [
         {"out": module.redact(row["out"])} if "out" in row else row

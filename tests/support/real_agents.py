@@ -1,7 +1,8 @@
 """The pinned real agent CLIs, set up so that they know nothing of this machine.
 
 They are found under build/agents alone, get an environment built from nothing and a temporary
-home, and talk to a scripted model on loopback with a dummy key.
+home, and talk to a scripted model on loopback with a dummy key. `make drift` sets
+NUCLEIC_TEST_LATEST=1, which chooses the newest releases in build/agents-latest.
 """
 
 import json
@@ -17,7 +18,8 @@ import pytest
 
 from tests.scripted_models import anthropic_messages, chat_dialects, openai_responses
 
-MODULES = Path(__file__).resolve().parents[2] / "build" / "agents" / "node_modules"
+_INSTALLED = "agents-latest" if os.environ.get("NUCLEIC_TEST_LATEST") == "1" else "agents"
+MODULES = Path(__file__).resolve().parents[2] / "build" / _INSTALLED / "node_modules"
 PACKAGES = {
     "claude": "@anthropic-ai/claude-code",
     "codex": "@openai/codex",
