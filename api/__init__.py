@@ -1,5 +1,6 @@
 """The public Python API. What this module exports is kept from one release to the next."""
 
+from nucleic.api.capture_results import ExportedFixture
 from nucleic.api.client import Client
 from nucleic.api.merge_results import MergeResult, PullRequest
 from nucleic.api.removal_results import Removal
@@ -25,6 +26,7 @@ __all__ = [
     "Conflict",
     "Diff",
     "Drift",
+    "ExportedFixture",
     "FileChange",
     "Finding",
     "LoginService",

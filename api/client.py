@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from nucleic.api import finding
+from nucleic.api.capture_results import ExportedFixture
 from nucleic.api.context import Caller
 from nucleic.api.merge_results import MergeResult, PullRequest, Strategy
 from nucleic.api.removal_results import Removal
@@ -70,6 +71,7 @@ class Client:
         worktree: bool = True,
         setup: bool = True,
         resume_on_limit: bool = False,
+        capture: bool | None = None,
         command_id: str | None = None,
     ) -> Session:
         """Returns once the worktree exists. Calls with one `command_id` make one session."""
@@ -91,6 +93,7 @@ class Client:
             worktree=worktree,
             setup=setup,
             resume_on_limit=resume_on_limit,
+            capture=capture,
         )
         return starting.run(self._caller, wish, command_id)
 
@@ -231,6 +234,18 @@ class Client:
 
         folder = self._folder(session)
         return rights.configure(self._caller, folder, approve, on_ask, model, verbose)
+
+    def set_capture(self, session: str, on: bool) -> Session:
+        """On counts from the next turn, and off at once. Either overrides config.toml."""
+        from nucleic.api import capturing
+
+        return capturing.set_capture(self._caller, self._folder(session), on)
+
+    def export_capture(self, session: str, output: Folder = None) -> list[ExportedFixture]:
+        """Writes a scrubbed fixture for each captured agent process. It needs no service."""
+        from nucleic.api import capturing
+
+        return capturing.export(self._folder(session), output)
 
     def approvals(self, session: str | None = None) -> list[Approval]:
         from nucleic.api import deciding

@@ -46,6 +46,7 @@ SECTIONS = {
         "metrics": "metrics",
         "trace": "trace",
         "replay": "replay",
+        "capture": "capture",
     },
     "Maintain": {"service": "service", "doctor": "doctor"},
 }

@@ -44,12 +44,18 @@ def _follow(call: Invocation, session: Session, before: Session | None) -> int:
 
 
 def _wait_for_reply(call: Invocation, session: Session, before: Session | None) -> int:
-    with spinning(call.err, lambda: labels.activity(call.client.session(session.id, brief=True))):
-        (ended,) = call.client.wait(session.id)
+    def activity() -> str:
+        return labels.activity(call.client.session(session.id, brief=True))
+
+    with spinning(call.err, activity):
+        ended = call.client.wait_for_reply(session.id)
+    if not call.as_json and _took_a_turn(before, ended) and (reply := call.client.reply(ended.id)):
+        call.out.line(call.out.paint(reply))
+    if ended.busy:  # The next command in a script may need the checkpoint.
+        with spinning(call.err, activity):
+            (ended,) = call.client.wait(session.id)
     if call.as_json:
         call.out.json(call.client.session(ended.id).to_dict())
-    elif _took_a_turn(before, ended) and (reply := call.client.reply(ended.id)):
-        call.out.line(call.out.paint(reply))
     say_why_not_idle(call, ended)
     return ended.exit_code
 

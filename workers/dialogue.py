@@ -21,6 +21,7 @@ from nucleic.core.state import State
 from nucleic.workers.backlog import Backlog
 from nucleic.workers.desk import Desk
 from nucleic.workers.ports import World
+from nucleic.workers.tap import Tap
 
 # These depend on the session's state. Everything else that an adapter reports is stored as it is.
 _NEEDS_STATE = (e.AgentReady, e.ConversationChanged, e.TurnStarted, e.TurnFinished)
@@ -35,9 +36,15 @@ _CONTEXT_LOST = e.Notice(
 
 class Dialogue:
     def __init__(
-        self, adapter: Adapter, world: World, backlog: Backlog, on_refusal: Callable[[str], None]
+        self,
+        adapter: Adapter,
+        world: World,
+        backlog: Backlog,
+        on_refusal: Callable[[str], None],
+        tap: Tap | None = None,
     ) -> None:
         self.adapter = adapter
+        self._wire = tap or adapter
         self._world = world
         self._backlog = backlog
         self._on_refusal = on_refusal
@@ -45,13 +52,14 @@ class Dialogue:
         self._unreceived: dict[str, int] = {}  # The prompt that each nonce went with.
         self._turn_began = world.clock.monotonic()
         self._is_over = False
-        self._take(adapter.start())
+        self._take(self._wire.start())
 
     def feed(self, chunk: bytes) -> None:
-        self._take(self.adapter.feed(chunk))
+        with self._world.timings.ingest:
+            self._take(self._wire.feed(chunk))
 
     def called(self, number: int, body: bytes | None) -> None:
-        self._take(self.adapter.called(number, body))
+        self._take(self._wire.called(number, body))
 
     def send(self, mark: e.TurnStarted | e.TurnSteered, text: str) -> None:
         """The mark is on disk before the text is written, so no recovery sends it again."""
@@ -61,20 +69,20 @@ class Dialogue:
         self._world.journal.sync()
         self._unreceived[nonce] = mark.prompt
         if isinstance(mark, e.TurnStarted):
-            self._turn_began = self._world.clock.monotonic()
-            self._take(self.adapter.prompt(text, nonce))
+            self._begin_turn()
+            self._take(self._wire.prompt(text, nonce))
         else:
-            self._take(self.adapter.steer(text, nonce))
+            self._take(self._wire.steer(text, nonce))
 
     def interrupt(self) -> None:
-        self._take(self.adapter.interrupt())
+        self._take(self._wire.interrupt())
 
     @property
     def _state(self) -> State:
         return self._world.journal.state
 
     def _decide(self, key: str, decision: Decision) -> None:
-        self._take(self.adapter.decide(key, decision))
+        self._take(self._wire.decide(key, decision))
 
     def _take(self, output: Output) -> None:
         if output.to_agent:
@@ -99,7 +107,7 @@ class Dialogue:
             case e.ConversationChanged():
                 return [report, _CONTEXT_LOST] if report.context_lost else [report]
             case e.TurnStarted() if self._state.turn is None:
-                self._turn_began = self._world.clock.monotonic()
+                self._begin_turn()
                 return [report]
             case e.TurnFinished():
                 return self._finish_turn(report)
@@ -122,6 +130,10 @@ class Dialogue:
                 self._on_refusal(report.reason)
         return []
 
+    def _begin_turn(self) -> None:
+        self._turn_began = self._world.clock.monotonic()
+        self._world.timings.reset()
+
     def _finish_turn(self, finished: e.TurnFinished) -> list[e.Event]:
         turn = self._state.turn
         if turn is None:
@@ -131,7 +143,8 @@ class Dialogue:
         notices = [e.Notice(code="steer_lost", text=text, level="warning")] if missed else []
         self._unreceived.clear()
         total_ms = round((self._world.clock.monotonic() - self._turn_began) * 1000)
-        diagnostics = finished.diagnostics | {"turn_total_ms": total_ms}
+        diagnostics = finished.diagnostics | self._world.timings.diagnostics()
+        diagnostics |= {"turn_total_ms": total_ms}
         update = {"prompts": turn.prompts, "diagnostics": diagnostics}
         return [*notices, finished.model_copy(update=update)]
 

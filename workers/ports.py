@@ -1,7 +1,7 @@
 """What a session's logic needs from the world. The worker process is one such world."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from nucleic.adapters.base import Adapter
@@ -10,7 +10,9 @@ from nucleic.core.events import Event, Request
 from nucleic.core.model import Json
 from nucleic.core.records import Record
 from nucleic.core.state import State
+from nucleic.diagnostics.capture_files import CaptureWriter
 from nucleic.store.config import Config
+from nucleic.telemetry.spans import Timings
 
 Chore = Literal["create", "set_up", "checkpoint"]
 
@@ -80,3 +82,5 @@ class World:
     is_held: Callable[[], bool]  # By a command such as `merge`.
     clock: Clock
     config: ConfigSource
+    new_capture: Callable[[], CaptureWriter] | None = None
+    timings: Timings = field(default_factory=Timings)

@@ -16,20 +16,23 @@ from nucleic.core.events import Event, ScriptOutput, WorkerStarted
 from nucleic.core.records import Record
 from nucleic.core.rows import INERT_KINDS
 from nucleic.core.version import VERSION
+from nucleic.diagnostics.narration import Narrator
+from nucleic.diagnostics.capture_files import CaptureWriter
 from nucleic.processes import children
 from nucleic.processes.actors import Mailbox, start_thread
 from nucleic.processes.identity import Identity
 from nucleic.processes.timers import Alarm
 from nucleic.store.config import LiveConfig
 from nucleic.store.home import Home, SessionFolder
-from nucleic.store.journal import Journal
 from nucleic.store.locks import Lock, holder_of
 from nucleic.store.runtime import Runtime
 from nucleic.store.slots import Slot
 from nucleic.telemetry.log import log
+from nucleic.telemetry.spans import Timings
 from nucleic.workers.conductor import Conductor
 from nucleic.workers.host import AgentHost
 from nucleic.workers.ports import World
+from nucleic.workers.timed_journal import TimedJournal
 from nucleic.workers.workspace import Workspace
 
 _BACKGROUND_SYNC_S = 0.2
@@ -49,7 +52,9 @@ class Worker:
         self._next_beat = 0.0
         self._said_disk_full = False
         self._ledger = LedgerWriter(home, folder)
-        self._journal = Journal(folder, self._stored)
+        self._timings = Timings()
+        self._journal = TimedJournal(folder, self._stored, self._timings.append)
+        self._narrator = Narrator(self._journal.state)
         self._mailbox = Mailbox()
         self._publisher = Publisher(runtime, folder.id)
         self._endpoint = Endpoint(runtime, worker_address(folder.id))
@@ -66,6 +71,8 @@ class Worker:
             is_held=lambda: holder_of(folder.hold) is not None,
             clock=time,
             config=self._config,
+            new_capture=lambda: CaptureWriter(folder.capture),
+            timings=self._timings,
         )
         self._conductor = Conductor(world)
 
@@ -75,8 +82,6 @@ class Worker:
         started = WorkerStarted(
             pid=me.pid, start_time=me.start_time, boot_id=me.boot_id, version=VERSION
         )
-        log("worker_started", session=self._folder.id, seq=self._journal.state.seq)
-
         self._ledger.start(was_asked=self._journal.state.approvals > 0)
 
         def begin() -> None:
@@ -123,6 +128,7 @@ class Worker:
     def _stored(self, records: Sequence[Record]) -> None:
         self._unpublished += records
         self._ledger.on_stored(records)
+        self._narrator.on_stored(self._journal.state, records)
 
     def _post(self, handle: Callable[[], None]) -> None:
         def step() -> None:
@@ -142,9 +148,10 @@ class Worker:
         if records:
             self._journal.refresh_snapshot()
             changed = any(record.event.kind not in INERT_KINDS for record in records)
-            self._publisher.publish(
-                records[0].seq, [r.line for r in records], state_changed=changed
-            )
+            with self._timings.broadcast:
+                self._publisher.publish(
+                    records[0].seq, [r.line for r in records], state_changed=changed
+                )
             self._syncs.set(time.monotonic() + _BACKGROUND_SYNC_S)
 
     def _beat(self) -> None:
@@ -159,7 +166,7 @@ class Worker:
             children.reap_orphans()
 
     def _exit(self) -> NoReturn:
-        log("worker_left", session=self._folder.id, seq=self._journal.state.seq)
+        log("worker_exiting")
         self._endpoint.stop()
         self._serving.join()
         self._publisher.close()

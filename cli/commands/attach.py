@@ -16,6 +16,9 @@ def attach(call: Invocation, session: str) -> None:
     """Join a session: watch, follow up and answer approvals.
 
     Enter sends a follow-up, and Alt-Enter starts a new line. Ctrl-C or Ctrl-D detaches.
+
+    /status, /history, /context and /debug are answered here. Any other slash command goes to the
+    agent, and so does one typed with two slashes.
     """
     from nucleic.cli.history import start_of_last
     from nucleic.cli.live.view import LiveView

@@ -15,6 +15,7 @@ from functools import partial
 from nucleic.api import Approval, NucleicError, Rule, Session
 from nucleic.cli import spinner
 from nucleic.cli.invocation import Invocation, error_text
+from nucleic.cli.live import slash
 from nucleic.cli.live.asking import Asking, Deed
 from nucleic.cli.live.feed import Feed, Update
 from nucleic.cli.live.terminal import InputLine, Terminal
@@ -48,7 +49,7 @@ class LiveView:
         with self._sender, contextlib.suppress(EOFError):  # The terminal went away.
             asyncio.run(self._run())
         self._screen.write(self._conversation.end_reply())
-        self._screen.line(self._refusals().removesuffix("\n"))
+        self._screen.line(self._outcomes().removesuffix("\n"))
         return self._session if self._has_ended else None
 
     async def _run(self) -> None:
@@ -89,7 +90,7 @@ class LiveView:
         if update.records:
             text += self._conversation.catch_up()
             self._draft = self._conversation.draft()
-        self._terminal.print(text + self._refusals())
+        self._terminal.print(text + self._outcomes())
         self._withdraw_unless_among(update.requests)
         if update.is_caught_up:
             self._offer([r for r in update.requests if r.id not in self._answered])
@@ -142,20 +143,22 @@ class LiveView:
 
     def _on_follow_up(self, text: str) -> None:
         if text.strip():
-            self._send(partial(self._client.send, self._session.id, text), text)
+            deed = partial(slash.take, self._client, self._screen, self._session.id, text)
+            self._send(deed, text)
 
     # Commands go from a thread, so that the view never waits for one.
 
     def _send(self, deed: Deed, about: Approval | str) -> None:
         self._sent.append((self._sender.submit(deed), about))
 
-    def _refusals(self) -> str:
+    def _outcomes(self) -> str:
         """A request whose answer did not get through is asked again; a follow-up is given back."""
         text = ""
         while self._sent and self._sent[0][0].done():
             outcome, about = self._sent.pop(0)
             try:
-                outcome.result()
+                if isinstance(shown := outcome.result(), slash.Shown):
+                    text += shown.painted
             except NucleicError as error:
                 text += error_text(self._screen, error) + "\n"
                 if isinstance(about, Approval):

@@ -3,19 +3,8 @@
 from datetime import UTC, datetime
 
 from nucleic.core.info import Session
+from nucleic.core.stages import stage_label
 
-STAGES = {
-    "slot": "Waiting for a free slot",
-    "worktree": "Making the worktree",
-    "setup": "Running the setup command",
-    "checkpoint": "Taking a checkpoint",
-    "agent": "Starting the agent",
-    "recovery": "Recovering",
-    "turn": "Working",
-    "background": "Finishing background work",
-    "approval": "Waiting for an answer",
-    "interrupt": "Interrupting",
-}
 _STATUS_STYLES = {
     "queued": "dim",
     "starting": "cyan",
@@ -33,7 +22,7 @@ _STATUS_STYLES = {
 def activity(session: Session) -> str:
     if session.stage is None or session.health != "ok":
         return status(session).capitalize()
-    return STAGES.get(session.stage, session.stage)
+    return stage_label(session.stage)
 
 
 def status(session: Session) -> str:

@@ -1,0 +1,30 @@
+"""The friendly names of stages, the same for every client."""
+
+from types import MappingProxyType
+
+STAGE_LABELS = MappingProxyType(
+    {
+        "slot": "Waiting for a free slot",
+        "queue": "Waiting in the queue",
+        "worktree": "Making the worktree",
+        "setup": "Running the setup command",
+        "agent": "Starting the agent",
+        "recovery": "Recovering",
+        "turn": "Working",
+        "model": "Waiting for the model",
+        "tools": "Running tools",
+        "approval": "Waiting for an answer",
+        "interrupt": "Interrupting",
+        "background": "Finishing background work",
+        "checkpoint": "Taking a checkpoint",
+        "merge": "Merging",
+        "ingest": "Reading the agent's output",
+        "append": "Writing the transcript",
+        "broadcast": "Telling viewers",
+    }
+)
+
+
+def stage_label(stage: str) -> str:
+    """A stage from a newer version shows its own name."""
+    return STAGE_LABELS.get(stage, stage)
