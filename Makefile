@@ -34,6 +34,7 @@ test: setup
 check: setup
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
+	"$(BIN)/python" scripts/privacy_lint.py
 	cd build/view && "$(BIN)/mypy" --strict --config-file ../../pyproject.toml -p nucleic
 	cd build/view && PYTHONPATH=. "$(BIN)/lint-imports" --no-cache --no-logo ../../pyproject.toml
 

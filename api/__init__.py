@@ -4,6 +4,7 @@ from nucleic.api.capture_results import ExportedFixture
 from nucleic.api.client import Client
 from nucleic.api.merge_results import MergeResult, PullRequest
 from nucleic.api.removal_results import Removal
+from nucleic.api.report_results import Report
 from nucleic.api.results import Approval, Finding, RepoSettings, Rule, RuleCheck, RuleImport
 from nucleic.api.review_results import Conflict, Diff, FileChange, Rewind
 from nucleic.approvals.ledger_types import AuditDay, AuditPurge, AuditRow
@@ -38,6 +39,7 @@ __all__ = [
     "PullRequest",
     "Removal",
     "RepoSettings",
+    "Report",
     "Rewind",
     "Rule",
     "RuleCheck",

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from datetime import date
 
     from nucleic.api.following import Follower
+    from nucleic.api.report_results import Report
     from nucleic.api.review_results import Conflict, Diff, Rewind
     from nucleic.approvals.ledger_types import AuditDay, AuditPurge, AuditRow
     from nucleic.core.records import Record
@@ -529,6 +530,13 @@ class Client:
         from nucleic.api import doctor
 
         return doctor.examine(self._caller)
+
+    def report(self, session: str | None = None) -> Report:
+        """Writes stacks, versions and last events to a local file. Nothing is sent."""
+        from nucleic.api import reporting
+
+        only = None if session is None else self._folder(session)
+        return reporting.report(self._caller.home, only)
 
     def _reconcile_landings(self) -> None:
         if has_abandoned_intent(self._caller.home):

@@ -13,6 +13,7 @@ from nucleic.api.holding import held, note, require_own_worktree, require_rest, 
 from nucleic.api.merge_attempt import Attempt
 from nucleic.api.merge_checks import marked
 from nucleic.api.merge_results import MergeResult, Outcome, Strategy
+from nucleic.api.outcome_log import log_merge
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.events import Landed, Place
 from nucleic.core.state import State
@@ -53,6 +54,7 @@ def merge(
     run, results = _Run(caller, wish), []
     for folder in dict.fromkeys(folders):
         results.append(run.merge(folder))
+        log_merge(folder, results[-1])
         on_result(results[-1])
     for git_dir in run.changed_repositories:
         refresh_conflict_marks(caller, git_dir)

@@ -14,6 +14,7 @@ from nucleic.api.context import Caller
 from nucleic.api.guard import refusal, refuse_inside_agent, surrounding_session
 from nucleic.api.holding import held, note, require_rest
 from nucleic.api.merging import reconcile_landings
+from nucleic.api.outcome_log import log_refused_removal
 from nucleic.api.removal_results import Removal
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import ScriptOutput, SessionArchived
@@ -42,7 +43,7 @@ def remove(
         raise refusal("remove its own session")
     reconcile_landings(caller)
     session = listing.session(caller.home, folder)
-    with _explained(session):
+    with _logged(folder), _explained(session):
         if session.health == "damaged":
             if not force:
                 raise removal_refusals.damaged(session)
@@ -77,6 +78,15 @@ def stop(caller: Caller, folder: SessionFolder, name: str) -> None:
     steering.kill(caller, folder)
     if alive := tree.members(agent_marker(caller.home, folder.id)):
         raise removal_refusals.still_alive(name, alive)
+
+
+@contextlib.contextmanager
+def _logged(folder: SessionFolder) -> Iterator[None]:
+    try:
+        yield
+    except NucleicError as error:
+        log_refused_removal(folder, error)
+        raise
 
 
 @contextlib.contextmanager

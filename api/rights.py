@@ -24,12 +24,14 @@ def configure(
     approve: Mode | None,
     on_ask: OnAsk | None,
     model: str | None,
+    verbose: bool | None,
 ) -> Session:
     check_choices(approve, on_ask)
     if model is not None and not (model.isprintable() and 0 < len(model) <= 200):
         raise _bad_choice("--model", model, ["a model's name"])
     guard.refuse_inside_agent(caller, "change a session's settings")
-    return submit_to_worker(caller, folder, Configure(approve=approve, on_ask=on_ask, model=model))
+    changes = Configure(approve=approve, on_ask=on_ask, model=model, verbose=verbose)
+    return submit_to_worker(caller, folder, changes)
 
 
 def check_choices(approve: str | None, on_ask: str | None) -> None:

@@ -19,6 +19,7 @@ from nucleic.core.info import Session
 from nucleic.core.jsonlines import well_formed
 from nucleic.core.limits import AGENT_ARGS_BYTES_MAX
 from nucleic.core.risk import Mode, OnAsk
+from nucleic.diagnostics import otlp
 from nucleic.processes.system import boot_id
 from nucleic.store.config import load_config
 from nucleic.store.loading import load
@@ -43,8 +44,10 @@ class Wish:
     approve: Mode | None
     on_ask: OnAsk
     plan: bool
+    verbose: bool
     worktree: bool
     setup: bool
+    capture: bool | None = None
 
 
 def run(caller: Caller, wish: Wish, command_id: str | None) -> Session:
@@ -68,6 +71,7 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
     check_prompt(prompt)
     _check_options(wish)
     config = load_config(caller.home)
+    otlp.check_installed(config)
     git = Git(str(_start_folder(wish)), caller.env)
     place, scripts = _place(caller, git, wish)
     mode = rights.starting_mode(caller, wish.approve, config.approve, place, wish.agent_args)
@@ -85,7 +89,9 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
         approve=mode,
         on_ask=wish.on_ask,
         plan=wish.plan,
+        verbose=wish.verbose,
         scripts=scripts,
+        capture=wish.capture,
     )
     branches = repository.session_branches(git)
     command = Create(draft=draft, prompt=prompt, name_is_fixed=bool(wish.name), branches=branches)

@@ -50,7 +50,7 @@ class LedgerWriter:
             if is_retry:
                 return False
             if isinstance(error, NucleicError):
-                log("ledger_behind", session=self._folder.id, code=error.code)
+                log("ledger_behind", "store", session=self._folder.id, code=error.code)
             else:
                 log_failure(error)
             return False

@@ -32,7 +32,7 @@ def main(home: Home) -> None:
     subscribers = bound(zmq.XPUB, runtime.subscribe_socket)
     start_thread("events", lambda: zmq.proxy(publishers, subscribers))
     lock.announce(ready=True)
-    log("broker_ready")
+    log("broker_ready", "sync")
     while True:
         _route(router, router.recv_multipart())
 

@@ -46,6 +46,7 @@ SECTIONS = {
         "metrics": "metrics",
         "trace": "trace",
         "replay": "replay",
+        "report": "report",
         "capture": "capture",
     },
     "Maintain": {"service": "service", "doctor": "doctor"},

@@ -58,7 +58,9 @@ class Configure(Command):
     kind: Literal["configure"] = "configure"
     approve: Mode | None = None
     on_ask: OnAsk | None = None
+    verbose: bool | None = None
     model: str | None = None
+    capture: bool | None = None
 
 
 Noted = Landed | Rewound | ScriptOutput | SessionArchived

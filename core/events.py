@@ -71,8 +71,10 @@ class SessionStarted(Commanded):
     approve: Mode = "ask"
     on_ask: OnAsk = "wait"
     plan: bool = False
+    verbose: bool = False  # Its log shows private values in clear.
     scripts: Scripts = Scripts()
     port: int | None = None
+    capture: bool | None = None  # None: as config.toml says.
 
 
 class SettingsChanged(Commanded):
@@ -81,7 +83,9 @@ class SettingsChanged(Commanded):
     kind: Literal["settings_changed"] = "settings_changed"
     approve: Mode | None = None
     on_ask: OnAsk | None = None
+    verbose: bool | None = None
     model: str | None = None
+    capture: bool | None = None
 
 
 class WorktreeReady(Event):

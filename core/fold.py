@@ -31,7 +31,9 @@ def begin(record: Record) -> State:
         raise ValueError("it does not open with session_started")
     state = State(record.session, 1, record.time, record.time, event, event.boot_id)
     state = replace(state, approve=event.approve, on_ask=event.on_ask, planning=event.plan)
+    state = replace(state, verbose=event.verbose)
     state = replace(state, setup_due=bool(event.scripts.setup))
+    state = replace(state, capture=event.capture)
     return replace(_remember(state, event), model=event.agent.model, wanted_model=event.agent.model)
 
 
@@ -70,6 +72,8 @@ def _apply(s: State, record: Record) -> State:
         case e.SessionWoken():
             return replace(s, boot_id=event.boot_id)
         case e.SettingsChanged():
+            s = s if event.capture is None else replace(s, capture=event.capture)
+            s = s if event.verbose is None else replace(s, verbose=event.verbose)
             s = replace(s, approve=event.approve or s.approve, on_ask=event.on_ask or s.on_ask)
             return replace(s, model=event.model, wanted_model=event.model) if event.model else s
         case e.SessionFailed():

@@ -36,6 +36,7 @@ class Session:
     approve: str | None = None
     on_ask: str | None = None
     planning: bool = False
+    verbose: bool = False
     status: Status
     health: Health = "ok"
     stage: str | None = None

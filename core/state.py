@@ -71,7 +71,9 @@ class State:
     approve: Mode = "ask"
     on_ask: OnAsk = "wait"
     planning: bool = False  # Until a plan is allowed.
+    verbose: bool = False
     wanted_model: str | None = None
+    capture: bool | None = None  # None: as config.toml says.
     admin_dir: str | None = None  # None until the worktree is ready.
     setup_due: bool = False
     checkpoint_due: bool = False

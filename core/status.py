@@ -59,6 +59,7 @@ def describe(s: State) -> Session:
         approve=s.approve,
         on_ask=s.on_ask,
         planning=s.planning,
+        verbose=s.verbose,
         status=status,
         stage=stage_of(s),
         reason=halt.reason if halt else None,

@@ -16,10 +16,18 @@ from nucleic.telemetry.log import log_failure
 
 CRASH_EXIT_CODE = 70
 
+_crash_reporters: list[Callable[[BaseException | None], None]] = []
+
+
+def on_crash(report: Callable[[BaseException | None], None]) -> None:
+    _crash_reporters.append(report)
+
 
 def crash(error: BaseException | None) -> NoReturn:
     try:
         log_failure(error)
+        for report in _crash_reporters:
+            report(error)
     finally:
         os._exit(CRASH_EXIT_CODE)
 

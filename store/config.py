@@ -1,9 +1,10 @@
 """`config.toml`. Everything has a default, and an unknown key is an error."""
 
+import re
 import shlex
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.restart import RestartPolicy
@@ -49,6 +50,26 @@ class RepoConfig(Table):
     check: Text | None = None
 
 
+class OtlpConfig(Table):
+    endpoint: str
+    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+
+    @field_validator("endpoint")
+    @classmethod
+    def _check_endpoint(cls, endpoint: str) -> str:
+        if not re.fullmatch(r"https?://[^\s/]+(/\S*)?", endpoint):
+            raise ValueError("it should be a whole URL, such as http://localhost:4318/v1/traces")
+        return endpoint
+
+    @field_validator("headers")
+    @classmethod
+    def _check_headers(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            if not (re.fullmatch(r"[\w-]+", name, re.ASCII) and re.fullmatch("[!-~][ -~]*", value)):
+                raise ValueError(f"{name!r} should be a header's name, with one line of ASCII")
+        return headers
+
+
 class Config(Table):
     default_agent: str | None = None
     approve: Mode = "edits"
@@ -56,9 +77,12 @@ class Config(Table):
     max_running: Count = 32
     max_starting: Count = 4
     unresponsive_after_s: Seconds = 15
+    capture: bool = False
+    crash_reports: bool = False
     agents: dict[str, AgentConfig] = Field(default_factory=dict)
     repos: dict[Text, RepoConfig] = Field(default_factory=dict)
     recovery: RecoveryConfig = RecoveryConfig()
+    otlp: OtlpConfig | None = None
 
     def all_agents(self) -> dict[str, AgentConfig]:
         """A table with a built-in's name overrides only the keys that it sets."""

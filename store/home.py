@@ -34,6 +34,10 @@ class SessionFolder:
         return self.path / "blobs"
 
     @property
+    def capture(self) -> Path:
+        return self.path / "capture"
+
+    @property
     def hold(self) -> Path:
         """While a command has this locked, no turn starts."""
         return self.path / "hold"

@@ -126,7 +126,7 @@ class Journal:
         self._is_torn = False
 
 
-def create(folder: SessionFolder, events: Sequence[Event]) -> None:
+def create(folder: SessionFolder, events: Sequence[Event]) -> tuple[State, Sequence[Record]]:
     """Builds the folder aside and renames it, so that no session is ever half there."""
     draft = SessionFolder(folder.id, folder.path.with_name(f".{folder.id}"))
     shutil.rmtree(draft.path, ignore_errors=True)
@@ -145,6 +145,7 @@ def create(folder: SessionFolder, events: Sequence[Event]) -> None:
             raise DiskFull from None
         raise
     sync_folder(folder.path.parent)
+    return state, rows
 
 
 def _row(

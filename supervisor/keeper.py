@@ -17,6 +17,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.recovery import closing_events, departure_events
 from nucleic.core.restart import CrashStreak
 from nucleic.core.state import State
+from nucleic.diagnostics.crashes import report_death
 from nucleic.processes import timers, tree
 from nucleic.processes.exits import ExitWatcher
 from nucleic.processes.identity import Identity
@@ -82,10 +83,10 @@ class Keeper:
         except settling.Occupied:
             self._later(_LOOK_AGAIN_S)
         except Damaged:
-            log("session_damaged", session=self._folder.id)
+            log("session_damaged", "store", session=self._folder.id)
             tree.end(self._marker)
         except (DiskFull, OSError) as error:
-            log("reconcile_failed", session=self._folder.id, error=type(error).__name__)
+            log("reconcile_failed", "store", session=self._folder.id, error=type(error).__name__)
             if self._folder.path.is_dir():
                 self._later(_TRY_AGAIN_S)
 
@@ -115,7 +116,7 @@ class Keeper:
         elif (delay_s := self._start_at - time.monotonic()) > 0:
             self._later(delay_s)
         elif (child := self._tools.spawner.start_worker(folder.id)) is not None:
-            log("worker_assigned", session=folder.id, pid=child.pid)
+            log("worker_assigned", session=folder.id, seq=state.seq, pid=child.pid)
             self._watch(Identity.of(child.pid) or Identity(child.pid, 0, ""), child)
 
     def _watch(self, worker: Identity, child: subprocess.Popen[bytes] | None) -> None:
@@ -124,12 +125,14 @@ class Keeper:
 
     def _on_exit(self, child: subprocess.Popen[bytes] | None) -> None:
         code = None if child is None else child.wait()
-        self._worker = None
-        log("worker_exited", session=self._folder.id, code=code)
+        pid, self._worker = self._worker.pid if self._worker else 0, None
+        log("worker_exited", session=self._folder.id, pid=pid, code=code)
         with contextlib.suppress(Damaged, OSError):  # `reconcile` deals with those.
             state = load(self._folder).state
             if state.needs_worker and holder_of(self._folder.lock) is None:
                 self._after_crash(state, code)
+                if code != 0 and not self._folder.kill_intent.exists():
+                    report_death(self._tools.home, self._folder, pid, code)
         self.reconcile()
 
     def _after_crash(self, state: State, code: int | None) -> None:
@@ -142,7 +145,7 @@ class Keeper:
         self._last_crash = f"The worker died {policy.restarts_max + 1} time(s) in a row ({how})."
 
     def _failure_rows(self, state: State) -> list[e.Event]:
-        fix = f"see {self._tools.home.logs / f'session-{state.id}.log'}"
+        fix = f"see {self._folder.log}"
         failed = e.SessionFailed(reason=self._last_crash or "", fix=fix)
         return [failed, *closing_events(state, "the worker died"), e.WorkerLeft(reason="failed")]
 

@@ -10,6 +10,7 @@ from nucleic.core.commands import Create
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.events import Place, PromptQueued
 from nucleic.core.info import Session
+from nucleic.diagnostics.narration import narrate
 from nucleic.store import journal, listing
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.orphans import holds_its_place
@@ -26,7 +27,7 @@ def register(home: Home, folder: SessionFolder, command_id: str, command: Create
     port = choose_port(folder.id, taken, probe=bool(command.draft.scripts.setup))
     update = {"name": name, "place": place, "port": port, "command_id": command_id}
     try:
-        journal.create(
+        state, rows = journal.create(
             folder, [command.draft.model_copy(update=update), PromptQueued(text=command.prompt)]
         )
     except OSError as error:
@@ -35,6 +36,7 @@ def register(home: Home, folder: SessionFolder, command_id: str, command: Create
             f"Cannot store the session in {home.sessions}: {error.strerror}.",
             "mend that folder's permissions",
         ) from None
+    narrate(folder, state, rows)
 
 
 def _choose(home: Home, command: Create, sessions: list[Session]) -> tuple[str, Place]:

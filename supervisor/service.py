@@ -10,7 +10,8 @@ from nucleic.broker.messages import SUPERVISOR
 from nucleic.broker.serving import Endpoint, Incoming
 from nucleic.core.commands import Create
 from nucleic.core.errors import NucleicError
-from nucleic.processes.actors import Mailbox, start_thread
+from nucleic.diagnostics.crashes import report_exception
+from nucleic.processes.actors import Mailbox, on_crash, start_thread
 from nucleic.processes.exits import ExitWatcher
 from nucleic.processes.own import raise_descriptor_limit
 from nucleic.processes.signals import Termination
@@ -41,6 +42,7 @@ def serve(home: Home, on_ready: Callable[[], None]) -> bool:
         return False
     with lock:
         log_to(home.logs / "supervisor.log")
+        on_crash(lambda error: report_exception(home, None, error))
         note_start(home, "supervisor")
         raise_descriptor_limit()
         # systemd's cleaner of old files in /tmp passes over a folder that is locked.

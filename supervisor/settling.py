@@ -7,6 +7,7 @@ from nucleic.core import events as e
 from nucleic.core.errors import NucleicError
 from nucleic.core.recovery import closing_events, departure_events
 from nucleic.core.state import State
+from nucleic.diagnostics.narration import narrate
 from nucleic.processes import tree
 from nucleic.processes.identity import Identity
 from nucleic.processes.system import boot_id
@@ -49,8 +50,13 @@ def writing(folder: SessionFolder) -> Iterator[Journal]:
     lock = Lock.acquire(folder.lock, "supervisor", _LOCK_WAIT_S)
     if lock is None:
         raise Occupied(folder)
-    with lock, Journal(folder) as journal:
+    with lock, _narrated(folder) as journal:
         yield journal
+
+
+def _narrated(folder: SessionFolder) -> Journal:
+    journal: Journal = Journal(folder, lambda records: narrate(folder, journal.state, records))
+    return journal
 
 
 def store_kill_intent(folder: SessionFolder) -> None:
@@ -101,7 +107,7 @@ def evict_and_record(
         if lock is not None:
             with lock:
                 tree.end(marker)
-                with Journal(folder) as journal:
+                with _narrated(folder) as journal:
                     journal.record(rows(journal.state))
             return
     raise Occupied(folder)

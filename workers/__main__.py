@@ -4,7 +4,8 @@ import gc
 import sys
 import threading
 
-from nucleic.processes.actors import crash
+from nucleic.diagnostics.crashes import report_exception
+from nucleic.processes.actors import crash, on_crash
 from nucleic.processes.signals import Termination
 from nucleic.processes.system import adopt_orphans
 from nucleic.store.home import Home
@@ -23,7 +24,8 @@ def main(home: Home) -> None:
     if not session_id:
         return  # A spare whose supervisor has gone.
     folder = home.session(session_id)
-    log_to(home.logs / f"session-{session_id}.log")
+    log_to(folder.log)
+    on_crash(lambda error: report_exception(home, folder, error))
     termination = Termination()
     lock = Lock.acquire(folder.lock, "worker", _LOCK_WAIT_S)
     # The session may have been killed or stopped while this process was on its way.

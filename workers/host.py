@@ -6,13 +6,14 @@ from collections.abc import Callable
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.state import State
+from nucleic.diagnostics.narration import shown_environment
 from nucleic.processes import children, tree
 from nucleic.processes.actors import Mailbox
 from nucleic.processes.identity import Identity
 from nucleic.processes.system import term_with_parent
 from nucleic.store.home import Home
 from nucleic.store.runtime import agent_marker
-from nucleic.telemetry.log import log
+from nucleic.telemetry.log import Private, log
 from nucleic.workers.launching import plan_launch, session_environment
 from nucleic.workers.loopback import LoopbackServer
 from nucleic.workers.pipes import Pipes
@@ -78,7 +79,8 @@ class AgentHost:
             ) from None
         self._pipes = Pipes(process, self._on_output, self.end)
         self._pipes.start()
-        log("agent_started", session=state.id, pid=process.pid)
+        shown = shown_environment(plan.env, plan.adapter.account_variables)
+        log("agent_launched", pid=process.pid, program=Private(argv[0]), env=Private(shown))
         return Launched(plan.adapter, process.pid, plan.account)
 
     def write(self, data: bytes) -> None:
@@ -112,6 +114,6 @@ class AgentHost:
             pipes.join(_READER_WAIT_S)
             code, stderr = pipes.process.poll(), pipes.stderr_tail
             children.forget(pipes.process)
-            log("agent_gone", session=self._session_id, code=code)
+            log("agent_gone", code=code, stderr=Private(stderr) if stderr else None)
         children.reap_orphans()
         self._on_gone(code, stderr)

@@ -17,9 +17,11 @@ from nucleic.core.limits import (
 )
 from nucleic.processes.actors import start_thread
 from nucleic.processes.system import exit_descriptor
+from nucleic.telemetry.log import Private, log
 
 _READ_BYTES = 64 * KIB
 _PIPE_BYTES_MAX = 1 * MIB
+_STDERR_READS_LOGGED = 50  # After those, only its end is, when the agent has gone.
 
 
 class Pipes:
@@ -37,6 +39,7 @@ class Pipes:
         self._credits = threading.Semaphore(INBOX_READS_MAX)
         self._is_abandoned = False
         self._stderr = b""
+        self._stderr_reads = 0
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._bytes_queued = self._bytes_written = 0
         self._reader: threading.Thread | None = None
@@ -101,6 +104,9 @@ class Pipes:
 
     def _take_stderr(self, chunk: bytes) -> None:
         self._stderr = (self._stderr + chunk)[-STDERR_TAIL_BYTES:]
+        self._stderr_reads += 1
+        if self._stderr_reads <= _STDERR_READS_LOGGED:
+            log("agent_stderr", bytes=len(chunk), text=Private(chunk.decode(errors="replace")))
 
     def _write(self) -> None:
         assert self.process.stdin is not None

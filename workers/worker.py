@@ -16,8 +16,9 @@ from nucleic.core.events import Event, ScriptOutput, WorkerStarted
 from nucleic.core.records import Record
 from nucleic.core.rows import INERT_KINDS
 from nucleic.core.version import VERSION
-from nucleic.diagnostics.narration import Narrator
 from nucleic.diagnostics.capture_files import CaptureWriter
+from nucleic.diagnostics.narration import Narrator
+from nucleic.diagnostics.otlp import Export
 from nucleic.processes import children
 from nucleic.processes.actors import Mailbox, start_thread
 from nucleic.processes.identity import Identity
@@ -52,6 +53,7 @@ class Worker:
         self._next_beat = 0.0
         self._said_disk_full = False
         self._ledger = LedgerWriter(home, folder)
+        self._export = Export(folder)
         self._timings = Timings()
         self._journal = TimedJournal(folder, self._stored, self._timings.append)
         self._narrator = Narrator(self._journal.state)
@@ -83,6 +85,7 @@ class Worker:
             pid=me.pid, start_time=me.start_time, boot_id=me.boot_id, version=VERSION
         )
         self._ledger.start(was_asked=self._journal.state.approvals > 0)
+        self._export.start(self._config())
 
         def begin() -> None:
             self._serving = start_thread("bus", lambda: self._endpoint.run(self._on_command))
@@ -128,6 +131,7 @@ class Worker:
     def _stored(self, records: Sequence[Record]) -> None:
         self._unpublished += records
         self._ledger.on_stored(records)
+        self._export.on_stored(records)
         self._narrator.on_stored(self._journal.state, records)
 
     def _post(self, handle: Callable[[], None]) -> None:
@@ -171,4 +175,5 @@ class Worker:
         self._serving.join()
         self._publisher.close()
         zmq.Context.instance().term()  # Lets the last reply out.
+        self._export.close()
         os._exit(0)

@@ -45,6 +45,8 @@ class PassesArgumentsOn(click.Command):
     "--no-setup", "setup", flag_value=False, default=True, help="Run neither setup nor teardown."
 )
 @click.option("--resume-on-limit", is_flag=True, help="Go on when a usage limit resets.")
+@click.option("--verbose", is_flag=True, help="Show private values in this session's log.")
+@click.option("--capture", flag_value=True, default=None, help="Record the agent's native stream.")
 @click.option("-d", "--detach", is_flag=True, help="Print the session's id and return.")
 @json_option
 @click.pass_obj

@@ -32,6 +32,11 @@ def is_alive(pid):
     return Identity.of(pid) is not None
 
 
+def is_failure(line):
+    """A verbose line may quote anything, so only its head counts."""
+    return '"level":"ERROR"' in line[:60] if line.startswith("{") else "Traceback" in line
+
+
 class Harness:
     """`claude` and `codex` on its PATH are the stand-ins, unless `env` brings the real ones."""
 
@@ -187,7 +192,7 @@ class Harness:
         faults += [f"socket left: {p}" for p in self.runtime_base.glob("*/*") if p.is_socket()]
         logged = (file.read_text() for file in (self.home / "logs").glob("*.log"))
         lines = (line for text in logged for line in text.splitlines())
-        faults += [f"logged: {line}" for line in lines if " ERROR " in line or "Traceback" in line]
+        faults += [f"logged: {line}" for line in lines if is_failure(line)]
         return faults
 
     def _describe_processes(self):

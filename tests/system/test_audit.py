@@ -61,7 +61,7 @@ def test_an_unwritable_or_stuck_ledger_holds_up_no_decision_and_no_exit(nucleic)
         last = nucleic.settle(session)
         nucleic.client.stop_service()
         until(lambda: not is_alive(last.worker_pid), "the worker to exit")
-        assert f"pid={last.worker_pid} worker_left" in nucleic.logs()  # It was not killed.
+        assert f'"worker_exiting","writer":{last.worker_pid},' in nucleic.logs()  # Not killed.
         assert (last.restarts, len(written(nucleic))) == (0, 1)
     assert sum(day.allowed for day in nucleic.client.audit_summary()) == 2
     assert written(nucleic) == decisions(nucleic, session)

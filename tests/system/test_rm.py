@@ -1,5 +1,6 @@
 """`nucleic rm` on a live session, what is left of one, and orphans."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -54,7 +55,7 @@ def test_a_worktree_whose_record_is_gone_is_reported_and_never_deleted(nucleic):
     nucleic.client.stop_service()
     shutil.rmtree(nucleic.folder(session))
     assert session.worktree in nucleic.cli("service", "start").stderr
-    until(lambda: "orphans_found count=1" in nucleic.logs())
+    until(lambda: re.search(r'"orphans_found".*"count":1}', nucleic.logs()))
     assert session.worktree not in nucleic.logs()
     [finding] = [found for found in nucleic.client.doctor() if found.check == "worktrees"]
     assert "has uncommitted" in finding.message

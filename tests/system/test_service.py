@@ -270,7 +270,7 @@ def test_a_stop_also_ends_a_worker_that_was_still_starting(nucleic):
     ]
     nucleic.signal(spare.pid, signal.SIGSTOP)
     nucleic.signal(session.worker_pid)
-    until(lambda: f"pid={spare.pid}" in nucleic.logs(), "the spare to be given the session")
+    until(lambda: f'"pid":{spare.pid}}}' in nucleic.logs(), "the spare to be given the session")
     nucleic.client.stop_service()
     assert not is_alive(spare.pid)
     assert nucleic.show(session).status == "interrupted"
