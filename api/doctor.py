@@ -5,7 +5,7 @@ A check is one function in `checks.py`, listed in `CHECKS`.
 
 from collections.abc import Callable, Iterator
 
-from nucleic.api import agent_checks, checks, gating_checks, measuring, orphan_checks
+from nucleic.api import agent_checks, checks, gating_checks, measuring, orphan_checks, otlp_checks
 from nucleic.api.checks import Verdict
 from nucleic.api.context import Caller
 from nucleic.api.results import Finding
@@ -16,6 +16,7 @@ Check = Callable[[Caller], Iterator[Verdict]]
 CHECKS: dict[str, Check] = {
     "git": checks.git,
     "config": checks.config,
+    "otlp": otlp_checks.export,
     "agents": agent_checks.agents,
     "gating": gating_checks.gating,
     "service": checks.service,

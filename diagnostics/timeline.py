@@ -20,6 +20,7 @@ class _Open:
     name: str
     turn: int
     start_us: int
+    began_seq: int
     attributes: Attributes = field(default_factory=dict)
     is_stage: bool = False
 
@@ -78,13 +79,15 @@ class Timeline:
         return "tools" if self._tools else "model"
 
     def _enter(self, stage: str | None) -> None:
-        turn = self._state.turns + (stage in _BEFORE_A_TURN)
+        turn = max(1, self._state.turns + (stage in _BEFORE_A_TURN))
         if (current := self._stage) is not None:
             if (current.name, current.turn) == (stage, turn):
                 return
             if current.start_us < self._now_us:
                 self._end(current)
-        self._stage = _Open(stage, turn, self._now_us, is_stage=True) if stage else None
+        self._stage = None
+        if stage is not None:
+            self._stage = _Open(stage, turn, self._now_us, self._last.seq, is_stage=True)
 
     def _note(self, record: Record) -> None:
         match event := record.event:
@@ -117,10 +120,11 @@ class Timeline:
                 self._end(self._approvals.pop(event.id, None), {"decision": event.decision})
             case e.Landed(duration_ms=int(duration_ms)):
                 start_us = self._now_us - duration_ms * 1000
-                self._end(_Open("merge", 0, start_us, is_stage=True))
+                self._end(_Open("merge", 0, start_us, record.seq, is_stage=True))
 
     def _begin(self, name: str, attributes: Attributes) -> _Open:
-        return _Open(name, self._state.turns + (name == "prompt"), self._now_us, attributes)
+        turn = self._state.turns + (name == "prompt")
+        return _Open(name, turn, self._now_us, self._last.seq, attributes)
 
     def _end(self, opened: _Open | None, attributes: Attributes | None = None) -> None:
         if opened is not None:
@@ -140,6 +144,7 @@ class Timeline:
             turn=opened.turn or None,
             start_us=opened.start_us,
             duration_us=end_us - opened.start_us,
+            began_seq=opened.began_seq,
             seq=self._last.seq,
             is_open=is_open,
             attributes={"agent": identifier(agent), "model": identifier(model)} | opened.attributes,

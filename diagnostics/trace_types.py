@@ -15,6 +15,7 @@ class Span:
     turn: int | None  # The turn that it is part of, or leads up to. None for a merge.
     start_us: int  # Since the epoch.
     duration_us: int
+    began_seq: int
     seq: int  # The row that ended it.
     is_open: bool = False  # It has not ended, and is measured up to now.
     attributes: Attributes = field(default_factory=dict, hash=False)

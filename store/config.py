@@ -53,6 +53,7 @@ class RepoConfig(Table):
 class OtlpConfig(Table):
     endpoint: str
     headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    timeout_s: Seconds = 10
 
     @field_validator("endpoint")
     @classmethod
