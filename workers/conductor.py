@@ -175,6 +175,7 @@ class Conductor:
 
     def _tend_agent(self, *, is_wanted: bool) -> None:
         agent = self._agent
+        agent.drop_unwanted_capture()
         if agent.is_absent and is_wanted and self._is_due(agent.next_launch_at):
             agent.launch()
         elif agent.dialogue and not self._state.agent_ready and self._is_due(agent.ready_by):
@@ -194,6 +195,8 @@ class Conductor:
             and not state.background
         ):
             self._agent.end("its model was changed")
+        elif may_start_turn and not state.background and self._agent.lacks_capture:
+            self._agent.end("its capture was turned on")
         elif may_start_turn:
             if state.continuation_due:  # Queued only now, so that a change of mind cancels it.
                 journal.record([prompting.continuation(journal)])

@@ -12,6 +12,7 @@ from nucleic.core.text import printable
 from nucleic.workers.backlog import Backlog
 from nucleic.workers.dialogue import Dialogue
 from nucleic.workers.ports import World
+from nucleic.workers.tap import Tap
 
 START_TIMEOUT_S = 120.0
 RESUME_ATTEMPTS_MAX = 3
@@ -39,6 +40,7 @@ class Lifecycle:
         self._backlog = backlog
         self.dialogue: Dialogue | None = None
         self._ending: _Ending | None = None
+        self._tap: Tap | None = None
         self._crashes = CrashStreak()
         self._failed_resumes = 0
         self._is_resuming = False
@@ -52,6 +54,15 @@ class Lifecycle:
     @property
     def is_ending(self) -> bool:
         return self._ending is not None
+
+    @property
+    def lacks_capture(self) -> bool:
+        """A capture begins with the handshake, so only a new process can make up for it."""
+        return self._tap is None and self._wants_capture
+
+    def drop_unwanted_capture(self) -> None:
+        if self._tap is not None and not self._wants_capture:
+            self._close_tap()
 
     def launch(self) -> None:
         state = self._state
@@ -68,7 +79,11 @@ class Lifecycle:
         is_same_account = state.account in (None, launched.account)
         self._backlog.add_events([started] if is_same_account else [started, _ACCOUNT_CHANGED])
         self.ready_by = self._world.clock.monotonic() + START_TIMEOUT_S
-        self.dialogue = Dialogue(launched.adapter, self._world, self._backlog, self._refused)
+        if self._wants_capture and self._world.new_capture is not None:
+            self._tap = Tap(launched.adapter, self._world.new_capture())
+        self.dialogue = Dialogue(
+            launched.adapter, self._world, self._backlog, self._refused, self._tap
+        )
 
     def end(self, reason: str, *, is_crash: bool = False) -> None:
         """Also with no agent: it clears away whatever an earlier one left."""
@@ -84,6 +99,7 @@ class Lifecycle:
     def after_exit(self, code: int | None, stderr: str, *, may_continue: bool) -> list[e.Event]:
         state, ending = self._state, self._ending
         assert ending is not None
+        self._close_tap(code if ending.is_crash else None)
         self._ending = None
         if state.agent_ready:
             self._failed_resumes = 0
@@ -97,6 +113,18 @@ class Lifecycle:
     @property
     def _state(self) -> State:
         return self._world.journal.state
+
+    @property
+    def _wants_capture(self) -> bool:
+        if self._world.new_capture is None:
+            return False
+        chosen = self._state.capture
+        return self._world.config().capture if chosen is None else chosen
+
+    def _close_tap(self, exit_code: int | None = None) -> None:
+        if self._tap is not None:
+            self._tap.close(exit_code)
+            self._tap = None
 
     def _refused(self, reason: str) -> None:
         if not self._is_resuming:
