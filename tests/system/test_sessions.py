@@ -117,7 +117,7 @@ def test_kill_ends_the_processes_and_resume_brings_the_conversation_back(nucleic
 def test_background_work_keeps_the_session_running_and_can_ask(nucleic, agent):
     gate = nucleic.gate()
     session = nucleic.run(f"BACKGROUND: HOLD: {gate}\nBACKGROUND: RUN: touch late", agent)
-    nucleic.until_event(session, "turn_finished")
+    nucleic.until_event(session, "checkpoint", 2)
     now = nucleic.show(session)
     assert (now.status, now.stage) == ("running", "background")
     gate.touch()
