@@ -24,6 +24,7 @@ _EXIT_KEYS = ("exit", "exitCode", "exit_code")
 _MARKS = re.compile(
     r"^(?:Exit code [0-9]{1,3}\b|Missing environment variable|exit_plan_mode"
     r"|\[current working directory )|API key not valid|(?i:(?:invalid|incorrect) api key)"
+    r"|will use the bundled bubblewrap"
 )
 _MODE_UPDATE = "[MODE_UPDATE] "
 

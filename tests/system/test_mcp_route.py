@@ -13,9 +13,11 @@ def test_every_decision_goes_by_mcp_behind_a_token_that_is_kept_nowhere(nucleic)
     default = nucleic.settle(nucleic.run("hello"))
     assert psutil.Process(default.worker_pid).net_connections() == []
 
-    nucleic.configure(BY_MCP)
+    nucleic.configure(f"capture = true\n{BY_MCP}")  # Not even a capture has the token.
     session = check_every_decision(nucleic)
     assert "Not that." in [act["message"] for act in nucleic.acts("decision", session)]
+
+    assert [each.faithful for each in nucleic.client.export_capture(session.id)] == [True, True]
 
     old, new = nucleic.acts("mcp", session)
     for given, status in ((old, 401), (new, 200)):
