@@ -6,7 +6,7 @@ AGENTS := build/agents/.ready
 JOBS ?= $(shell $(PYTHON) -c "import os; print(min(8, os.cpu_count() + 1))")
 PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
 
-.PHONY: setup demo test check chaos test-agents test-install test-live drift constraints clean
+.PHONY: setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
 
 setup: $(READY) build/view/nucleic
 
@@ -29,7 +29,10 @@ demo: setup
 	"$(BIN)/nucleic" demo
 
 test: setup
-	$(PYTEST)
+	$(PYTEST) -m "not long"
+
+test-long: setup
+	$(PYTEST) -m long
 
 check: setup
 	"$(BIN)/ruff" check .

@@ -77,6 +77,7 @@ class Config(Table):
     sleep_after_s: Annotated[float, Field(ge=0, le=365 * 86400)] = 900
     max_running: Count = 32
     max_starting: Count = 4
+    spare_worker: bool = True
     unresponsive_after_s: Seconds = 15
     capture: bool = False
     crash_reports: bool = False

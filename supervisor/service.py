@@ -67,9 +67,10 @@ class Supervisor:
         exits = ExitWatcher()
         start_thread("exits", exits.run)
         self._brokerage = Brokerage(home, exits)
-        self._spawner = Spawner(home)
+        config = LiveConfig(home)
+        self._spawner = Spawner(home, config)
         self._spawner.replenish()
-        self._keepers = Keepers(Tools(home, LiveConfig(home), self._spawner, exits))
+        self._keepers = Keepers(Tools(home, config, self._spawner, exits))
         self._registrar = Mailbox()
         for folder in filter(may_need_attention, home.session_folders()):
             self._keepers.tell(folder.id, Keeper.reconcile)

@@ -7,6 +7,7 @@ import time
 
 from nucleic.processes import own
 from nucleic.processes.timers import Alarm
+from nucleic.store.config import LiveConfig
 from nucleic.store.home import Home
 from nucleic.store.locks import holder_of
 
@@ -15,8 +16,9 @@ _ARRIVAL_S = 2.0
 
 
 class Spawner:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, config: LiveConfig) -> None:
         self._home = home
+        self._config = config
         self._mutex = threading.Lock()
         self._spare: subprocess.Popen[bytes] | None = None
         self._assigned: dict[str, subprocess.Popen[bytes]] = {}
@@ -41,7 +43,7 @@ class Spawner:
 
     def replenish(self) -> None:
         with self._mutex, contextlib.suppress(OSError):  # The next start is then a cold one.
-            if self._spare is None and not self.is_closed:
+            if self._spare is None and not self.is_closed and self._config().spare_worker:
                 self._spare = self._start()
                 self._alarm.set(time.monotonic() + _CHECK_S)
 

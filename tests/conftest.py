@@ -33,6 +33,7 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(scope="session")
 def _bus_threads():
     """ZeroMQ opens a few descriptors at first use, and keeps them."""
+    gc.freeze()  # Each test collects, which need not go through all that pytest has loaded.
     with zmq.Context.instance().socket(zmq.PAIR) as socket:
         yield socket
 

@@ -112,6 +112,7 @@ class Scene:
         assert self.nucleic.client.orphans() == []
 
 
+@pytest.mark.long
 def test_a_kill_in_the_middle_of_create_or_rm_loses_nothing_and_leaves_nothing(nucleic):
     scene = Scene(nucleic)
     assert scene.create("worker", ("after", 1))

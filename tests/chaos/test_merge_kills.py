@@ -103,6 +103,7 @@ class Stage:
         )
 
 
+@pytest.mark.long
 def test_a_merge_killed_while_it_checks_or_lands_is_put_right_by_the_next_command(nucleic):
     stage = Stage(nucleic)
     assert stage.start_merge(KILL_IN_CHECK="yes").wait(PATIENCE_S) == -signal.SIGKILL
@@ -141,6 +142,7 @@ def test_a_merge_can_be_killed_at_every_step(nucleic, strategy):
     print(f"{strategy}: {len(outcomes) - 1} kills, {sum(outcomes[:-1])} of them left it landed")
 
 
+@pytest.mark.long
 def test_a_landing_is_recorded_once_though_the_whole_service_is_killed_under_it(nucleic):
     stage = Stage(nucleic)
     everyone = ("supervisor", "broker", "worker")

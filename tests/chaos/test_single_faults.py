@@ -4,7 +4,11 @@ from tests.chaos import census
 from tests.support.waiting import until
 
 
-def test_a_killed_spare_worker_is_reaped_and_replaced(nucleic):
+def test_a_killed_spare_worker_is_reaped_and_replaced(unstarted):
+    nucleic = unstarted
+    nucleic.configure("", spare=True)
+    nucleic.start_service()
+
     def spares():
         return [member.pid for member in census.members(nucleic) if member.role == "worker"]
 

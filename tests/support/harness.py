@@ -57,10 +57,12 @@ class Harness:
     def client_with(self, **env):
         return Client(env=self.env | env, on_notice=self.notices.append)
 
-    def configure(self, toml):
+    def configure(self, toml, spare=False):
+        """A plain `RUN: touch` is asked. A spare that is never used costs half a second."""
+        toml = f'approve = "ask"\nspare_worker = {json.dumps(spare)}\n{toml}'
         self.home.mkdir(0o700, parents=True, exist_ok=True)
         draft = self.home / "config.draft"
-        draft.write_text(f'approve = "ask"\n{toml}')  # So that a plain `RUN: touch` is asked.
+        draft.write_text(toml)
         draft.replace(self.home / "config.toml")
 
     def start_service(self):

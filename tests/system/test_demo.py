@@ -66,6 +66,7 @@ def test_the_demo_shows_an_approval_and_a_recovery_and_leaves_nothing(demo):
         assert shown in output
 
 
+@pytest.mark.long
 def test_the_demo_fails_rather_than_print_a_false_claim(demo):
     with demo("-c", FORGETFUL_DEMO) as process:
         output = process.stdout.read()
@@ -77,6 +78,7 @@ def test_the_demo_fails_rather_than_print_a_false_claim(demo):
 @pytest.mark.parametrize(
     ("number", "cue"), [(signal.SIGINT, "nucleic run"), (signal.SIGTERM, "kill -9")]
 )
+@pytest.mark.long
 def test_a_demo_that_is_stopped_leaves_nothing(demo, number, cue):
     with demo() as process:
         assert any(cue in line for line in process.stdout)

@@ -81,6 +81,7 @@ def test_restarting_the_units_own_command_leaves_two_turns_running_and_adopts_th
     main.wait(PATIENCE_S)
 
 
+@pytest.mark.long
 def test_a_turn_runs_on_through_install_a_crash_restart_and_uninstall(nucleic, manager):
     turn = held_turn(nucleic)
     assert not manager.get("was_called")
@@ -112,6 +113,7 @@ def test_stop_stays_stopped_and_a_command_starts_it_through_the_manager(nucleic,
     assert manager.runs(supervisor(nucleic))
 
 
+@pytest.mark.long
 def test_with_the_manager_out_of_reach_every_command_still_works(nucleic, manager):
     nucleic.client.install_service()
     manager.set(refuses=["*"])
@@ -146,6 +148,7 @@ def test_with_no_login_manager_nothing_is_made(nucleic, present):
 
 
 @pytest.mark.parametrize("refused", [["enable"], ["start", "kickstart"]], ids=["enable", "start"])
+@pytest.mark.long
 def test_an_install_that_fails_halfway_is_undone(nucleic, manager, refused):
     nucleic.client.start_service()
     manager.set(refuses=refused)
@@ -173,6 +176,7 @@ def test_a_copy_of_a_home_leaves_the_originals_unit_alone(nucleic, systemd):
     assert (len(unit_files(nucleic)), supervisor(nucleic)) == (1, before)
 
 
+@pytest.mark.long
 def test_a_unit_whose_python_is_gone_is_reported_and_passed_over(nucleic, systemd, monkeypatch):
     python = nucleic.root / "python"
     python.write_text(f'#!/bin/sh\nexec {nucleic.argv()[0].removesuffix("nucleic")}python "$@"\n')

@@ -2,9 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.repositories import git
 
 
+@pytest.mark.long
 def test_ten_sessions_land_and_one_that_fails_only_on_top_of_another_is_handed_back(nucleic):
     alone = nucleic.root / "checking"
     check = f"mkdir {alone} && rm -r {alone} && ! ls f0 f10 2>/dev/null"

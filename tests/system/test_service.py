@@ -263,6 +263,7 @@ def test_commands_past_the_bounds_are_refused_at_once(nucleic):
 
 
 def test_a_stop_also_ends_a_worker_that_was_still_starting(nucleic):
+    nucleic.configure("", spare=True)
     session, _ = holding(nucleic)
     children = psutil.Process(nucleic.client.service_status().supervisor_pid).children()
     [spare] = [

@@ -50,6 +50,7 @@ def test_only_a_tail_of_stderr_is_kept_for_the_error(nucleic):
     assert len(failed.reason) < STDERR_TAIL_BYTES
 
 
+@pytest.mark.long
 def test_a_flood_leaves_memory_flat_and_a_stalled_follower_delays_nobody(nucleic):
     session = nucleic.settle(nucleic.run("STREAM: 5000 0"))
     watched = [session.worker_pid, nucleic.client.service_status().broker_pid]
