@@ -106,6 +106,14 @@ def test_a_changed_reply_is_named_by_its_request():
     assert changes == ["new: message <reply to initialize>.result.motto"]
 
 
+def test_only_a_message_known_to_be_racy_may_come_and_go():
+    rows = fixture.read_rows(fixture.folders("codex")[0].with_name("allow"))
+    racy = {"method": "item/commandExecution/outputDelta", "params": {"delta": "x"}}
+    assert drift.compare("codex", "allow", [*rows, {"out": racy}]) == []
+    other = racy | {"method": "item/novel"}
+    assert "new: message <item/novel>" in drift.compare("codex", "allow", [*rows, {"out": other}])
+
+
 def test_a_mistyped_scenario_is_an_error_and_not_a_quiet_report(capsys):
     with pytest.raises(SystemExit, match="2"):
         drift.main(["--agent", "gemini", "--scenario", "alow"])
