@@ -19,7 +19,7 @@ from nucleic.store.config import Config
 from nucleic.store.files import replace_file
 from nucleic.store.home import SessionFolder
 from nucleic.store.transcript import Reader
-from nucleic.telemetry.log import log
+from nucleic.telemetry.log import Private, log
 
 FLUSH_S = 0.5
 
@@ -63,7 +63,7 @@ class Export:
         try:
             from nucleic.diagnostics.otlp_sender import OtlpSender
         except ImportError:
-            log("otlp_missing", session=self._folder.id)
+            log("otlp_missing")
             return
         send = OtlpSender(config.otlp, self._folder.id).send
         self._has_news.set()
@@ -91,7 +91,7 @@ class Export:
             try:
                 self._catch_up(send)
             except Exception as error:  # Whatever it is, the session must go on.
-                log("otlp_failed", session=self._folder.id, type=type(error).__name__)
+                log("otlp_failed", error=Private(repr(error)))
 
     def _catch_up(self, send: Callable[[Sequence[Span]], bool]) -> None:
         done_seq, batch = self._done_seq(), list[Span]()
@@ -109,7 +109,7 @@ class Export:
         self._sending_since = time.monotonic()
         try:
             if not send(batch):
-                log("otlp_dropped", session=self._folder.id, spans=len(batch))
+                log("otlp_dropped", spans=len(batch))
         finally:
             self._sending_since = None
         with contextlib.suppress(OSError):  # At worst, the next worker sends them again.
