@@ -1,7 +1,7 @@
 """The slash commands that `attach` answers itself. All others are the agent's."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from nucleic.api import Client
@@ -92,7 +92,7 @@ def _debug(client: Client, screen: Screen, session: str) -> str:
     return f"{_listed(screen, facts)}\n\n{trace_text(screen, latest)}"
 
 
-def _listed(screen: Screen, facts: dict[str, str | int | None]) -> str:
+def _listed(screen: Screen, facts: Mapping[str, str | int | None]) -> str:
     width = max(map(len, facts))
     return "\n".join(
         f"{screen.paint(name.ljust(width), 'dim')}  {screen.paint(str(value))}"
