@@ -3,6 +3,7 @@
 import difflib
 import shlex
 import tomllib
+import types
 import typing
 from collections.abc import Iterator
 from pathlib import Path
@@ -95,5 +96,8 @@ def _keys(shape: Any, location: tuple[int | str, ...], prefix: str = "") -> Iter
             key = prefix + (field.alias or name)
             yield key
             yield from _keys(field.annotation, location, f"{key}.")
+    elif isinstance(shape, types.UnionType):  # A table that may be left out.
+        for member in typing.get_args(shape):
+            yield from _keys(member, location, prefix)
     elif typing.get_origin(shape) in (dict, list) and depth < len(location) - 1:
         yield from _keys(typing.get_args(shape)[-1], location, f"{prefix}{location[depth]}.")

@@ -50,6 +50,7 @@ class Harness:
         if "LD_LIBRARY_PATH" in os.environ:
             self.env["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
         self.configure("")
+        self.expected_failure = None  # The type of an exception that the test brings about.
         self.notices = []
         self.client = self.client_with()
         self._gates = itertools.count()
@@ -194,6 +195,7 @@ class Harness:
         faults += [f"socket left: {p}" for p in self.runtime_base.glob("*/*") if p.is_socket()]
         logged = (file.read_text() for file in (self.home / "logs").glob("*.log"))
         lines = (line for text in logged for line in text.splitlines())
+        lines = (line for line in lines if f'"type":"{self.expected_failure}"' not in line)
         faults += [f"logged: {line}" for line in lines if is_failure(line)]
         return faults
 

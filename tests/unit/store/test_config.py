@@ -43,6 +43,7 @@ def test_however_it_is_saved_it_means_the_same(home, encoding, newline):
     [
         ("max_runing = 1", "the nearest is 'max_running'"),
         ("[recovery]\ncontinu = true", "the nearest is 'recovery.continue'"),
+        ('[otlp]\nendpoint = "http://localhost/"\nheader = {}', "the nearest is 'otlp.headers'"),
         ("continue = true", "the nearest is 'recovery.continue'"),
         ("[agents.claude]\narg = []", "the nearest is 'agents.claude.args'"),
         ('max_running = "3"', "'max_running' is wrong"),

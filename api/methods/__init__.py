@@ -1,0 +1,1 @@
+"""The methods of `Client`, by subject. Each imports its operation when it is first used."""

@@ -1,0 +1,140 @@
+"""The inbox, the rules and the audit ledger."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Literal
+
+from nucleic.api.methods.base import Base, Folder
+from nucleic.api.results import Approval, Rule, RuleCheck, RuleImport
+
+if TYPE_CHECKING:
+    from datetime import date
+
+    from nucleic.approvals.ledger_types import AuditDay, AuditPurge, AuditRow
+    from nucleic.core.risk import Mode, Risk
+
+
+Scope = Literal["session", "repo", "everywhere"]
+
+
+class ApprovalMethods(Base):
+    def approvals(self, session: str | None = None) -> list[Approval]:
+        from nucleic.api import deciding
+
+        everyone = session is None
+        folders = self._caller.home.session_folders() if everyone else [self._folder(session or "")]
+        return deciding.approvals(self._caller, folders)
+
+    def approve(self, approval: str, *, input: dict[str, Any] | None = None) -> None:
+        """The first answer wins. A later one raises with the code `already_answered`."""
+        from nucleic.api import deciding
+
+        deciding.decide(self._caller, approval, allow=True, input=input)
+
+    def proposed_rules(self, approval: str, *, scope: Scope = "repo") -> list[Rule]:
+        """What `approve_always` would save. Empty where no rule can stand for the request."""
+        from nucleic.api import deciding, ruling
+
+        return list(map(ruling.public, deciding.proposed_rules(self._caller, approval, scope)))
+
+    def approve_always(self, approval: str, *, scope: Scope = "repo") -> list[Rule]:
+        """Allows it, saves rules for the like, and settles waiting requests that they cover."""
+        from nucleic.api import deciding
+
+        return deciding.approve_always(self._caller, approval, scope)
+
+    def deny(self, approval: str, *, message: str | None = None, stop: bool = False) -> None:
+        from nucleic.api import deciding
+
+        deciding.decide(self._caller, approval, allow=False, message=message, stop=stop)
+
+    def answer(self, approval: str, *answers: str) -> None:
+        """One answer for each of the request's questions."""
+        from nucleic.api import deciding
+
+        deciding.decide(self._caller, approval, allow=True, answers=answers)
+
+    def rules(self, *, repo: Folder = None, everything: bool = False) -> list[Rule]:
+        """Leaves out other repositories' rules, unless `everything`."""
+        from nucleic.api import ruling
+
+        return ruling.rules(self._caller, repo, everything=everything)
+
+    def add_rule(
+        self,
+        effect: Literal["allow", "ask", "deny"],
+        pattern: str,
+        *,
+        kind: Literal["command", "tool", "read", "edit", "fetch"] = "command",
+        risk: Risk | None = None,
+        repo: Folder = None,
+        session: str | None = None,
+        everywhere: bool = False,
+    ) -> Rule:
+        """For `repo` (the current folder's), or else for one `session` or `everywhere`."""
+        from nucleic.api import ruling
+
+        return ruling.add(
+            self._caller,
+            effect,
+            kind,
+            pattern,
+            risk=risk,
+            folder=repo,
+            session=session,
+            everywhere=everywhere,
+        )
+
+    def remove_rules(self, *ids: str) -> list[Rule]:
+        from nucleic.api import ruling
+
+        return ruling.remove(self._caller, ids)
+
+    def import_claude_rules(self, *, repo: Folder = None, dry_run: bool = False) -> RuleImport:
+        from nucleic.api import ruling
+
+        return ruling.import_claude(self._caller, repo, dry_run=dry_run)
+
+    def check_command(
+        self, command: str, *, cwd: Folder = None, approve: Mode | None = None
+    ) -> RuleCheck:
+        """Judges a shell command as if `cwd` were a session's worktree. Nothing is run."""
+        from nucleic.api import ruling
+
+        return ruling.check(self._caller, command, cwd, approve)
+
+    def audit_export(
+        self,
+        *,
+        since: str | date | None = None,
+        until: str | date | None = None,
+        session: str | None = None,
+        partial: bool = False,
+    ) -> Iterator[AuditRow]:
+        """Decisions, oldest first. Days are in UTC, and both ends count.
+
+        Raises if a row cannot be recovered or read. With `partial`, that is only a notice.
+        """
+        from nucleic.api import auditing
+
+        return auditing.rows(self._caller, since, until, session, partial)
+
+    def audit_summary(
+        self,
+        *,
+        since: str | date | None = None,
+        until: str | date | None = None,
+        session: str | None = None,
+        partial: bool = False,
+    ) -> list[AuditDay]:
+        """What `audit_export` gives, counted by day."""
+        from nucleic.api import auditing
+
+        return auditing.summary(auditing.rows(self._caller, since, until, session, partial))
+
+    def audit_purge(self, *, before: str | date) -> AuditPurge:
+        """Removes the ledger's days before that one, in UTC. Their rows never come back."""
+        from nucleic.api import auditing
+
+        return auditing.purge(self._caller, before)

@@ -1,0 +1,120 @@
+"""Reviewing, landing and removing sessions' work."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from nucleic.api.merge_results import MergeResult, PullRequest, Strategy
+from nucleic.api.methods.base import Base, Folder
+from nucleic.api.removal_results import Removal
+from nucleic.api.results import RepoSettings
+from nucleic.core.info import Session
+from nucleic.store.orphans import Orphan, find_orphans
+
+if TYPE_CHECKING:
+    from nucleic.api.review_results import Conflict, Diff, Rewind
+
+
+class LandingMethods(Base):
+    def repo_settings(self, *, repo: Folder = None) -> RepoSettings | None:
+        """What `.nucleic.toml` says. None where it is missing or sets nothing."""
+        from nucleic.api import trusting
+
+        return trusting.repo_settings(self._caller, repo)
+
+    def trust(self, shown: RepoSettings) -> RepoSettings:
+        """Takes what `repo_settings` gave, so that only what was seen is trusted."""
+        from nucleic.api import trusting
+
+        return trusting.trust(self._caller, shown)
+
+    def diff(
+        self,
+        session: str,
+        other: str | None = None,
+        *,
+        turn: int | None = None,
+        patch: bool = True,
+        binary: bool = True,
+    ) -> Diff:
+        """All that has not landed, or one `turn`, or from its files to those of `other`.
+
+        Without `binary`, the patch only names binary files.
+        """
+        from nucleic.api import reviewing
+
+        first, second = self._folder(session), None if other is None else self._folder(other)
+        return reviewing.diff(self._caller, first, second, turn, patch=patch, binary=binary)
+
+    def pager(self, session: str) -> str | None:
+        """The shell command that `git diff` would page through in the session's repository."""
+        from nucleic.api import reviewing
+
+        return reviewing.pager(self._caller, self._folder(session))
+
+    def rewind(self, session: str, turn: int) -> Rewind:
+        """Puts the files back as they were after that turn. Turn 0 is the start."""
+        from nucleic.api import rewinding
+
+        return rewinding.rewind(self._caller, self._folder(session), turn)
+
+    def undo_rewind(self, session: str) -> Rewind:
+        from nucleic.api import rewinding
+
+        return rewinding.rewind(self._caller, self._folder(session), None)
+
+    def conflicts(self, *, repo: Folder = None) -> list[Conflict]:
+        """By trial merges of live sessions' files. One that cannot be read gives a notice."""
+        from nucleic.api import conflicts
+
+        return conflicts.conflicts(self._caller, repo)
+
+    def merge(
+        self,
+        *sessions: str,
+        strategy: Strategy = "squash",
+        into: str | None = None,
+        message: str | None = None,
+        dry_run: bool = False,
+        fix: bool = False,
+        on_result: Callable[[MergeResult], None] | None = None,
+    ) -> list[MergeResult]:
+        """One result for each session. A refusal is a result too, and stops no other."""
+        from nucleic.api import merging
+
+        folders = [self._folder(session) for session in sessions]
+        wish = merging.Wish(strategy, into, message, dry_run, fix)
+        return merging.merge(self._caller, folders, wish, on_result or (lambda _result: None))
+
+    def pull_request(
+        self, session: str, *, gh_args: Sequence[str] = (), message: str | None = None
+    ) -> PullRequest:
+        """Pushes the session's work, and opens a pull request unless it has an open one."""
+        from nucleic.api import pull_requests
+
+        return pull_requests.pull_request(self._caller, self._folder(session), gh_args, message)
+
+    def remove(
+        self, session: str, *, force: bool = False, purge: bool = False, only_landed: bool = False
+    ) -> Removal:
+        """Stops and archives it, and deletes its worktree and branch. Unlanded work needs `force`.
+
+        With `only_landed`, it refuses one that `landed_sessions` would no longer give.
+        """
+        from nucleic.api import removing
+
+        folder = self._folder(session)
+        return removing.remove(
+            self._caller, folder, force=force, purge=purge, only_landed=only_landed
+        )
+
+    def landed_sessions(self) -> list[Session]:
+        """Those at rest whose work has all landed, and those whose removal was cut off."""
+        from nucleic.api import removing
+
+        return removing.landed(self._caller)
+
+    def orphans(self) -> list[Orphan]:
+        """Where the worktree folders and the sessions disagree. It needs no service."""
+        return find_orphans(self._caller.home)

@@ -1,0 +1,63 @@
+"""The service."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from nucleic.api.methods.base import Base
+from nucleic.core.info import ServiceStatus
+
+if TYPE_CHECKING:
+    from nucleic.supervisor.results import LoginService
+
+
+class ServiceMethods(Base):
+    def service_status(self) -> ServiceStatus:
+        from nucleic.supervisor import control
+
+        return control.status(self._caller.home)
+
+    def start_service(self) -> ServiceStatus:
+        from nucleic.api import service
+
+        service.start(self._caller)
+        return self.service_status()
+
+    def restart_service(self) -> ServiceStatus:
+        """Replaces the supervisor and the broker. Turns run on."""
+        from nucleic.api import service
+
+        service.restart(self._caller)
+        return self.service_status()
+
+    def stop_service(self) -> ServiceStatus:
+        """Stops the workers too. Sessions that were cut off stand as `interrupted`."""
+        from nucleic.supervisor import control
+
+        control.stop(self._caller.home, self._caller.env)
+        return self.service_status()
+
+    def run_service(self, on_ready: Callable[[], None] | None = None) -> None:
+        """Makes this process the supervisor, until TERM or INT. Call it on the main thread."""
+        from nucleic.api import service
+
+        service.run(self._caller, on_ready or (lambda: None))
+
+    def login_service(self) -> LoginService:
+        """What `install_service` would write, and where. It changes nothing."""
+        from nucleic.supervisor import installing
+
+        return installing.preview(self._caller.home, self._caller.env)
+
+    def install_service(self) -> LoginService:
+        """Has systemd or launchd run the service, now and at each login. Turns run on."""
+        from nucleic.api import service
+
+        return service.install(self._caller)
+
+    def uninstall_service(self) -> LoginService:
+        """Turns run on, and so does the service if it was running."""
+        from nucleic.supervisor import installing
+
+        return installing.uninstall(self._caller.home, self._caller.env)

@@ -1,0 +1,181 @@
+"""Starting, reading and steering sessions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from nucleic.api import finding
+from nucleic.api.methods.base import Base
+from nucleic.core.info import Session
+from nucleic.store import listing
+
+if TYPE_CHECKING:
+    from nucleic.api.following import Follower
+    from nucleic.core.records import Record
+    from nucleic.core.risk import Mode, OnAsk
+
+
+class SessionMethods(Base):
+    def run(
+        self,
+        prompt: str,
+        *,
+        agent: str | None = None,
+        name: str | None = None,
+        group: str | None = None,
+        repo: str | os.PathLike[str] | None = None,
+        base: str | None = None,
+        model: str | None = None,
+        agent_args: Sequence[str] = (),
+        approve: Mode | None = None,
+        on_ask: OnAsk = "wait",
+        plan: bool = False,
+        verbose: bool = False,
+        worktree: bool = True,
+        setup: bool = True,
+        resume_on_limit: bool = False,
+        capture: bool | None = None,
+        command_id: str | None = None,
+    ) -> Session:
+        """Returns once the worktree exists. Calls with one `command_id` make one session."""
+        from nucleic.api import starting
+
+        wish = starting.Wish(
+            prompt=prompt,
+            agent=agent,
+            name=name,
+            group=group,
+            repo=repo,
+            base=base,
+            model=model,
+            agent_args=agent_args,
+            approve=approve,
+            on_ask=on_ask,
+            plan=plan,
+            verbose=verbose,
+            worktree=worktree,
+            setup=setup,
+            resume_on_limit=resume_on_limit,
+            capture=capture,
+        )
+        return starting.run(self._caller, wish, command_id)
+
+    def sessions(
+        self,
+        *,
+        archived: bool = False,
+        status: str | None = None,
+        repo: str | os.PathLike[str] | None = None,
+        group: str | None = None,
+    ) -> list[Session]:
+        """Those that need a person come first. Long texts are cut; `session` has them whole."""
+        self._reconcile_landings()
+        return finding.sessions(
+            self._caller, archived=archived, status=status, repo=repo, group=group
+        )
+
+    def session(self, session: str, *, brief: bool = False) -> Session:
+        """With `brief`, long texts are cut as in `sessions` and `conflicts` is left empty."""
+        self._reconcile_landings()
+        if brief:
+            return listing.session(self._caller.home, self._folder(session))
+        from nucleic.api import reading
+
+        return reading.session_in_full(self._caller, self._folder(session))
+
+    def resolve(self, session: str, *, prefix: bool = False) -> str:
+        """The session's id. With `prefix`, the start of a name or id will do if it is unique."""
+        return finding.folder_of(self._caller, session, prefix=prefix).id
+
+    def events(self, session: str, *, since: int = 0, last: int | None = None) -> Iterator[Record]:
+        """The stored events after seq `since`; at most the `last` ones."""
+        from nucleic.api import reading
+
+        folder = self._folder(session)
+        return reading.events(folder, reading.start_after(folder, since, last))
+
+    def follow(self, session: str, *, since: int = 0, last: int | None = None) -> Follower:
+        """As `events`, and then each new one as it comes."""
+        from nucleic.api import following, reading
+
+        folder = self._folder(session)
+        return following.follow(self._caller, folder, reading.start_after(folder, since, last))
+
+    def wait_for_reply(self, session: str) -> Session:
+        """As `wait`, but returns as soon as only the last turn's checkpoint is left to do."""
+        from nucleic.api import replies
+
+        return replies.wait_for_reply(self._caller, self._folder(session))
+
+    def reply(self, session: str) -> str | None:
+        """What the agent said in its latest turn, after its last tool call."""
+        from nucleic.api import reading
+
+        return reading.reply(self._folder(session))
+
+    def wait(
+        self,
+        *sessions: str,
+        first: bool = False,
+        through_approvals: bool = False,
+        timeout_s: float | None = None,
+    ) -> list[Session]:
+        """Until all of them (or the `first`) need a person or have ended. Returns those."""
+        from nucleic.api import waiting
+
+        folders = [self._folder(session) for session in sessions]
+        return waiting.wait(
+            self._caller,
+            folders,
+            first=first,
+            through_approvals=through_approvals,
+            timeout_s=timeout_s,
+        )
+
+    def send(
+        self,
+        session: str,
+        text: str,
+        *,
+        delivery: Literal["queue", "steer", "interrupt"] = "queue",
+        command_id: str | None = None,
+    ) -> Session:
+        """Calls with one `command_id` send one prompt."""
+        from nucleic.api import steering
+
+        return steering.send(self._caller, self._folder(session), text, delivery, command_id)
+
+    def interrupt(self, session: str) -> Session:
+        """Ends the turn, and holds the queue until the next `send` or `resume`."""
+        from nucleic.api import steering
+
+        return steering.interrupt(self._caller, self._folder(session))
+
+    def kill(self, session: str) -> Session:
+        """Ends the session's processes. Its worktree, queue and conversation are kept."""
+        from nucleic.api import steering
+
+        return steering.kill(self._caller, self._folder(session))
+
+    def resume(self, session: str) -> Session:
+        """Goes on with what was cut off, then with the queue. Otherwise it changes nothing."""
+        from nucleic.api import steering
+
+        return steering.resume(self._caller, self._folder(session))
+
+    def configure(
+        self,
+        session: str,
+        *,
+        approve: Mode | None = None,
+        on_ask: OnAsk | None = None,
+        model: str | None = None,
+        verbose: bool | None = None,
+    ) -> Session:
+        """A new mode also settles waiting requests. A new model is used from the next turn."""
+        from nucleic.api import rights
+
+        folder = self._folder(session)
+        return rights.configure(self._caller, folder, approve, on_ask, model, verbose)
