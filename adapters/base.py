@@ -48,6 +48,7 @@ class Launch:
     repo: str | None = None  # The user's checkout.
     writable: tuple[str, ...] = ()  # Folders beyond `cwd` that a sandbox must leave open.
     usage_cursor: Json | None = None  # From the session's latest `Usage` that had one.
+    ask_all: bool = True  # False leaves it to the agent's own settings what is asked.
     endpoint: Endpoint | None = None  # Set when approvals go by MCP.
 
 

@@ -44,6 +44,7 @@ def spec_for(name: str, agent: AgentConfig, args: Sequence[str], model: str | No
         args=(*agent.args, *args),
         model=model,
         approvals=agent.approvals,
+        ask_all=agent.ask_all,
     )
 
 

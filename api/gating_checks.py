@@ -35,7 +35,7 @@ def gating(caller: Caller) -> Iterator[Verdict]:
             continue  # The agents check reports it.
         yield from (ok(f"{name}, not gated: {sentence}") for sentence in adapter.ungated)
         if bypass:
-            yield warning(f"{name}: {bypass}", f"remove the flag from args in [agents.{name}]")
+            yield warning(f"{name}: {bypass}", f"take that out of [agents.{name}]")
         if (look := _SET_UPS.get(spec.protocol)) and env.get("HOME"):
             yield from (warning(f"{name}: {message}", fix) for message, fix in look(env))
 
@@ -56,9 +56,9 @@ def _claude(env: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     prompts = sorted(file for each in folders for glob in patterns for file in each.glob(glob))
     if inline := [file for file in prompts if _INLINE_COMMAND.search(_text(file))]:
         yield (
-            f"{len(inline)} skill(s) or command(s), such as {inline[0]}, fail under Nucleic: "
+            f"{len(inline)} skill(s) or command(s), such as {inline[0]}, fail with ask_all: "
             "Claude cannot ask about an inline !`command`.",
-            "have the text tell Claude to run the command",
+            "have the text tell Claude to run the command, or set ask_all = false for the agent",
         )
 
 

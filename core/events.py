@@ -33,6 +33,7 @@ class AgentSpec(Model):
     args: tuple[str, ...] = ()
     model: str | None = None
     approvals: Literal["stdio", "mcp"] = "stdio"
+    ask_all: bool = True
 
 
 class Place(Model):

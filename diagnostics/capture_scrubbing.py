@@ -71,6 +71,7 @@ class Scrubber:
             "program": [f"{_ROOT}/bin/agent"],
             **{name: self._value(launch[name], name) for name in plain},
             "args": [self._argument(argument) for argument in launch["args"]],
+            "ask_all": bool(launch.get("ask_all", True)),
             "endpoint": endpoint if launch.get("endpoint") else None,
         }
 

@@ -23,6 +23,7 @@ class AgentConfig(Table):
     args: list[Text] = Field(default_factory=list)
     env: dict[VariableName, Text] = Field(default_factory=dict)
     approvals: Literal["stdio", "mcp"] = "stdio"
+    ask_all: bool = True
 
 
 BUILT_IN_AGENTS = {
@@ -102,6 +103,8 @@ class Config(Table):
                 raise ValueError(f"[agents.{name}] needs both 'protocol' and 'command'")
             if agent.approvals == "mcp" and agent.protocol != "claude":
                 raise ValueError(f"[agents.{name}] has approvals = 'mcp', which only claude has")
+            if not agent.ask_all and agent.protocol != "claude":
+                raise ValueError(f"[agents.{name}] has ask_all = false, which only claude has")
         if self.default_agent is not None and self.default_agent not in agents:
             known = ", ".join(map(shlex.quote, agents))
             raise ValueError(f"default_agent is {self.default_agent!r}, but the agents are {known}")

@@ -96,4 +96,6 @@ def find_program(spec: AgentSpec, env: Mapping[str, str]) -> str:
 
 def _launch(spec: AgentSpec, cwd: str, env: Mapping[str, str]) -> Launch:
     program = (find_program(spec, env), *spec.command[1:])
-    return Launch(program, cwd, str(uuid.uuid4()), args=spec.args, model=spec.model)
+    return Launch(
+        program, cwd, str(uuid.uuid4()), args=spec.args, model=spec.model, ask_all=spec.ask_all
+    )

@@ -98,12 +98,13 @@ class ClaudeAdapter(Adapter):
     def _start(self) -> None:
         request = {"subtype": "initialize"}
         self._write({"type": "control_request", "request_id": _HANDSHAKE, "request": request})
-        settings = command_line.GATING_SETTINGS
+        settings = command_line.gating_settings(self.launch)
         self._unconfirmed.add(self._request("apply_flag_settings", settings=settings))
         if self.launch.endpoint:  # Over stdin, the token is in no command line, variable or file.
             servers = {mcp.SERVER: mcp.server_entry(self.launch.endpoint)}
             self._unconfirmed.add(self._request("mcp_set_servers", servers=servers))
-        if (mode := command_line.permission_mode(self.launch)) in _OVERRULED_MODES:
+        mode = command_line.permission_mode(self.launch)
+        if self.launch.ask_all and mode in _OVERRULED_MODES:
             text = (
                 f"Claude asks Nucleic even in {mode} mode. To be asked less, use Nucleic's modes."
             )

@@ -92,7 +92,13 @@ def permission_mode(launch: Launch) -> str | None:
     return _value_of("--permission-mode", launch.args)
 
 
+def gating_settings(launch: Launch) -> Json:
+    return {k: v for k, v in GATING_SETTINGS.items() if launch.ask_all or k != "permissions"}
+
+
 def bypass(launch: Launch) -> str | None:
+    if not launch.ask_all:
+        return "With ask_all = false, what Claude's own settings allow never reaches Nucleic."
     if permission_mode(launch) == "dontAsk":
         return "With --permission-mode dontAsk, Claude denies every call and never asks Nucleic."
     if _value_of("--permission-prompts", launch.args) == "none":

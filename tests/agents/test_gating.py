@@ -78,6 +78,15 @@ def test_claude_asks_in_any_permission_mode(claude, mode):
     assert not (claude.worktree / "a").exists()
 
 
+def test_without_ask_all_an_inline_command_works_and_the_gap_is_recorded(claude):
+    head = "---\ndescription: s\nallowed-tools: Bash(touch:*)\n---\n"
+    write(claude.root / "home/.claude/skills/inline/SKILL.md", f"{head}See !`touch a`")
+    agent = claude.ready(ask_all=False)
+    agent.turn("/inline")
+    assert (claude.worktree / "a").exists()
+    assert [notice.code for notice in agent.all(Notice)] == ["ungated"]
+
+
 def test_claude_asks_in_a_skill_and_a_subagent_and_runs_no_inline_command(claude):
     settings(claude.env, permissions={"allow": EVERYTHING})
     head = "---\ndescription: s\nallowed-tools: Bash(touch:*)\n---\n"
