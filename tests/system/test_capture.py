@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from nucleic.api import Session
 from tests.recording import fixture
 from tests.support.captures import SCRIPT, check_a_captured_turn, text_under
@@ -10,6 +12,7 @@ from tests.support.harness import SCRIPTS
 ACP = f'[agents.mine]\nprotocol = "acp"\ncommand = ["{SCRIPTS / "fake-acp"}"]\n'
 
 
+@pytest.mark.long
 def test_each_way_to_turn_capture_on_gives_a_fixture_with_no_content(nucleic):
     nucleic.configure(ACP)
     flagged = Session.from_dict(nucleic.json("run", SCRIPT, "--agent=claude", "--capture", "-d"))

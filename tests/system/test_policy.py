@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.support.harness import SCRIPTS
 
 
@@ -49,6 +51,7 @@ def test_always_shows_its_rule_settles_the_like_and_outlasts_a_restart(nucleic):
     assert (checked["risk"], checked["decision"], checked["rule"]) == ("edit", "allow", "touch *")
 
 
+@pytest.mark.long
 def test_set_changes_a_live_session_and_a_plan_holds_edits_back(nucleic, agent):
     session = nucleic.run("RUN: touch early\nPLAN: Do it.", agent, plan=True, approve="edits")
     early = nucleic.approval(session)
@@ -80,6 +83,7 @@ def test_while_the_rules_are_broken_nothing_is_allowed_unasked(nucleic):
     assert "rules.toml" in nucleic.cli("doctor", code=1).stdout
 
 
+@pytest.mark.long
 def test_an_agent_cannot_widen_its_own_rights_by_accident(nucleic):
     other = nucleic.run("RUN: rm README.md")
     request = nucleic.approval(other)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgpack
 import psutil
+import pytest
 
 from nucleic.broker.events import Subscriber
 from nucleic.core.limits import ROW_BYTES_MAX
@@ -53,6 +54,7 @@ def live_through_crashes_and_a_merge(nucleic, name, *, verbose):
     return session
 
 
+@pytest.mark.long
 def test_planted_strings_are_in_nothing_that_may_be_shared_unless_verbose_is_on(machine):
     nucleic = machine(home_name=PLANTED["exception"])
     nucleic.expected_failure = "builtins.FileExistsError"

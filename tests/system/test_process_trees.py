@@ -36,6 +36,7 @@ def test_a_detached_child_ends_with_its_own_agent_worker_or_session(nucleic):
 
 @linux_only
 @pytest.mark.parametrize("worker", ["well", "hung"])
+@pytest.mark.long
 def test_kill_ends_what_ignores_term_or_hides_and_holds_up_no_other(nucleic, worker):
     other = nucleic.run("RUN: touch made")
     gate, pid_file = nucleic.gate(), nucleic.gate()
@@ -92,6 +93,7 @@ def test_a_kill_that_was_only_intended_is_carried_out_by_the_next_supervisor(nuc
     assert len(nucleic.events(session, "worker_started")) == 1
 
 
+@pytest.mark.long
 def test_a_stale_record_with_a_strangers_pid_is_never_signalled(nucleic):
     session, _ = with_detached_child(nucleic)
     service = nucleic.client.service_status()
@@ -115,6 +117,7 @@ def test_a_stale_record_with_a_strangers_pid_is_never_signalled(nucleic):
             stranger.send_signal(signal.SIGKILL)
 
 
+@pytest.mark.long
 def test_a_service_that_an_agent_started_is_no_part_of_its_tree(nucleic):
     session = nucleic.run(f"RUN: {SCRIPTS}/nucleic service restart")
     before = nucleic.client.service_status()

@@ -54,6 +54,7 @@ def install_older_release(folder):
     return folder / "bin" / "python", site / "nucleic"
 
 
+@pytest.mark.long
 def test_an_old_worker_works_on_after_its_code_is_gone_from_disk(unstarted):
     nucleic = unstarted
     python, package = install_older_release(nucleic.root / "old")
@@ -124,6 +125,7 @@ def test_a_worker_that_dies_with_no_supervisor_is_shown_truly_and_then_recovered
 
 
 @pytest.mark.parametrize("supervisor", ["alive", "dead"])
+@pytest.mark.long
 def test_after_a_stop_nothing_runs_or_goes_on_until_it_is_resumed(nucleic, supervisor):
     idle = nucleic.settle(nucleic.run("hello"))
     busy, _ = holding(nucleic)
@@ -155,6 +157,7 @@ def reboot(nucleic):
         file.write_bytes(file.read_bytes().replace(boot_id().encode(), earlier))
 
 
+@pytest.mark.long
 def test_after_a_reboot_every_session_stands_truly_and_resumes(nucleic):
     nucleic.configure("max_running = 1")
     idle = nucleic.settle(nucleic.run("Remember heliotrope."))
@@ -206,6 +209,7 @@ def test_silence_marks_a_session_and_kills_nothing(nucleic):
     assert nucleic.client.service_status() == service
 
 
+@pytest.mark.long
 def test_a_damaged_session_is_kept_and_the_others_recover(nucleic):
     damaged, _ = holding(nucleic)
     torn, _ = holding(nucleic)
@@ -235,6 +239,7 @@ def test_many_commands_start_one_service_in_a_home_with_a_long_path(machine):
     nucleic.settle(nucleic.run("hello"))
 
 
+@pytest.mark.long
 def test_the_service_gets_over_a_runtime_folder_that_was_cleaned(nucleic):
     session = nucleic.settle(nucleic.run("hello"))
     shutil.rmtree((nucleic.home / "runtime").readlink())
@@ -243,6 +248,7 @@ def test_the_service_gets_over_a_runtime_folder_that_was_cleaned(nucleic):
     assert os.stat(nucleic.home / "runtime").st_mode & 0o777 == 0o700
 
 
+@pytest.mark.long
 def test_commands_past_the_bounds_are_refused_at_once(nucleic):
     session = nucleic.run("RUN: touch made")
     request = nucleic.approval(session)

@@ -84,6 +84,7 @@ def test_follow_ups_queue_steer_or_interrupt(nucleic, agent):
     ]
 
 
+@pytest.mark.long
 def test_interrupt_withdraws_the_request_and_holds_the_queue_until_resume(nucleic, agent):
     session = nucleic.run("RUN: touch never", agent)
     request = nucleic.approval(session)
@@ -126,6 +127,7 @@ def test_background_work_keeps_the_session_running_and_can_ask(nucleic, agent):
     assert Path(session.worktree, "late").exists()
 
 
+@pytest.mark.long
 def test_a_failed_turn_holds_the_queue_and_the_next_send_works(nucleic, agent):
     gate = nucleic.gate()
     session = nucleic.run(f"HOLD: {gate}\nFAIL: 500", agent)
@@ -137,6 +139,7 @@ def test_a_failed_turn_holds_the_queue_and_the_next_send_works(nucleic, agent):
     assert "SAY: queued" in nucleic.ask(session, "RECALL:")
 
 
+@pytest.mark.long
 def test_ten_sessions_start_at_once_with_names_of_their_own(nucleic):
     git(nucleic.repo, "branch", "nucleic")
     prompts = ["修复", "🎉🎉", "x.lock", "修" * 90, "--force", *["Fix the flaky test"] * 5]

@@ -15,6 +15,7 @@ def output(nucleic, session):
     return "".join(row["text"] for row in nucleic.events(session, "script_output"))
 
 
+@pytest.mark.long
 def test_setup_runs_only_once_trusted_and_never_from_an_agents_copy(nucleic):
     settings = nucleic.repo / ".nucleic.toml"
     commit_files(
@@ -49,6 +50,7 @@ def test_setup_runs_only_once_trusted_and_never_from_an_agents_copy(nucleic):
             refused()
 
 
+@pytest.mark.long
 def test_set_ups_take_turns_and_one_that_was_cut_off_or_failed_runs_again(nucleic):
     gate, mended = nucleic.gate(), nucleic.gate()
     script = f"echo begun; until test -e {gate}; do sleep 0.05; done; seq 400000; test -e {mended}"

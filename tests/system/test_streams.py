@@ -32,6 +32,7 @@ def test_noise_on_stdout_is_kept_as_raw_and_reaches_no_terminal(nucleic, agent):
     assert "\x1b" not in nucleic.cli("logs", session.name).stdout
 
 
+@pytest.mark.long
 def test_a_huge_line_is_a_blob_and_one_past_the_bound_is_a_marked_cut(nucleic, agent):
     session = nucleic.run(f"BIG: {20 * MIB}\nBIG: {LINE_BYTES_MAX + 1}", agent)
     assert nucleic.settle(session).last_message == "done"
@@ -111,6 +112,7 @@ def small_disk(unstarted):
     assert not faults
 
 
+@pytest.mark.long
 def test_on_a_full_disk_sessions_pause_recover_and_can_be_killed(small_disk):
     nucleic, gate = small_disk, small_disk.gate()
     paused, crashed, killed = (nucleic.run(f"HOLD: {gate}\nSTREAM: 2000 0") for _ in range(3))
