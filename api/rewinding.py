@@ -1,5 +1,7 @@
 """Takes a session's files back to a checkpoint, in a way that can itself be undone."""
 
+import shlex
+
 from nucleic.api.context import Caller
 from nucleic.api.holding import held, note, require_own_worktree, require_rest, worktree_git
 from nucleic.api.review_results import Rewind
@@ -25,6 +27,8 @@ def rewind(caller: Caller, folder: SessionFolder, turn: int | None) -> Rewind:
         wanted = _before_rewind(git, state) if turn is None else checkpoint_of(git, state, turn)
         work = snapshot(git)
         plan = restoring.plan(git, work.tree, wanted)
+        if plan.files:
+            _require_same_footing(git, state, work, wanted)
         _require_room(state, plan)
         # With nothing to do, the last rewind stays the one to undo.
         if plan.files or checkpoints.find(git, refs.rewinding(state.turns)):
@@ -43,6 +47,33 @@ def _before_rewind(git: Git, state: State) -> str:
             Exit.REFUSED,
         )
     return commit
+
+
+def _require_same_footing(git: Git, state: State, work: Work, wanted: str) -> None:
+    """Old files on newer history would read as the session's undoing of the target's commits."""
+    name, place, then = state.setup.name, state.setup.place, checkpoints.history_of(git, wanted)
+    if work.merging and not history.is_ancestor(git, work.merging, then):
+        raise NucleicError(
+            "rewind_across_merge",
+            f"{name} was not rewound, because a merge is under way in its worktree, and "
+            "concluding it with the older files would undo the commits that it brings in.",
+            f"git -C {shlex.quote(place.worktree)} merge --abort",
+            Exit.REFUSED,
+        )
+    if (tip := history.branch_tip(git, place.target)) is None:
+        return
+    old, new = (history.merge_bases(git, commit, tip) for commit in (then, work.commit))
+    if old != new:
+        files = patches.touched(git, old[0], new[0]) if old and new else []
+        raise NucleicError(
+            "rewind_across_merge",
+            f"{name} was not rewound, because a merge or rebase has since changed what it shares "
+            f"with {place.target}, and the difference would count as its work"
+            + (f": {_some(list(files))}" if files else "."),
+            "choose a later turn, or take single files with: "
+            f"git -C {shlex.quote(place.worktree)} restore --source {wanted[:12]} -- FILE",
+            Exit.REFUSED,
+        )
 
 
 def _require_room(state: State, plan: restoring.Plan) -> None:

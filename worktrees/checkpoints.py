@@ -13,10 +13,16 @@ def keep(git: Git, refs: Refs, work: Work, turn: int | None) -> str:
     # Background work can end after a turn's first checkpoint. The turn then starts where it did.
     earlier = None if turn is None else find(git, f"{refs.turn(turn)}^")
     title = "Between turns" if turn is None else f"Turn {turn}"
-    commit = private_commit(git, work.tree, [earlier, previous, work.head], title)
+    history = work.commit if work.merging else work.head
+    commit = private_commit(git, work.tree, [earlier, previous, history], title)
     names = [refs.latest] if turn is None else [refs.latest, refs.turn(turn)]
     point(git, dict.fromkeys(names, commit))
     return commit
+
+
+def history_of(git: Git, checkpoint: str) -> str:
+    """The commit that its files stood on: HEAD as it was, with any merge that was under way."""
+    return git.run("rev-parse", f"{checkpoint}^@").split()[-1]
 
 
 def find(git: Git, ref: str) -> str | None:

@@ -22,6 +22,7 @@ class Work:
     head: str  # The real HEAD, whichever branch the agent has moved to.
     tree: str  # All that is not ignored, committed or not.
     commit: str  # That tree on top of HEAD, and of a merge under way. HEAD itself if that is all.
+    merging: str | None = None  # The other side of a merge under way.
 
     @property
     def is_committed(self) -> bool:
@@ -36,7 +37,7 @@ def snapshot(git: Git) -> Work:
     merging = git.query("rev-parse", "--verify", "--quiet", "MERGE_HEAD")
     if tree == head_tree and merging is None:
         return Work(head, tree, head)
-    return Work(head, tree, private_commit(git, tree, [head, merging], "Uncommitted work"))
+    return Work(head, tree, private_commit(git, tree, [head, merging], "Uncommitted work"), merging)
 
 
 @contextlib.contextmanager
