@@ -4,6 +4,7 @@ import re
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import Place
+from nucleic.processes.children import Finished
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
 from nucleic.worktrees.history import is_ancestor
 from nucleic.worktrees.refs import Refs
@@ -46,9 +47,14 @@ def push(git: Git, refs: Refs, remote: str, branch: str, head: str) -> None:
     """It replaces only what it pushed itself, so nobody else's commits are lost."""
     ref, pushed = f"refs/heads/{branch}", git.query("rev-parse", "--verify", "-q", refs.pushed)
     is_rewritten = pushed is not None and not is_ancestor(git, pushed, head)
-    lease = [f"--force-with-lease={ref}:{pushed}"] if is_rewritten else []
-    options = ("--porcelain", "--no-follow-tags", *lease)
-    done = git.attempt("push", *options, "--", remote, f"{head}:{ref}", timeout_s=WORK_TIMEOUT_S)
+
+    def attempt(*lease: str) -> Finished:
+        words = ("--porcelain", "--no-follow-tags", *lease, "--", remote, f"{head}:{ref}")
+        return git.attempt("push", *words, timeout_s=WORK_TIMEOUT_S)
+
+    done = attempt(f"--force-with-lease={ref}:{pushed}") if is_rewritten else attempt()
+    if is_rewritten and done.code != 0 and b"\t[rejected]" in done.stdout:
+        done = attempt(f"--force-with-lease={ref}:")  # Holds only if the branch has been deleted.
     if done.code != 0 and b"\t[rejected]" in done.stdout:
         raise Refusal(
             "push_rejected",
