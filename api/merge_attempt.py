@@ -11,9 +11,19 @@ from nucleic.api.context import Caller
 from nucleic.api.merge_checks import Bench
 from nucleic.api.merge_results import Strategy
 from nucleic.core.state import State
+from nucleic.store import repo_config
 from nucleic.store.config import RepoConfig
 from nucleic.store.merge_queue import Intent, MergeQueue
-from nucleic.worktrees import building, catching_up, committing, history, landing, readiness
+from nucleic.worktrees import (
+    building,
+    catching_up,
+    checkpoints,
+    committing,
+    history,
+    landing,
+    lineage,
+    readiness,
+)
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.refusals import Refusal, named
@@ -39,6 +49,7 @@ class Attempt:
     target: str
     strategy: Strategy
     message: str | None
+    had_check: bool  # For an earlier session of the same command.
 
     def rehearse(self, tip: str | None) -> Built | None:
         """Builds on `tip`, or else on the target. None: there is nothing new."""
@@ -75,14 +86,15 @@ class Attempt:
     def prepare_handover(self, refusal: Refusal) -> str:
         """Puts the problem in the agent's own worktree, and returns the prompt about it."""
         conflicts, rebase, tip = list(refusal.files), None, self._tip()
+        place = self.state.setup.place
         if refusal.code != "unresolved":
             with self._committed(snapshot(self.git)) as head:
                 if self.strategy != "rebase":
-                    repo = self.state.setup.place.repo
-                    conflicts = catching_up.start_merge(self.git, self._refs, repo, tip)
+                    conflicts = catching_up.start_merge(self.git, self._refs, place, tip)
                 else:
                     landed = history.landed_apart(self.git, self._refs, head, tip)
-                    onto = ["--onto", self.target, landed] if landed else [self.target]
+                    since = landed or history.base_apart(self.git, place.base_commit, head, tip)
+                    onto = ["--onto", self.target, since] if since else [self.target]
                     rebase = shlex.join(["git", "rebase", *onto])
         check = self.settings.check
         return merge_texts.handover(refusal, self.target, conflicts, check, rebase=rebase)
@@ -118,19 +130,55 @@ class Attempt:
             )
         work = snapshot(self.git)
         readiness.require_resolved(self.git, work)
+        self._require_only_its_own(work, tip)
         tree = self._trial(work.commit, tip)
         readiness.require_submodules_shared(self.git, place.repo, tip, tree or tip)
         if tree is not None:
+            self._require_check_known(tip)
             committing.require_identity(self.git)
-            if not history.is_ancestor(self.git, place.base_commit, tip):
+            if history.base_apart(self.git, place.base_commit, work.commit, tip):
                 self.caller.notify(
                     f"{self.target} lacks commits of {place.base}, which {self.state.setup.name} "
-                    "started from. Their changes count as its work."
+                    "started from. Their changes are left out."
                 )
         return work, tree
 
+    def _require_only_its_own(self, work: Work, tip: str) -> None:
+        git, refs, place = self.git, self._refs, self.state.setup.place
+        lineage.require_landed_kept(git, refs, work.commit, self.target, tip)
+        lineage.require_nothing_borrowed(git, refs, place, work.commit, self.target, tip)
+        if self.strategy == "merge":
+            lineage.require_base_held(git, place, work.commit, self.target, tip)
+        readiness.require_ignored_left_out(
+            git,
+            self.caller.home.session(self.state.id).ignored,
+            history.starting_point(git, refs, place, work.commit),
+            work,
+            with_commits=self.strategy != "squash",
+        )
+
+    def _require_check_known(self, tip: str) -> None:
+        """The target's copy of the file may be an agent's, so its check is never run instead."""
+        if self.settings.check is not None:
+            return
+        name, repo = repo_config.FILE_NAME, self.state.setup.place.repo
+        if repo_config.sets_check(self.git.attempt("cat-file", "blob", f"{tip}:{name}").stdout):
+            why = f"{name} on {self.target} sets a check, and {repo} has no copy that does"
+        elif self.had_check:
+            why = f"the check in {name} has gone from {repo} since this merge began"
+        else:
+            return
+        raise Refusal(
+            "check_missing",
+            f"It would land unchecked: {why}.",
+            f"restore {name} there and run: nucleic trust; "
+            f'or set check under [repos."{repo}"] in {self.caller.home.config_file}',
+            [name],
+        )
+
     def _trial(self, work: str, tip: str) -> str | None:
-        merged = history.merge_onto(self.git, self._refs, work, tip)
+        base = self.state.setup.place.base_commit
+        merged = history.merge_onto(self.git, self._refs, work, tip, base)
         if not merged.is_clean:
             where = f" in {named(merged.conflicts)}" if merged.conflicts else ""
             raise Refusal(
@@ -150,11 +198,12 @@ class Attempt:
             contextlib.closing(Bench(self.caller, self.state, self.settings, scratch)) as bench,
         ):
             if self.strategy == "rebase":
-                commit = building.replay(scratch, tip, landed, tree)
+                commit = building.replay(scratch, tip, tree, landed, place.base_commit)
             else:
                 if committing.has_commit_hooks(scratch):
                     bench.set_up()  # They may need what it installs, or be installed by it.
-                message = merge_texts.from_commits(self.git, work.head, tip, landed)
+                known = (tip, landed, place.base_commit)
+                message = merge_texts.from_commits(self.git, work.head, *known)
                 message = message or self._from_prompts()
                 if self.strategy == "merge":
                     building.add_parent(scratch, head)
@@ -166,7 +215,8 @@ class Attempt:
     def _move_target(self, head: str, tip: str, commit: str) -> None:
         place, ref = self.state.setup.place, self._refs.landing(commit)
         files = self.git.run("rev-parse", f"{head}^{{tree}}")
-        self.git.run("update-ref", ref, head)
+        where = self._refs.landed_on(commit, self.target)
+        checkpoints.point(self.git, {ref: head, where: head})
         note_id = new_command_id()  # So that it is recorded once, whoever settles it.
         self.queue.record(
             Intent(note_id, self.state.id, place.git_dir, self.target, commit, self.strategy, files)
@@ -175,7 +225,8 @@ class Attempt:
             landing.land(self._repo, self.target, tip, commit, self.lock)
         except (Refusal, landing.TargetMoved):
             os.unlink(self.queue.intent_file)
-            self.git.run("update-ref", "-d", ref)
+            for name in (ref, where):
+                self.git.run("update-ref", "-d", name)
             raise
 
     def _committed(self, work: Work) -> contextlib.AbstractContextManager[str]:

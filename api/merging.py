@@ -85,6 +85,7 @@ class _Run:
     def __init__(self, caller: Caller, wish: Wish) -> None:
         self._caller, self._wish = caller, wish
         self.changed_repositories: set[str] = set()
+        self._checked: set[str] = set()  # The checkouts that have had a check so far.
         # Where each target would stand by now, so that a dry run is a queue too.
         self._rehearsed: dict[tuple[str, str], str] = {}
 
@@ -127,16 +128,20 @@ class _Run:
                 self.changed_repositories.add(queue.git_dir)
             require_own_worktree(state, "merged")
             require_rest(state, "merged")
+            settings = settings_for(caller.home, place.repo)
+            if settings.check:
+                self._checked.add(place.repo)
             attempt = Attempt(
                 caller=caller,
                 state=state,
-                settings=settings_for(caller.home, state.setup.place.repo),
+                settings=settings,
                 queue=queue,
                 lock=lock,
                 git=Git.at_root(state.setup.place.worktree, env),
                 target=blank.target,
                 strategy=wish.strategy,
                 message=wish.message,
+                had_check=place.repo in self._checked,
             )
             try:
                 return (self._rehearse if wish.dry_run else self._land)(attempt, blank)

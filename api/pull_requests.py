@@ -36,7 +36,7 @@ def pull_request(
         require_own_worktree(state, "pushed")
         require_rest(state, "pushed")
         git, place, name = worktree_git(caller, state), state.setup.place, state.setup.name
-        remote, work = pushing.remote_for(git, place), _take_work(git, state)
+        remote, work = pushing.remote_for(git, place), _take_work(git, state, folder)
         asked = message or merge_texts.from_prompts(folder, name)
         try:
             with leftovers_committed(git, work, asked) as head:
@@ -60,13 +60,14 @@ def pull_request(
     return _open(caller, place.repo, pushed, source, [*create, *_texts(said, gh_args), *gh_args])
 
 
-def _take_work(git: Git, state: State) -> Work:
+def _take_work(git: Git, state: State, folder: SessionFolder) -> Work:
     place, refs = state.setup.place, Refs(state.id)
     readiness.require_no_operation(git)
     work = snapshot(git)
     readiness.require_resolved(git, work)
     start = history.starting_point(git, refs, place, work.commit)
     readiness.require_submodules_shared(git, place.repo, start, work.tree)
+    readiness.require_ignored_left_out(git, folder.ignored, start, work, with_commits=True)
     is_first = git.query("rev-parse", "--verify", "--quiet", refs.pushed) is None
     if is_first and not readiness.changed_files(git, place.base_commit, work.tree):
         raise Refusal(

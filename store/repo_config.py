@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shlex
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,14 @@ def read_repo_file(checkout: str) -> RepoFile | None:
     text = decode_text(data)
     digest = hashlib.sha256(os.fsencode(os.path.realpath(checkout)) + b"\0" + text.encode())
     return RepoFile(path, text, settings, digest.hexdigest())
+
+
+def sets_check(data: bytes) -> bool:
+    """For a copy that is not trusted, so its command is not given. One that is unreadable may."""
+    try:
+        return bool(tomllib.loads(decode_text(data)).get("check"))
+    except (ValueError, RecursionError):
+        return True
 
 
 def is_trusted(home: Home, file: RepoFile) -> bool:

@@ -61,9 +61,9 @@ def add_parent(git: Git, parent: str) -> None:
     (folder / "MERGE_MODE").write_text("no-ff")
 
 
-def replay(git: Git, onto: str, landed: str | None, expected_tree: str) -> str:
-    """Rebases the commits of HEAD that have not landed."""
-    upstream = descending_from(git, onto, landed)
+def replay(git: Git, onto: str, expected_tree: str, *known: str | None) -> str:
+    """Rebases the commits of HEAD that those `known` do not hold."""
+    upstream = descending_from(git, onto, *known)
     done = git.configured(_PLAIN_SETTINGS).attempt(
         "rebase", *_PLAIN_REBASE, "--onto", onto, upstream, timeout_s=WORK_TIMEOUT_S
     )

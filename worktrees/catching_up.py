@@ -2,8 +2,9 @@
 
 import os
 
+from nucleic.core.events import Place
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
-from nucleic.worktrees.history import descending_from, is_ancestor, landed_apart
+from nucleic.worktrees.history import base_apart, descending_from, is_ancestor, landed_apart
 from nucleic.worktrees.readiness import admin_dir, changed_submodules, unmerged_files
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.refusals import Refusal, named
@@ -11,12 +12,13 @@ from nucleic.worktrees.refusals import Refusal, named
 _LEFT_OPEN = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash", "--no-overwrite-ignore")
 
 
-def start_merge(git: Git, refs: Refs, repo: str, tip: str) -> list[str]:
+def start_merge(git: Git, refs: Refs, place: Place, tip: str) -> list[str]:
     """All work must be committed. Returns the files that conflict."""
     if is_ancestor(git, tip, "HEAD"):
         return []
     # Told what has landed, git finds only the true conflicts. The commit gets the real parent.
-    theirs = descending_from(git, tip, landed_apart(git, refs, "HEAD", tip))
+    repo, landed = place.repo, landed_apart(git, refs, "HEAD", tip)
+    theirs = descending_from(git, tip, landed, base_apart(git, place.base_commit, "HEAD", tip))
     base = git.run("merge-base", "HEAD", theirs)
     done = git.attempt(
         "merge", *_LEFT_OPEN, "--no-verify-signatures", theirs, timeout_s=WORK_TIMEOUT_S

@@ -36,6 +36,7 @@ class Footprint:
     onto: str = ""  # The work, merged onto `tip`.
     paths: Sequence[str] = ()  # What that changes.
     with_target: Sequence[str] | None = None  # The files in conflict there. None if it is clean.
+    base: str | None = None  # The commit that the session started from.
 
     def shares_target_with(self, other: "Footprint") -> bool:
         are_rivals = self.group is not None and self.group == other.group
@@ -46,6 +47,7 @@ class Footprint:
 def footprint(git: Git, state: State, work: str, tip: str | None) -> Footprint:
     place = state.setup.place
     bare = Footprint(state.id, place.git_dir, place.worktree, place.target, state.setup.group, work)
+    bare = replace(bare, base=place.base_commit)
     if tip is None:
         return replace(bare, onto=work, paths=patches.touched(git, place.base_commit, work))
     return _placed(git, bare, tip)
@@ -118,7 +120,7 @@ def _opponents(git: Git, home: Home, own: Footprint) -> Iterator[str]:
 def _placed(git: Git, known: Footprint, tip: str) -> Footprint:
     if known.work == tip:
         return replace(known, tip=tip, onto=tip, paths=(), with_target=None)
-    merged = history.merge_onto(git, Refs(known.id), known.work, tip)
+    merged = history.merge_onto(git, Refs(known.id), known.work, tip, known.base)
     return replace(
         known,
         tip=tip,

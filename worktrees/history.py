@@ -2,8 +2,8 @@
 
 A squash or a rebase leaves no trace of the session's commits in the branch, so git would take work
 that has landed for new, and find false conflicts. A ref therefore names the commit that each
-landing was made from. It is written first, and counts only while the branch holds the result,
-so it is right after a crash, and after the user takes a landing back.
+landing was made from. It is written first, and counts only while the branch holds the result or
+its patch, so it is right after a crash, and after the user takes a landing back.
 """
 
 import os
@@ -33,6 +33,12 @@ class Totals:
     lines_removed: int
 
 
+@dataclass(frozen=True)
+class _Landing:
+    result: str  # As the target has it now.
+    source: str  # The session's commit that it was made from.
+
+
 def branch_tip(git: Git, branch: str | None) -> str | None:
     ref = f"refs/heads/{branch}^{{commit}}"
     return None if branch is None else git.query("rev-parse", "--verify", "--quiet", ref)
@@ -42,20 +48,46 @@ def is_ancestor(git: Git, older: str, newer: str) -> bool:
     return git.query("merge-base", "--is-ancestor", older, newer) is not None
 
 
+def merge_bases(git: Git, one: str, other: str) -> list[str]:
+    return sorted((git.query("merge-base", "--all", one, other) or "").split())
+
+
 def landed_tip(git: Git, refs: Refs, target: str) -> str | None:
     """The session's latest commit whose work the commit `target` holds by a landing."""
-    listed = git.run("for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", refs.landings)
-    latest: tuple[str, str] | None = None
-    for result, tip in map(str.split, listed.splitlines()):
-        if is_ancestor(git, result, target) and (not latest or is_ancestor(git, latest[0], result)):
-            latest = (result, tip)
-    return latest[1] if latest else None
+    latest = _latest_landing(git, refs, target)
+    return latest.source if latest else None
 
 
 def landed_apart(git: Git, refs: Refs, work: str, target: str) -> str | None:
     """As `landed_tip`, unless the work has since merged that landing, which git sees by itself."""
-    landed = landed_tip(git, refs, target)
-    return None if landed is None or landed == landed_tip(git, refs, work) else landed
+    latest = _latest_landing(git, refs, target)
+    return None if latest is None or is_ancestor(git, latest.result, work) else latest.source
+
+
+def _latest_landing(git: Git, refs: Refs, target: str) -> _Landing | None:
+    listed = git.run("for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", refs.landings)
+    latest: _Landing | None = None
+    for result, source in map(str.split, listed.splitlines()):
+        held = _held_as(git, result, target)
+        if held and (latest is None or is_ancestor(git, latest.result, held)):
+            latest = _Landing(held, source)
+    return latest
+
+
+def _held_as(git: Git, commit: str, target: str) -> str | None:
+    """The commit itself, or the one with its patch that a reword or a rebase made of it."""
+    if is_ancestor(git, commit, target):
+        return commit
+    sides = (f"{commit}...{target}", f"^{commit}^", "--")
+    marked = git.query("rev-list", "--cherry-mark", "--right-only", "--no-merges", *sides) or ""
+    return next((line[1:] for line in marked.split() if line.startswith("=")), None)
+
+
+def base_apart(git: Git, base: str | None, work: str, target: str) -> str | None:
+    """The session's base, where the work holds commits of it that `target` lacks."""
+    if base is None or base == target or is_ancestor(git, base, target):
+        return None
+    return base if is_ancestor(git, base, work) else None
 
 
 def descending_from(git: Git, commit: str, *ancestors: str | None) -> str:
@@ -81,12 +113,11 @@ def trial_merge(git: Git, ours: str, theirs: str) -> Merged:
     return Merged(tree, finished.code == 0, tuple(dict.fromkeys(names)))
 
 
-def merge_onto(git: Git, refs: Refs, work: str, target: str) -> Merged:
-    """Only the work that has not landed, on top of the commit `target`."""
+def merge_onto(git: Git, refs: Refs, work: str, target: str, base: str | None = None) -> Merged:
+    """Only the work since `base` that has not landed, on top of the commit `target`."""
     landed = landed_apart(git, refs, work, target)
-    return trial_merge(
-        git, descending_from(git, target, landed), descending_from(git, work, landed)
-    )
+    known = descending_from(git, target, landed, base_apart(git, base, work, target))
+    return trial_merge(git, known, descending_from(git, work, landed))
 
 
 def starting_point(git: Git, refs: Refs, place: Place, work: str) -> str:

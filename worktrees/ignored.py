@@ -24,12 +24,16 @@ def remember(git: Git, manifest: Path) -> None:
     replace_file(manifest, json.dumps(dict(_stamps(git))).encode(), durable=False)
 
 
+def remembered(manifest: Path) -> dict[str, list[int]]:
+    try:
+        return dict(json.loads(manifest.read_bytes()))
+    except (OSError, TypeError, ValueError):
+        return {}
+
+
 def changed_since_set_up(git: Git, manifest: Path) -> list[str]:
     """Without a manifest, that is all but the caches."""
-    try:
-        known = dict(json.loads(manifest.read_bytes()))
-    except (OSError, TypeError, ValueError):
-        known = {}
+    known = remembered(manifest)
     return sorted(path for path, stamp in _stamps(git) if known.get(path) != stamp)
 
 

@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
+from nucleic.worktrees import ignored
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.history import trial_merge
 from nucleic.worktrees.refusals import Refusal, named
@@ -60,6 +61,7 @@ def require_resolved(git: Git, work: Work) -> None:
 
 def require_submodules_shared(git: Git, repo: str, old: str, new: str) -> None:
     """What is committed inside a submodule lives in the worktree, and would go with it."""
+    _require_submodules_declared(git, old, new)
     files = _dirty_submodules(git) + [
         path
         for path, commit in changed_submodules(git, old, new).items()
@@ -71,6 +73,44 @@ def require_submodules_shared(git: Git, repo: str, old: str, new: str) -> None:
             f"The work in the submodule {named(files)} exists only in its worktree.",
             f"commit it in {os.path.join(git.cwd, files[0])}, "
             "then push it or fetch it into your own copy",
+            files,
+        )
+
+
+def require_ignored_left_out(
+    git: Git, manifest: Path, start: str, work: Work, *, with_commits: bool
+) -> None:
+    """Set-up's ignored files are often secrets, and one edit of .gitignore makes them work."""
+    if not (private := ignored.remembered(manifest)):
+        return
+    added = {path for path, how in changed_files(git, start, work.tree).items() if how == "A"}
+    if with_commits:
+        listing = ("log", "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature")
+        added |= set(git.run(*listing, "--diff-filter=A", work.head, f"^{start}", "--").split("\0"))
+    if files := sorted(added & private.keys()):
+        raise Refusal(
+            "ignored_files_added",
+            f"It adds {named(files)}, which git ignored when its worktree was set up.",
+            f"in {git.cwd}, put them back in .gitignore; if they are staged or committed, use "
+            "git rm --cached, and amend the commit that added them",
+            files,
+        )
+
+
+def _require_submodules_declared(git: Git, old: str, new: str) -> None:
+    """Without an entry in .gitmodules, a nested repository lands as an empty folder."""
+    if not (links := changed_submodules(git, old, new)):
+        return
+    entries = git.query("config", "-z", "--blob", f"{new}:.gitmodules", "--get-regexp", r"\.path$")
+    declared = {entry.partition("\n")[2] for entry in (entries or "").split("\0")}
+    changes = changed_files(git, old, new)
+    if files := sorted(path for path in links if path not in declared and changes.get(path) != "M"):
+        raise Refusal(
+            "nested_repository",
+            f"It holds a repository that is no submodule, and whose files git would leave out: "
+            f"{named(files)}.",
+            f"in {git.cwd}, use git submodule add URL {shlex.quote(files[0])}; or ignore that "
+            "folder or move its .git away, after git rm --cached if it is staged or committed",
             files,
         )
 

@@ -36,6 +36,10 @@ class Refs:
         """Points to the session's commit whose work went into the commit `result`."""
         return f"{self.landings}/{result}"
 
+    def landed_on(self, result: str, branch: str) -> str:
+        """Exists if that landing was made on that branch."""
+        return f"{self.root}/landed-on/{result}/{branch}"
+
     @property
     def pushed(self) -> str:
         """What `pr` last pushed."""

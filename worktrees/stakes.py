@@ -143,8 +143,16 @@ def _targets(git: Git, refs: Refs, place: Place) -> list[str]:
         if not any(tip and history.is_ancestor(git, result, tip) for tip in tips):
             holders = git.query(*listing, "--contains", result, "refs/heads", "refs/remotes") or ""
             rows = (line.split() for line in holders.splitlines())
-            tips += [tip for name, tip, *_ in rows if name != f"refs/heads/{place.branch}"][:1]
+            tips += [tip for name, tip, *_ in rows if _vouches(git, refs, place, name, result)][:1]
     return list(dict.fromkeys(filter(None, tips)))
+
+
+def _vouches(git: Git, refs: Refs, place: Place, ref: str, result: str) -> bool:
+    """A session's branch may hold a landing only because it started before that was taken back."""
+    branch = ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1]
+    if branch != place.branch and not branch.startswith("nucleic/"):
+        return True
+    return git.query("rev-parse", "--verify", "-q", refs.landed_on(result, branch)) is not None
 
 
 def _unpushed(git: Git, refs: Refs, place: Place, tips: list[str]) -> tuple[str, ...]:
