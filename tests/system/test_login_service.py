@@ -103,6 +103,7 @@ def test_a_turn_runs_on_through_install_a_crash_restart_and_uninstall(nucleic, m
     assert_it_ran_on(nucleic, *turn)
 
 
+@pytest.mark.long
 def test_stop_stays_stopped_and_a_command_starts_it_through_the_manager(nucleic, manager):
     nucleic.client.install_service()
     nucleic.client.stop_service()
@@ -127,6 +128,7 @@ def test_with_the_manager_out_of_reach_every_command_still_works(nucleic, manage
     assert unit_files(nucleic) == []
 
 
+@pytest.mark.long
 def test_installing_says_what_a_logout_would_end(nucleic, systemd):
     assert nucleic.client.install_service().caveats == ()
     systemd.set(Linger="no", KillUserProcesses="yes")
@@ -159,6 +161,7 @@ def test_an_install_that_fails_halfway_is_undone(nucleic, manager, refused):
     assert nucleic.client.service_status().running
 
 
+@pytest.mark.long
 def test_a_failed_reinstall_keeps_the_earlier_unit(nucleic, systemd):
     earlier = nucleic.client.install_service()
     systemd.set(refuses=["enable"])
@@ -168,6 +171,7 @@ def test_a_failed_reinstall_keeps_the_earlier_unit(nucleic, systemd):
     assert systemd.runs(supervisor(nucleic))
 
 
+@pytest.mark.long
 def test_a_copy_of_a_home_leaves_the_originals_unit_alone(nucleic, systemd):
     nucleic.client.install_service()
     before, copy = supervisor(nucleic), nucleic.root / "copy"

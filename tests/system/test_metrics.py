@@ -1,10 +1,12 @@
 """Metrics and the doctor's drift check, on real processes."""
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 CHANGED_SHAPE = 'EMIT: {"type": "system", "subtype": "brand_new"}'
 
 
+@pytest.mark.long
 def test_a_changed_wire_shape_stays_counted_through_a_kill_a_restart_and_a_purge(nucleic):
     client = nucleic.client
     session = nucleic.run(f"{CHANGED_SHAPE}\nWRITE: made.txt hello")

@@ -101,6 +101,7 @@ def test_a_rejected_login_fails_with_the_login_command_and_no_restart(nucleic, a
 
 
 @pytest.mark.parametrize("trouble", ["refuse", "new_id"])
+@pytest.mark.long
 def test_a_lost_conversation_gets_a_notice_and_a_summary(nucleic, agent, trouble):
     client = nucleic.client_with(NUCLEIC_FAKE_RESUME=trouble)
     session = client.run("Remember heliotrope.", agent=agent, repo=nucleic.repo)

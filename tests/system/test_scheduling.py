@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from nucleic.core.records import epoch_s
 from tests.support.harness import is_alive
 from tests.support.waiting import until
@@ -46,6 +48,7 @@ def test_an_idle_session_sleeps_and_the_next_prompt_wakes_it(nucleic):
     assert nucleic.show(session).restarts == 0
 
 
+@pytest.mark.long
 def test_a_usage_limit_is_limited_until_it_resets(nucleic, agent):
     earliest = time.time() + 3599
     waits = nucleic.run("LIMIT: 3600", agent)

@@ -3,6 +3,8 @@ import json
 import select
 import subprocess
 
+import pytest
+
 from tests.support.otlp import otlp_receiver
 from tests.support.stepping_git import SteppingGit
 from tests.support.terminal import Terminal
@@ -35,6 +37,7 @@ def test_a_reply_shows_before_its_checkpoint_and_attach_knows_its_slash_commands
     assert sent[2:] == ["/status", "/other thing"]
 
 
+@pytest.mark.long
 def test_spans_reach_a_file_and_a_receiver_and_one_that_hangs_holds_up_nothing(unstarted):
     nucleic = unstarted
     with otlp_receiver() as receiver:
