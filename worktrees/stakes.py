@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import Place
+from nucleic.core.names import BRANCH_PREFIX
 from nucleic.worktrees import history, ignored, nested
 from nucleic.worktrees.creation import admin_folders
 from nucleic.worktrees.git import Git
@@ -150,7 +151,7 @@ def _targets(git: Git, refs: Refs, place: Place) -> list[str]:
 def _vouches(git: Git, refs: Refs, place: Place, ref: str, result: str) -> bool:
     """A session's branch may hold a landing only because it started before that was taken back."""
     branch = ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1]
-    if branch != place.branch and not branch.startswith("nucleic/"):
+    if branch.partition("/")[0] not in (BRANCH_PREFIX, place.branch.partition("/")[0]):
         return True
     return git.query("rev-parse", "--verify", "-q", refs.landed_on(result, branch)) is not None
 

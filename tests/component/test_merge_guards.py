@@ -142,3 +142,14 @@ def test_rewritten_work_is_pushed_after_its_remote_branch_was_deleted(bench):
     git(remote, "branch", "-D", "nucleic/one")
     git(tree, "commit", "--quiet", "--amend", "--message", "Rewritten")
     assert bench.client.pull_request("one").commit == git(remote, "rev-parse", "nucleic/one")
+
+
+def test_a_conflict_handed_to_the_agent_does_not_bring_back_the_old_base(bench):
+    commit_files(bench.repo, {"secret": "x", "ok": "y"}, "Mine")
+    tree = bench.session("one", {"a.txt": "mine"})
+    git(bench.repo, "rm", "--quiet", "secret")
+    git(bench.repo, "commit", "--quiet", "--amend", "--no-edit")
+    commit_files(bench.repo, {"a.txt": "theirs"})
+    bench.merge("one", "conflict", fix=True)
+    write(tree, {"a.txt": "both"})
+    assert bench.merge("one").files == ["a.txt"]
