@@ -12,6 +12,7 @@ from nucleic.core.rows import HEAD
 from nucleic.store.home import SessionFolder
 
 _SCAN_BYTES = 16 * KIB  # Below this, reading on is quicker than bisecting.
+_READ_BYTES = 32 * KIB
 _LINE_BYTES_MAX = 4 * ROW_BYTES_MAX
 
 
@@ -51,14 +52,11 @@ class Reader:
 
     def _rows(self, file: BinaryIO) -> Iterator[Record]:
         offset = _offset_after(file, self.seq) if self.offset is None else self.offset
-        file.seek(offset)
-        reread_at = None
-        while line := file.readline(_LINE_BYTES_MAX):
-            if not line.endswith(b"\n") and len(line) < _LINE_BYTES_MAX:
-                return
+        lines, reread_at = _lines(file.fileno(), offset), None
+        while line := next(lines, b""):
             record = _row(line)
             if record is None or record.seq != self.seq + 1:
-                if record is None and not file.read(1):
+                if record is None and not os.pread(file.fileno(), 1, offset + len(line)):
                     return
                 if record is not None and self.offset is None and record.seq <= self.seq:
                     offset += len(line)
@@ -67,8 +65,8 @@ class Reader:
                     raise Damaged(
                         self._folder, f"line {self.seq + 1} of its transcript is unreadable"
                     )
-                # A new writer may have replaced a torn tail between two of our reads.
-                reread_at = file.seek(offset)
+                # A new writer may have replaced a torn tail during that very read.
+                lines, reread_at = _lines(file.fileno(), offset), offset
                 continue
             offset += len(line)
             self.seq, self.offset, self.last_line = record.seq, offset, line
@@ -99,6 +97,23 @@ def record_at(folder: SessionFolder, seq: int) -> Record:
             raise Damaged(folder, f"the blob of row {seq} is lost")
         return full
     raise Damaged(folder, f"its transcript ends before row {seq}")
+
+
+def _lines(descriptor: int, offset: int) -> Iterator[bytes]:
+    """Each comes from one read. Joined from two, it could be half a torn tail and half a row."""
+    size = _READ_BYTES
+    while chunk := os.pread(descriptor, size, offset):
+        *lines, rest = chunk.split(b"\n")
+        if lines:
+            yield from (line + b"\n" for line in lines)
+            offset += len(chunk) - len(rest)
+        elif len(chunk) < size:
+            return
+        elif size < _LINE_BYTES_MAX:
+            size *= 2
+        else:
+            yield chunk  # Too long to be a row.
+            offset += len(chunk)
 
 
 def _row(line: bytes) -> Record | None:

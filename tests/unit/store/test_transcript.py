@@ -169,3 +169,19 @@ def test_whatever_the_bytes_a_reader_gives_rows_in_order_or_says_damaged(edits, 
             assert not in_snapshot
         assert seqs == list(range(after + 1, after + 1 + len(seqs)))
         assert shown(folder).id == "s1"
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [b'{"session":"s1","seq":3,"time":"1999', b'{"session":"s1","seq":3,"half":[[['],
+    ids=["would parse", "would not"],
+)
+def test_a_reader_never_joins_a_torn_tail_to_the_row_that_replaces_it(folder, tail):
+    with folder.transcript.open("ab") as file:
+        file.write(tail)
+    rows = Reader(folder).read()
+    assert [next(rows).seq, next(rows).seq] == [1, 2]
+    stored = []
+    with Journal(folder, stored.extend) as journal:
+        journal.record([e.Message(text="after")])
+    assert [row.line for row in rows] == [row.line for row in stored]
