@@ -1,0 +1,1 @@
+"""The screen that bare `nucleic` opens."""
