@@ -16,7 +16,7 @@ An adapter does no I/O and reads no clock. One instance serves one agent process
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from nucleic.adapters.unasked import UnaskedCalls
 from nucleic.core import jsonlines
@@ -24,6 +24,8 @@ from nucleic.core.calls import Capabilities, Decision
 from nucleic.core.events import Event, Notice, Raw, Request, ToolFinished, ToolStarted
 from nucleic.core.model import Json
 from nucleic.core.text import cut
+
+Reporting = Literal["each_call", "turn_end", "never", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,8 @@ class Adapter(ABC):
     account_variables: ClassVar[tuple[str, ...]] = ()  # Those that choose whose account pays.
     ungated: ClassVar[tuple[str, ...]] = ()  # What the agent does unasked, in short sentences.
     must_ask: ClassVar[frozenset[str]] = frozenset()  # If one of these tools runs unasked, say so.
+    reports_cost: ClassVar[Reporting] = "unknown"  # When it does decides what a budget can do.
+    reports_tokens: ClassVar[Reporting] = "unknown"
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
@@ -127,6 +131,10 @@ class Adapter(ABC):
     @abstractmethod
     def argv(self) -> list[str]:
         """Raises NucleicError for a flag of the user's that would break the protocol."""
+
+    def terminal_argv(self) -> list[str] | None:
+        """The agent's own interface on `resume_id`. None where Nucleic knows of none."""
+        return None
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         return dict(inherited)

@@ -7,6 +7,7 @@ from nucleic.api.removal_results import Removal
 from nucleic.api.report_results import Report
 from nucleic.api.results import Approval, Finding, RepoSettings, Rule, RuleCheck, RuleImport
 from nucleic.api.review_results import Conflict, Diff, FileChange, Rewind
+from nucleic.api.usage_results import Usage, UsageTotal
 from nucleic.approvals.ledger_types import AuditDay, AuditPurge, AuditRow
 from nucleic.core.errors import NucleicError
 from nucleic.core.info import ServiceStatus, Session
@@ -51,6 +52,8 @@ __all__ = [
     "Span",
     "StageTime",
     "Trace",
+    "Usage",
+    "UsageTotal",
     "chrome_trace",
     "stage_label",
 ]

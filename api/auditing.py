@@ -1,8 +1,6 @@
 """Reads and purges the audit ledger, after recovering the rows that it missed."""
 
-import contextlib
 import itertools
-import re
 import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,27 +8,25 @@ from datetime import UTC, date, datetime, timedelta
 
 from nucleic.api import finding
 from nucleic.api.context import Caller
+from nucleic.api.days import bad_date, parse_day
 from nucleic.api.guard import refuse_inside_agent
 from nucleic.approvals import ledger, ledger_files
 from nucleic.approvals.ledger_files import LOCK_WAIT_S, OnFault, explained
 from nucleic.approvals.ledger_types import AuditDay, AuditPurge, AuditRow
-from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.errors import NucleicError
 from nucleic.store.home import Home
 
 Day = str | date
-
-_ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
-_LOCAL_DAY = re.compile(r"[0-9]{1,2}[-/.][0-9]{1,2}([-/.][0-9]{2,4})?")
 
 
 def rows(
     caller: Caller, since: Day | None, until: Day | None, session: str | None, partial: bool
 ) -> Iterator[AuditRow]:
     refuse_inside_agent(caller, "read the audit ledger")
-    first = date.min if since is None else _day(since, "--since")
-    last = date.max if until is None else _day(until, "--until")
+    first = date.min if since is None else parse_day(since, "--since", UTC)
+    last = date.max if until is None else parse_day(until, "--until", UTC)
     if first > last:
-        raise _bad_date(f"--since {first} is after --until {last}.", "swap them")
+        raise bad_date(f"--since {first} is after --until {last}.", "swap them")
 
     def on_fault(fault: NucleicError) -> None:
         if not partial:
@@ -50,9 +46,9 @@ def summary(in_order: Iterable[AuditRow]) -> list[AuditDay]:
 
 def purge(caller: Caller, before: Day) -> AuditPurge:
     refuse_inside_agent(caller, "purge the audit ledger")
-    day, today = _day(before, "--before"), datetime.now(UTC).date()
+    day, today = parse_day(before, "--before", UTC), datetime.now(UTC).date()
     if day > (tomorrow := today + timedelta(days=1)):
-        raise _bad_date(
+        raise bad_date(
             f"--before {day} is in the future: today is {today} in UTC. Nothing was removed.",
             f"to remove every row: nucleic audit purge --before {tomorrow}",
         )
@@ -120,25 +116,3 @@ def _summed(day: str, its_rows: list[AuditRow]) -> AuditDay:
         risks=dict(Counter(row.risk or "unknown" for row in its_rows)),
         median_wait_ms=round(statistics.median(waits)) if waits else None,
     )
-
-
-def _day(given: Day, option: str) -> date:
-    text = str(given).strip()
-    if _ISO_DAY.fullmatch(text):
-        with contextlib.suppress(ValueError):
-            return date.fromisoformat(text)
-        why = "the calendar has no such day"
-    elif _LOCAL_DAY.fullmatch(text):
-        why = "the order of day, month and year is ambiguous"
-    elif _ISO_DAY.match(text):
-        why = "it takes a whole day, with no time or zone"
-    else:
-        why = "it is not a date as YYYY-MM-DD"
-    raise _bad_date(
-        f"{text[:100]!r} cannot be used for {option}: {why}.",
-        f"give a day in UTC as YYYY-MM-DD; today is {datetime.now(UTC).date()}",
-    )
-
-
-def _bad_date(message: str, fix: str) -> NucleicError:
-    return NucleicError("bad_date", message, fix, Exit.USAGE)

@@ -13,7 +13,17 @@ from nucleic.store.home import SESSION_ID, SessionFolder
 from nucleic.store.orphans import holds_its_place
 
 # What needs a person comes first.
-_ORDER = ("waiting", "failed", "limited", "interrupted", "idle", "running", "starting", "queued")
+_ORDER = (
+    "waiting",
+    "failed",
+    "limited",
+    "interrupted",
+    "idle",
+    "running",
+    "starting",
+    "queued",
+    "external",
+)
 
 
 def sessions(

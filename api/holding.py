@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from nucleic.api.commanding import submit
 from nucleic.api.context import Caller
 from nucleic.api.waiting import watch
+from nucleic.core.admission import busy, refuse_if_external
 from nucleic.core.commands import Note, Noted
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.state import State
-from nucleic.core.status import status_of
 from nucleic.store.home import SessionFolder
 from nucleic.store.loading import load
 from nucleic.store.locks import Lock
@@ -28,7 +28,9 @@ def held(caller: Caller, folder: SessionFolder, deed: str) -> Iterator[State]:
         lock = Lock.acquire(folder.hold, deed, _QUIET_WAIT_S)
     with lock:
         watch(caller, [folder], lambda now: now[0].stage != "checkpoint", WORK_TIMEOUT_S)
-        yield load(folder).state
+        state = load(folder).state
+        refuse_if_external(state)
+        yield state
 
 
 def require_own_worktree(state: State, deed: str) -> None:
@@ -65,15 +67,7 @@ def require_files(state: State, deed: str) -> None:
 def require_rest(state: State, deed: str) -> None:
     """With the hold taken, no turn starts once this has passed."""
     if state.agent_active or state.has_work:
-        name = state.setup.name
-        only_background = state.background and state.turn is None and not state.has_work
-        doing = "has background work under way" if only_background else f"is {status_of(state)}"
-        raise NucleicError(
-            "session_busy",
-            f"{name} was not {deed}, because it {doing}.",
-            f"nucleic wait {name}, or: nucleic interrupt {name}",
-            Exit.REFUSED,
-        )
+        raise busy(state, deed)
 
 
 def worktree_git(caller: Caller, state: State) -> Git:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from nucleic.api import agents, rights
+from nucleic.adapters.base import Adapter
+from nucleic.api import agents, budgeting, rights
 from nucleic.api.commanding import new_command_id, submit
 from nucleic.api.context import Caller
 from nucleic.api.environment import save_environment
@@ -47,7 +48,9 @@ class Wish:
     verbose: bool
     worktree: bool
     setup: bool
-    capture: bool | None = None
+    capture: bool | None
+    budget_usd: float | None
+    budget_tokens: int | None
 
 
 def run(caller: Caller, wish: Wish, command_id: str | None) -> Session:
@@ -71,6 +74,9 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
     check_prompt(prompt)
     _check_options(wish)
     config = load_config(caller.home)
+    budget = config.budget.session.changed_by(
+        budgeting.checked(wish.budget_usd, wish.budget_tokens)
+    )
     otlp.check_installed(config)
     git = Git(str(_start_folder(wish)), caller.env)
     place, scripts = _place(caller, git, wish)
@@ -78,10 +84,13 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
     agent_name, agent = agents.choose(config, wish.agent, caller.env)
     spec = agents.spec_for(agent_name, agent, wish.agent_args, wish.model)
     env = {**caller.env, **agent.env}
-    _check_agent(spec, git.cwd, env, plan=wish.plan)
+    adapter = adapter_for(spec, git.cwd, env)
+    _check_agent(spec, adapter, env, plan=wish.plan)
     draft = SessionStarted(
         name=wish.name or names.slug(prompt),
+        name_was_typed=bool(wish.name),
         group=wish.group,
+        budget=budget,
         agent=spec,
         place=place,
         boot_id=boot_id(),
@@ -103,6 +112,8 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
         if error.code != "no_answer":
             Runtime.of(caller.home).environment_file(session_id).unlink(missing_ok=True)
         raise
+    for warning in budgeting.warnings(caller.home, agent_name, adapter, budget):
+        caller.notify(warning)
     rights.point_to_import(caller, place)
     if wish.worktree and repository.has_uncommitted_changes(git):
         caller.notify(
@@ -163,8 +174,7 @@ def _place(caller: Caller, git: Git, wish: Wish) -> tuple[Place, Scripts]:
     return place, scripts if wish.worktree and wish.setup else Scripts()
 
 
-def _check_agent(spec: AgentSpec, cwd: str, env: dict[str, str], *, plan: bool) -> None:
-    adapter = adapter_for(spec, cwd, env)
+def _check_agent(spec: AgentSpec, adapter: Adapter, env: dict[str, str], *, plan: bool) -> None:
     if plan and not adapter.capabilities.plan_mode:
         raise NucleicError(
             "unsupported",

@@ -1,8 +1,10 @@
 """Commands to a session that exists: send, interrupt, resume, kill."""
 
+from nucleic.api.budgeting import make_room
 from nucleic.api.commanding import DEADLINE_S, submit
 from nucleic.api.context import Caller
 from nucleic.api.environment import save_environment
+from nucleic.api.guard import refuse_inside_agent
 from nucleic.api.waiting import watch
 from nucleic.core.admission import check_prompt
 from nucleic.core.commands import Command, Interrupt, Kill, Resume, Send
@@ -10,6 +12,7 @@ from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.events import Delivery
 from nucleic.core.info import Session
 from nucleic.core.jsonlines import well_formed
+from nucleic.core.spending import Budget
 from nucleic.store import listing
 from nucleic.store.config import load_config
 from nucleic.store.home import SessionFolder
@@ -22,7 +25,7 @@ def send(
 ) -> Session:
     text = well_formed(text)
     check_prompt(text)
-    _bring_environment(caller, folder)
+    bring_environment(caller, folder)
     return submit_to_worker(caller, folder, Send(text=text, delivery=delivery), command_id)
 
 
@@ -31,9 +34,14 @@ def interrupt(caller: Caller, folder: SessionFolder) -> Session:
     return watch(caller, [folder], lambda _: not load(folder).state.interrupting, DEADLINE_S)[0]
 
 
-def resume(caller: Caller, folder: SessionFolder) -> Session:
-    _bring_environment(caller, folder)
-    return submit_to_worker(caller, folder, Resume())
+def resume(caller: Caller, folder: SessionFolder, budget: Budget, for_today: Budget) -> Session:
+    if budget or for_today:
+        refuse_inside_agent(caller, "change a budget")
+    state = load(folder).state
+    if not (state.archived or state.external):  # The session refuses those itself.
+        make_room(caller, state, budget, for_today)
+    bring_environment(caller, folder)
+    return submit_to_worker(caller, folder, Resume(budget=budget))
 
 
 def kill(caller: Caller, folder: SessionFolder) -> Session:
@@ -56,7 +64,7 @@ def submit_to_worker(
     return listing.session(caller.home, folder)
 
 
-def _bring_environment(caller: Caller, folder: SessionFolder) -> None:
+def bring_environment(caller: Caller, folder: SessionFolder) -> None:
     """Where the session's own is gone, or is the likely reason that its agent could not work."""
     state = load(folder).state
     if state.archived:

@@ -1,9 +1,11 @@
 """The table of commands. A command's module is imported only when it is used."""
 
 import importlib
+from collections.abc import Callable
 
 import click
 
+from nucleic.cli.examples import epilog
 from nucleic.cli.invocation import json_option
 from nucleic.core.version import VERSION
 
@@ -23,6 +25,7 @@ SECTIONS = {
         "interrupt": "steering",
         "kill": "steering",
         "resume": "steering",
+        "open": "opening",
     },
     "Decide": {
         "approvals": "deciding",
@@ -43,13 +46,14 @@ SECTIONS = {
         "trust": "trust",
     },
     "Diagnose": {
+        "usage": "usage",
         "metrics": "metrics",
         "trace": "trace",
         "replay": "replay",
         "report": "report",
         "capture": "capture",
     },
-    "Maintain": {"service": "service", "doctor": "doctor"},
+    "Maintain": {"service": "service", "doctor": "doctor", "completion": "completion"},
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 
@@ -57,15 +61,25 @@ _MODULES = {name: module for section in SECTIONS.values() for name, module in se
 def _load(name: str) -> click.Command:
     module = importlib.import_module(f"nucleic.cli.commands.{_MODULES[name]}")
     command: click.Command = getattr(module, name)
+    command.epilog = epilog(name)
+    for subcommand in getattr(command, "commands", {}).values():
+        subcommand.epilog = epilog(f"{name} {subcommand.name}")
     return command
 
 
 class LazyGroup(click.Group):
+    on_load: Callable[[click.Command], None] | None = None
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return _load(cmd_name) if cmd_name in _MODULES else None
+        if cmd_name not in _MODULES:
+            return None
+        command = _load(cmd_name)
+        if self.on_load is not None:
+            self.on_load(command)
+        return command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

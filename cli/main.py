@@ -16,6 +16,10 @@ from nucleic.core.text import one_line
 
 
 def main() -> NoReturn:
+    if instruction := os.environ.get("_NUCLEIC_COMPLETE"):
+        from nucleic.cli.completing import complete
+
+        sys.exit(complete(nucleic, instruction))
     sys.exit(run(sys.argv[1:]))
 
 

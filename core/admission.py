@@ -12,6 +12,7 @@ from nucleic.core.commands import (
     Decide,
     Interrupt,
     Note,
+    Open,
     Reconsider,
     Resume,
     Send,
@@ -19,7 +20,9 @@ from nucleic.core.commands import (
 )
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.limits import PROMPT_BYTES_MAX, QUEUED_PROMPTS_MAX
+from nucleic.core.spending import Excess
 from nucleic.core.state import Pending, State
+from nucleic.core.status import status_of
 
 
 def admit(state: State, command_id: str, command: Command) -> e.Event | None:
@@ -33,7 +36,13 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
             "start a new session with: nucleic run",
             Exit.HALTED,
         )
+    if isinstance(command, Send | Interrupt | Resume | Open):
+        refuse_if_external(state)
     match command:
+        case Open():
+            if state.agent_active or state.has_work:
+                raise busy(state, "opened")
+            return command.event.model_copy(update={"command_id": command_id})
         case Note():
             if isinstance(command.event, e.SessionArchived) and not state.stopped:
                 raise NucleicError(
@@ -49,11 +58,12 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
                 command_id=command_id, text=command.text, delivery=command.delivery
             )
         case Interrupt():
-            busy = state.agent_active or state.has_work or state.resumes_on_reset
-            return e.InterruptRequested(command_id=command_id) if busy else None
+            goes_on = state.agent_active or state.has_work or state.resumes_on_reset
+            return e.InterruptRequested(command_id=command_id) if goes_on else None
         case Resume():
-            halted = state.stopped or state.halt is not None
-            return e.SessionResumed(command_id=command_id) if halted else None
+            if not (state.stopped or state.halt is not None or command.budget):
+                return None
+            return e.SessionResumed(command_id=command_id, budget=command.budget)
         case Decide():
             return _resolution(state, command_id, command)
         case Configure():
@@ -62,6 +72,39 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
             return None
         case _:
             raise not_understood()
+
+
+def refuse_if_external(state: State) -> None:
+    if state.external is not None:
+        name = state.setup.name
+        raise NucleicError(
+            "session_external",
+            f"Nothing was changed, because {name} is open in its agent's own interface.",
+            f"leave that first (pid {state.external.pid}), or end it with: nucleic kill {name}",
+            Exit.REFUSED,
+        )
+
+
+def busy(state: State, deed: str) -> NucleicError:
+    """`deed` is a past participle, such as "merged"."""
+    name = state.setup.name
+    only_background = state.background and state.turn is None and not state.has_work
+    doing = "has background work under way" if only_background else f"is {status_of(state)}"
+    return NucleicError(
+        "session_busy",
+        f"{name} was not {deed}, because it {doing}.",
+        f"nucleic wait {name}, or: nucleic interrupt {name}",
+        Exit.REFUSED,
+    )
+
+
+def over_budget(state: State, excess: Excess) -> NucleicError:
+    return NucleicError(
+        "over_budget",
+        f"{state.setup.name} was not resumed, because {excess.reason}.",
+        excess.raising_command(state.setup.name),
+        Exit.REFUSED,
+    )
 
 
 def check_prompt(text: str) -> None:

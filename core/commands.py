@@ -9,6 +9,7 @@ from nucleic.core.calls import Decision
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import (
     Delivery,
+    ExternalRequested,
     Landed,
     Rewound,
     ScriptOutput,
@@ -17,6 +18,7 @@ from nucleic.core.events import (
 )
 from nucleic.core.model import Model
 from nucleic.core.risk import Mode, OnAsk
+from nucleic.core.spending import Budget
 
 
 class Command(Model):
@@ -45,6 +47,12 @@ class Interrupt(Command):
 
 class Resume(Command):
     kind: Literal["resume"] = "resume"
+    budget: Budget = Budget()
+
+
+class Open(Command):
+    kind: Literal["open"] = "open"
+    event: ExternalRequested
 
 
 class Decide(Command):

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from nucleic.core.calls import Action, ApprovalKind, Capabilities, Question
 from nucleic.core.model import Json, Model
 from nucleic.core.risk import Mode, OnAsk
+from nucleic.core.spending import Budget, Excess, Spent
 from nucleic.core.version import TRANSCRIPT_FORMAT
 
 Outcome = Literal["completed", "interrupted", "failed", "limited"]
@@ -64,11 +65,13 @@ class SessionStarted(Commanded):
     kind: Literal["session_started"] = "session_started"
     format: int = TRANSCRIPT_FORMAT
     name: str
+    name_was_typed: bool = False  # Or else it was made from the prompt, and so is content.
     group: str | None = None
     agent: AgentSpec
     place: Place
     boot_id: str
     resume_on_limit: bool = False
+    budget: Budget = Budget()
     approve: Mode = "ask"
     on_ask: OnAsk = "wait"
     plan: bool = False
@@ -113,6 +116,13 @@ class SessionStopped(Commanded):
 
 class SessionResumed(Commanded):
     kind: Literal["session_resumed"] = "session_resumed"
+    budget: Budget = Budget()  # What changes.
+
+
+class BudgetReached(Event):
+    kind: Literal["budget_reached"] = "budget_reached"
+    excess: Excess
+    resets_at: str | None = None
 
 
 class SessionArchived(Commanded):
@@ -208,6 +218,25 @@ class AgentExited(Event):
     kind: Literal["agent_exited"] = "agent_exited"
     code: int | None = None
     crashed: bool = False
+
+
+class ExternalRequested(Commanded):
+    """This process waits to become the agent's own terminal interface."""
+
+    kind: Literal["external_requested"] = "external_requested"
+    pid: int
+    start_time: float
+    boot_id: str
+
+
+class ExternalOpened(Event):
+    """Our own agent is gone, so that process may go ahead. The visit counts as a turn."""
+
+    kind: Literal["external_opened"] = "external_opened"
+
+
+class ExternalClosed(Event):
+    kind: Literal["external_closed"] = "external_closed"
 
 
 class ConversationChanged(Event):
@@ -349,13 +378,11 @@ class ApprovalResolved(Commanded):
     stop: bool = False
 
 
-class Usage(Event):
+class Usage(Spent, Event):
     """What was spent since the previous `usage`. Sessions add these up."""
 
     kind: Literal["usage"] = "usage"
-    tokens_in: int | None = None  # Cached input included.
-    tokens_out: int | None = None
-    cost_usd: float | None = None
+    day: str | None = None  # In local time. The worker fills it in.
     # The agent's own running totals, handed to the next adapter so that nothing counts twice.
     cursor: Json | None = None
 

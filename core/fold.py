@@ -7,16 +7,14 @@ cut-off turn says itself whether it `continues`, and no reader sees it as `inter
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TypeVar
 
 from nucleic.core import events as e
 from nucleic.core.limits import PREVIEW_CHARS_MAX, REMEMBERED_ANSWERS, REMEMBERED_COMMANDS
 from nucleic.core.records import Record
 from nucleic.core.rows import INERT_KINDS
+from nucleic.core.spending import Spent
 from nucleic.core.state import Answer, Halt, Pending, Preview, QueuedPrompt, State, Turn
 from nucleic.core.text import cut
-
-Number = TypeVar("Number", int, float)
 
 CUT_OFF_BY = {
     "shutdown": "the service was stopped",
@@ -33,7 +31,7 @@ def begin(record: Record) -> State:
     state = replace(state, approve=event.approve, on_ask=event.on_ask, planning=event.plan)
     state = replace(state, verbose=event.verbose)
     state = replace(state, setup_due=bool(event.scripts.setup))
-    state = replace(state, capture=event.capture)
+    state = replace(state, capture=event.capture, budget=event.budget)
     return replace(_remember(state, event), model=event.agent.model, wanted_model=event.agent.model)
 
 
@@ -61,7 +59,7 @@ def _apply(s: State, record: Record) -> State:
         case e.SetupFinished():
             return replace(s, setup_due=event.exit_code != 0)
         case e.Checkpoint():
-            return replace(_changed(s, event), checkpoint_due=False)
+            return replace(_changed(s, event), checkpoint_due=False, has_just_spent=False)
         case e.Rewound():
             return replace(_changed(s, event), untold_rewind=event)
         case e.Landed(has_newer_work=False):
@@ -80,8 +78,20 @@ def _apply(s: State, record: Record) -> State:
             halt = Halt("failed", record.time, event.reason, event.fix, fatal=True)
             return _halted(s, halt)
         case e.SessionStopped():
+            s = _taken_back(s)
             return replace(s, stopped=True, worker_pid=None, reviving=False, awaiting_slot=False)
+        case e.BudgetReached():
+            return replace(_halted(s, _budget_halt(s, event, record)), interrupting=s.agent_active)
+        case e.ExternalRequested():
+            return _external_requested(s, event, record.time)
+        case e.ExternalOpened():
+            return _external_opened(s)
+        case e.ExternalClosed():
+            return _taken_back(s)
         case e.SessionResumed():
+            s = replace(s, budget=s.budget.changed_by(event.budget))
+            if not s.stopped and s.halt is None:
+                return s
             due = s.unfinished is not None
             revive = not s.agent_ready
             return replace(s, stopped=False, halt=None, continuation_due=due, reviving=revive)
@@ -92,7 +102,7 @@ def _apply(s: State, record: Record) -> State:
         case e.WorkerLeft():
             if s.has_work and event.reason in CUT_OFF_BY:
                 s = _halted(s, Halt("interrupted", record.time, CUT_OFF_BY[event.reason]))
-            return replace(s, worker_pid=None, reviving=False, awaiting_slot=False)
+            return replace(_taken_back(s), worker_pid=None, reviving=False, awaiting_slot=False)
         case e.AgentStarted():
             account = event.account
             return replace(s, agent_pid=event.pid, capabilities=event.capabilities, account=account)
@@ -144,13 +154,36 @@ def _halted(s: State, halt: Halt) -> State:
     return replace(s, halt=halt, continuation_due=False, reviving=False, awaiting_slot=False)
 
 
+def _budget_halt(s: State, event: e.BudgetReached, record: Record) -> Halt:
+    excess = event.excess
+    fix = excess.raising_command(s.setup.name)
+    return Halt("limited", record.time, excess.reason, fix, event.resets_at, budget=excess.scope)
+
+
+def _external_requested(s: State, event: e.ExternalRequested, time: str) -> State:
+    if s.stopped and s.halt is None and (s.queue or s.unfinished is not None):
+        s = _halted(s, Halt("interrupted", time, "it was killed"))
+    halt = s.halt and replace(s.halt, fatal=False)  # Or no worker would stay to watch.
+    return replace(s, external=event, stopped=False, halt=halt, reviving=False)
+
+
+def _external_opened(s: State) -> State:
+    if s.halt is not None and s.halt.budget is None and not s.queue:
+        s = replace(s, halt=None, unfinished=None)  # The user has taken over what was cut off.
+    return replace(s, is_lent=True, turns=s.turns + 1)
+
+
+def _taken_back(s: State) -> State:
+    return replace(s, external=None, is_lent=False, checkpoint_due=s.checkpoint_due or s.is_lent)
+
+
 def _changed(s: State, event: e.Changes) -> State:
     changes = e.Changes(**{name: getattr(event, name) for name in e.Changes.model_fields})
     return replace(s, changes=changes, landed=s.landed and changes.files_changed == 0)
 
 
 def _crashed(s: State) -> State:
-    return replace(s, restarts=s.restarts + 1, reviving=s.halt is None)
+    return replace(s, restarts=s.restarts + 1, reviving=s.halt is None and s.external is None)
 
 
 def _settled(s: State) -> State:
@@ -191,12 +224,12 @@ def _turn_finished(s: State, event: e.TurnFinished, time: str) -> State:
     asks, was_asked_for = s.turn.asks, s.interrupting or s.turn.is_told_to_stop
     s = replace(s, turn=None, interrupting=False, checkpoint_due=True)
     if event.outcome == "completed":
-        too_late = was_asked_for and not s.queue
+        too_late = was_asked_for and not s.queue and not (s.halt and s.halt.budget)
         return replace(s, turns_completed=s.turns_completed + 1, halt=None if too_late else s.halt)
     if was_asked_for and event.outcome == "interrupted" and s.halt is None and s.queue:
         return s  # It made way for a new prompt.
     s = replace(s, unfinished=(*(s.unfinished or ()), *asks))
-    if s.halt is not None and (s.halt.fatal or event.outcome == "interrupted"):
+    if s.halt is not None and (s.halt.fatal or s.halt.budget or event.outcome == "interrupted"):
         return s
     if event.continues or (was_asked_for and event.outcome == "interrupted"):
         return replace(s, continuation_due=True)  # The latter: `resume` overtook the interrupt.
@@ -224,17 +257,8 @@ def _approval_resolved(s: State, event: e.ApprovalResolved) -> State:
 
 
 def _spent(s: State, event: e.Usage) -> State:
-    cost_usd = _plus(s.cost_usd, event.cost_usd)
-    return replace(
-        s,
-        tokens_in=_plus(s.tokens_in, event.tokens_in),
-        tokens_out=_plus(s.tokens_out, event.tokens_out),
-        cost_usd=None if cost_usd is None else round(cost_usd, 9),
-        usage_cursor=s.usage_cursor if event.cursor is None else event.cursor,
-    )
-
-
-def _plus(total: Number | None, more: Number | None) -> Number | None:
-    if total is None or more is None:
-        return more if total is None else total
-    return total + more
+    if event.day is not None:
+        earlier = s.spent_that_day if s.day == event.day else Spent()
+        s = replace(s, day=event.day, spent_that_day=earlier.plus(event))
+    cursor = s.usage_cursor if event.cursor is None else event.cursor
+    return replace(s, spent=s.spent.plus(event), has_just_spent=True, usage_cursor=cursor)

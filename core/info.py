@@ -21,7 +21,7 @@ Status = Literal[
 ]
 Health = Literal["ok", "unresponsive", "disk_full", "damaged"]
 
-BUSY: frozenset[Status] = frozenset({"queued", "starting", "running"})
+BUSY: frozenset[Status] = frozenset({"queued", "starting", "running", "external"})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +61,9 @@ class Session:
     tokens_in: int | None = None
     tokens_out: int | None = None
     cost_usd: float | None = None
+    budget_usd: float | None = None
+    budget_tokens: int | None = None
+    over_budget: str | None = None  # While it is limited by one: "session" or "day".
     lines_added: int | None = None
     lines_removed: int | None = None
     landed: bool | None = None

@@ -10,6 +10,7 @@ NAME_CHARS_MAX = 64
 AGENT_ARGS_BYTES_MAX = 64 * KIB
 CONFIG_BYTES_MAX = 1 * MIB
 RULE_CHARS_MAX = 2_000
+BUDGET_MAX = 1_000_000_000_000
 
 # What agents give us.
 LINE_BYTES_MAX = 64 * MIB  # Real agents send 7 MB lines.

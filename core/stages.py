@@ -17,6 +17,8 @@ STAGE_LABELS = MappingProxyType(
         "interrupt": "Interrupting",
         "background": "Finishing background work",
         "checkpoint": "Taking a checkpoint",
+        "handover": "Handing over to the agent's interface",
+        "external": "Open in the agent's own interface",
         "merge": "Merging",
         "ingest": "Reading the agent's output",
         "append": "Writing the transcript",

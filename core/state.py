@@ -4,9 +4,17 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from nucleic.core.calls import ApprovalKind, Capabilities
-from nucleic.core.events import Changes, Delivery, Rewound, SessionArchived, SessionStarted
+from nucleic.core.events import (
+    Changes,
+    Delivery,
+    ExternalRequested,
+    Rewound,
+    SessionArchived,
+    SessionStarted,
+)
 from nucleic.core.model import Json
 from nucleic.core.risk import Mode, OnAsk
+from nucleic.core.spending import Budget, Scope, Spent
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,7 @@ class Halt:
     fix: str | None = None
     resets_at: str | None = None
     fatal: bool = False  # Not just a turn failed: the agent is of no use as it is.
+    budget: Scope | None = None  # Whose budget was reached.
 
 
 @dataclass(frozen=True)
@@ -97,6 +106,8 @@ class State:
     native_id: str | None = None
     has_history: bool = False  # Some prompt has been sent, so there is context to lose.
     summary_due: bool = False
+    external: ExternalRequested | None = None
+    is_lent: bool = False  # `external` has been told to go ahead.
 
     queue: tuple[QueuedPrompt, ...] = ()
     awaiting_slot: bool = False
@@ -115,9 +126,11 @@ class State:
 
     first_prompt: Preview | None = None
     last_message: Preview | None = None
-    tokens_in: int | None = None
-    tokens_out: int | None = None
-    cost_usd: float | None = None
+    budget: Budget = field(default_factory=Budget)
+    spent: Spent = field(default_factory=Spent)
+    day: str | None = None  # The latest on which it spent anything.
+    spent_that_day: Spent = field(default_factory=Spent)
+    has_just_spent: bool = False  # Since its last checkpoint.
     usage_cursor: Json | None = None
 
     @property
@@ -136,9 +149,11 @@ class State:
 
     @property
     def needs_worker(self) -> bool:
-        return self.worker_pid is not None or self.has_work or self.reviving
+        is_watching = self.external is not None
+        return self.worker_pid is not None or self.has_work or self.reviving or is_watching
 
     @property
     def resumes_on_reset(self) -> bool:
-        limited = self.halt is not None and self.halt.status == "limited"
-        return limited and self.setup.resume_on_limit and self.worker_pid is not None
+        halt = self.halt
+        resets = halt is not None and halt.status == "limited" and halt.budget != "session"
+        return resets and self.setup.resume_on_limit and self.worker_pid is not None

@@ -1,12 +1,14 @@
 """From the fold's state to what clients see."""
 
 from nucleic.core.info import Session, Status
-from nucleic.core.state import State
+from nucleic.core.state import Halt, State
 
 
 def status_of(s: State) -> Status:
     if s.stopped:
         return "archived" if s.archived else "stopped"
+    if s.external is not None:
+        return "external"
     if s.waiting:
         return "waiting"
     if s.turn is not None:
@@ -40,6 +42,8 @@ def stage_of(s: State) -> str | None:
             return "interrupt"
         case "running":
             return "turn" if s.turn is not None or s.has_work else "background"
+        case "external":
+            return "external" if s.is_lent else "handover"
         case "waiting":
             return "approval"
         case _:
@@ -63,7 +67,7 @@ def describe(s: State) -> Session:
         status=status,
         stage=stage_of(s),
         reason=halt.reason if halt else None,
-        fix=_fix(halt.fix, resume) if halt else resume if status == "stopped" else None,
+        fix=_fix(halt, resume) if halt else resume if status == "stopped" else None,
         prompt=s.first_prompt.text if s.first_prompt else None,
         last_message=s.last_message.text if s.last_message else None,
         repo=place.repo,
@@ -80,9 +84,12 @@ def describe(s: State) -> Session:
         worker_pid=s.worker_pid,
         agent_pid=s.agent_pid,
         native_id=s.native_id,
-        tokens_in=s.tokens_in,
-        tokens_out=s.tokens_out,
-        cost_usd=s.cost_usd,
+        tokens_in=s.spent.tokens_in,
+        tokens_out=s.spent.tokens_out,
+        cost_usd=s.spent.cost_usd,
+        budget_usd=s.budget.usd,
+        budget_tokens=s.budget.tokens,
+        over_budget=halt.budget if halt else None,
         lines_added=s.changes.lines_added,
         lines_removed=s.changes.lines_removed,
         landed=s.landed,
@@ -95,5 +102,7 @@ def describe(s: State) -> Session:
     )
 
 
-def _fix(first: str | None, resume: str) -> str:
-    return f"{first}, then: {resume}" if first else resume
+def _fix(halt: Halt, resume: str) -> str:
+    if not halt.fix:
+        return resume
+    return halt.fix if halt.budget else f"{halt.fix}, then: {resume}"

@@ -14,7 +14,15 @@ Module = Literal["nucleic.supervisor", "nucleic.broker", "nucleic.workers"]
 
 _MODULES = ("nucleic.supervisor", "nucleic.broker", "nucleic.workers")
 # No keys, no agent's marker and no PYTHONPATH: only what it takes to start Python.
-_INHERITED = ("HOME", "PATH", "TMPDIR", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONUSERBASE")
+_INHERITED = (
+    "HOME",
+    "PATH",
+    "TMPDIR",
+    "TZ",
+    "LD_LIBRARY_PATH",
+    "DYLD_LIBRARY_PATH",
+    "PYTHONUSERBASE",
+)
 _DESCRIPTORS_WANTED = 4096
 _STDERR_BYTES_MAX = 1024 * 1024
 

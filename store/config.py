@@ -7,13 +7,17 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from nucleic.core.errors import NucleicError
+from nucleic.core.limits import BUDGET_MAX
 from nucleic.core.restart import RestartPolicy
 from nucleic.core.risk import Mode
+from nucleic.core.spending import Budget
 from nucleic.store.home import Home
 from nucleic.store.toml_files import Table, Text, read_toml
 
 Seconds = Annotated[float, Field(gt=0, le=365 * 86400)]
 Count = Annotated[int, Field(ge=1)]
+Dollars = Annotated[float, Field(gt=0, le=BUDGET_MAX)]
+Tokens = Annotated[int, Field(gt=0, le=BUDGET_MAX)]
 VariableName = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
 
 
@@ -42,6 +46,21 @@ class RecoveryConfig(Table):
     @property
     def policy(self) -> RestartPolicy:
         return RestartPolicy(self.max_restarts, self.backoff_s)
+
+
+class BudgetConfig(Table):
+    session_usd: Dollars | None = None
+    session_tokens: Tokens | None = None
+    day_usd: Dollars | None = None
+    day_tokens: Tokens | None = None
+
+    @property
+    def session(self) -> Budget:
+        return Budget(usd=self.session_usd, tokens=self.session_tokens)
+
+    @property
+    def day(self) -> Budget:
+        return Budget(usd=self.day_usd, tokens=self.day_tokens)
 
 
 class RepoConfig(Table):
@@ -85,6 +104,7 @@ class Config(Table):
     agents: dict[str, AgentConfig] = Field(default_factory=dict)
     repos: dict[Text, RepoConfig] = Field(default_factory=dict)
     recovery: RecoveryConfig = RecoveryConfig()
+    budget: BudgetConfig = BudgetConfig()
     otlp: OtlpConfig | None = None
 
     def all_agents(self) -> dict[str, AgentConfig]:

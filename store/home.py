@@ -64,8 +64,12 @@ class SessionFolder:
         return self.path / "kill"
 
     @property
+    def home_root(self) -> Path:
+        return self.path.parent.parent
+
+    @property
     def log(self) -> Path:
-        return self.path.parent.parent / "logs" / f"session-{self.id}.log"
+        return self.home_root / "logs" / f"session-{self.id}.log"
 
     @property
     def ledger_cursor(self) -> Path:
@@ -136,6 +140,10 @@ class Home:
     @property
     def metrics(self) -> Path:
         return self.root / "metrics"
+
+    @property
+    def usage(self) -> Path:
+        return self.root / "usage"
 
     @property
     def reports(self) -> Path:

@@ -16,7 +16,7 @@ from nucleic.core.rows import INERT_KINDS
 from nucleic.core.sanitising import sanitised
 from nucleic.core.state import State
 from nucleic.processes.system import sync_data
-from nucleic.store import loading, snapshot, transcript
+from nucleic.store import loading, snapshot, transcript, usage
 from nucleic.store.files import DiskFull, is_out_of_room, remove_drafts, replace_file, sync_folder
 from nucleic.store.home import SessionFolder
 from nucleic.store.loading import Loaded
@@ -37,6 +37,7 @@ class Journal:
         self._snapshot_offset = self._loaded.offset
         self._snapshot_is_stale = True
         remove_drafts(folder.path)
+        usage.save_share(folder, self.state)
 
     @property
     def state(self) -> State:
@@ -92,7 +93,10 @@ class Journal:
         if lines:
             stored = [record for record, _ in batch[: len(lines)]]
             offset = self._loaded.offset + sum(map(len, lines))
+            spent = self.state.spent
             self._loaded = Loaded(fold(self.state, stored), offset, lines[-1])
+            if self.state.spent is not spent:
+                usage.save_share(self._folder, self.state)
             self._snapshot_is_stale |= any(record.kind not in INERT_KINDS for record in stored)
             if self._on_stored is not None:
                 self._on_stored(stored)

@@ -9,6 +9,7 @@ from nucleic.core.info import Session
 from nucleic.core.recovery import closing_events, departure_events
 from nucleic.core.state import State
 from nucleic.core.status import describe
+from nucleic.processes.identity import Identity
 from nucleic.processes.system import boot_id
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.loading import load
@@ -24,6 +25,8 @@ def fold_session(home: Home, folder: SessionFolder) -> tuple[Session, Holder | N
         return describe(state), holder
     if state.boot_id != boot_id():
         return _as_if(state, departure_events(state, WorkerLeft(reason="reboot"))), holder
+    if (lent := state.external) and Identity(lent.pid, lent.start_time, lent.boot_id).is_alive():
+        return replace(describe(state), worker_pid=None), holder
     if holder is None and holder_of(home.supervisor_lock) is None:
         stranded = _as_if(state, departure_events(state, WorkerLeft(reason="shutdown")))
         if stranded.status == "interrupted" and state.halt is None:

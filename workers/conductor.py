@@ -17,12 +17,13 @@ from nucleic.core.recovery import arrival_events
 from nucleic.core.state import Halt, State
 from nucleic.store.files import DiskFull
 from nucleic.store.transcript import Damaged
-from nucleic.workers import prompting
+from nucleic.workers import handover, prompting
 from nucleic.workers.backlog import Backlog
 from nucleic.workers.chores import Chores
 from nucleic.workers.dialogue import Dialogue
 from nucleic.workers.lifecycle import START_TIMEOUT_S, Lifecycle
 from nucleic.workers.ports import World
+from nucleic.workers.purse import Purse
 
 INTERRUPT_TIMEOUT_S = 10.0
 UNKNOWN_RESET_S = 900.0
@@ -38,6 +39,8 @@ class Conductor:
         self._backlog = Backlog(world.journal)
         self._agent = Lifecycle(world, self._backlog)
         self._chores = Chores(world, self._backlog)
+        self._purse = Purse(world)
+        self._handover = handover.Handover(world, self._agent)
         self._shutdown_reason: str | None = None
         self._interrupted: tuple[int, float] | None = None  # Which turn, and when.
         self._busy_at = world.clock.monotonic()
@@ -49,7 +52,8 @@ class Conductor:
     def on_start(self, started: e.WorkerStarted) -> None:
         continues = self._world.config().recovery.continues
         self._backlog.add_events(arrival_events(self._state, started, continues=continues))
-        self._agent.end("the worker died")
+        if not (self._state.is_lent and self._state.boot_id == started.boot_id):
+            self._agent.end("the worker died")
         self.on_tick()
 
     def on_command(self, command_id: str, command: Command) -> bool:
@@ -130,7 +134,14 @@ class Conductor:
             self._leave("shutdown")
         elif state.halt is not None and state.halt.fatal:
             self._leave("failed")
+        elif state.external is not None:
+            self._was_busy = True
+            self._handover.advance(state.external, has_chore=self._tend_chores())
+            self._is_due(self._world.clock.monotonic() + handover.LOOK_S)
+        elif (reached := self._purse.verdict(state)) is not None:
+            self._world.journal.record([reached])
         else:
+            self._is_due(self._purse.look_again_at)
             has_chore = self._tend_chores()
             may_start_turn = self._tend_slot(has_chore=has_chore)
             wants_reviving = state.reviving and not (state.has_work or has_chore)

@@ -17,14 +17,16 @@ from nucleic.adapters.base import (
 )
 from nucleic.core import events as e
 from nucleic.core.calls import Decision
+from nucleic.core.model import Json
 from nucleic.core.state import State
+from nucleic.store.usage import day_of
 from nucleic.workers.backlog import Backlog
 from nucleic.workers.desk import Desk
 from nucleic.workers.ports import World
 from nucleic.workers.tap import Tap
 
-# These depend on the session's state. Everything else that an adapter reports is stored as it is.
-_NEEDS_STATE = (e.AgentReady, e.ConversationChanged, e.TurnStarted, e.TurnFinished)
+# These depend on the session's state or clock. An adapter's other reports are stored as they are.
+_NEEDS_STATE = (e.AgentReady, e.ConversationChanged, e.TurnStarted, e.TurnFinished, e.Usage)
 
 _CONTEXT_LOST = e.Notice(
     code="context_lost",
@@ -111,6 +113,8 @@ class Dialogue:
                 return [report]
             case e.TurnFinished():
                 return self._finish_turn(report)
+            case e.Usage():
+                return [report.model_copy(update={"day": day_of(self._world.clock.time())})]
             case Received() if report.nonce in self._unreceived:
                 return [e.PromptReceived(prompt=self._unreceived.pop(report.nonce))]
             case Asked():
@@ -145,7 +149,9 @@ class Dialogue:
         total_ms = round((self._world.clock.monotonic() - self._turn_began) * 1000)
         diagnostics = finished.diagnostics | self._world.timings.diagnostics()
         diagnostics |= {"turn_total_ms": total_ms}
-        update = {"prompts": turn.prompts, "diagnostics": diagnostics}
+        update: Json = {"prompts": turn.prompts, "diagnostics": diagnostics}
+        if finished.outcome == "interrupted" and (halt := self._state.halt) and halt.budget:
+            update |= {"outcome": "limited", "reason": halt.reason, "resets_at": halt.resets_at}
         return [*notices, finished.model_copy(update=update)]
 
 

@@ -6,9 +6,10 @@ from typing import Literal, Protocol
 
 from nucleic.adapters.base import Adapter
 from nucleic.approvals.policy import Verdict
-from nucleic.core.events import Event, Request
+from nucleic.core.events import Event, ExternalRequested, Request
 from nucleic.core.model import Json
 from nucleic.core.records import Record
+from nucleic.core.spending import Budget, Spent
 from nucleic.core.state import State
 from nucleic.diagnostics.capture_files import CaptureWriter
 from nucleic.store.config import Config
@@ -62,6 +63,11 @@ class SlotPort(Protocol):
     def release(self) -> None: ...
 
 
+class DayBookPort(Protocol):
+    def set_for(self, day: str) -> Budget: ...
+    def spent_by_others(self, day: str) -> Spent: ...
+
+
 class Clock(Protocol):
     def monotonic(self) -> float: ...
     def time(self) -> float: ...
@@ -82,5 +88,7 @@ class World:
     is_held: Callable[[], bool]  # By a command such as `merge`.
     clock: Clock
     config: ConfigSource
+    day_book: DayBookPort
+    is_alive: Callable[[ExternalRequested], bool]
     new_capture: Callable[[], CaptureWriter] | None = None
     timings: Timings = field(default_factory=Timings)

@@ -28,6 +28,7 @@ from nucleic.store.home import Home, SessionFolder
 from nucleic.store.locks import Lock, holder_of
 from nucleic.store.runtime import Runtime
 from nucleic.store.slots import Slot
+from nucleic.store.usage import DayBook
 from nucleic.telemetry.log import log
 from nucleic.telemetry.spans import Timings
 from nucleic.workers.conductor import Conductor
@@ -73,6 +74,8 @@ class Worker:
             is_held=lambda: holder_of(folder.hold) is not None,
             clock=time,
             config=self._config,
+            day_book=DayBook(home, folder.id),
+            is_alive=lambda lent: Identity(lent.pid, lent.start_time, lent.boot_id).is_alive(),
             new_capture=lambda: CaptureWriter(folder.capture),
             timings=self._timings,
         )

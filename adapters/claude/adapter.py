@@ -39,6 +39,8 @@ class ClaudeAdapter(Adapter):
         cost=True,
         resume=True,
     )
+    reports_cost = "turn_end"
+    reports_tokens = "each_call"
     login_fix = endings.LOGIN_FIX
     install_fix = "npm install -g @anthropic-ai/claude-code"
     account_variables = (

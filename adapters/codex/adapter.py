@@ -22,6 +22,8 @@ _CHECK_FIX = "codex doctor"
 class CodexAdapter(Adapter):
     capabilities = Capabilities(deny_message=True, steering=True, plan_mode=True, resume=True)
     login_fix = LOGIN_FIX
+    reports_cost = "never"
+    reports_tokens = "each_call"
     install_fix = "npm install -g @openai/codex"
     account_variables = ("CODEX_HOME", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY")
     ungated = (

@@ -12,7 +12,10 @@ from nucleic.core.info import Session
 from nucleic.store import listing
 
 if TYPE_CHECKING:
+    from datetime import date
+
     from nucleic.api.following import Follower
+    from nucleic.api.usage_results import Usage
     from nucleic.core.records import Record
     from nucleic.core.risk import Mode, OnAsk
 
@@ -37,6 +40,8 @@ class SessionMethods(Base):
         setup: bool = True,
         resume_on_limit: bool = False,
         capture: bool | None = None,
+        budget_usd: float | None = None,
+        budget_tokens: int | None = None,
         command_id: str | None = None,
     ) -> Session:
         """Returns once the worktree exists. Calls with one `command_id` make one session."""
@@ -59,6 +64,8 @@ class SessionMethods(Base):
             setup=setup,
             resume_on_limit=resume_on_limit,
             capture=capture,
+            budget_usd=budget_usd,
+            budget_tokens=budget_tokens,
         )
         return starting.run(self._caller, wish, command_id)
 
@@ -159,11 +166,36 @@ class SessionMethods(Base):
 
         return steering.kill(self._caller, self._folder(session))
 
-    def resume(self, session: str) -> Session:
-        """Goes on with what was cut off, then with the queue. Otherwise it changes nothing."""
-        from nucleic.api import steering
+    def resume(
+        self,
+        session: str,
+        *,
+        budget_usd: float | None = None,
+        budget_tokens: int | None = None,
+        day_budget_usd: float | None = None,
+        day_budget_tokens: int | None = None,
+    ) -> Session:
+        """Goes on with what was cut off, then with the queue.
 
-        return steering.resume(self._caller, self._folder(session))
+        A budget that is given replaces the session's own, or today's for all sessions.
+        """
+        from nucleic.api import budgeting, steering
+
+        budget = budgeting.checked(budget_usd, budget_tokens)
+        for_today = budgeting.checked(day_budget_usd, day_budget_tokens, "--day-budget")
+        return steering.resume(self._caller, self._folder(session), budget, for_today)
+
+    def open(self, session: str) -> Session:
+        """Runs the agent's own interface on this process's terminal, until that exits."""
+        from nucleic.api import opening
+
+        return opening.open_in_terminal(self._caller, self._folder(session))
+
+    def usage(self, *, since: str | date | None = None, until: str | date | None = None) -> Usage:
+        """Tokens and cost by day, repository and agent. Days are local, and both ends count."""
+        from nucleic.api import totalling
+
+        return totalling.total_up(self._caller, since, until)
 
     def configure(
         self,

@@ -88,14 +88,7 @@ def add(
     risk: Any,
     **patterns: str | None,
 ) -> None:
-    """Save a rule for this repository. Deny wins, then ask.
-
-    \b
-    Examples:
-      nucleic rules add allow 'npm test *'
-      nucleic rules add deny 'git push *' --everywhere
-      nucleic rules add allow --tool 'mcp__linear__*'
-    """
+    """Save a rule for this repository. Deny wins, then ask."""
     given: list[tuple[Any, str]] = [(k, text) for k, text in patterns.items() if text is not None]
     if len(given) != 1:
         raise click.UsageError(

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from nucleic.cli.commands.rules import approve_option, on_ask_option
+from nucleic.cli.commands.steering import budget_options
 from nucleic.cli.invocation import INTERRUPTED, Invocation, json_option
 from nucleic.cli.prompts import read_prompt
 from nucleic.cli.spinner import spinning
@@ -44,6 +45,7 @@ class PassesArgumentsOn(click.Command):
 @click.option(
     "--no-setup", "setup", flag_value=False, default=True, help="Run neither setup nor teardown."
 )
+@budget_options
 @click.option("--resume-on-limit", is_flag=True, help="Go on when a usage limit resets.")
 @click.option("--verbose", is_flag=True, help="Show private values in this session's log.")
 @click.option("--capture", flag_value=True, default=None, help="Record the agent's native stream.")
@@ -55,12 +57,6 @@ def run(call: Invocation, /, prompt: str, detach: bool, on_ask: Any, **options: 
 
     On a terminal it follows the work and asks for approvals; Ctrl-C detaches. Elsewhere it prints
     the final reply and exits as `wait` does. A PROMPT of - is read from stdin.
-
-    \b
-    Examples:
-      nucleic run "fix the flaky test"
-      nucleic run - --agent codex -d < task.md
-      nucleic run "update the docs" --agent claude -- --add-dir ../wiki
     """
     prompt = read_prompt(call, prompt)
     try:

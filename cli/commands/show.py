@@ -27,12 +27,7 @@ def show(call: Invocation, session: str) -> None:
 @json_option
 @click.pass_obj
 def path(call: Invocation, session: str) -> None:
-    """Print the path of a session's worktree.
-
-    \b
-    Example:
-      cd "$(nucleic path fix-flaky-test)"
-    """
+    """Print the path of a session's worktree."""
     found = call.client.session(call.resolve(session), brief=True)
     if found.status == "archived":  # A new session may have that folder by now.
         message = f"{found.name} has no worktree, because it was removed."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
@@ -15,6 +15,16 @@ from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.info import Session
 
 _AT_ONCE_MAX = 16
+
+
+def budget_options(command: Callable[..., int]) -> Callable[..., int]:
+    usd = click.option(
+        "--budget-usd", type=float, metavar="X", help="Stop the session at this cost."
+    )
+    tokens = click.option(
+        "--budget-tokens", type=int, metavar="N", help="Stop it at this many tokens, in and out."
+    )
+    return usd(tokens(command))
 
 
 @click.command()
@@ -77,13 +87,21 @@ def kill(call: Invocation, sessions: tuple[str, ...], everything: bool) -> int:
 @click.command()
 @click.argument("sessions", nargs=-1, metavar="[SESSION]...")
 @click.option("--interrupted", is_flag=True, help="Every session that is interrupted.")
+@budget_options
+@click.option("--day-budget-usd", type=float, metavar="X", help="For all sessions, today only.")
+@click.option("--day-budget-tokens", type=int, metavar="N", help="The same in tokens.")
 @json_option
 @click.pass_obj
-def resume(call: Invocation, sessions: tuple[str, ...], interrupted: bool) -> int:
-    """Let stopped, interrupted or failed sessions go on."""
+def resume(
+    call: Invocation, /, sessions: tuple[str, ...], interrupted: bool, **budgets: Any
+) -> int:
+    """Let stopped, interrupted, limited or failed sessions go on.
+
+    A budget that is given replaces the old one. It is a total, so what is spent already counts.
+    """
     _require_one(sessions, interrupted, "--interrupted")
     ids = call.resolve_all(sessions) or [s.id for s in call.client.sessions(status="interrupted")]
-    return _for_each(call, ids, call.client.resume, "Resuming")
+    return _for_each(call, ids, lambda session: call.client.resume(session, **budgets), "Resuming")
 
 
 def _may_have_processes(session: Session) -> bool:

@@ -79,6 +79,12 @@ def _entry(event: e.Event) -> Entry | None:
             return "· Removed.", "dim"
         case e.SessionStopped():
             return "· Stopped.", "dim"
+        case e.BudgetReached():
+            return f"! Stopped, because {event.excess.reason}.", "yellow"
+        case e.ExternalOpened():
+            return "· Opened in the agent's own interface. What is said there is not here.", "dim"
+        case e.ExternalClosed():
+            return "· Back from the agent's own interface.", "dim"
         case e.SessionResumed():
             return "· Resumed.", "dim"
         case _:

@@ -128,6 +128,10 @@ def _facts(session: Session) -> dict[str, object]:
         "queued": session.queued_prompts,
         "restarts": session.restarts,
         "spent": labels.spending(session),
+        "budget": labels.joined(
+            labels.cost(session.budget_usd),
+            f"{labels.count(session.budget_tokens)} tokens" if session.budget_tokens else None,
+        ),
         "pids": ", ".join(f"{role} {pid}" for role, pid in pids.items() if pid),
         "prompt": session.prompt,
         "latest": session.last_message,

@@ -12,6 +12,7 @@ from nucleic.core.calls import Capabilities
 from nucleic.core.fold import begin, fold
 from nucleic.core.records import decode, stamp, stored_form, timestamp
 from nucleic.core.risk import RISKS
+from nucleic.core.spending import Budget, Spent
 from nucleic.core.status import status_of
 from nucleic.store.config import Config
 from nucleic.store.files import DiskFull
@@ -119,6 +120,8 @@ class Simulation:
             self, [started(**setup), e.PromptQueued(text=prompt)]
         )
         self.rules = []
+        self.terminals = set()
+        self.others_spent = {}  # By day.
         self.is_held = False
         self.setup_slot = mock.Mock()
         self.slot_is_free = True
@@ -143,6 +146,8 @@ class Simulation:
             lambda: self.is_held,
             self,
             lambda: self.config,
+            self,
+            lambda lent: lent.pid in self.terminals,
         )
         self.conductor = Conductor(world)
         pid = next(self._ids)
@@ -248,6 +253,12 @@ class Simulation:
 
     def version(self):
         return tuple(self.rules)
+
+    def set_for(self, day):
+        return Budget()
+
+    def spent_by_others(self, day):
+        return self.others_spent.get(day, Spent())
 
     def try_take(self, since, limit):
         self.holds_slot = self.holds_slot or self.slot_is_free

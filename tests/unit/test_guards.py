@@ -56,8 +56,10 @@ def test_every_entry_point_is_a_function_in_a_shipped_package():
 def test_the_documented_defaults_are_all_the_real_ones():
     block = re.search(r"```toml\n(.*?)```", text_of("docs/configuration.md"), re.DOTALL)[1]
     defaults = Config().model_dump(by_alias=True)
-    assert tomllib.loads(block) == {k: v for k, v in defaults.items() if v not in (None, {})}
-    unset = {key for key, value in defaults.items() if value is None}
+    stated = Config().model_dump(by_alias=True, exclude_none=True)
+    assert tomllib.loads(block) == {k: v for k, v in stated.items() if defaults[k] != {}}
+    tables = [defaults, *(value for value in defaults.values() if isinstance(value, dict))]
+    unset = {key for table in tables for key, value in table.items() if value is None}
     assert set(re.findall(r"^# (\w+) = ", block, re.MULTILINE)) == unset
 
 

@@ -1,0 +1,22 @@
+"""`nucleic usage`."""
+
+import click
+
+from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.views import usage as views
+
+
+@click.command()
+@click.option("--since", metavar="DATE", help="From this day on: YYYY-MM-DD, in local time.")
+@click.option("--until", metavar="DATE", help="Up to and including this day.")
+@json_option
+@click.pass_obj
+def usage(call: Invocation, since: str | None, until: str | None) -> None:
+    """Total tokens and cost by day, repository and agent."""
+    totals = call.client.usage(since=since, until=until)
+    if call.as_json:
+        call.out.json(totals.to_dict())
+    elif totals.days:
+        call.out.line(views.report(call.out, totals))
+    else:
+        call.tell("Nothing was spent on those days." if since or until else "Nothing is spent yet.")

@@ -1,0 +1,81 @@
+"""What has been spent, and what may be."""
+
+from typing import Literal, Self, TypeVar
+
+from nucleic.core.model import Model
+
+Number = TypeVar("Number", int, float)
+Scope = Literal["session", "day"]
+Unit = Literal["usd", "tokens"]
+
+
+class Spent(Model):
+    """None where no agent has said."""
+
+    tokens_in: int | None = None  # Cached input included.
+    tokens_out: int | None = None
+    cost_usd: float | None = None
+
+    def plus(self, more: "Spent") -> "Spent":
+        cost_usd = _plus(self.cost_usd, more.cost_usd)
+        return Spent(
+            tokens_in=_plus(self.tokens_in, more.tokens_in),
+            tokens_out=_plus(self.tokens_out, more.tokens_out),
+            cost_usd=None if cost_usd is None else round(cost_usd, 9),
+        )
+
+
+class Excess(Model):
+    """A budget that has been reached."""
+
+    scope: Scope
+    unit: Unit
+    budget: float
+    spent: float
+
+    @property
+    def reason(self) -> str:
+        whose = "its" if self.scope == "session" else "today's"
+        budget, spent = (amount(self.unit, value) for value in (self.budget, self.spent))
+        return f"{whose} budget of {budget} is reached ({spent} spent)"
+
+    def raising_command(self, session: str) -> str:
+        option = "--budget" if self.scope == "session" else "--day-budget"
+        more = self.spent + self.budget
+        value = f"{more:.0f}" if self.unit == "tokens" else _dollars(more)
+        return f"nucleic resume {session} {option}-{self.unit} {value}"
+
+
+class Budget(Model):
+    """None is no limit."""
+
+    usd: float | None = None
+    tokens: int | None = None  # Input and output together.
+
+    def __bool__(self) -> bool:
+        return self.usd is not None or self.tokens is not None
+
+    def changed_by(self, other: "Budget") -> Self:
+        return self.model_copy(update=other.model_dump(exclude_none=True))
+
+    def excess(self, spent: Spent, scope: Scope) -> Excess | None:
+        usd, tokens = spent.cost_usd or 0, (spent.tokens_in or 0) + (spent.tokens_out or 0)
+        if self.usd is not None and usd >= self.usd:
+            return Excess(scope=scope, unit="usd", budget=self.usd, spent=usd)
+        if self.tokens is not None and tokens >= self.tokens:
+            return Excess(scope=scope, unit="tokens", budget=self.tokens, spent=tokens)
+        return None
+
+
+def amount(unit: Unit, value: float) -> str:
+    return f"{value:,.0f} tokens" if unit == "tokens" else f"${_dollars(value)}"
+
+
+def _dollars(value: float) -> str:
+    return f"{value:.2f}" if value >= 0.1 else f"{value:.6f}".rstrip("0").ljust(4, "0")
+
+
+def _plus(total: Number | None, more: Number | None) -> Number | None:
+    if total is None or more is None:
+        return more if total is None else total
+    return total + more
