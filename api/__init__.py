@@ -5,7 +5,15 @@ from nucleic.api.client import Client
 from nucleic.api.merge_results import MergeResult, PullRequest
 from nucleic.api.removal_results import Removal
 from nucleic.api.report_results import Report
-from nucleic.api.results import Approval, Finding, RepoSettings, Rule, RuleCheck, RuleImport
+from nucleic.api.results import (
+    Approval,
+    Finding,
+    NotificationSettings,
+    RepoSettings,
+    Rule,
+    RuleCheck,
+    RuleImport,
+)
 from nucleic.api.review_results import Conflict, Diff, FileChange, Rewind
 from nucleic.api.usage_results import Usage, UsageTotal
 from nucleic.approvals.ledger_types import AuditDay, AuditPurge, AuditRow
@@ -35,6 +43,7 @@ __all__ = [
     "MergeResult",
     "Metric",
     "Metrics",
+    "NotificationSettings",
     "NucleicError",
     "Orphan",
     "PullRequest",

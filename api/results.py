@@ -36,7 +36,7 @@ class Approval:
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One thing that `doctor` found. All but the level `ok` come with a fix."""
+    """One thing that `doctor` or `test_notifications` found. All but `ok` come with a fix."""
 
     check: str
     level: Level
@@ -97,6 +97,17 @@ class RepoSettings:
     teardown: str | None
     check: str | None
     base: str | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class NotificationSettings:
+    """What a client that rings a bell of its own should follow."""
+
+    on: list[str]
+    bell: bool
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

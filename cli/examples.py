@@ -50,6 +50,7 @@ EXAMPLES = {
     "capture": ("nucleic capture parser on", "nucleic capture parser export --output fixture"),
     "service": ("nucleic service install", "nucleic service restart"),
     "doctor": ("nucleic doctor",),
+    "notify": ("nucleic notify",),
     "completion": (
         'eval "$(nucleic completion bash)"   # in ~/.bashrc',
         'eval "$(nucleic completion zsh)"    # in ~/.zshrc, after compinit',

@@ -53,7 +53,12 @@ SECTIONS = {
         "report": "report",
         "capture": "capture",
     },
-    "Maintain": {"service": "service", "doctor": "doctor", "completion": "completion"},
+    "Maintain": {
+        "service": "service",
+        "doctor": "doctor",
+        "notify": "doctor",
+        "completion": "completion",
+    },
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 

@@ -1,5 +1,7 @@
 """What every command is handed: the client, the two output streams, and how to report."""
 
+import contextlib
+import os
 import sys
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +11,7 @@ import click
 from nucleic.api import Client
 from nucleic.cli.screen import Screen
 from nucleic.core.errors import NucleicError
+from nucleic.store.runtime import TERMINAL
 
 INTERRUPTED = 130  # What a shell reports after Ctrl-C.
 
@@ -23,7 +26,10 @@ class Invocation:
 
     @cached_property
     def client(self) -> Client:
-        return Client(on_notice=self.tell)
+        env = {name: value for name, value in os.environ.items() if name != TERMINAL}
+        with contextlib.suppress(OSError):
+            env[TERMINAL] = os.ttyname(2)
+        return Client(env=env, on_notice=self.tell)
 
     @property
     def can_ask(self) -> bool:

@@ -125,7 +125,7 @@ def _apply(s: State, record: Record) -> State:
         case e.TurnSteered():
             return _sent(s, event)
         case e.InterruptRequested():
-            halt = Halt("interrupted", record.time, "you interrupted it")
+            halt = Halt("interrupted", record.time, "you interrupted it", was_asked_for=True)
             return replace(_halted(s, halt), interrupting=s.agent_active)
         case e.TurnFinished():
             return _turn_finished(s, event, record.time)
@@ -138,7 +138,8 @@ def _apply(s: State, record: Record) -> State:
         case e.ApprovalResolved():
             if event.stop and s.turn is not None:
                 s = replace(s, turn=replace(s.turn, is_told_to_stop=True))
-                s = _halted(s, Halt("interrupted", record.time, "you denied a request and stopped"))
+                reason = "you denied a request and stopped"
+                s = _halted(s, Halt("interrupted", record.time, reason, was_asked_for=True))
             return _settled(_approval_resolved(s, event))
         case e.Usage():
             return _spent(s, event)
@@ -162,7 +163,7 @@ def _budget_halt(s: State, event: e.BudgetReached, record: Record) -> Halt:
 
 def _external_requested(s: State, event: e.ExternalRequested, time: str) -> State:
     if s.stopped and s.halt is None and (s.queue or s.unfinished is not None):
-        s = _halted(s, Halt("interrupted", time, "it was killed"))
+        s = _halted(s, Halt("interrupted", time, "it was killed", was_asked_for=True))
     halt = s.halt and replace(s.halt, fatal=False)  # Or no worker would stay to watch.
     return replace(s, external=event, stopped=False, halt=halt, reviving=False)
 

@@ -67,6 +67,7 @@ class Halt:
     resets_at: str | None = None
     fatal: bool = False  # Not just a turn failed: the agent is of no use as it is.
     budget: Scope | None = None  # Whose budget was reached.
+    was_asked_for: bool = False
 
 
 @dataclass(frozen=True)

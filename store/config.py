@@ -2,10 +2,11 @@
 
 import re
 import shlex
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from nucleic.core.alerts import Reason
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import BUDGET_MAX
 from nucleic.core.restart import RestartPolicy
@@ -14,6 +15,22 @@ from nucleic.core.spending import Budget
 from nucleic.store.home import Home
 from nucleic.store.toml_files import Table, Text, read_toml
 
+
+def _check_web_address(address: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/]+(/\S*)?", address):
+        raise ValueError("it should be a whole URL, beginning with https:// or http://")
+    return address
+
+
+def _check_headers(headers: dict[str, str]) -> dict[str, str]:
+    for name, value in headers.items():
+        if not (re.fullmatch(r"[\w-]+", name, re.ASCII) and re.fullmatch("[!-~][ -~]*", value)):
+            raise ValueError(f"{name!r} should be a header's name, with one line of ASCII")
+    return headers
+
+
+WebAddress = Annotated[str, AfterValidator(_check_web_address)]
+Headers = Annotated[dict[str, str], AfterValidator(_check_headers)]
 Seconds = Annotated[float, Field(gt=0, le=365 * 86400)]
 Count = Annotated[int, Field(ge=1)]
 Dollars = Annotated[float, Field(gt=0, le=BUDGET_MAX)]
@@ -71,24 +88,18 @@ class RepoConfig(Table):
 
 
 class OtlpConfig(Table):
-    endpoint: str
-    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    endpoint: WebAddress
+    headers: Headers = Field(default_factory=dict, repr=False)
     timeout_s: Seconds = 10
 
-    @field_validator("endpoint")
-    @classmethod
-    def _check_endpoint(cls, endpoint: str) -> str:
-        if not re.fullmatch(r"https?://[^\s/]+(/\S*)?", endpoint):
-            raise ValueError("it should be a whole URL, such as http://localhost:4318/v1/traces")
-        return endpoint
 
-    @field_validator("headers")
-    @classmethod
-    def _check_headers(cls, headers: dict[str, str]) -> dict[str, str]:
-        for name, value in headers.items():
-            if not (re.fullmatch(r"[\w-]+", name, re.ASCII) and re.fullmatch("[!-~][ -~]*", value)):
-                raise ValueError(f"{name!r} should be a header's name, with one line of ASCII")
-        return headers
+class NotifyConfig(Table):
+    on: list[Reason] = Field(default_factory=lambda: list(get_args(Reason)))
+    bell: bool = True
+    desktop: bool = True
+    command: Text | None = None
+    webhook: WebAddress | None = Field(default=None, repr=False)
+    webhook_headers: Headers = Field(default_factory=dict, repr=False)
 
 
 class Config(Table):
@@ -105,6 +116,7 @@ class Config(Table):
     repos: dict[Text, RepoConfig] = Field(default_factory=dict)
     recovery: RecoveryConfig = RecoveryConfig()
     budget: BudgetConfig = BudgetConfig()
+    notify: NotifyConfig = NotifyConfig()
     otlp: OtlpConfig | None = None
 
     def all_agents(self) -> dict[str, AgentConfig]:

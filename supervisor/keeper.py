@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from nucleic.core import events as e
 from nucleic.core.admission import admit
+from nucleic.core.alerts import Alert
 from nucleic.core.commands import Command, Kill
 from nucleic.core.errors import NucleicError
 from nucleic.core.recovery import closing_events, departure_events
@@ -32,6 +33,7 @@ from nucleic.store.transcript import Damaged
 from nucleic.supervisor import settling
 from nucleic.supervisor.spawning import Spawner
 from nucleic.telemetry.log import log
+from nucleic.workers.notifying import notify
 
 _LOOK_AGAIN_S = 0.1
 _TRY_AGAIN_S = 1.0
@@ -113,6 +115,7 @@ class Keeper:
         elif self._last_crash is not None:
             settling.evict_and_record(home, folder, self._failure_rows)
             self._last_crash = None
+            notify(home, self._tools.config().notify, Alert.about(state, "failed"))
         elif (delay_s := self._start_at - time.monotonic()) > 0:
             self._later(delay_s)
         elif (child := self._tools.spawner.start_worker(folder.id)) is not None:

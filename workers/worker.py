@@ -12,6 +12,7 @@ from nucleic.approvals.ledger_writer import LedgerWriter
 from nucleic.broker.events import Publisher
 from nucleic.broker.messages import worker_address
 from nucleic.broker.serving import Endpoint, Incoming
+from nucleic.core.alerts import Lookout
 from nucleic.core.events import Event, ScriptOutput, WorkerStarted
 from nucleic.core.records import Record
 from nucleic.core.rows import INERT_KINDS
@@ -33,6 +34,7 @@ from nucleic.telemetry.log import log
 from nucleic.telemetry.spans import Timings
 from nucleic.workers.conductor import Conductor
 from nucleic.workers.host import AgentHost
+from nucleic.workers.notifying import notify
 from nucleic.workers.ports import World
 from nucleic.workers.timed_journal import TimedJournal
 from nucleic.workers.workspace import Workspace
@@ -46,6 +48,7 @@ class Worker:
 
     def __init__(self, home: Home, folder: SessionFolder, lock: Lock) -> None:
         runtime = Runtime.of(home)
+        self._home = home
         self._folder = folder
         self._lock = lock
         self._config = LiveConfig(home)
@@ -58,6 +61,7 @@ class Worker:
         self._timings = Timings()
         self._journal = TimedJournal(folder, self._stored, self._timings.append)
         self._narrator = Narrator(self._journal.state)
+        self._lookout: Lookout | None = Lookout(self._journal.state)
         self._mailbox = Mailbox()
         self._publisher = Publisher(runtime, folder.id)
         self._endpoint = Endpoint(runtime, worker_address(folder.id))
@@ -98,6 +102,7 @@ class Worker:
 
     def shut_down(self) -> None:
         reason = "it was killed" if self._folder.kill_intent.exists() else "the service was stopped"
+        self._lookout = None  # Whoever stops a session needs no call about it.
         self._post(lambda: self._conductor.on_shutdown(reason))
 
     def _on_command(self, incoming: Incoming) -> None:
@@ -141,6 +146,7 @@ class Worker:
         def step() -> None:
             handle()
             self._show()
+            self._call_for_a_person()
             if self._conductor.has_left:
                 self._exit()
             while self._held_reads and not self._conductor.is_paused:
@@ -160,6 +166,12 @@ class Worker:
                     records[0].seq, [r.line for r in records], state_changed=changed
                 )
             self._syncs.set(time.monotonic() + _BACKGROUND_SYNC_S)
+
+    def _call_for_a_person(self) -> None:
+        if (lookout := self._lookout) is not None:
+            alert = lookout.look(self._journal.state, is_paused=self._conductor.is_paused)
+            if alert is not None:
+                notify(self._home, self._config().notify, alert)
 
     def _beat(self) -> None:
         now, is_paused = time.monotonic(), self._conductor.is_paused

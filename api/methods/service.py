@@ -1,4 +1,4 @@
-"""The service."""
+"""The service, and the notifications that it sends."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from nucleic.api.methods.base import Base
+from nucleic.api.results import Finding, NotificationSettings
 from nucleic.core.info import ServiceStatus
 
 if TYPE_CHECKING:
@@ -61,3 +62,14 @@ class ServiceMethods(Base):
         from nucleic.supervisor import installing
 
         return installing.uninstall(self._caller.home, self._caller.env)
+
+    def notification_settings(self) -> NotificationSettings:
+        from nucleic.api import notification_trial
+
+        return notification_trial.settings(self._caller)
+
+    def test_notifications(self) -> list[Finding]:
+        """Sends one by each channel that is on, and says how each fared."""
+        from nucleic.api import notification_trial
+
+        return notification_trial.send_test(self._caller)

@@ -1,7 +1,8 @@
-"""`nucleic doctor`."""
+"""`nucleic doctor` and `nucleic notify`."""
 
 import click
 
+from nucleic.api import Finding
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.spinner import spinning
 from nucleic.core.errors import Exit
@@ -19,10 +20,29 @@ def doctor(call: Invocation) -> int:
     """
     with spinning(call.err, lambda: "Checking"):
         findings = call.client.doctor()
+    return _report(call, findings)
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def notify(call: Invocation) -> int:
+    """Send a test notification by each channel that is on.
+
+    Exits 1 if one fails. The channels are set under [notify] in config.toml.
+    """
+    with spinning(call.err, lambda: "Sending"):
+        findings = call.client.test_notifications()
+    if not findings:
+        call.tell("Every channel is off.")
+    return _report(call, findings)
+
+
+def _report(call: Invocation, findings: list[Finding]) -> int:
     problems = sum(finding.level == "problem" for finding in findings)
     if call.as_json:
         call.out.json([finding.to_dict() for finding in findings])
-    else:
+    elif findings:
         paint, width = call.out.paint, max(len(finding.check) for finding in findings)
         for finding in findings:
             mark = paint(*_MARKS[finding.level])

@@ -1,0 +1,46 @@
+"""Shows and tries the notification settings."""
+
+from dataclasses import replace
+
+from nucleic.api.context import Caller
+from nucleic.api.results import Finding, NotificationSettings
+from nucleic.core.alerts import Alert
+from nucleic.store.config import load_config
+from nucleic.store.runtime import TERMINAL
+from nucleic.workers import notifying
+
+_TRIAL = Alert("finished", "test", "A test of notifications")
+
+
+def settings(caller: Caller) -> NotificationSettings:
+    config = load_config(caller.home).notify
+    return NotificationSettings(on=list(config.on), bell=config.bell)
+
+
+def send_test(caller: Caller) -> list[Finding]:
+    config = load_config(caller.home).notify
+    findings = []
+    if config.bell:
+        has_rung = notifying.ring(caller.env.get(TERMINAL))
+        findings.append(_sent("bell") if has_rung else _skipped("bell", "there is no terminal"))
+    errands = notifying.errands_for(config, _TRIAL, caller.env)
+    if config.desktop and "desktop" not in errands:
+        findings.append(_skipped("desktop", "neither notify-send nor osascript is on the PATH"))
+    if errands:
+        outcomes = notifying.outcomes_of(notifying.start_courier(errands, _TRIAL, caller.env))
+        fix = f"mend it, or turn it off, under [notify] in {caller.home.config_file}"
+        for channel in errands:
+            finding = _sent(channel)
+            if (failure := outcomes.get(channel, "its sender died")) is not None:
+                finding = replace(finding, level="problem", message=f"Failed: {failure}.", fix=fix)
+            findings.append(finding)
+    return findings
+
+
+def _sent(channel: str) -> Finding:
+    return Finding(check=channel, level="ok", message="Sent.", fix=None)
+
+
+def _skipped(channel: str, cause: str) -> Finding:
+    fix = f"if you do without it, set {channel} = false under [notify]"
+    return Finding(check=channel, level="warning", message=f"Not sent: {cause}.", fix=fix)
