@@ -3,6 +3,7 @@
 from nucleic.api.capture_results import ExportedFixture
 from nucleic.api.client import Client
 from nucleic.api.merge_results import MergeResult, PullRequest
+from nucleic.api.process_results import Process
 from nucleic.api.removal_results import Removal
 from nucleic.api.report_results import Report
 from nucleic.api.results import (
@@ -46,6 +47,7 @@ __all__ = [
     "NotificationSettings",
     "NucleicError",
     "Orphan",
+    "Process",
     "PullRequest",
     "Removal",
     "RepoSettings",

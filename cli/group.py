@@ -117,8 +117,14 @@ class LazyGroup(click.Group):
 def nucleic(context: click.Context) -> None:
     """Run coding agents side by side, each in a git worktree of its own.
 
-    With no command, lists the sessions. SESSION is a session's name or id; on a terminal, a
-    unique prefix will do.
+    With no command, opens the dashboard, or without a terminal lists the sessions. SESSION is a
+    session's name or id; on a terminal, a unique prefix will do.
     """
-    if context.invoked_subcommand is None:
+    if context.invoked_subcommand is not None:
+        return
+    if context.obj.can_fill_screen:
+        from nucleic.cli.dashboard.launch import show_local
+
+        show_local()
+    else:
         context.invoke(_load("ls"))

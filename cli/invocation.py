@@ -35,6 +35,11 @@ class Invocation:
     def can_ask(self) -> bool:
         return _stdin_is_terminal() and self.out.is_terminal and not self.as_json
 
+    @property
+    def can_fill_screen(self) -> bool:
+        """Textual draws on stderr, so that must be the terminal too."""
+        return self.can_ask and self.err.is_terminal and os.environ.get("TERM") != "dumb"
+
     def resolve(self, session: str) -> str:
         """A prefix is for people: in a script, a later session could make it ambiguous."""
         by_hand = self.out.is_terminal or (_stdin_is_terminal() and self.err.is_terminal)

@@ -13,7 +13,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.text import printable
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35}
-_CODES |= {"cyan": 36}
+_CODES |= {"cyan": 36, "reverse": 7}
 _ASCII = dict(zip("●•✓✗›→…·─━│▌╭╰", "**+x>>~---||++", strict=True))
 _ERASE_ROW, _UP = "\r\x1b[K", "\x1b[A"
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from nucleic.api.capture_results import ExportedFixture
 from nucleic.api.methods.base import Base, Folder
+from nucleic.api.process_results import Process
 from nucleic.api.results import Finding
 from nucleic.core.info import Session
 
@@ -43,6 +44,12 @@ class DiagnosticMethods(Base):
         from nucleic.api import measuring
 
         return measuring.measure(self._caller)
+
+    def processes(self) -> list[Process]:
+        """The service's processes, the workers and their agents. It watches them for 0.25 s."""
+        from nucleic.api import sampling
+
+        return sampling.processes(self._caller.home)
 
     def set_capture(self, session: str, on: bool) -> Session:
         """On counts from the next turn, and off at once. Either overrides config.toml."""

@@ -72,7 +72,7 @@ def pr(call: Invocation, session: str, gh_args: tuple[str, ...], message: str | 
 
 def _report(call: Invocation, result: MergeResult) -> None:
     if result.exit_code == 0:
-        call.out.line(call.out.paint(*_success(result)))
+        call.out.line(call.out.paint(*success_text(result)))
         return
     err = call.err
     headline = err.paint(f"✗ {result.name} has not landed.", "bold red")
@@ -85,7 +85,7 @@ def _report(call: Invocation, result: MergeResult) -> None:
     err.line(f"{err.paint(label, 'bold')} {err.paint(result.fix or '')}")
 
 
-def _success(result: MergeResult) -> tuple[str, str]:
+def success_text(result: MergeResult) -> tuple[str, str]:
     if result.outcome == "up_to_date":
         return f"· {result.name} has nothing new: {result.target} is up to date.", "dim"
     count = len(result.files)

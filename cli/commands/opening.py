@@ -28,13 +28,13 @@ def open(call: Invocation, session: str) -> None:
     if not call.can_ask:
         message = "`open` needs a terminal, because it hands that over to the agent."
         raise NucleicError("no_terminal", message, f"nucleic send {session} TEXT", Exit.USAGE)
-    with _restored(call.out):
+    with terminal_restored(call.out):
         after = call.client.open(call.resolve(session))
     call.out.line(status_line(call.out, after))
 
 
 @contextlib.contextmanager
-def _restored(screen: Screen) -> Iterator[None]:
+def terminal_restored(screen: Screen) -> Iterator[None]:
     """An agent that is killed leaves the terminal raw."""
     before = termios.tcgetattr(sys.stdin)
     try:

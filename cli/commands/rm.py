@@ -30,7 +30,7 @@ def rm(call: Invocation, sessions: tuple[str, ...], merged: bool, force: bool, p
             code = max(code, call.report(error))
         else:
             if not call.as_json:
-                call.out.line(call.out.paint(_report(done[-1])))
+                call.out.line(call.out.paint(removal_text(done[-1])))
     if call.as_json:
         call.out.json([removal.to_dict() for removal in done])
     if not ids:
@@ -38,7 +38,7 @@ def rm(call: Invocation, sessions: tuple[str, ...], merged: bool, force: bool, p
     return code
 
 
-def _report(removal: Removal) -> str:
+def removal_text(removal: Removal) -> str:
     lines = [f"Removed {removal.name}{' and its transcript' if removal.purged else ''}."]
     if removal.unlanded:
         lines.append(f"  its unlanded work is in {removal.rescue_ref}")

@@ -25,7 +25,7 @@ def trust(call: Invocation, repo: str | None, yes: bool) -> None:
     """Show this repository's .nucleic.toml, and let it take effect."""
     settings = call.client.repo_settings(repo=repo)
     if settings is not None and not call.as_json:
-        call.out.line(_shown(call.out, settings))
+        call.out.line(settings_text(call.out, settings))
     if settings is not None and not settings.trusted:
         if not (yes or (call.can_ask and _agrees(call))):
             raise NucleicError(
@@ -43,7 +43,7 @@ def trust(call: Invocation, repo: str | None, yes: bool) -> None:
         )
 
 
-def _shown(screen: Screen, settings: RepoSettings) -> str:
+def settings_text(screen: Screen, settings: RepoSettings) -> str:
     lines = [screen.paint(revealed(settings.path), "bold")]
     for key, meaning in _MEANINGS.items():
         if (value := getattr(settings, key)) is not None:

@@ -1,7 +1,10 @@
 """Paces the demo, prints it, and holds it to its word."""
 
 import contextlib
+import select
 import signal
+import sys
+import termios
 import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -59,10 +62,19 @@ class Narrator:
 
     def pause(self, beats: int = 1) -> None:
         """For a reader's sake, so a pipe gets none."""
+        self._heed_signal()
         for _ in range(beats):
-            self._heed_signal()
             if self.screen.is_terminal:
                 time.sleep(_BEAT_S)
+
+    def agrees(self, question: str) -> bool:
+        """Enter alone is yes. What was typed before the question is no answer to it."""
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        self.screen.write(f"\n{self.screen.paint(question, 'bold')} [Y/n] ")
+        while not select.select([sys.stdin], [], [], _POLL_S)[0]:
+            self._heed_signal()
+        line = sys.stdin.readline()
+        return bool(line) and line.strip().lower() in ("", "y", "yes")
 
     def until(self, what: str, look: Callable[[], Found | None]) -> Found:
         deadline = time.monotonic() + _PATIENCE_S

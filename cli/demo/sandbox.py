@@ -45,12 +45,16 @@ class Sandbox:
         scripts[cast.CONTINUATION_KEY] = cast.CONTINUATION_SCRIPT
         scripts[cast.FIX_KEY] = cast.FIX_SCRIPT
         (self.root / ".gitconfig").write_text("[user]\nname = Demo\nemail = demo@example.com\n")
-        (self.root / "scripts.json").write_text(json.dumps(scripts))
+        self.write_scripts(scripts)
         for name, text in cast.FILES.items():
             (self.repo / name).write_text(text)
         self.git("init", "--initial-branch=main")
         self.git("add", ".")
         self.git("commit", "-m", "Shop")
+
+    def write_scripts(self, scripts: dict[str, str]) -> None:
+        """A prompt runs the script of the first key that it contains."""
+        (self.root / "scripts.json").write_text(json.dumps(scripts))
 
     def git(self, *arguments: str) -> str:
         done = subprocess.run(

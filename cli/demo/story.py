@@ -20,7 +20,7 @@ from nucleic.core.events import Message, TextDelta
 _SURVIVORS = (ASKER, BYSTANDER)
 
 
-def perform(screen: Screen) -> int:
+def perform(screen: Screen, *, offers_dashboard: bool) -> int:
     narrator = Narrator(screen)
     screen.line(screen.paint("Nucleic demo", "bold"))
     screen.line("The agents are scripted stand-ins. The supervisor, git and the crash are real.")
@@ -30,6 +30,11 @@ def perform(screen: Screen) -> int:
                 story = Story(narrator, box)
                 story.tell()
             story.confirm_nothing_is_left()
+            if offers_dashboard and narrator.agrees("Try the dashboard on stand-in agents?"):
+                from nucleic.cli.demo.playground import play
+
+                play(narrator)
+                narrator.pause(0)
         except (Stopped, NucleicError):
             if narrator.signal is None:  # Else the error is of a child that Ctrl-C also reached.
                 raise

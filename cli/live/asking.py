@@ -59,14 +59,14 @@ class Asking:
             return partial(self._client.deny, self.request.id)
         if questions:
             question = questions[len(self._answers)]
-            line = _chosen(line, question["choices"], question["multiple"])
+            line = chosen(line, question["choices"], question["multiple"])
         self._answers.append(line)
         if len(self._answers) < len(questions):
             return None
         return partial(self._client.answer, self.request.id, *self._answers)
 
 
-def _chosen(line: str, choices: list[str], multiple: bool) -> str:
+def chosen(line: str, choices: list[str], multiple: bool) -> str:
     by_number = {str(number): choice for number, choice in enumerate(choices, 1)}
     numbers = line.replace(",", " ").split() if multiple else [line]
     if numbers and all(number in by_number for number in numbers):

@@ -16,32 +16,44 @@ _PER_SESSION = {
 
 
 def tables(screen: Screen, found: Metrics) -> str:
+    drawn = (draw(screen, found) for draw in (metric_table, _session_table, drift_table))
+    return "\n\n".join(filter(None, drawn))
+
+
+def metric_table(screen: Screen, found: Metrics) -> str:
     rows = [row for metric in found.metrics for row in _rows(metric)]
-    names, tags, values, means = zip(*rows, strict=True)
-    used, drift = found.sessions, found.drift
-    layouts = [
-        [
-            Column("METRIC", names),
-            Column("LABELS", tags, width_min=12),
-            Column("VALUE", values, right=True),
-            Column("MEAN", means, right=True),
-        ],
-        [
-            Column("SESSION", [each.id for each in used]),
-            Column("BACKEND", [each.backend for each in used]),
-            Column("TURNS", [labels.count(each.turns) for each in used], right=True),
-            Column("TOKENS IN", [labels.count(each.tokens_in) for each in used], right=True),
-            Column("TOKENS OUT", [labels.count(each.tokens_out) for each in used], right=True),
-            Column("COST", [labels.cost(each.cost_usd) for each in used], right=True),
-        ],
-        [
-            Column("UNKNOWN SHAPE", [each.shape for each in drift]),
-            Column("BACKEND", [each.backend for each in drift]),
-            Column("VERSION", [each.version for each in drift]),
-            Column("COUNT", [f"{each.count:,}" for each in drift], right=True),
-        ],
+    names, tags, values, means = ([row[index] for row in rows] for index in range(4))
+    columns = [
+        Column("METRIC", names),
+        Column("LABELS", tags, width_min=12),
+        Column("VALUE", values, right=True),
+        Column("MEAN", means, right=True),
     ]
-    return "\n\n".join(filter(None, (table(screen, layout) for layout in layouts)))
+    return table(screen, columns)
+
+
+def _session_table(screen: Screen, found: Metrics) -> str:
+    used = found.sessions
+    columns = [
+        Column("SESSION", [each.id for each in used]),
+        Column("BACKEND", [each.backend for each in used]),
+        Column("TURNS", [labels.count(each.turns) for each in used], right=True),
+        Column("TOKENS IN", [labels.count(each.tokens_in) for each in used], right=True),
+        Column("TOKENS OUT", [labels.count(each.tokens_out) for each in used], right=True),
+        Column("COST", [labels.cost(each.cost_usd) for each in used], right=True),
+    ]
+    return table(screen, columns)
+
+
+def drift_table(screen: Screen, found: Metrics) -> str:
+    drift = found.drift
+    columns = [
+        Column("UNKNOWN SHAPE", [each.shape for each in drift]),
+        Column("BACKEND", [each.backend for each in drift]),
+        Column("VERSION", [each.version for each in drift]),
+        Column("COUNT", [f"{each.count:,}" for each in drift], right=True),
+    ]
+    return table(screen, columns)
 
 
 def _rows(metric: Metric) -> Iterator[tuple[str, str, str, str]]:

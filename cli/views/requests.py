@@ -16,22 +16,29 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def request_card(screen: Screen, request: Approval, rules: Sequence[Rule] = ()) -> str:
-    """Every row has a bar before it, so that a request's text cannot pass for our own."""
-    wish = {"question": "asks", "plan": "proposes a plan"}.get(request.kind)
-    title = f"{request.session_name} {wish or f'wants to use {request.tool}'}"
     risk = f"risk: {request.risk.replace('_', ' ')}" if request.kind == "tool" else None
-    rows = [screen.paint(f"╭ {_on_one_line(title)}", "bold yellow")]
-    bar = screen.paint("│ ", "yellow")
-    width = screen.width and max(10, screen.width - 2)
-    for text, style in _parts(request):
-        for line in revealed(text).removesuffix("\n").split("\n"):
-            pieces = wrapped(line.expandtabs(4) if width else line, width)
-            rows += (bar + screen.paint(piece, style) for piece in pieces)
+    rows = [screen.paint(f"╭ {request_title(request)}", "bold yellow")]
+    rows += request_rows(screen, request)
     rows.append(screen.paint("╰ ", "yellow") + screen.paint(labels.joined(request.id, risk), "dim"))
     rows += (
         screen.paint(f"  always, in this repository: {describe(rule)}", "dim") for rule in rules
     )
     return "\n".join(rows)
+
+
+def request_title(request: Approval) -> str:
+    wish = {"question": "asks", "plan": "proposes a plan"}.get(request.kind)
+    return _on_one_line(f"{request.session_name} {wish or f'wants to use {request.tool}'}")
+
+
+def request_rows(screen: Screen, request: Approval, bar_style: str = "yellow") -> Iterator[str]:
+    """Every row has a bar before it, so that a request's text cannot pass for our own."""
+    bar = screen.paint("│ ", bar_style)
+    width = screen.width and max(10, screen.width - 2)
+    for text, style in _parts(request):
+        for line in revealed(text).removesuffix("\n").split("\n"):
+            pieces = wrapped(line.expandtabs(4) if width else line, width)
+            yield from (bar + screen.paint(piece, style) for piece in pieces)
 
 
 def _parts(request: Approval) -> Iterator[Part]:

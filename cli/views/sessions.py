@@ -20,7 +20,7 @@ def listing(screen: Screen, sessions: Sequence[Session]) -> str:
         [
             Column("NAME", [s.name for s in sessions], ["bold"] * len(sessions), width_min=28),
             Column("STATUS", [labels.status(s) for s in sessions], styles),
-            Column("LINES", [_lines(s) for s in sessions], right=True, drop_order=7),
+            Column("LINES", [lines_changed(s) for s in sessions], right=True, drop_order=7),
             Column("CONFLICTS", conflicts, ["red"] * len(sessions), width_min=9),
             Column("AGENT", [s.agent or "" for s in sessions], drop_order=6),
             Column("REPO", repos, drop_order=4, width_min=12),
@@ -80,7 +80,7 @@ def _tokens(session: Session) -> str:
     return labels.count(sum(known)) if known else ""
 
 
-def _lines(session: Session) -> str:
+def lines_changed(session: Session) -> str:
     if session.landed:
         return "landed"
     if not (session.lines_added or session.lines_removed):
@@ -119,7 +119,7 @@ def _facts(session: Session) -> dict[str, object]:
         "branch": session.branch,
         "base": session.base,
         "target": session.target,
-        "lines": _lines(session),
+        "lines": lines_changed(session),
         "conflicts": ", ".join(session.conflicts),
         "port": session.port,
         "created": labels.local_time(session.created_at),

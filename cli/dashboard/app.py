@@ -1,0 +1,147 @@
+"""The Textual application: it hands keys to `keys`, and shows what `frame` draws."""
+
+import contextlib
+import queue
+import signal
+import sys
+import time
+from collections.abc import Callable, Mapping
+
+from textual import events
+from textual.app import App, ComposeResult
+from textual.containers import Container
+from textual.message import Message
+
+from nucleic.api import Client
+from nucleic.cli.commands.opening import terminal_restored
+from nucleic.cli.dashboard import keys
+from nucleic.cli.dashboard.desk import Desk
+from nucleic.cli.dashboard.frame import Frame, draw
+from nucleic.cli.dashboard.pane import Pane
+from nucleic.cli.screen import Screen
+
+_TICK_S = 0.25
+_WHEEL_ROWS = 3
+
+
+class Posted(Message):
+    def __init__(self, deed: Callable[[], None]) -> None:
+        super().__init__()
+        self.deed = deed
+
+
+class Dashboard(App[None], inherit_bindings=False):
+    TITLE = "Nucleic"
+    ENABLE_COMMAND_PALETTE = False
+    CSS = """
+    Screen { background: ansi_default; color: ansi_default; overflow: hidden; }
+    Pane { height: 0; }
+    #body { height: 1fr; }
+    #body.wide { layout: horizontal; }
+    #body.wide #detail { width: 1fr; margin-left: 2; }
+    """
+
+    def __init__(
+        self,
+        clients: Mapping[str, Client],
+        *,
+        notices: "queue.SimpleQueue[str] | None" = None,
+        folder: str = ".",
+        now: Callable[[], float] = time.monotonic,
+        must_end: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """`clients` maps each host's name to its client, this machine's first."""
+        super().__init__(ansi_color=True)  # The terminal's own colours suit a light theme too.
+        self.desk = Desk(clients, self, notices=notices, folder=folder, now=now)
+        self._must_end = must_end
+        self._frame = Frame([])
+        self._body = Container(id="body")
+        self._panes = {id: Pane(id) for id in ("header", "sessions", "detail", "bar", "footer")}
+
+    def compose(self) -> ComposeResult:
+        yield self._panes["header"]
+        with self._body:
+            yield self._panes["sessions"]
+            yield self._panes["detail"]
+        yield self._panes["bar"]
+        yield self._panes["footer"]
+
+    def on_mount(self) -> None:
+        self.desk.start()
+        self.set_interval(_TICK_S, self._tick)
+        self._redraw()
+
+    def on_unmount(self) -> None:
+        self.desk.stop()
+
+    def on_resize(self) -> None:
+        self.call_later(self._redraw)
+
+    def on_posted(self, message: Posted) -> None:
+        message.deed()
+        self._redraw()
+
+    async def on_event(self, event: events.Event) -> None:
+        """Keys are taken here, in order, so that each meets the state that the last one left."""
+        if isinstance(event, events.Key):
+            key = event.character if event.is_printable and event.character else event.key
+            keys.press(self.desk, key, self.desk.now() - (time.monotonic() - event.time))
+        elif isinstance(event, events.Paste):
+            if self.desk.dialog:  # Pasted text is never taken for keys.
+                self.desk.dialog.paste(event.text)
+        else:
+            await super().on_event(event)
+            return
+        if self.desk.dialog and self.message_queue_size:  # Text typed faster than it is drawn.
+            self.call_later(self._redraw_if_idle)
+        else:
+            self._redraw()
+
+    def on_click(self, event: events.Click) -> None:
+        lines = self._frame.sessions if event.widget is self._panes["sessions"] else []
+        row = event.screen_y - len(self._frame.header)
+        if 0 <= row < len(lines) and (session := lines[row][1]):
+            keys.click(self.desk, session)
+            self._redraw()
+
+    def on_mouse_scroll_up(self) -> None:
+        self._wheel("up")
+
+    def on_mouse_scroll_down(self) -> None:
+        self._wheel("down")
+
+    def post(self, deed: Callable[[], None]) -> None:
+        with contextlib.suppress(RuntimeError):  # The event loop has closed.
+            self.post_message(Posted(deed))
+
+    def lend_terminal(self, work: Callable[[], None]) -> None:
+        before = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the borrower.
+        try:
+            with self.suspend(), terminal_restored(Screen.of(sys.__stdout__)):
+                work()
+        finally:
+            signal.signal(signal.SIGINT, before)
+        self.desk.inbox.covered()
+
+    def _wheel(self, key: str) -> None:
+        dialog = self.desk.dialog
+        for _ in range(_WHEEL_ROWS):
+            (dialog.viewport if dialog else self.desk.detail).scroll(key)
+        self._redraw()
+
+    def _tick(self) -> None:
+        if self._must_end():
+            self.exit()
+        self._redraw()
+
+    def _redraw_if_idle(self) -> None:
+        if not self.message_queue_size:
+            self._redraw()
+
+    def _redraw(self) -> None:
+        frame = self._frame = draw(self.desk, self.size.width, self.size.height)
+        self._body.set_class(frame.sessions_width is not None, "wide")
+        self._panes["sessions"].styles.width = frame.sessions_width
+        self._panes["sessions"].show([row for row, _ in frame.sessions])
+        for id in ("header", "detail", "bar", "footer"):
+            self._panes[id].show(getattr(frame, id))

@@ -1,0 +1,35 @@
+"""Runs the dashboard on this process's terminal."""
+
+import contextlib
+import gc
+import os
+import queue
+import sys
+
+from nucleic.api import Client, NucleicError
+from nucleic.cli.dashboard.app import Dashboard
+
+LOCAL = "local"
+
+_SWITCH_S = 0.001  # A thread that reads a long transcript yields to the keyboard this often.
+
+
+def show_local() -> None:
+    notices: queue.SimpleQueue[str] = queue.SimpleQueue()
+    folder = "."
+    with contextlib.suppress(FileNotFoundError):
+        folder = os.getcwd()
+    show(Dashboard({LOCAL: Client(on_notice=notices.put)}, notices=notices, folder=folder))
+
+
+def show(app: Dashboard) -> None:
+    sys.setswitchinterval(_SWITCH_S)
+    gc.freeze()  # A full collection would otherwise go through every imported module.
+    app.run()
+    if calls := app.desk.calls_under_way:
+        print("Finishing what you began. Ctrl-C leaves now.", file=sys.stderr)
+        for call in calls:
+            call.join()
+    if app.return_code:
+        fix = "report the traceback above; your sessions are not affected"
+        raise NucleicError("internal", "The dashboard met an internal error.", fix)
