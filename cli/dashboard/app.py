@@ -36,7 +36,6 @@ class Dashboard(App[None], inherit_bindings=False):
     CSS = """
     Screen { background: ansi_default; color: ansi_default; overflow: hidden; }
     Pane { height: 0; }
-    #body { height: 1fr; }
     #body.wide { layout: horizontal; }
     #body.wide #detail { width: 1fr; margin-left: 2; }
     """
@@ -84,7 +83,8 @@ class Dashboard(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         """Keys are taken here, in order, so that each meets the state that the last one left."""
         if isinstance(event, events.Key):
-            key = event.character if event.is_printable and event.character else event.key
+            is_text = event.is_printable and not event.key.startswith("alt+")
+            key = event.character if is_text and event.character else event.key
             keys.press(self.desk, key, self.desk.now() - (time.monotonic() - event.time))
         elif isinstance(event, events.Paste):
             if self.desk.dialog:  # Pasted text is never taken for keys.
@@ -140,6 +140,7 @@ class Dashboard(App[None], inherit_bindings=False):
 
     def _redraw(self) -> None:
         frame = self._frame = draw(self.desk, self.size.width, self.size.height)
+        self._body.styles.height = frame.body_height
         self._body.set_class(frame.sessions_width is not None, "wide")
         self._panes["sessions"].styles.width = frame.sessions_width
         self._panes["sessions"].show([row for row, _ in frame.sessions])

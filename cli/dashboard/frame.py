@@ -24,6 +24,7 @@ class Frame:
     detail: list[str] = field(default_factory=list)
     bar: list[str] = field(default_factory=list)  # Messages, then the request or a dialog.
     footer: list[str] = field(default_factory=list)
+    body_height: int = 0  # Of the list and the tabs together.
     sessions_width: int | None = None  # Set when the list stands beside the tabs.
 
 
@@ -36,7 +37,7 @@ def draw(desk: Desk, width: int, height: int) -> Frame:
         frame.header.append(canvas.row(f"Filter: {board.filter} ({shown}) · Esc clears it", "cyan"))
     frame.bar, frame.footer = _bottom(desk, canvas, height - len(frame.header))
     room = max(0, height - len(frame.header) - len(frame.bar) - len(frame.footer))
-    list_room = detail_room = room
+    list_room = detail_room = frame.body_height = room
     if board.selected is None:
         detail_room = 0
     elif desk.is_zoomed:

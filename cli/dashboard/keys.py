@@ -136,7 +136,8 @@ def press(desk: Desk, key: str, typed_at: float) -> None:
     """`key` is a character, or Textual's name for any other key."""
     desk.messages.clear()
     if dialog := desk.dialog:
-        if key in ("escape", "ctrl+c") or (key == "q" and not isinstance(dialog, Form)):
+        is_leaving = key == "q" or key.startswith("alt+")  # Esc and a quick key read as Alt.
+        if key in ("escape", "ctrl+c") or (is_leaving and not isinstance(dialog, Form)):
             desk.close(dialog)
         else:
             dialog.press(key)
