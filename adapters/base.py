@@ -136,6 +136,9 @@ class Adapter(ABC):
         """The agent's own interface on `resume_id`. None where Nucleic knows of none."""
         return None
 
+    def terminal_environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        return dict(inherited)
+
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         return dict(inherited)
 

@@ -68,6 +68,7 @@ def _command(caller: Caller, state: State) -> tuple[list[str], str, dict[str, st
     if (argv := adapter.terminal_argv()) is None:
         message = f"{name} was not opened, because Nucleic knows no terminal interface of {agent}."
         raise NucleicError("unsupported", message, f"nucleic attach {name}", Exit.REFUSED)
+    env = adapter.terminal_environment(env)
     env = {key: value for key, value in env.items() if not key.startswith(_OF_THE_TERMINAL)}
     env |= {key: value for key, value in caller.env.items() if key.startswith(_OF_THE_TERMINAL)}
     return argv, adapter.launch.cwd, env | {"PWD": adapter.launch.cwd}

@@ -24,8 +24,13 @@ def main() -> None:
     elif sys.argv[1:] == ["auth", "status"]:
         print(json.dumps({"loggedIn": not engine.logged_out()}, indent=2))
         sys.exit(engine.logged_out())
+    elif (options := _options()).print or options.resume is None:
+        _check(options)
+        _serve(options)
     else:
-        _serve(_options())
+        from nucleic.fake_clis.terminal import converse
+
+        converse(AGENT, options.resume)
 
 
 def _options() -> argparse.Namespace:
@@ -36,12 +41,15 @@ def _options() -> argparse.Namespace:
         parser.add_argument(f"--{flag}")
     parser.add_argument("--model", default="fake-model")
     options, _users_own = parser.parse_known_args()
+    return options
+
+
+def _check(options: argparse.Namespace) -> None:
     for name, value in _REQUIRED.items():
         if getattr(options, name) != value:
             stdio.die(f"--{name.replace('_', '-')} is missing or wrong", 1)
     if options.permission_prompt_tool is None:
         stdio.die("--permission-prompt-tool is missing", 1)
-    return options
 
 
 def _serve(options: argparse.Namespace) -> None:

@@ -10,7 +10,7 @@ from nucleic.fake_clis.engine import Engine, begin_session, logged_out
 from nucleic.fake_clis.records import Conversation
 from nucleic.fake_clis.wire import Call, Ending, Json, Prompt, Reply, Result, Verdict, Wire, new_id
 
-_AGENT = "codex"
+AGENT = "codex"
 _INVALID_REQUEST = -32600
 
 
@@ -20,7 +20,7 @@ class Refused(Exception):
 
 class CodexWire(Wire):
     def __init__(self) -> None:
-        self.engine = Engine(self, Conversation(_AGENT))
+        self.engine = Engine(self, Conversation(AGENT))
         self._initialized = False
         self._began = False
         self._turn_ids: dict[str | None, str] = {}  # By subagent, for turns that were announced.
@@ -78,12 +78,12 @@ class CodexWire(Wire):
 
     def _start_thread(self, params: Json) -> Json:
         self._begin()
-        self.engine.conversation = Conversation(_AGENT)
+        self.engine.conversation = Conversation(AGENT)
         return shapes.opened_thread(self.engine.conversation.id, params)
 
     def _resume_thread(self, params: Json) -> Json:
         self._begin()
-        conversation = Conversation.resume(_AGENT, params["threadId"])
+        conversation = Conversation.resume(AGENT, params["threadId"])
         if conversation is None:
             raise Refused(f"no rollout found for thread id {params['threadId']}")
         self.engine.conversation = conversation

@@ -8,6 +8,7 @@ from nucleic.adapters.acp import actions
 from nucleic.adapters.acp.adapter import AcpAdapter
 from nucleic.adapters.acp.link import members, objects, string
 from nucleic.adapters.acp.spending import count
+from nucleic.adapters.arguments import without
 from nucleic.adapters.base import Launch
 from nucleic.core.calls import Action, Capabilities
 from nucleic.core.events import Request, Usage
@@ -20,10 +21,13 @@ _USER_POLICIES = "~/.gemini/policies"  # Gemini expands this, and minds GEMINI_C
 _IN_FOLDER = re.compile(r"\[in ([^\]]+)\](?: \([^\]]*\))?(?: \[background\])?")
 _PLAN_FILE = re.compile(r"/.*/\.gemini/tmp/[\w-]+/([\w-]+)/plans/[\w-]+\.md")
 _MODE_UPDATE = re.compile(r"\[MODE_UPDATE\] \w+")
+_PROTOCOL = ("--acp", "--experimental-acp")
 
 
 class GeminiAdapter(AcpAdapter):
     capabilities = Capabilities(plan_mode=True, resume=True)
+    reports_cost = "never"
+    reports_tokens = "turn_end"
     login_fix = "run gemini and sign in, or export GEMINI_API_KEY"
     install_fix = "npm install -g @google/gemini-cli"
     account_variables = ("GEMINI_CLI_HOME", "GEMINI_API_KEY", "GOOGLE_API_KEY")
@@ -43,6 +47,17 @@ class GeminiAdapter(AcpAdapter):
         policies = ["--admin-policy", _USER_POLICIES, "--admin-policy", str(_POLICY)]
         given = super().argv()
         return [*given, *([] if "--acp" in given else ["--acp"]), *policies]
+
+    def terminal_argv(self) -> list[str]:
+        launch = self.launch
+        model = [f"--model={launch.model}"] if launch.model else []
+        mode = ["--approval-mode=plan"] if launch.plan else []
+        # Gemini takes a repeated flag for a list, and refuses --yolo beside a mode.
+        replaced = (*(("-m", "--model") if model else ()), *(("--approval-mode",) if mode else ()))
+        dropped = (*_PROTOCOL, *(("-y", "--yolo") if mode else ()))
+        own = without(launch.args, dropped, replaced)
+        program = without(launch.program, _PROTOCOL, replaced)  # A -y here may be npx's.
+        return [*program, *own, f"--resume={launch.resume_id}", *model, *mode]
 
     def _vet(self, agent_name: str) -> None:
         return None

@@ -11,6 +11,7 @@ from nucleic.adapters.acp.adapter import AcpAdapter
 from nucleic.adapters.acp.link import RequestId, members, string
 from nucleic.adapters.acp.permissions import option
 from nucleic.adapters.acp.spending import amount, count
+from nucleic.adapters.arguments import without
 from nucleic.adapters.base import Launch, Unusable
 from nucleic.core.calls import Action, Capabilities
 from nucleic.core.errors import NucleicError
@@ -28,6 +29,8 @@ _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to):([^\n]*)")
 
 class OpencodeAdapter(AcpAdapter):
     capabilities = Capabilities(deny_message=True, plan_mode=True, cost=True, resume=True)
+    reports_cost = "each_call"
+    reports_tokens = "each_call"
     login_fix = "opencode auth login"
     install_fix = "npm install -g opencode-ai"
     account_variables = ("XDG_DATA_HOME", "OPENCODE_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY")
@@ -45,6 +48,15 @@ class OpencodeAdapter(AcpAdapter):
     def argv(self) -> list[str]:
         given = super().argv()
         return given if "acp" in given else [*self.launch.program, "acp", *self.launch.args]
+
+    def terminal_argv(self) -> list[str]:
+        launch = self.launch
+        return [
+            *without(super().argv(), ("acp",), ("--cwd",)),
+            f"--session={launch.resume_id}",
+            *([f"--model={launch.model}"] if launch.model else []),
+            *(["--agent=plan"] if launch.plan else []),
+        ]
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         config = _inline_config(inherited.get(_CONFIG) or "{}")

@@ -79,6 +79,12 @@ class ClaudeAdapter(Adapter):
     def argv(self) -> list[str]:
         return command_line.argv(self.launch)
 
+    def terminal_argv(self) -> list[str]:
+        return command_line.terminal_argv(self.launch)
+
+    def terminal_environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        return command_line.terminal_environment(inherited)
+
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         self._sends_own_headers = bool(inherited.get("ANTHROPIC_CUSTOM_HEADERS"))
         self._own_files.folder = own_files.config_folder(inherited)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from nucleic.adapters.arguments import without
 from nucleic.adapters.base import Launch, LoginProbe
 from nucleic.adapters.claude import mcp
 from nucleic.core.errors import Exit, NucleicError
@@ -43,6 +44,15 @@ _REFUSED_FLAGS = {
     ),
 }
 
+_PRINT_ONLY = (
+    *("--print", "-p", "--allow-account-switch", "--forward-subagent-text"),
+    *("--include-hook-events", "--include-partial-messages", "--replay-user-messages"),
+)
+_PRINT_ONLY_WITH_VALUE = (
+    *("--json-schema", "--max-budget-usd"),
+    *("--max-turns", "--permission-prompts"),
+)
+
 _DROPPED_VARIABLES = (
     "CLAUDECODE",  # This and the next come from a surrounding Claude Code.
     "CLAUDE_CODE_SESSION_ID",
@@ -66,13 +76,28 @@ def argv(launch: Launch) -> list[str]:
         f"--permission-prompt-tool={mcp.PROMPT_TOOL if launch.endpoint else 'stdio'}",
         f"--resume={resume_id}" if resume_id else f"--session-id={launch.new_id}",
         *launch.args,
+        *_model_and_mode(launch),
+    ]
+
+
+def terminal_argv(launch: Launch) -> list[str]:
+    own = without(launch.args, _PRINT_ONLY, _PRINT_ONLY_WITH_VALUE)
+    return [*launch.program, f"--resume={launch.resume_id}", *own, *_model_and_mode(launch)]
+
+
+def _model_and_mode(launch: Launch) -> list[str]:
+    return [
         *([f"--model={launch.model}"] if launch.model else []),
         *(["--permission-mode=plan"] if launch.plan else []),
     ]
 
 
+def terminal_environment(inherited: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in inherited.items() if name not in _DROPPED_VARIABLES}
+
+
 def environment(inherited: Mapping[str, str]) -> dict[str, str]:
-    kept = {name: value for name, value in inherited.items() if name not in _DROPPED_VARIABLES}
+    kept = terminal_environment(inherited)
     return kept | {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"} | _RETURN_TO_FOLDER
 
 

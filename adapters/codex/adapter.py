@@ -7,7 +7,7 @@ from nucleic.adapters.base import Adapter, Launch, LoginProbe, ResumeRefused, Un
 from nucleic.adapters.codex import handshake, usage
 from nucleic.adapters.codex.approvals import Approvals
 from nucleic.adapters.codex.endings import LOGIN_FIX
-from nucleic.adapters.codex.flags import Flags, read_flags
+from nucleic.adapters.codex.flags import Flags, read_flags, terminal_argv
 from nucleic.adapters.codex.link import Link
 from nucleic.adapters.codex.notifications import Notifications
 from nucleic.adapters.codex.threads import Threads
@@ -49,6 +49,9 @@ class CodexAdapter(Adapter):
 
     def argv(self) -> list[str]:
         return [*self.launch.program, "app-server", *self._flags.server_args]
+
+    def terminal_argv(self) -> list[str]:
+        return terminal_argv(self.launch)
 
     def bypass(self) -> str | None:
         if self._flags.reviewer != "user":

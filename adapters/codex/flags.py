@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from nucleic.adapters.arguments import without
 from nucleic.adapters.base import Launch
 from nucleic.core.errors import Exit, NucleicError
 
@@ -66,6 +67,17 @@ def read_flags(launch: Launch) -> Flags:
         os.path.normpath(os.path.join(launch.cwd, folder)) for folder in flags.added_folders
     ]
     return flags
+
+
+def terminal_argv(launch: Launch) -> list[str]:
+    """Codex refuses a flag that is given twice."""
+    pairs = map(_split, launch.args)
+    spelled_out = (name if value is None else f"{name}={value}" for name, value in pairs)
+    own = without(spelled_out, ("--no-daemon",), ("--model",))
+    model = read_flags(launch).model
+    # Its shared server would keep the conversation, and go on working, after the interface exits.
+    resume = ("resume", str(launch.resume_id), "--no-daemon")
+    return [*launch.program, *resume, *own, *([f"--model={model}"] if model else [])]
 
 
 def _split(arg: str) -> tuple[str, str | None]:

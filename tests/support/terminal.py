@@ -15,10 +15,16 @@ from tests.support.waiting import until
 _LOGIN = "import os, sys; os.login_tty(os.dup(0)); os.execv(sys.argv[1], sys.argv[1:])"
 
 
+class _Screen(pyte.Screen):
+    def select_graphic_rendition(self, *attributes, private=False):
+        if not private:  # Gemini CLI asks about key modifiers so, which pyte cannot take.
+            super().select_graphic_rendition(*attributes)
+
+
 class Terminal:
     def __init__(self, argv, env, cwd, columns=100, typed_ahead=""):
         self.raw = b""
-        self._screen = pyte.Screen(columns, 100)
+        self._screen = _Screen(columns, 100)
         self._stream = pyte.ByteStream(self._screen)
         self._master, slave = pty.openpty()
         termios.tcsetwinsize(slave, (100, columns))
