@@ -2,10 +2,11 @@
 
 import time
 
-from nucleic.adapters.base import Adapter
+from nucleic.adapters.registry import ADAPTERS, adapter_name
 from nucleic.api.context import Caller
 from nucleic.core.admission import over_budget
 from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.events import AgentSpec
 from nucleic.core.limits import BUDGET_MAX
 from nucleic.core.spending import Budget, Excess
 from nucleic.core.state import State
@@ -38,15 +39,16 @@ def day_budget(home: Home, day: str) -> Budget:
     return load_config(home).budget.day.changed_by(usage.set_for(home, day))
 
 
-def warnings(home: Home, agent: str, adapter: Adapter, budget: Budget) -> list[str]:
+def warnings(home: Home, agent: AgentSpec, budget: Budget) -> list[str]:
     """Where this agent's reports are too coarse for the budgets that it is under."""
     bounds = day_budget(home, usage.day_of(time.time())).changed_by(budget)
+    adapter = ADAPTERS[adapter_name(agent)]
     measures = (
         (bounds.usd, adapter.reports_cost, "cost", "dollars"),
         (bounds.tokens, adapter.reports_tokens, "tokens", "tokens"),
     )
     return [
-        _LIMITS[when].format(agent=agent, what=what, unit=unit)
+        _LIMITS[when].format(agent=agent.name, what=what, unit=unit)
         for bound, when, what, unit in measures
         if bound is not None and when in _LIMITS
     ]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,7 +27,10 @@ from nucleic.workers.launching import plan_launch, session_environment
 from nucleic.worktrees.git import WORK_TIMEOUT_S
 
 # The terminal is the caller's, and not the one that the session was started from.
-_OF_THE_TERMINAL = ("TERM", "COLOR", "NO_COLOR", "TMUX", "STY", "COLUMNS", "LINES", "LANG", "LC_")
+_OF_THE_TERMINAL = re.compile(
+    r"(TERM|LC|TMUX|ZELLIJ|KITTY|ITERM|WEZTERM|GHOSTTY|VTE)(_.*)?|TERMINFO(_DIRS)?|STY|LANG(UAGE)?"
+    r"|COLORTERM|COLORFGBG|(NO|FORCE)_COLOR|COLUMNS|LINES|(WAYLAND_)?DISPLAY|XAUTHORITY"
+)
 
 # Has a pid to record before the agent runs, and takes the marker only once the old one is gone.
 _GATE = """
@@ -69,8 +73,8 @@ def _command(caller: Caller, state: State) -> tuple[list[str], str, dict[str, st
         message = f"{name} was not opened, because Nucleic knows no terminal interface of {agent}."
         raise NucleicError("unsupported", message, f"nucleic attach {name}", Exit.REFUSED)
     env = adapter.terminal_environment(env)
-    env = {key: value for key, value in env.items() if not key.startswith(_OF_THE_TERMINAL)}
-    env |= {key: value for key, value in caller.env.items() if key.startswith(_OF_THE_TERMINAL)}
+    env = {key: value for key, value in env.items() if not _OF_THE_TERMINAL.fullmatch(key)}
+    env |= {key: value for key, value in caller.env.items() if _OF_THE_TERMINAL.fullmatch(key)}
     return argv, adapter.launch.cwd, env | {"PWD": adapter.launch.cwd}
 
 

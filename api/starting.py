@@ -112,7 +112,7 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
         if error.code != "no_answer":
             Runtime.of(caller.home).environment_file(session_id).unlink(missing_ok=True)
         raise
-    for warning in budgeting.warnings(caller.home, agent_name, adapter, budget):
+    for warning in budgeting.warnings(caller.home, spec, budget):
         caller.notify(warning)
     rights.point_to_import(caller, place)
     if wish.worktree and repository.has_uncommitted_changes(git):

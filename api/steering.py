@@ -1,6 +1,6 @@
 """Commands to a session that exists: send, interrupt, resume, kill."""
 
-from nucleic.api.budgeting import make_room
+from nucleic.api.budgeting import make_room, warnings
 from nucleic.api.commanding import DEADLINE_S, submit
 from nucleic.api.context import Caller
 from nucleic.api.environment import save_environment
@@ -41,7 +41,11 @@ def resume(caller: Caller, folder: SessionFolder, budget: Budget, for_today: Bud
     if not (state.archived or state.external):  # The session refuses those itself.
         make_room(caller, state, budget, for_today)
     bring_environment(caller, folder)
-    return submit_to_worker(caller, folder, Resume(budget=budget))
+    session = submit_to_worker(caller, folder, Resume(budget=budget))
+    if budget or for_today:
+        for warning in warnings(caller.home, state.setup.agent, budget):
+            caller.notify(warning)
+    return session
 
 
 def kill(caller: Caller, folder: SessionFolder) -> Session:

@@ -9,7 +9,7 @@ from datetime import date
 
 from nucleic.api.budgeting import day_budget
 from nucleic.api.context import Caller
-from nucleic.api.days import parse_day
+from nucleic.api.days import bad_date, parse_day
 from nucleic.api.usage_results import Usage, UsageTotal
 from nucleic.core.spending import Spent
 from nucleic.store import snapshot, usage
@@ -25,7 +25,9 @@ class _Row:
 def total_up(caller: Caller, since: str | date | None, until: str | date | None) -> Usage:
     home, today = caller.home, usage.day_of(time.time())
     first = "" if since is None else parse_day(since, "--since", None).isoformat()
-    last = "9" if until is None else parse_day(until, "--until", None).isoformat()
+    last = (date.max if until is None else parse_day(until, "--until", None)).isoformat()
+    if first > last:
+        raise bad_date(f"--since {first} is after --until {last}.", "swap them")
 
     def rows_of(day: str) -> list[_Row]:
         return [_Row(day, session, share) for session, share in usage.shares(home, day)]

@@ -8,6 +8,7 @@ from click.shell_completion import CompletionItem, shell_complete
 
 from nucleic.api import Client, NucleicError
 from nucleic.cli.group import LazyGroup
+from nucleic.cli.invocation import INTERRUPTED
 from nucleic.core.text import cut, one_line, revealed
 
 VARIABLE = "_NUCLEIC_COMPLETE"
@@ -42,7 +43,10 @@ _BY_PARAMETER: dict[str | None, Callable[[Client], Offers]] = {
 
 def complete(root: LazyGroup, instruction: str) -> int:
     root.on_load = _teach
-    return shell_complete(root, {}, "nucleic", VARIABLE, instruction)
+    try:
+        return shell_complete(root, {}, "nucleic", VARIABLE, instruction)
+    except KeyboardInterrupt:  # A traceback would land in the line that is being typed.
+        return INTERRUPTED
 
 
 def _teach(command: click.Command) -> None:

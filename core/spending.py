@@ -1,5 +1,6 @@
 """What has been spent, and what may be."""
 
+import math
 from typing import Literal, Self, TypeVar
 
 from nucleic.core.model import Model
@@ -42,7 +43,8 @@ class Excess(Model):
     def raising_command(self, session: str) -> str:
         option = "--budget" if self.scope == "session" else "--day-budget"
         more = self.spent + self.budget
-        value = f"{more:.0f}" if self.unit == "tokens" else _dollars(more)
+        cents = math.floor(round(self.spent * 100, 6)) + 1  # Rounding must not undo the raise.
+        value = f"{more:.0f}" if self.unit == "tokens" else f"{max(more, cents / 100):.2f}"
         return f"nucleic resume {session} {option}-{self.unit} {value}"
 
 

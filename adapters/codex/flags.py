@@ -27,7 +27,8 @@ _LONG_NAMES = {
     "--yolo": "--dangerously-bypass-approvals-and-sandbox",
 }
 _FLAG_FOR_KEY = {"sandbox_mode": "--sandbox", "approval_policy": "--ask-for-approval"}
-_PASSED_WITH_VALUE = ("--enable", "--disable", "--code-mode-host", "--cloud-skills-snapshot")
+_SERVER_ONLY = ("--code-mode-host", "--cloud-skills-snapshot")
+_PASSED_WITH_VALUE = ("--enable", "--disable", *_SERVER_ONLY)
 _TERMINAL_ONLY = ("--no-alt-screen", "--no-daemon")
 _REFUSED = {
     **dict.fromkeys(("--cd", "--worktree"), "Nucleic chooses the folder that Codex works in"),
@@ -70,14 +71,30 @@ def read_flags(launch: Launch) -> Flags:
 
 
 def terminal_argv(launch: Launch) -> list[str]:
-    """Codex refuses a flag that is given twice."""
-    pairs = map(_split, launch.args)
-    spelled_out = (name if value is None else f"{name}={value}" for name, value in pairs)
-    own = without(spelled_out, ("--no-daemon",), ("--model",))
-    model = read_flags(launch).model
-    # Its shared server would keep the conversation, and go on working, after the interface exits.
-    resume = ("resume", str(launch.resume_id), "--no-daemon")
-    return [*launch.program, *resume, *own, *([f"--model={model}"] if model else [])]
+    """Built from what the flags came to, as the interface refuses repeats and `untrusted`."""
+    flags = read_flags(launch)
+    # That flag brings a policy and a sandbox of its own, and goes with no other.
+    is_reviewed = flags.reviewer != "user" and flags.sandbox is None
+    settings = {
+        "--model": flags.model,
+        "--local-provider": flags.provider,
+        "--sandbox": flags.sandbox,
+        "--ask-for-approval": None if is_reviewed or flags.policy == "untrusted" else flags.policy,
+    }
+    switches = {
+        # Its shared server would keep the conversation, and work on, after the interface exits.
+        "--no-daemon": True,
+        "--no-alt-screen": "--no-alt-screen" in launch.args,
+        "--oss": flags.local_model,
+        "--approve-for-me": is_reviewed,
+    }
+    return [
+        *(*launch.program, "resume", str(launch.resume_id)),
+        *(name for name, is_on in switches.items() if is_on),
+        *(f"{name}={value}" for name, value in settings.items() if value),
+        *(f"--add-dir={folder}" for folder in flags.added_folders),
+        *without(flags.server_args, (), _SERVER_ONLY),
+    ]
 
 
 def _split(arg: str) -> tuple[str, str | None]:

@@ -22,8 +22,9 @@ _PLAIN_TERMINAL = "\x1b[?25h\x1b[?1000;1002;1003;1006;1004;2004l\x1b[<u\x1b[0m\x
 def open(call: Invocation, session: str) -> None:
     """Go on in the agent's own terminal interface.
 
-    It is the same conversation, in the same worktree. The agent asks you itself there, so neither
-    Nucleic's rules nor its budgets apply. When it exits, the session takes a checkpoint.
+    It is the same conversation, in the same worktree. The agent's own settings decide what it asks
+    there, and neither Nucleic's rules nor its budgets apply. When it exits, the session takes a
+    checkpoint.
     """
     if not call.can_ask:
         message = "`open` needs a terminal, because it hands that over to the agent."

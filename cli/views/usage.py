@@ -13,7 +13,7 @@ def report(screen: Screen, usage: Usage) -> str:
     parts = [_table(screen, title, totals) for title, totals in groups.items()]
     lines = [f"In all: {_sum(usage.total, None, None)}", f"Today: {today(usage)}"]
     if unpriced := usage.total.sessions_without_cost:
-        lines.append(f"+ leaves out {unpriced} session(s) whose agent reported no cost.")
+        lines.append(f"Costs leave out {unpriced} session(s) whose agent reported none.")
     return "\n\n".join([*parts, screen.paint("\n".join(lines))])
 
 
@@ -31,6 +31,8 @@ def _sum(total: UsageTotal, budget_usd: float | None, budget_tokens: int | None)
 
 
 def _cost(total: UsageTotal) -> str:
+    if total.cost_usd is None:
+        return ""
     return labels.cost(total.cost_usd) + ("+" if total.sessions_without_cost else "")
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import signal
 
@@ -11,6 +12,8 @@ from nucleic.api import NucleicError
 from tests.support.harness import SCRIPTS, is_alive
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
+
+PATH = os.environ["PATH"]  # The harness replaces it.
 
 
 @contextlib.contextmanager
@@ -65,11 +68,36 @@ def test_it_comes_back_whatever_is_killed_and_nothing_is_left(nucleic, victim):
 
 
 @pytest.mark.long
-def test_tab_completes_a_command_and_an_approval_in_bash(nucleic):
-    request = nucleic.approval(nucleic.run("RUN: touch x"))
-    env = nucleic.env | {"PATH": f"{nucleic.env['PATH']}:{SCRIPTS}", "PS1": "ready> "}
+def test_the_interface_has_the_sessions_keys_and_the_callers_terminal(nucleic):
+    started_in = nucleic.client_with(LANGSMITH_KEY="session's", TERM_PROGRAM="old", CLAUDECODE="1")
+    session = started_in.run("SAY: first", agent="claude", repo=nucleic.repo)
+    nucleic.settle(session)
+    nucleic.env |= {"LANGSMITH_KEY": "caller's", "TERM_PROGRAM": "new"}
+    with opened(nucleic, session) as (terminal, _):
+        terminal.type("RUN: echo $LANGSMITH_KEY/$TERM_PROGRAM/$CLAUDECODE/\n/exit\n")
+        terminal.see("session's/new//")
+        assert terminal.exit_code() == 0
 
-    terminal = Terminal([shutil.which("bash"), "--norc"], env, nucleic.repo)
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("shell", "bare", "set_up"),
+    [
+        ("bash", "--norc", 'eval "$(nucleic completion bash)"'),
+        ("zsh", "-f", 'autoload -U compinit; compinit -Du; eval "$(nucleic completion zsh)"'),
+        ("fish", "--no-config", "nucleic completion fish | source"),
+    ],
+)
+def test_tab_completes_a_command_a_session_and_an_approval(nucleic, shell, bare, set_up):
+    program = shutil.which(shell, path=PATH) or pytest.skip(f"{shell} is not installed")
+    request = nucleic.approval(nucleic.run("RUN: touch x", name="asker"))
+    env = nucleic.env | {"PATH": f"{nucleic.env['PATH']}:{SCRIPTS}"}
+
+    terminal = Terminal([program, bare], env, nucleic.repo)
     with contextlib.closing(terminal):
-        terminal.type('eval "$(nucleic completion bash)"\nnucleic den\t\t')
+        terminal.type(f"{set_up}; echo is''ready\n")
+        terminal.see("isready")
+        terminal.type("nucleic den\t\t")
         terminal.see(f"nucleic deny {request.id}")
+        terminal.type("\x15nucleic open as\t")
+        terminal.see("nucleic open asker")

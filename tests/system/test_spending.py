@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from nucleic.api import Client, NucleicError
+from nucleic.core.spending import Excess
 
 
 def test_budgets_stop_sessions_until_raised_and_usage_outlasts_a_purge(nucleic):
@@ -16,8 +17,10 @@ def test_budgets_stop_sessions_until_raised_and_usage_outlasts_a_purge(nucleic):
     with pytest.raises(NucleicError) as raised:
         nucleic.client.resume(codex.id)
     assert (raised.value.code, raised.value.exit_code) == ("over_budget", 5)
-    nucleic.cli(*raised.value.fix.split()[1:-1], 900)
+    raising = nucleic.cli(*raised.value.fix.split()[1:-1], 900, "--budget-usd", 2)
+    assert "codex reports no cost" in raising.stderr
     nucleic.settle(codex)
+    assert "+" not in nucleic.cli("usage").stdout
 
     claude = nucleic.run("SAY: a\n" * 9 + f"HOLD: {never}")
     assert nucleic.settle(claude, "limited").over_budget == "day"
@@ -41,3 +44,17 @@ def test_budgets_stop_sessions_until_raised_and_usage_outlasts_a_purge(nucleic):
 def test_a_budget_that_could_never_bind_is_refused(tmp_path, value):
     with pytest.raises(NucleicError, match="--budget-usd must be a number above 0"):
         Client(tmp_path, env={}).run("task", budget_usd=value)
+
+
+def test_days_in_the_wrong_order_are_refused(tmp_path):
+    with pytest.raises(NucleicError, match="is after --until"):
+        Client(tmp_path, env={}).usage(since="2026-02-02", until="2026-02-01")
+
+
+@pytest.mark.parametrize(
+    ("budget", "spent", "offered"),
+    [(5, 5.2, "10.20"), (0.001, 0.503, "0.51"), (1e-9, 0.29, "0.30")],
+)
+def test_the_offered_budget_is_above_what_is_spent(budget, spent, offered):
+    excess = Excess(scope="session", unit="usd", budget=budget, spent=spent)
+    assert excess.raising_command("s") == f"nucleic resume s --budget-usd {offered}"

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from unittest import mock
 
 import click
 import pytest
@@ -45,3 +46,10 @@ def test_tab_offers(typed, offered, monkeypatch, capsys, tmp_path):
     monkeypatch.setattr(os, "environ", {"NUCLEIC_HOME": str(tmp_path), **words})
     assert complete(nucleic, "bash_complete") == 0
     assert re.findall("plain,(.*)", capsys.readouterr().out) == offered
+
+
+def test_ctrl_c_during_completion_prints_nothing(monkeypatch, capsys, tmp_path):
+    monkeypatch.setattr(Client, "sessions", mock.Mock(side_effect=KeyboardInterrupt))
+    words = {"COMP_WORDS": "nucleic show ", "COMP_CWORD": "2"}
+    monkeypatch.setattr(os, "environ", {"NUCLEIC_HOME": str(tmp_path), **words})
+    assert (complete(nucleic, "bash_complete"), *capsys.readouterr()) == (130, "", "")
