@@ -6,7 +6,7 @@ AGENTS := build/agents/.ready
 JOBS ?= $(shell $(PYTHON) -c "import os; print(min(8, os.cpu_count() + 1))")
 PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
 
-.PHONY: setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
+.PHONY: bench-dashboard picture screens setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
 
 setup: $(READY) build/view/nucleic
 
@@ -51,6 +51,15 @@ chaos: setup
 
 test-agents: setup $(AGENTS)
 	scripts/isolated $(PYTEST) tests/agents
+
+bench-dashboard: setup
+	scripts/isolated "$(BIN)/python" -m benchmarks.dashboard
+
+screens: setup
+	NUCLEIC_UPDATE_SCREENS=1 "$(BIN)/pytest" -q tests/unit/dashboard
+
+picture: setup
+	"$(BIN)/python" scripts/make_picture.py docs/dashboard.svg
 
 test-install: setup
 	scripts/check-install

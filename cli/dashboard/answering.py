@@ -7,7 +7,7 @@ from functools import partial
 from nucleic.api import Client, NucleicError
 from nucleic.cli.dashboard import bar
 from nucleic.cli.dashboard.desk import Desk
-from nucleic.cli.dashboard.dialogs import Dialog, Form
+from nucleic.cli.dashboard.dialogs import Dialog, Form, Offer
 from nucleic.cli.dashboard.fields import Field
 from nucleic.cli.dashboard.hosts import Request
 from nucleic.cli.live.asking import chosen
@@ -33,8 +33,10 @@ def press(desk: Desk, key: str, typed_at: float) -> None:
             _send(desk, request, "Answered", lambda c: c.answer(request.approval.id, *choice))
     elif key in bar.offers(request):
         # The end of a command, or a rule to save, matters as much as what the bar has room for.
-        if inbox.is_cut and (key == "a" or (key == "y" and request.approval.command is not None)):
-            _read(desk, request)
+        approval = request.approval
+        may_be_skimmed = approval.command is None and bool(approval.diff or approval.plan)
+        if inbox.is_cut and (key == "a" or (key == "y" and not may_be_skimmed)):
+            _read(desk, request, key)
         elif key in "ya" and bar.needs_second_key(request.approval):
             inbox.to_confirm = key
         else:
@@ -89,17 +91,25 @@ def _send(desk: Desk, request: Request, verb: str, work: Work) -> None:
     desk.call(request.host, work, lambda _: desk.say(said), failed)
 
 
-def _read(desk: Desk, request: Request) -> None:
+def _read(desk: Desk, request: Request, first_key: str | None = None) -> None:
+    """`first_key` was meant to allow it. Tapping that twice must not skip the reading."""
+
+    def await_second(key: str) -> None:
+        second = f"{bar.offers(request)[key]} (Shift-Y)", partial(_act, desk, request, key)
+        reader.offers = {bar.CONFIRM_KEY: second} | {k: offers[k] for k in offers if k not in "ya"}
+
     def choose(key: str) -> None:
         if key in "ya" and bar.needs_second_key(request.approval):
-            words = f"really {bar.offers(request)[key]} (Shift-Y)"
-            reader.offers = offers | {bar.CONFIRM_KEY: (words, partial(_act, desk, request, key))}
-            reader.offers = {k: offer for k, offer in reader.offers.items() if k not in "ya"}
+            await_second(key)
         else:
             _act(desk, request, key)
 
-    offers = {key: (words, partial(choose, key)) for key, words in bar.offers(request).items()}
+    offers: dict[str, Offer] = {
+        key: (words, partial(choose, key)) for key, words in bar.offers(request).items()
+    }
     reader = Dialog(_title(request), partial(bar.whole, request), offers, is_full=True)
+    if first_key:
+        await_second(first_key)
     desk.open(reader)
 
 

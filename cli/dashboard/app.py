@@ -16,6 +16,7 @@ from nucleic.api import Client
 from nucleic.cli.commands.opening import terminal_restored
 from nucleic.cli.dashboard import keys
 from nucleic.cli.dashboard.desk import Desk
+from nucleic.cli.dashboard.dialogs import Form
 from nucleic.cli.dashboard.frame import Frame, draw
 from nucleic.cli.dashboard.pane import Pane
 from nucleic.cli.screen import Screen
@@ -54,6 +55,7 @@ class Dashboard(App[None], inherit_bindings=False):
         self.desk = Desk(clients, self, notices=notices, folder=folder, now=now)
         self._must_end = must_end
         self._frame = Frame([])
+        self._is_redraw_due = False
         self._body = Container(id="body")
         self._panes = {id: Pane(id) for id in ("header", "sessions", "detail", "bar", "footer")}
 
@@ -92,8 +94,8 @@ class Dashboard(App[None], inherit_bindings=False):
         else:
             await super().on_event(event)
             return
-        if self.desk.dialog and self.message_queue_size:  # Text typed faster than it is drawn.
-            self.call_later(self._redraw_if_idle)
+        if isinstance(self.desk.dialog, Form):  # Text may be typed faster than it is drawn.
+            self._redraw_soon()
         else:
             self._redraw()
 
@@ -134,11 +136,14 @@ class Dashboard(App[None], inherit_bindings=False):
             self.exit()
         self._redraw()
 
-    def _redraw_if_idle(self) -> None:
-        if not self.message_queue_size:
-            self._redraw()
+    def _redraw_soon(self) -> None:
+        """Once for all that is already queued."""
+        if not self._is_redraw_due:
+            self._is_redraw_due = True
+            self.post(lambda: None)
 
     def _redraw(self) -> None:
+        self._is_redraw_due = False
         frame = self._frame = draw(self.desk, self.size.width, self.size.height)
         self._body.styles.height = frame.body_height
         self._body.set_class(frame.sessions_width is not None, "wide")

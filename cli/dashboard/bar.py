@@ -1,5 +1,6 @@
 """Draws the approval bar."""
 
+import functools
 from dataclasses import replace
 from itertools import islice
 
@@ -69,14 +70,19 @@ def bar(inbox: Inbox, canvas: Canvas, room: int, *, names_host: bool) -> list[st
     if (request := inbox.current) is None:
         return []
     inbox.drawn()
-    colour, keys = _colour(request.approval), _keys(inbox, request, canvas)
-    height = max(2, room - 1 - len(keys))
+    keys = _keys(inbox, request, canvas)
+    body, inbox.is_cut = _body(request, canvas.width, max(2, room - 1 - len(keys)))
+    return [_heading(inbox, request, canvas, names_host), *body, *keys]
+
+
+@functools.lru_cache(maxsize=4)
+def _body(request: Request, width: int, height: int) -> tuple[list[str], bool]:
+    canvas, colour = Canvas(width), _colour(request.approval)
     rows = request_rows(canvas, _clipped(_shortened(request)), colour)
     body = [*islice(rows, height + 1), *_rule_rows(canvas, request)]
-    inbox.is_cut = len(body) > height
-    if inbox.is_cut:
+    if is_cut := len(body) > height:
         body[height - 1 :] = [canvas.row("… there is more: v shows all of it", f"bold {colour}")]
-    return [_heading(inbox, request, canvas, names_host), *body, *keys]
+    return body, is_cut
 
 
 def _heading(inbox: Inbox, request: Request, canvas: Canvas, names_host: bool) -> str:
@@ -90,13 +96,13 @@ def _heading(inbox: Inbox, request: Request, canvas: Canvas, names_host: bool) -
 
 def _keys(inbox: Inbox, request: Request, canvas: Canvas) -> list[str]:
     if inbox.to_confirm:
-        return [canvas.row(confirmation(request, inbox.to_confirm), "bold reverse red")]
+        return [canvas.row(_confirmation(request, inbox.to_confirm), "bold reverse red")]
     count = len(quick_choices(request.approval))
     hints: list[Hint] = [(f"1-{count}" if count > 1 else "1", "choose")] if count else []
     return canvas.hints([*hints, *offers(request).items(), ("v", "view")], are_live=inbox.is_live)
 
 
-def confirmation(request: Request, key: str) -> str:
+def _confirmation(request: Request, key: str) -> str:
     what = "is destructive" if request.approval.risk == "destructive" else "may be destructive"
     deed = "allow it always" if key == "a" else "allow it"
     return f"This {what}. Shift-Y to {deed}; any other key goes back."
@@ -124,11 +130,15 @@ def _shortened(request: Request) -> Approval:
     if root is None:
         return approval
     paths = [path.removeprefix(f"{root}/") for path in approval.paths]
-    return replace(approval, paths=paths, cwd=None if approval.cwd == root else approval.cwd)
+    cwd = None if approval.cwd == root else approval.cwd
+    diff = approval.diff
+    if diff and len(paths) == 1:  # The path is shown already, and rows are scarce.
+        diff = diff.removeprefix(f"--- {approval.paths[0]}\n+++ {approval.paths[0]}\n") or diff
+    return replace(approval, paths=paths, cwd=cwd, diff=diff)
 
 
 def _clipped(approval: Approval) -> Approval:
-    """The bar is drawn many times a second, and a request may be megabytes."""
+    """A request may be megabytes."""
     command, diff, plan = (
         text and text[:_CHARS_MAX] for text in (approval.command, approval.diff, approval.plan)
     )

@@ -34,12 +34,13 @@ class Detail:
         self.tab = names[(names.index(self.tab) + steps) % len(names)]
 
     def aim(self, entry: Entry | None, width: int) -> None:
+        is_stale = self.tab not in FOLLOWED and _milestone(entry) != _milestone(self._entry)
         self._entry, wanted = entry, (entry.key if entry else None, self.tab)
         if wanted != self._shown:
             self.viewport = Viewport(sticks_to_end=self.tab in FOLLOWED)
             self._since = max(0, (entry.session.seq or 0) - FIRST_REACH) if entry else 0
             self._is_reaching_back = False
-        elif width == self._width:
+        elif width == self._width and not is_stale:
             return
         self._shown, self._width = wanted, width
         self._restart()
@@ -68,3 +69,7 @@ class Detail:
         if generation == self._generation:
             self.viewport.fill(rows, has_grown_upward=self._is_reaching_back)
             self.is_loading = self._is_reaching_back = False
+
+
+def _milestone(entry: Entry | None) -> object:
+    return entry and (entry.session.status, entry.session.turns, entry.session.landed)

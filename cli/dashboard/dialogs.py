@@ -50,7 +50,7 @@ class Dialog:
 
     def hints(self) -> list[Hint]:
         offers = [] if self.busy else [(k, words) for k, (words, _) in self.offers.items()]
-        scrolling = [("↑↓ PgUp PgDn", "scroll")] if self.viewport.position else []
+        scrolling = [("↑↓", "scroll")] if self.viewport.position else []
         named = [(key.capitalize() if key[1:] else key, words) for key, words in offers]
         return [*named, *scrolling, ("Esc", "close")]
 

@@ -16,8 +16,10 @@ _EXTRAS_S = 2.0
 Key = tuple[str, str]  # A host, and the id of a session or a request there.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Request:
+    """One object for as long as it waits, since comparing a long diff would be slow."""
+
     host: str
     approval: Approval
     rules: tuple[Rule, ...] = ()  # What "always" would save.

@@ -102,9 +102,9 @@ COMMANDS = {
     "r": _on_session("resume", "resume", steering.resume),
     "x": _on_session("kill", "kill its processes", steering.kill),
     "d": _on_session("remove", "remove it and its worktree", landing.remove),
+    "/": Command("filter", "filter; Esc clears it", _filter, needs_session=True),
     "o": _on_session("open", "open the agent's own interface", steering.open_agent),
     "z": _on_session("zoom", "zoom: hide or show the list", _zoom),
-    "/": Command("filter", "filter; Esc clears it", _filter, needs_session=True),
     "g": Command("diagnostics", "diagnostics", _diagnose),
     "!": Command("messages", "earlier messages", _recall),
     "?": Command("help", "this help", _help),
@@ -118,7 +118,7 @@ _MOVING = (
 )
 _ANSWERING = (
     ("y", "allow, or accept a plan"),
-    ("Y", "confirm a destructive call"),
+    ("Y", "confirm, where asked to"),
     ("a", "allow, and save the rule shown"),
     ("e", "edit the call, then allow it"),
     ("n", "deny"),

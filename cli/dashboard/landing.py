@@ -88,7 +88,9 @@ def _preview_rows(preview: Preview, canvas: Canvas) -> list[str]:
     else:
         is_blocked = any(conflict.with_target for conflict in conflicts)
         verdict = (
-            "It cannot land as it is." if is_blocked else "It can land, but then others cannot."
+            "It cannot land as it is."
+            if is_blocked
+            else "It can land. These would then need a fix."
         )
         rows = canvas.text(verdict, "bold red" if is_blocked else "yellow")
         rows += canvas.rows(diffs.conflicts(canvas, conflicts))

@@ -4,7 +4,9 @@ import contextlib
 import gc
 import os
 import queue
+import signal
 import sys
+import threading
 
 from nucleic.api import Client, NucleicError
 from nucleic.cli.dashboard.app import Dashboard
@@ -19,7 +21,9 @@ def show_local() -> None:
     folder = "."
     with contextlib.suppress(FileNotFoundError):
         folder = os.getcwd()
-    show(Dashboard({LOCAL: Client(on_notice=notices.put)}, notices=notices, folder=folder))
+    clients, ended = {LOCAL: Client(on_notice=notices.put)}, threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: ended.set())  # So that the terminal is put back.
+    show(Dashboard(clients, notices=notices, folder=folder, must_end=ended.is_set))
 
 
 def show(app: Dashboard) -> None:

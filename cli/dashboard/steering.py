@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
 
-from nucleic.api import Client, NucleicError, RepoSettings, Session
+from nucleic.api import NucleicError, RepoSettings, Session
 from nucleic.cli.commands.trust import settings_text
 from nucleic.cli.dashboard.board import Entry
 from nucleic.cli.dashboard.canvas import Canvas
@@ -25,8 +25,8 @@ def new_session(desk: Desk) -> None:
             return
         typed = {name: field.value.strip() for name, field in options.items()}
         wish: dict[str, Any] = {k: v for k, v in typed.items() if v not in ("", _DEFAULT)}
-        work = partial(_run, prompt=prompt.value, plan=plan.value == "yes", **wish)
-        desk.call_from(form, "Starting…", host.value, work, started, refused)
+        wish |= {"prompt": prompt.value, "plan": plan.value == "yes"}
+        desk.call_from(form, "Starting…", host.value, lambda c: c.run(**wish), started, refused)
 
     def started(session: Session) -> None:
         if desk.dialog is form:  # Otherwise the person has moved on.
@@ -53,10 +53,6 @@ def new_session(desk: Desk) -> None:
     fields = [prompt, *options.values(), plan, *[host] * desk.board.has_several_hosts]
     form = Form("New session", fields, "start", submit)
     desk.open(form)
-
-
-def _run(client: Client, prompt: str, **options: Any) -> Session:
-    return client.run(prompt, **options)
 
 
 def offer_trust(

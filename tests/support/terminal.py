@@ -22,12 +22,12 @@ class _Screen(pyte.Screen):
 
 
 class Terminal:
-    def __init__(self, argv, env, cwd, columns=100, typed_ahead=""):
+    def __init__(self, argv, env, cwd, columns=100, typed_ahead="", rows=100):
         self.raw = b""
-        self._screen = _Screen(columns, 100)
+        self._screen = _Screen(columns, rows)
         self._stream = pyte.ByteStream(self._screen)
         self._master, slave = pty.openpty()
-        termios.tcsetwinsize(slave, (100, columns))
+        termios.tcsetwinsize(slave, (rows, columns))
         self.type(typed_ahead)
         self.process = subprocess.Popen(
             [sys.executable, "-I", "-S", "-c", _LOGIN, *argv],
@@ -45,6 +45,13 @@ class Terminal:
     @property
     def is_line_buffered(self):
         return bool(termios.tcgetattr(self._master)[3] & termios.ICANON)
+
+    def is_bold(self, text):
+        rows = enumerate(self.text.split("\n"))
+        return any(self._screen.buffer[y][row.index(text)].bold for y, row in rows if text in row)
+
+    def wait_for_output(self, timeout_s):
+        select.select([self._master], [], [], timeout_s)
 
     def type(self, keys):
         os.write(self._master, keys.encode())

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.waiting import PATIENCE_S
 
-HEAVY = {"pydantic", "zmq", "loguru", "pykka", "rich", "prompt_toolkit"}
+HEAVY = {"pydantic", "zmq", "loguru", "pykka", "rich", "textual", "prompt_toolkit"}
 REPORT_MODULES = """
 import sys
 from nucleic.cli.main import run
