@@ -64,15 +64,16 @@ def _bottom(desk: Desk, canvas: Canvas, room: int) -> tuple[list[str], list[str]
     if desk.dialog is None:
         rows = bar(desk.inbox, canvas, room * 2 // 5, names_host=desk.board.has_several_hosts)
         return said + rows, keys.footer(desk, canvas)
-    rows = desk.dialog.rows(canvas, room - len(said) - 1)
+    expected = len(keys.footer(desk, canvas))
+    rows = desk.dialog.rows(canvas, room - len(said) - expected)
     footer = keys.footer(desk, canvas)  # It depends on whether the dialog scrolls.
-    if len(footer) > 1:
+    if len(footer) != expected:
         rows = desk.dialog.rows(canvas, room - len(said) - len(footer))
     return said + rows, footer
 
 
 def _window(desk: Desk, lines: list[Line], room: int, canvas: Canvas) -> list[Line]:
-    """Keeps the columns' titles and the selection in sight."""
+    """Keeps the columns' titles, the selection and the topmost repository's name in sight."""
     if len(lines) <= room or desk.board.selected is None:
         return lines[:room]
     at = [key for _, key in lines].index(desk.board.selected.key)
@@ -80,11 +81,16 @@ def _window(desk: Desk, lines: list[Line], room: int, canvas: Canvas) -> list[Li
         return lines[at : at + room]
     height = room - 2
     top = max(1, min(at - height // 2, len(lines) - height))
-    above, below = (
-        sum(key is not None for _, key in part) for part in (lines[:top], lines[top + height :])
-    )
+    heading = next(line for line in lines[top::-1] if line[1] is None)
+    hidden = lines[: top + 1], lines[top + height :]
+    above, below = (sum(key is not None for _, key in part) for part in hidden)
     more = labels.joined(f"↑ {above} more" * bool(above), f"↓ {below} more" * bool(below))
-    return [lines[0], *lines[top : top + height], (f"   {canvas.paint(more, 'dim')}", None)]
+    return [
+        lines[0],
+        heading,
+        *lines[top + 1 : top + height],
+        (f"   {canvas.paint(more, 'dim')}", None),
+    ]
 
 
 def _detail(desk: Desk, entry: Entry, canvas: Canvas, room: int) -> list[str]:

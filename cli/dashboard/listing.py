@@ -13,7 +13,7 @@ from nucleic.cli.views.table import Column, table
 
 Line = tuple[str, Key | None]  # A row, and the session that it stands for.
 
-_AGENT_FROM = 90  # Columns. With fewer, the stage needs the room.
+_ROOMY_FROM = 90  # Columns. With fewer, the agent is left out and a stage gets one word.
 _WELCOME = """No sessions yet.
 
 Press c to start one, or in a git repository: nucleic run "your task"
@@ -98,7 +98,8 @@ def _table(canvas: Canvas, sessions: list[Session]) -> list[str]:
         return [style] * len(sessions)
 
     conflicts = [f"✗ {', '.join(s.conflicts)}" if s.conflicts else "" for s in sessions]
-    agents = [s.agent or "" if canvas.width >= _AGENT_FROM else "" for s in sessions]
+    is_roomy = canvas.width >= _ROOMY_FROM
+    agents = [s.agent or "" if is_roomy else "" for s in sessions]
     styles = list(map(labels.status_style, sessions))
     columns = [
         Column("NAME", [s.name for s in sessions], all_in("bold"), width_min=14),
@@ -108,12 +109,16 @@ def _table(canvas: Canvas, sessions: list[Session]) -> list[str]:
         Column("COST", [labels.cost(s.cost_usd) for s in sessions], right=True, drop_order=2),
         Column("LINES", list(map(lines_changed, sessions)), right=True, drop_order=3),
         Column("CONFLICT", conflicts, all_in("red"), width_min=8),
-        Column("STAGE", list(map(_stage, sessions)), width_min=14),
+        Column("STAGE", [_stage(s, is_roomy) for s in sessions], width_min=14),
     ]
     return table(canvas, columns).split("\n")
 
 
-def _stage(session: Session) -> str:
+def _stage(session: Session, is_roomy: bool) -> str:
     if session.reason:
         return session.reason
-    return labels.activity(session) if session.stage else session.last_message or ""
+    if session.stage is None:
+        return session.last_message or ""
+    return (
+        labels.activity(session) if is_roomy or session.stage == "turn" else session.stage.title()
+    )

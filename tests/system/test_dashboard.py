@@ -34,7 +34,7 @@ def test_a_session_is_created_approved_and_merged_by_keys(nucleic):
         terminal.type("m")
         terminal.see("No conflict is foreseen", "greeting  +1 -0")
         terminal.type("\r")
-        terminal.see("greet landed on main")
+        terminal.see("greet landed on trunk")
         assert (nucleic.repo / "greeting").read_text() == "hello\n"
         terminal.type("q")
         assert terminal.exit_code() == 0
@@ -42,12 +42,12 @@ def test_a_session_is_created_approved_and_merged_by_keys(nucleic):
 
 
 def test_processes_are_those_on_record_with_what_they_run(nucleic):
-    busy = nucleic.run("RUN: while :; do :; done", name="busy")
-    nucleic.client.approve(nucleic.approval(busy).id)
+    busy = nucleic.run("RUN: while :; do :; done", name="busy", approve="auto")
 
     def sample():
         found = {each.role: each for each in nucleic.client.processes()}
-        return found if found["agent"].descendants and found["agent"].cpu_percent else None
+        agent = found.get("agent")
+        return found if agent and agent.descendants and agent.cpu_percent else None
 
     found, service, busy = (
         until(sample, "the loop"),

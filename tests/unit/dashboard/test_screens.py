@@ -96,7 +96,7 @@ async def test_twenty_sessions(size):
         await ui.see("20 sessions", "npm test")
         await ui.matches(f"20-sessions-{size[0]}x{size[1]}")
         await ui.press(*"j" * 30)
-        await ui.see("›  type-hints-8")
+        await ui.see("›  type-hints-8", "\napi\n")
 
 
 @pytest.mark.parametrize("risk", RISKS)
