@@ -46,7 +46,7 @@ class Dashboard(App[None], inherit_bindings=False):
         clients: Mapping[str, Client],
         *,
         notices: "queue.SimpleQueue[str] | None" = None,
-        folder: str = ".",
+        folder: str | None = None,
         now: Callable[[], float] = time.monotonic,
         must_end: Callable[[], bool] = lambda: False,
     ) -> None:
@@ -103,7 +103,7 @@ class Dashboard(App[None], inherit_bindings=False):
         lines = self._frame.sessions if event.widget is self._panes["sessions"] else []
         row = event.screen_y - len(self._frame.header)
         if 0 <= row < len(lines) and (session := lines[row][1]):
-            keys.click(self.desk, session)
+            keys.choose(self.desk, session)
             self._redraw()
 
     def on_mouse_scroll_up(self) -> None:
@@ -144,10 +144,12 @@ class Dashboard(App[None], inherit_bindings=False):
 
     def _redraw(self) -> None:
         self._is_redraw_due = False
+        before = self._frame
         frame = self._frame = draw(self.desk, self.size.width, self.size.height)
         self._body.styles.height = frame.body_height
-        self._body.set_class(frame.sessions_width is not None, "wide")
-        self._panes["sessions"].styles.width = frame.sessions_width
+        if frame.sessions_width != before.sessions_width:  # Setting it lays out the screen anew.
+            self._body.set_class(frame.sessions_width is not None, "wide")
+            self._panes["sessions"].styles.width = frame.sessions_width
         self._panes["sessions"].show([row for row, _ in frame.sessions])
         for id in ("header", "detail", "bar", "footer"):
             self._panes[id].show(getattr(frame, id))

@@ -52,10 +52,10 @@ class Desk:
         shell: Shell,
         *,
         notices: "queue.SimpleQueue[str] | None" = None,
-        folder: str = ".",
+        folder: str | None = None,
         now: Callable[[], float] = time.monotonic,
     ) -> None:
-        """New sessions start in `folder` when no session suggests another."""
+        """New sessions start in `folder`, until the person selects a session."""
         self.shell, self.folder, self.now = shell, folder, now
         self.board = Board(clients)
         self.inbox = Inbox(now)

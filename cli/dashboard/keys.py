@@ -152,7 +152,7 @@ def press(desk: Desk, key: str, typed_at: float) -> None:
     elif key in _STEPS:
         desk.board.move(_STEPS[key])
         if desk.board.selected:
-            desk.inbox.show_of(desk.board.selected.key)
+            choose(desk, desk.board.selected.key)
     elif key in _TURNS:
         desk.detail.turn(_TURNS[key])
     elif key == "escape":
@@ -162,9 +162,10 @@ def press(desk: Desk, key: str, typed_at: float) -> None:
         desk.detail.scroll(key)
 
 
-def click(desk: Desk, session: Key) -> None:
+def choose(desk: Desk, session: Key) -> None:
     if desk.dialog is None and desk.board.select(session):
         desk.inbox.show_of(session)
+        desk.folder = None
 
 
 def footer(desk: Desk, canvas: Canvas) -> list[str]:

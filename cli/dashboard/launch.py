@@ -2,11 +2,11 @@
 
 import contextlib
 import gc
-import os
 import queue
 import signal
 import sys
 import threading
+from pathlib import Path
 
 from nucleic.api import Client, NucleicError
 from nucleic.cli.dashboard.app import Dashboard
@@ -18,12 +18,19 @@ _SWITCH_S = 0.001  # A thread that reads a long transcript yields to the keyboar
 
 def show_local() -> None:
     notices: queue.SimpleQueue[str] = queue.SimpleQueue()
-    folder = "."
-    with contextlib.suppress(FileNotFoundError):
-        folder = os.getcwd()
     clients, ended = {LOCAL: Client(on_notice=notices.put)}, threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: ended.set())  # So that the terminal is put back.
-    show(Dashboard(clients, notices=notices, folder=folder, must_end=ended.is_set))
+    show(
+        Dashboard(clients, notices=notices, folder=_folder_in_a_repository(), must_end=ended.is_set)
+    )
+
+
+def _folder_in_a_repository() -> str | None:
+    with contextlib.suppress(OSError):
+        here = Path.cwd()
+        if any((folder / ".git").exists() for folder in (here, *here.parents)):
+            return str(here)
+    return None
 
 
 def show(app: Dashboard) -> None:

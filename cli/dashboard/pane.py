@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from rich.ansi import AnsiDecoder
 from rich.console import Console
 from rich.segment import Segment
+from rich.style import Style
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 _CONSOLE = Console()
+_PLAIN = Style(color="default", bgcolor="default")
 
 
 class Pane(Widget):
@@ -31,10 +33,10 @@ class Pane(Widget):
 
     def render_line(self, y: int) -> Strip:
         strip = _strip(self.rows[y] if y < len(self.rows) else "")
-        return strip.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+        return strip.adjust_cell_length(self.size.width, _PLAIN)
 
 
 @functools.lru_cache(maxsize=1024)
 def _strip(row: str) -> Strip:
     segments = AnsiDecoder().decode_line(row).render(_CONSOLE)
-    return Strip(Segment(segment.text, segment.style) for segment in segments)
+    return Strip(Segment(segment.text, _PLAIN + segment.style) for segment in segments)

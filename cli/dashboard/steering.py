@@ -39,11 +39,11 @@ def new_session(desk: Desk) -> None:
         if error.code == "untrusted_config":
             offer_trust(desk, host.value, options["repo"].value.strip(), form, submit)
 
-    near = desk.board.selected
-    repo = (near and near.session.repo) or desk.folder
+    near = None if desk.folder else desk.board.selected
+    repo = (near.session.repo if near else desk.folder) or ""
     prompt = Field("Task", hint="what the agent should do")
     options = {
-        "repo": Field("Repository", repo),
+        "repo": Field("Repository", repo, "the path of a git repository"),
         "agent": Field("Agent", hint="your default; or claude, codex, …"),
         "name": Field("Name", hint="made from the task"),
         "approve": Choice("Approve", (_DEFAULT, *MODES)),

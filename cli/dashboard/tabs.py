@@ -19,6 +19,7 @@ FIRST_REACH = 2000  # Events. A long transcript is read from its end, and furthe
 
 _POLL_S = 0.2
 _FRAME_S = 0.08
+_BREATH_S = 0.02  # Between batches of history, so that the UI thread gets the interpreter.
 _REFRESH_S = 2.0
 _LINE_BYTES_MAX = 4000
 
@@ -34,18 +35,18 @@ class Subject:
 def conversation(subject: Subject) -> Pages:
     canvas, talk, rows = subject.canvas, Conversation(subject.canvas), _opening(subject)
     draft: list[str] = []
-    for records in _batches(subject):
+    for records, is_current in _batches(subject):
         if records:
             text = "".join(talk.feed(_shortened(r.event, subject.session)) for r in records)
             text += talk.catch_up()
             rows += canvas.rows(text.removesuffix("\n")) if text else ()
             draft = canvas.rows(unsettled) if (unsettled := talk.draft()) else []
-        yield rows + draft, _FRAME_S
+        yield (rows + draft, _FRAME_S) if is_current else (None, _BREATH_S)
 
 
 def log(subject: Subject) -> Pages:
     canvas, rows, deltas = subject.canvas, _opening(subject), 0
-    for records in _batches(subject):
+    for records, is_current in _batches(subject):
         for record in records:
             deltas = deltas + 1 if record.kind == "text_delta" else 0
             if deltas > 1:
@@ -55,7 +56,7 @@ def log(subject: Subject) -> Pages:
             room = canvas.width - len(head) - len(record.kind) - 1
             kind = canvas.paint(record.kind, "cyan")
             rows.append(f"{canvas.paint(head, 'dim')}{kind} {fit(facts, max(0, room))}")
-        yield rows, _FRAME_S
+        yield (rows, _FRAME_S) if is_current else (None, _BREATH_S)
 
 
 def diff(subject: Subject) -> Pages:
@@ -99,20 +100,18 @@ def _redrawn(canvas: Canvas, draw: Callable[[], str]) -> Pages:
         yield rows, max(_REFRESH_S, 10 * (time.monotonic() - began))
 
 
-def _batches(subject: Subject) -> Iterator[list[Record]]:
-    """The first holds all the history, so that the view opens at its end."""
+def _batches(subject: Subject) -> Iterator[tuple[list[Record], bool]]:
+    """With each, whether the history has all been read: the view opens at its end."""
     with subject.client.follow(subject.session.id, since=subject.since) as follower:
-        records = follower.poll(_POLL_S)
-        while records and records[-1].seq < (subject.session.seq or 0):
-            if not (more := follower.poll(_POLL_S)):
-                break
-            records += more
         while True:
-            yield records
             records = follower.poll(_POLL_S)
+            if records and records[-1].seq < (subject.session.seq or 0):
+                yield records, False
+                continue
             until = time.monotonic() + _FRAME_S
             while records and time.monotonic() < until and (more := follower.poll(0)):
                 records += more
+            yield records, True
 
 
 def _opening(subject: Subject) -> list[str]:

@@ -10,8 +10,8 @@ from nucleic.cli.invocation import error_text
 _SETTLE_S = 0.03  # A held arrow key passes sessions without reading them.
 _RETRY_S = 1.0
 
-# Yields the rows to show, and how many seconds to rest before it is asked again.
-Pages = Generator[tuple[Sequence[str], float], None, None]
+# Yields the rows to show, or None if they are not ready, and how many seconds to rest.
+Pages = Generator[tuple[Sequence[str] | None, float], None, None]
 
 
 class Watch:
@@ -35,8 +35,8 @@ class Watch:
             pages = self._pages()
             try:
                 for page, rest_s in pages:
-                    rows = tuple(page)
-                    self._show(rows)
+                    if page is not None:
+                        self._show(rows := tuple(page))
                     if self._stopped.wait(rest_s):
                         return
             except Exception as error:

@@ -66,6 +66,15 @@ async def test_removing_unlanded_work_needs_a_key_of_its_own():
 
 
 @in_loop
+async def test_a_new_session_starts_here_until_a_session_is_selected_by_hand():
+    async with dashboard(Host(session("docs")), folder="/code/here") as ui:
+        await ui.press("c")
+        await ui.see("Repository  /code/here")
+        await ui.press("escape", "down", "c")
+        await ui.see("Repository  /code/shop")
+
+
+@in_loop
 async def test_a_refused_form_keeps_what_was_typed():
     host = Host()
     host.results["run"] = NucleicError("no_repository", "That is no repository.", "git init")
