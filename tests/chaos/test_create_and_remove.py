@@ -58,7 +58,9 @@ class Scene:
         if pid:
             nucleic.signal(pid)
         print(f"{args[0]}: {victim} {pid or ''} {step}: {call}")
-        self.git.release(skip=victim == ("client" if args[0] == "rm" else "worker"))
+        # A call that comes only now, such as the checkpoint's, has a live caller and must run.
+        is_orphaned = call is not None and victim == ("client" if args[0] == "rm" else "worker")
+        self.git.release(skip=is_orphaned)
         code = client.wait(PATIENCE_S)
         assert code == (-signal.SIGKILL if call and victim == "client" else 0)
         return call is not None and (victim != "worker" or pid is not None)
