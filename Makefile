@@ -48,6 +48,7 @@ chaos: setup
 		scripts/isolated "$(BIN)/pytest" -q -s --tb=short tests/chaos/test_chaos.py
 	CHAOS_MERGE=all scripts/isolated $(PYTEST) -q -rP --tb=short tests/chaos/test_merge_kills.py
 	CHAOS_SWEEP=1 scripts/isolated $(PYTEST) -q --tb=short tests/chaos/test_create_and_remove.py
+	CHAOS_ROUNDS=20 scripts/isolated "$(BIN)/pytest" -q -s --tb=short tests/chaos/test_remote_kills.py
 
 test-agents: setup $(AGENTS)
 	scripts/isolated $(PYTEST) tests/agents

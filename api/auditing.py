@@ -104,7 +104,7 @@ def _session_id(caller: Caller, reference: str) -> str:
 
 def _summed(day: str, its_rows: list[AuditRow]) -> AuditDay:
     decisions = Counter(row.decision for row in its_rows)
-    waits = [r.latency_ms for r in its_rows if r.by == "user" and r.latency_ms is not None]
+    waits = [r.latency_ms for r in its_rows if _is_person(r.by) and r.latency_ms is not None]
     return AuditDay(
         day=day,
         decisions=len(its_rows),
@@ -116,3 +116,7 @@ def _summed(day: str, its_rows: list[AuditRow]) -> AuditDay:
         risks=dict(Counter(row.risk or "unknown" for row in its_rows)),
         median_wait_ms=round(statistics.median(waits)) if waits else None,
     )
+
+
+def _is_person(by: str) -> bool:
+    return by == "user" or by.startswith("device:")

@@ -1,5 +1,6 @@
 """`Client`."""
 
+from nucleic.api.context import Caller
 from nucleic.api.methods.approvals import ApprovalMethods
 from nucleic.api.methods.diagnostics import DiagnosticMethods
 from nucleic.api.methods.landing import LandingMethods
@@ -13,3 +14,9 @@ class Client(SessionMethods, ApprovalMethods, LandingMethods, DiagnosticMethods,
     `session` is always a name or an id. A method that changes something starts the service if
     need be, and returns once the change is on disk. Failures raise `NucleicError`.
     """
+
+
+def acting_as(caller: Caller) -> Client:
+    client = Client(caller.home.root, env={})
+    client._caller = caller
+    return client

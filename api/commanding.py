@@ -19,6 +19,10 @@ def new_command_id() -> str:
     return uuid.uuid4().hex[:20]
 
 
+def command_id_for(caller: Caller, given: str | None) -> str:
+    return given or caller.command_id or new_command_id()
+
+
 def submit(
     caller: Caller, session_id: str, command: Command, command_id: str | None = None
 ) -> None:
@@ -32,7 +36,7 @@ def submit(
     receiver = SUPERVISOR if isinstance(command, Create | Kill) else worker_address(session_id)
     body = command.model_dump_json().encode()
     request = Request(
-        command_id or new_command_id(), session_id, time.monotonic() + DEADLINE_S, body
+        command_id_for(caller, command_id), session_id, time.monotonic() + DEADLINE_S, body
     )
     reply = call(runtime, receiver, request, revive_service)
     if reply is None:

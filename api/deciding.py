@@ -45,7 +45,9 @@ def decide(
 ) -> None:
     if allow:
         refuse_inside_agent(caller, "approve a request")
-    folder, _state, _record = _pending(caller, approval_id)  # Spares a late answer the trip.
+    folder = _folder(caller, approval_id)
+    if caller.command_id not in (state := load(folder).state).commands:  # Or it is this one again.
+        pending_request(state, approval_id)  # Spares a late answer the trip.
     decision = Decision(
         allow=allow,
         input=None if input is None else _checked(input),
@@ -53,15 +55,16 @@ def decide(
         message=jsonlines.well_formed(message) if message else None,
         stop=stop,
     )
-    submit_to_worker(caller, folder, Decide(approval=approval_id, decision=decision))
+    submit_to_worker(caller, folder, Decide(approval=approval_id, decision=decision, by=caller.by))
 
 
 def proposed_rules(caller: Caller, approval_id: str, scope: str) -> list[Rule]:
     from nucleic.approvals.gate import Gate, repository_of
     from nucleic.approvals.proposing import propose
 
-    _folder, state, record = _pending(caller, approval_id)
-    request, gate = record.event, Gate(caller.home)
+    folder, gate = _folder(caller, approval_id), Gate(caller.home)
+    state = load(folder).state
+    request = record_at(folder, pending_request(state, approval_id).seq).event
     assert isinstance(request, ApprovalRequested)
     repo = repository_of(state.setup.place.git_dir)
     scopes = {"session": {"session": state.id}, "repo": {"repo": repo}, "everywhere": {}}
@@ -93,13 +96,11 @@ def approve_always(caller: Caller, approval_id: str, scope: str) -> list[results
         raise NucleicError(error.code, message, error.fix) from None
 
 
-def _pending(caller: Caller, approval_id: str) -> tuple[SessionFolder, State, Record]:
+def _folder(caller: Caller, approval_id: str) -> SessionFolder:
     session_id = approval_id.rpartition("-")[0]
     if not SESSION_ID.fullmatch(session_id) or not caller.home.session(session_id).path.is_dir():
         raise unknown_approval(approval_id)
-    folder = caller.home.session(session_id)
-    state = load(folder).state
-    return folder, state, record_at(folder, pending_request(state, approval_id).seq)
+    return caller.home.session(session_id)
 
 
 def _checked(input: Json) -> Json:

@@ -5,7 +5,15 @@ A check is one function in `checks.py`, listed in `CHECKS`.
 
 from collections.abc import Callable, Iterator
 
-from nucleic.api import agent_checks, checks, gating_checks, measuring, orphan_checks, otlp_checks
+from nucleic.api import (
+    agent_checks,
+    checks,
+    gating_checks,
+    measuring,
+    orphan_checks,
+    otlp_checks,
+    sync_checks,
+)
 from nucleic.api.checks import Verdict
 from nucleic.api.context import Caller
 from nucleic.api.results import Finding
@@ -20,6 +28,7 @@ CHECKS: dict[str, Check] = {
     "agents": agent_checks.agents,
     "gating": gating_checks.gating,
     "service": checks.service,
+    "sync": sync_checks.gateway,
     "login": checks.login_service,
     "home": checks.home,
     "runtime": checks.runtime,

@@ -8,6 +8,7 @@ from typing import Self
 from nucleic.api.context import Caller
 from nucleic.broker.events import Subscriber
 from nucleic.broker.messages import Batch, rows_topic, unpack
+from nucleic.core.coalescing import coalesce
 from nucleic.core.records import Record, decode
 from nucleic.store.home import SessionFolder
 from nucleic.store.runtime import Runtime
@@ -20,8 +21,11 @@ _RECORDS_MAX = 1000
 class Follower:
     """Iterate over it, or `poll` it. Use it from one thread, and close it."""
 
-    def __init__(self, runtime: Runtime, folder: SessionFolder, after: int) -> None:
+    def __init__(
+        self, runtime: Runtime, folder: SessionFolder, after: int, coalesced: bool
+    ) -> None:
         self._folder = folder
+        self._is_coalesced = coalesced
         self._subscriber = Subscriber(runtime, [rows_topic(folder.id)])
         self._reader = Reader(folder, after)
         self._is_behind = True
@@ -32,7 +36,7 @@ class Follower:
         while True:
             records = self._from_file() if self._is_behind else self._from_bus(deadline)
             if records or time.monotonic() >= deadline:
-                return records
+                return coalesce(records) if self._is_coalesced else records
 
     def close(self) -> None:
         self._subscriber.close()
@@ -69,5 +73,5 @@ class Follower:
         return records
 
 
-def follow(caller: Caller, folder: SessionFolder, after: int) -> Follower:
-    return Follower(Runtime.of(caller.home, caller.env), folder, after)
+def follow(caller: Caller, folder: SessionFolder, after: int, coalesced: bool) -> Follower:
+    return Follower(Runtime.of(caller.home, caller.env), folder, after, coalesced)

@@ -8,7 +8,7 @@ from typing import Any
 class Process:
     """Its figures include its `descendants`: those below it that are not listed themselves."""
 
-    role: str  # supervisor, broker, worker or agent.
+    role: str  # supervisor, broker, gateway, worker or agent.
     session: str | None
     session_name: str | None
     pid: int

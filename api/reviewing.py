@@ -1,6 +1,8 @@
 """What a session changed. It takes no lock, so it works while the agent does."""
 
+import contextlib
 import os
+from collections.abc import Mapping
 
 from nucleic.api.context import Caller
 from nucleic.api.holding import require_files, worktree_git
@@ -45,7 +47,16 @@ def diff(
 
 
 def pager(caller: Caller, folder: SessionFolder) -> str | None:
-    git = _git(caller, load(folder).state)
+    return _pager_of(_git(caller, load(folder).state))
+
+
+def pager_at(folder: str, env: Mapping[str, str]) -> str | None:
+    with contextlib.suppress(NucleicError):  # A machine that only controls others needs no git.
+        return _pager_of(Git(folder, env))
+    return None
+
+
+def _pager_of(git: Git) -> str | None:
     own = git.query("config", "--get", "pager.diff")
     if own is not None and own.lower() in _OFF:
         return None

@@ -9,7 +9,7 @@ import psutil
 
 from nucleic.api.process_results import Process
 from nucleic.core.info import Session
-from nucleic.store import listing
+from nucleic.store import gateways, listing
 from nucleic.store.home import Home
 from nucleic.store.locks import holder_of
 from nucleic.supervisor import control
@@ -48,7 +48,8 @@ def _ours(
     home: Home, children: Mapping[int, list[int]]
 ) -> Iterator[tuple[int, str, Session | None]]:
     service = control.status(home)
-    for role, pid in (("supervisor", service.supervisor_pid), ("broker", service.broker_pid)):
+    roles = [("supervisor", service.supervisor_pid), ("broker", service.broker_pid)]
+    for role, pid in roles + [("gateway", each.pid) for each in gateways.current(home)]:
         if pid is not None:
             yield pid, role, None
     for session in sorted(listing.sessions(home), key=lambda each: each.name):

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 
 from nucleic.api.context import Caller
+from nucleic.api.environment import save_environment
+from nucleic.api.guard import surrounding_session
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.store.config import load_config
-from nucleic.store.runtime import Runtime
+from nucleic.store.runtime import GATEWAY, TERMINAL, Runtime
 from nucleic.supervisor import control, installing
 from nucleic.supervisor.results import LoginService
 
@@ -40,5 +42,8 @@ def run(caller: Caller, on_ready: Callable[[], None]) -> None:
 
 
 def _prepare(caller: Caller) -> None:
-    load_config(caller.home)
+    config = load_config(caller.home)
     Runtime.of(caller.home, caller.env)
+    if config.sync.is_on and surrounding_session(caller) is None:
+        env = {name: value for name, value in caller.env.items() if name != TERMINAL}
+        save_environment(caller, GATEWAY, env)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nucleic.adapters.base import Adapter
 from nucleic.api import agents, budgeting, rights
-from nucleic.api.commanding import new_command_id, submit
+from nucleic.api.commanding import command_id_for, submit
 from nucleic.api.context import Caller
 from nucleic.api.environment import save_environment
 from nucleic.api.waiting import watch
@@ -54,7 +54,7 @@ class Wish:
 
 
 def run(caller: Caller, wish: Wish, command_id: str | None) -> Session:
-    command_id = command_id or new_command_id()
+    command_id = command_id_for(caller, command_id)
     folder = caller.home.session(names.session_id(command_id))
     if not folder.path.exists():
         _create(caller, wish, command_id)

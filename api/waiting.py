@@ -64,6 +64,8 @@ def watch(
             sessions = [_attended(caller, folder) for folder in folders]
             if verdict(sessions) or time.monotonic() >= deadline:
                 return sessions
+            if caller.has_left():
+                raise NucleicError("closed", "Nobody waits for the answer any more.", "ask again")
             if changes.receive(min(patience_s, deadline - time.monotonic())) is not None:
                 while changes.receive(0) is not None:
                     pass

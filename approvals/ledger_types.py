@@ -43,7 +43,7 @@ class AuditDay:
     allowed: int
     denied: int
     abandoned: int
-    by: dict[str, int]  # Allows and denials, by `user`, `mode`, `rule`, `on-ask` or `other`.
+    by: dict[str, int]  # Allows and denials, by user, device, mode, rule, on-ask or other.
     risks: dict[str, int]
     median_wait_ms: int | None  # Of those that the user made.
 

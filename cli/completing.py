@@ -32,17 +32,32 @@ def _rules(client: Client) -> Offers:
     return ((rule.id or "", f"{rule.effect} {rule.pattern}") for rule in client.rules())
 
 
+def _hosts(_client: Client) -> Offers:
+    from nucleic.sync import Remotes
+
+    return ((host.name, "") for host in Remotes().hosts())
+
+
+def _devices(_client: Client) -> Offers:
+    from nucleic.sync import Remotes
+
+    return ((device.name, device.scope) for device in Remotes().devices())
+
+
 _BY_PARAMETER: dict[str | None, Callable[[Client], Offers]] = {
     "session": _sessions,
     "sessions": _sessions,
     "other": _sessions,
     "approval": _approvals,
     "ids": _rules,
+    "host": _hosts,
+    "device": _devices,
 }
 
 
 def complete(root: LazyGroup, instruction: str) -> int:
     root.on_load = _teach
+    _teach(root)
     try:
         return shell_complete(root, {}, "nucleic", VARIABLE, instruction)
     except KeyboardInterrupt:  # A traceback would land in the line that is being typed.
@@ -63,7 +78,9 @@ def _teach(command: click.Command) -> None:
 def _offering(
     offers: Callable[[Client], Offers],
 ) -> Callable[[click.Context, str], list[CompletionItem]]:
-    def items(_context: click.Context, start: str) -> list[CompletionItem]:
+    def items(context: click.Context, start: str) -> list[CompletionItem]:
+        if context.parent and context.find_root().params.get("host"):
+            return []  # This machine's would be the wrong ones, and Tab must not wait for a link.
         try:
             found = [(word, what) for word, what in offers(Client()) if word.startswith(start)]
         except NucleicError:

@@ -53,6 +53,7 @@ SECTIONS = {
         "report": "report",
         "capture": "capture",
     },
+    "Remote": dict.fromkeys(("pair", "devices", "hosts", "relay", "gateway"), "remote"),
     "Maintain": {
         "service": "service",
         "doctor": "doctor",
@@ -61,6 +62,7 @@ SECTIONS = {
     },
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+_OF_THIS_MACHINE = (*SECTIONS["Remote"], "demo")
 
 
 def _load(name: str) -> click.Command:
@@ -112,19 +114,23 @@ class LazyGroup(click.Group):
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(VERSION, prog_name="nucleic", message="%(prog)s %(version)s")
+@click.option("--host", metavar="HOST", help="Act on this machine, from `nucleic hosts`.")
 @json_option
 @click.pass_context
-def nucleic(context: click.Context) -> None:
+def nucleic(context: click.Context, host: str | None) -> None:
     """Run coding agents side by side, each in a git worktree of its own.
 
     With no command, opens the dashboard, or without a terminal lists the sessions. SESSION is a
     session's name or id; on a terminal, a unique prefix will do.
     """
+    context.obj.host = host
+    if host is not None and context.invoked_subcommand in _OF_THIS_MACHINE:
+        context.fail(f"`{context.invoked_subcommand}` acts on this machine, so it takes no --host.")
     if context.invoked_subcommand is not None:
         return
     if context.obj.can_fill_screen:
-        from nucleic.cli.dashboard.launch import show_local
+        from nucleic.cli.dashboard.launch import show_hosts
 
-        show_local()
+        show_hosts(host)
     else:
         context.invoke(_load("ls"))

@@ -3,8 +3,10 @@
 import contextlib
 import os
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,6 +14,9 @@ from nucleic.api import Client
 from nucleic.cli.screen import Screen
 from nucleic.core.errors import NucleicError
 from nucleic.store.runtime import TERMINAL
+
+if TYPE_CHECKING:
+    from nucleic.sync import Remotes
 
 INTERRUPTED = 130  # What a shell reports after Ctrl-C.
 
@@ -23,13 +28,33 @@ class Invocation:
     out: Screen
     err: Screen
     as_json: bool
+    host: str | None = None
+    at_exit: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
 
     @cached_property
     def client(self) -> Client:
+        return self.new_client(self.tell)
+
+    def new_client(self, on_notice: Callable[[str], None]) -> Client:
+        if self.host is not None:
+            return self.at_exit.enter_context(self.remotes(on_notice).connect(self.host))
         env = {name: value for name, value in os.environ.items() if name != TERMINAL}
         with contextlib.suppress(OSError):
             env[TERMINAL] = os.ttyname(2)
-        return Client(env=env, on_notice=self.tell)
+        return Client(env=env, on_notice=on_notice)
+
+    def remotes(self, on_notice: Callable[[str], None] | None = None) -> "Remotes":
+        from nucleic.sync import Remotes
+
+        return Remotes(on_notice=on_notice or self.tell, may_prompt=self.can_ask)
+
+    def aimed(self, advice: str) -> str:
+        """With `--host` in each command that it names, if this one had that."""
+        if self.host is None:
+            return advice
+        from nucleic.sync.aiming import aimed
+
+        return aimed(advice, self.host)
 
     @property
     def can_ask(self) -> bool:
@@ -51,7 +76,7 @@ class Invocation:
     def tell(self, text: str) -> None:
         """Progress for a person. With --json, stderr is kept for errors."""
         if not self.as_json:
-            self.err.line(self.err.paint(text, "dim"))
+            self.err.line(self.err.paint(self.aimed(text), "dim"))
 
     def report(self, error: NucleicError) -> int:
         if self.as_json:

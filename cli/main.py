@@ -28,7 +28,7 @@ def run(arguments: Sequence[str]) -> int:
     as_json = "--json" in takewhile(lambda argument: argument != "--", arguments)
     call = Invocation(Screen.of(sys.stdout), Screen.of(sys.stderr), as_json)
     try:
-        with nucleic.make_context("nucleic", list(arguments), obj=call) as context:
+        with call.at_exit, nucleic.make_context("nucleic", list(arguments), obj=call) as context:
             return int(nucleic.invoke(context) or Exit.DONE)
     except click.exceptions.Exit as done:
         return done.exit_code

@@ -25,7 +25,7 @@ def say_detached(call: Invocation, session: Session) -> None:
 def say_why_not_idle(call: Invocation, session: Session) -> None:
     if session.exit_code != Exit.DONE and not call.as_json:
         requests = call.client.approvals(session.id) if session.status == "waiting" else []
-        call.err.line(sessions.why_not_idle(call.err, session, requests))
+        call.err.line(sessions.why_not_idle(call.err, session, requests, call.aimed))
 
 
 def _follow(call: Invocation, session: Session, before: Session | None) -> int:
@@ -39,7 +39,8 @@ def _follow(call: Invocation, session: Session, before: Session | None) -> int:
     if ended.exit_code == Exit.DONE:
         call.tell(sessions.footer(ended))
         call.tell(f"Follow up with: nucleic attach {ended.name}")
-        call.tell(f'See its files with: cd "$(nucleic path {ended.name})"')
+        if call.host is None:
+            call.tell(f'See its files with: cd "$(nucleic path {ended.name})"')
     return ended.exit_code
 
 

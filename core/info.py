@@ -102,6 +102,7 @@ class ServiceStatus:
     running: bool
     supervisor_pid: int | None
     broker_pid: int | None
+    gateway_pid: int | None = None
     version: str | None
 
     def to_dict(self) -> dict[str, Any]:

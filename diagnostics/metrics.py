@@ -11,13 +11,14 @@ from nucleic.core.info import Session, Status
 from nucleic.diagnostics import series, tallies
 from nucleic.diagnostics.counting import OTHER, SHAPES_MAX, UNKNOWN, BackendOf, Tally
 from nucleic.diagnostics.metric_types import Drift, Metric, Metrics, Sample, SessionUsage
-from nucleic.store import listing, starts
+from nucleic.store import gateways, listing, starts
 from nucleic.store.home import Home
 from nucleic.store.orphans import find_orphans
 
 
 def gather(home: Home, backend_of: BackendOf) -> Metrics:
     counts, by_session = tallies.collect(home, backend_of)
+    counts.update(gateways.counts(home))
     # A series that appears only with its first event would hide that event from `increase()`.
     for process in ("worker", "agent"):
         series.RESTARTS.add(counts, process, amount=0)
@@ -64,8 +65,18 @@ def _gauges(home: Home, sessions: list[Session]) -> list[Metric]:
         _gauge("worktrees", "Worktrees on disk, with orphans.", len(worktrees)),
         _gauge("worktree_bytes", "The size of their files.", sum(map(_tree_size, worktrees))),
         _gauge("transcript_bytes", "The size of the transcripts and their blobs.", stored),
-        # Nucleic has no remote control, so nothing can connect or add to `SYNC_FRAMES`.
-        _gauge("sync_clients", "Remote clients that are connected.", 0),
+        *_sync_gauges(gateways.current(home)),
+    ]
+
+
+def _sync_gauges(running: list[gateways.Status]) -> list[Metric]:
+    guests = sorted(guest for each in running for guest in each.guests)
+    lags = [Sample({"device": id}, lag) for id, lag in dict(guests).items()]
+    is_at_relay = any(each.is_at_relay for each in running)
+    return [
+        _gauge("sync_clients", "Remote clients that are connected.", len(guests)),
+        Metric("sync_lag_events", "gauge", "How far each device's followers are behind.", lags),
+        _gauge("sync_relay_present", "Whether the gateway is at its relay.", int(is_at_relay)),
     ]
 
 

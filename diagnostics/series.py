@@ -76,6 +76,9 @@ RESTARTS = Total(
     ("process",),
 )
 SYNC_FRAMES = Total("sync_frames_total", "Frames exchanged with remote clients.")
+SYNC_FAILURES = Total(
+    "sync_failures_total", "Handshakes that failed, and links cut for a bad frame.", ("reason",)
+)
 APPROVAL_LATENCY = Histogram("approval_latency_seconds", "From a request to its answer.", "by")
 TURN_DURATION = Histogram("turn_duration_seconds", "From a turn's start to its end.", "outcome")
 MERGE_DURATION = Histogram("merge_duration_seconds", "To build, check and land.", "strategy")
@@ -87,6 +90,7 @@ ALL: tuple[Total | Histogram, ...] = (
     APPROVALS,
     RESTARTS,
     SYNC_FRAMES,
+    SYNC_FAILURES,
     APPROVAL_LATENCY,
     TURN_DURATION,
     MERGE_DURATION,

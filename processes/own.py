@@ -6,17 +6,18 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import psutil
 
-Module = Literal["nucleic.supervisor", "nucleic.broker", "nucleic.workers"]
+Module = Literal["nucleic.supervisor", "nucleic.broker", "nucleic.workers", "nucleic.sync"]
 
-_MODULES = ("nucleic.supervisor", "nucleic.broker", "nucleic.workers")
+_MODULES = get_args(Module)
 # No keys, no agent's marker and no PYTHONPATH: only what it takes to start Python.
 _INHERITED = (
     "HOME",
     "PATH",
+    "SHELL",
     "TMPDIR",
     "TZ",
     "LD_LIBRARY_PATH",

@@ -26,7 +26,7 @@ COUNTING = {"len", "int", "float", "round", "bool"}
 # These sort an event's fields themselves, and have tests of their own.
 SORTING = {"Private", "fields_of", "category_of"}
 # Their stderr is a log too.
-SERVICES = {"workers", "supervisor", "broker", "diagnostics", "processes", "store"}
+SERVICES = {"workers", "supervisor", "broker", "diagnostics", "processes", "store", "sync"}
 
 Assigned = dict[str, list[ast.expr]]
 

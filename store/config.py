@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
+from nucleic.core.addresses import check_fixed_address, check_websocket_url
 from nucleic.core.alerts import Reason
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import BUDGET_MAX
@@ -30,6 +31,7 @@ def _check_headers(headers: dict[str, str]) -> dict[str, str]:
 
 
 WebAddress = Annotated[str, AfterValidator(_check_web_address)]
+WebSocketUrl = Annotated[str, AfterValidator(check_websocket_url)]
 Headers = Annotated[dict[str, str], AfterValidator(_check_headers)]
 Seconds = Annotated[float, Field(gt=0, le=365 * 86400)]
 Count = Annotated[int, Field(ge=1)]
@@ -102,6 +104,16 @@ class NotifyConfig(Table):
     webhook_headers: Headers = Field(default_factory=dict, repr=False)
 
 
+class SyncConfig(Table):
+    listen: Annotated[str, AfterValidator(check_fixed_address)] | None = None
+    address: WebSocketUrl | None = None
+    relay: WebSocketUrl | None = None
+
+    @property
+    def is_on(self) -> bool:
+        return self.listen is not None or self.relay is not None
+
+
 class Config(Table):
     default_agent: str | None = None
     approve: Mode = "edits"
@@ -117,6 +129,7 @@ class Config(Table):
     recovery: RecoveryConfig = RecoveryConfig()
     budget: BudgetConfig = BudgetConfig()
     notify: NotifyConfig = NotifyConfig()
+    sync: SyncConfig = SyncConfig()
     otlp: OtlpConfig | None = None
 
     def all_agents(self) -> dict[str, AgentConfig]:

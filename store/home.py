@@ -166,6 +166,14 @@ class Home:
     def broker_lock(self) -> Path:
         return self.root / "broker.lock"
 
+    @property
+    def gateway_lock(self) -> Path:
+        return self.root / "gateway.lock"
+
+    @property
+    def sync(self) -> Path:
+        return self.root / "sync"
+
     def session(self, session_id: str) -> SessionFolder:
         if not SESSION_ID.fullmatch(session_id):
             raise ValueError("not a session id")

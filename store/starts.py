@@ -6,8 +6,8 @@ from typing import Literal
 
 from nucleic.store.home import Home
 
-Process = Literal["supervisor", "broker"]
-PROCESSES: tuple[Process, ...] = ("supervisor", "broker")
+Process = Literal["supervisor", "broker", "gateway"]
+PROCESSES: tuple[Process, ...] = ("supervisor", "broker", "gateway")
 
 
 def note_start(home: Home, process: Process) -> None:

@@ -31,6 +31,7 @@ def status(home: Home) -> ServiceStatus:
         running=supervisor is not None,
         supervisor_pid=supervisor.pid if supervisor else None,
         broker_pid=broker.pid if broker else None,
+        gateway_pid=gateway.pid if (gateway := holder_of(home.gateway_lock)) else None,
         version=supervisor.version if supervisor else None,
     )
 
@@ -118,9 +119,9 @@ def _service_ended(home: Home) -> Lock:
                 f"The service cannot be stopped: another process holds {home.supervisor_lock}.",
                 "see which with: nucleic service status",
             )
-    broker = holder_of(home.broker_lock)
-    if broker is not None and broker.process is not None:
-        broker.process.end(_STOP_GRACE_S)
+    for ward in map(holder_of, (home.gateway_lock, home.broker_lock)):
+        if ward is not None and ward.process is not None:
+            ward.process.end(_STOP_GRACE_S)
     return lock
 
 

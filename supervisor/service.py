@@ -21,7 +21,7 @@ from nucleic.store.locks import Lock, holder_of, try_flock
 from nucleic.store.orphans import find_orphans
 from nucleic.store.runtime import Runtime
 from nucleic.store.starts import note_start
-from nucleic.supervisor.brokerage import Brokerage
+from nucleic.supervisor import wardens
 from nucleic.supervisor.keeper import Keeper, Tools
 from nucleic.supervisor.keepers import Keepers
 from nucleic.supervisor.registrar import register
@@ -66,7 +66,8 @@ class Supervisor:
         self._home = home
         exits = ExitWatcher()
         start_thread("exits", exits.run)
-        self._brokerage = Brokerage(home, exits)
+        wards = (wardens.gateway(home), wardens.broker(home))
+        self._wardens = [wardens.Warden(home, exits, ward) for ward in wards]
         config = LiveConfig(home)
         self._spawner = Spawner(home, config)
         self._spawner.replenish()
@@ -80,7 +81,8 @@ class Supervisor:
     def close(self) -> None:
         self._endpoint.stop()
         self._spawner.close()
-        self._brokerage.close()
+        for warden in self._wardens:
+            warden.close()
 
     def _route(self, incoming: Incoming) -> None:
         command = incoming.command

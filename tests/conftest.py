@@ -87,3 +87,10 @@ def nucleic(unstarted):
 @pytest.fixture(params=["claude", "codex"])
 def agent(request):
     return request.param
+
+
+@pytest.fixture
+def closing(machine):
+    """An exit stack that unwinds before the machine is checked for leaks."""
+    with contextlib.ExitStack() as stack:
+        yield stack

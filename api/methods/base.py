@@ -4,16 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 from nucleic.api import finding
 from nucleic.api.context import Caller
-from nucleic.store.home import Home, SessionFolder
+from nucleic.store.home import SessionFolder
 from nucleic.store.merge_queue import has_abandoned_intent
-
-if TYPE_CHECKING:
-    pass
-
 
 Folder = str | os.PathLike[str] | None
 
@@ -27,9 +22,7 @@ class Base:
         on_notice: Callable[[str], None] | None = None,
     ) -> None:
         """`env` is what new sessions get. `on_notice` hears what a person should be told."""
-        env = dict(os.environ if env is None else env)
-        located = Home.locate(env) if home is None else Home.at(home)
-        self._caller = Caller(located, env, on_notice or (lambda _text: None))
+        self._caller = Caller.of(home, env, on_notice)
 
     def _reconcile_landings(self) -> None:
         if has_abandoned_intent(self._caller.home):

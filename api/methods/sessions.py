@@ -103,12 +103,15 @@ class SessionMethods(Base):
         folder = self._folder(session)
         return reading.events(folder, reading.start_after(folder, since, last))
 
-    def follow(self, session: str, *, since: int = 0, last: int | None = None) -> Follower:
-        """As `events`, and then each new one as it comes."""
+    def follow(
+        self, session: str, *, since: int = 0, last: int | None = None, coalesced: bool = False
+    ) -> Follower:
+        """As `events`, then each new one. `coalesced` joins text deltas that come together."""
         from nucleic.api import following, reading
 
         folder = self._folder(session)
-        return following.follow(self._caller, folder, reading.start_after(folder, since, last))
+        after = reading.start_after(folder, since, last)
+        return following.follow(self._caller, folder, after, coalesced)
 
     def wait_for_reply(self, session: str) -> Session:
         """As `wait`, but returns as soon as only the last turn's checkpoint is left to do."""

@@ -28,8 +28,10 @@ def attach(call: Invocation, session: str) -> None:
         raise NucleicError(
             "no_terminal",
             "Cannot attach, because stdin or stdout is not a terminal.",
-            f"follow it with: nucleic logs -f {found.name}; "
-            f'write to it with: nucleic send {found.name} "TEXT"',
+            call.aimed(
+                f"follow it with: nucleic logs -f {found.name}; "
+                f'write to it with: nucleic send {found.name} "TEXT"'
+            ),
             Exit.USAGE,
         )
     since = start_of_last(call.client, found.id, _HISTORY_ENTRIES)

@@ -24,8 +24,8 @@ def approvals(call: Invocation, session: str | None) -> None:
         call.tell("Nothing is waiting for you.")
     else:
         cards = (
-            f"{request_card(call.out, request)}\n  {call.out.paint(commands_for(request))}"
-            for request in requests
+            f"{request_card(call.out, r)}\n  {call.out.paint(call.aimed(commands_for(r)))}"
+            for r in requests
         )
         call.out.line("\n\n".join(cards))
 

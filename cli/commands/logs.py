@@ -27,15 +27,18 @@ _POLL_S = 0.25
     metavar="N",
     help="Only the last N entries; with --json, events.",
 )
+@click.option("--coalesce", is_flag=True, help="With -f --json, join the deltas of a text.")
 @json_option
 @click.pass_obj
-def logs(call: Invocation, session: str, follow: bool, since: int, last: int | None) -> None:
+def logs(
+    call: Invocation, session: str, follow: bool, since: int, last: int | None, coalesce: bool
+) -> None:
     """Print a session's conversation, or with --json its events."""
     session = call.resolve(session)
     if last is not None and not call.as_json:
         since, last = start_of_last(call.client, session, last, since), None
     if follow:
-        batches = _followed(call, session, since, last)
+        batches = _followed(call, session, since, last, coalesce or not call.as_json)
     else:
         batches = _batched(call.client.events(session, since=since, last=last))
     wanted = itertools.takewhile(lambda _: not call.out.is_closed, batches)
@@ -58,9 +61,9 @@ def _batched(records: Iterator[Record]) -> Iterator[list[Record]]:
 
 
 def _followed(
-    call: Invocation, session: str, since: int, last: int | None
+    call: Invocation, session: str, since: int, last: int | None, coalesced: bool
 ) -> Iterator[list[Record]]:
-    with call.client.follow(session, since=since, last=last) as follower:
+    with call.client.follow(session, since=since, last=last, coalesced=coalesced) as follower:
         while True:
             yield follower.poll(_POLL_S)
 

@@ -4,6 +4,7 @@ from typing import get_args
 
 import click
 
+from nucleic.api import Client, Session
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.core.info import Status
 
@@ -15,13 +16,28 @@ from nucleic.core.info import Status
 )
 @click.option("--repo", metavar="PATH", help="Only the repository that holds this path.")
 @click.option("--group", metavar="GROUP", help="Only this group.")
+@click.option("--all-hosts", is_flag=True, help="This machine and each one in `nucleic hosts`.")
 @json_option
 @click.pass_obj
 def ls(
-    call: Invocation, archived: bool, status: str | None, repo: str | None, group: str | None
+    call: Invocation,
+    archived: bool,
+    status: str | None,
+    repo: str | None,
+    group: str | None,
+    all_hosts: bool,
 ) -> None:
     """List sessions, those that need you first."""
-    found = call.client.sessions(archived=archived, status=status, repo=repo, group=group)
+
+    def look(client: Client) -> list[Session]:
+        return client.sessions(archived=archived, status=status, repo=repo, group=group)
+
+    if all_hosts:
+        from nucleic.cli.everywhere import list_everywhere
+
+        list_everywhere(call, look)
+        return
+    found = look(call.client)
     if call.as_json:
         call.out.json([session.to_dict() for session in found])
     elif found:

@@ -4,7 +4,6 @@ import os
 
 import click
 
-from nucleic.api import Client
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.pager import page
 from nucleic.cli.views import diffs
@@ -61,7 +60,8 @@ def rewind(call: Invocation, session: str, turn: int | None, undo: bool) -> None
     elif done.files:
         count = diffs.files(len(done.files))
         call.out.line(call.out.paint(f"{done.name} is as it was {when}: {count} changed."))
-        call.out.line(call.out.paint(f"Undo this with: nucleic rewind {done.name} --undo"))
+        advice = call.aimed(f"Undo this with: nucleic rewind {done.name} --undo")
+        call.out.line(call.out.paint(advice))
     else:
         call.out.line(call.out.paint(f"{done.name} is already as it was {when}."))
 
@@ -73,7 +73,7 @@ def rewind(call: Invocation, session: str, turn: int | None, undo: bool) -> None
 def conflicts(call: Invocation, repo: str | None) -> None:
     """Show which sessions would conflict, by trial merges."""
     unchecked: list[str] = []
-    found = Client(on_notice=unchecked.append).conflicts(repo=repo)
+    found = call.new_client(unchecked.append).conflicts(repo=repo)
     for notice in unchecked:
         if call.as_json:  # A script must not take silence for the all-clear either.
             call.err.json(

@@ -124,6 +124,7 @@ def _print(call: Invocation, state: ServiceStatus) -> None:
         call.out.json(state.to_dict())
     elif state.running:
         pids = f"supervisor pid {state.supervisor_pid}, broker pid {state.broker_pid or 'none'}"
+        pids += f", gateway pid {state.gateway_pid}" if state.gateway_pid else ""
         call.out.line(call.out.paint(f"The service is running: version {state.version}, {pids}."))
     else:
         call.out.line("The service is not running.")

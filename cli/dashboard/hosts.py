@@ -10,7 +10,7 @@ from nucleic.api import Approval, Client, NucleicError, Rule, Session, Usage
 from nucleic.core.text import one_line
 
 _LOOK_S = 0.3
-_RETRY_S = 1.0
+_RETRY_S_MAX = 15.0  # Each try of a host may be a login over SSH.
 _EXTRAS_S = 2.0
 
 Key = tuple[str, str]  # A host, and the id of a session or a request there.
@@ -67,6 +67,7 @@ class Lookout:
         self._nudge.set()
 
     def _run(self) -> None:
+        rest_s = _LOOK_S
         while not self._is_stopped:
             try:
                 sight = self._look()
@@ -75,7 +76,8 @@ class Lookout:
             if sight != self._sight:
                 self._sight = sight
                 self._report(sight)
-            self._nudge.wait(_RETRY_S if sight.error else _LOOK_S)
+            rest_s = min(2 * rest_s, _RETRY_S_MAX) if sight.error else _LOOK_S
+            self._nudge.wait(rest_s)
             self._nudge.clear()
 
     def _look(self) -> Sight:

@@ -10,19 +10,30 @@ from pathlib import Path
 
 from nucleic.api import Client, NucleicError
 from nucleic.cli.dashboard.app import Dashboard
+from nucleic.sync import Remotes
+from nucleic.sync.hosts import LOCAL
 
-LOCAL = "local"
-
+_PATIENCE_S = 3.0  # After that, a host is marked as out of reach.
 _SWITCH_S = 0.001  # A thread that reads a long transcript yields to the keyboard this often.
 
 
-def show_local() -> None:
+def show_hosts(only: str | None) -> None:
+    """This machine and every host that it knows, or `only` one of those."""
     notices: queue.SimpleQueue[str] = queue.SimpleQueue()
-    clients, ended = {LOCAL: Client(on_notice=notices.put)}, threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: ended.set())  # So that the terminal is put back.
-    show(
-        Dashboard(clients, notices=notices, folder=_folder_in_a_repository(), must_end=ended.is_set)
-    )
+    remotes, ended = Remotes(on_notice=notices.put), threading.Event()
+    clients = {LOCAL: Client(on_notice=notices.put)} if only is None else {}
+    with contextlib.ExitStack() as connections:
+        for name in [only] if only else [host.name for host in remotes.hosts()]:
+            try:
+                remote = remotes.connect(name, patience_s=_PATIENCE_S)
+                clients[name] = connections.enter_context(remote)
+            except NucleicError as error:
+                if only:
+                    raise
+                notices.put(error.message)
+        folder = None if only else _folder_in_a_repository()
+        signal.signal(signal.SIGTERM, lambda *_: ended.set())  # So that the terminal is put back.
+        show(Dashboard(clients, notices=notices, folder=folder, must_end=ended.is_set))
 
 
 def _folder_in_a_repository() -> str | None:

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nucleic.cli.dashboard.app import Dashboard
-from nucleic.cli.dashboard.launch import LOCAL, show
+from nucleic.cli.dashboard.launch import show
 from nucleic.cli.demo import cast
 from nucleic.cli.demo.narrator import Narrator
 from nucleic.cli.demo.sandbox import Sandbox, sandbox
 from nucleic.core.risk import Mode
+from nucleic.sync.hosts import LOCAL
 
 _CUE_S = 4.0
 _MODULES = ("cart", "checkout", "invoices", "orders", "payments", "refunds", "search", "stock")

@@ -11,7 +11,13 @@ from nucleic.api import AuditDay, AuditPurge, AuditRow
 from nucleic.cli.screen import Screen
 from nucleic.cli.views.table import Column, table
 
-_DECIDERS = {"user": "BY YOU", "mode": "BY MODE", "rule": "BY RULE", "on-ask": "BY ON-ASK"}
+_DECIDERS = {
+    "user": "BY YOU",
+    "device": "BY DEVICE",
+    "mode": "BY MODE",
+    "rule": "BY RULE",
+    "on-ask": "BY ON-ASK",
+}
 # What a spreadsheet would run as a formula, or round as a number: an id can be `234e56`.
 _NOT_TAKEN_AS_TEXT = re.compile(r"\s*[=+\-@＝＋－＠]|\d+([eE]\d+)?$")
 

@@ -1,7 +1,7 @@
 """Sessions as a table, in detail, and in a line."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from nucleic.api import Approval, Session
 from nucleic.cli.screen import Screen
@@ -52,12 +52,17 @@ def footer(session: Session) -> str:
     return labels.joined(f"{session.name} is {labels.status(session)}", labels.spending(session))
 
 
-def why_not_idle(screen: Screen, session: Session, requests: Sequence[Approval]) -> str:
+def why_not_idle(
+    screen: Screen,
+    session: Session,
+    requests: Sequence[Approval],
+    aimed: Callable[[str], str] = str,
+) -> str:
     if session.status == "waiting" and session.health == "ok":
         lines = [f"{session.name} is waiting for you."]
         lines += (f"  {r.id}  {r.tool}: {one_line(revealed(r.summary))}" for r in requests)
-        lines.append(f"  see it in full with: nucleic approvals {session.name}")
-        lines += (f"  then: {commands_for(request)}" for request in requests[:1])
+        lines.append(aimed(f"  see it in full with: nucleic approvals {session.name}"))
+        lines += (f"  then: {aimed(commands_for(request))}" for request in requests[:1])
     else:
         reason = f": {session.reason}" if session.reason else "."
         lines = [f"{session.name} is {labels.status(session)}{reason}"]

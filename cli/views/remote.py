@@ -1,0 +1,63 @@
+"""Pairing codes, devices and hosts."""
+
+import io
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+import segno
+
+from nucleic.cli.screen import Screen
+from nucleic.cli.views import labels
+from nucleic.cli.views.table import Column, table
+from nucleic.sync import Device, Host, Invitation
+from nucleic.sync.sockets import is_loopback
+
+_WHITE_ON_BLACK = "\x1b[97;40m{}\x1b[0m"  # A camera needs that, whatever the terminal's theme.
+
+
+def invitation(screen: Screen, offered: Invitation, scope: str) -> str:
+    drawn = io.StringIO()
+    segno.make_qr(offered.code, error="L").terminal(drawn, compact=True)
+    lines = [
+        (_WHITE_ON_BLACK if screen.colour else "{}").format(row)
+        for row in drawn.getvalue().splitlines()
+    ]
+    lines += ["", "On the other device, run:", ""]
+    lines += [screen.paint(f"  nucleic hosts add NAME {offered.code}", "bold"), ""]
+    until = labels.local_time(offered.expires_at)
+    lines.append(
+        f"It gives the scope {scope}, once, until {until}, at {_places(offered.addresses)}."
+    )
+    if all(is_loopback(urlsplit(address).hostname or "") for address in offered.addresses):
+        lines.append(screen.paint("Another machine can reach that only by a tunnel.", "yellow"))
+    return "\n".join(lines)
+
+
+def devices(screen: Screen, found: Sequence[Device]) -> str:
+    seen = ["connected" if d.connections else f"{labels.age(d.last_seen)} ago" for d in found]
+    columns = [
+        Column("NAME", [each.name for each in found], ["bold"] * len(found)),
+        Column("ID", [each.id for each in found]),
+        Column("SCOPE", [each.scope for each in found]),
+        Column("LAST SEEN", seen),
+        Column("LAG", [labels.count(each.lag_events) for each in found], right=True),
+    ]
+    return table(screen, columns)
+
+
+def hosts(screen: Screen, found: Sequence[Host]) -> str:
+    states = ["reachable" if each.reachable else "unreachable" for each in found]
+    columns = [
+        Column("NAME", [each.name for each in found], ["bold"] * len(found)),
+        Column("STATE", states, ["green" if each.reachable else "red" for each in found]),
+        Column("SCOPE", [each.scope or "" for each in found]),
+        Column("ADDRESS", [_places(each.addresses) for each in found], width_min=20),
+    ]
+    problems = [screen.paint(each.problem, "dim") for each in found if each.problem]
+    return "\n".join([table(screen, columns), *problems])
+
+
+def _places(addresses: Sequence[str]) -> str:
+    return ", ".join(
+        f"the relay {a.partition('/room/')[0]}" if "/room/" in a else a for a in addresses
+    )

@@ -1,0 +1,144 @@
+"""`Remotes`."""
+
+import contextlib
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from nucleic.api.context import Caller
+from nucleic.api.guard import refuse_inside_agent
+from nucleic.core.addresses import check_websocket_url
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.sync import codes, devices, hosts, ssh, vault
+from nucleic.sync.connection import Connection
+from nucleic.sync.dialling import Dialler, Opened
+from nucleic.sync.hosts import Known
+from nucleic.sync.limits import CODE_LIFE_S, CODE_LIFE_S_MAX
+from nucleic.sync.operations import SCOPES
+from nucleic.sync.pairing import Invitation
+from nucleic.sync.remote_client import RemoteClient
+from nucleic.sync.results import Device, Host, Scope
+
+
+class Remotes:
+    """The devices that control this machine, and the hosts that it controls.
+
+    Its arguments are those of `Client`. With `may_prompt`, ssh may ask on the terminal.
+    """
+
+    def __init__(
+        self,
+        home: str | os.PathLike[str] | None = None,
+        *,
+        env: Mapping[str, str] | None = None,
+        on_notice: Callable[[str], None] | None = None,
+        may_prompt: bool = False,
+    ) -> None:
+        self._caller = Caller.of(home, env, on_notice)
+        self._may_prompt = may_prompt
+
+    def invite(
+        self, scope: Scope = "control", *, name: str | None = None, life_s: float = CODE_LIFE_S
+    ) -> Invitation:
+        """`name` is what the ledger will call the device, in place of its own."""
+        refuse_inside_agent(self._caller, "pair a device")
+        if scope not in SCOPES or not 0 < life_s <= CODE_LIFE_S_MAX:
+            message = f"A code has a scope, and lasts at most {CODE_LIFE_S_MAX:,.0f} s."
+            raise NucleicError("bad_argument", message, "nucleic pair --help", Exit.USAGE)
+        if name is not None:
+            hosts.check_name(name, "A device's")
+        return Invitation(self._caller, scope, name, life_s)
+
+    def devices(self) -> list[Device]:
+        home = self._caller.home
+        with vault.explained(home):
+            return [devices.described(home, d) for d in devices.everyone(home, self._caller.notify)]
+
+    def revoke(self, device: str) -> Device:
+        """By name or id. From its return, that device is neither obeyed nor answered."""
+        refuse_inside_agent(self._caller, "revoke a device")
+        home = self._caller.home
+        with vault.explained(home):
+            # An id comes first, because a device chooses its own name.
+            for each in sorted(devices.everyone(home), key=lambda each: each.id != device):
+                if device in (each.id, each.name):
+                    was = devices.described(home, each)
+                    devices.remove(home, each)
+                    return was
+        message = f"No device has the name or id {device[:80]!r}."
+        raise NucleicError("unknown_device", message, "list them with: nucleic devices ls")
+
+    def add_host(
+        self, name: str, code: str, *, address: str | None = None, program: str | None = None
+    ) -> Host:
+        """`code` is a pairing code or an ssh:// address. The host is saved only once it answers.
+
+        `address` replaces those in a code. `program` is the shell words that start `nucleic` on an
+        SSH host, where a login shell would not find it.
+        """
+        refuse_inside_agent(self._caller, "add a host")
+        home, is_ssh = self._caller.home, code.startswith(ssh.SCHEME)
+        hosts.check_new_name(home, name)
+        if (address if is_ssh else program) is not None:
+            message = "--address goes with a pairing code, and --program with an ssh:// address."
+            raise NucleicError("bad_argument", message, "nucleic hosts add --help", Exit.USAGE)
+        if is_ssh:
+            known = Known(addresses=[ssh.checked_address(code)], program=program)
+            scope = self._probe(name, known)
+        else:
+            known, scope = self._pair(name, codes.parse(code), address)
+        hosts.save(home, name, known)
+        return Host(name=name, addresses=known.addresses, reachable=True, scope=scope)
+
+    def hosts(self, *, probe: bool = False) -> list[Host]:
+        """With `probe`, all are tried at once."""
+        names = hosts.names(self._caller.home)
+        with ThreadPoolExecutor(max(1, len(names))) as pool:
+            return list(pool.map(partial(self._described, probe=probe), names))
+
+    def remove_host(self, name: str) -> None:
+        """The host goes on knowing this device, until it is revoked there."""
+        refuse_inside_agent(self._caller, "remove a host")
+        hosts.remove(self._caller.home, name)
+
+    def connect(self, name: str, *, patience_s: float = 60.0) -> RemoteClient:
+        """It connects at its first call. After a break, each call keeps trying for `patience_s`."""
+        dial = partial(self._dialler(name).connect, hosts.load(self._caller.home, name))
+        return RemoteClient(name, self._caller, Connection(name, dial, patience_s))
+
+    def _dialler(self, name: str) -> Dialler:
+        return Dialler(self._caller.home, self._caller.env, name, self._may_prompt)
+
+    def _described(self, name: str, probe: bool) -> Host:
+        addresses: list[str] = []
+        try:
+            known = hosts.load(self._caller.home, name)
+            addresses = known.addresses
+            scope = self._probe(name, known) if probe else None
+        except NucleicError as error:
+            return Host(name=name, addresses=addresses, reachable=False, problem=error.message)
+        return Host(name=name, addresses=addresses, reachable=probe or None, scope=scope)
+
+    def _probe(self, name: str, known: Known) -> Scope:
+        dial = partial(self._dialler(name).connect, known)
+        with contextlib.closing(Connection(name, dial, 0)) as connection:
+            return connection.scope()
+
+    def _pair(self, name: str, code: codes.Code, address: str | None) -> tuple[Known, Scope]:
+        try:
+            addresses = list(code.addresses) if address is None else [check_websocket_url(address)]
+        except ValueError as error:
+            raise NucleicError(
+                "bad_address", f"No host was added: {error}.", "mend --address", Exit.USAGE
+            ) from None
+        keys: list[bytes] = []
+
+        async def dial() -> Opened:
+            opened, key = await self._dialler(name).pair(code, addresses)
+            keys.append(key)
+            return opened
+
+        with contextlib.closing(Connection(name, dial, 0)) as connection:
+            scope = connection.scope()
+        return Known(addresses=addresses, key=keys[0].hex()), scope

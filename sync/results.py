@@ -1,0 +1,36 @@
+"""What `Remotes` returns."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Scope = Literal["view", "approve", "control"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Device:
+    """A machine that has paired with this one."""
+
+    id: str
+    name: str
+    scope: Scope
+    paired_at: str
+    last_seen: str
+    connections: int
+    lag_events: int | None  # How far it is behind the sessions that it follows.
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Host:
+    """A machine that this one can control. The last three are None unless it was just tried."""
+
+    name: str
+    addresses: list[str]
+    reachable: bool | None = None
+    scope: Scope | None = None
+    problem: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))

@@ -1,0 +1,70 @@
+"""Reaches a host by running `nucleic gateway` there through `ssh`."""
+
+import asyncio
+import contextlib
+import os
+import re
+import shutil
+from collections.abc import Mapping
+
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.text import one_line
+from nucleic.sync.sockets import Unreachable
+from nucleic.sync.wires import PipeWire, Wire
+
+SCHEME = "ssh://"
+
+_ADDRESS = re.compile(r"ssh://(\w[\w.-]*@)?(\w[\w.-]*|\[[0-9a-fA-F:]+\])(:\d{1,5})?", re.ASCII)
+GREETING = b"\nnucleic-gateway/1\n"  # Whatever a login script prints comes before it.
+_THROUGH_LOGIN_SHELL = """exec "$SHELL" -l -c 'exec nucleic gateway'"""
+_STDERR_BYTES_KEPT = 1000
+
+
+def checked_address(address: str) -> str:
+    if not _ADDRESS.fullmatch(address := address.removesuffix("/")):
+        message = "No host was added, because that is not an address that ssh can be given."
+        fix = "write it as ssh://box or ssh://user@box:2222; all else belongs in ~/.ssh/config"
+        raise NucleicError("bad_address", message, fix, Exit.USAGE)
+    return address
+
+
+async def dial(
+    address: str, program: str | None, env: Mapping[str, str], *, may_prompt: bool
+) -> Wire:
+    if (ssh := shutil.which("ssh", path=env.get("PATH", os.defpath))) is None:
+        raise Unreachable("ssh is not on the PATH")
+    options = ["-T", "-x", "-oClearAllForwardings=yes", "-oRemoteCommand=none"]
+    options += [] if may_prompt else ["-oBatchMode=yes"]
+    command = _THROUGH_LOGIN_SHELL if program is None else f"exec {program} gateway"
+    pipe, loop = asyncio.subprocess.PIPE, asyncio.get_running_loop()
+    transport, streams = await loop.subprocess_exec(
+        lambda: asyncio.subprocess.SubprocessStreamProtocol(2**20, loop),
+        *(ssh, *options, "--", address, command),
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        env=env,
+        start_new_session=not may_prompt,
+    )
+    assert streams.stdin and streams.stdout and streams.stderr
+    complaint = asyncio.create_task(_last_line(streams.stderr))
+
+    def end() -> None:
+        transport.close()  # Which kills ssh if it still runs.
+        complaint.cancel()
+
+    with contextlib.ExitStack() as on_failure:
+        on_failure.callback(end)
+        try:
+            await streams.stdout.readuntil(GREETING)
+        except (asyncio.IncompleteReadError, asyncio.LimitOverrunError):
+            raise Unreachable(await complaint or "ssh ended without a word") from None
+        on_failure.pop_all()
+    return PipeWire(streams.stdout, streams.stdin, end)
+
+
+async def _last_line(stream: asyncio.StreamReader) -> str:
+    tail = b""
+    while chunk := await stream.read(65536):
+        tail = (tail + chunk)[-_STDERR_BYTES_KEPT:]
+    return one_line(tail.strip().rpartition(b"\n")[2].decode(errors="replace"), 300).rstrip(".")

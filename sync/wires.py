@@ -1,0 +1,99 @@
+"""Carriers of whole frames: a WebSocket, or a pair of pipes."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Protocol
+
+from websockets.asyncio.connection import Connection
+from websockets.exceptions import ConnectionClosed
+
+_FAREWELL_S = 1.0
+
+
+class Hint(IntEnum):
+    """Why the other end hung up. Anyone on the path can forge one, so it only words an error."""
+
+    NONE = 1000
+    BAD_HANDSHAKE = 4401
+    NO_INVITATION = 4403
+    HOST_ABSENT = 4404
+
+
+class Closed(Exception):
+    def __init__(self, hint: int = Hint.NONE) -> None:
+        self.hint = Hint(hint) if hint in list(Hint) else Hint.NONE
+
+
+class Garbled(Closed):
+    """What came was forged, altered, repeated, out of order or too large."""
+
+
+class Wire(Protocol):
+    async def send(self, frame: bytes) -> None: ...
+
+    async def receive(self) -> bytes: ...
+
+    async def hang_up(self, hint: Hint = Hint.NONE) -> None:
+        """Lets out what was sent, if that is quick."""
+
+    def cut(self) -> None: ...
+
+
+class WebSocketWire:
+    def __init__(self, socket: Connection) -> None:
+        self._socket = socket
+
+    async def send(self, frame: bytes) -> None:
+        try:
+            await self._socket.send(frame)
+        except ConnectionClosed as closed:
+            raise Closed(closed.rcvd.code if closed.rcvd else Hint.NONE) from None
+
+    async def receive(self) -> bytes:
+        try:
+            return await self._socket.recv(decode=False)
+        except ConnectionClosed as closed:
+            raise Closed(closed.rcvd.code if closed.rcvd else Hint.NONE) from None
+
+    async def hang_up(self, hint: Hint = Hint.NONE) -> None:
+        try:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_FAREWELL_S):
+                    await self._socket.close(hint)
+        finally:
+            self.cut()
+
+    def cut(self) -> None:
+        self._socket.transport.abort()
+
+
+class PipeWire:
+    """Each frame follows its length, in two bytes."""
+
+    def __init__(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, end: Callable[[], None]
+    ) -> None:
+        self._reader, self._writer, self._end = reader, writer, end
+
+    async def send(self, frame: bytes) -> None:
+        if self._writer.is_closing():
+            raise Closed
+        try:
+            self._writer.write(len(frame).to_bytes(2) + frame)
+            await self._writer.drain()
+        except OSError:
+            raise Closed from None
+
+    async def receive(self) -> bytes:
+        try:
+            return await self._reader.readexactly(int.from_bytes(await self._reader.readexactly(2)))
+        except (asyncio.IncompleteReadError, OSError):
+            raise Closed from None
+
+    async def hang_up(self, hint: Hint = Hint.NONE) -> None:
+        self.cut()
+
+    def cut(self) -> None:
+        self._end()

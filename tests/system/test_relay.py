@@ -1,0 +1,95 @@
+"""A host and a device that meet at a relay."""
+
+import asyncio
+import base64
+import contextlib
+import threading
+
+import pytest
+
+from nucleic.api import NucleicError
+from nucleic.sync import sockets
+from nucleic.sync.connection import settle
+from nucleic.sync.limits import Limits
+from nucleic.sync.relay import Relay
+from tests.support.remote import Laptop, free_port
+from tests.support.waiting import until
+
+SECRET = "zebrafinch-4471"
+
+
+class RecordingRelay(Relay):
+    """Keeps all that it is given: request lines, headers and frames."""
+
+    def __init__(self):
+        super().__init__(Limits())
+        self.held = []
+        self._loop = asyncio.new_event_loop()
+        self._server = self._loop.run_until_complete(self.listen(("127.0.0.1", 0)))
+        self.url = f"ws://127.0.0.1:{sockets.bound_address(self._server)[1]}/behind/a/proxy"
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+
+    async def _handle(self, socket):
+        async def recording(**options):
+            self.held.append(await receive(**options))
+            return self.held[-1]
+
+        self.held.append(socket.request.serialize())
+        receive, socket.recv = socket.recv, recording
+        await super()._handle(socket)
+
+    def close(self):
+        self._loop.call_soon_threadsafe(self._server.close)
+        asyncio.run_coroutine_threadsafe(self._server.wait_closed(), self._loop).result()
+        asyncio.run_coroutine_threadsafe(settle(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+
+@pytest.fixture
+def relay(closing):
+    return closing.enter_context(contextlib.closing(RecordingRelay()))
+
+
+def test_a_recording_relay_never_holds_a_planted_secret(unstarted, relay, closing):
+    host, laptop = unstarted, Laptop(unstarted, closing)
+    host.configure(f'[sync]\nrelay = "{relay.url}"')
+    remote = laptop.pair(name="heron-9902")
+    session = remote.run(f"WRITE: {SECRET}.txt {SECRET}\nSAY: {SECRET}", repo=host.repo)
+    remote.wait(session.id)
+    remote.approve(remote.approvals()[0].id)
+    remote.wait(session.id)
+    assert SECRET in remote.reply(session.id) and SECRET in remote.diff(session.id).patch
+    carried = sum(len(record.line) for record in remote.events(session.id))
+    assert remote.metrics().total("sync_relay_present") == 1
+
+    held = b"".join(relay.held)
+    assert len(held) > carried
+    keys = [
+        (host.home / "sync/host.key").read_bytes(),
+        (laptop.home / "sync/device.key").read_bytes(),
+    ]
+    for planted in (SECRET.encode(), session.id.encode(), bytes(host.repo), b"heron-9902", *keys):
+        for form in (planted, planted.hex().encode(), base64.b64encode(planted)[:-4]):
+            assert form not in held
+    assert SECRET not in host.logs()
+
+
+def test_a_device_falls_back_on_the_relay_and_is_told_when_the_host_has_left_it(
+    unstarted, relay, closing
+):
+    host, laptop = unstarted, Laptop(unstarted, closing)
+    elsewhere = f"ws://127.0.0.1:{free_port()}"
+    host.configure(f'[sync]\naddress = "{elsewhere}"\nrelay = "{relay.url}"')
+    assert laptop.pair().sessions() == []
+    host.client.stop_service()
+
+    def complaint():
+        with pytest.raises(NucleicError) as raised:
+            laptop.connect().sessions()
+        return raised.value.message
+
+    until(lambda: "the host is not at its relay" in complaint(), complaint)
+    assert "nothing listens there" in complaint()

@@ -1,0 +1,94 @@
+"""A host that is reached through a real sshd on loopback."""
+
+import getpass
+import os
+import shutil
+import socket
+import subprocess
+
+import pytest
+
+from nucleic.api import NucleicError
+from tests.support.harness import SCRIPTS
+from tests.support.remote import Laptop, free_port
+from tests.support.waiting import until
+
+SSHD = shutil.which("sshd", path=f"{os.defpath}:/usr/sbin:/sbin")
+SSH, KEYGEN = shutil.which("ssh"), shutil.which("ssh-keygen")
+
+pytestmark = pytest.mark.skipif(not (SSHD and SSH), reason="OpenSSH is not installed")
+
+
+def is_listening(port):
+    with socket.socket() as trial:
+        return trial.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.fixture
+def laptop(unstarted, closing):
+    """Its `ssh://box` is the harness, whose login shell prints a banner and sets the PATH."""
+    host, folder, port = unstarted, unstarted.root / "ssh", free_port()
+    folder.mkdir()
+    for name in ("host", "user"):
+        subprocess.run([KEYGEN, "-q", "-t", "ed25519", "-N", "", "-f", folder / name], check=True)
+    (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
+    (folder / "bin").mkdir()
+    (folder / "bin" / "nucleic").symlink_to(SCRIPTS / "nucleic")
+    profile = f"echo Welcome to the box\nPATH={folder}/bin:{host.env['PATH']}\n"
+    (host.root / "home" / ".profile").write_text(profile)
+    # The session gets nothing of this machine's: not its home, its PATH or its shell's files.
+    clean = " ".join(f"{name}={value}" for name, value in (host.env | {"SHELL": "/bin/sh"}).items())
+    (folder / "sshd_config").write_text(
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nPidFile none\nStrictModes no\n"
+        f"AuthorizedKeysFile {folder}/user.pub\nUsePAM no\nPermitUserRC no\n"
+        f"SetEnv HOME={host.env['HOME']}\n"
+        f'ForceCommand exec /usr/bin/env -i {clean} /bin/sh -c "$SSH_ORIGINAL_COMMAND"\n'
+    )
+    (folder / "config").write_text(
+        f"Host box\nHostName 127.0.0.1\nPort {port}\nUser {getpass.getuser()}\nIdentitiesOnly yes\n"
+        f"IdentityAgent none\nIdentityFile {folder}/user\nUserKnownHostsFile {folder}/known\n"
+    )
+    (wrapper := host.root / "bin" / "ssh").write_text(
+        f'#!/bin/sh\nexec {SSH} -F {folder}/config "$@"'
+    )
+    wrapper.chmod(0o755)
+    if os.getuid() == 0:
+        os.makedirs("/run/sshd", exist_ok=True)  # As root, it will not start without.
+    argv = [SSHD, "-D", "-E", folder / "log", "-f", folder / "sshd_config"]
+    sshd = closing.enter_context(subprocess.Popen(argv, env={}))
+    closing.callback(sshd.terminate)
+    until(lambda: is_listening(port), lambda: (folder / "log").read_text())
+    return Laptop(host, closing)
+
+
+def test_it_needs_no_listener_and_no_pairing_and_outlasts_its_gateway(unstarted, laptop):
+    host = unstarted
+    assert laptop.json("hosts", "add", "work", "ssh://box")["scope"] == "control"
+    remote = laptop.connect()
+    session = remote.run("STREAM: 50 0\nRUN: touch it", repo=host.repo)
+    with remote.follow(session.id) as follower:
+        seen = until(lambda: follower.poll(0.1))
+        request = host.approval(session)
+        [gateway] = [each.pid for each in host.client.processes() if each.role == "gateway"]
+        host.signal(gateway)
+        remote.approve(request.id)
+        [ended] = remote.wait(session.id)
+        until(lambda: seen.extend(follower.poll(0.1)) or seen[-1].seq == ended.seq)
+    assert seen == list(host.client.events(session.id))
+    assert [row.by for row in host.client.audit_export()] == ["device:ssh"]
+    assert host.client.service_status().gateway_pid is None
+    done = laptop.cli("--host", "work", "merge", session.id)
+    assert ("landed" in done.stdout, done.stderr) == (True, "")
+
+
+@pytest.mark.long
+def test_a_host_that_does_not_work_is_explained_and_not_saved(unstarted, laptop):
+    add = laptop.remotes.add_host
+    with pytest.raises(NucleicError, match="not found") as raised:
+        add("work", "ssh://box", program="/nowhere/nucleic")
+    assert "--program" in raised.value.fix
+    add("work", "ssh://box", program=str(SCRIPTS / "nucleic"))
+    (unstarted.root / "ssh" / "user.pub").write_text("")
+    with pytest.raises(NucleicError, match="Permission denied"):
+        add("again", "ssh://box")
+    assert [host.name for host in laptop.remotes.hosts()] == ["work"]
