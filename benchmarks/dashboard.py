@@ -10,14 +10,12 @@ import random
 import re
 import statistics
 import sys
-import tempfile
 import time
 from collections import defaultdict
-from pathlib import Path
 
 import psutil
 
-from tests.support.harness import Harness
+from benchmarks.figures import machine
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
@@ -120,13 +118,8 @@ def measure(harness):
 
 
 def main():
-    with tempfile.TemporaryDirectory(prefix="nb-", dir="/tmp") as root:
-        harness = Harness(Path(root).resolve())
-        os.environ.update(HOME=harness.env["HOME"], PATH=harness.env["PATH"])
-        try:
-            times_ms = measure(harness)
-        finally:
-            harness.close()
+    with machine() as harness:
+        times_ms = measure(harness)
     times_ms["all"] = [ms for each in times_ms.values() for ms in each]
     print(f"{'key':22}{'count':>6}{'median':>8}{'p95':>8}{'max':>8}  (ms)")
     for what, times in times_ms.items():
