@@ -14,10 +14,11 @@ An adapter does no I/O and reads no clock. One instance serves one agent process
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
+from nucleic.adapters.inspection import Finding, Surroundings
 from nucleic.adapters.unasked import UnaskedCalls
 from nucleic.core import jsonlines
 from nucleic.core.calls import Capabilities, Decision
@@ -110,6 +111,9 @@ class LoginProbe:
 
 
 class Adapter(ABC):
+    protocol: ClassVar[str]  # The registry's name for the adapter that speaks it.
+    programs: ClassVar[tuple[str, ...]] = ()  # The agent's command, then other names that it has.
+    special_settings: ClassVar[tuple[str, ...]] = ()  # If it heeds `approvals` or `ask_all`.
     capabilities: ClassVar[Capabilities]
     login_fix: ClassVar[str]  # What to type when the agent is not logged in.
     install_fix: ClassVar[str]
@@ -152,6 +156,10 @@ class Adapter(ABC):
     def bypass(self) -> str | None:
         """A sentence on how the user's flags keep calls from reaching Nucleic, if they do."""
         return None
+
+    def inspect(self, around: Surroundings) -> Iterable[Finding]:
+        """What `doctor` should warn of in the agent's own settings."""
+        return ()
 
     def start(self) -> Output:
         if bypass := self.bypass():

@@ -1,36 +1,32 @@
-"""The protocols that Nucleic speaks, and the ACP agents that it knows more about."""
+"""Every adapter, by name. All but the plain `acp` are built-in agents, tried in this order."""
 
+import pkgutil
 import posixpath
 
-from nucleic.adapters.acp.adapter import AcpAdapter
-from nucleic.adapters.acp.gemini import GeminiAdapter
-from nucleic.adapters.acp.opencode import OpencodeAdapter
 from nucleic.adapters.base import Adapter
-from nucleic.adapters.claude.adapter import ClaudeAdapter
-from nucleic.adapters.codex.adapter import CodexAdapter
 from nucleic.core.events import AgentSpec
 
-ADAPTERS: dict[str, type[Adapter]] = {
-    "claude": ClaudeAdapter,
-    "codex": CodexAdapter,
-    "gemini": GeminiAdapter,
-    "opencode": OpencodeAdapter,
-    "acp": AcpAdapter,
+_CLASSES = {
+    "claude": "claude.adapter:ClaudeAdapter",
+    "codex": "codex.adapter:CodexAdapter",
+    "gemini": "acp.gemini:GeminiAdapter",
+    "opencode": "acp.opencode:OpencodeAdapter",
+    "acp": "acp.adapter:AcpAdapter",
 }
 
-_ACP_PROGRAMS = {
-    "gemini": "gemini",
-    "gemini-cli": "gemini",
-    "opencode": "opencode",
-    "opencode-ai": "opencode",
+ADAPTERS: dict[str, type[Adapter]] = {
+    name: pkgutil.resolve_name(f"nucleic.adapters.{where}") for name, where in _CLASSES.items()
 }
+BUILT_IN = {name: adapter for name, adapter in ADAPTERS.items() if adapter.programs}
+PROTOCOLS = tuple(name for name, adapter in ADAPTERS.items() if adapter.protocol == name)
 
 
 def adapter_name(spec: AgentSpec) -> str:
-    """The key in `ADAPTERS`. A known ACP agent is told by its program, or its npm package."""
-    if spec.protocol == "acp":
-        is_npx = posixpath.basename(spec.command[0]) in ("npx", "bunx")
-        for word in spec.command if is_npx else spec.command[:1]:
-            if known := _ACP_PROGRAMS.get(posixpath.basename(word).partition("@")[0]):
-                return known
+    """The key in `ADAPTERS`. Agents of one protocol are told apart by program or npm package."""
+    is_npx = posixpath.basename(spec.command[0]) in ("npx", "bunx")
+    for word in spec.command if is_npx else spec.command[:1]:
+        program = posixpath.basename(word).partition("@")[0]
+        for name, adapter in BUILT_IN.items():
+            if adapter.protocol == spec.protocol and program in adapter.programs:
+                return name
     return spec.protocol

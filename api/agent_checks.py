@@ -8,11 +8,11 @@ from nucleic.adapters.base import Adapter
 from nucleic.adapters.registry import adapter_name
 from nucleic.api.agents import is_logged_in, spec_for
 from nucleic.api.checks import Verdict, ok, problem, warning
+from nucleic.api.configuration import BUILT_IN_AGENTS, all_agents, config_or_defaults
 from nucleic.api.context import Caller
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import AgentSpec
 from nucleic.processes import children
-from nucleic.store.config import BUILT_IN_AGENTS, Config, load_config
 from nucleic.workers.launching import adapter_for
 
 _VERSION = re.compile(r"\d+\.\d+\.\d+[-.\w]*")
@@ -20,12 +20,9 @@ _VERSION_TIMEOUT_S = 10.0
 
 
 def agents(caller: Caller) -> Iterator[Verdict]:
-    try:
-        config = load_config(caller.home)
-    except NucleicError:
-        config = Config()  # The config check reports it.
+    config = config_or_defaults(caller.home)
     missing: dict[str, NucleicError] = {}
-    known = config.all_agents()
+    known = all_agents(config)
     for name, agent in known.items():
         spec, env = spec_for(name, agent, (), None), {**caller.env, **agent.env}
         try:
@@ -52,7 +49,7 @@ def tested_versions(adapter: str) -> list[str]:
 def _installed(spec: AgentSpec, adapter: Adapter, env: Mapping[str, str]) -> Iterator[Verdict]:
     try:
         adapter.argv()
-        if adapter_name(spec) == "acp":  # Nothing says that it takes --version.
+        if not adapter.programs:  # Nothing says that an unknown agent takes --version.
             yield ok(f"{spec.name} is installed.")
             return
         argv = [*adapter.launch.program, "--version"]

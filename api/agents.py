@@ -8,6 +8,8 @@ import time
 from collections.abc import Mapping, Sequence
 
 from nucleic.adapters.base import Adapter
+from nucleic.adapters.registry import BUILT_IN
+from nucleic.api.configuration import all_agents
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import AgentSpec
 from nucleic.core.limits import MIB
@@ -20,7 +22,7 @@ _PROBE_BYTES_MAX = 1 * MIB
 
 
 def choose(config: Config, wanted: str | None, env: Mapping[str, str]) -> tuple[str, AgentConfig]:
-    agents = config.all_agents()
+    agents = all_agents(config)
     name = wanted or config.default_agent or _first_installed(agents, env)
     if name not in agents:
         nearest = difflib.get_close_matches(name, list(agents), 1, cutoff=0)[0]
@@ -88,9 +90,9 @@ def _first_installed(agents: Mapping[str, AgentConfig], env: Mapping[str, str]) 
         with contextlib.suppress(NucleicError):
             find_program(spec_for(name, agent, (), None), {**env, **agent.env})
             return name
+    first = next(iter(BUILT_IN.values()))
     raise NucleicError(
         "agent_not_found",
         f"None of {', '.join(agents)} is installed on this PATH: {env.get('PATH', '')}",
-        "install one, such as with: npm install -g @anthropic-ai/claude-code; "
-        "or try Nucleic without any: nucleic demo",
+        f"install one, such as with: {first.install_fix}; or try Nucleic without any: nucleic demo",
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from nucleic.api.configuration import checked_config
 from nucleic.api.context import Caller
 from nucleic.api.results import Level
 from nucleic.approvals.rulebook import read_rules
@@ -17,7 +18,6 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.limits import MIB
 from nucleic.core.version import VERSION
 from nucleic.store import listing
-from nucleic.store.config import load_config
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.loading import replay
 from nucleic.store.runtime import Runtime
@@ -48,7 +48,7 @@ def git(caller: Caller) -> Iterator[Verdict]:
 
 
 def config(caller: Caller) -> Iterator[Verdict]:
-    load_config(caller.home)
+    checked_config(caller.home)
     file = caller.home.config_file
     yield ok(f"{file} is valid." if file.exists() else f"There is no {file}, so defaults apply.")
     if rules := read_rules(caller.home):

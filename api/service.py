@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from nucleic.api.configuration import checked_config
 from nucleic.api.context import Caller
 from nucleic.api.environment import save_environment
 from nucleic.api.guard import surrounding_session
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.store.config import load_config
 from nucleic.store.runtime import GATEWAY, TERMINAL, Runtime
 from nucleic.supervisor import control, installing
 from nucleic.supervisor.results import LoginService
@@ -42,7 +42,7 @@ def run(caller: Caller, on_ready: Callable[[], None]) -> None:
 
 
 def _prepare(caller: Caller) -> None:
-    config = load_config(caller.home)
+    config = checked_config(caller.home)
     Runtime.of(caller.home, caller.env)
     if config.sync.is_on and surrounding_session(caller) is None:
         env = {name: value for name, value in caller.env.items() if name != TERMINAL}

@@ -8,6 +8,7 @@ from pathlib import Path
 from nucleic.adapters.base import Adapter
 from nucleic.api import agents, budgeting, rights
 from nucleic.api.commanding import command_id_for, submit
+from nucleic.api.configuration import checked_config
 from nucleic.api.context import Caller
 from nucleic.api.environment import save_environment
 from nucleic.api.waiting import watch
@@ -22,7 +23,6 @@ from nucleic.core.limits import AGENT_ARGS_BYTES_MAX
 from nucleic.core.risk import Mode, OnAsk
 from nucleic.diagnostics import otlp
 from nucleic.processes.system import boot_id
-from nucleic.store.config import load_config
 from nucleic.store.loading import load
 from nucleic.store.repo_config import settings_for
 from nucleic.store.runtime import Runtime
@@ -73,7 +73,7 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
     prompt = well_formed(wish.prompt)
     check_prompt(prompt)
     _check_options(wish)
-    config = load_config(caller.home)
+    config = checked_config(caller.home)
     budget = config.budget.session.changed_by(
         budgeting.checked(wish.budget_usd, wish.budget_tokens)
     )

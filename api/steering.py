@@ -2,6 +2,7 @@
 
 from nucleic.api.budgeting import make_room, warnings
 from nucleic.api.commanding import DEADLINE_S, submit
+from nucleic.api.configuration import all_agents, checked_config
 from nucleic.api.context import Caller
 from nucleic.api.environment import save_environment
 from nucleic.api.guard import refuse_inside_agent
@@ -14,7 +15,6 @@ from nucleic.core.info import Session
 from nucleic.core.jsonlines import well_formed
 from nucleic.core.spending import Budget
 from nucleic.store import listing
-from nucleic.store.config import load_config
 from nucleic.store.home import SessionFolder
 from nucleic.store.loading import load
 from nucleic.store.runtime import Runtime
@@ -75,5 +75,5 @@ def bring_environment(caller: Caller, folder: SessionFolder) -> None:
         return
     is_gone = not Runtime.of(caller.home, caller.env).environment_file(folder.id).exists()
     if is_gone or (state.halt is not None and state.halt.fatal):
-        agent = load_config(caller.home).all_agents().get(state.setup.agent.name)
+        agent = all_agents(checked_config(caller.home)).get(state.setup.agent.name)
         save_environment(caller, folder.id, {**caller.env, **(agent.env if agent else {})})

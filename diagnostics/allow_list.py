@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from nucleic.core.events import KINDS
-from nucleic.store.config import BUILT_IN_AGENTS
+from nucleic.diagnostics.recordings import recorded_agents
 from nucleic.telemetry.stacks import FRAMES_MAX, OTHER, is_known_code
 
 Check = Callable[[Any], bool]
@@ -21,6 +21,10 @@ def _matches(pattern: str) -> Check:
 
 def _one_of(*words: str) -> Check:
     return lambda value: value in words
+
+
+def _is_built_in(value: Any) -> bool:
+    return isinstance(value, str) and value in recorded_agents()
 
 
 def _is_number(value: Any) -> bool:
@@ -46,8 +50,8 @@ VERSIONS: Schema = {
 }
 SESSION: Schema = {
     "id": _matches(r"[a-z0-9]{1,32}"),
-    "protocol": _one_of("claude", "codex", "acp"),
-    "agent": _one_of(*BUILT_IN_AGENTS),
+    "protocol": lambda value: value == "acp" or _is_built_in(value),
+    "agent": _is_built_in,
     "agent_version": _is_version,
     "last_event": {
         "seq": _is_number,

@@ -3,13 +3,11 @@
 import contextlib
 import json
 import mmap
-from pathlib import Path
 from typing import Any
 
-from nucleic import fixtures
 from nucleic.core.events import KINDS
 from nucleic.core.rows import HEAD
-from nucleic.store.config import BUILT_IN_AGENTS
+from nucleic.diagnostics.recordings import recorded_agents, reports_of
 from nucleic.store.home import SessionFolder
 
 # Fixtures hold what an adapter reports, which the worker stores under these kinds.
@@ -38,13 +36,13 @@ def describe(folder: SessionFolder) -> dict[str, Any]:
 def shape(agent: str, kind: str) -> str:
     if kind == "raw" or kind not in KINDS:
         return "unknown"
-    return "recorded" if agent in BUILT_IN_AGENTS and _is_recorded(agent, kind) else "known"
+    return "recorded" if agent in recorded_agents() and _is_recorded(agent, kind) else "known"
 
 
 def _is_recorded(agent: str, kind: str) -> bool:
     return any(
         kind == report.get("kind", _STORED_AS.get(report.get("report")))
-        for file in Path(fixtures.__file__).parent.glob(f"{agent}/*/*/normalized.json")
+        for file in reports_of(agent)
         for report in json.loads(file.read_bytes())
     )
 

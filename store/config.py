@@ -1,10 +1,9 @@
 """`config.toml`. Everything has a default, and an unknown key is an error."""
 
 import re
-import shlex
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
 from nucleic.core.addresses import check_fixed_address, check_websocket_url
 from nucleic.core.alerts import Reason
@@ -41,20 +40,12 @@ VariableName = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
 
 
 class AgentConfig(Table):
-    protocol: Literal["claude", "codex", "acp"] | None = None
+    protocol: str | None = None  # `api/configuration.py` holds these against the adapters.
     command: Annotated[list[Text], Field(min_length=1)] | None = None
     args: list[Text] = Field(default_factory=list)
     env: dict[VariableName, Text] = Field(default_factory=dict)
     approvals: Literal["stdio", "mcp"] = "stdio"
     ask_all: bool = True
-
-
-BUILT_IN_AGENTS = {
-    "claude": AgentConfig(protocol="claude", command=["claude"]),
-    "codex": AgentConfig(protocol="codex", command=["codex"]),
-    "gemini": AgentConfig(protocol="acp", command=["gemini"]),
-    "opencode": AgentConfig(protocol="acp", command=["opencode"]),
-}
 
 
 class RecoveryConfig(Table):
@@ -131,29 +122,6 @@ class Config(Table):
     notify: NotifyConfig = NotifyConfig()
     sync: SyncConfig = SyncConfig()
     otlp: OtlpConfig | None = None
-
-    def all_agents(self) -> dict[str, AgentConfig]:
-        """A table with a built-in's name overrides only the keys that it sets."""
-        agents = dict(BUILT_IN_AGENTS)
-        for name, table in self.agents.items():
-            given = table.model_dump(exclude_unset=True)
-            agents[name] = agents.get(name, table).model_copy(update=given)
-        return agents
-
-    @model_validator(mode="after")
-    def _check_agents(self) -> Self:
-        agents = self.all_agents()
-        for name, agent in agents.items():
-            if agent.protocol is None or agent.command is None:
-                raise ValueError(f"[agents.{name}] needs both 'protocol' and 'command'")
-            if agent.approvals == "mcp" and agent.protocol != "claude":
-                raise ValueError(f"[agents.{name}] has approvals = 'mcp', which only claude has")
-            if not agent.ask_all and agent.protocol != "claude":
-                raise ValueError(f"[agents.{name}] has ask_all = false, which only claude has")
-        if self.default_agent is not None and self.default_agent not in agents:
-            known = ", ".join(map(shlex.quote, agents))
-            raise ValueError(f"default_agent is {self.default_agent!r}, but the agents are {known}")
-        return self
 
 
 def load_config(home: Home) -> Config:

@@ -39,30 +39,30 @@ def read_bytes(path: Path) -> bytes:
     except (FileNotFoundError, NotADirectoryError):
         data = b""
     except OSError as error:
-        raise _bad(path, error.strerror or "it cannot be opened") from None
+        raise unusable(path, error.strerror or "it cannot be opened") from None
     return data
 
 
 def parse_toml(path: Path, data: bytes, shape: type[T]) -> T:
     if len(data) > CONFIG_BYTES_MAX:
-        raise _bad(path, f"it is over the limit of {CONFIG_BYTES_MAX:,} bytes")
+        raise unusable(path, f"it is over the limit of {CONFIG_BYTES_MAX:,} bytes")
     try:
         text = decode_text(data)
     except ValueError as error:
-        raise _bad(path, str(error), "save it as UTF-8") from None
+        raise unusable(path, str(error), "save it as UTF-8") from None
     try:
         return shape.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        raise _bad(path, f"it is not valid TOML: {error}{_typography_hint(text)}") from None
+        raise unusable(path, f"it is not valid TOML: {error}{_typography_hint(text)}") from None
     except RecursionError:
-        raise _bad(path, "it is nested too deeply") from None
+        raise unusable(path, "it is nested too deeply") from None
     except ValidationError as error:
-        raise _bad(path, _explain(error, shape)) from None
+        raise unusable(path, _explain(error, shape)) from None
     except ValueError:
-        raise _bad(path, "it holds a number that is too long") from None
+        raise unusable(path, "it holds a number that is too long") from None
 
 
-def _bad(path: Path, cause: str, fix: str = "correct it") -> NucleicError:
+def unusable(path: Path, cause: str, fix: str = "correct it") -> NucleicError:
     return NucleicError(
         "bad_config", f"Cannot use {path}: {cause}.", f"{fix}: $EDITOR {shlex.quote(str(path))}"
     )

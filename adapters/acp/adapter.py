@@ -38,6 +38,7 @@ class _Turn:
 
 
 class AcpAdapter(Adapter):
+    protocol = "acp"
     capabilities = Capabilities(plan_mode=True, cost=True, resume=True)
     login_fix = "log in with the agent's own command"
     install_fix = "install it, or correct its command in config.toml"

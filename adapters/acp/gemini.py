@@ -25,6 +25,7 @@ _PROTOCOL = ("--acp", "--experimental-acp")
 
 
 class GeminiAdapter(AcpAdapter):
+    programs = ("gemini", "gemini-cli")
     capabilities = Capabilities(plan_mode=True, resume=True)
     reports_cost = "never"
     reports_tokens = "turn_end"

@@ -28,6 +28,7 @@ _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to):([^\n]*)")
 
 
 class OpencodeAdapter(AcpAdapter):
+    programs = ("opencode", "opencode-ai")
     capabilities = Capabilities(deny_message=True, plan_mode=True, cost=True, resume=True)
     reports_cost = "each_call"
     reports_tokens = "each_call"

@@ -1,12 +1,22 @@
 """Claude Code's stream-json protocol, with approvals over stdio or by MCP."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from nucleic.adapters.base import Adapter, Launch, LoginProbe, Report, ResumeRefused, Unusable
-from nucleic.adapters.claude import command_line, content, endings, fields, mcp, own_files, tools
+from nucleic.adapters.claude import (
+    command_line,
+    content,
+    endings,
+    fields,
+    inspection,
+    mcp,
+    own_files,
+    tools,
+)
 from nucleic.adapters.claude.approvals import Approvals
 from nucleic.adapters.claude.turns import Background, Turns
 from nucleic.adapters.claude.usage import Meter
+from nucleic.adapters.inspection import Finding, Surroundings
 from nucleic.core.calls import Capabilities, Decision
 from nucleic.core.events import AgentReady, ConversationChanged, Notice, TextDelta, ToolStarted
 from nucleic.core.model import Json
@@ -31,6 +41,9 @@ _UNNEEDED_STREAM = frozenset({"content_block_start", "content_block_stop", "mess
 
 
 class ClaudeAdapter(Adapter):
+    protocol = "claude"
+    programs = ("claude",)
+    special_settings = ("approvals", "ask_all")
     capabilities = Capabilities(
         modified_input=True,
         deny_message=True,
@@ -93,6 +106,9 @@ class ClaudeAdapter(Adapter):
 
     def bypass(self) -> str | None:
         return command_line.bypass(self.launch)
+
+    def inspect(self, around: Surroundings) -> Iterable[Finding]:
+        return inspection.findings(around)
 
     def login_probe(self) -> LoginProbe | None:
         return command_line.login_probe(self.launch)

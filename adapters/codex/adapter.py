@@ -1,10 +1,10 @@
 """Speaks to `codex app-server`. docs/agents/codex.md says how it is launched, and why."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from nucleic.adapters.base import Adapter, Launch, LoginProbe, ResumeRefused, Unusable
-from nucleic.adapters.codex import handshake, usage
+from nucleic.adapters.codex import handshake, inspection, usage
 from nucleic.adapters.codex.approvals import Approvals
 from nucleic.adapters.codex.endings import LOGIN_FIX
 from nucleic.adapters.codex.flags import Flags, read_flags, terminal_argv
@@ -12,6 +12,7 @@ from nucleic.adapters.codex.link import Link
 from nucleic.adapters.codex.notifications import Notifications
 from nucleic.adapters.codex.threads import Threads
 from nucleic.adapters.codex.turns import Turns
+from nucleic.adapters.inspection import Finding, Surroundings
 from nucleic.core.calls import Capabilities, Decision
 from nucleic.core.events import AgentReady, ConversationChanged
 from nucleic.core.model import Json
@@ -20,6 +21,8 @@ _CHECK_FIX = "codex doctor"
 
 
 class CodexAdapter(Adapter):
+    protocol = "codex"
+    programs = ("codex",)
     capabilities = Capabilities(deny_message=True, steering=True, plan_mode=True, resume=True)
     login_fix = LOGIN_FIX
     reports_cost = "never"
@@ -59,6 +62,9 @@ class CodexAdapter(Adapter):
         if (policy := self._flags.policy) != "untrusted":
             return f"With the approval policy {policy}, Codex runs commands and edits unasked."
         return None
+
+    def inspect(self, around: Surroundings) -> Iterable[Finding]:
+        return inspection.findings(around)
 
     def login_probe(self) -> LoginProbe:
         return LoginProbe(tuple(self.argv()), handshake.login_questions(self.launch))

@@ -1,6 +1,6 @@
 """Records a scenario from a real CLI.
 
-`<agent>_scenarios.py` beside this file (`acp_scenarios.py` for the ACP agents) gives:
+`<agent>_scenarios.py` beside this file (or else its protocol's) gives:
 
 - `SCENARIOS`: a list of functions of a `Stage`. Each is named as its fixture, and the process that
   it launches last is the one recorded, as far as the scenario has read its output.
@@ -23,7 +23,8 @@ from tests.support.real_agents import real_agents
 
 
 def scenario_module(agent: str) -> ModuleType:
-    name = "acp" if agent in ("gemini", "opencode") else agent
+    has_own = Path(__file__).with_name(f"{agent}_scenarios.py").exists()
+    name = agent if has_own else fixture.adapter_class(agent).protocol
     return importlib.import_module(f"tests.recording.{name}_scenarios")
 
 

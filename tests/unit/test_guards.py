@@ -49,8 +49,8 @@ def test_every_entry_point_is_a_function_in_a_shipped_package():
     assert "nucleic" in scripts
     for target in scripts.values():
         assert callable(pkgutil.resolve_name(target))
-        package = target.partition(":")[0].rpartition(".")[0]
-        assert package in project["tool"]["setuptools"]["packages"]
+        package = ".".join(target.split(".")[:2])
+        assert package in project["tool"]["setuptools"]["package-dir"]
 
 
 def test_the_documented_defaults_are_all_the_real_ones():

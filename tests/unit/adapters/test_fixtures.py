@@ -10,13 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nucleic.adapters.base import Asked, ResumeRefused, Unusable
-from nucleic.adapters.registry import ADAPTERS
+from nucleic.adapters.registry import BUILT_IN
 from nucleic.core.events import AgentReady, Event, Raw, TurnFinished, TurnStarted
 from tests.recording import fixture
 
 every_fixture = pytest.mark.parametrize("folder", fixture.folders(), ids=fixture.name_of)
-# The plain ACP adapter has no CLI of its own. It is the base of two that do.
-every_agent = pytest.mark.parametrize("agent", [name for name in ADAPTERS if name != "acp"])
+every_agent = pytest.mark.parametrize("agent", BUILT_IN)
 rows_of = cache(fixture.read_rows)
 
 # Any value, and often one that means something to an adapter.

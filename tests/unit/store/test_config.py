@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from nucleic.api.configuration import all_agents, checked_config
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import CONFIG_BYTES_MAX
 from nucleic.store.config import Config, LiveConfig, load_config
@@ -19,7 +20,7 @@ def home(tmp_path):
 
 def loaded(home, data):
     home.config_file.write_bytes(data.encode() if isinstance(data, str) else data)
-    return load_config(home)
+    return checked_config(home)
 
 
 def test_no_file_means_the_defaults(home):
@@ -27,7 +28,7 @@ def test_no_file_means_the_defaults(home):
 
 
 def test_a_table_overrides_only_what_it_sets_of_a_built_in_agent(home):
-    claude = loaded(home, '[agents.claude]\nargs = ["--verbose"]').all_agents()["claude"]
+    claude = all_agents(loaded(home, '[agents.claude]\nargs = ["--verbose"]'))["claude"]
     assert (claude.protocol, claude.command, claude.args) == ("claude", ["claude"], ["--verbose"])
 
 
@@ -50,6 +51,8 @@ def test_however_it_is_saved_it_means_the_same(home, encoding, newline):
         ("max_running = 0", "greater than or equal to 1"),
         ("sleep_after_s = nan", "'sleep_after_s' is wrong"),
         ('[agents.mine]\ncommand = ["x"]', "needs both"),
+        ('[agents.claude]\nprotocol = "gemini"', "the protocols are claude, codex"),
+        ("[agents.codex]\nask_all = false", "which only claude has"),
         ('default_agent = "nobody"', "the agents are claude, codex"),
         ("\nmax_running 3", "line 2"),
         ('sleep_after_s = "60"', "without quotes"),

@@ -1,0 +1,24 @@
+"""What in Codex's own settings gets round Nucleic."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from nucleic.adapters.inspection import Finding, Surroundings
+
+_COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
+_RULE = re.compile(r"\bprefix_rule\s*\(")
+_STRICT_RULE = re.compile(r"""\bdecision\s*=\s*["'](?:prompt|forbidden)["']""")
+
+
+def findings(around: Surroundings) -> Iterator[Finding]:
+    own = around.env.get("CODEX_HOME") or posixpath.join(around.env["HOME"], ".codex")
+    for folder in around.folders(own, ".codex"):
+        for path, text in around.files(folder, "rules/*.rules"):
+            rules = _RULE.split(_COMMENT.sub("", text))[1:]
+            # A rule that names no decision allows.
+            if allowing := sum(not _STRICT_RULE.search(rule) for rule in rules):
+                yield Finding(
+                    f"{path} has {allowing} allow rule(s). Nucleic cannot deny what they match.",
+                    "move them to Nucleic: nucleic rules add allow PATTERN",
+                )
