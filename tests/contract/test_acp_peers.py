@@ -10,7 +10,7 @@ from nucleic.core.calls import Decision
 from nucleic.core.events import Message, Raw, Usage
 from tests.recording.acp_scenarios import decided
 from tests.recording.driver import Stage
-from tests.support.harness import SCRIPTS
+from tests.support.stand_ins import stand_in
 
 SDK_AGENT = (sys.executable, "-P", str(Path(__file__).parents[1] / "support" / "sdk_agent.py"))
 
@@ -39,7 +39,7 @@ def test_an_agent_on_the_official_sdk_understands_every_decision_and_a_resume(tm
 def test_the_stand_in_and_the_adapter_both_keep_to_the_schema(tmp_path):
     from acp import schema  # It takes a second, which only this test should pay.
 
-    with stage_for((str(SCRIPTS / "fake-acp"),), tmp_path) as stage:
+    with stage_for((str(stand_in("acp")),), tmp_path) as stage:
         agent = stage.ready(plan=True, model="large")
         script, allow = "PLAN: Do it\nWRITE: a b\nRUN: cat a", Decision(allow=True)
         assert decided(agent, script, allow, allow, allow).outcome == "completed"

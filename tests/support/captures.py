@@ -5,7 +5,7 @@ from pathlib import Path
 from nucleic.fake_clis.replay import PLACEHOLDER_ROOT
 from tests.recording import fixture
 from tests.recording.driver import Stage
-from tests.support.harness import SCRIPTS
+from tests.support.stand_ins import stand_in
 from tests.unit.adapters import test_fixtures as golden
 
 PLANTED = "zqplanted"
@@ -35,7 +35,7 @@ def check_export(exported, nucleic):
 
     rows = fixture.read_rows(folder)
     env = nucleic.env | {"NUCLEIC_FAKE_FIXTURE": str(folder)}
-    program, root = (str(SCRIPTS / f"fake-{agent}"),), nucleic.root / folder.name
+    program, root = (str(stand_in(agent)),), nucleic.root / folder.name
     with Stage(fixture.adapter_class(agent), program, env, root) as stage:
         launch = rows[0]["launch"]
         driver = stage.launch(resume_id=launch["resume_id"], usage_cursor=launch["usage_cursor"])

@@ -18,6 +18,7 @@ from nucleic.processes.system import has_variable
 from nucleic.supervisor import control
 from tests.support.real_agents import GIT_CONFIG, TOOLS
 from tests.support.repositories import make_repository
+from tests.support.stand_ins import stand_in
 from tests.support.waiting import PATIENCE_S, until
 
 SCRIPTS = Path(sys.executable).parent
@@ -211,7 +212,7 @@ class Harness:
             if found := shutil.which(tool):
                 (bin_folder / tool).symlink_to(found)
         for agent in ("claude", "codex"):
-            (bin_folder / agent).symlink_to(SCRIPTS / f"fake-{agent}")
+            (bin_folder / agent).symlink_to(stand_in(agent))
         (user_home / ".gitconfig").write_text(GIT_CONFIG)
         return {
             "PATH": str(bin_folder),

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.harness import SCRIPTS
+from tests.support.stand_ins import stand_in
 
-TABLE = f'[agents.mine]\nprotocol = "acp"\ncommand = ["{SCRIPTS / "fake-acp"}"]\n'
+TABLE = f'[agents.mine]\nprotocol = "acp"\ncommand = ["{stand_in("acp")}"]\n'
 
 
 def crash(nucleic, session):

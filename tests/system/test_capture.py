@@ -7,9 +7,9 @@ import pytest
 from nucleic.api import Session
 from tests.recording import fixture
 from tests.support.captures import SCRIPT, check_a_captured_turn, text_under
-from tests.support.harness import SCRIPTS
+from tests.support.stand_ins import stand_in
 
-ACP = f'[agents.mine]\nprotocol = "acp"\ncommand = ["{SCRIPTS / "fake-acp"}"]\n'
+ACP = f'[agents.mine]\nprotocol = "acp"\ncommand = ["{stand_in("acp")}"]\n'
 
 
 @pytest.mark.long
