@@ -1,5 +1,8 @@
 """The public Python API. What this module exports is kept from one release to the next."""
 
+import importlib as _importlib
+import typing as _typing
+
 from nucleic.api.capture_results import ExportedFixture
 from nucleic.api.client import Client
 from nucleic.api.merge_results import MergeResult, PullRequest
@@ -16,23 +19,39 @@ from nucleic.api.results import (
     RuleImport,
 )
 from nucleic.api.review_results import Conflict, Diff, FileChange, Rewind
-from nucleic.api.usage_results import Usage, UsageTotal
+from nucleic.api.usage_results import UsageSummary, UsageTotal
 from nucleic.approvals.ledger_types import AuditDay, AuditPurge, AuditRow
 from nucleic.core.errors import NucleicError
 from nucleic.core.info import ServiceStatus, Session
-from nucleic.core.stages import STAGE_LABELS, stage_label
+from nucleic.core.stages import stage_label
 from nucleic.diagnostics.chrome_trace import chrome_trace
 from nucleic.diagnostics.metric_types import Drift, Metric, Metrics, Sample, SessionUsage
 from nucleic.diagnostics.trace_types import Span, StageTime, Trace
 from nucleic.store.orphans import Orphan
-from nucleic.supervisor.results import LoginService
+from nucleic.supervisor.results import Caveat, LoginService
+
+# These need pydantic or ZeroMQ, which take longer to load than all of `ls`.
+if _typing.TYPE_CHECKING:
+    from nucleic.api import events
+    from nucleic.api.following import Follower
+    from nucleic.core.records import Record
+else:
+
+    def __getattr__(name):
+        if name == "events":
+            return _importlib.import_module("nucleic.api.events")
+        module = {"Follower": "nucleic.api.following", "Record": "nucleic.core.records"}.get(name)
+        if module is None:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_importlib.import_module(module), name)
+
 
 __all__ = [
-    "STAGE_LABELS",
     "Approval",
     "AuditDay",
     "AuditPurge",
     "AuditRow",
+    "Caveat",
     "Client",
     "Conflict",
     "Diff",
@@ -40,6 +59,7 @@ __all__ = [
     "ExportedFixture",
     "FileChange",
     "Finding",
+    "Follower",
     "LoginService",
     "MergeResult",
     "Metric",
@@ -49,6 +69,7 @@ __all__ = [
     "Orphan",
     "Process",
     "PullRequest",
+    "Record",
     "Removal",
     "RepoSettings",
     "Report",
@@ -63,8 +84,9 @@ __all__ = [
     "Span",
     "StageTime",
     "Trace",
-    "Usage",
+    "UsageSummary",
     "UsageTotal",
     "chrome_trace",
+    "events",
     "stage_label",
 ]

@@ -10,7 +10,7 @@ from datetime import date
 from nucleic.api.budgeting import day_budget
 from nucleic.api.context import Caller
 from nucleic.api.days import bad_date, parse_day
-from nucleic.api.usage_results import Usage, UsageTotal
+from nucleic.api.usage_results import UsageSummary, UsageTotal
 from nucleic.core.spending import Spent
 from nucleic.store import snapshot, usage
 
@@ -22,7 +22,7 @@ class _Row:
     share: usage.Share
 
 
-def total_up(caller: Caller, since: str | date | None, until: str | date | None) -> Usage:
+def total_up(caller: Caller, since: str | date | None, until: str | date | None) -> UsageSummary:
     home, today = caller.home, usage.day_of(time.time())
     first = "" if since is None else parse_day(since, "--since", None).isoformat()
     last = (date.max if until is None else parse_day(until, "--until", None)).isoformat()
@@ -38,7 +38,7 @@ def total_up(caller: Caller, since: str | date | None, until: str | date | None)
 
     rows = [row for day in usage.days(home) if first <= day <= last for row in rows_of(day)]
     budget = day_budget(home, today)
-    return Usage(
+    return UsageSummary(
         days=_grouped(rows, lambda row: row.day),
         repos=_grouped(rows, lambda row: repo_of(row.session)),
         agents=_grouped(rows, lambda row: row.share.agent),

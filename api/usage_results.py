@@ -20,7 +20,7 @@ class UsageTotal:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Usage:
+class UsageSummary:
     days: list[UsageTotal]
     repos: list[UsageTotal]
     agents: list[UsageTotal]

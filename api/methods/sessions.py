@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from datetime import date
 
     from nucleic.api.following import Follower
-    from nucleic.api.usage_results import Usage
+    from nucleic.api.usage_results import UsageSummary
     from nucleic.core.records import Record
     from nucleic.core.risk import Mode, OnAsk
 
@@ -194,7 +194,9 @@ class SessionMethods(Base):
 
         return opening.open_in_terminal(self._caller, self._folder(session))
 
-    def usage(self, *, since: str | date | None = None, until: str | date | None = None) -> Usage:
+    def usage(
+        self, *, since: str | date | None = None, until: str | date | None = None
+    ) -> UsageSummary:
         """Tokens and cost by day, repository and agent. Days are local, and both ends count."""
         from nucleic.api import totalling
 

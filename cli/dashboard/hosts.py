@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from nucleic.api import Approval, Client, NucleicError, Rule, Session, Usage
+from nucleic.api import Approval, Client, NucleicError, Rule, Session, UsageSummary
 from nucleic.core.text import one_line
 
 _LOOK_S = 0.3
@@ -41,7 +41,7 @@ class Sight:
     has_answered: bool = False
     sessions: tuple[Session, ...] = ()
     requests: tuple[Request, ...] = ()
-    usage: Usage | None = None
+    usage: UsageSummary | None = None
     is_serving: bool = True
     rings: bool = True
     error: NucleicError | None = None

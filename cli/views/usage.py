@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from nucleic.api import Usage, UsageTotal
+from nucleic.api import UsageSummary, UsageTotal
 from nucleic.cli.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.table import Column, table
 
 
-def report(screen: Screen, usage: Usage) -> str:
+def report(screen: Screen, usage: UsageSummary) -> str:
     groups = {"DAY": usage.days, "REPOSITORY": usage.repos, "AGENT": usage.agents}
     parts = [_table(screen, title, totals) for title, totals in groups.items()]
     lines = [f"In all: {_sum(usage.total, None, None)}", f"Today: {today(usage)}"]
@@ -17,7 +17,7 @@ def report(screen: Screen, usage: Usage) -> str:
     return "\n\n".join([*parts, screen.paint("\n".join(lines))])
 
 
-def today(usage: Usage) -> str:
+def today(usage: UsageSummary) -> str:
     return _sum(usage.today, usage.day_budget_usd, usage.day_budget_tokens)
 
 

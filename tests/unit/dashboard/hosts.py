@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 from types import SimpleNamespace
 
-from nucleic.api import Approval, Diff, FileChange, Rule, Session, Usage, UsageTotal
+from nucleic.api import Approval, Diff, FileChange, Rule, Session, UsageSummary, UsageTotal
 from nucleic.core import events as e
 from nucleic.core.admission import options_for
 from nucleic.core.calls import Capabilities
@@ -116,7 +116,7 @@ class Host:
         spent = {"tokens_in": int(cost * 1e5), "tokens_out": 0, "cost_usd": cost}
         total = UsageTotal(key=since, sessions=len(self.listed), sessions_without_cost=0, **spent)
         budgets = {"day_budget_usd": None, "day_budget_tokens": None}
-        return Usage(days=[], repos=[], agents=[], total=total, today=total, **budgets)
+        return UsageSummary(days=[], repos=[], agents=[], total=total, today=total, **budgets)
 
     def _diff(self, _, patch=True, binary=True):
         lines = {"lines_added": 1, "lines_removed": 1}
