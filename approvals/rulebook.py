@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from nucleic.approvals.rules import Rule
 from nucleic.core.decoding import decode_text
@@ -21,6 +21,13 @@ _LOCK_WAIT_S = 10.0
 class RuleFile(Table):
     format: Literal[1] = 1
     rules: list[Rule] = Field(default_factory=list)
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _refuse_newer(cls, format: object) -> object:
+        if isinstance(format, int) and format > 1:
+            raise ValueError("a newer version of Nucleic wrote this file, so upgrade Nucleic")
+        return format
 
 
 def read_rules(home: Home) -> list[Rule]:

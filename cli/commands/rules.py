@@ -119,7 +119,7 @@ def remove(call: Invocation, ids: tuple[str, ...]) -> None:
 
 
 @rules.command("import")
-@click.argument("agent", type=click.Choice(["claude"]))
+@click.argument("agent", type=click.Choice(["claude"]), default="claude")
 @click.option("--dry-run", is_flag=True, help="Show the rules, and save none.")
 @json_option
 @click.pass_obj
