@@ -78,7 +78,8 @@ def whole(folder: SessionFolder, record: Record) -> Record:
     if record.blob is None:
         return record
     try:
-        return records.decode((folder.blobs / os.path.basename(record.blob)).read_bytes())
+        line = (folder.blobs / os.path.basename(record.blob)).read_bytes()
+        return records.decode(line.removesuffix(b"\n"))
     except (OSError, ValueError):
         return record
 

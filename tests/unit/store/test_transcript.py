@@ -63,6 +63,7 @@ def test_a_large_event_goes_to_a_blob_and_comes_back_whole(folder):
         live = journal.state
     assert folder.transcript.stat().st_size < ROW_BYTES_MAX
     assert (record_at(folder, 3).event.text, record_at(folder, 4).event) == (text, request)
+    assert b"\n" not in record_at(folder, 3).line
     assert replay(folder).state == live
 
 
