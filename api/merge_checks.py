@@ -81,7 +81,7 @@ class Bench:
         ran = run_script(script, self._scratch.cwd, self._env)
         if ran.failure is not None:
             raise Refusal(
-                f"{role}_failed",
+                "check_failed" if role == "check" else "setup_failed",
                 f"The {role} command {ran.failure} on the merged result.",
                 "hand it to the agent with --fix"
                 if role == "check"

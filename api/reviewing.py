@@ -73,6 +73,7 @@ def checkpoint_of(git: Git, state: State, turn: int) -> str:
             "unknown_turn",
             f"{name} has no turn {turn}.",
             f"give --turn a number from 0 (the start) to {state.turns}",
+            Exit.USAGE,
         )
     commit = checkpoints.find(git, Refs(state.id).turn(turn))
     if commit is None:
