@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from nucleic.api import Session
 from nucleic.cli.dashboard.hosts import Key, Sight
+from nucleic.core.alerts import Reason
 
 _HALTED = ("failed", "limited", "interrupted")
+_ENDINGS: dict[str, Reason] = {"idle": "finished", "failed": "failed", "limited": "limited"}
 
 
 @dataclass(frozen=True)
@@ -99,24 +101,26 @@ def needs_person(session: Session) -> bool:
     return session.status == "waiting" or is_halted or session.health != "ok"
 
 
-def has_news(before: Sight, after: Sight) -> bool:
-    """Whether a session has come to need a person, has finished or has failed."""
+def news(before: Sight, after: Sight) -> set[Reason]:
+    """Why a person is wanted now and was not before, in the words of `[notify] on`."""
     if not before.has_answered:
-        return False
-    if {r.key for r in after.requests} - {r.key for r in before.requests}:
-        return True
+        return set()
     earlier = {session.id: session for session in before.sessions}
-    return any(_has_ended(earlier.get(now.id), now) for now in after.sessions)
+    reasons = {why for now in after.sessions if (why := _ending(earlier.get(now.id), now))}
+    if {r.key for r in after.requests} - {r.key for r in before.requests}:
+        reasons.add("waiting")
+    return reasons
 
 
-def _has_ended(before: Session | None, now: Session) -> bool:
+def _ending(before: Session | None, now: Session) -> Reason | None:
     if now.health != "ok":
-        return before is None or before.health == "ok"
-    if now.status not in ("idle", "failed", "limited"):
-        return False
+        if before is not None and before.health != "ok":
+            return None
+        return "disk_full" if now.health == "disk_full" else "failed"
     if before is None or before.turns != now.turns:  # A whole turn can pass between two looks.
-        return True
-    return before.status != now.status and (before.status != "stopped" or now.status != "idle")
+        return _ENDINGS.get(now.status)
+    is_new = before.status != now.status and (before.status != "stopped" or now.status != "idle")
+    return _ENDINGS.get(now.status) if is_new else None
 
 
 def _group_order(group: Group) -> tuple[bool, bool, str, str, str]:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Protocol, TypeVar
 
 from nucleic.api import Client, NucleicError
-from nucleic.cli.dashboard.board import Board, Entry, has_news
+from nucleic.cli.dashboard.board import Board, Entry, news
 from nucleic.cli.dashboard.canvas import Canvas
 from nucleic.cli.dashboard.detail import Detail
 from nucleic.cli.dashboard.dialogs import Dialog
@@ -180,5 +180,5 @@ class Desk:
         self.board.update(host, sight)
         self.inbox.update(r for each in self.board.sights.values() for r in each.requests)
         # Whether this terminal rings is for its own machine to say, and that is the first.
-        if has_news(before, sight) and next(iter(self.board.sights.values())).rings:
+        if news(before, sight) & next(iter(self.board.sights.values())).rings_on:
             self.shell.bell()

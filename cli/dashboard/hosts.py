@@ -5,8 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from nucleic.api import Approval, Client, NucleicError, Rule, Session, UsageSummary
+from nucleic.core.alerts import Reason
 from nucleic.core.text import one_line
 
 _LOOK_S = 0.3
@@ -43,7 +45,7 @@ class Sight:
     requests: tuple[Request, ...] = ()
     usage: UsageSummary | None = None
     is_serving: bool = True
-    rings: bool = True
+    rings_on: frozenset[str] = frozenset(get_args(Reason))
     error: NucleicError | None = None
 
 
@@ -97,7 +99,7 @@ class Lookout:
         looks: list[Callable[[Sight], Sight]] = [
             lambda s: replace(s, usage=client.usage(since=time.strftime("%Y-%m-%d"))),
             lambda s: replace(s, is_serving=client.service_status().running),
-            lambda s: replace(s, rings=client.notification_settings().bell),
+            lambda s: replace(s, rings_on=_rings_on(client)),
         ]
         for look in looks:
             with contextlib.suppress(NucleicError):
@@ -118,6 +120,11 @@ class Lookout:
             return tuple(self._client.proposed_rules(approval.id))
         except NucleicError:
             return ()
+
+
+def _rings_on(client: Client) -> frozenset[str]:
+    settings = client.notification_settings()
+    return frozenset(settings.on if settings.bell else ())
 
 
 def explained(error: Exception) -> NucleicError:

@@ -53,13 +53,13 @@ def rule(pattern):
 
 
 class Host:
-    def __init__(self, *sessions, bell=True):
+    def __init__(self, *sessions, bell=True, on=("waiting", "finished", "failed")):
         self.listed, self.requests, self.rules = list(sessions), [], []
         self.said = {}  # Session -> its events.
         self.calls = []  # Those that change something.
         self.results = {}  # Method -> what it returns or raises, or a function that does.
         self.looks = 0
-        self._bell = bell
+        self._notify = SimpleNamespace(bell=bell, on=list(on))
 
     def ask(self, *approvals):
         self.requests = [*self.requests, *approvals]
@@ -109,7 +109,7 @@ class Host:
         return SimpleNamespace(running=True)
 
     def _notification_settings(self):
-        return SimpleNamespace(bell=self._bell)
+        return self._notify
 
     def _usage(self, since):
         cost = sum(each.cost_usd or 0 for each in self.listed)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nucleic.api import NucleicError, Removal
-from nucleic.cli.dashboard.board import has_news
+from nucleic.cli.dashboard.board import news
 from nucleic.cli.dashboard.canvas import Canvas, measure, plain
 from nucleic.cli.dashboard.hosts import Sight
 from nucleic.core import events as e
@@ -114,32 +114,36 @@ async def test_a_slow_or_failing_host_holds_up_no_other_and_comes_back():
         released.set()
 
 
-@pytest.mark.parametrize("bell", [True, False])
+@pytest.mark.parametrize(
+    ("bell", "on", "rings"), [(True, "finished", 1), (False, "finished", 0), (True, "waiting", 0)]
+)
 @in_loop
-async def test_the_bell_rings_for_news_only_and_can_be_turned_off(bell):
-    host = Host(session("old", "failed"), session("new", "running"), bell=bell).ask(request("ask"))
+async def test_the_bell_rings_for_news_only_and_can_be_turned_off(bell, on, rings):
+    host = Host(session("old", "failed"), session("new", "running"), bell=bell, on=[on])
+    host.ask(request("ask"))
     async with dashboard(host) as ui:
         await ui.see("1 working")
         assert ui.bells == 0
         host.put(session("new", "idle"))
         await ui.see(without="1 working")
-        assert ui.bells == bell
+        assert ui.bells == rings
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "rings"),
+    ("before", "after", "reasons"),
     [
-        (session("s", "running"), session("s", "failed"), True),
-        (session("s", "running"), session("s", "limited"), True),
-        (session("s", "running"), session("s", "running", health="unresponsive"), True),
-        (session("s"), session("s", turns=2), True),
-        (session("s"), session("s", landed=True), False),
-        (session("s", "running"), session("s", "stopped"), False),
-        (session("s", "stopped"), session("s"), False),
+        (session("s", "running"), session("s", "failed"), {"failed"}),
+        (session("s", "running"), session("s", "limited"), {"limited"}),
+        (session("s", "running"), session("s", "running", health="unresponsive"), {"failed"}),
+        (session("s", "running"), session("s", "waiting", health="disk_full"), {"disk_full"}),
+        (session("s"), session("s", turns=2), {"finished"}),
+        (session("s"), session("s", landed=True), set()),
+        (session("s", "running"), session("s", "stopped"), set()),
+        (session("s", "stopped"), session("s"), set()),
     ],
 )
-def test_what_counts_as_news(before, after, rings):
-    assert has_news(Sight(True, (before,)), Sight(True, (after,))) == rings
+def test_what_counts_as_news(before, after, reasons):
+    assert news(Sight(True, (before,)), Sight(True, (after,))) == reasons
 
 
 @in_loop
