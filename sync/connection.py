@@ -18,7 +18,7 @@ from nucleic.sync import operations
 from nucleic.sync.dialling import UNREACHABLE, Opened
 from nucleic.sync.limits import REPLY_BYTES_MAX, REQUEST_BYTES_MAX
 from nucleic.sync.link import encode
-from nucleic.sync.results import Scope
+from nucleic.sync.threads import Loop
 from nucleic.sync.wires import Closed
 
 _FIRST_RETRY_S = 0.05
@@ -37,7 +37,7 @@ class _Call:
 
 
 class Connection:
-    """Has an event loop on a thread of its own. `start`, `scope` and `close` suit any thread."""
+    """Has an event loop on a thread of its own. `start`, `open` and `close` suit any thread."""
 
     def __init__(self, name: str, dial: Callable[[], Awaitable[Opened]], patience_s: float) -> None:
         self._name, self._dial, self._patience_s = name, dial, patience_s
@@ -47,7 +47,7 @@ class Connection:
         self._has_connected = False
         self._is_closed = False
         self._lock = threading.Lock()
-        self._loop = asyncio.new_event_loop()
+        self._loop = Loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name=name, daemon=True)
         self._thread.start()
 
@@ -66,8 +66,8 @@ class Connection:
                 raise closed_error(self._name)
             return asyncio.run_coroutine_threadsafe(self._carry(call), self._loop)
 
-    def scope(self) -> Scope:
-        return asyncio.run_coroutine_threadsafe(self._opened(), self._loop).result().scope
+    def open(self) -> Future[Opened]:
+        return asyncio.run_coroutine_threadsafe(self._opened(), self._loop)
 
     def close(self) -> None:
         with self._lock:
@@ -130,7 +130,8 @@ class Connection:
             self._opening = None
             raise
         self._has_connected = True
-        self._keep(self._listen(opened))
+        # Not in `_listen`, since a task that is cancelled before its first step runs nothing.
+        self._keep(self._listen(opened)).add_done_callback(lambda _: opened.link.wire.cut())
         return opened
 
     async def _listen(self, opened: Opened) -> None:
@@ -141,7 +142,6 @@ class Connection:
                     self._take(await opened.link.receive(REPLY_BYTES_MAX))
         finally:
             pulse.cancel()
-            opened.link.wire.cut()
             self._opening = None
             for call in self._calls.values():
                 if call.answer is not None and not call.answer.done():

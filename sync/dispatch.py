@@ -11,6 +11,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.model import Json
 from nucleic.store.home import Home
 from nucleic.sync import feeds, operations, receipts
+from nucleic.sync.devices import SSH
 from nucleic.sync.limits import REPLY_BYTES_MAX
 from nucleic.sync.link import encode, failure
 from nucleic.sync.results import Scope
@@ -57,7 +58,7 @@ class Dispatcher:
             return wrapped(lambda: self._feed(request))
         try:
             arguments = operations.checked_arguments(request.op, request.args)
-            operations.check_scope(guest.scope, request.op, arguments)
+            operations.check_scope(guest.scope, request.op, arguments, is_ssh=guest.id == SSH)
 
             def work() -> bytes:
                 return wrapped(lambda: self._invoke(guest, request, arguments, note))

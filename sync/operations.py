@@ -56,10 +56,12 @@ OPERATIONS = {
 _TYPES = {name: getattr(api, name) for name in api.__all__}
 _TYPES |= {"date": date, "Mode": Mode, "OnAsk": OnAsk, "Risk": Risk}
 _PATHS = ("repo", "cwd")
-_NEEDS_PATH = {"run": "repo", "repo_settings": "repo", "check_command": "cwd"}
+_NEEDS_REPO = ("run", "repo_settings")
 
 
-def check_scope(granted: Scope, name: str, arguments: Mapping[str, object]) -> None:
+def check_scope(
+    granted: Scope, name: str, arguments: Mapping[str, object], *, is_ssh: bool
+) -> None:
     needed = OPERATIONS[name].scope
     if name == "approve" and arguments.get("input") is not None:
         needed, name = "control", "approve with a changed input"
@@ -67,7 +69,9 @@ def check_scope(granted: Scope, name: str, arguments: Mapping[str, object]) -> N
         raise NucleicError(
             "out_of_scope",
             f"Nothing was done: this device has the scope {granted}, and {name} needs {needed}.",
-            f"pair it again, by running on the host: nucleic pair --scope {needed}",
+            f"give its key --scope {needed}, in authorized_keys on the host"
+            if is_ssh
+            else f"pair it again, by running on the host: nucleic pair --scope {needed}",
             Exit.REFUSED,
         )
 
@@ -88,17 +92,25 @@ def checked_arguments(name: str, given: Json) -> Json:
     except ValidationError:
         message = f"Nothing was done, because an argument of {name} is not of the right kind."
         raise NucleicError("bad_argument", message, "check the call", Exit.USAGE) from None
-    for key in _PATHS:
-        path = checked.get(key)
-        is_needed = path is not None or _NEEDS_PATH.get(name) == key
-        if is_needed and not (isinstance(path, str) and path.startswith(("/", "~/"))):
-            raise NucleicError(
-                "needs_repo",
-                "Nothing was done, because a folder here says nothing about the host's.",
-                "give the path that it has there, as in: --repo '~/code/app'",
-                Exit.USAGE,
-            )
+    _check_places(name, checked)
+    if name == "rules" and checked.get("repo") is None:
+        checked["everything"] = True  # A device is in no repository, and would be shown too few.
     return checked
+
+
+def _check_places(name: str, arguments: Json) -> None:
+    paths = [path for key in _PATHS if (path := arguments.get(key)) is not None]
+    is_absolute = all(isinstance(path, str) and path.startswith(("/", "~/")) for path in paths)
+    if not is_absolute or (name in _NEEDS_REPO and not paths):
+        fix = "give the path that it has there, as in: --repo '~/code/app'"
+    elif name == "check_command" and not paths:
+        fix = "run it on the host, in the repository"
+    elif name == "add_rule" and not any(map(arguments.get, ("repo", "session", "everywhere"))):
+        fix = "add --everywhere or --session, or run it on the host, in the repository"
+    else:
+        return
+    message = "Nothing was done, because a folder here says nothing about the host's."
+    raise NucleicError("needs_repo", message, fix, Exit.USAGE)
 
 
 def invoke(client: api.Client, name: str, arguments: Json) -> object:

@@ -15,7 +15,8 @@ from nucleic.sync.dispatch import Guest
 from nucleic.sync.limits import Limits
 from nucleic.sync.link import Link, encode, failure
 from nucleic.sync.results import Scope
-from nucleic.sync.visit import Visit, in_thread
+from nucleic.sync.threads import in_thread
+from nucleic.sync.visit import Visit
 from nucleic.sync.wires import Closed, Garbled, Hint, Wire
 from nucleic.telemetry.log import log
 

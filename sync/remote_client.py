@@ -23,6 +23,9 @@ from nucleic.sync.aiming import aimed
 from nucleic.sync.connection import Connection, closed_error
 from nucleic.sync.link import error_in
 
+# Nucleic chooses these itself, so views print them as they are. A host could send anything.
+_WORDS = frozenset(("id", "session", "status", "check", "level", "kind", "role", "effect", "risk"))
+
 
 class RemoteClient(Client):
     """Get one from `Remotes.connect`, and close it. Every path that it is given is the host's."""
@@ -111,7 +114,9 @@ class RemoteClient(Client):
 
     def _typed(self, name: str, result: object) -> Any:
         with contextlib.suppress(ValidationError):
-            return self._aimed(operations.result_type(name).validate_python(result))
+            typed = operations.result_type(name).validate_python(result)
+            if _has_plain_words(typed):
+                return self._aimed(typed)
         raise operations.unsupported()
 
     def _aimed(self, result: Any) -> Any:
@@ -124,6 +129,16 @@ class RemoteClient(Client):
     def _refuse(self, what: str) -> NoReturn:
         message = f"Nothing was done, because {what} works only on the machine itself."
         raise NucleicError("local_only", message, f"run it on {self.host}", Exit.REFUSED)
+
+
+def _has_plain_words(result: object) -> bool:
+    if isinstance(result, list):
+        return all(map(_has_plain_words, result))
+    fields = vars(result) if dataclasses.is_dataclass(result) else {}
+    return all(
+        value.isprintable() if key in _WORDS and isinstance(value, str) else _has_plain_words(value)
+        for key, value in fields.items()
+    )
 
 
 def _standing_in_for(name: str) -> Callable[..., Any]:

@@ -3,7 +3,8 @@
 import contextlib
 import os
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 
 from nucleic.api.context import Caller
@@ -85,7 +86,8 @@ class Remotes:
             raise NucleicError("bad_argument", message, "nucleic hosts add --help", Exit.USAGE)
         if is_ssh:
             known = Known(addresses=[ssh.checked_address(code)], program=program)
-            scope = self._probe(name, known)
+            with contextlib.closing(self._connection(name, known, 0)) as connection:
+                scope = connection.open().result().scope
         else:
             known, scope = self._pair(name, codes.parse(code), address)
         hosts.save(home, name, known)
@@ -93,9 +95,26 @@ class Remotes:
 
     def hosts(self, *, probe: bool = False) -> list[Host]:
         """With `probe`, all are tried at once."""
-        names = hosts.names(self._caller.home)
-        with ThreadPoolExecutor(max(1, len(names))) as pool:
-            return list(pool.map(partial(self._described, probe=probe), names))
+        found: dict[str, Host] = {}
+        tries: dict[str, Future[Opened]] = {}
+        with contextlib.ExitStack() as connections:
+            for name in hosts.names(self._caller.home):
+                try:
+                    known = hosts.load(self._caller.home, name)
+                except NucleicError as error:
+                    found[name] = _failed(Host(name=name, addresses=[]), error)
+                    continue
+                found[name] = Host(name=name, addresses=known.addresses)
+                if probe:
+                    connection = self._connection(name, known, 0)
+                    connections.callback(connection.close)
+                    tries[name] = connection.open()
+            for name, opening in tries.items():
+                try:
+                    found[name] = replace(found[name], reachable=True, scope=opening.result().scope)
+                except NucleicError as error:
+                    found[name] = _failed(found[name], error)
+        return list(found.values())
 
     def remove_host(self, name: str) -> None:
         """The host goes on knowing this device, until it is revoked there."""
@@ -104,26 +123,14 @@ class Remotes:
 
     def connect(self, name: str, *, patience_s: float = 60.0) -> RemoteClient:
         """It connects at its first call. After a break, each call keeps trying for `patience_s`."""
-        dial = partial(self._dialler(name).connect, hosts.load(self._caller.home, name))
-        return RemoteClient(name, self._caller, Connection(name, dial, patience_s))
+        known = hosts.load(self._caller.home, name)
+        return RemoteClient(name, self._caller, self._connection(name, known, patience_s))
 
     def _dialler(self, name: str) -> Dialler:
         return Dialler(self._caller.home, self._caller.env, name, self._may_prompt)
 
-    def _described(self, name: str, probe: bool) -> Host:
-        addresses: list[str] = []
-        try:
-            known = hosts.load(self._caller.home, name)
-            addresses = known.addresses
-            scope = self._probe(name, known) if probe else None
-        except NucleicError as error:
-            return Host(name=name, addresses=addresses, reachable=False, problem=error.message)
-        return Host(name=name, addresses=addresses, reachable=probe or None, scope=scope)
-
-    def _probe(self, name: str, known: Known) -> Scope:
-        dial = partial(self._dialler(name).connect, known)
-        with contextlib.closing(Connection(name, dial, 0)) as connection:
-            return connection.scope()
+    def _connection(self, name: str, known: Known, patience_s: float) -> Connection:
+        return Connection(name, partial(self._dialler(name).connect, known), patience_s)
 
     def _pair(self, name: str, code: codes.Code, address: str | None) -> tuple[Known, Scope]:
         try:
@@ -140,5 +147,9 @@ class Remotes:
             return opened
 
         with contextlib.closing(Connection(name, dial, 0)) as connection:
-            scope = connection.scope()
+            scope = connection.open().result().scope
         return Known(addresses=addresses, key=keys[0].hex()), scope
+
+
+def _failed(host: Host, error: NucleicError) -> Host:
+    return replace(host, reachable=False, problem=error.message)

@@ -3,6 +3,7 @@
 import asyncio
 import ipaddress
 import logging
+import ssl
 import urllib.request
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
@@ -11,7 +12,12 @@ from urllib.parse import urlsplit
 
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.asyncio.server import Server, ServerConnection, serve
-from websockets.exceptions import InvalidStatus, WebSocketException
+from websockets.exceptions import (
+    InvalidProxy,
+    InvalidProxyStatus,
+    InvalidStatus,
+    WebSocketException,
+)
 
 from nucleic.sync.limits import FRAME_BYTES_MAX, Allowance, Limits
 
@@ -101,19 +107,39 @@ def bound_address(server: Server) -> tuple[str, int]:
 async def dial(
     url: str, env: Mapping[str, str], timeout_s: float, **options: Any
 ) -> ClientConnection:
-    options = _OPTIONS | {"user_agent_header": None} | options
+    options = _OPTIONS | {"user_agent_header": None} | _trust_for(url, env) | options
+    proxy = _proxy_for(url, env)
     try:
-        return await connect(url, proxy=_proxy_for(url, env), open_timeout=timeout_s, **options)
+        return await connect(url, proxy=proxy, open_timeout=timeout_s, **options)
     except TimeoutError:
-        raise Unreachable(f"nothing answered within {timeout_s:g} s") from None
+        cause = f"nothing answered within {timeout_s:g} s"
     except ConnectionRefusedError:
-        raise Unreachable("nothing listens there") from None
-    except InvalidStatus as error:
-        raise Unreachable(f"it answered with HTTP status {error.response.status_code}") from None
+        cause = "nothing listens there"
+    except (InvalidStatus, InvalidProxyStatus) as error:
+        cause = f"it answered with HTTP status {error.response.status_code}"
+    except ssl.SSLCertVerificationError as error:
+        cause = f"its certificate is not trusted ({error.verify_message})"
     except OSError as error:
-        raise Unreachable(error.strerror or str(error) or "the connection broke") from None
-    except (WebSocketException, EOFError, ValueError, ImportError) as error:
-        raise Unreachable(f"no WebSocket opened ({type(error).__name__})") from None
+        cause = error.strerror or str(error) or "the connection broke"
+    except (InvalidProxy, ImportError):  # SOCKS takes a library that is not installed.
+        cause = "which must be given as http://HOST:PORT"
+    except (WebSocketException, EOFError, ValueError) as error:
+        cause = f"no WebSocket opened ({type(error).__name__})"
+    # The proxy's address is left out, as it may hold a password.
+    raise Unreachable(cause if proxy is None else f"by way of the proxy, {cause}")
+
+
+def _trust_for(url: str, env: Mapping[str, str]) -> dict[str, ssl.SSLContext]:
+    """OpenSSL would look in this process's environment, and the gateway's is bare."""
+    file, folder = env.get("SSL_CERT_FILE") or None, env.get("SSL_CERT_DIR") or None
+    if not (url.startswith("wss:") and (file or folder)):
+        return {}
+    context = ssl.create_default_context()
+    try:
+        context.load_verify_locations(file, folder)
+    except OSError:
+        raise Unreachable("SSL_CERT_FILE names no file of certificates") from None
+    return {"ssl": context}
 
 
 def is_loopback(host: str) -> bool:

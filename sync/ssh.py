@@ -5,12 +5,13 @@ import contextlib
 import os
 import re
 import shutil
+import subprocess
 from collections.abc import Mapping
 
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.text import one_line
 from nucleic.sync.sockets import Unreachable
-from nucleic.sync.wires import PipeWire, Wire
+from nucleic.sync.wires import PipeWire, Wire, reader_of, writer_to
 
 SCHEME = "ssh://"
 
@@ -18,6 +19,7 @@ _ADDRESS = re.compile(r"ssh://(\w[\w.-]*@)?(\w[\w.-]*|\[[0-9a-fA-F:]+\])(:\d{1,5
 GREETING = b"\nnucleic-gateway/1\n"  # Whatever a login script prints comes before it.
 _THROUGH_LOGIN_SHELL = """exec "$SHELL" -l -c 'exec nucleic gateway'"""
 _STDERR_BYTES_KEPT = 1000
+_GRACE_S = 0.5
 
 
 def checked_address(address: str) -> str:
@@ -36,31 +38,31 @@ async def dial(
     options = ["-T", "-x", "-oClearAllForwardings=yes", "-oRemoteCommand=none"]
     options += [] if may_prompt else ["-oBatchMode=yes"]
     command = _THROUGH_LOGIN_SHELL if program is None else f"exec {program} gateway"
-    pipe, loop = asyncio.subprocess.PIPE, asyncio.get_running_loop()
-    transport, streams = await loop.subprocess_exec(
-        lambda: asyncio.subprocess.SubprocessStreamProtocol(2**20, loop),
-        *(ssh, *options, "--", address, command),
-        stdin=pipe,
-        stdout=pipe,
-        stderr=pipe,
-        env=env,
-        start_new_session=not may_prompt,
+    # Not asyncio's subprocess, which waits for ever if it is cancelled while it starts.
+    pipe, argv = subprocess.PIPE, [ssh, *options, "--", address, command]
+    child = subprocess.Popen(
+        argv, 0, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=not may_prompt
     )
-    assert streams.stdin and streams.stdout and streams.stderr
-    complaint = asyncio.create_task(_last_line(streams.stderr))
-
-    def end() -> None:
-        transport.close()  # Which kills ssh if it still runs.
-        complaint.cancel()
-
-    with contextlib.ExitStack() as on_failure:
-        on_failure.callback(end)
+    assert child.stdin and child.stdout and child.stderr
+    with contextlib.ExitStack() as ending:
+        ending.enter_context(child)
+        ending.callback(_end, child)
+        writer = await writer_to(child.stdin, ending)
+        reader = await reader_of(child.stdout, ending)
+        complaint = asyncio.create_task(_last_line(await reader_of(child.stderr, ending)))
+        ending.callback(complaint.cancel)
         try:
-            await streams.stdout.readuntil(GREETING)
+            await reader.readuntil(GREETING)
         except (asyncio.IncompleteReadError, asyncio.LimitOverrunError):
             raise Unreachable(await complaint or "ssh ended without a word") from None
-        on_failure.pop_all()
-    return PipeWire(streams.stdout, streams.stdin, end)
+        return PipeWire(reader, writer, ending.pop_all().close)
+
+
+def _end(child: subprocess.Popen[bytes]) -> None:
+    child.terminate()  # At a prompt, this lets it turn the terminal's echo back on.
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        child.wait(_GRACE_S)
+    child.kill()
 
 
 async def _last_line(stream: asyncio.StreamReader) -> str:

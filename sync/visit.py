@@ -4,8 +4,6 @@ import asyncio
 import contextlib
 import threading
 from collections.abc import Callable, Coroutine, Mapping
-from concurrent.futures import Future
-from typing import TypeVar
 
 from pydantic import ValidationError
 
@@ -15,13 +13,11 @@ from nucleic.store.home import Home
 from nucleic.sync.dispatch import Dispatcher, Guest, Request, refusal
 from nucleic.sync.limits import CALLS_MAX, REQUEST_BYTES_MAX
 from nucleic.sync.link import Link, encode
+from nucleic.sync.threads import in_thread
 from nucleic.sync.wires import Closed, Garbled
 from nucleic.telemetry.log import log_failure
 
-T = TypeVar("T")
-
 _LOOK_S = 0.25
-_CALL = "call"
 _TOO_MANY = NucleicError(
     "too_many_calls",
     f"Nothing was done, because this connection has {CALLS_MAX} calls under way already.",
@@ -106,24 +102,3 @@ class Visit:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-
-
-async def in_thread(work: Callable[[], T]) -> T:
-    """Not in a pool, where a few long waits would hold up every other device."""
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, name=_CALL, daemon=True).start()
-    return await asyncio.wrap_future(outcome)
-
-
-def finish_calls() -> None:
-    for thread in threading.enumerate():
-        if thread.name == _CALL:
-            thread.join()

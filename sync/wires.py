@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 from enum import IntEnum
-from typing import Protocol
+from typing import IO, Protocol
 
 from websockets.asyncio.connection import Connection
 from websockets.exceptions import ConnectionClosed
@@ -97,3 +97,18 @@ class PipeWire:
 
     def cut(self) -> None:
         self._end()
+
+
+async def reader_of(pipe: IO[bytes], ending: contextlib.ExitStack) -> asyncio.StreamReader:
+    reader, loop = asyncio.StreamReader(2**20), asyncio.get_running_loop()
+    transport, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), pipe)
+    ending.callback(transport.close)
+    return reader
+
+
+async def writer_to(pipe: IO[bytes], ending: contextlib.ExitStack) -> asyncio.StreamWriter:
+    loop = asyncio.get_running_loop()
+    transport, flow = await loop.connect_write_pipe(asyncio.streams.FlowControlMixin, pipe)
+    # It closes by itself when its reader leaves, and to abort it then raises.
+    ending.callback(lambda: None if transport.is_closing() else transport.abort())
+    return asyncio.StreamWriter(transport, flow, None, loop)

@@ -170,9 +170,8 @@ def relay(call: Invocation, listen: str) -> None:
 
 @click.command()
 @scope_option
-@click.pass_obj
-def gateway(call: Invocation, scope: Scope) -> None:
+def gateway(scope: Scope) -> None:
     """Serve one device on stdin and stdout. SSH runs this."""
-    if call.out.is_terminal:
+    if not stdio.has_pipes():
         raise click.UsageError("This is for SSH to run. On the device, use: nucleic hosts add")
     stdio.serve(Home.locate(os.environ), dict(os.environ), scope)

@@ -4,14 +4,16 @@ import asyncio
 import base64
 import contextlib
 import threading
+from urllib.parse import urlsplit
 
 import pytest
 
 from nucleic.api import NucleicError
-from nucleic.sync import sockets
+from nucleic.sync import Remotes, sockets
 from nucleic.sync.connection import settle
 from nucleic.sync.limits import Limits
 from nucleic.sync.relay import Relay
+from tests.support.proxies import connect_proxy, tls_proxy
 from tests.support.remote import Laptop, free_port
 from tests.support.waiting import until
 
@@ -93,3 +95,25 @@ def test_a_device_falls_back_on_the_relay_and_is_told_when_the_host_has_left_it(
 
     until(lambda: "the host is not at its relay" in complaint(), complaint)
     assert "nothing listens there" in complaint()
+
+
+def test_both_ends_reach_a_relay_behind_tls_through_a_proxy(unstarted, relay, closing):
+    host, asked, certificate = unstarted, [], unstarted.root / "relay.pem"
+    port = closing.enter_context(tls_proxy(urlsplit(relay.url).port, "relay.test", certificate))
+    proxy = f"127.0.0.1:{closing.enter_context(connect_proxy(asked, base64.b64encode(b'me:pw')))}"
+    host.env |= {"https_proxy": f"http://me:pw@{proxy}", "SSL_CERT_FILE": str(certificate)}
+    host.configure(f'[sync]\nrelay = "wss://relay.test:{port}/nucleic"')
+    laptop = Laptop(host, closing)
+    assert laptop.pair().sessions() == []
+    assert asked == [f"relay.test:{port}"] * 5  # The host stays, and each end dials twice.
+
+    def problem(**changes):
+        [tried] = Remotes(env=laptop.env | changes).hosts(probe=True)
+        return tried.problem
+
+    assert "certificate is not trusted" in problem(SSL_CERT_FILE="")
+    assert "SSL_CERT_FILE names no file" in problem(SSL_CERT_FILE="/nowhere")
+    assert "the proxy, it answered with HTTP status 407" in problem(https_proxy=proxy)
+    assert "the proxy, nothing listens" in problem(https_proxy=f"127.0.0.1:{free_port()}")
+    assert "the proxy, which must be given as http://" in problem(https_proxy=f"ftp://{proxy}")
+    host.client.stop_service()

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import random
+import socket
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -93,6 +94,8 @@ def test_every_reading_gives_what_it_gives_on_the_host(unstarted, laptop):
         assert read(remote) == read(local)
         assert read(local)
     assert remote.trace(session.id).spans
+    rule = local.add_rule("deny", "make", repo=unstarted.repo)
+    assert (remote.rules(), remote.rules(repo="/")) == ([rule], [])
     assert {"gateway", "worker"} <= {process.role for process in remote.processes()}
 
 
@@ -219,6 +222,15 @@ def test_the_gateway_is_off_until_configured_and_follows_the_config(nucleic):
     nucleic.configure("")
     until(lambda: nucleic.client.service_status().gateway_pid is None)
     assert gateway_status(nucleic) is None
+
+
+def test_a_host_can_listen_on_ipv6(unstarted, closing):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no IPv6 loopback")
+    unstarted.configure(f'[sync]\nlisten = "[::1]:{free_port()}"')
+    assert Laptop(unstarted, closing).pair().service_status().gateway_pid
 
 
 @pytest.mark.long

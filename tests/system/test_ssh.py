@@ -1,14 +1,18 @@
 """A host that is reached through a real sshd on loopback."""
 
 import getpass
+import json
 import os
 import shutil
 import socket
 import subprocess
 
+import psutil
 import pytest
 
 from nucleic.api import NucleicError
+from nucleic.store import gateways
+from nucleic.store.home import Home
 from tests.support.harness import SCRIPTS
 from tests.support.remote import Laptop, free_port
 from tests.support.waiting import until
@@ -24,6 +28,14 @@ def is_listening(port):
         return trial.connect_ex(("127.0.0.1", port)) == 0
 
 
+def authorize(host, command):
+    """The session gets nothing of this machine's: not its home, its PATH or its shell's files."""
+    clean = " ".join(f"{name}={value}" for name, value in (host.env | {"SHELL": "/bin/sh"}).items())
+    key = (host.root / "ssh" / "user.pub").read_text()
+    line = f'restrict,command="cd {host.env["HOME"]}; exec /usr/bin/env -i {clean} {command}" {key}'
+    (host.root / "ssh" / "authorized").write_text(line)
+
+
 @pytest.fixture
 def laptop(unstarted, closing):
     """Its `ssh://box` is the harness, whose login shell prints a banner and sets the PATH."""
@@ -36,13 +48,11 @@ def laptop(unstarted, closing):
     (folder / "bin" / "nucleic").symlink_to(SCRIPTS / "nucleic")
     profile = f"echo Welcome to the box\nPATH={folder}/bin:{host.env['PATH']}\n"
     (host.root / "home" / ".profile").write_text(profile)
-    # The session gets nothing of this machine's: not its home, its PATH or its shell's files.
-    clean = " ".join(f"{name}={value}" for name, value in (host.env | {"SHELL": "/bin/sh"}).items())
+    authorize(host, r"/bin/sh -c \"$SSH_ORIGINAL_COMMAND\"")
     (folder / "sshd_config").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nPidFile none\nStrictModes no\n"
-        f"AuthorizedKeysFile {folder}/user.pub\nUsePAM no\nPermitUserRC no\n"
+        f"AuthorizedKeysFile {folder}/authorized\nUsePAM no\nPermitUserRC no\n"
         f"SetEnv HOME={host.env['HOME']}\n"
-        f'ForceCommand exec /usr/bin/env -i {clean} /bin/sh -c "$SSH_ORIGINAL_COMMAND"\n'
     )
     (folder / "config").write_text(
         f"Host box\nHostName 127.0.0.1\nPort {port}\nUser {getpass.getuser()}\nIdentitiesOnly yes\n"
@@ -88,7 +98,44 @@ def test_a_host_that_does_not_work_is_explained_and_not_saved(unstarted, laptop)
         add("work", "ssh://box", program="/nowhere/nucleic")
     assert "--program" in raised.value.fix
     add("work", "ssh://box", program=str(SCRIPTS / "nucleic"))
-    (unstarted.root / "ssh" / "user.pub").write_text("")
+    (unstarted.root / "ssh" / "authorized").write_text("")
     with pytest.raises(NucleicError, match="Permission denied"):
         add("again", "ssh://box")
     assert [host.name for host in laptop.remotes.hosts()] == ["work"]
+
+
+def test_a_key_can_be_held_to_a_scope(unstarted, laptop):
+    authorize(unstarted, f"{SCRIPTS / 'nucleic'} gateway --scope view")
+    assert laptop.remotes.add_host("work", "ssh://box").scope == "view"
+    remote = laptop.connect()
+    assert remote.sessions() == []
+    [gateway] = gateways.current(Home.at(unstarted.home))
+    assert psutil.Process(gateway.pid).cwd() == "/"
+    with pytest.raises(NucleicError) as raised:
+        remote.run("hello", repo=unstarted.repo)
+    assert (raised.value.code, "authorized_keys" in raised.value.fix) == ("out_of_scope", True)
+
+
+def test_the_gateway_command_takes_pipes_only(unstarted):
+    argv, null = unstarted.argv("gateway"), subprocess.DEVNULL
+    done = subprocess.run(argv, env=unstarted.env, stdin=null, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, "for SSH to run" in done.stderr) == (2, "", True)
+
+
+def test_a_merge_runs_to_its_end_when_the_device_vanishes(unstarted):
+    host, gate = unstarted, unstarted.gate()
+    check = f"touch {gate}.began; until test -e {gate}; do sleep 0.05; done"
+    (host.repo / ".nucleic.toml").write_text(f'check = "{check}"')
+    host.client.trust(host.client.repo_settings(repo=host.repo))
+    session = host.settle(host.run("WRITE: new.txt hello", approve="auto"))
+    merge = {"id": "0" * 20, "op": "merge", "args": {"sessions": [session.id]}}
+    frames = [b"\1" + json.dumps(message).encode() for message in ({}, merge)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(host.argv("gateway"), env=host.env, **pipes) as gateway:
+        gateway.stdin.write(b"".join(len(frame).to_bytes(2) + frame for frame in frames))
+        until(gate.with_suffix(".began").exists)
+        gateway.stdout.close()
+        gateway.stdin.close()
+        until(lambda: gateway.poll() is not None or not gateways.current(Home.at(host.home)))
+        gate.touch()
+    assert (gateway.returncode, host.show(session).landed) == (0, True)

@@ -67,6 +67,8 @@ def test_every_operation_has_a_schema(name):
         ("run", {"prompt": "p"}, "needs_repo"),
         ("run", {"prompt": "p", "repo": "."}, "needs_repo"),
         ("sessions", {"repo": "app"}, "needs_repo"),
+        ("add_rule", {"effect": "deny", "pattern": "make"}, "needs_repo"),
+        ("check_command", {"command": "make"}, "needs_repo"),
     ],
 )
 def test_a_request_outside_the_schema_is_refused(name, arguments, code):
@@ -125,6 +127,18 @@ def test_a_key_is_private_and_one_that_is_not_is_refused(tmp_path):
 )
 def test_advice_names_the_host_once(advice, typed):
     assert aimed(advice, "w") == aimed(typed, "w") == typed
+
+
+def test_a_host_cannot_put_an_escape_where_a_view_expects_a_plain_word():
+    client = RemoteClient("work", None, None)
+
+    def diff(**changes):
+        file = {"path": "a", "old_path": None, "status": "added"} | changes
+        counts = {"lines_added": 0, "lines_removed": 0}
+        return client._typed("diff", {"files": [file | counts], "patch": None} | counts)
+
+    assert diff(path="\x1b[2J").files[0].path == "\x1b[2J"
+    assert refusal(lambda: diff(status="\x1b[2J")) == "unsupported_command"
 
 
 def test_the_manual_gives_every_limit_and_every_operations_scope():
