@@ -58,7 +58,7 @@ def _git_dir(caller: Caller, repo: str | os.PathLike[str]) -> str:
 
 def _live(caller: Caller, git_dir: str | None) -> list[State]:
     states = []
-    for session in listing.sessions(caller.home):
+    for session in listing.current_sessions(caller.home):
         if session.status != "archived":
             with _or_left_out(caller, session.name):
                 states.append(load(caller.home.session(session.id)).state)

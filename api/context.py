@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from nucleic.store.home import Home
@@ -13,6 +13,7 @@ class Caller:
     home: Home
     env: Mapping[str, str]
     notify: Callable[[str], None]
+    seen_names: dict[str, str] = field(default_factory=dict)  # Ids, as hints for `finding`.
     # The rest is for a gateway, which makes a caller for each request of a device.
     by: str = "user"
     command_id: str | None = None

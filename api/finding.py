@@ -8,9 +8,10 @@ from nucleic.api import marking
 from nucleic.api.context import Caller
 from nucleic.core.errors import NucleicError
 from nucleic.core.info import Session
-from nucleic.store import listing
+from nucleic.store import archive, listing
 from nucleic.store.home import SESSION_ID, SessionFolder
-from nucleic.store.orphans import holds_its_place
+
+_Names = dict[str, str]  # By id.
 
 # What needs a person comes first.
 _ORDER = (
@@ -35,9 +36,10 @@ def sessions(
     group: str | None = None,
 ) -> list[Session]:
     folder = None if repo is None else Path(repo).expanduser().resolve()
+    read = listing.sessions if archived or status == "archived" else listing.current_sessions
     chosen = [
         session
-        for session in marking.all_marked(caller.home, listing.sessions(caller.home))
+        for session in marking.all_marked(caller.home, read(caller.home))
         if (session.status == status if status else archived or session.status != "archived")
         and (group is None or session.group == group)
         and (folder is None or _holds(session, folder))
@@ -49,28 +51,62 @@ def folder_of(caller: Caller, reference: str, *, prefix: bool = False) -> Sessio
     """By id, else by name, else by the start of either."""
     if SESSION_ID.fullmatch(reference) and caller.home.session(reference).path.is_dir():
         return caller.home.session(reference)
-    known = listing.sessions(caller.home)
-    exact = [session for session in known if session.name == reference]
-    exact = [session for session in exact if holds_its_place(caller.home, session)] or exact
-    near = [s for s in known if reference and any(t.startswith(reference) for t in (s.name, s.id))]
-    near = [session for session in near if session.status != "archived"] or near
-    matches = exact or (near if prefix else [])
-    if len(matches) == 1:
-        return caller.home.session(matches[0].id)
-    if len(matches or near) > 1:
-        choices = ", ".join(sorted(f"{s.name} ({s.id})" for s in (matches or near)[:10]))
+    if (folder := _as_last_seen(caller, reference)) is not None:
+        return folder
+    home = caller.home
+    sessions = [listing.session(home, folder) for folder in home.current_folders()]
+    placed = {s.id: s.name for s in sessions if listing.holds_its_place(home, s)}
+    if len(set(placed.values())) == len(placed):
+        caller.seen_names.update((name, id) for id, name in placed.items())
+    if exact := _named(placed, reference):
+        return home.session(_only(reference, exact))
+    known = archive.names(home) | {s.id: s.name for s in sessions}
+    if exact := _named(known, reference):
+        return home.session(_only(reference, exact))
+    live = {s.id: s.name for s in sessions if s.status != "archived"}
+    near = _starting_with(live, reference) or _starting_with(known, reference)
+    if len(near) > 1 or (near and prefix):
+        return home.session(_only(reference, near))
+    raise _unknown(reference, near, known)
+
+
+def _as_last_seen(caller: Caller, name: str) -> SessionFolder | None:
+    """So that naming many sessions takes one listing. No two that hold a place share a name."""
+    if (session_id := caller.seen_names.get(name)) is None:
+        return None
+    folder = caller.home.session(session_id)
+    session = listing.session(caller.home, folder)
+    is_current = session.status != "archived" and session.health != "damaged"
+    return folder if is_current and session.name == name else None
+
+
+def _named(among: _Names, reference: str) -> _Names:
+    return {id: name for id, name in among.items() if name == reference}
+
+
+def _starting_with(among: _Names, start: str) -> _Names:
+    return {
+        id: name
+        for id, name in among.items()
+        if start and (name.startswith(start) or id.startswith(start))
+    }
+
+
+def _only(reference: str, matches: _Names) -> str:
+    if len(matches) > 1:
+        choices = ", ".join(sorted(f"{name} ({id})" for id, name in matches.items())[:10])
         raise NucleicError(
             "ambiguous_session",
             f"{reference!r} could mean more than one session: {choices}.",
             "give the whole name or id",
         )
-    raise _unknown(reference, near, known)
+    return next(iter(matches))
 
 
-def _unknown(reference: str, near: list[Session], known: list[Session]) -> NucleicError:
+def _unknown(reference: str, near: _Names, known: _Names) -> NucleicError:
     import difflib
 
-    names = [s.name for s in near] or difflib.get_close_matches(reference, [s.name for s in known])
+    names = list(near.values()) or difflib.get_close_matches(reference, known.values())
     hint = f"did you mean {shlex.quote(names[0])}? " if names else ""
     return NucleicError(
         "unknown_session",

@@ -46,7 +46,9 @@ def _markers(caller: Caller) -> Iterator[str | None]:
     for ancestor in psutil.Process().parents():
         yield variable(ancestor.pid, MARKER)
         if own.is_ours(ancestor.pid):  # A daemon with no environment is still its worker's child.
-            workers = {session.worker_pid: session.id for session in listing.sessions(caller.home)}
+            workers = {
+                session.worker_pid: session.id for session in listing.current_sessions(caller.home)
+            }
             if ancestor.pid in workers:
                 yield agent_marker(caller.home, workers[ancestor.pid])
             return

@@ -9,7 +9,7 @@ from nucleic.store.home import Home, SessionFolder
 
 
 def all_marked(home: Home, sessions: list[Session]) -> list[Session]:
-    """`sessions` must be all that there are."""
+    """`sessions` must include all that are not archived."""
     live = {session.id: session for session in sessions if session.status != "archived"}
     known = _read(map(home.session, live))
     opponents = marks.opponents(known)
@@ -20,7 +20,7 @@ def all_marked(home: Home, sessions: list[Session]) -> list[Session]:
 
 
 def one_marked(home: Home, session: Session) -> Session:
-    known = {} if session.status == "archived" else _read(home.session_folders())
+    known = {} if session.status == "archived" else _read(home.current_folders())
     if session.id not in known:
         return session
     folders = map(home.session, marks.opponents(known)[session.id])

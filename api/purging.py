@@ -12,6 +12,7 @@ from nucleic.approvals import ledger, rulebook
 from nucleic.core.errors import NucleicError
 from nucleic.core.info import Session
 from nucleic.core.state import State
+from nucleic.store import archive
 from nucleic.store.files import delete_tree
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.loading import load
@@ -53,6 +54,7 @@ def remove_damaged(
     else:
         home.rescued.mkdir(0o700, exist_ok=True)
         rescued.mkdir(exist_ok=True)
+        archive.strike(home, folder.id)
         with keeping_counts(home, folder):
             shutil.move(folder.path, rescued / "session")
     worktree = session.worktree or ""
@@ -72,6 +74,7 @@ def _delete_record(home: Home, folder: SessionFolder) -> None:
         rulebook.remove_rules(home, ids)
     for log in home.logs.glob(f"session-{folder.id}.*"):
         log.unlink(missing_ok=True)
+    archive.strike(home, folder.id)
     with keeping_counts(home, folder):
         folder.path.rename(folder.path.with_name(f".purged-{folder.id}"))
     for aside in home.sessions.glob(".purged-*"):  # With any that a killed purge left.

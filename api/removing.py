@@ -22,7 +22,7 @@ from nucleic.core.info import Session
 from nucleic.core.state import State
 from nucleic.processes import tree
 from nucleic.processes.scripts import run_script
-from nucleic.store import listing
+from nucleic.store import archive, listing
 from nucleic.store.files import replace_file
 from nucleic.store.home import SessionFolder
 from nucleic.store.loading import load
@@ -60,7 +60,7 @@ def landed(caller: Caller) -> list[Session]:
     """Those at rest whose work has all landed, and those whose removal was cut off."""
     reconcile_landings(caller)
     found = []
-    for session in sorted(listing.sessions(caller.home), key=lambda s: s.created_at or ""):
+    for session in sorted(listing.current_sessions(caller.home), key=lambda s: s.created_at or ""):
         folder = caller.home.session(session.id)
         if session.status == "archived":
             found += [session] if folder.removing.exists() else []
@@ -233,13 +233,14 @@ class _Remover:
         runtime = Runtime.of(self._caller.home, self._caller.env)
         runtime.environment_file(self._state.id).unlink(missing_ok=True)
         self._folder.removing.unlink()
+        archive.enter(self._caller.home, self._folder)
         return kept
 
     def _is_built_on(self) -> bool:
         """Whether another session is meant to land on this one's branch."""
         return any(
             (s.repo, s.target) == (self._place.repo, self._place.branch) and s.status != "archived"
-            for s in listing.sessions(self._caller.home)
+            for s in listing.current_sessions(self._caller.home)
         )
 
     def _described(self) -> Removal:

@@ -52,7 +52,7 @@ def _ours(
     for role, pid in roles + [("gateway", each.pid) for each in gateways.current(home)]:
         if pid is not None:
             yield pid, role, None
-    for session in sorted(listing.sessions(home), key=lambda each: each.name):
+    for session in sorted(listing.current_sessions(home), key=lambda each: each.name):
         holder = holder_of(home.session(session.id).lock)
         if holder is not None and holder.role == "worker" and holder.pid is not None:
             yield holder.pid, "worker", session

@@ -117,6 +117,11 @@ class Home:
         return self.root / "sessions"
 
     @property
+    def archived(self) -> Path:
+        """The index that `archive` keeps."""
+        return self.root / "archived"
+
+    @property
     def worktrees(self) -> Path:
         return self.root / "worktrees"
 
@@ -180,13 +185,29 @@ class Home:
         return SessionFolder(session_id, self.sessions / session_id)
 
     def session_folders(self) -> list[SessionFolder]:
+        return [self.session(name) for name in sorted(self.session_ids())]
+
+    def current_folders(self) -> list[SessionFolder]:
+        """Those of all sessions that are not archived, and perhaps of some that are."""
+        names = self._names_in_sessions() - self.archived_ids()
+        return [self.session(name) for name in sorted(names) if SESSION_ID.fullmatch(name)]
+
+    def session_ids(self) -> set[str]:
+        return set(filter(SESSION_ID.fullmatch, self._names_in_sessions()))
+
+    def archived_ids(self) -> set[str]:
         try:
-            names = os.listdir(self.sessions)
+            return set(os.listdir(self.archived))
+        except OSError:
+            return set()
+
+    def _names_in_sessions(self) -> set[str]:
+        try:
+            return set(os.listdir(self.sessions))
         except FileNotFoundError:
-            return []
+            return set()
         except OSError as error:
             raise self._unusable(error) from None
-        return [self.session(name) for name in names if SESSION_ID.fullmatch(name)]
 
     def create(self) -> None:
         try:

@@ -14,6 +14,17 @@ def sessions(home: Home) -> list[Session]:
     return [session(home, folder) for folder in home.session_folders()]
 
 
+def current_sessions(home: Home) -> list[Session]:
+    """Those that hold their place. Archived ones cost next to nothing."""
+    found = (session(home, folder) for folder in home.current_folders())
+    return [each for each in found if holds_its_place(home, each)]
+
+
+def holds_its_place(home: Home, session: Session) -> bool:
+    """Its name, folder and branch are its own until its removal has finished."""
+    return session.status != "archived" or home.session(session.id).removing.exists()
+
+
 def session(home: Home, folder: SessionFolder) -> Session:
     try:
         return _session(home, folder)

@@ -5,7 +5,6 @@ import os
 from dataclasses import dataclass
 from typing import Literal
 
-from nucleic.core.info import Session
 from nucleic.store import listing
 from nucleic.store.home import Home
 
@@ -31,7 +30,7 @@ class Orphan:
 def find_orphans(home: Home) -> list[Orphan]:
     # The folders first: a session is stored before its folder is made.
     folders = sorted(glob.glob(os.path.join(glob.escape(str(home.worktrees)), "*", "*", "")))
-    sessions = [session for session in listing.sessions(home) if holds_its_place(home, session)]
+    sessions = listing.current_sessions(home)
     owned = {session.worktree for session in sessions}
     found = [
         Orphan(kind="unowned", path=path)
@@ -47,8 +46,3 @@ def find_orphans(home: Home) -> list[Orphan]:
         elif had_one and not session.in_place and not os.path.isdir(path):
             found.append(Orphan(kind="missing", path=path, session=session.id, name=session.name))
     return found
-
-
-def holds_its_place(home: Home, session: Session) -> bool:
-    """Its name, folder and branch are its own until its removal has finished."""
-    return session.status != "archived" or home.session(session.id).removing.exists()

@@ -69,7 +69,7 @@ def stop(home: Home, env: Mapping[str, str] = os.environ) -> None:
     _call_off(home, env)
     if home.supervisor_lock.exists():
         with _service_ended(home), ThreadPoolExecutor(max_workers=32) as pool:
-            list(pool.map(lambda folder: shut_down(home, folder), home.session_folders()))
+            list(pool.map(lambda folder: shut_down(home, folder), home.current_folders()))
             Runtime.of(home).tidy()
 
 

@@ -23,6 +23,7 @@ from nucleic.processes import timers, tree
 from nucleic.processes.exits import ExitWatcher
 from nucleic.processes.identity import Identity
 from nucleic.processes.system import boot_id
+from nucleic.store import archive
 from nucleic.store.config import LiveConfig
 from nucleic.store.files import DiskFull
 from nucleic.store.home import Home, SessionFolder
@@ -107,6 +108,8 @@ class Keeper:
             self._watch(holder.process, None)
             return
         state = load(folder).state
+        if not state.archived:
+            archive.strike(home, folder.id)  # It may have been put back from a backup.
         if not state.needs_worker:
             self._crashes, self._start_at, self._last_crash = CrashStreak(), 0.0, None
         elif state.boot_id != boot_id():

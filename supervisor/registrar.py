@@ -11,9 +11,8 @@ from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.events import Place, PromptQueued
 from nucleic.core.info import Session
 from nucleic.diagnostics.narration import narrate
-from nucleic.store import journal, listing
+from nucleic.store import archive, journal, listing
 from nucleic.store.home import Home, SessionFolder
-from nucleic.store.orphans import holds_its_place
 from nucleic.supervisor.ports import choose_port
 
 
@@ -21,12 +20,13 @@ def register(home: Home, folder: SessionFolder, command_id: str, command: Create
     if folder.path.exists():
         return  # A retry.
     check_prompt(command.prompt)
-    sessions = [session for session in listing.sessions(home) if holds_its_place(home, session)]
+    sessions = listing.current_sessions(home)
     name, place = _choose(home, command, sessions)
     taken = {session.port for session in sessions}
     port = choose_port(folder.id, taken, probe=bool(command.draft.scripts.setup))
     update = {"name": name, "place": place, "port": port, "command_id": command_id}
     try:
+        archive.strike(home, folder.id)  # Its id may be that of a session that is gone.
         state, rows = journal.create(
             folder, [command.draft.model_copy(update=update), PromptQueued(text=command.prompt)]
         )

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import threading
 import time
 from collections.abc import Callable
 
@@ -15,6 +16,7 @@ from nucleic.processes.actors import Mailbox, on_crash, start_thread
 from nucleic.processes.exits import ExitWatcher
 from nucleic.processes.own import raise_descriptor_limit
 from nucleic.processes.signals import Termination
+from nucleic.store import archive
 from nucleic.store.config import LiveConfig
 from nucleic.store.home import SESSION_ID, Home
 from nucleic.store.locks import Lock, holder_of, try_flock
@@ -53,7 +55,7 @@ def serve(home: Home, on_ready: Callable[[], None]) -> bool:
             lock.announce(ready=True)
             log("supervisor_ready")
             on_ready()
-            _count_orphans(home)
+            start_thread("survey", supervisor.survey)
             termination.wait()
         finally:
             supervisor.close()
@@ -73,10 +75,24 @@ class Supervisor:
         self._spawner.replenish()
         self._keepers = Keepers(Tools(home, config, self._spawner, exits))
         self._registrar = Mailbox()
-        for folder in filter(may_need_attention, home.session_folders()):
+        self._creating = threading.Lock()
+        for folder in filter(may_need_attention, home.current_folders()):
             self._keepers.tell(folder.id, Keeper.reconcile)
         self._endpoint = Endpoint(runtime, SUPERVISOR)
         start_thread("bus", lambda: self._endpoint.run(self._route))
+
+    def survey(self) -> None:
+        """Mends the index of archived sessions, and counts orphans, which only a person deletes."""
+        home = self._home
+        with contextlib.suppress(NucleicError, OSError):
+            for folder in filter(may_need_attention, archive.strike_outdated(home)):
+                self._keepers.tell(folder.id, Keeper.reconcile)
+            for folder in home.current_folders():
+                if not may_need_attention(folder):
+                    with self._creating:  # Or a purged id could be entered once it is in new use.
+                        archive.enter(home, folder)
+            if orphans := find_orphans(home):
+                log("orphans_found", "worktree", count=len(orphans))
 
     def close(self) -> None:
         self._endpoint.stop()
@@ -98,16 +114,10 @@ class Supervisor:
             self._keepers.tell(incoming.session, hand_to)
 
     def _create(self, incoming: Incoming, command: Create) -> bool:
-        register(self._home, self._home.session(incoming.session), incoming.id, command)
+        with self._creating:
+            register(self._home, self._home.session(incoming.session), incoming.id, command)
         self._keepers.tell(incoming.session, Keeper.reconcile)
         return True
-
-
-def _count_orphans(home: Home) -> None:
-    """Only a person may delete one. `service status` and `doctor` name them."""
-    with contextlib.suppress(NucleicError, OSError):
-        if orphans := find_orphans(home):
-            log("orphans_found", "worktree", count=len(orphans))
 
 
 def _wait_for_broker(home: Home) -> None:

@@ -99,7 +99,7 @@ def refresh_own(git: Git, home: Home, state: State, work: str) -> None:
 
 def _opponents(git: Git, home: Home, own: Footprint) -> Iterator[str]:
     moved = cache(partial(patches.touched, git))
-    for folder in home.session_folders() if own.paths else ():
+    for folder in home.current_folders() if own.paths else ():
         other = published(folder)
         if other is None or not own.shares_target_with(other):
             continue

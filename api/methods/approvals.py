@@ -23,7 +23,7 @@ class ApprovalMethods(Base):
         from nucleic.api import deciding
 
         everyone = session is None
-        folders = self._caller.home.session_folders() if everyone else [self._folder(session or "")]
+        folders = self._caller.home.current_folders() if everyone else [self._folder(session or "")]
         return deciding.approvals(self._caller, folders)
 
     def approve(self, approval: str, *, input: dict[str, Any] | None = None) -> None:
