@@ -11,10 +11,11 @@ import time
 from collections.abc import Callable, Sequence
 
 from nucleic.core.errors import NucleicError
-from nucleic.core.records import Record
+from nucleic.core.records import Record, decode
 from nucleic.diagnostics.timeline import Timeline
 from nucleic.diagnostics.trace_types import Span
 from nucleic.processes.actors import start_thread
+from nucleic.store import loading
 from nucleic.store.config import Config
 from nucleic.store.files import replace_file
 from nucleic.store.home import SessionFolder
@@ -50,6 +51,7 @@ class Export:
     def __init__(self, folder: SessionFolder) -> None:
         self._folder = folder
         self._cursor = folder.path / "otlp-seq"  # The last row whose spans were dealt with.
+        self._rest = folder.path / "otlp-rest.json"  # Spares the next worker the rows before it.
         self._reader = Reader(folder, 0, 0)
         self._timeline: Timeline | None = None
         self._has_news = threading.Event()
@@ -95,6 +97,9 @@ class Export:
 
     def _catch_up(self, send: Callable[[Sequence[Span]], bool]) -> None:
         done_seq, batch = self._done_seq(), list[Span]()
+        if self._timeline is None and (rest := loading.cached(self._folder, self._rest)):
+            self._timeline = Timeline(decode(rest.last_line[:-1]), rest.state)
+            self._reader = Reader(self._folder, rest.state.seq, rest.offset)
         for record in self._reader.read():
             self._timeline = self._timeline or Timeline(record)
             batch += (span for span in self._timeline.feed(record) if span.seq > done_seq)
@@ -103,6 +108,9 @@ class Export:
                 batch = []
         if batch:
             self._deliver(send, batch)
+        if self._reader.last_line and self._timeline and (state := self._timeline.at_rest):
+            rest = loading.Loaded(state, self._reader.offset or 0, self._reader.last_line)
+            loading.save_snapshot(self._folder, rest, self._rest)
 
     def _deliver(self, send: Callable[[Sequence[Span]], bool], batch: list[Span]) -> None:
         """The SDK has retried by the time that it fails, so such a batch is dropped."""

@@ -6,6 +6,7 @@ from nucleic.core import events as e
 from nucleic.core.fold import begin, fold
 from nucleic.core.records import Record, epoch_s
 from nucleic.core.rows import INERT_KINDS
+from nucleic.core.state import State
 from nucleic.core.status import stage_of
 from nucleic.diagnostics.span_words import identifier, timings, tool_word
 from nucleic.diagnostics.trace_types import Attributes, Span
@@ -28,9 +29,9 @@ class _Open:
 class Timeline:
     """Holds only the spans that are open, so a transcript of any length can stream through."""
 
-    def __init__(self, first: Record) -> None:
-        """Raises ValueError unless `first` opens a session."""
-        self._state = begin(first)
+    def __init__(self, first: Record, state: State | None = None) -> None:
+        """Raises ValueError unless `first` opens a session, or left a timeline `at_rest` so."""
+        self._state = state or begin(first)
         self._last = first
         self._now_us = _micros(first.time)
         self._stage: _Open | None = None
@@ -39,6 +40,12 @@ class Timeline:
         self._tools: dict[str, _Open] = {}
         self._approvals: dict[str, _Open] = {}
         self._ended: list[Span] = []
+
+    @property
+    def at_rest(self) -> State | None:
+        """While no span is open: all that another timeline needs to go on from the last row."""
+        is_open = self._stage or self._turn or self._prompts or self._tools or self._approvals
+        return None if is_open else fold(self._state, [self._last])
 
     def feed(self, record: Record) -> list[Span]:
         """The spans that this row ends."""

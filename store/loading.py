@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass
+from pathlib import Path
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
@@ -26,8 +27,8 @@ class Loaded:
 
 
 def load(folder: SessionFolder) -> Loaded:
-    cached = _cached(folder)
-    return replay(folder) if cached is None else _fold_on(folder, cached)
+    start = cached(folder)
+    return replay(folder) if start is None else _fold_on(folder, start)
 
 
 def replay(folder: SessionFolder) -> Loaded:
@@ -45,7 +46,8 @@ def replay(folder: SessionFolder) -> Loaded:
     return _fold_on(folder, Loaded(state, len(reader.last_line), reader.last_line))
 
 
-def save_snapshot(folder: SessionFolder, loaded: Loaded) -> None:
+def save_snapshot(folder: SessionFolder, loaded: Loaded, file: Path | None = None) -> None:
+    """`file` is for a reader that keeps a place of its own in the transcript."""
     saved = snapshot.Snapshot(
         version=VERSION,
         offset=loaded.offset,
@@ -56,11 +58,11 @@ def save_snapshot(folder: SessionFolder, loaded: Loaded) -> None:
         state=_STATE.dump_python(loaded.state, mode="json"),
     )
     with contextlib.suppress(OSError):  # Only a cache: readers fold on from an older one.
-        replace_file(folder.snapshot, to_json(vars(saved)), durable=False)
+        replace_file(file or folder.snapshot, to_json(vars(saved)), durable=False)
 
 
-def _cached(folder: SessionFolder) -> Loaded | None:
-    found = snapshot.read(folder)
+def cached(folder: SessionFolder, file: Path | None = None) -> Loaded | None:
+    found = snapshot.read(folder, file)
     if found is None or found[0].version != VERSION:
         return None
     try:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from nucleic.core.info import Session
@@ -31,15 +32,15 @@ def row_hash(line: bytes) -> str:
     return hashlib.blake2b(line, digest_size=16).hexdigest()
 
 
-def read(folder: SessionFolder) -> tuple[Snapshot, bytes] | None:
+def read(folder: SessionFolder, file: Path | None = None) -> tuple[Snapshot, bytes] | None:
     """The snapshot and its last row, or None if it is not of this transcript."""
     try:
-        fields = json.loads(folder.snapshot.read_bytes())
+        fields = json.loads((file or folder.snapshot).read_bytes())
         snapshot = Snapshot(**{name: fields[name] for name in Snapshot.__dataclass_fields__})
         if not 0 < snapshot.row_bytes <= _TAIL_BYTES_MAX:
             return None
-        with folder.transcript.open("rb", buffering=0) as file:
-            row = os.pread(file.fileno(), snapshot.row_bytes, snapshot.offset - snapshot.row_bytes)
+        with folder.transcript.open("rb", buffering=0) as rows:
+            row = os.pread(rows.fileno(), snapshot.row_bytes, snapshot.offset - snapshot.row_bytes)
     except (OSError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
         return None
     return (snapshot, row) if row_hash(row) == snapshot.row_hash else None

@@ -111,6 +111,28 @@ def test_each_span_is_sent_once_across_workers_and_without_the_environment(tmp_p
     assert b"planted" not in b"".join(receiver.bodies)
 
 
+def test_the_next_worker_exports_its_spans_without_reading_earlier_turns(tmp_path, monkeypatch):
+    monkeypatch.setattr(otlp, "FLUSH_S", 60)
+    folder = stored_session(tmp_path, *OPENING, *TURN)
+    with otlp_receiver() as receiver:
+
+        def export_all():
+            export = otlp.Export(folder)
+            export.start(Config.model_validate({"otlp": {"endpoint": receiver.endpoint}}))
+            export.close()
+
+        export_all()
+        with Journal(folder) as journal:
+            prompt = journal.state.seq + 1
+            journal.record([e.PromptQueued(text="more"), e.TurnStarted(prompt=prompt), *TURN])
+        expected = [s for turn in (1, 2) for s in tracing.trace(folder, turn).spans]
+        with folder.transcript.open("r+b") as file:
+            file.write(b"unreadable")
+        export_all()
+    sent = sorted((span.name, span.duration_ns) for span in receiver.spans)
+    assert sent == sorted((span.name, 1000 * span.duration_us) for span in expected)
+
+
 def test_a_worker_can_leave_while_its_receiver_hangs_and_loses_no_span(tmp_path):
     folder = stored_session(tmp_path, *OPENING, *TURN)
     with otlp_receiver() as receiver:
