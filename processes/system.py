@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
+_READ_BYTES = 32 * 1024
 
 if sys.platform == "linux":
 
@@ -21,21 +22,17 @@ if sys.platform == "linux":
 
     def start_time(pid: int) -> float | None:
         """In ticks since boot, which no change of clock moves. None once it has exited."""
-        try:
-            with open(f"/proc/{pid}/stat", "rb") as file:
-                fields = file.read().rpartition(b")")[2].split()
-        except OSError:
-            return None
+        found = start_and_parent(pid)
+        return None if found is None else found[0]
+
+    def start_and_parent(pid: int) -> tuple[float, int] | None:
+        fields = _read_proc(pid, "stat").rpartition(b")")[2].split(maxsplit=20)
         # A dead main thread shows as a zombie while its siblings still hold the files open.
         exited = not fields or (fields[0] in (b"Z", b"X") and int(fields[17]) <= 1)
-        return None if exited else float(fields[19])
+        return None if exited else (float(fields[19]), int(fields[1]))
 
     def variable(pid: int, name: str) -> str | None:
-        try:
-            with open(f"/proc/{pid}/environ", "rb") as file:
-                _, found, rest = (b"\0" + file.read()).partition(f"\0{name}=".encode())
-        except OSError:
-            return None
+        _, found, rest = (b"\0" + _read_proc(pid, "environ")).partition(f"\0{name}=".encode())
         return os.fsdecode(rest.partition(b"\0")[0]) if found else None
 
     def exit_descriptor(pid: int) -> int:
@@ -69,6 +66,17 @@ if sys.platform == "linux":
     def sync_data(descriptor: int) -> None:
         os.fdatasync(descriptor)
 
+    def _read_proc(pid: int, name: str) -> bytes:
+        """Empty if it cannot be read. `open` would double what a scan of every process costs."""
+        try:
+            descriptor = os.open(f"/proc/{pid}/{name}", os.O_RDONLY)
+            try:
+                return b"".join(iter(lambda: os.read(descriptor, _READ_BYTES), b""))
+            finally:
+                os.close(descriptor)
+        except OSError:
+            return b""
+
     @functools.cache
     def _prctl() -> Callable[..., int]:
         import ctypes
@@ -92,6 +100,15 @@ else:
         try:
             process = psutil.Process(pid)
             return None if process.status() == psutil.STATUS_ZOMBIE else process.create_time()
+        except psutil.Error:
+            return None
+
+    def start_and_parent(pid: int) -> tuple[float, int] | None:
+        import psutil
+
+        try:
+            started = start_time(pid)
+            return None if started is None else (started, psutil.Process(pid).ppid())
         except psutil.Error:
             return None
 

@@ -31,13 +31,11 @@ def members(
     children: dict[int, list[Identity]] = defaultdict(list)
     unvisited = [process for process in known if process.is_alive()]
     for pid in psutil.pids():
-        process = Identity.of(pid)  # First, so that a pid reused below is not taken for this one.
-        if process is None:
+        # First, so that a pid reused below is not taken for this one.
+        if (facts := system.start_and_parent(pid)) is None:
             continue
-        try:
-            children[psutil.Process(pid).ppid()].append(process)
-        except psutil.Error:
-            continue
+        process = Identity(pid, facts[0], system.boot_id())
+        children[facts[1]].append(process)
         if system.has_variable(pid, MARKER, marker):
             unvisited.append(process)
     if parent is not None and parent.is_alive():
