@@ -1,0 +1,199 @@
+"""Whether everything works with 200 live and 10,000 archived sessions, and grows only linearly.
+
+The same day's work is done in a home with 20 live and 1,000 archived sessions, and in one with ten
+times as many of each, so a ratio of 10 is linear. Each live session has a real worker and a
+stand-in agent, and changes a file in one shared repository; one in ten conflicts with its
+neighbour. Each step's outcome is checked. A step on all sessions is timed once, and a single
+command by its median. Memory is the proportional size of Nucleic's own processes, without agents.
+
+Before that, `ls` and `run` are timed in turn in the large home and in one with no archive.
+
+All of it runs under a soft limit of 1,024 descriptors and a hard one of 4,096, which this process
+cannot raise again. From the supervisor's restart on, the soft limit is macOS's 256.
+"""
+
+import contextlib
+import itertools
+import json
+import resource
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+
+from benchmarks.archives import fill_archive
+from benchmarks.commands import cost_of
+from benchmarks.figures import Figure, machine, median_ms
+from nucleic.processes.own import is_ours
+from tests.support.waiting import until
+
+LIVE, ARCHIVED = 200, 10_000
+FACTOR = 10
+SOFT_LIMIT, MACOS_SOFT_LIMIT, HARD_LIMIT = 1024, 256, 4096
+ARCHIVE_RATIO_MAX = 1.25
+AT_ONCE = 4
+PATIENCE_S = 900
+
+
+class Fleet:
+    """One home's sessions, and what each step cost there."""
+
+    def __init__(self, harness, live, archived):
+        self.harness, self.client, self.archived = harness, harness.client, archived
+        self.names = [f"task-{number}" for number in range(live)]
+        self.costs = {}
+        self.descriptors = 0
+
+    def work(self):
+        limit_descriptors(SOFT_LIMIT)
+        self.start()
+        self.take_a_turn()
+        self.weigh()
+        self.look()
+        limit_descriptors(MACOS_SOFT_LIMIT)
+        self.restart_supervisor()
+        self.end()
+
+    def start(self):
+        def run(number):
+            script = f"WRITE: file-{number - (number % 10 == 1)} {number}"
+            agent = ("claude", "codex")[number % 2]
+            return self.harness.run(script, agent, name=self.names[number], approve="edits").id
+
+        with self.timed("run all, to their first turn's end"):
+            self.ids = at_once(run, range(len(self.names)))
+            self.wait_for("idle")
+
+    def take_a_turn(self):
+        with contextlib.ExitStack() as stack:
+            followers = [stack.enter_context(self.client.follow(id, last=0)) for id in self.ids]
+            with self.timed("send to all by name, until all ask"):
+                at_once(lambda name: self.client.send(name, "RUN: git push"), self.names)
+                self.wait_for("waiting")
+            requests = self.command("approvals")
+            assert len(requests) == len(self.ids)
+            with self.timed("approve all, and follow each to its checkpoint"):
+                at_once(self.client.approve, [request["id"] for request in requests])
+                for follower in followers:
+                    assert any(record.kind == "checkpoint" for record in follower)
+        self.wait_for("idle")
+
+    def weigh(self):
+        ours = [psutil.Process(p.pid) for p in self.harness.processes() if is_ours(p.pid)]
+        assert len(ours) >= len(self.ids) + 2
+        sizes = {process.pid: process.memory_full_info() for process in ours}
+        sizes = {pid: getattr(size, "pss", size.uss) / 2**20 for pid, size in sizes.items()}
+        service = self.client.service_status()
+        self.costs["memory of all", "MiB"] = sum(sizes.values())
+        self.costs["memory of the supervisor", "MiB"] = sizes[service.supervisor_pid]
+        self.costs["memory of the broker", "MiB"] = sizes[service.broker_pid]
+        self.descriptors = max(process.num_fds() for process in ours)
+
+    def look(self):
+        live, everyone = len(self.ids), len(self.ids) + self.archived
+        assert len(self.command("ls")) == live
+        assert len(self.command("ls --all", rounds=1)) == everyone
+        assert self.command("show", "task-1")["conflicts"] == ["task-0"]
+        assert self.command("show", "old-00001", label="of an archived one")["status"] == "archived"
+        assert len(self.command("conflicts", rounds=1)) == live // 10
+        assert len(self.command("metrics", rounds=1)["sessions"]) == everyone
+        assert self.command("usage", rounds=1)["total"]["sessions"] >= everyone
+        assert f"{everyone} session(s), and none" in json.dumps(self.command("doctor", rounds=1))
+        self.costs["the dashboard's polling", "ms"] = median_ms({"": self.poll}, 5)[""]
+
+    def poll(self):
+        assert len(self.client.sessions()) == len(self.ids) and not self.client.approvals()
+        assert self.client.usage(since=time.strftime("%Y-%m-%d")).today.sessions >= len(self.ids)
+        assert self.client.service_status().running
+
+    def restart_supervisor(self):
+        def adopted():
+            return (self.harness.home / "logs/supervisor.log").read_text().count("worker_adopted")
+
+        workers, before = {s.worker_pid for s in self.client.sessions()}, adopted()
+        with self.timed("`service restart`, until all are adopted"):
+            self.harness.cli("service", "restart")
+            until(lambda: adopted() >= before + len(self.ids), "adoption", PATIENCE_S)
+        self.command("send", "task-2", "SAY: still here")
+        ended = self.command("wait", *self.names, label="on all by name")
+        assert {session["worker_pid"] for session in ended} == workers
+        assert self.client.reply("task-2") == "still here\n\ndone"
+
+    def end(self):
+        assert len(self.command("kill --all", rounds=1)) == len(self.ids)
+        assert all(is_ours(process.pid) for process in self.harness.processes())
+        at_once(self.client.resume, self.ids[::4])  # A quarter, since a start is slow.
+        self.client.wait(*self.ids, timeout_s=PATIENCE_S)
+        with self.timed("`service stop`, with a quarter resumed"):
+            self.harness.cli("service", "stop", timeout=PATIENCE_S)
+        until(lambda: not self.harness.processes(), "every process to end")
+
+    def wait_for(self, status):
+        ended = self.client.wait(*self.ids, timeout_s=PATIENCE_S)
+        assert {(session.status, session.restarts) for session in ended} == {(status, 0)}
+
+    def command(self, words, *args, label="", rounds=3):
+        line = (*words.split(), *args, "--json")
+        costs = sorted((cost_of(self.harness, *line) for _ in range(rounds)), key=lambda c: c.ms)
+        self.costs[f"`{words}` {label}".strip(), "ms"] = costs[rounds // 2].ms
+        self.costs["memory of the largest command", "MiB"] = max(
+            costs[0].peak_mib, self.costs.get(("memory of the largest command", "MiB"), 0)
+        )
+        return json.loads(costs[0].stdout)
+
+    @contextlib.contextmanager
+    def timed(self, what):
+        began = time.perf_counter()
+        yield
+        self.costs[what, "ms"] = 1000 * (time.perf_counter() - began)
+
+
+def at_once(act, each):
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        return list(pool.map(act, each))
+
+
+def limit_descriptors(soft):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (soft, HARD_LIMIT))
+
+
+def cost_of_archive(with_it, without):
+    numbers = itertools.count()
+
+    def run(harness):
+        name = f"trial-{next(numbers)}"
+        harness.cli("run", "--detach", "--agent", "claude", "--name", name, "SAY: hello")
+        harness.client.wait(name, timeout_s=PATIENCE_S)
+
+    for what, act, rounds in (
+        ("`run`, to its turn's end,", run, 5),
+        ("`ls`", lambda harness: harness.cli("ls"), 15),
+    ):
+        times = median_ms({h: lambda h=h, act=act: act(h) for h in (with_it, without)}, rounds)
+        basis = f"{times[with_it]:.0f} ms with them, {times[without]:.0f} ms without"
+        what = f"scale: {what} with {ARCHIVED:,} archived sessions"
+        yield Figure(what, times[with_it] / times[without], "x", basis, at_most=ARCHIVE_RATIO_MAX)
+    for harness in (with_it, without):
+        for session in harness.client.sessions():
+            harness.client.remove(session.id, purge=True)
+
+
+def measure():
+    limit_descriptors(SOFT_LIMIT)
+    with machine() as large_home:
+        large_home.configure("", spare=True)
+        fill_archive(large_home, ARCHIVED)
+        with machine() as small_home:
+            small_home.configure("", spare=True)
+            yield from cost_of_archive(large_home, small_home)
+            fill_archive(small_home, ARCHIVED // FACTOR)
+            small = Fleet(small_home, LIVE // FACTOR, ARCHIVED // FACTOR)
+            small.work()
+        large = Fleet(large_home, LIVE, ARCHIVED)
+        large.work()
+    for (what, unit), cost in large.costs.items():
+        base = small.costs[what, unit]
+        basis = f"{cost:,.0f} {unit} at {LIVE}, {base:,.0f} {unit} at {LIVE // FACTOR}"
+        yield Figure(f"scale: {what}", cost / base, "x", basis, at_most=FACTOR)
+    what = f"scale: most descriptors in one process, at {LIVE}"
+    yield Figure(what, large.descriptors, "", at_most=SOFT_LIMIT)
