@@ -12,7 +12,7 @@ from nucleic.api.context import Caller
 from nucleic.api.days import bad_date, parse_day
 from nucleic.api.usage_results import UsageSummary, UsageTotal
 from nucleic.core.spending import Spent
-from nucleic.store import snapshot, usage
+from nucleic.store import listing, snapshot, usage
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ def total_up(caller: Caller, since: str | date | None, until: str | date | None)
 
     @functools.cache
     def repo_of(session: str) -> str | None:
-        return snapshot.remembered(home.session(session), ("repo",)).get("repo")
+        folder = home.session(session)
+        cached = snapshot.remembered(folder, ("repo",)).get("repo")
+        return cached or (listing.session(home, folder).repo if folder.path.exists() else None)
 
     rows = [row for day in usage.days(home) if first <= day <= last for row in rows_of(day)]
     budget = day_budget(home, today)

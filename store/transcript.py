@@ -9,6 +9,7 @@ from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.limits import KIB, ROW_BYTES_MAX
 from nucleic.core.records import Record
 from nucleic.core.rows import HEAD
+from nucleic.core.version import TRANSCRIPT_FORMAT
 from nucleic.store.home import SessionFolder
 
 _SCAN_BYTES = 16 * KIB  # Below this, reading on is quicker than bisecting.
@@ -68,6 +69,10 @@ class Reader:
                 # A new writer may have replaced a torn tail during that very read.
                 lines, reread_at = _lines(file.fileno(), offset), offset
                 continue
+            if record.seq == 1 and getattr(record.event, "format", 0) > TRANSCRIPT_FORMAT:
+                raise Damaged(
+                    self._folder, "a newer version of Nucleic wrote it", "upgrade Nucleic"
+                )
             offset += len(line)
             self.seq, self.offset, self.last_line = record.seq, offset, line
             yield record
