@@ -6,7 +6,7 @@ AGENTS := build/agents/.ready
 JOBS ?= $(shell $(PYTHON) -c "import os; print(min(8, os.cpu_count() + 1))")
 PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
 
-.PHONY: bench-dashboard picture screens setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
+.PHONY: bench-dashboard picture screens schemas stored-home setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
 
 setup: $(READY) build/view/nucleic
 
@@ -58,6 +58,12 @@ bench-dashboard: setup
 
 screens: setup
 	NUCLEIC_UPDATE_SCREENS=1 "$(BIN)/pytest" -q tests/unit/dashboard
+
+schemas: setup
+	"$(BIN)/python" -m tests.compat.schemas $(if $(UNRELEASED),--unreleased)
+
+stored-home: setup
+	scripts/isolated "$(BIN)/python" -m tests.compat.make_home
 
 picture: setup
 	"$(BIN)/python" scripts/make_picture.py docs/dashboard.svg
