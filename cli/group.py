@@ -7,6 +7,7 @@ import click
 
 from nucleic.cli.examples import epilog
 from nucleic.cli.invocation import json_option
+from nucleic.cli.mistakes import unknown_command
 from nucleic.core.version import VERSION
 
 # Help heading -> command -> its module in `commands/`, which has a function of the same name.
@@ -92,11 +93,7 @@ class LazyGroup(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in _MODULES and not ctx.resilient_parsing:
-            import difflib
-
-            near = difflib.get_close_matches(args[0], _MODULES, 1)
-            hint = f" Did you mean {near[0]!r}?" if near else ""
-            ctx.fail(f"There is no command {args[0]!r}.{hint}")
+            raise unknown_command(args[0], _MODULES)
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

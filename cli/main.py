@@ -10,6 +10,7 @@ import click
 
 from nucleic.cli.group import nucleic
 from nucleic.cli.invocation import INTERRUPTED, Invocation
+from nucleic.cli.mistakes import wrong_usage
 from nucleic.cli.screen import Screen
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.text import one_line
@@ -33,7 +34,7 @@ def run(arguments: Sequence[str]) -> int:
     except click.exceptions.Exit as done:
         return done.exit_code
     except click.UsageError as error:
-        return call.report(_wrong_usage(error))
+        return call.report(wrong_usage(error))
     except NucleicError as error:
         return call.report(error)
     except KeyboardInterrupt:
@@ -45,11 +46,6 @@ def run(arguments: Sequence[str]) -> int:
         if os.environ.get("NUCLEIC_DEBUG") == "1":
             raise
         return call.report(_internal(error))
-
-
-def _wrong_usage(error: click.UsageError) -> NucleicError:
-    command = error.ctx.command_path if error.ctx else "nucleic"
-    return NucleicError("usage", error.format_message(), f"{command} --help", Exit.USAGE)
 
 
 def _internal(error: Exception) -> NucleicError:

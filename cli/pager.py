@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 
@@ -17,6 +18,8 @@ def page(screen: Screen, painted: str, pager: str | None) -> None:
 
 
 def _shown_by(pager: str, data: bytes) -> bool:
+    if pager.isalnum() and shutil.which(pager) is None:  # Git's default need not be installed.
+        return False
     # Ctrl-C is the pager's. If we left first, it would fight the shell for the terminal.
     earlier = signal.signal(signal.SIGINT, lambda _number, _frame: None)
     try:

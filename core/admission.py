@@ -90,10 +90,11 @@ def busy(state: State, deed: str) -> NucleicError:
     name = state.setup.name
     only_background = state.background and state.turn is None and not state.has_work
     doing = "has background work under way" if only_background else f"is {status_of(state)}"
+    first = "approvals" if status_of(state) == "waiting" else "wait"
     return NucleicError(
         "session_busy",
         f"{name} was not {deed}, because it {doing}.",
-        f"nucleic wait {name}, or: nucleic interrupt {name}",
+        f"nucleic {first} {name}, or: nucleic interrupt {name}",
         Exit.REFUSED,
     )
 

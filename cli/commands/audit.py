@@ -22,15 +22,12 @@ def _filtered(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@click.group(invoke_without_command=True, subcommand_metavar="COMMAND")
-@click.pass_context
-def audit(context: click.Context) -> None:
+@click.group()
+def audit() -> None:
     """Sum up, export or purge the record of who allowed what.
 
     It has a row for each decision, and no content. Days are in UTC.
     """
-    if context.invoked_subcommand is None:
-        context.fail(f"Name what to do: {', '.join(audit.commands)}.")
 
 
 @audit.command()

@@ -10,15 +10,12 @@ from nucleic.cli.spinner import spinning
 from nucleic.core.info import ServiceStatus
 
 
-@click.group(invoke_without_command=True, subcommand_metavar="COMMAND")
-@click.pass_context
-def service(context: click.Context) -> None:
+@click.group()
+def service() -> None:
     """Start, stop, install or ask after the background service.
 
     Commands that need the service start it by themselves.
     """
-    if context.invoked_subcommand is None:
-        context.fail(f"Name what to do: {', '.join(service.commands)}.")
 
 
 @service.command()
@@ -36,6 +33,9 @@ def start(call: Invocation) -> None:
 def stop(call: Invocation) -> None:
     """Stop the service, and every worker and agent."""
     _change(call, call.client.stop_service, "Stopping the service")
+    if not call.as_json and (cut_off := call.client.sessions(status="interrupted")):
+        call.tell(f"Interrupted: {', '.join(session.name for session in cut_off)}")
+        call.tell("Go on with: nucleic resume --interrupted")
 
 
 @service.command()

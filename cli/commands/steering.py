@@ -9,7 +9,7 @@ import click
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.prompts import read_prompt
 from nucleic.cli.spinner import spinning
-from nucleic.cli.turns import see_through
+from nucleic.cli.turns import say_why_not_idle, see_through
 from nucleic.cli.views.sessions import status_line
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.info import Session
@@ -53,6 +53,9 @@ def send(
     if waits:
         return see_through(call, after, before)
     _print(call, after)
+    if after.status in ("limited", "waiting"):
+        call.tell("The follow-up is queued, but cannot start yet.")
+        say_why_not_idle(call, after)
     return Exit.DONE
 
 

@@ -15,6 +15,7 @@ class Asking:
         self._rules = rules
         self._client = client
         self._answers: list[str] = []
+        self._was_unclear = False
 
     @property
     def prompt(self) -> str:
@@ -29,7 +30,8 @@ class Asking:
             return "a number or your own words · /deny declines"
         why = " · n REASON says why" if "deny_with_message" in self.request.options else ""
         always = " · a always" if self._rules else ""
-        return f"y allows{always} · n denies{why} · s denies and stops · then Enter"
+        lead = "Type only: " if self._was_unclear else ""
+        return f"{lead}y allows{always} · n denies{why} · s denies and stops · then Enter"
 
     def take(self, line: str) -> Deed | None:
         """None while there is no answer yet. An empty line never is one."""
@@ -51,6 +53,7 @@ class Asking:
             case "s" | "stop", "":
                 return partial(deny, stop=True)
             case _:
+                self._was_unclear = True
                 return None
 
     def _answer(self, line: str) -> Deed | None:

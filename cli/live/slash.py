@@ -92,6 +92,19 @@ def _debug(client: Client, screen: Screen, session: str) -> str:
     return f"{_listed(screen, facts)}\n\n{trace_text(screen, latest)}"
 
 
+def _help(_client: Client, screen: Screen, _session: str) -> str:
+    facts = {
+        "/status": "the status, spending and what is queued",
+        "/history": "the latest prompts, and how each ended",
+        "/context": "the agent, mode, worktree and branch",
+        "/debug": "ids, pids and the latest turn's trace",
+        "//NAME": "the agent's own /NAME; other slash commands go to it anyway",
+        "Alt-Enter": "a new line",
+        "Ctrl-C": "detach; the session goes on",
+    }
+    return _listed(screen, facts)
+
+
 def _listed(screen: Screen, facts: Mapping[str, str | int | None]) -> str:
     width = max(map(len, facts))
     return "\n".join(
@@ -102,6 +115,7 @@ def _listed(screen: Screen, facts: Mapping[str, str | int | None]) -> str:
 
 
 _COMMANDS: dict[str, Callable[[Client, Screen, str], str]] = {
+    "/help": _help,
     "/status": _status,
     "/history": _history,
     "/context": _context,

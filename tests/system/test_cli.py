@@ -29,6 +29,7 @@ def test_a_request_is_seen_and_answered_from_a_script(nucleic):
     session = request["session"]
     assert f"nucleic approve {request['id']}" in done.stderr
     assert "$ touch one" in nucleic.cli("approvals", session).stdout
+    assert "fix: nucleic approvals" in nucleic.cli("merge", session, code=5).stderr
 
     nucleic.cli("approve", request["id"])
     late = nucleic.cli("deny", request["id"], "--json", code=5)
@@ -114,6 +115,12 @@ def test_sessions_are_interrupted_killed_and_resumed_together(nucleic):
     assert [s["status"] for s in nucleic.json("kill", "--all")] == ["stopped", "stopped"]
     nucleic.cli("resume", held.name, idle.name)
     nucleic.settle(idle)
+
+
+def test_a_follow_up_that_must_wait_and_a_turn_that_was_cut_off_are_named(nucleic):
+    nucleic.approval(nucleic.run("RUN: touch one", name="job"))
+    assert "job is waiting for you" in nucleic.cli("send", "job", "more").stderr
+    assert "Interrupted: job\n" in nucleic.cli("service", "stop").stderr
 
 
 def test_logs_are_the_stored_events_or_the_conversation(nucleic):

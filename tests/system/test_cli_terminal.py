@@ -44,6 +44,12 @@ def test_run_follows_the_turn_and_asks_in_place(nucleic, terminal):
     assert nucleic.acts("decision")[1]["message"] == "not that"
 
 
+def test_a_run_that_changed_files_says_how_to_review_and_land_them(terminal):
+    screen = terminal("run", "WRITE: a.txt one", "--name", "job", "--approve", "edits")
+    assert screen.exit_code() == 0
+    screen.see("nucleic diff job", "nucleic merge job")
+
+
 def test_a_reply_shows_as_it_streams_and_ctrl_c_only_detaches(nucleic, terminal):
     screen = terminal("run", "STREAM: 5000 50", "--name", "job")
     screen.see("w0 w1 w2", "Working")
@@ -106,6 +112,8 @@ def test_attach_shows_history_takes_follow_ups_and_gives_back_a_refused_one(nucl
     session = nucleic.settle(nucleic.run("SAY: earlier", name="long-name"))
     screen = terminal("attach", "long", env={"NO_COLOR": "1"})
     screen.see("\nearlier\n", "Idle")
+    screen.type("/help\r")
+    screen.see("/history")
     screen.type("SAY: 日本語\r")
     screen.see("\n日本語\n")
     nucleic.client.kill(session.id)

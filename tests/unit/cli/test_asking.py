@@ -39,6 +39,13 @@ def test_anything_unclear_decides_nothing(line):
     assert calls_after(approval(), line) == []
 
 
+def test_an_unclear_line_is_not_dropped_in_silence():
+    asking = Asking(create_autospec(Client, instance=True), approval())
+    plain = asking.hint
+    asking.take("yes please")
+    assert asking.hint == f"Type only: {plain}"
+
+
 def test_questions_are_answered_together_by_number_or_in_words():
     request = approval(kind="question", questions=QUESTIONS)
     assert calls_after(request, "2") == []

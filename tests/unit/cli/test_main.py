@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 from pathlib import Path
 
 import click
@@ -8,6 +9,8 @@ import pytest
 from nucleic.api import Client
 from nucleic.cli.group import nucleic
 from nucleic.cli.main import run
+from nucleic.cli.pager import page
+from nucleic.cli.screen import Screen
 from nucleic.core.version import VERSION
 
 
@@ -22,6 +25,11 @@ def _own_home(tmp_path, monkeypatch):
     ("arguments", "told"),
     [
         (["lss"], "Did you mean 'ls'?"),
+        (["status"], "Did you mean 'ls'?"),
+        (["stop", "a"], "Did you mean 'kill'?"),
+        (["fix the test"], "Is it a task?"),
+        (["run", "a", "--yolo"], "after --."),
+        (["send", "a", "add", "tests"], "in quotes"),
         (["ls", "--status", "asleep"], "is not one of"),
         (["run"], "Missing argument"),
         (["run", "fix", "it"], "put it in quotes"),
@@ -43,6 +51,25 @@ def test_wrong_usage_exits_2_and_says_what_to_type(arguments, told, capsys):
     assert run([*arguments, "--json"]) == 2
     error = json.loads(capsys.readouterr().err)["error"]
     assert (error["code"], told in error["message"]) == ("usage", True)
+
+
+@pytest.mark.parametrize("group", ["audit", "devices", "hosts", "rules", "service"])
+def test_a_group_alone_names_its_commands_in_one_line(group, capsys):
+    assert run([group]) == 2
+    error, fix = capsys.readouterr().err.splitlines()
+    assert error.startswith("error: Name what to do: ")
+    assert fix == f"  fix: nucleic {group} --help"
+
+
+@pytest.mark.parametrize(("command", "lister"), [("diff", "ls"), ("deny", "approvals")])
+def test_a_missing_name_points_to_the_list_of_them(command, lister, capsys):
+    assert run([command]) == 2
+    assert f"fix: nucleic {lister}," in capsys.readouterr().err
+
+
+def test_a_pager_that_is_not_installed_is_passed_over_in_silence(capfd):
+    page(Screen.of(sys.stdout), "text\n", "less")
+    assert capfd.readouterr() == ("text\n", "")
 
 
 def test_a_bug_gives_a_short_message_unless_a_traceback_is_asked_for(monkeypatch, capsys):
