@@ -6,10 +6,11 @@ from importlib import resources
 
 from nucleic.adapters.base import Adapter
 from nucleic.adapters.registry import adapter_name
-from nucleic.api.agents import is_logged_in, spec_for
-from nucleic.api.checks import Verdict, ok, problem, warning
+from nucleic.api.agents import spec_for
 from nucleic.api.configuration import BUILT_IN_AGENTS, all_agents, config_or_defaults
 from nucleic.api.context import Caller
+from nucleic.api.login_probing import is_logged_in
+from nucleic.api.verdicts import Verdict, ok, problem, warning
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import AgentSpec
 from nucleic.processes import children

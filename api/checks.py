@@ -12,7 +12,7 @@ import psutil
 
 from nucleic.api.configuration import checked_config
 from nucleic.api.context import Caller
-from nucleic.api.results import Level
+from nucleic.api.verdicts import Verdict, ok, problem, warning
 from nucleic.approvals.rulebook import read_rules
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import MIB
@@ -27,20 +27,6 @@ from nucleic.worktrees.git import Git
 
 DISK_LOW_BYTES = 1024 * MIB
 DISK_FULL_BYTES = 64 * MIB
-
-Verdict = tuple[Level, str, str | None]
-
-
-def ok(message: str, hint: str | None = None) -> Verdict:
-    return "ok", message, hint
-
-
-def warning(message: str, fix: str) -> Verdict:
-    return "warning", message, fix
-
-
-def problem(message: str, fix: str) -> Verdict:
-    return "problem", message, fix
 
 
 def git(caller: Caller) -> Iterator[Verdict]:

@@ -14,9 +14,9 @@ from nucleic.api import (
     otlp_checks,
     sync_checks,
 )
-from nucleic.api.checks import Verdict
 from nucleic.api.context import Caller
 from nucleic.api.results import Finding
+from nucleic.api.verdicts import Verdict, problem
 from nucleic.core.errors import NucleicError
 
 Check = Callable[[Caller], Iterator[Verdict]]
@@ -52,9 +52,7 @@ def _verdicts(check: Check, caller: Caller) -> Iterator[Verdict]:
     try:
         yield from check(caller)
     except NucleicError as error:
-        yield checks.problem(error.message, error.fix)
+        yield problem(error.message, error.fix)
     except OSError as error:
         path = error.filename or caller.home.root
-        yield checks.problem(
-            f"Cannot examine {path}: {error.strerror}.", "mend its owner and permissions"
-        )
+        yield problem(f"Cannot examine {path}: {error.strerror}.", "mend its owner and permissions")

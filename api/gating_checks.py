@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nucleic.api.agents import spec_for
-from nucleic.api.checks import Verdict, ok, warning
 from nucleic.api.configuration import all_agents, config_or_defaults
 from nucleic.api.context import Caller
+from nucleic.api.verdicts import Verdict, ok, warning
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import CONFIG_BYTES_MAX
 from nucleic.workers.launching import adapter_for

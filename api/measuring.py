@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 
 from nucleic.adapters.registry import ADAPTERS, adapter_name
-from nucleic.api.checks import Verdict, ok, warning
 from nucleic.api.context import Caller
+from nucleic.api.verdicts import Verdict, ok, warning
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import AgentSpec
 from nucleic.diagnostics import metrics, tallies

@@ -1,4 +1,4 @@
-"""The merge queue: lands sessions one at a time, and settles a landing that was cut off."""
+"""The merge queue: lands sessions one at a time."""
 
 import shlex
 import time
@@ -9,23 +9,23 @@ from typing import get_args
 from nucleic.api import steering
 from nucleic.api.conflicts import refresh_conflict_marks
 from nucleic.api.context import Caller
-from nucleic.api.holding import held, note, require_own_worktree, require_rest, worktree_git
+from nucleic.api.holding import held, require_own_worktree, require_rest
 from nucleic.api.merge_attempt import Attempt
 from nucleic.api.merge_checks import marked
 from nucleic.api.merge_results import MergeResult, Outcome, Strategy
+from nucleic.api.merge_settling import settle
 from nucleic.api.outcome_log import log_merge
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.core.events import Landed, Place
+from nucleic.core.events import Place
 from nucleic.core.state import State
 from nucleic.core.text import printable
 from nucleic.store.home import SessionFolder
 from nucleic.store.loading import load
-from nucleic.store.merge_queue import Intent, MergeQueue, intent_files, read_intent
+from nucleic.store.merge_queue import MergeQueue
 from nucleic.store.repo_config import settings_for
 from nucleic.worktrees.git import Git
-from nucleic.worktrees.landing import StillLanding, has_landed
+from nucleic.worktrees.landing import StillLanding
 from nucleic.worktrees.refusals import Refusal
-from nucleic.worktrees.snapshots import snapshot
 
 # The refusals that an agent can do something about.
 _FIXABLE: dict[str, Outcome] = {
@@ -59,21 +59,6 @@ def merge(
     for git_dir in run.changed_repositories:
         refresh_conflict_marks(caller, git_dir)
     return results
-
-
-def reconcile_landings(caller: Caller) -> None:
-    """Records what a killed merge landed. It waits for no lock, and a failure is only a notice."""
-    for file in intent_files(caller.home):
-        try:
-            if (intent := read_intent(file)) is None:
-                continue
-            queue = MergeQueue(caller.home, intent.git_dir)
-            with queue.turn_if_free() as is_ours:
-                has_changed = is_ours and _settle(caller, queue)
-            if has_changed:
-                refresh_conflict_marks(caller, intent.git_dir)
-        except (NucleicError, OSError) as error:
-            caller.notify(f"A merge was cut off, and its outcome is not recorded yet: {error}")
 
 
 def check_message(message: str | None) -> None:
@@ -124,7 +109,7 @@ class _Run:
             marked(caller, queue, place) as env,
             held(caller, folder, "merge") as state,
         ):
-            if _settle(caller, queue):
+            if settle(caller, queue):
                 self.changed_repositories.add(queue.git_dir)
             require_own_worktree(state, "merged")
             require_rest(state, "merged")
@@ -170,7 +155,7 @@ class _Run:
             return blank
         self.changed_repositories.add(attempt.queue.git_dir)
         try:
-            _settle(self._caller, attempt.queue, round((time.monotonic() - began) * 1000))
+            settle(self._caller, attempt.queue, round((time.monotonic() - began) * 1000))
         except (NucleicError, OSError) as error:
             self._caller.notify(f"It has landed, and a later command will record that: {error}")
         checked = bool(attempt.settings.check)
@@ -183,33 +168,6 @@ class _Run:
         words += ["--strategy", self._wish.strategy] if self._wish.strategy != "squash" else []
         words += ["--into", target] if target != state.setup.place.target else []
         return shlex.join(words)
-
-
-def _settle(caller: Caller, queue: MergeQueue, duration_ms: int | None = None) -> bool:
-    """With the queue's lock taken, git has ended. Returns whether a landing was recorded."""
-    if (intent := read_intent(queue.intent_file)) is None:
-        return False
-    folder = caller.home.session(intent.session)
-    repo = Git(intent.git_dir, caller.env)
-    is_news = folder.path.is_dir() and has_landed(repo, intent.target, intent.commit)
-    if is_news:
-        event = Landed(
-            target=intent.target,
-            commit=intent.commit,
-            strategy=intent.strategy,
-            has_newer_work=_has_newer_work(caller, folder, intent),
-            duration_ms=duration_ms,
-        )
-        note(caller, folder, event, intent.id)
-    queue.intent_file.unlink()
-    return is_news
-
-
-def _has_newer_work(caller: Caller, folder: SessionFolder, intent: Intent) -> bool:
-    try:
-        return snapshot(worktree_git(caller, load(folder).state)).tree != intent.work_tree
-    except NucleicError:
-        return True
 
 
 def _failed(blank: MergeResult, error: NucleicError) -> MergeResult:

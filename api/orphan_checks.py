@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Iterator
 
-from nucleic.api.checks import Verdict, ok, warning
 from nucleic.api.context import Caller
+from nucleic.api.verdicts import Verdict, ok, warning
 from nucleic.core.errors import NucleicError
 from nucleic.store.orphans import Orphan, find_orphans
 from nucleic.worktrees.git import Git

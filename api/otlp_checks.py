@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from nucleic.api.checks import Verdict, ok
 from nucleic.api.context import Caller
+from nucleic.api.verdicts import Verdict, ok
 from nucleic.core.errors import NucleicError
 from nucleic.diagnostics.otlp import check_installed
 from nucleic.store.config import load_config

@@ -13,7 +13,7 @@ from nucleic.api import purging, removal_refusals, steering
 from nucleic.api.context import Caller
 from nucleic.api.guard import refusal, refuse_inside_agent, surrounding_session
 from nucleic.api.holding import held, note, require_rest
-from nucleic.api.merging import reconcile_landings
+from nucleic.api.merge_settling import reconcile_landings
 from nucleic.api.outcome_log import log_refused_removal
 from nucleic.api.removal_results import Removal
 from nucleic.core.errors import NucleicError

@@ -11,6 +11,7 @@ from nucleic.api.commanding import command_id_for, submit
 from nucleic.api.configuration import checked_config
 from nucleic.api.context import Caller
 from nucleic.api.environment import save_environment
+from nucleic.api.login_probing import is_logged_in
 from nucleic.api.waiting import watch
 from nucleic.core import names
 from nucleic.core.admission import check_prompt
@@ -183,7 +184,7 @@ def _check_agent(spec: AgentSpec, adapter: Adapter, env: dict[str, str], *, plan
             Exit.REFUSED,
         )
     adapter.argv()
-    if agents.is_logged_in(adapter, env) is False:
+    if is_logged_in(adapter, env) is False:
         raise NucleicError(
             "not_logged_in",
             f"No session was started, because {spec.name} is not logged in.",

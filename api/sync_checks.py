@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from nucleic.api.checks import Verdict, ok, problem, warning
 from nucleic.api.context import Caller
+from nucleic.api.verdicts import Verdict, ok, problem, warning
 from nucleic.core.errors import NucleicError
 from nucleic.store import gateways
 from nucleic.store.config import load_config

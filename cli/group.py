@@ -34,7 +34,7 @@ SECTIONS = {
         "deny": "deciding",
         "answer": "deciding",
         "rules": "rules",
-        "set": "rules",
+        "set": "setting",
         "audit": "audit",
     },
     "Land": {

@@ -6,7 +6,7 @@ import posixpath
 import re
 import shlex
 
-from nucleic.adapters.acp.link import members, objects, string, text_or_none
+from nucleic.adapters import fields
 from nucleic.core.calls import Action
 from nucleic.core.model import Json
 
@@ -23,18 +23,20 @@ def tool_name(call: Json) -> str:
     name = call.get("name")
     if isinstance(name, str) and _NAME.fullmatch(name):
         return name
-    return string(call["kind"]) if call.get("kind") in _KINDS else "other"
+    return fields.string(call["kind"]) if call.get("kind") in _KINDS else "other"
 
 
 def action_of(call: Json, cwd: str) -> Action:
-    given, kind = members(call.get("rawInput")), call.get("kind")
-    changes = [each for each in objects(call.get("content")) if each.get("type") == "diff"]
-    named = [string(each["path"]) for each in (*changes, *objects(call.get("locations")))]
+    given, kind = fields.mapping(call.get("rawInput")), call.get("kind")
+    changes = [each for each in fields.objects(call.get("content")) if each.get("type") == "diff"]
+    named = [
+        fields.string(each["path"]) for each in (*changes, *fields.objects(call.get("locations")))
+    ]
     paths = tuple(dict.fromkeys(posixpath.join(cwd, path) for path in named))
     if kind == "execute":
         return shell(given, cwd)
     if kind == "fetch":
-        return Action(verb="fetch", url=text_or_none(given.get("url")))
+        return Action(verb="fetch", url=fields.text(given.get("url")))
     if kind == "edit" and paths:
         diffs = (diff(each["path"], each.get("oldText") or "", each["newText"]) for each in changes)
         return Action(verb="edit", paths=paths, diff="".join(diffs) or None)
@@ -46,15 +48,15 @@ def action_of(call: Json, cwd: str) -> Action:
 def shell(given: Json, cwd: str) -> Action:
     command = given.get("command")
     if isinstance(command, list):
-        command = shlex.join(map(string, command))
+        command = shlex.join(map(fields.string, command))
     folders = {posixpath.join(cwd, given[name]) for name in _FOLDERS if given.get(name)}
-    if not text_or_none(command) or len(folders) > 1 or not given.keys() <= _PLAIN_SHELL:
+    if not fields.text(command) or len(folders) > 1 or not given.keys() <= _PLAIN_SHELL:
         return Action()
     return Action(verb="shell", command=command, cwd=folders.pop() if folders else cwd)
 
 
 def diff(path: str, old: object, new: object) -> str:
-    before, after = _lines(string(old)), _lines(string(new))
+    before, after = _lines(fields.string(old)), _lines(fields.string(new))
     name = path if path.isprintable() else json.dumps(path)
     if max(len(before), len(after)) <= _COMPARED_LINES_MAX:
         lines = list(difflib.unified_diff(before, after, name, name, lineterm=""))
@@ -65,8 +67,8 @@ def diff(path: str, old: object, new: object) -> str:
 
 
 def texts_in(call: Json) -> list[str]:
-    blocks = (members(each.get("content")) for each in objects(call.get("content")))
-    return [block["text"] for block in blocks if text_or_none(block.get("text"))]
+    blocks = (fields.mapping(each.get("content")) for each in fields.objects(call.get("content")))
+    return [block["text"] for block in blocks if fields.text(block.get("text"))]
 
 
 def _lines(text: str) -> list[str]:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from nucleic.adapters import fields
 from nucleic.adapters.acp import actions, settings
 from nucleic.adapters.acp.handshake import Handshake, login_failure
-from nucleic.adapters.acp.link import Failure, Link, RequestId, members, text_or_none
+from nucleic.adapters.acp.link import Failure, Link, RequestId
 from nucleic.adapters.acp.permissions import METHOD_NOT_FOUND, Permissions
 from nucleic.adapters.acp.spending import Spending
 from nucleic.adapters.acp.updates import Speech, Tools
@@ -108,7 +109,7 @@ class AcpAdapter(Adapter):
             self._note_receipt()
         stop = "cancelled" if turn.is_cancelled else str(result.get("stopReason"))
         self._speech.end(cut_off=stop != "end_turn")
-        self._count_tokens(members(result.get("usage")))
+        self._count_tokens(fields.mapping(result.get("usage")))
         if stop == "cancelled":
             self._end(TurnFinished(outcome="interrupted"))
         elif failure:
@@ -198,10 +199,10 @@ class AcpAdapter(Adapter):
             action = self._action(call)
         except (AttributeError, LookupError, TypeError, ValueError):
             action = Action()
-        tool, title = self._tool_name(call), text_or_none(call.get("title"))
+        tool, title = self._tool_name(call), fields.text(call.get("title"))
         texts = actions.texts_in(call)
         # With no input on the wire, the title and the text are all that a person can judge by.
-        given = members(call.get("rawInput")) or {"title": title, "details": texts}
+        given = fields.mapping(call.get("rawInput")) or {"title": title, "details": texts}
         plan = "\n".join(texts) or title or "" if self._is_plan(call) else None
         return Request(
             approval_kind="tool" if plan is None else "plan",
@@ -219,7 +220,7 @@ class AcpAdapter(Adapter):
         # The agent numbers its requests as we do ours, so only `method` tells one from a response.
         if "method" not in message:
             return None if self._link.take_response(message) else "no_method"
-        method, params = str(message["method"]), members(message.get("params"))
+        method, params = str(message["method"]), fields.mapping(message.get("params"))
         if type(message.get("id")) not in (int, str):
             return self._notified(method, params)
         if method == "session/request_permission":
@@ -232,7 +233,7 @@ class AcpAdapter(Adapter):
         if not self._handshake.is_ready or (self._turn and self._turn.is_cancelled):
             self._permissions.answer(request_id, None)
             return None
-        if self._turn and self._is_plan(members(params.get("toolCall"))):
+        if self._turn and self._is_plan(fields.mapping(params.get("toolCall"))):
             self._turn.has_put_plan = True
         return self._permissions.receive(request_id, params)
 
@@ -248,7 +249,7 @@ class AcpAdapter(Adapter):
 
     def _updated(self, kind: str, update: Json) -> str | None:
         if kind == "usage_update":
-            self._spending.add_cost(members(update.get("cost")))
+            self._spending.add_cost(fields.mapping(update.get("cost")))
         elif kind in _NOT_NEEDED or self._turn is None:
             pass  # Outside a turn this is the history, which `session/load` replays.
         elif kind in ("agent_message_chunk", "agent_thought_chunk"):

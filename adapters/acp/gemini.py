@@ -4,9 +4,9 @@ import posixpath
 import re
 from pathlib import Path
 
+from nucleic.adapters import fields
 from nucleic.adapters.acp import actions
 from nucleic.adapters.acp.adapter import AcpAdapter
-from nucleic.adapters.acp.link import members, objects, string
 from nucleic.adapters.acp.spending import count
 from nucleic.adapters.arguments import without
 from nucleic.adapters.base import Launch
@@ -76,11 +76,11 @@ class GeminiAdapter(AcpAdapter):
             cwd = posixpath.normpath(posixpath.join(self.launch.cwd, found[1]))
         else:
             return Action()
-        return Action(verb="shell", command=string(call["title"]), cwd=cwd)
+        return Action(verb="shell", command=fields.string(call["title"]), cwd=cwd)
 
     def _plan_change(self, call: Json) -> tuple[str, str] | None:
         """The path and new text, if the call writes this conversation's plan and nothing else."""
-        match call.get("kind"), objects(call.get("content")):
+        match call.get("kind"), fields.objects(call.get("content")):
             case "edit", [{"type": "diff", "path": str(path), "newText": str(text)}]:
                 found = _PLAN_FILE.fullmatch(path)
                 return (path, text) if found and found[1] == self._link.session_id else None
@@ -94,7 +94,9 @@ class GeminiAdapter(AcpAdapter):
         return request
 
     def _tool_name(self, call: Json) -> str:
-        if mcp := members(members(members(call.get("_meta")).get("gemini-cli")).get("mcp")):
+        if mcp := fields.mapping(
+            fields.mapping(fields.mapping(call.get("_meta")).get("gemini-cli")).get("mcp")
+        ):
             call = call | {"name": f"mcp__{mcp.get('server_name')}__{mcp.get('tool_name')}"}
         return super()._tool_name(call)
 
@@ -109,7 +111,7 @@ class GeminiAdapter(AcpAdapter):
             self._report(Usage(tokens_in=read, tokens_out=written))
 
     def _updated(self, kind: str, update: Json) -> str | None:
-        if _MODE_UPDATE.fullmatch(str(members(update.get("content")).get("text"))):
+        if _MODE_UPDATE.fullmatch(str(fields.mapping(update.get("content")).get("text"))):
             return None
         if update.get("status") == "completed":
             self._plan_file = self._plan_change(update) or self._plan_file

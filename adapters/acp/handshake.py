@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable
 
+from nucleic.adapters import fields
 from nucleic.adapters.acp import settings
-from nucleic.adapters.acp.link import Failure, Link, members, text_or_none
+from nucleic.adapters.acp.link import Failure, Link
 from nucleic.adapters.base import Launch, ResumeRefused, Unusable
 from nucleic.core.events import AgentReady
 from nucleic.core.model import Json
@@ -46,8 +47,8 @@ class Handshake:
         self._link.call("initialize", _INITIALIZE, self._initialized)
 
     def _initialized(self, result: Json, failure: Failure | None) -> None:
-        self._agent = members(result.get("agentInfo"))
-        offered = members(result.get("agentCapabilities"))
+        self._agent = fields.mapping(result.get("agentInfo"))
+        offered = fields.mapping(result.get("agentCapabilities"))
         place = {"cwd": self._launch.cwd, "mcpServers": []}
         self._link.session_id = self._launch.resume_id or ""
         if failure:
@@ -57,7 +58,7 @@ class Handshake:
             self._link.report(Unusable(reason, "install a release of it that speaks version 1"))
         elif not self._launch.resume_id:
             self._link.call("session/new", place, self._opened)
-        elif isinstance(members(offered.get("sessionCapabilities")).get("resume"), dict):
+        elif isinstance(fields.mapping(offered.get("sessionCapabilities")).get("resume"), dict):
             self._link.call_session("session/resume", place, self._opened)
         elif offered.get("loadSession") is True:
             self._link.call_session("session/load", place, self._opened)
@@ -65,14 +66,14 @@ class Handshake:
             self._link.report(ResumeRefused("the agent cannot resume a conversation"))
 
     def _opened(self, result: Json, failure: Failure | None) -> None:
-        self._link.session_id = text_or_none(result.get("sessionId")) or self._link.session_id
+        self._link.session_id = fields.text(result.get("sessionId")) or self._link.session_id
         if failure and self._launch.resume_id:
             refusal = ResumeRefused(failure.text)
             self._link.report(login_failure(failure, self._login_fix) or refusal)
         elif failure or not self._link.session_id:
             failure = failure or Failure("it named no session")
             self._fail("The agent opened no session", failure, "run it by itself, to see why")
-        elif objection := self._vet(text_or_none(self._agent.get("name")) or ""):
+        elif objection := self._vet(fields.text(self._agent.get("name")) or ""):
             self._link.report(objection)
         else:
             self.modes = settings.mode_setting(result)
@@ -115,7 +116,7 @@ class Handshake:
             self._fail("The agent would not change its mode", failure, fix)
             return
         self.is_ready = True
-        native_id, version = self._link.session_id, text_or_none(self._agent.get("version"))
+        native_id, version = self._link.session_id, fields.text(self._agent.get("version"))
         self._link.report(AgentReady(native_id=native_id, version=version, model=self._model))
 
     def _fail(self, what: str, failure: Failure, fix: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from nucleic.adapters import fields
 from nucleic.adapters.base import Report
 from nucleic.core.events import Notice
 from nucleic.core.limits import PREVIEW_CHARS_MAX
@@ -54,9 +55,9 @@ class Link:
             return False
         answered = self._awaited.pop(call_id)
         if message.get("error") is None and "result" in message:
-            answered(members(message["result"]), None)
+            answered(fields.mapping(message["result"]), None)
         else:
-            answered({}, _failure(members(message.get("error"))))
+            answered({}, _failure(fields.mapping(message.get("error"))))
         return True
 
     def warn(self, code: str, text: str) -> None:
@@ -66,27 +67,8 @@ class Link:
         self._write({"jsonrpc": "2.0"} | message)
 
 
-def members(value: object) -> Json:
-    """Nearly everything in the protocol is optional, and may be null."""
-    return value if isinstance(value, dict) else {}
-
-
-def objects(value: object) -> list[Json]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
-
-
-def text_or_none(value: object) -> str | None:
-    return value if isinstance(value, str) and value else None
-
-
-def string(value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError("expected a string")
-    return value
-
-
 def _failure(error: Json) -> Failure:
     data, code = error.get("data"), error.get("code")
-    parts = [error.get("message"), data, members(data).get("details")]
-    text = ": ".join(filter(None, map(text_or_none, parts))) or "it gave no reason"
+    parts = [error.get("message"), data, fields.mapping(data).get("details")]
+    text = ": ".join(filter(None, map(fields.text, parts))) or "it gave no reason"
     return Failure(cut(text, PREVIEW_CHARS_MAX), code if type(code) is int else None)

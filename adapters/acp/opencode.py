@@ -6,9 +6,10 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from nucleic.adapters import fields
 from nucleic.adapters.acp import actions
 from nucleic.adapters.acp.adapter import AcpAdapter
-from nucleic.adapters.acp.link import RequestId, members, string
+from nucleic.adapters.acp.link import RequestId
 from nucleic.adapters.acp.permissions import option
 from nucleic.adapters.acp.spending import amount, count
 from nucleic.adapters.arguments import without
@@ -74,7 +75,7 @@ class OpencodeAdapter(AcpAdapter):
         )
 
     def _action(self, call: Json) -> Action:
-        given, cwd = members(call.get("rawInput")), self.launch.cwd
+        given, cwd = fields.mapping(call.get("rawInput")), self.launch.cwd
         match call.get("name"):
             case "bash":
                 return actions.shell(given, cwd)
@@ -92,11 +93,11 @@ class OpencodeAdapter(AcpAdapter):
                 old = "" if tool == "write" else given["oldString"]
                 return Action(verb="edit", paths=(path,), diff=actions.diff(path, old, new))
             case "apply_patch":
-                patch = string(given["patchText"])
+                patch = fields.string(given["patchText"])
                 paths = tuple(posixpath.join(cwd, path.strip()) for path in _PATCHED.findall(patch))
                 return Action(verb="edit" if paths else "other", paths=paths, diff=patch)
             case "webfetch":
-                return Action(verb="fetch", url=string(given["url"]))
+                return Action(verb="fetch", url=fields.string(given["url"]))
             case "websearch":
                 return Action(verb="fetch")
             case "task" | "skill":
@@ -109,7 +110,7 @@ class OpencodeAdapter(AcpAdapter):
         return request.model_copy(update={"summary": one_line(paths)}) if paths else request
 
     def _requested(self, request_id: RequestId, params: Json) -> str | None:
-        call = members(params.get("toolCall"))
+        call = fields.mapping(params.get("toolCall"))
         tool_id = str(call.get("toolCallId"))
         if str(request_id).startswith("gate-"):
             self._let_through.discard(tool_id)  # Some models use an id again.

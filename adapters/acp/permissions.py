@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from nucleic.adapters.acp.link import Link, RequestId, objects, string
+from nucleic.adapters import fields
+from nucleic.adapters.acp.link import Link, RequestId
 from nucleic.adapters.acp.updates import Tools
 from nucleic.adapters.base import Asked, Withdrawn
 from nucleic.core import jsonlines
@@ -42,7 +43,9 @@ class Permissions:
             request = self._tools.asked(params["toolCall"], is_own=is_own)
             allow, reject = option(params, "allow_once"), option(params, "reject_once")
             if not is_own:
-                request = request.model_copy(update={"subagent": string(params["sessionId"])})
+                request = request.model_copy(
+                    update={"subagent": fields.string(params["sessionId"])}
+                )
         except (AttributeError, LookupError, TypeError, ValueError):
             self.decline(request_id, "it could not be read")
             return "malformed"
@@ -111,5 +114,5 @@ class Permissions:
 
 def option(params: Json, kind: str) -> str | None:
     """Ids and names are the agent's own. Only the kind says what an option means."""
-    fitting = (each for each in objects(params["options"]) if each.get("kind") == kind)
-    return next((string(each["optionId"]) for each in fitting), None)
+    fitting = (each for each in fields.objects(params["options"]) if each.get("kind") == kind)
+    return next((fields.string(each["optionId"]) for each in fitting), None)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from nucleic.adapters.acp.link import Answered, Link, members, objects, text_or_none
+from nucleic.adapters import fields
+from nucleic.adapters.acp.link import Answered, Link
 from nucleic.core.model import Json
 
 PLAN = "plan"
@@ -22,17 +23,17 @@ class Setting:
 
 
 def model_setting(opened: Json) -> Setting | None:
-    if models := members(opened.get("models")):
-        current = text_or_none(models.get("currentModelId"))
+    if models := fields.mapping(opened.get("models")):
+        current = fields.text(models.get("currentModelId"))
         older = Setting(current, (), "session/set_model", "modelId")
         return _config_option(opened, "model") or older
     return _config_option(opened, "model")
 
 
 def mode_setting(opened: Json) -> Setting | None:
-    if modes := members(opened.get("modes")):
-        current = text_or_none(modes.get("currentModeId"))
-        choices = _values(objects(modes.get("availableModes")), "id")
+    if modes := fields.mapping(opened.get("modes")):
+        current = fields.text(modes.get("currentModeId"))
+        choices = _values(fields.objects(modes.get("availableModes")), "id")
         older = Setting(current, choices, "session/set_mode", "modeId")
         return _config_option(opened, "mode") or older
     return _config_option(opened, "mode")
@@ -46,14 +47,14 @@ def working_mode(modes: Setting) -> str | None:
 
 
 def _config_option(opened: Json, category: str) -> Setting | None:
-    for each in objects(opened.get("configOptions")):
-        if each.get("category") == category and (config_id := text_or_none(each.get("id"))):
-            listed = objects(each.get("options"))
-            listed += [inner for group in listed for inner in objects(group.get("options"))]
-            current, choices = text_or_none(each.get("currentValue")), _values(listed, "value")
+    for each in fields.objects(opened.get("configOptions")):
+        if each.get("category") == category and (config_id := fields.text(each.get("id"))):
+            listed = fields.objects(each.get("options"))
+            listed += [inner for group in listed for inner in fields.objects(group.get("options"))]
+            current, choices = fields.text(each.get("currentValue")), _values(listed, "value")
             return Setting(current, choices, "session/set_config_option", "value", config_id)
     return None
 
 
 def _values(listed: list[Json], member: str) -> tuple[str, ...]:
-    return tuple(each[member] for each in listed if text_or_none(each.get(member)))
+    return tuple(each[member] for each in listed if fields.text(each.get(member)))

@@ -1,6 +1,7 @@
 """Turns the protocol's running totals of tokens and cost into deltas."""
 
-from nucleic.adapters.acp.link import Link, members
+from nucleic.adapters import fields
+from nucleic.adapters.acp.link import Link
 from nucleic.core.events import Usage
 from nucleic.core.model import Json
 
@@ -38,7 +39,7 @@ class Spending:
 
     def _totals(self) -> Json:
         is_ours = self._cursor.get("session") == self._link.session_id
-        return members(self._cursor) if is_ours else {}
+        return fields.mapping(self._cursor) if is_ours else {}
 
     def _advance(self, **totals: float) -> Json:
         self._cursor = self._totals() | {"session": self._link.session_id, **totals}

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from nucleic.adapters import fields
 from nucleic.adapters.acp.actions import texts_in
-from nucleic.adapters.acp.link import Link, members, string
+from nucleic.adapters.acp.link import Link
 from nucleic.core.events import Message, Reasoning, Request, TextDelta, ToolFinished, ToolStarted
 from nucleic.core.limits import LINE_BYTES_MAX
 from nucleic.core.model import Json
@@ -26,7 +27,11 @@ class Speech:
 
     def add(self, update: Json, *, is_thought: bool) -> None:
         block, message_id = update["content"], update.get("messageId")
-        text = string(block["text"]) if block["type"] == "text" else f"[{string(block['type'])}]"
+        text = (
+            fields.string(block["text"])
+            if block["type"] == "text"
+            else f"[{fields.string(block['type'])}]"
+        )
         is_another = (is_thought, message_id) != (self._is_thought, self._message_id)
         if is_another or self._chars > LINE_BYTES_MAX:
             self.end()
@@ -61,7 +66,7 @@ class Tools:
         self._open: dict[str, _Tool] = {}
 
     def update(self, update: Json) -> None:
-        tool_id, status = string(update["toolCallId"]), update.get("status")
+        tool_id, status = fields.string(update["toolCallId"]), update.get("status")
         is_over = status in ("completed", "failed")
         if is_over and tool_id not in self._open and update["sessionUpdate"] != "tool_call":
             return  # Late news of a call that has been reported as over.
@@ -88,7 +93,7 @@ class Tools:
             self._finish(tool_id, "interrupted")
 
     def _merge(self, update: Json) -> _Tool:
-        tool = self._open.setdefault(string(update["toolCallId"]), _Tool())
+        tool = self._open.setdefault(fields.string(update["toolCallId"]), _Tool())
         tool.call |= {name: value for name, value in update.items() if value is not None}
         if len(self._open) > _OPEN_TOOLS_MAX:
             self._finish(next(iter(self._open)), "interrupted")
@@ -104,8 +109,8 @@ class Tools:
     def _finish(self, tool_id: str, status: Literal["ok", "failed", "interrupted"]) -> None:
         tool = self._open.pop(tool_id)
         self._show(tool)
-        raw = members(tool.call.get("rawOutput"))
-        code = raw.get("exit_code", members(raw.get("metadata")).get("exit"))
+        raw = fields.mapping(tool.call.get("rawOutput"))
+        code = raw.get("exit_code", fields.mapping(raw.get("metadata")).get("exit"))
         code = code if type(code) is int and abs(code) < 2**32 else None
         if status == "ok" and code:
             status = "failed"

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 
+from nucleic.adapters import fields
 from nucleic.adapters.base import Adapter, Launch, LoginProbe, Report, ResumeRefused, Unusable
 from nucleic.adapters.claude import (
     command_line,
     content,
     endings,
-    fields,
     inspection,
     mcp,
     own_files,

@@ -5,8 +5,9 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from nucleic.adapters import fields
 from nucleic.adapters.base import Asked, Report, Withdrawn
-from nucleic.adapters.claude import fields, tools
+from nucleic.adapters.claude import tools
 from nucleic.adapters.claude.own_files import OwnFiles
 from nucleic.core.calls import Action, ApprovalKind, Decision, Question
 from nucleic.core.events import Notice, Request

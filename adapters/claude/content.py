@@ -4,7 +4,8 @@ import re
 from collections.abc import Container
 from typing import Any, Literal
 
-from nucleic.adapters.claude import fields, tools
+from nucleic.adapters import fields
+from nucleic.adapters.claude import tools
 from nucleic.core.events import Event, Message, Notice, Reasoning, ToolFinished, ToolStarted
 from nucleic.core.model import Json
 from nucleic.core.text import one_line

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
+from nucleic.adapters import fields
 from nucleic.adapters.base import Unusable
-from nucleic.adapters.claude import fields
 from nucleic.core.events import TurnFinished
 from nucleic.core.model import Json
 from nucleic.core.text import cut

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from nucleic.adapters.claude import fields
+from nucleic.adapters import fields
 from nucleic.adapters.claude.own_files import config_folder
 from nucleic.adapters.inspection import Finding, Surroundings
 

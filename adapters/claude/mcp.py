@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from nucleic.adapters import fields
 from nucleic.adapters.base import Endpoint
-from nucleic.adapters.claude import fields
 from nucleic.core import jsonlines
 from nucleic.core.limits import MCP_CONNECTIONS_MAX
 from nucleic.core.model import Json

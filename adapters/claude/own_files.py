@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Mapping
 
-from nucleic.adapters.claude import fields
+from nucleic.adapters import fields
 from nucleic.core.calls import Action
 from nucleic.core.model import Json
 

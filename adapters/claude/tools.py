@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from nucleic.adapters.claude import fields
+from nucleic.adapters import fields
 from nucleic.core.calls import Action
 from nucleic.core.model import Json
 from nucleic.core.text import one_line

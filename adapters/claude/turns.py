@@ -7,8 +7,8 @@ turn ends when Claude is between results and has nothing of ours left in its que
 
 from collections.abc import Callable
 
+from nucleic.adapters import fields
 from nucleic.adapters.base import Received, Report, Unusable
-from nucleic.adapters.claude import fields
 from nucleic.core.events import BackgroundChanged, Notice, TurnFinished, TurnStarted
 from nucleic.core.model import Json
 

@@ -8,7 +8,7 @@ serves only to find what a turn cost that was cut off by SIGTERM, and so never h
 from collections import deque
 from dataclasses import dataclass
 
-from nucleic.adapters.claude import fields
+from nucleic.adapters import fields
 from nucleic.core.events import Usage
 from nucleic.core.model import Json
 

@@ -51,10 +51,3 @@ class Link:
 
 def text_input(text: str) -> list[Json]:
     return [{"type": "text", "text": text}]
-
-
-def string(value: object) -> str:
-    """Checks a value that is kept for later, so that a wrong type fails on its own line."""
-    if not isinstance(value, str):
-        raise TypeError("expected a string")
-    return value

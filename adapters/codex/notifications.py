@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from nucleic.adapters.codex import endings, tools, usage
 from nucleic.adapters.codex.approvals import Approvals
-from nucleic.adapters.codex.link import Link, string
+from nucleic.adapters.codex.link import Link
 from nucleic.adapters.codex.threads import Thread, Threads
 from nucleic.adapters.codex.tools import Tool
 from nucleic.adapters.codex.turns import Turns
+from nucleic.adapters.fields import string
 from nucleic.core.calls import Action
 from nucleic.core.events import Reasoning
 from nucleic.core.model import Json

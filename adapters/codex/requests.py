@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from nucleic.adapters.codex import tools
-from nucleic.adapters.codex.link import string
 from nucleic.adapters.codex.tools import Tool
+from nucleic.adapters.fields import string
 from nucleic.core.calls import Action, Decision, Question
 from nucleic.core.events import Request
 from nucleic.core.model import Json

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from nucleic.adapters.codex import tools
-from nucleic.adapters.codex.link import Link, string
+from nucleic.adapters.codex.link import Link
 from nucleic.adapters.codex.tools import Tool
+from nucleic.adapters.fields import string
 from nucleic.core.events import BackgroundChanged, Message, TextDelta, ToolFinished, ToolStarted
 from nucleic.core.limits import MIB
 from nucleic.core.model import Json

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from nucleic.adapters.codex.link import string
+from nucleic.adapters.fields import string
 from nucleic.core.calls import Action
 from nucleic.core.model import Json
 from nucleic.core.text import one_line

@@ -26,9 +26,9 @@ class Base:
 
     def _reconcile_landings(self) -> None:
         if has_abandoned_intent(self._caller.home):
-            from nucleic.api import merging
+            from nucleic.api import merge_settling
 
-            merging.reconcile_landings(self._caller)
+            merge_settling.reconcile_landings(self._caller)
 
     def _folder(self, session: str) -> SessionFolder:
         return finding.folder_of(self._caller, session)

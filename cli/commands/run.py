@@ -4,9 +4,8 @@ from typing import Any
 
 import click
 
-from nucleic.cli.commands.rules import approve_option, on_ask_option
-from nucleic.cli.commands.steering import budget_options
 from nucleic.cli.invocation import INTERRUPTED, Invocation, json_option
+from nucleic.cli.options import approve_option, budget_options, on_ask_option
 from nucleic.cli.prompts import read_prompt
 from nucleic.cli.spinner import spinning
 from nucleic.cli.turns import see_through
@@ -30,7 +29,7 @@ class PassesArgumentsOn(click.Command):
 
 @click.command(cls=PassesArgumentsOn)
 @click.argument("prompt")
-@click.option("--agent", metavar="AGENT", help="claude, codex, or one from config.toml.")
+@click.option("--agent", metavar="AGENT", help="claude, codex, or another that `doctor` lists.")
 @click.option("--name", metavar="NAME", help="Default: made from the prompt.")
 @click.option("--group", metavar="GROUP", help="A label to list sessions by.")
 @click.option("--repo", metavar="PATH", help="Default: the current folder.")

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import click
 
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.options import budget_options
 from nucleic.cli.prompts import read_prompt
 from nucleic.cli.spinner import spinning
 from nucleic.cli.turns import say_why_not_idle, see_through
@@ -15,16 +16,6 @@ from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.info import Session
 
 _AT_ONCE_MAX = 16
-
-
-def budget_options(command: Callable[..., int]) -> Callable[..., int]:
-    usd = click.option(
-        "--budget-usd", type=float, metavar="X", help="Stop the session at this cost."
-    )
-    tokens = click.option(
-        "--budget-tokens", type=int, metavar="N", help="Stop it at this many tokens, in and out."
-    )
-    return usd(tokens(command))
 
 
 @click.command()

@@ -28,7 +28,8 @@ from tests.recording.codex_scenarios import (
     start_in_background,
 )
 from tests.recording.record import real_stage
-from tests.support.codex import said, tokens, wait_until
+from tests.support.driving import said, tokens
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -108,13 +109,13 @@ def test_an_interrupt_ends_its_own_turns_command_and_a_second_one_the_rest(stage
     decided_turn(agent, start_in_background("sleep 601"), ALLOW)
     agent.prompt("RUN: sleep 602")
     agent.decide(agent.until(Asked).key, ALLOW)
-    wait_until(lambda: sleepers(agent) == ["601", "602"])
+    until(lambda: sleepers(agent) == ["601", "602"])
     agent.interrupt()
     assert agent.until(TurnFinished).outcome == "interrupted"
-    wait_until(lambda: sleepers(agent) == ["601"])
+    until(lambda: sleepers(agent) == ["601"])
     agent.interrupt()
     agent.until(BackgroundChanged, lambda changed: changed.tasks == 0)
-    wait_until(lambda: sleepers(agent) == [])
+    until(lambda: sleepers(agent) == [])
 
 
 def test_an_interrupt_between_turns_ends_a_subagent(stage):

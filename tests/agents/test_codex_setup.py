@@ -17,7 +17,7 @@ from tests.recording.codex_scenarios import (
     decided_turn,
 )
 from tests.recording.record import real_stage
-from tests.support.codex import login_verdict, said
+from tests.support.driving import login_verdict, said
 
 # The sandbox opens the temporary folders, and that is where the test's repository is.
 CLOSED_TMP = "[sandbox_workspace_write]\nexclude_slash_tmp = true"

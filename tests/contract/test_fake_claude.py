@@ -25,6 +25,7 @@ from nucleic.core.events import (
 )
 from tests.recording import fixture
 from tests.recording.driver import Stage
+from tests.support.driving import said
 
 ALLOW = Decision(allow=True)
 PROGRAM = (sys.executable, "-m", "nucleic.fake_clis.claude")
@@ -35,10 +36,6 @@ def stage(tmp_path):
     env = {"PATH": os.defpath, "HOME": str(tmp_path)}
     with Stage(ClaudeAdapter, PROGRAM, env, tmp_path) as stage:
         yield stage
-
-
-def said(agent):
-    return [message.text for message in agent.all(Message)]
 
 
 def asked(stage, script):

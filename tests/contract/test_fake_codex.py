@@ -24,7 +24,8 @@ from nucleic.core.events import (
 from tests.recording import codex_scenarios, fixture
 from tests.recording.codex_scenarios import ALLOW, DENY, decided_turn
 from tests.recording.driver import Stage
-from tests.support.codex import login_verdict, said, tokens, wait_until
+from tests.support.driving import login_verdict, said, tokens
+from tests.support.waiting import until
 
 PROGRAM = (sys.executable, "-m", "nucleic.fake_clis.codex")
 
@@ -94,7 +95,7 @@ def test_an_interrupt_withdraws_a_request_and_ends_a_command(stage):
     first, second = agent.until(Asked), agent.until(Asked)
     agent.decide(first.key, ALLOW)
     process = psutil.Process(agent.process.pid)
-    wait_until(process.children)
+    until(process.children)
     agent.interrupt()
     assert agent.until(TurnFinished).outcome == "interrupted"
     assert (agent.all(Withdrawn), process.children()) == ([Withdrawn(second.key)], [])
@@ -113,7 +114,7 @@ def test_a_held_turn_goes_on_after_stdin_closes_and_the_fake_then_exits(stage):
     agent = stage.ready()
     agent.prompt("HOLD: go\nSAY: on")
     agent.process.stdin.close()
-    wait_until(lambda: noted(stage, "holding"))
+    until(lambda: noted(stage, "holding"))
     (stage.worktree / "go").touch()
     assert (agent.finish(), said(agent)) == (0, ["on", "done"])
 
@@ -197,7 +198,7 @@ def test_a_fake_can_ignore_sigterm_and_hang(stage):
     agent.turn("IGNORE_TERM:")
     agent.process.terminate()
     agent.prompt("HANG:")
-    wait_until(lambda: noted(stage, "hung"))
+    until(lambda: noted(stage, "hung"))
     agent.interrupt()
     assert agent.kill() == -signal.SIGKILL
     assert len(agent.all(TurnFinished)) == 1

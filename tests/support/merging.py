@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from nucleic.api import merging
+from nucleic.api import merge_settling, merging
 from tests.support.benches import Bench
 from tests.support.repositories import git
 
@@ -17,8 +17,11 @@ class MergeBench(Bench):
             send=lambda _caller, _folder, text, *_: self.prompts.append(text)
         )
         monkeypatch.setattr(merging, "steering", steering)
-        monkeypatch.setattr(merging, "note", lambda _c, _f, event, _id: self.noted.append(event))
-        monkeypatch.setattr(merging, "refresh_conflict_marks", lambda *_: None)
+        monkeypatch.setattr(
+            merge_settling, "note", lambda _c, _f, event, _id: self.noted.append(event)
+        )
+        for module in (merging, merge_settling):
+            monkeypatch.setattr(module, "refresh_conflict_marks", lambda *_: None)
 
     def merge(self, name, outcome="landed", **options):
         [result] = self.client.merge(name, **options)

@@ -1,11 +1,9 @@
-"""Small helpers for the tests that drive Codex, real or fake."""
+"""What the tests that drive an adapter on a process, real or fake, read from it."""
 
 import subprocess
-import time
-from collections.abc import Callable
 
 from nucleic.core.events import Message, Usage
-from tests.recording.driver import PATIENCE_S, Driver, Stage
+from tests.recording.driver import Driver, Stage
 
 
 def said(agent: Driver) -> list[str]:
@@ -15,13 +13,6 @@ def said(agent: Driver) -> list[str]:
 def tokens(agent: Driver) -> tuple[int, int]:
     spent = agent.all(Usage)
     return sum(each.tokens_in for each in spent), sum(each.tokens_out for each in spent)
-
-
-def wait_until(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + PATIENCE_S
-    while not condition():
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.01)
 
 
 def login_verdict(stage: Stage, **fields) -> bool | None:

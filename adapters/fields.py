@@ -1,4 +1,4 @@
-"""Reads members whose absence or wrong type must not cost a turn its ending."""
+"""Reads the members of a native message. All but `string` put up with any wrong type."""
 
 from typing import Any
 
@@ -17,6 +17,17 @@ def mapping(value: Any) -> Json:
 
 def items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
+
+
+def objects(value: Any) -> list[Json]:
+    return [each for each in items(value) if isinstance(each, dict)]
+
+
+def string(value: Any) -> str:
+    """Checks a value that is kept for later, so that a wrong type fails on its own line."""
+    if not isinstance(value, str):
+        raise TypeError("expected a string")
+    return value
 
 
 def amount(value: Any) -> float:
