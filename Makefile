@@ -2,11 +2,12 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 READY := .venv/.ready
 AGENTS := build/agents/.ready
+PEERS := build/peers/.ready
 # One more than the cores, since tests spend part of their time waiting for other processes.
 JOBS ?= $(shell $(PYTHON) -c "import os; print(min(8, os.cpu_count() + 1))")
 PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
 
-.PHONY: bench-dashboard picture screens schemas stored-home setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
+.PHONY: bench bench-dashboard picture screens schemas stored-home setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
 
 setup: $(READY) build/view/nucleic
 
@@ -52,6 +53,19 @@ chaos: setup
 
 test-agents: setup $(AGENTS)
 	scripts/isolated $(PYTEST) tests/agents
+
+$(PEERS): benchmarks/peers.json
+	$(PYTHON) -m venv build/peers/supervisor
+	build/peers/supervisor/bin/pip install --quiet --disable-pip-version-check supervisor==4.3.0
+	$(PYTHON) -m venv build/peers/sdk
+	build/peers/sdk/bin/pip install --quiet --disable-pip-version-check claude-agent-sdk==0.2.205
+	mkdir -p build/peers/acpx
+	cp $< build/peers/acpx/package.json
+	npm install --prefix build/peers/acpx --no-package-lock --no-audit --no-fund
+	touch $@
+
+bench: setup $(PEERS)
+	scripts/isolated "$(BIN)/python" -m benchmarks $(ONLY)
 
 bench-dashboard: setup
 	scripts/isolated "$(BIN)/python" -m benchmarks.dashboard
