@@ -64,7 +64,7 @@ def on_a_bare_pipe(harness, prompt):
     flags = ["--verbose", "--input-format=stream-json", "--output-format=stream-json"]
     argv, pipe = [harness.root / "bin" / "streaming-claude", *flags], subprocess.PIPE
     process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, env=harness.env, cwd=harness.repo)
-    message = {"type": "user", "message": {"role": "user", "content": prompt}}
+    message = {"type": "user", "uuid": "1", "message": {"role": "user", "content": prompt}}
     process.stdin.write(json.dumps(message).encode() + b"\n")
     process.stdin.close()
     return process

@@ -10,9 +10,12 @@ from claude_agent_sdk.types import StreamEvent
 
 
 async def main(program, prompt, count):
+    async def prompts():
+        yield {"type": "user", "uuid": "1", "message": {"role": "user", "content": prompt}}
+
     options = ClaudeAgentOptions(cli_path=program, include_partial_messages=True)
     texts, ended = [], None
-    async for message in query(prompt=prompt, options=options):
+    async for message in query(prompt=prompts(), options=options):
         if isinstance(message, StreamEvent) and message.event["type"] == "content_block_delta":
             texts.append(message.event["delta"]["text"])
             ended = time.monotonic_ns() if len(texts) == int(count) else ended

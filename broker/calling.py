@@ -12,7 +12,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.limits import MESSAGE_BYTES_MAX
 from nucleic.store.runtime import Runtime
 
-_FIRST_RETRY_S = 0.05
+_FIRST_RETRY_S = 0.015  # Short, since a new worker is there in about that time.
 _RETRY_S_MAX = 0.5
 
 
@@ -38,5 +38,5 @@ def call(
                     if reply is not None and reply.id == request.id:
                         return reply
             before_retry()
-            patience_s = min(patience_s * 2, _RETRY_S_MAX)
+            patience_s = min(patience_s * 1.4, _RETRY_S_MAX)
     return None
