@@ -30,13 +30,15 @@ class Publisher:
 class Subscriber:
     def __init__(self, runtime: Runtime, topics: Iterable[bytes]) -> None:
         self._socket = connected(zmq.SUB, runtime.subscribe_socket)
+        self._readable = [(self._socket, int(zmq.POLLIN))]
         for topic in topics:
             self._socket.subscribe(topic)
 
     def receive(self, timeout_s: float) -> bytes | None:
-        if not self._socket.poll(max(0, round(timeout_s * 1000))):
+        if not zmq.zmq_poll(self._readable, max(0, round(timeout_s * 1000))):
             return None
-        return self._socket.recv_multipart()[-1]
+        _topic = self._socket.recv()
+        return self._socket.recv()
 
     def close(self) -> None:
         self._socket.close()

@@ -8,6 +8,8 @@ from nucleic.core.limits import BUS_QUEUE_MESSAGES_MAX, MESSAGE_BYTES_MAX
 
 Socket = zmq.Socket[bytes]
 
+_MORE, _LAST = int(zmq.NOBLOCK | zmq.SNDMORE), int(zmq.NOBLOCK)
+
 
 def bound(kind: zmq.SocketType, path: Path) -> Socket:
     socket = _socket(kind)
@@ -34,7 +36,9 @@ def connected(kind: zmq.SocketType, path: Path, address: bytes | None = None) ->
 def try_send(socket: Socket, frames: list[bytes]) -> bool:
     """Never waits. The bus may drop: senders retry, and followers read the file."""
     try:
-        socket.send_multipart(frames, zmq.NOBLOCK)
+        for frame in frames[:-1]:  # `send_multipart` spends longer on its flags than on sending.
+            socket.send(frame, _MORE)
+        socket.send(frames[-1], _LAST)
     except zmq.ZMQError as error:
         if error.errno not in (zmq.EAGAIN, zmq.EHOSTUNREACH):
             raise

@@ -43,7 +43,7 @@ def fold(state: State, records: Iterable[Record]) -> State:
             seq, time = record.seq, record.time
             if record.event.kind not in INERT_KINDS:
                 state = _apply(_remember(state, record.event), record)
-    return replace(state, seq=seq, updated_at=time)
+    return state.at(seq, time)
 
 
 def _remember(s: State, event: e.Event) -> State:

@@ -14,7 +14,7 @@ from nucleic.core.text import cut
 _FIELD_BYTES_MAX = 16 * KIB
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Not frozen, which would triple the cost of making one.
 class Record:
     session: str
     seq: int
@@ -55,7 +55,7 @@ def decode(line: bytes) -> Record:
     row = from_json(line)
     try:
         session, seq, time = row["session"], row["seq"], row["time"]
-        event = KINDS.get(row["kind"], Event).model_validate(row)
+        event = KINDS.get(row["kind"], Event).__pydantic_validator__.validate_python(row)
     except (KeyError, TypeError):
         raise ValueError("not a transcript row") from None
     if not (isinstance(session, str) and isinstance(seq, int) and isinstance(time, str)):

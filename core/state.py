@@ -134,6 +134,12 @@ class State:
     has_just_spent: bool = False  # Since its last checkpoint.
     usage_cursor: Json | None = None
 
+    def at(self, seq: int, time: str) -> "State":
+        """As `replace` would, which is ten times slower and runs for each piece of text."""
+        moved = object.__new__(State)
+        vars(moved).update(vars(self), seq=seq, updated_at=time)
+        return moved
+
     @property
     def has_work(self) -> bool:
         """Whether a prompt is free to be sent."""

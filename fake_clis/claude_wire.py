@@ -202,7 +202,8 @@ class ClaudeWire(Wire):
 
     def _stream(self, subagent: str | None, **event: object) -> None:
         if subagent is None:  # Claude streams only the main conversation.
-            stdio.send({"type": "stream_event", "event": event, "parent_tool_use_id": None})
+            ids = {"session_id": self.engine.conversation.id, "uuid": new_id()}
+            stdio.send({"type": "stream_event", "event": event, "parent_tool_use_id": None, **ids})
 
     def _system(self, subtype: str, **members: object) -> None:
         stdio.send({"type": "system", "subtype": subtype, **members})

@@ -5,6 +5,7 @@ noticed and replaced; a half-dead one is not.
 """
 
 import os
+import queue
 import threading
 from collections.abc import Callable
 from types import TracebackType
@@ -36,6 +37,10 @@ class Actor(pykka.ThreadingActor):
     """Its messages are calls to make on its own thread. Nothing asks, so nothing deadlocks."""
 
     use_daemon_thread = True
+
+    @staticmethod
+    def _create_actor_inbox() -> Any:
+        return queue.SimpleQueue()  # Much cheaper to wake than the `Queue` that pykka would make.
 
     def on_receive(self, message: Callable[[], None]) -> None:
         message()

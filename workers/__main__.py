@@ -15,11 +15,13 @@ from nucleic.telemetry.log import log_to
 from nucleic.workers.worker import Worker
 
 _LOCK_WAIT_S = 2.0
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000  # More than one read of a flood makes and frees again.
 
 
 def main(home: Home) -> None:
     adopt_orphans()
     gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     session_id = sys.stdin.readline().strip()
     if not session_id:
         return  # A spare whose supervisor has gone.

@@ -5,6 +5,7 @@ does whatever is due. It never acts on an input directly, so it makes no differe
 state came about just now or was read back after a crash, and a write that fails can be tried again.
 """
 
+import contextlib
 import math
 from collections.abc import Sequence
 
@@ -74,8 +75,11 @@ class Conductor:
         return True
 
     def on_agent_output(self, chunk: bytes) -> None:
-        if self._agent.dialogue is not None:
-            self._agent.dialogue.feed(chunk)
+        is_settled, dialogue = not (self._backlog or self.is_paused), self._agent.dialogue
+        if dialogue is not None and dialogue.feed(chunk) and is_settled:
+            with contextlib.suppress(DiskFull):
+                self._backlog.store()
+                return  # Streamed text is most of the input, and makes nothing due.
         self.on_tick()
 
     def on_agent_call(self, number: int, body: bytes | None) -> None:

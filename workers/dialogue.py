@@ -4,6 +4,7 @@ import functools
 import itertools
 import uuid
 from collections.abc import Callable
+from typing import cast
 
 from nucleic.adapters.base import (
     Adapter,
@@ -56,9 +57,12 @@ class Dialogue:
         self._is_over = False
         self._take(self._wire.start())
 
-    def feed(self, chunk: bytes) -> None:
+    def feed(self, chunk: bytes) -> bool:
+        """Whether it held nothing but pieces of streamed text."""
         with self._world.timings.ingest:
-            self._take(self._wire.feed(chunk))
+            output = self._wire.feed(chunk)
+            self._take(output)
+        return all(type(report) is e.TextDelta for report in output.reports)
 
     def called(self, number: int, body: bytes | None) -> None:
         self._take(self._wire.called(number, body))
@@ -93,7 +97,7 @@ class Dialogue:
             self._world.host.answer(number, body)
         for is_plain, reports in itertools.groupby(output.reports, _is_plain):
             if is_plain:
-                self._backlog.add_events([r for r in reports if isinstance(r, e.Event)])
+                self._backlog.add_events(cast("list[e.Event]", list(reports)))
             else:
                 for report in reports:
                     self._backlog.add(functools.partial(self._events_for, report))

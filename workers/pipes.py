@@ -36,7 +36,9 @@ class Pipes:
         self.process = process
         self._on_output = on_output
         self._on_exit = on_exit
-        self._credits = threading.Semaphore(INBOX_READS_MAX)
+        self._credits: SimpleQueue[None] = SimpleQueue()  # A semaphore, at a fraction of the cost.
+        for _ in range(INBOX_READS_MAX):
+            self._grant_read()
         self._is_abandoned = False
         self._stderr = b""
         self._stderr_reads = 0
@@ -63,12 +65,15 @@ class Pipes:
     def abandon(self) -> None:
         """Closes stdin, and from now on discards the output, so that the agent can exit."""
         self._is_abandoned = True
-        self._credits.release()
+        self._grant_read()
         self._outbox.put(None)
 
     def join(self, timeout_s: float) -> None:
         if self._reader is not None:
             self._reader.join(timeout_s)
+
+    def _grant_read(self) -> None:
+        self._credits.put(None)
 
     def _read(self) -> None:
         assert self.process.stdout is not None and self.process.stderr is not None
@@ -98,9 +103,9 @@ class Pipes:
 
     def _take_output(self, chunk: bytes) -> None:
         if not self._is_abandoned:
-            self._credits.acquire()
+            self._credits.get()
         if not self._is_abandoned:
-            self._on_output(chunk, self._credits.release)
+            self._on_output(chunk, self._grant_read)
 
     def _take_stderr(self, chunk: bytes) -> None:
         self._stderr = (self._stderr + chunk)[-STDERR_TAIL_BYTES:]
