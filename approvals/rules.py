@@ -24,7 +24,7 @@ _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 
 
 class Rule(Table):
-    id: Annotated[str, Field(pattern=r"^[\w-]{0,32}$")] = ""
+    id: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{0,32}$")] = ""  # With \w, it takes 3 MB.
     effect: Effect
     command: Pattern | None = None
     tool: Pattern | None = None
