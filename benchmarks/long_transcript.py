@@ -129,7 +129,6 @@ def restarts(harness, sessions):
 
 def measure():
     with machine() as harness:
-        harness.configure("", spare=True)
         sessions = [session_of(harness, length) for length in (SHORT, LONG)]
         yield from commands(harness, sessions)
         yield from restarts(harness, sessions)

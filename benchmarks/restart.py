@@ -40,7 +40,6 @@ def theirs(pids, pid):
 
 def measure():
     with machine() as harness:
-        harness.configure("", spare=True)
         session = harness.settle(harness.run("hello"))
         os.mkfifo(fifo := harness.root / "pids")
         command = f"/bin/sh -c 'echo $$ > {fifo}; exec /bin/sleep 100000'"

@@ -181,10 +181,8 @@ def cost_of_archive(with_it, without):
 def measure():
     limit_descriptors(SOFT_LIMIT)
     with machine() as large_home:
-        large_home.configure("", spare=True)
         fill_archive(large_home, ARCHIVED)
         with machine() as small_home:
-            small_home.configure("", spare=True)
             yield from cost_of_archive(large_home, small_home)
             fill_archive(small_home, ARCHIVED // FACTOR)
             small = Fleet(small_home, LIVE // FACTOR, ARCHIVED // FACTOR)

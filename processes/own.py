@@ -42,7 +42,7 @@ def start(
         return subprocess.Popen(
             command(module, arguments),
             stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
+            stdout=subprocess.PIPE if piped else subprocess.DEVNULL,
             stderr=stderr,
             cwd="/",
             env={name: os.environ[name] for name in _INHERITED if name in os.environ},

@@ -9,6 +9,8 @@ import signal
 import sys
 from collections.abc import Callable
 
+FORK_IS_SAFE = sys.platform == "linux"  # On macOS, system libraries may crash a copy.
+
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _READ_BYTES = 32 * 1024

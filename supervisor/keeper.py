@@ -5,7 +5,6 @@ does exactly what the old one would have done.
 """
 
 import contextlib
-import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -32,7 +31,7 @@ from nucleic.store.locks import holder_of
 from nucleic.store.runtime import agent_marker
 from nucleic.store.transcript import Damaged
 from nucleic.supervisor import settling
-from nucleic.supervisor.spawning import Spawner
+from nucleic.supervisor.spawning import Spawner, Started
 from nucleic.telemetry.log import log
 from nucleic.workers.notifying import notify
 
@@ -122,15 +121,15 @@ class Keeper:
         elif (delay_s := self._start_at - time.monotonic()) > 0:
             self._later(delay_s)
         elif (child := self._tools.spawner.start_worker(folder.id)) is not None:
-            log("worker_assigned", session=folder.id, seq=state.seq, pid=child.pid)
-            self._watch(Identity.of(child.pid) or Identity(child.pid, 0, ""), child)
+            log("worker_assigned", session=folder.id, seq=state.seq, pid=child.process.pid)
+            self._watch(child.process, child)
 
-    def _watch(self, worker: Identity, child: subprocess.Popen[bytes] | None) -> None:
+    def _watch(self, worker: Identity, child: Started | None) -> None:
         self._worker = worker
         self._tools.exits.watch(worker, lambda: self._post(lambda: self._on_exit(child)))
 
-    def _on_exit(self, child: subprocess.Popen[bytes] | None) -> None:
-        code = None if child is None else child.wait()
+    def _on_exit(self, child: Started | None) -> None:
+        code = None if child is None else child.reap()
         pid, self._worker = self._worker.pid if self._worker else 0, None
         log("worker_exited", session=self._folder.id, pid=pid, code=code)
         with contextlib.suppress(Damaged, OSError):  # `reconcile` deals with those.

@@ -1,4 +1,4 @@
-"""The worker process. It loads everything first, then reads the id of its session from stdin."""
+"""The worker process. It loads everything first, then waits to be given a session."""
 
 import gc
 import sys
@@ -8,6 +8,7 @@ from nucleic.diagnostics.crashes import report_exception
 from nucleic.processes.actors import crash, on_crash
 from nucleic.processes.signals import Termination
 from nucleic.processes.system import adopt_orphans
+from nucleic.processes.template import await_job
 from nucleic.store.home import Home
 from nucleic.store.loading import load
 from nucleic.store.locks import Lock
@@ -19,12 +20,11 @@ _OBJECTS_BETWEEN_COLLECTIONS = 10_000  # More than one read of a flood makes and
 
 
 def main(home: Home) -> None:
-    adopt_orphans()
-    gc.freeze()
+    gc.freeze()  # A collection would write to every object, and so unshare its page.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    session_id = sys.stdin.readline().strip()
-    if not session_id:
+    if (session_id := await_job()) is None:
         return  # A spare whose supervisor has gone.
+    adopt_orphans()
     folder = home.session(session_id)
     log_to(folder.log)
     on_crash(lambda error: report_exception(home, folder, error))

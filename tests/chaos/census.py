@@ -31,17 +31,18 @@ class Member:
 
 
 def members(nucleic):
-    found = {}
+    found, threaded = {}, set()
     for identity in nucleic.processes():
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(identity.pid)
             words = map(os.path.basename, process.cmdline()[:6])
             role = next((ROLES[word] for word in words if word in ROLES), "other")
             is_stopped = process.status() == psutil.STATUS_STOPPED
+            threaded |= {identity.pid} if process.num_threads() > 1 else set()
             found[identity.pid] = Member(identity, role, process.ppid(), process.cwd(), is_stopped)
-    # Between fork and exec a child looks like its parent.
+    # Between fork and exec a child looks like its parent. So does a worker, but it has threads.
     roles = {pid: member.role for pid, member in found.items()}
-    return [member for member in found.values() if roles.get(member.parent) != member.role]
+    return [m for m in found.values() if roles.get(m.parent) != m.role or m.pid in threaded]
 
 
 def agents_in(worktree, everyone):

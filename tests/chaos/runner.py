@@ -36,7 +36,7 @@ class Run:
         self._holdings = []
 
     def carry_out(self):
-        self._nucleic.configure(CONFIG, spare=True)
+        self._nucleic.configure(CONFIG)
         self._client.start_service()
         with contextlib.ExitStack() as stack:
             stack.callback(self._leave)

@@ -59,8 +59,8 @@ class Harness:
     def client_with(self, **env):
         return Client(env=self.env | env, on_notice=self.notices.append)
 
-    def configure(self, toml, spare=False):
-        """A plain `RUN: touch` is asked. A spare that is never used costs half a second."""
+    def configure(self, toml, spare=True):
+        """A plain `RUN: touch` is asked."""
         toml = f'approve = "ask"\nspare_worker = {json.dumps(spare)}\n{toml}'
         self.home.mkdir(0o700, parents=True, exist_ok=True)
         draft = self.home / "config.draft"

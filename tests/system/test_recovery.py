@@ -19,7 +19,6 @@ def kill(nucleic, session, which):
 
 @pytest.mark.parametrize(("agent", "which"), [("claude", "worker"), ("codex", "agent")])
 def test_the_cut_off_prompt_is_quoted_once_and_the_queue_runs_on(nucleic, agent, which):
-    nucleic.configure("", spare=True)
     gate = nucleic.gate()
     sibling = nucleic.run(f"HOLD: {gate}\nSTREAM: 50 0", agent)
     session = nucleic.run("RUN: touch never", agent)

@@ -22,6 +22,7 @@ from nucleic.broker.sockets import connected
 from nucleic.core.limits import INBOX_COMMANDS_MAX, MESSAGE_BYTES_MAX
 from nucleic.core.version import VERSION
 from nucleic.processes.system import boot_id
+from nucleic.processes.system import FORK_IS_SAFE
 from nucleic.store.locks import Lock
 from tests.support.disposable import check_that_work_outlasts_each_fault
 from tests.support.harness import is_alive
@@ -268,16 +269,12 @@ def test_commands_past_the_bounds_are_refused_at_once(nucleic):
     assert (reply.id, reply.error["code"]) == (str(INBOX_COMMANDS_MAX), "busy")
 
 
-def test_a_stop_also_ends_a_worker_that_was_still_starting(nucleic):
-    nucleic.configure("", spare=True)
+@pytest.mark.skipif(not FORK_IS_SAFE, reason="workers are not forked here")
+def test_a_stop_also_ends_a_spare_that_hangs_over_a_restart(nucleic):
     session, _ = holding(nucleic)
-    children = psutil.Process(nucleic.client.service_status().supervisor_pid).children()
-    [spare] = [
-        c for c in children if "nucleic.workers" in c.cmdline() and c.pid != session.worker_pid
-    ]
+    spare = psutil.Process(session.worker_pid).parent()
     nucleic.signal(spare.pid, signal.SIGSTOP)
     nucleic.signal(session.worker_pid)
-    until(lambda: f'"pid":{spare.pid}}}' in nucleic.logs(), "the spare to be given the session")
     nucleic.client.stop_service()
     assert not is_alive(spare.pid)
     assert nucleic.show(session).status == "interrupted"
