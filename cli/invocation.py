@@ -6,9 +6,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
-
-import click
+from typing import TYPE_CHECKING, TypeVar
 
 from nucleic.api import Client
 from nucleic.cli.screen import Screen
@@ -20,7 +18,13 @@ if TYPE_CHECKING:
 
 INTERRUPTED = 130  # What a shell reports after Ctrl-C.
 
-json_option = click.option("--json", is_flag=True, expose_value=False, help="Print JSON.")
+Command = TypeVar("Command", bound=Callable[..., object])
+
+
+def json_option(command: Command) -> Command:
+    import click  # Late, for the sake of a plain `ls`.
+
+    return click.option("--json", is_flag=True, expose_value=False, help="Print JSON.")(command)
 
 
 @dataclass

@@ -6,19 +6,20 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NoReturn
 
-import click
-
-from nucleic.cli.group import nucleic
 from nucleic.cli.invocation import INTERRUPTED, Invocation
-from nucleic.cli.mistakes import wrong_usage
+from nucleic.cli.listing import print_sessions
 from nucleic.cli.screen import Screen
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.text import one_line
+
+# Prompts and status bars run these all day, and loading the parser would add a third to their time.
+_PLAIN_LISTINGS = (["ls"], ["ls", "--json"])
 
 
 def main() -> NoReturn:
     if instruction := os.environ.get("_NUCLEIC_COMPLETE"):
         from nucleic.cli.completing import complete
+        from nucleic.cli.group import nucleic
 
         sys.exit(complete(nucleic, instruction))
     sys.exit(run(sys.argv[1:]))
@@ -29,12 +30,11 @@ def run(arguments: Sequence[str]) -> int:
     as_json = "--json" in takewhile(lambda argument: argument != "--", arguments)
     call = Invocation(Screen.of(sys.stdout), Screen.of(sys.stderr), as_json)
     try:
-        with call.at_exit, nucleic.make_context("nucleic", list(arguments), obj=call) as context:
-            return int(nucleic.invoke(context) or Exit.DONE)
-    except click.exceptions.Exit as done:
-        return done.exit_code
-    except click.UsageError as error:
-        return call.report(wrong_usage(error))
+        if list(arguments) in _PLAIN_LISTINGS:
+            print_sessions(call, call.client.sessions())
+            return Exit.DONE
+        with call.at_exit:
+            return _parse_and_run(call, arguments)
     except NucleicError as error:
         return call.report(error)
     except KeyboardInterrupt:
@@ -46,6 +46,21 @@ def run(arguments: Sequence[str]) -> int:
         if os.environ.get("NUCLEIC_DEBUG") == "1":
             raise
         return call.report(_internal(error))
+
+
+def _parse_and_run(call: Invocation, arguments: Sequence[str]) -> int:
+    import click
+
+    from nucleic.cli.group import nucleic
+    from nucleic.cli.mistakes import wrong_usage
+
+    try:
+        with nucleic.make_context("nucleic", list(arguments), obj=call) as context:
+            return int(nucleic.invoke(context) or Exit.DONE)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.UsageError as error:
+        raise wrong_usage(error) from None
 
 
 def _internal(error: Exception) -> NucleicError:

@@ -16,6 +16,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, TypeAdapter, ValidationError
 
 from nucleic import api
+from nucleic.api.merge_results import Strategy
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.model import Json
 from nucleic.core.risk import Mode, OnAsk, Risk
@@ -54,7 +55,7 @@ OPERATIONS = {
 }
 
 _TYPES = {name: getattr(api, name) for name in api.__all__}
-_TYPES |= {"date": date, "Mode": Mode, "OnAsk": OnAsk, "Risk": Risk}
+_TYPES |= {"date": date, "Mode": Mode, "OnAsk": OnAsk, "Risk": Risk, "Strategy": Strategy}
 _PATHS = ("repo", "cwd")
 _NEEDS_REPO = ("run", "repo_settings")
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
 from nucleic.api.methods.base import Base, Folder
-from nucleic.api.results import Approval, Rule, RuleCheck, RuleImport
 
 if TYPE_CHECKING:
     from datetime import date
 
+    from nucleic.api.results import Approval, Rule, RuleCheck, RuleImport
     from nucleic.approvals.ledger_types import AuditDay, AuditPurge, AuditRow
     from nucleic.core.risk import Mode, Risk
 

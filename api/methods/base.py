@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping
 from nucleic.api import finding
 from nucleic.api.context import Caller
 from nucleic.store.home import SessionFolder
-from nucleic.store.merge_queue import has_abandoned_intent
 
 Folder = str | os.PathLike[str] | None
 
@@ -25,6 +24,10 @@ class Base:
         self._caller = Caller.of(home, env, on_notice)
 
     def _reconcile_landings(self) -> None:
+        if not any(self._caller.home.landings.glob("*")):
+            return
+        from nucleic.store.merge_queue import has_abandoned_intent
+
         if has_abandoned_intent(self._caller.home):
             from nucleic.api import merge_settling
 

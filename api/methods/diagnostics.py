@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from nucleic.api.capture_results import ExportedFixture
 from nucleic.api.methods.base import Base, Folder
-from nucleic.api.process_results import Process
-from nucleic.api.results import Finding
 from nucleic.core.info import Session
 
 if TYPE_CHECKING:
+    from nucleic.api.capture_results import ExportedFixture
+    from nucleic.api.process_results import Process
     from nucleic.api.report_results import Report
+    from nucleic.api.results import Finding
     from nucleic.core.records import Record
     from nucleic.diagnostics.metric_types import Metrics
     from nucleic.diagnostics.trace_types import Trace

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from nucleic.api.merge_results import MergeResult, PullRequest, Strategy
 from nucleic.api.methods.base import Base, Folder
-from nucleic.api.removal_results import Removal
-from nucleic.api.results import RepoSettings
 from nucleic.core.info import Session
 from nucleic.store.orphans import Orphan, find_orphans
 
 if TYPE_CHECKING:
+    from nucleic.api.merge_results import MergeResult, PullRequest, Strategy
+    from nucleic.api.removal_results import Removal
+    from nucleic.api.results import RepoSettings
     from nucleic.api.review_results import Conflict, Diff, Rewind
 
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from nucleic.api.methods.base import Base
-from nucleic.api.results import Finding, NotificationSettings
 from nucleic.core.info import ServiceStatus
 
 if TYPE_CHECKING:
+    from nucleic.api.results import Finding, NotificationSettings
     from nucleic.supervisor.results import LoginService
 
 

@@ -6,6 +6,7 @@ import click
 
 from nucleic.api import Client, Session
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.listing import print_sessions
 from nucleic.core.info import Status
 
 
@@ -37,15 +38,4 @@ def ls(
 
         list_everywhere(call, look)
         return
-    found = look(call.client)
-    if call.as_json:
-        call.out.json([session.to_dict() for session in found])
-    elif found:
-        from nucleic.cli.views import sessions
-
-        call.out.line(sessions.listing(call.out, found))
-    elif status or repo or group:
-        call.tell("No session matches. See them all with: nucleic ls")
-    else:
-        call.tell('No sessions yet. In a git repository, start one with: nucleic run "your task"')
-        call.tell("Or watch stand-in agents at work with: nucleic demo")
+    print_sessions(call, look(call.client), is_filtered=bool(status or repo or group))

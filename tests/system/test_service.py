@@ -21,8 +21,7 @@ from nucleic.broker.messages import SUPERVISOR, Reply, Request, pack, unpack, wo
 from nucleic.broker.sockets import connected
 from nucleic.core.limits import INBOX_COMMANDS_MAX, MESSAGE_BYTES_MAX
 from nucleic.core.version import VERSION
-from nucleic.processes.system import boot_id
-from nucleic.processes.system import FORK_IS_SAFE
+from nucleic.processes.system import FORK_IS_SAFE, boot_id
 from nucleic.store.locks import Lock
 from tests.support.disposable import check_that_work_outlasts_each_fault
 from tests.support.harness import is_alive
