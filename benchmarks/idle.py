@@ -11,7 +11,7 @@ import psutil
 
 from benchmarks import peers
 from benchmarks.figures import Figure, machine
-from tests.support.harness import SCRIPTS
+from tests.support.stand_ins import stand_in
 from tests.support.waiting import until
 
 SESSIONS = 50
@@ -42,7 +42,7 @@ def theirs():
                 ("sessions", "new", "--name"),
                 ("--ttl", "0", "prompt", "hi", "--session"),
             ):
-                peers.output_of(peers.acpx(SCRIPTS / "fake-acp", *args, f"s{number}"), harness)
+                peers.output_of(peers.acpx(stand_in("acp"), *args, f"s{number}"), harness)
         time.sleep(WATCH_S)  # As long as ours get, since Node gives memory back when idle.
         everyone = harness.processes()
         owners = [p for each in everyone if "node" in (p := psutil.Process(each.pid)).exe()]
@@ -55,7 +55,7 @@ def theirs():
 def measure():
     peer_mb = theirs()
     with machine() as harness:
-        table = f'[agents.acp]\nprotocol = "acp"\ncommand = ["{SCRIPTS / "fake-acp"}"]'
+        table = f'[agents.acp]\nprotocol = "acp"\ncommand = ["{stand_in("acp")}"]'
         harness.configure(table)
         sessions = [harness.settle(harness.run("hi", "acp")) for _ in range(SESSIONS)]
         workers = [psutil.Process(session.worker_pid) for session in sessions]

@@ -57,7 +57,7 @@ OPERATIONS = {
 _TYPES = {name: getattr(api, name) for name in api.__all__}
 _TYPES |= {"date": date, "Mode": Mode, "OnAsk": OnAsk, "Risk": Risk, "Strategy": Strategy}
 _PATHS = ("repo", "cwd")
-_NEEDS_REPO = ("run", "repo_settings")
+_NEEDS_REPO = ("run", "check_command", "repo_settings")
 
 
 def check_scope(
@@ -104,10 +104,8 @@ def _check_places(name: str, arguments: Json) -> None:
     is_absolute = all(isinstance(path, str) and path.startswith(("/", "~/")) for path in paths)
     if not is_absolute or (name in _NEEDS_REPO and not paths):
         fix = "give the path that it has there, as in: --repo '~/code/app'"
-    elif name == "check_command" and not paths:
-        fix = "run it on the host, in the repository"
     elif name == "add_rule" and not any(map(arguments.get, ("repo", "session", "everywhere"))):
-        fix = "add --everywhere or --session, or run it on the host, in the repository"
+        fix = "add --repo PATH, --session or --everywhere"
     else:
         return
     message = "Nothing was done, because a folder here says nothing about the host's."

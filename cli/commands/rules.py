@@ -9,6 +9,8 @@ from nucleic.cli.options import approve_option
 from nucleic.cli.views.rules import explanation, rule_line, rule_table
 from nucleic.core.risk import RISKS
 
+repo_option = click.option("--repo", metavar="PATH", help="Default: the current folder.")
+
 
 @click.group()
 def rules() -> None:
@@ -17,11 +19,12 @@ def rules() -> None:
 
 @rules.command("ls")
 @click.option("--all", "everything", is_flag=True, help="Other repositories' rules too.")
+@repo_option
 @json_option
 @click.pass_obj
-def list_rules(call: Invocation, everything: bool) -> None:
+def list_rules(call: Invocation, everything: bool, repo: str | None) -> None:
     """List the rules that apply here."""
-    found = call.client.rules(everything=everything)
+    found = call.client.rules(repo=repo, everything=everything)
     if call.as_json:
         call.out.json([rule.to_dict() for rule in found])
     elif found:
@@ -41,6 +44,7 @@ def list_rules(call: Invocation, everything: bool) -> None:
 @click.option("--risk", type=click.Choice(RISKS), help="The highest risk to allow.")
 @click.option("--session", metavar="SESSION", help="For that session alone.")
 @click.option("--everywhere", is_flag=True, help="For every repository.")
+@repo_option
 @json_option
 @click.pass_obj
 def add(
@@ -49,6 +53,7 @@ def add(
     effect: Literal["allow", "ask", "deny"],
     session: str | None,
     everywhere: bool,
+    repo: str | None,
     risk: Any,
     **patterns: str | None,
 ) -> None:
@@ -61,7 +66,7 @@ def add(
     [(kind, pattern)] = given
     session = session and call.resolve(session)
     rule = call.client.add_rule(
-        effect, pattern, kind=kind, risk=risk, session=session, everywhere=everywhere
+        effect, pattern, kind=kind, risk=risk, repo=repo, session=session, everywhere=everywhere
     )
     if call.as_json:
         call.out.json(rule.to_dict())
@@ -85,11 +90,12 @@ def remove(call: Invocation, ids: tuple[str, ...]) -> None:
 @rules.command("import")
 @click.argument("agent", type=click.Choice(["claude"]), default="claude")
 @click.option("--dry-run", is_flag=True, help="Show the rules, and save none.")
+@repo_option
 @json_option
 @click.pass_obj
-def import_rules(call: Invocation, agent: str, dry_run: bool) -> None:
+def import_rules(call: Invocation, agent: str, dry_run: bool, repo: str | None) -> None:
     """Bring over your rules, and this repository's, from an agent's settings."""
-    imported = call.client.import_claude_rules(dry_run=dry_run)
+    imported = call.client.import_claude_rules(repo=repo, dry_run=dry_run)
     if call.as_json:
         call.out.json(imported.to_dict())
         return
@@ -103,11 +109,12 @@ def import_rules(call: Invocation, agent: str, dry_run: bool) -> None:
 @rules.command()
 @click.argument("command")
 @approve_option
+@repo_option
 @json_option
 @click.pass_obj
-def check(call: Invocation, command: str, approve: Any) -> None:
+def check(call: Invocation, command: str, approve: Any, repo: str | None) -> None:
     """Explain what would happen if an agent ran a command here. It is not run."""
-    checked = call.client.check_command(command, approve=approve)
+    checked = call.client.check_command(command, cwd=repo, approve=approve)
     if call.as_json:
         call.out.json(checked.to_dict())
     else:

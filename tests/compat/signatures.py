@@ -12,6 +12,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from nucleic import api, sync
+from nucleic.api.merge_results import Strategy
 from nucleic.core.risk import Mode, OnAsk, Risk
 from tests.compat.shapes import fields_of
 
@@ -20,7 +21,7 @@ CONSTRUCTED = (api.Client, api.NucleicError, sync.Remotes)  # The rest are only 
 
 _PROTOCOLS = ("__enter__", "__exit__", "__iter__")
 _IMPORTED_LATE = {name: getattr(api, name) for name in api.__all__}
-_IMPORTED_LATE |= {"date": date, "Mode": Mode, "OnAsk": OnAsk, "Risk": Risk}
+_IMPORTED_LATE |= {"date": date, "Mode": Mode, "OnAsk": OnAsk, "Risk": Risk, "Strategy": Strategy}
 
 
 def exports(module):

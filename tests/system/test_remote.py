@@ -69,6 +69,15 @@ def test_from_pairing_to_landing_by_the_commands(unstarted, laptop):
     assert not list(laptop.home.glob("sessions/*"))
 
 
+@pytest.mark.long
+def test_a_repositorys_rules_are_kept_and_checked_from_afar(unstarted, laptop):
+    laptop.pair()
+    rules, there = ("--host", "work", "rules"), ("--repo", unstarted.repo)
+    saved = laptop.json(*rules, "add", "deny", "make *", *there)
+    assert laptop.json(*rules, "ls", *there) == unstarted.json("rules", "ls") == [saved]
+    assert laptop.json(*rules, "check", "make all", *there)["rule_id"] == saved["id"]
+
+
 def test_every_reading_gives_what_it_gives_on_the_host(unstarted, laptop):
     remote, local = laptop.pair("view"), unstarted.client
     session = unstarted.run("WRITE: a.txt one\nBIG: 400000\nRUN: touch b")
