@@ -104,14 +104,15 @@ def _opponents(git: Git, home: Home, own: Footprint) -> Iterator[str]:
         if other is None or not own.shares_target_with(other):
             continue
         with contextlib.suppress(NucleicError, TypeError):
+            if own.tip is not None:
+                # What the target did meanwhile may have renamed the other's files.
+                since = () if other.tip == own.tip else moved(other.tip or other.work, own.tip)
+                if not may_touch(other.paths, [*own.paths, *since]):
+                    continue
             if listing.session(home, folder).status == "archived":
                 folder.footprint.unlink(missing_ok=True)
                 continue
             if own.tip is not None and other.tip != own.tip:
-                # What the target did meanwhile may have renamed the other's files.
-                near = [*own.paths, *moved(other.tip or other.work, own.tip)]
-                if not may_touch(other.paths, near):
-                    continue
                 other = _placed(git, other, own.tip)
             if between(git, own, other) is not None:
                 yield other.id

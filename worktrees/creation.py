@@ -69,8 +69,9 @@ def undo(repo: Git, place: Place) -> None:
 
 def forget(repo: Git, place: Place) -> None:
     """Makes git forget this one worktree, whose folder is gone. A prune would take others too."""
-    if admin_folders(place):
-        repo.attempt("worktree", "remove", "--force", "--force", place.worktree)
+    if not admin_folders(place):
+        return
+    repo.attempt("worktree", "remove", "--force", "--force", place.worktree)
     for folder in admin_folders(place):  # Git gives up on one that is half-made or read-only.
         with contextlib.suppress(FileNotFoundError):
             delete_tree(folder)
