@@ -19,6 +19,7 @@ from nucleic.supervisor import control
 # The bus says when to look. It may drop, above all before a new subscription has spread.
 _FIRST_LOOK_S = 0.01
 _LOOK_S_MAX = 0.25
+_REST_S = 0.001  # For each further session, or looking at many busy ones would take a whole core.
 
 
 def wait(
@@ -66,6 +67,7 @@ def watch(
                 return sessions
             if caller.has_left():
                 raise NucleicError("closed", "Nobody waits for the answer any more.", "ask again")
+            time.sleep(max(0, min(_REST_S * (len(folders) - 1), deadline - time.monotonic())))
             if changes.receive(min(patience_s, deadline - time.monotonic())) is not None:
                 while changes.receive(0) is not None:
                     pass

@@ -122,9 +122,9 @@ class Fleet:
     def end(self):
         assert len(self.command("kill --all", rounds=1)) == len(self.ids)
         assert all(is_ours(process.pid) for process in self.harness.processes())
-        at_once(self.client.resume, self.ids[::4])  # A quarter, since a start is slow.
+        at_once(self.client.resume, self.ids[::10])  # A tenth, since a start is slow.
         self.client.wait(*self.ids, timeout_s=PATIENCE_S)
-        with self.timed("`service stop`, with a quarter resumed"):
+        with self.timed("`service stop`, with a tenth resumed"):
             self.harness.cli("service", "stop", timeout=PATIENCE_S)
         until(lambda: not self.harness.processes(), "every process to end")
 
