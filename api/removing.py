@@ -23,7 +23,7 @@ from nucleic.core.state import State
 from nucleic.processes import tree
 from nucleic.processes.scripts import run_script
 from nucleic.store import archive, listing
-from nucleic.store.files import replace_file
+from nucleic.store.files import sync_folder
 from nucleic.store.home import SessionFolder
 from nucleic.store.loading import load
 from nucleic.store.runtime import Runtime, agent_marker
@@ -202,7 +202,8 @@ class _Remover:
 
     def _archive(self, event: SessionArchived) -> None:
         before, unsigned = self._state.archived, {"command_id": None}
-        replace_file(self._folder.removing, b"", durable=True)
+        self._folder.removing.touch(0o600)  # No draft: a new writer would sweep that away.
+        sync_folder(self._folder.path)
         if before is None or event.model_copy(update=unsigned) != before.model_copy(
             update=unsigned
         ):
