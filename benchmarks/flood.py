@@ -15,7 +15,7 @@ from benchmarks.figures import Figure, machine
 
 LINES = 200_000
 LINES_FOR_ACPX = 20_000
-ROUNDS = 2
+ROUNDS = 5
 
 
 def rate(texts, ended_ns, count):

@@ -48,7 +48,7 @@ def theirs():
         owners = [p for each in everyone if "node" in (p := psutil.Process(each.pid)).exe()]
         pss_mb = mean_pss_mb(owners)
         for each in everyone:
-            each.end(5)
+            each.kill(5)
     return pss_mb
 
 
