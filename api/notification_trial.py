@@ -6,7 +6,7 @@ from nucleic.api.context import Caller
 from nucleic.api.results import Finding, NotificationSettings
 from nucleic.core.alerts import Alert
 from nucleic.store.config import load_config
-from nucleic.store.runtime import TERMINAL
+from nucleic.store.home import TERMINAL
 from nucleic.workers import notifying
 
 _TRIAL = Alert("finished", "test", "A test of notifications")

@@ -7,7 +7,8 @@ from nucleic.api.context import Caller
 from nucleic.api.environment import save_environment
 from nucleic.api.guard import surrounding_session
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.store.runtime import GATEWAY, TERMINAL, Runtime
+from nucleic.store.home import TERMINAL
+from nucleic.store.runtime import GATEWAY, Runtime
 from nucleic.supervisor import control, installing
 from nucleic.supervisor.results import LoginService
 

@@ -51,14 +51,18 @@ def sdk(harness):
     return rate(*json.loads(peers.output_of(argv, harness)), LINES)
 
 
-def acpx(harness):
+def acpx(harness, verb):
+    """`prompt` goes through a session's owner, which stores it. `exec` only passes lines on."""
+
     def text_of(message):
         update = message.get("params", {}).get("update", {})
         is_delta = update.get("sessionUpdate") == "agent_message_chunk"
         return update["content"]["text"] if is_delta else None
 
     prompt = f"STREAM: {LINES_FOR_ACPX} 0"
-    argv = peers.acpx(agent.install(harness, "acp"), "--format", "json", "exec", prompt)
+    program = agent.install(harness, "acp")
+    peers.output_of(peers.acpx(program, "sessions", "new"), harness)
+    argv = peers.acpx(program, "--format", "json", "--ttl", "1", verb, prompt)
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
     process = subprocess.Popen(argv, env=harness.env, cwd=harness.repo, **streams)
     return read_lines(process, LINES_FOR_ACPX, text_of)
@@ -88,14 +92,16 @@ def measure():
             "bare": lambda: bare(harness),
             "sdk": lambda: sdk(harness),
             "acp": lambda: ours(harness, acp),
-            "acpx": lambda: acpx(harness),
+            "acpx": lambda: acpx(harness, "prompt"),
+            "exec": lambda: acpx(harness, "exec"),
         }
         rounds = [{name: read() for name, read in readers.items()} for _ in range(ROUNDS)]
     rates = {name: statistics.median(each[name] for each in rounds) for name in readers}
     for own, peer, title, target in (
         ("claude", "bare", "a bare read and `json.loads`", 1 / 3),
         ("claude", "sdk", "the Claude Agent SDK's parsing", 1.5),
-        ("acp", "acpx", "acpx, over ACP", 10),
+        ("acp", "acpx", "an acpx session, over ACP", 10),
+        ("acp", "exec", "`acpx exec`, which stores nothing", None),
     ):
         basis = f"{rates[own]:,.0f} against {rates[peer]:,.0f} lines/s"
         yield Figure(f"Flood: speed against {title}", rates[own] / rates[peer], "x", basis, target)

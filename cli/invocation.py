@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from nucleic.api import Client
 from nucleic.cli.screen import Screen
 from nucleic.core.errors import NucleicError
-from nucleic.store.runtime import TERMINAL
+from nucleic.store.home import TERMINAL
 
 if TYPE_CHECKING:
     from nucleic.sync import Remotes

@@ -22,7 +22,10 @@ def main() -> NoReturn:
         from nucleic.cli.group import nucleic
 
         sys.exit(complete(nucleic, instruction))
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    if sys.argv[1:] in _PLAIN_LISTINGS:
+        os._exit(code)  # All is flushed, and taking the interpreter apart would add a tenth.
+    sys.exit(code)
 
 
 def run(arguments: Sequence[str]) -> int:

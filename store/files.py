@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import os
-import shutil
 from pathlib import Path
 
 from nucleic.core.errors import Exit, NucleicError
@@ -53,6 +52,8 @@ def remove_drafts(folder: Path) -> None:
 
 def delete_tree(path: Path) -> None:
     """Also what is read-only, as Go's module cache is. A link is never followed."""
+    import shutil  # Late, for the sake of `ls`.
+
     if path.is_symlink():
         path.unlink()
         return

@@ -10,6 +10,7 @@ from typing import Self
 from nucleic.core.errors import NucleicError
 
 SESSION_ID = re.compile(r"[a-z0-9]{1,32}")
+TERMINAL = "NUCLEIC_TERMINAL"  # In a session's environment: where its bell rings.
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ from nucleic.core.errors import NucleicError
 from nucleic.store.files import replace_file
 from nucleic.store.home import Home
 
-TERMINAL = "NUCLEIC_TERMINAL"  # In a session's environment: where its bell rings.
 GATEWAY = "of-gateway"  # In place of a session's id: the environment of remote commands.
 
 _SOCKET_PATH_BYTES_MAX = 103  # macOS; Linux takes 107.

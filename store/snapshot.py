@@ -1,8 +1,8 @@
 """`state.json`: a cache of the fold, tied to the last row that it covers."""
 
-import hashlib
 import json
 import os
+from _blake2 import blake2b  # As in `hashlib`, which would make `ls` wait for OpenSSL.
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ class Snapshot:
 
 
 def row_hash(line: bytes) -> str:
-    return hashlib.blake2b(line, digest_size=16).hexdigest()
+    return blake2b(line, digest_size=16).hexdigest()
 
 
 def read(folder: SessionFolder, file: Path | None = None) -> tuple[Snapshot, bytes] | None:

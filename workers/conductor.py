@@ -53,7 +53,9 @@ class Conductor:
     def on_start(self, started: e.WorkerStarted) -> None:
         continues = self._world.config().recovery.continues
         self._backlog.add_events(arrival_events(self._state, started, continues=continues))
-        if not (self._state.is_lent and self._state.boot_id == started.boot_id):
+        state = self._state
+        has_run_nothing = state.worker_pid is None and state.admin_dir is None
+        if not (has_run_nothing or (state.is_lent and state.boot_id == started.boot_id)):
             self._agent.end("the worker died")
         self.on_tick()
 

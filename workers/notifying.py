@@ -16,8 +16,8 @@ from nucleic.processes import children
 from nucleic.processes.actors import start_thread
 from nucleic.processes.tree import MARKER
 from nucleic.store.config import NotifyConfig
-from nucleic.store.home import Home
-from nucleic.store.runtime import TERMINAL, Runtime
+from nucleic.store.home import TERMINAL, Home
+from nucleic.store.runtime import Runtime
 from nucleic.telemetry.log import Private, log
 
 TIMEOUT_S = 10.0
