@@ -31,7 +31,9 @@ class Figure:
     @property
     def row(self):
         bounds = (("at least", self.at_least), ("at most", self.at_most))
-        target = ", ".join(f"{word} {bound:.3g}" for word, bound in bounds if bound is not None)
+        target = ", ".join(
+            f"{word} {round(bound, 2):,g}" for word, bound in bounds if bound is not None
+        )
         verdict = "" if not target else "met" if self.is_met else "**missed**"
         value = f"{self.value:,.0f}" if self.value >= 100 else f"{self.value:.3g}"
         return f"| {self.what} | {value}{self.unit} | {target} | {verdict} | {self.basis} |"

@@ -63,7 +63,7 @@ def acpx(harness, verb):
     program = agent.install(harness, "acp")
     peers.output_of(peers.acpx(program, "sessions", "new"), harness)
     argv = peers.acpx(program, "--format", "json", "--ttl", "1", verb, prompt)
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+    streams = {**dict.fromkeys(("stdin", "stderr"), subprocess.DEVNULL), "stdout": subprocess.PIPE}
     process = subprocess.Popen(argv, env=harness.env, cwd=harness.repo, **streams)
     return read_lines(process, LINES_FOR_ACPX, text_of)
 

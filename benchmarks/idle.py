@@ -60,10 +60,11 @@ def measure():
         sessions = [harness.settle(harness.run("hi", "acp")) for _ in range(SESSIONS)]
         workers = [psutil.Process(session.worker_pid) for session in sessions]
         percent, pss_mb = cpu_percent(workers), mean_pss_mb(workers)
+        spare = workers[0].ppid()
         harness.configure(f"sleep_after_s = 1\n{table}")
         until(lambda: not any(session.worker_pid for session in harness.client.sessions()))
         status = harness.client.service_status()
-        service = {status.supervisor_pid, status.broker_pid}
+        service = {status.supervisor_pid, status.broker_pid, spare}
         until(lambda: not any(each.is_running() for each in workers))
         left = len({each.pid for each in harness.processes()} - service)
     basis = f"{pss_mb:.1f} MB against {peer_mb:.1f} MB"
