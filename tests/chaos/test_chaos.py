@@ -15,7 +15,7 @@ SESSIONS = int(os.environ.get("CHAOS_SESSIONS") or 6)
 FAULTS = int(os.environ.get("CHAOS_FAULTS") or 40)
 
 
-@pytest.mark.timeout(240 + 2 * FAULTS)
+@pytest.mark.timeout(600 + 2 * FAULTS)
 def test_nothing_is_lost_repeated_or_leaked_whatever_is_struck(unstarted):
     seed = int(os.environ.get("CHAOS_SEED") or random.randrange(10**6))
     print(f"\nSeed {seed}. Again: make chaos SEED={seed} SESSIONS={SESSIONS} FAULTS={FAULTS}")

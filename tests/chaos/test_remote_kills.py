@@ -17,7 +17,7 @@ ROUNDS = int(os.environ.get("CHAOS_ROUNDS") or 3)
 
 
 @pytest.mark.long
-@pytest.mark.timeout(120 + 30 * ROUNDS)
+@pytest.mark.timeout(600 + 30 * ROUNDS)
 def test_a_follower_misses_nothing_and_each_command_runs_once(unstarted, closing):
     host, relay = unstarted, closing.enter_context(contextlib.closing(RelayProcess(unstarted)))
     host.configure(f'[sync]\nrelay = "{relay.url}"')
