@@ -4,8 +4,20 @@ import os
 import selectors
 from collections.abc import Callable
 
+from nucleic.core.errors import NucleicError
 from nucleic.processes import system
 from nucleic.processes.identity import Identity
+
+
+def require_exit_watching() -> None:
+    try:
+        os.close(system.exit_descriptor(os.getpid()))
+    except OSError as error:
+        raise NucleicError(
+            "service_failed",
+            f"The service cannot watch processes on this system: {error.strerror}.",
+            "use Linux 5.3 or newer, and in a container allow the pidfd system calls",
+        ) from None
 
 
 class ExitWatcher:

@@ -1,6 +1,7 @@
 """All that differs between Linux and macOS. `ls` comes through here, so imports are late."""
 
 import contextlib
+import errno
 import fcntl
 import functools
 import os
@@ -13,6 +14,9 @@ FORK_IS_SAFE = sys.platform == "linux"  # On macOS, system libraries may crash a
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
+# Called by number, because Python builds for old systems (conda's, for one) lack their wrappers.
+_SYS_PIDFD_SEND_SIGNAL = 424
+_SYS_PIDFD_OPEN = 434
 _READ_BYTES = 32 * 1024
 
 if sys.platform == "linux":
@@ -39,24 +43,29 @@ if sys.platform == "linux":
 
     def exit_descriptor(pid: int) -> int:
         """Becomes readable when the process exits. Raises ProcessLookupError."""
-        return os.pidfd_open(pid)
+        try:
+            return _system_call(_SYS_PIDFD_OPEN, pid, 0)
+        except OSError as error:
+            if error.errno in (errno.EINVAL, errno.ENOENT):  # Its number is a thread's by now.
+                raise ProcessLookupError(errno.ESRCH, os.strerror(errno.ESRCH)) from None
+            raise
 
     def send_signal(pid: int, number: int, is_the_one: Callable[[], bool]) -> None:
         """The descriptor pins the process, so its pid cannot be reused after the check."""
-        descriptor = os.pidfd_open(pid)
+        descriptor = exit_descriptor(pid)
         try:
             if is_the_one():
-                signal.pidfd_send_signal(descriptor, number)
+                _system_call(_SYS_PIDFD_SEND_SIGNAL, descriptor, number, 0, 0)
         finally:
             os.close(descriptor)
 
     def adopt_orphans() -> None:
         """Makes this process the parent of any descendant whose own parent exits."""
-        _prctl()(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        _c_function("prctl")(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
     def term_with_parent() -> Callable[[], None] | None:
         """A `preexec_fn`: the child gets TERM when the thread that started it ends."""
-        prctl, parent = _prctl(), os.getpid()
+        prctl, parent = _c_function("prctl"), os.getpid()
 
         def arm() -> None:
             prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM), 0, 0, 0)
@@ -79,11 +88,19 @@ if sys.platform == "linux":
         except OSError:
             return b""
 
-    @functools.cache
-    def _prctl() -> Callable[..., int]:
+    def _system_call(number: int, *arguments: int) -> int:
         import ctypes
 
-        return ctypes.CDLL(None).prctl
+        result = _c_function("syscall")(*map(ctypes.c_long, (number, *arguments)))
+        if result < 0:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        return result
+
+    @functools.cache
+    def _c_function(name: str) -> Callable[..., int]:
+        import ctypes
+
+        return ctypes.CDLL(None, use_errno=True)[name]
 
 else:
 

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from nucleic.core.errors import NucleicError
 from nucleic.core.info import ServiceStatus
 from nucleic.processes import own
+from nucleic.processes.exits import require_exit_watching
 from nucleic.store.home import Home
 from nucleic.store.locks import Lock, holder_of
 from nucleic.store.runtime import Runtime
@@ -38,6 +39,7 @@ def status(home: Home) -> ServiceStatus:
 
 def start(home: Home, env: Mapping[str, str] = os.environ) -> None:
     """Returns once the service takes commands. Of several that start at once, one stays."""
+    require_exit_watching()
     Runtime.of(home)
     installation = Installation.of(home, env)
     if installation and installation.fault is None and not status(home).running:

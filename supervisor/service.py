@@ -13,7 +13,7 @@ from nucleic.core.commands import Create
 from nucleic.core.errors import NucleicError
 from nucleic.diagnostics.crashes import report_exception
 from nucleic.processes.actors import Mailbox, on_crash, start_thread
-from nucleic.processes.exits import ExitWatcher
+from nucleic.processes.exits import ExitWatcher, require_exit_watching
 from nucleic.processes.own import raise_descriptor_limit
 from nucleic.processes.signals import Termination
 from nucleic.store import archive
@@ -37,6 +37,7 @@ _BROKER_WAIT_S = 25.0
 
 def serve(home: Home, on_ready: Callable[[], None]) -> bool:
     """Runs until asked to end, and leaves the workers running. False if another has the home."""
+    require_exit_watching()
     runtime = Runtime.of(home)
     termination = Termination()
     lock = Lock.acquire(home.supervisor_lock, "supervisor", _LOCK_WAIT_S)

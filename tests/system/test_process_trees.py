@@ -69,15 +69,14 @@ def test_kill_ends_what_ignores_term_or_hides_and_holds_up_no_other(nucleic, wor
 
 # SIGSTOP alone would not do, since `kill` sends SIGCONT. This stops it again and again.
 _FREEZE = """
-import os, select, signal, sys
-worker = os.pidfd_open(int(sys.argv[1]))
-signal.pidfd_send_signal(worker, signal.SIGSTOP)
+import signal, sys, time
+from nucleic.processes.identity import Identity
+worker = Identity.of(int(sys.argv[1]))
+worker.signal(signal.SIGSTOP)
 print("frozen", flush=True)
-try:
-    while not select.select([worker], [], [], 0.0005)[0]:
-        signal.pidfd_send_signal(worker, signal.SIGSTOP)
-except ProcessLookupError:
-    pass
+while worker.is_alive():
+    worker.signal(signal.SIGSTOP)
+    time.sleep(0.0005)
 """
 
 
