@@ -12,7 +12,7 @@ from nucleic.cli.views import diffs
 from nucleic.core import events as e
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.snapshots import snapshot
-from tests.support.benches import Bench, files_of, numbered, write
+from tests.support.benches import Bench, files_of, make_executable, numbered, write
 from tests.support.repositories import GIT_ENV, commit_files, git
 
 
@@ -25,7 +25,7 @@ def test_the_patch_rebuilds_the_files_whatever_the_users_settings(bench):
     odd = {"é x.md": "é\r\n", 'q"t.md': b"\xff no end", "new\nline\t": "\n", "bin": b"\0\1\2"}
     tree = bench.session("one", odd | {"a.txt": numbered(l9="nine")})
     (tree / "dir/b.txt").rename(tree / "moved.txt")
-    (tree / "bin").chmod(0o755)
+    make_executable(tree / "bin")
     settings = {"diff.noprefix": "true", "diff.external": "false", "diff.context": "0"}
     for key, value in (settings | {"color.ui": "always", "diff.renames": "false"}).items():
         git(bench.repo, "config", key, value)

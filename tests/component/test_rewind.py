@@ -6,7 +6,7 @@ import pytest
 
 from nucleic.api import NucleicError, rewinding
 from nucleic.worktrees import restoring
-from tests.support.benches import Bench, files_of, write
+from tests.support.benches import Bench, files_of, make_executable, write
 from tests.support.repositories import commit_files, git, make_repository
 
 
@@ -32,7 +32,7 @@ def test_only_files_change_and_undoing_brings_back_every_one(bench):
     (tree / "loose").unlink()
     write(tree, {"dir": "a file now", 'loose/é q"t': b"\0", "a.txt": "staged", "run.log": "kept"})
     git(tree, "add", "a.txt")
-    (tree / "a.txt").chmod(0o755)
+    make_executable(tree / "a.txt")
     before, agents = files_of(tree), files_of(bench.repo / ".git/worktrees/one")
     head = git(tree, "rev-parse", "HEAD")
 

@@ -25,6 +25,12 @@ def write(folder, files):
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
+def make_executable(path):
+    """For all who may read it, as git would under any umask."""
+    mode = path.stat().st_mode
+    path.chmod(mode | (mode & 0o444) >> 2)
+
+
 def files_of(folder):
     paths = (path for path in folder.rglob("*") if path.is_file() and path.name != ".git")
     return {str(p.relative_to(folder)): (p.read_bytes(), p.stat().st_mode) for p in paths}
