@@ -78,6 +78,7 @@ def test_an_endless_prompt_is_refused(unstarted):
     assert (done.returncode, b"over the limit" in done.stderr) == (1, True)
 
 
+@pytest.mark.long
 def test_wait_exits_with_the_highest_code_or_on_the_first_or_when_time_is_up(nucleic):
     idle, failed = nucleic.run("SAY: hi"), nucleic.run("FAIL: 500")
     asking = nucleic.run("RUN: touch made")
@@ -91,6 +92,7 @@ def test_wait_exits_with_the_highest_code_or_on_the_first_or_when_time_is_up(nuc
     assert [s["id"] for s in nucleic.json("ls", "--status", "idle")] == [idle.id]
 
 
+@pytest.mark.long
 def test_send_steers_interrupts_and_waits_for_its_own_reply(nucleic):
     gate = nucleic.gate()
     session = nucleic.run(f"HOLD: {gate}")
@@ -103,6 +105,7 @@ def test_send_steers_interrupts_and_waits_for_its_own_reply(nucleic):
     assert nucleic.cli("send", session.id, "SAY: x", "--interrupt", "--wait").stdout[0] == "x"
 
 
+@pytest.mark.long
 def test_sessions_are_interrupted_killed_and_resumed_together(nucleic):
     gate = nucleic.gate()
     held, idle = nucleic.run(f"HOLD: {gate}"), nucleic.settle(nucleic.run("SAY: hi"))
@@ -123,6 +126,7 @@ def test_a_follow_up_that_must_wait_and_a_turn_that_was_cut_off_are_named(nuclei
     assert "Interrupted: job\n" in nucleic.cli("service", "stop").stderr
 
 
+@pytest.mark.long
 def test_logs_are_the_stored_events_or_the_conversation(nucleic):
     session = nucleic.settle(nucleic.run("SAY: first\nSTREAM: 300 0"))
     nucleic.client.kill(session.id)
@@ -178,6 +182,7 @@ def test_the_quick_commands_import_nothing_heavy(nucleic):
         assert HEAVY.isdisjoint(done.stderr.split()), args
 
 
+@pytest.mark.long
 def test_the_service_runs_in_the_foreground_and_says_when_it_is_ready(unstarted):
     argv = [sys.executable, "-P", "-m", "nucleic.cli", "service", "run"]
     with subprocess.Popen(argv, env=unstarted.env, stdout=subprocess.PIPE) as service:

@@ -75,6 +75,7 @@ def test_keys_typed_before_a_request_is_shown_never_answer_it(nucleic, terminal)
     assert len(nucleic.events(session, "prompt_queued")) == 1
 
 
+@pytest.mark.long
 def test_a_request_answered_elsewhere_is_withdrawn_with_what_was_typed_for_it(nucleic, terminal):
     session = nucleic.run("RUN: touch one\nRUN: touch two")
     screen = terminal("attach", session.id)
@@ -92,6 +93,7 @@ def test_a_request_answered_elsewhere_is_withdrawn_with_what_was_typed_for_it(nu
     assert ASKS not in screen.text
 
 
+@pytest.mark.long
 def test_a_half_written_follow_up_keeps_the_keyboard(nucleic, terminal):
     gate = nucleic.gate()
     session = nucleic.run(f"HOLD: {gate}\nRUN: touch one")
@@ -108,6 +110,7 @@ def test_a_half_written_follow_up_keeps_the_keyboard(nucleic, terminal):
     assert decisions(nucleic, session) == []
 
 
+@pytest.mark.long
 def test_attach_shows_history_takes_follow_ups_and_gives_back_a_refused_one(nucleic, terminal):
     session = nucleic.settle(nucleic.run("SAY: earlier", name="long-name"))
     screen = terminal("attach", "long", env={"NO_COLOR": "1"})

@@ -110,6 +110,7 @@ def test_a_disk_that_is_nearly_full_is_reported(unstarted, disk, mib, level):
     assert [(f.check, f.level) for f in faults(unstarted.client)] == [("disk", level)]
 
 
+@pytest.mark.long
 def test_a_service_of_another_version_or_with_no_broker_needs_a_restart(nucleic, monkeypatch):
     def only_fault():
         [finding] = faults(nucleic.client)
@@ -128,6 +129,7 @@ def test_a_service_of_another_version_or_with_no_broker_needs_a_restart(nucleic,
     assert "no broker" in only_fault()
 
 
+@pytest.mark.long
 def test_a_hung_session_and_damage_behind_a_snapshot_are_found(nucleic):
     nucleic.configure("unresponsive_after_s = 0.5")
     hung, spoilt = nucleic.run("one", name="hung"), nucleic.run("two", name="spoilt")

@@ -49,6 +49,7 @@ def assert_it_ran_on(nucleic, session, gate):
     assert (after.restarts, len(nucleic.prompts_received(session))) == (0, 1)
 
 
+@pytest.mark.long
 def test_restarting_the_units_own_command_leaves_two_turns_running_and_adopts_them(nucleic):
     shutil.rmtree(nucleic.home)
     argv, env = job_in(nucleic.cli("service", "install", "--print").stdout)

@@ -5,10 +5,12 @@ from contextlib import closing
 from urllib.parse import urlsplit
 
 import psutil
+import pytest
 
 from tests.support.mcp_route import BY_MCP, check_every_decision
 
 
+@pytest.mark.long
 def test_every_decision_goes_by_mcp_behind_a_token_that_is_kept_nowhere(nucleic):
     default = nucleic.settle(nucleic.run("hello"))
     assert psutil.Process(default.worker_pid).net_connections() == []

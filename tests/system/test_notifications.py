@@ -57,6 +57,7 @@ def recorder(nucleic, program):
     return lambda: calls.read_text().splitlines()
 
 
+@pytest.mark.long
 def test_every_channel_calls_once_with_no_content_and_no_supervisor(webhook, nucleic):
     desktop, command = recorder(nucleic, "notify-send"), recorder(nucleic, "mine")
     nucleic.configure(
@@ -104,6 +105,7 @@ def test_the_supervisor_calls_about_a_worker_that_keeps_dying(webhook, nucleic):
     assert [body for _, _, body in webhook.posts] == [f"{session.id} has failed"]
 
 
+@pytest.mark.long
 def test_the_bell_rings_where_the_session_was_started(nucleic):
     stay_open = ["/bin/sh", "-c", '"$@"; read line', "sh"]
     argv = stay_open + nucleic.argv("run", "-d", "hello", "--agent", "claude")

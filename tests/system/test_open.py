@@ -24,6 +24,7 @@ def opened(nucleic, session):
         yield terminal, nucleic.events(session, "external_requested")[-1]["pid"]
 
 
+@pytest.mark.long
 def test_a_visit_shares_the_conversation_outlasts_the_worker_and_is_checkpointed(nucleic):
     session = nucleic.run("SAY: first")
     ours = nucleic.settle(session)

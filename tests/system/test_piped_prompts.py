@@ -16,6 +16,7 @@ SAVED = [
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
 
 
+@pytest.mark.long
 def test_the_agent_gets_the_same_text(nucleic):
     started = nucleic.json("run", "-", "-d", "--name", "piped", stdin=TEXT, env=ASCII_LOCALE)
     session = nucleic.client.session(started["id"])

@@ -73,6 +73,7 @@ def test_set_changes_a_live_session_and_a_plan_holds_edits_back(nucleic, agent):
     assert after.agent_pid != before.agent_pid
 
 
+@pytest.mark.long
 def test_while_the_rules_are_broken_nothing_is_allowed_unasked(nucleic):
     session = nucleic.settle(nucleic.run("hello", approve="auto"))
     (nucleic.home / "rules.toml").write_text("[[rules]]\nefect = 'deny'")

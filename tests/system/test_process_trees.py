@@ -80,6 +80,7 @@ while worker.is_alive():
 """
 
 
+@pytest.mark.long
 def test_a_kill_that_was_only_intended_is_carried_out_by_the_next_supervisor(nucleic):
     session, child = with_detached_child(nucleic)
     nucleic.signal(nucleic.client.service_status().supervisor_pid)

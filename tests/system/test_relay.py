@@ -97,6 +97,7 @@ def test_a_device_falls_back_on_the_relay_and_is_told_when_the_host_has_left_it(
     assert "nothing listens there" in complaint()
 
 
+@pytest.mark.long
 def test_both_ends_reach_a_relay_behind_tls_through_a_proxy(unstarted, relay, closing):
     host, asked, certificate = unstarted, [], unstarted.root / "relay.pem"
     port = closing.enter_context(tls_proxy(urlsplit(relay.url).port, "relay.test", certificate))

@@ -41,6 +41,7 @@ def follow_to_the_end(follower, session):
     return records
 
 
+@pytest.mark.long
 def test_from_pairing_to_landing_by_the_commands(unstarted, laptop):
     host = unstarted
     argv = host.argv("pair", "--json", "--name", "tablet")
@@ -153,6 +154,7 @@ def test_a_coalesced_follower_gets_the_same_text_in_fewer_events(unstarted, lapt
     assert len(joined) < len(whole) - 290
 
 
+@pytest.mark.long
 def test_a_20_mb_diff_arrives_whole(unstarted, laptop):
     laptop.pair("view")
     session = unstarted.settle(unstarted.run("hello"))
@@ -163,6 +165,7 @@ def test_a_20_mb_diff_arrives_whole(unstarted, laptop):
     assert patch == unstarted.client.diff(session.id).patch
 
 
+@pytest.mark.long
 def test_of_a_local_and_a_remote_answer_one_wins(unstarted, laptop):
     remote, rounds = laptop.pair("approve"), 8
     session = unstarted.run("\n".join(f"RUN: touch f{number}" for number in range(rounds)))
@@ -189,6 +192,7 @@ def test_of_a_local_and_a_remote_answer_one_wins(unstarted, laptop):
     assert made == [winner != "user" for winner in winners]
 
 
+@pytest.mark.long
 def test_a_stalled_device_delays_nobody_and_its_lag_shows(unstarted, url, laptop, closing):
     tap, flowing = closing.enter_context(contextlib.closing(Tap(url))), threading.Event()
     closing.callback(flowing.set)
@@ -217,6 +221,7 @@ def test_a_stalled_device_delays_nobody_and_its_lag_shows(unstarted, url, laptop
         assert diff.result().lines_added == 400_000
 
 
+@pytest.mark.long
 def test_the_gateway_is_off_until_configured_and_follows_the_config(nucleic):
     assert "[sync]" in nucleic.cli("pair", code=5).stderr
     assert nucleic.client.service_status().gateway_pid is None
@@ -250,6 +255,7 @@ def test_a_port_in_use_is_explained(unstarted, closing):
     assert [f.level for f in unstarted.client.doctor() if f.check == "sync"] == ["problem"]
 
 
+@pytest.mark.long
 def test_several_machines_are_shown_together_and_a_silent_one_holds_up_nothing(
     unstarted, url, laptop, closing
 ):

@@ -139,6 +139,7 @@ def test_a_whole_recorded_connection_achieves_nothing_when_replayed(scene, closi
     assert scene.rules() == []
 
 
+@pytest.mark.long
 def test_a_device_takes_no_altered_answer_and_its_command_runs_once(scene, closing):
     tap = closing.enter_context(contextlib.closing(Tap(scene.url)))
     remote, host = scene.laptop.pair(address=tap.url), scene.host
@@ -178,6 +179,7 @@ def test_a_command_that_a_dead_gateway_began_is_not_run_again(scene):
     assert (device.receive()["error"]["code"], scene.rules()) == ("outcome_unknown", [])
 
 
+@pytest.mark.long
 def test_revoking_cuts_a_live_connection_for_good(scene):
     remote, idle = scene.laptop.pair(), scene.paired()()
     session = scene.host.settle(scene.host.run("hello"))

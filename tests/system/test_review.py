@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.support.repositories import git
 from tests.support.terminal import Terminal
 
 
+@pytest.mark.long
 def test_a_session_is_reviewed_warned_about_and_rewound(nucleic):
     one = nucleic.settle(nucleic.run("WRITE: é.txt first", name="one", approve="edits"))
     nucleic.ask(one, "WRITE: README.md \x1b]0;title\x07mine")
@@ -37,6 +40,7 @@ def test_a_session_is_reviewed_warned_about_and_rewound(nucleic):
     assert nucleic.show(one).conflicts == ["two"]
 
 
+@pytest.mark.long
 def test_a_turn_that_is_running_or_was_killed_can_be_seen_and_is_kept_by_a_rewind(nucleic):
     gate = nucleic.gate()
     session = nucleic.run(f"WRITE: half.txt done\nHOLD: {gate}", approve="edits")

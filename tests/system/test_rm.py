@@ -50,6 +50,7 @@ def test_a_session_is_removed_only_with_its_work_safe_and_its_name_is_then_free(
     assert [row["id"] for row in nucleic.json("rm", "--merged")] == [new.id]
 
 
+@pytest.mark.long
 def test_a_worktree_whose_record_is_gone_is_reported_and_never_deleted(nucleic):
     session = nucleic.settle(nucleic.run("WRITE: work mine", approve="auto"))
     nucleic.client.stop_service()

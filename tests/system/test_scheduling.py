@@ -9,6 +9,7 @@ from tests.support.harness import is_alive
 from tests.support.waiting import until
 
 
+@pytest.mark.long
 def test_queued_sessions_start_in_order_even_with_no_supervisor(nucleic):
     nucleic.configure("max_running = 1")
     nucleic.settle(nucleic.run("idle"))
@@ -34,6 +35,7 @@ def test_queued_sessions_start_in_order_even_with_no_supervisor(nucleic):
         gate.touch()
 
 
+@pytest.mark.long
 def test_an_idle_session_sleeps_and_the_next_prompt_wakes_it(nucleic):
     nucleic.configure("sleep_after_s = 0")
     session = nucleic.run("Remember heliotrope.", "codex")

@@ -114,6 +114,7 @@ def test_the_bus_takes_other_versions_messages_and_a_lost_reply_doubles_nothing(
     assert nucleic.prompts_received(session) == ["first", "second"]
 
 
+@pytest.mark.long
 def test_a_worker_that_dies_with_no_supervisor_is_shown_truly_and_then_recovered(nucleic):
     session, _ = holding(nucleic)
     nucleic.signal(nucleic.client.service_status().supervisor_pid)

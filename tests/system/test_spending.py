@@ -8,6 +8,7 @@ from nucleic.api import Client, NucleicError
 from nucleic.core.spending import Excess
 
 
+@pytest.mark.long
 def test_budgets_stop_sessions_until_raised_and_usage_outlasts_a_purge(nucleic):
     nucleic.configure("[budget]\nday_tokens = 1000")
     never = nucleic.gate()

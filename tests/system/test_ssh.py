@@ -71,6 +71,7 @@ def laptop(unstarted, closing):
     return Laptop(host, closing)
 
 
+@pytest.mark.long
 def test_it_needs_no_listener_and_no_pairing_and_outlasts_its_gateway(unstarted, laptop):
     host = unstarted
     assert laptop.json("hosts", "add", "work", "ssh://box")["scope"] == "control"
@@ -122,6 +123,7 @@ def test_the_gateway_command_takes_pipes_only(unstarted):
     assert (done.returncode, done.stdout, "for SSH to run" in done.stderr) == (2, "", True)
 
 
+@pytest.mark.long
 def test_a_merge_runs_to_its_end_when_the_device_vanishes(unstarted):
     host, gate = unstarted, unstarted.gate()
     check = f"touch {gate}.began; until test -e {gate}; do sleep 0.05; done"

@@ -11,6 +11,7 @@ from tests.support.terminal import Terminal
 from tests.support.waiting import PATIENCE_S, until
 
 
+@pytest.mark.long
 def test_a_reply_shows_before_its_checkpoint_and_attach_knows_its_slash_commands(nucleic):
     git = SteppingGit(nucleic)
     session = nucleic.settle(nucleic.run("SAY: first", name="job"))
