@@ -1,6 +1,6 @@
 """SIGKILL of the client, the supervisor or the worker at each step of `run` and of `rm`.
 
-`make test` runs a sample. `make chaos` sets CHAOS_SWEEP, and then every step is tried.
+`make test-long` runs a sample. `make chaos` sets CHAOS_SWEEP, and then every step is tried.
 """
 
 import itertools
@@ -41,7 +41,7 @@ class Scene:
         return contents, git(self.repo, "rev-parse", "trunk", "HEAD")
 
     def kill_during(self, args, name, victim, step, verbs):
-        """The command's exit code, and whether it got as far as that step."""
+        """Whether the victim was killed at that step."""
         nucleic = self.nucleic
         self.git.stop(*step, verbs)
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
@@ -62,6 +62,8 @@ class Scene:
         is_orphaned = call is not None and victim == ("client" if args[0] == "rm" else "worker")
         self.git.release(skip=is_orphaned)
         code = client.wait(PATIENCE_S)
+        if victim == "client" and args[0] == "run" and code == 0:
+            return False  # It does not wait for the worker's later calls, and had already left.
         assert code == (-signal.SIGKILL if call and victim == "client" else 0)
         return call is not None and (victim != "worker" or pid is not None)
 
