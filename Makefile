@@ -2,12 +2,13 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 READY := .venv/.ready
 AGENTS := build/agents/.ready
+TOOLS := build/tools/.ready
 PEERS := build/peers/.ready
 # One more than the cores, since tests spend part of their time waiting for other processes.
 JOBS ?= $(shell $(PYTHON) -c "import os; print(min(8, os.cpu_count() + 1))")
 PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
 
-.PHONY: bench bench-dashboard picture screens schemas stored-home setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
+.PHONY: tools bench bench-dashboard picture screens schemas stored-home setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
 
 setup: $(READY) build/view/nucleic
 
@@ -24,6 +25,14 @@ $(AGENTS): tests/agents/package.json
 	mkdir -p build/agents
 	cp $< build/agents/
 	npm install --prefix build/agents --no-package-lock --no-audit --no-fund
+	touch $@
+
+tools: $(TOOLS)
+
+$(TOOLS): tests/tools/package.json
+	mkdir -p build/tools
+	cp $< build/tools/
+	npm install --prefix build/tools --ignore-scripts --no-package-lock --no-audit --no-fund
 	touch $@
 
 demo: setup

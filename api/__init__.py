@@ -11,7 +11,7 @@ if _typing.TYPE_CHECKING:
     from nucleic.api.following import Follower
     from nucleic.api.merge_results import MergeResult, PullRequest
     from nucleic.api.process_results import Process
-    from nucleic.api.removal_results import Removal
+    from nucleic.api.removal_results import Pruned, Removal, Repair
     from nucleic.api.report_results import Report
     from nucleic.api.results import (
         Approval,
@@ -92,9 +92,11 @@ __all__ = [
     "NucleicError",
     "Orphan",
     "Process",
+    "Pruned",
     "PullRequest",
     "Record",
     "Removal",
+    "Repair",
     "RepoSettings",
     "Report",
     "Rewind",

@@ -10,14 +10,15 @@ from functools import cache, partial
 from pathlib import Path
 
 from nucleic.api.context import Caller
-from nucleic.api.holding import worktree_git
 from nucleic.api.review_results import Conflict
+from nucleic.api.steering import require_present
 from nucleic.core.errors import NucleicError
 from nucleic.core.state import State
 from nucleic.store import listing, marks
 from nucleic.store.loading import load
 from nucleic.worktrees import clashes, history
 from nucleic.worktrees.git import Git
+from nucleic.worktrees.objects import quarantined
 from nucleic.worktrees.snapshots import snapshot
 
 
@@ -71,9 +72,19 @@ def _live(caller: Caller, git_dir: str | None) -> list[State]:
 
 
 def _survey(caller: Caller, states: list[State]) -> list[Conflict]:
-    """Of one repository's sessions."""
+    """Of one repository's sessions. What it stores for the trial merges is thrown away."""
+    git_dir = states[0].setup.place.git_dir
+    with (
+        _or_left_out(caller, ", ".join(state.setup.name for state in states)),
+        quarantined(Git.of_repository(git_dir, caller.env)) as git,
+    ):
+        return _compare_all(caller, git, states)
+    return []
+
+
+def _compare_all(caller: Caller, git: Git, states: list[State]) -> list[Conflict]:
     time_ns = time.time_ns()  # A checkpoint that comes meanwhile knows better.
-    seen = _look_at(caller, states)
+    seen = _look_at(caller, git, states)
     found = [
         Conflict(sessions=[s.name, target], files=list(files), with_target=True, repo=s.repo)
         for s in seen
@@ -83,7 +94,7 @@ def _survey(caller: Caller, states: list[State]) -> list[Conflict]:
     for one, other in itertools.combinations(seen, 2):
         ours, theirs, names = one.footprint, other.footprint, [one.name, other.name]
         with _or_left_out(caller, " against ".join(names)):
-            shared = clashes.between(Git.at_root(ours.worktree, caller.env), ours, theirs)
+            shared = clashes.between(git.in_worktree(ours.worktree), ours, theirs)
             if shared is not None:
                 found.append(
                     Conflict(sessions=names, files=shared, with_target=False, repo=one.repo)
@@ -94,20 +105,20 @@ def _survey(caller: Caller, states: list[State]) -> list[Conflict]:
         folder = caller.home.session(own.id)
         if (known := marks.read(folder)) is None or not time_ns < known.time_ns <= time.time_ns():
             with contextlib.suppress(OSError):
-                clashes.publish(folder, own)
                 with_target = own.with_target is not None
                 marks.write(folder, marks.Marks(time_ns, with_target, opponents[own.id]))
     return found
 
 
-def _look_at(caller: Caller, states: list[State]) -> list[_Seen]:
+def _look_at(caller: Caller, repo: Git, states: list[State]) -> list[_Seen]:
     # Read once, so that all stand on one commit even if the branch moves meanwhile.
-    tip_of = cache(partial(history.branch_tip, Git(states[0].setup.place.git_dir, caller.env)))
+    tip_of = cache(partial(history.branch_tip, repo))
     seen = []
     for state in states:
-        git, place = worktree_git(caller, state), state.setup.place
+        git, place = repo.in_worktree(state.setup.place.worktree), state.setup.place
         with _or_left_out(caller, state.setup.name):
-            own = clashes.footprint(git, state, snapshot(git).commit, tip_of(place.target))
+            require_present(state)
+            own = clashes.footprint(git, state, snapshot(git), tip_of(place.target))
             seen.append(_Seen(state.setup.name, place.repo, own))
     return seen
 

@@ -116,10 +116,13 @@ def _unknown(reference: str, near: _Names, known: _Names) -> NucleicError:
 
 
 def _holds(session: Session, folder: Path) -> bool:
+    if session.repo and Path(session.repo).parent == folder and (folder / ".git").is_file():
+        return True  # This is the top folder of a bare layout.
     return any(root and folder.is_relative_to(root) for root in (session.repo, session.worktree))
 
 
 def _urgency(session: Session) -> float:
-    if session.health != "ok" and session.status != "waiting":
+    is_refused = session.merge_refusal is not None and session.status == "idle"
+    if is_refused or (session.health != "ok" and session.status != "waiting"):
         return 0.5
     return _ORDER.index(session.status) if session.status in _ORDER else len(_ORDER)

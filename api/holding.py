@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from nucleic.api.commanding import submit
 from nucleic.api.context import Caller
+from nucleic.api.steering import require_present
 from nucleic.api.waiting import watch
 from nucleic.core.admission import busy, refuse_if_external
 from nucleic.core.commands import Note, Noted
@@ -62,6 +63,7 @@ def require_files(state: State, deed: str) -> None:
             f"nucleic show {name}",
             Exit.REFUSED,
         )
+    require_present(state)
 
 
 def require_rest(state: State, deed: str) -> None:

@@ -3,13 +3,14 @@
 import contextlib
 import os
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from nucleic.api import merge_texts
 from nucleic.api.commanding import new_command_id
 from nucleic.api.context import Caller
 from nucleic.api.merge_checks import Bench
 from nucleic.api.merge_results import Strategy
+from nucleic.api.progress import announced
 from nucleic.core.state import State
 from nucleic.store import repo_config
 from nucleic.store.config import RepoConfig
@@ -19,10 +20,14 @@ from nucleic.worktrees import (
     catching_up,
     checkpoints,
     committing,
+    exclusions,
     history,
+    hooks,
     landing,
     lineage,
+    objects,
     readiness,
+    unresolved,
 )
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
@@ -50,6 +55,7 @@ class Attempt:
     strategy: Strategy
     message: str | None
     had_check: bool  # For an earlier session of the same command.
+    left_out: list[str] = field(default_factory=list)  # Known once its files have been read.
 
     def rehearse(self, tip: str | None) -> Built | None:
         """Builds on `tip`, or else on the target. None: there is nothing new."""
@@ -96,13 +102,17 @@ class Attempt:
                     since = landed or history.base_apart(self.git, place.base_commit, head, tip)
                     onto = ["--onto", self.target, since] if since else [self.target]
                     rebase = shlex.join(["git", "rebase", *onto])
+            if refusal.code == "conflict" or self.strategy != "rebase":
+                unresolved.remember_conflicts(self.git, conflicts)
         check = self.settings.check
         return merge_texts.handover(refusal, self.target, conflicts, check, rebase=rebase)
 
     @property
     def _repo(self) -> Git:
         """Unmarked, so that no later clean-up ends a landing."""
-        return Git(self.state.setup.place.git_dir, self.caller.env)
+        git = Git.of_repository(self.state.setup.place.git_dir, self.caller.env)
+        store = self.git.variables.get("GIT_OBJECT_DIRECTORY")  # A dry run has one of its own.
+        return git.having(GIT_OBJECT_DIRECTORY=store) if store else git
 
     @property
     def _refs(self) -> Refs:
@@ -128,10 +138,18 @@ class Attempt:
                 f"Its own worktree has {self.target} checked out.",
                 f"git -C {shlex.quote(place.worktree)} switch --detach",
             )
-        work = snapshot(self.git)
-        readiness.require_resolved(self.git, work)
-        self._require_only_its_own(work, tip)
-        tree = self._trial(work.commit, tip)
+        name = self.state.setup.name
+        with announced(self.caller, f"{name}: reading its files and trying the merge."):
+            work = snapshot(self.git)
+            readiness.require_resolved(self.git, work, tip)
+            self._require_only_its_own(work, tip)
+            tree = self._trial(work.commit, tip)
+        self.left_out[:] = exclusions.described(work.left_out)
+        if self.left_out:
+            self.caller.notify(
+                f"{name}: these do not land, and stay in its worktree: {', '.join(self.left_out)}. "
+                f"To land one, stage it with: git -C {shlex.quote(place.worktree)} add PATH"
+            )
         readiness.require_submodules_shared(self.git, place.repo, tip, tree or tip)
         if tree is not None:
             self._require_check_known(tip)
@@ -194,22 +212,29 @@ class Attempt:
         start = (head, head) if self.strategy == "rebase" else (tip, tree)
         place = self.state.setup.place
         with (
-            building.scratch_worktree(place, self.git.env, self.queue.scratch, *start) as scratch,
+            announced(self.caller, f"{self.state.setup.name}: building the merged result."),
+            building.scratch_worktree(
+                self.git, place, self.queue.scratch, self.target, *start
+            ) as scratch,
             contextlib.closing(Bench(self.caller, self.state, self.settings, scratch)) as bench,
         ):
+            if hooks.may_run_on_commit(scratch) and self.strategy != "rebase":
+                bench.set_up()  # They may need what it installs, or be installed by it.
+            hooked = hooks.without_post_commit(
+                hooks.with_users_hooks(scratch, place.repo), readiness.admin_dir(scratch) / "hooks"
+            )
             if self.strategy == "rebase":
-                commit = building.replay(scratch, tip, tree, landed, place.base_commit)
+                commit = building.replay(hooked, tip, tree, landed, place.base_commit)
             else:
-                if committing.has_commit_hooks(scratch):
-                    bench.set_up()  # They may need what it installs, or be installed by it.
                 known = (tip, landed, place.base_commit)
                 message = merge_texts.from_commits(self.git, work.head, *known)
                 message = message or self._from_prompts()
                 if self.strategy == "merge":
                     building.add_parent(scratch, head)
                     message = f"Merge: {message}"
-                commit = committing.commit(scratch, self.message or message)
+                commit = committing.commit(hooked, self.message or message)
             bench.check()
+            objects.copy_commit(scratch, self.git, commit, tip)
         return Built(commit, list(readiness.changed_files(self.git, tip, commit)))
 
     def _move_target(self, head: str, tip: str, commit: str) -> None:
@@ -219,7 +244,17 @@ class Attempt:
         checkpoints.point(self.git, {ref: head, where: head})
         note_id = new_command_id()  # So that it is recorded once, whoever settles it.
         self.queue.record(
-            Intent(note_id, self.state.id, place.git_dir, self.target, commit, self.strategy, files)
+            Intent(
+                id=note_id,
+                session=self.state.id,
+                git_dir=place.git_dir,
+                target=self.target,
+                commit=commit,
+                strategy=self.strategy,
+                work_tree=files,
+                previous=tip,
+                checked=bool(self.settings.check),
+            )
         )
         try:
             landing.land(self._repo, self.target, tip, commit, self.lock)
@@ -230,7 +265,8 @@ class Attempt:
             raise
 
     def _committed(self, work: Work) -> contextlib.AbstractContextManager[str]:
-        return committing.leftovers_committed(self.git, work, self.message or self._from_prompts())
+        hooked = hooks.with_users_hooks(self.git, self.state.setup.place.repo)
+        return committing.leftovers_committed(hooked, work, self.message or self._from_prompts())
 
     def _from_prompts(self) -> str:
         folder = self.caller.home.session(self.state.id)

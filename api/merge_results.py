@@ -25,6 +25,7 @@ class MergeResult:
     message: str | None = None
     fix: str | None = None
     exit_code: int = 0
+    left_out: list[str] = field(default_factory=list)  # Files that stay behind in its worktree.
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

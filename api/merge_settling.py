@@ -1,16 +1,23 @@
 """Records a landing in its session's transcript, also one whose `merge` was killed."""
 
+from nucleic.api.commanding import new_command_id
 from nucleic.api.conflicts import refresh_conflict_marks
 from nucleic.api.context import Caller
 from nucleic.api.holding import note, worktree_git
+from nucleic.api.merge_results import MergeResult
 from nucleic.core.errors import NucleicError
-from nucleic.core.events import Landed
-from nucleic.store.home import SessionFolder
+from nucleic.core.events import Landed, MergeRefused, MergeUnblocked
+from nucleic.core.jsonlines import well_formed
+from nucleic.core.state import State
 from nucleic.store.loading import load
-from nucleic.store.merge_queue import Intent, MergeQueue, intent_files, read_intent
+from nucleic.store.merge_queue import MergeQueue, intent_files, read_intent
+from nucleic.worktrees.exclusions import described
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.landing import has_landed
-from nucleic.worktrees.snapshots import snapshot
+from nucleic.worktrees.objects import quarantined
+from nucleic.worktrees.snapshots import Work, snapshot
+
+_ABOUT_THE_WORK = ("conflict", "unresolved", "check_failed", "setup_failed", "commit_failed")
 
 
 def reconcile_landings(caller: Caller) -> None:
@@ -33,23 +40,50 @@ def settle(caller: Caller, queue: MergeQueue, duration_ms: int | None = None) ->
     if (intent := read_intent(queue.intent_file)) is None:
         return False
     folder = caller.home.session(intent.session)
-    repo = Git(intent.git_dir, caller.env)
+    repo = Git.of_repository(intent.git_dir, caller.env)
     is_news = folder.path.is_dir() and has_landed(repo, intent.target, intent.commit)
     if is_news:
+        work = _files_now(caller, load(folder).state)
         event = Landed(
             target=intent.target,
             commit=intent.commit,
             strategy=intent.strategy,
-            has_newer_work=_has_newer_work(caller, folder, intent),
+            has_newer_work=work is None or work.tree != intent.work_tree,
             duration_ms=duration_ms,
+            previous=intent.previous,
+            checked=intent.checked,
+            left_out=described(work.left_out) if work else (),
         )
         note(caller, folder, event, intent.id)
     queue.intent_file.unlink()
     return is_news
 
 
-def _has_newer_work(caller: Caller, folder: SessionFolder, intent: Intent) -> bool:
+def record_outcome(caller: Caller, state: State, result: MergeResult) -> None:
+    """Shows on the session that its work was refused, or that it no longer is."""
+    event: MergeRefused | MergeUnblocked
+    if result.code in _ABOUT_THE_WORK:
+        work = _files_now(caller, state, for_checkpoint=True)
+        event = MergeRefused(
+            target=result.target or "",
+            code=result.code,
+            message=well_formed(result.message or ""),
+            output=result.output or "",
+            tree=work.tree if work else None,
+        )
+    elif result.outcome == "up_to_date" and state.refused_merge is not None:
+        event = MergeUnblocked()
+    else:
+        return
     try:
-        return snapshot(worktree_git(caller, load(folder).state)).tree != intent.work_tree
+        note(caller, caller.home.session(state.id), event, new_command_id())
+    except NucleicError as error:
+        caller.notify(f"The outcome of this merge could not be recorded: {error}")
+
+
+def _files_now(caller: Caller, state: State, *, for_checkpoint: bool = False) -> Work | None:
+    try:
+        with quarantined(worktree_git(caller, state)) as git:
+            return snapshot(git, for_checkpoint=for_checkpoint)
     except NucleicError:
-        return True
+        return None

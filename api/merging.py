@@ -1,5 +1,6 @@
 """The merge queue: lands sessions one at a time."""
 
+import contextlib
 import shlex
 import time
 from collections.abc import Callable, Sequence
@@ -13,7 +14,7 @@ from nucleic.api.holding import held, require_own_worktree, require_rest
 from nucleic.api.merge_attempt import Attempt
 from nucleic.api.merge_checks import marked
 from nucleic.api.merge_results import MergeResult, Outcome, Strategy
-from nucleic.api.merge_settling import settle
+from nucleic.api.merge_settling import record_outcome, settle
 from nucleic.api.outcome_log import log_merge
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.events import Place
@@ -25,6 +26,7 @@ from nucleic.store.merge_queue import MergeQueue
 from nucleic.store.repo_config import settings_for
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.landing import StillLanding
+from nucleic.worktrees.objects import quarantined, writing
 from nucleic.worktrees.refusals import Refusal
 
 # The refusals that an agent can do something about.
@@ -51,11 +53,13 @@ def merge(
     on_result: Callable[[MergeResult], None],
 ) -> list[MergeResult]:
     _check_wish(wish)
-    run, results = _Run(caller, wish), []
-    for folder in dict.fromkeys(folders):
-        results.append(run.merge(folder))
-        log_merge(folder, results[-1])
-        on_result(results[-1])
+    results = []
+    with contextlib.ExitStack() as at_end:
+        run = _Run(caller, wish, at_end)
+        for folder in dict.fromkeys(folders):
+            results.append(run.merge(folder))
+            log_merge(folder, results[-1])
+            on_result(results[-1])
     for git_dir in run.changed_repositories:
         refresh_conflict_marks(caller, git_dir)
     return results
@@ -67,8 +71,9 @@ def check_message(message: str | None) -> None:
 
 
 class _Run:
-    def __init__(self, caller: Caller, wish: Wish) -> None:
-        self._caller, self._wish = caller, wish
+    def __init__(self, caller: Caller, wish: Wish, at_end: contextlib.ExitStack) -> None:
+        self._caller, self._wish, self._at_end = caller, wish, at_end
+        self._dry_run_stores: dict[str, Git] = {}
         self.changed_repositories: set[str] = set()
         self._checked: set[str] = set()  # The checkouts that have had a check so far.
         # Where each target would stand by now, so that a dry run is a queue too.
@@ -122,24 +127,48 @@ class _Run:
                 settings=settings,
                 queue=queue,
                 lock=lock,
-                git=Git.at_root(state.setup.place.worktree, env),
+                git=self._git(state.setup.place, env),
                 target=blank.target,
                 strategy=wish.strategy,
                 message=wish.message,
                 had_check=place.repo in self._checked,
             )
-            try:
-                return (self._rehearse if wish.dry_run else self._land)(attempt, blank)
-            except Refusal as refusal:
-                if refusal.code not in _FIXABLE:
-                    raise
-                again = self._command(state, blank.target)
-                if not wish.fix:
-                    fix = refusal.fix.replace("with --fix", f"with: {again} --fix")
-                    return replace(_failed(blank, refusal), fix=fix)
-                steering.send(caller, folder, attempt.prepare_handover(refusal), "queue", None)
-                fix = f"nucleic wait {blank.name} && {again}"
-                return replace(_failed(blank, refusal), handed_over=True, fix=fix)
+            result, prompt = self._try(attempt, blank)
+            if not wish.dry_run:
+                record_outcome(caller, state, result)
+                if result.outcome == "conflict":
+                    self.changed_repositories.add(queue.git_dir)  # So that `ls` marks it.
+            if prompt is not None:
+                steering.send(caller, folder, prompt, "queue", None)
+            return replace(result, left_out=attempt.left_out)
+
+    def _git(self, place: Place, env: dict[str, str]) -> Git:
+        """A dry run keeps its objects out of the repository, and throws them away at its end."""
+        git = Git.at_root(place.worktree, env)
+        if not self._wish.dry_run:
+            return git
+        if place.git_dir not in self._dry_run_stores:
+            store = self._at_end.enter_context(quarantined(git, with_lfs=False))
+            self._dry_run_stores[place.git_dir] = store
+        return replace(self._dry_run_stores[place.git_dir], env=env).in_worktree(place.worktree)
+
+    def _try(self, attempt: Attempt, blank: MergeResult) -> tuple[MergeResult, str | None]:
+        """The result, and with `--fix` the prompt that hands a refusal to the agent."""
+        try:
+            if self._wish.dry_run:
+                return self._rehearse(attempt, blank), None
+            with writing(attempt.queue.git_dir):
+                return self._land(attempt, blank), None
+        except Refusal as refusal:
+            failed = _failed(blank, refusal)
+            if refusal.code not in _FIXABLE:
+                return failed, None
+            again = self._command(attempt.state, attempt.target)
+            if not self._wish.fix:
+                fix = refusal.fix.replace("with --fix", f"with: {again} --fix")
+                return replace(failed, fix=fix), None
+            fix = f"nucleic wait {blank.name} && {again}"
+            return replace(failed, handed_over=True, fix=fix), attempt.prepare_handover(refusal)
 
     def _rehearse(self, attempt: Attempt, blank: MergeResult) -> MergeResult:
         key = (attempt.queue.key, attempt.target)

@@ -19,7 +19,8 @@ def _verdict(caller: Caller, orphan: Orphan) -> Verdict:
     if orphan.kind == "half_removed":
         return warning(orphan.message, f"nucleic rm {orphan.session}")
     if orphan.kind == "missing":
-        fix = f"put the folder back; or, if it is gone for good: nucleic rm --force {orphan.name}"
+        name = orphan.name
+        fix = f"rebuild it with: nucleic resume {name}; or remove it: nucleic rm --force {name}"
         return warning(orphan.message, fix)
     git, path = Git.at_root(orphan.path, caller.env), shlex.quote(orphan.path)
     try:

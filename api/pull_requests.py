@@ -17,7 +17,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.state import State
 from nucleic.processes import children
 from nucleic.store.home import SessionFolder
-from nucleic.worktrees import history, pushing, readiness
+from nucleic.worktrees import exclusions, history, hooks, pushing, readiness
 from nucleic.worktrees.committing import leftovers_committed
 from nucleic.worktrees.git import Git, complaint, without_repository
 from nucleic.worktrees.refs import Refs
@@ -37,10 +37,13 @@ def pull_request(
         require_rest(state, "pushed")
         git, place, name = worktree_git(caller, state), state.setup.place, state.setup.name
         remote, work = pushing.remote_for(git, place), _take_work(git, state, folder)
+        if left_out := ", ".join(exclusions.described(work.left_out)):
+            caller.notify(f"These are not pushed, and stay in its worktree: {left_out}.")
         asked = message or merge_texts.from_prompts(folder, name)
         try:
-            with leftovers_committed(git, work, asked) as head:
-                pushing.push(git, Refs(state.id), remote, place.branch, head)
+            hooked = hooks.with_users_hooks(git, place.repo)
+            with leftovers_committed(hooked, work, asked) as head:
+                pushing.push(hooked, Refs(state.id), remote, place.branch, head)
         except Refusal as refusal:
             text = f"{refusal.message}\n{refusal.output}".strip()
             raise Refusal(refusal.code, text, refusal.fix) from None
@@ -64,8 +67,8 @@ def _take_work(git: Git, state: State, folder: SessionFolder) -> Work:
     place, refs = state.setup.place, Refs(state.id)
     readiness.require_no_operation(git)
     work = snapshot(git)
-    readiness.require_resolved(git, work)
     start = history.starting_point(git, refs, place, work.commit)
+    readiness.require_resolved(git, work, start)
     readiness.require_submodules_shared(git, place.repo, start, work.tree)
     readiness.require_ignored_left_out(git, folder.ignored, start, work, with_commits=True)
     is_first = git.query("rev-parse", "--verify", "--quiet", refs.pushed) is None

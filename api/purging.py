@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from nucleic.api.context import Caller
 from nucleic.api.measuring import keeping_counts
+from nucleic.api.progress import announced
 from nucleic.api.removal_results import Removal
 from nucleic.approvals import ledger, rulebook
 from nucleic.core.errors import NucleicError
@@ -36,7 +37,9 @@ def purge(caller: Caller, folder: SessionFolder, removal: Removal) -> Removal:
     ledger.catch_up(caller.home, folder)
     place = load(folder).state.setup.place
     if removal.rescue_ref and not removal.unlanded and os.path.isdir(place.git_dir):
-        disposal.delete_refs(disposal.repository_git(place, caller.env), Refs(folder.id))
+        git = disposal.repository_git(place, caller.env)
+        with announced(caller, f"{removal.name}: deleting its checkpoints."):
+            disposal.release(git, Refs(folder.id), place.git_dir)
         removal = replace(removal, rescue_ref=None, restore=None)
     _delete_record(caller.home, folder)
     return replace(removal, purged=True)

@@ -1,11 +1,12 @@
 """Reads what one session has stored. None of it needs the service."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 
 from nucleic.api import marking
 from nucleic.api.context import Caller
-from nucleic.core.events import Message, PromptQueued, ToolStarted
+from nucleic.core.events import MergeRefused, Message, PromptQueued, ToolStarted
 from nucleic.core.info import Session
 from nucleic.core.limits import PREVIEW_CHARS_MAX
 from nucleic.core.records import Record
@@ -19,6 +20,8 @@ from nucleic.store.transcript import Damaged, Reader, record_at, whole
 def session_in_full(caller: Caller, folder: SessionFolder) -> Session:
     """With the whole of the texts that a listing cuts."""
     session = marking.one_marked(caller.home, listing.session(caller.home, folder))
+    if session.merge_refusal is not None:
+        session = replace(session, merge_output=_merge_output(folder))
     if max(len(session.prompt or ""), len(session.last_message or "")) < PREVIEW_CHARS_MAX:
         return session
     try:
@@ -55,6 +58,14 @@ def reply(folder: SessionFolder) -> str | None:
                 messages.clear()
     said = (whole(folder, record).event for record in messages)
     return "\n\n".join(event.text for event in said if isinstance(event, Message)) or None
+
+
+def _merge_output(folder: SessionFolder) -> str | None:
+    with contextlib.suppress(Damaged):
+        if (refused := load(folder).state.refused_merge) is not None:
+            event = record_at(folder, refused.seq).event
+            return (event.output or None) if isinstance(event, MergeRefused) else None
+    return None
 
 
 def _text(folder: SessionFolder, preview: Preview | None) -> str | None:

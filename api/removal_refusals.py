@@ -32,7 +32,7 @@ def unchecked(name: str, error: NucleicError | OSError) -> NucleicError:
 
 
 def absent(name: str, worktree: str) -> NucleicError:
-    fix = f"put the folder back; or, if it is gone for good: nucleic rm --force {name}"
+    fix = f"rebuild it with: nucleic resume {name}; or go on without it: nucleic rm --force {name}"
     return _refusal(
         "worktree_missing", name, f"its worktree {worktree} is not there to check.", fix
     )

@@ -1,7 +1,7 @@
-"""What `remove` returns."""
+"""What `remove`, `prune` and `repair` return."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +15,37 @@ class Removal:
     restore: str | None = None  # A shell command that brings the work back.
     kept_worktree: str | None = None  # It could not be checked, so it stays as an orphan.
     kept_branch: str | None = None
+    cancelled_prompts: list[str] = field(default_factory=list)  # They were queued, and never ran.
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pruned:
+    """What one removed session holds, or held, in its repository and in `rescued/`."""
+
+    id: str
+    name: str | None  # None for a session that was purged.
+    repo: str
+    removed_at: str | None
+    bytes: int
+    outcome: Literal["freed", "would_free", "kept"]  # It is kept if its work is nowhere else.
+    bytes_freed: int = 0  # The rest is packed or shared, and is left for `git gc`.
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repair:
+    """What now follows a repository to its new place."""
+
+    repo: str
+    moved_from: list[str]
+    sessions: list[str]  # Their names.
+    rules: int
+    trusted: bool  # Its `.nucleic.toml` was trusted at the old place, and is unchanged.
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

@@ -15,10 +15,11 @@ from nucleic.api.guard import refusal, refuse_inside_agent, surrounding_session
 from nucleic.api.holding import held, note, require_rest
 from nucleic.api.merge_settling import reconcile_landings
 from nucleic.api.outcome_log import log_refused_removal
+from nucleic.api.progress import announced
 from nucleic.api.removal_results import Removal
 from nucleic.core.errors import NucleicError
-from nucleic.core.events import ScriptOutput, SessionArchived
-from nucleic.core.info import Session
+from nucleic.core.events import PromptQueued, PromptsCancelled, ScriptOutput, SessionArchived
+from nucleic.core.info import LACKS_FILES, Session
 from nucleic.core.state import State
 from nucleic.processes import tree
 from nucleic.processes.scripts import run_script
@@ -27,8 +28,9 @@ from nucleic.store.files import sync_folder
 from nucleic.store.home import SessionFolder
 from nucleic.store.loading import load
 from nucleic.store.runtime import Runtime, agent_marker
+from nucleic.store.transcript import record_at
 from nucleic.workers.launching import script_variables
-from nucleic.worktrees import creation, disposal, history, rescue, stakes
+from nucleic.worktrees import creation, disposal, history, objects, rescue, stakes
 from nucleic.worktrees.git import without_repository
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.stakes import Stakes
@@ -64,10 +66,14 @@ def landed(caller: Caller) -> list[Session]:
         folder = caller.home.session(session.id)
         if session.status == "archived":
             found += [session] if folder.removing.exists() else []
-        elif session.health == "ok" and not session.busy and session.status != "waiting":
+        elif (
+            session.health in ("ok", *LACKS_FILES)
+            and not session.busy
+            and session.status != "waiting"
+        ):
             try:
                 remover = _Remover(caller, folder, load(folder).state, force=False)
-                found += [session] if remover.has_landed(remover.survey()) else []
+                found += [session] if remover.has_landed() else []
             except (NucleicError, OSError) as error:
                 cause = removal_refusals.cause_of(error)
                 caller.notify(f"{session.name} is kept, because it cannot be checked: {cause}")
@@ -110,6 +116,7 @@ class _Remover:
         self._git = disposal.repository_git(self._place, caller.env)
         self._unlanded = state.archived.unlanded if state.archived else ()
         self._was_absent = False
+        self._cancelled: list[str] = []
         self._rescued = caller.home.rescued / state.id
         self._has_worktree = not self._place.in_place and state.admin_dir is not None
 
@@ -119,21 +126,35 @@ class _Remover:
         elif self._folder.removing.exists() and self._is_untouched():
             self._archive(self._rescue_latecomers(self._state.archived))
         described = self._described()
-        return self._delete(described) if self._folder.removing.exists() else described
+        if not self._folder.removing.exists():
+            return described
+        with announced(self._caller, f"{self._name}: deleting its worktree."):
+            return self._delete(described)
 
-    def survey(self) -> Stakes | None:
+    def has_landed(self) -> bool:
+        if not self._has_worktree:
+            return False
+        with objects.quarantined(self._git) as git:
+            found = stakes.survey(git, self._refs, self._place, self._folder.ignored)
+            return stakes.has_landed(git, self._refs, self._place, found)
+
+    def _survey(self, *, keeps_objects: bool) -> Stakes | None:
         if not self._has_worktree:
             return None
-        return stakes.survey(self._git, self._refs, self._place, self._folder.ignored)
-
-    def has_landed(self, found: Stakes | None) -> bool:
-        return found is not None and stakes.has_landed(self._git, self._refs, self._place, found)
+        with (
+            announced(self._caller, f"{self._name}: looking for work that would be lost."),
+            contextlib.nullcontext(self._git)
+            if keeps_objects
+            else objects.quarantined(self._git) as git,
+        ):
+            return stakes.survey(git, self._refs, self._place, self._folder.ignored)
 
     def _stop(self, *, only_landed: bool) -> SessionArchived:
         if only_landed or (self._state.background and not self._force):
             require_rest(self._state, "removed")
-        found = self._look()
-        if only_landed and not self.has_landed(found):
+        if not self._force:
+            self._look(keeps_objects=False)  # It refuses before the session is disturbed.
+        if only_landed and not self.has_landed():
             raise removal_refusals.not_landed(self._name)
         stop(self._caller, self._folder, self._name)
         self._state = load(self._folder).state
@@ -144,6 +165,10 @@ class _Remover:
         if script and self._has_worktree and os.path.isdir(self._place.worktree):
             self._tear_down(script)
             event = self._rescue_latecomers(event)
+        if queued := tuple(prompt.seq for prompt in self._state.queue):
+            cancelled = PromptsCancelled(prompts=queued, reason="the session was removed")
+            note(self._caller, self._folder, cancelled)
+            self._cancelled = _texts(self._folder, queued)
         return event
 
     def _rescue_latecomers(self, event: SessionArchived) -> SessionArchived:
@@ -154,10 +179,10 @@ class _Remover:
             return event.model_copy(update={"keeps_worktree": True})
         return self._rescue(found)
 
-    def _look(self) -> Stakes | None:
+    def _look(self, *, keeps_objects: bool = True) -> Stakes | None:
         """None where there is no worktree of its own, or, when forced, none that git can read."""
         try:
-            found = self.survey()
+            found = self._survey(keeps_objects=keeps_objects)
         except (NucleicError, OSError) as error:
             if self._force:
                 cause = removal_refusals.cause_of(error)
@@ -230,7 +255,7 @@ class _Remover:
         if has_repository and not place.in_place and history.branch_tip(git, place.branch):
             kept = replace(kept, kept_branch=place.branch)
         if has_repository and not self._has_worktree:
-            disposal.delete_refs(git, refs)
+            disposal.release(git, refs, place.git_dir)
         runtime = Runtime.of(self._caller.home, self._caller.env)
         runtime.environment_file(self._state.id).unlink(missing_ok=True)
         self._folder.removing.unlink()
@@ -255,4 +280,12 @@ class _Remover:
             rescue_ref=archived.rescue_ref,
             rescue_folder=archived.rescue_folder,
             restore=command if archived.rescue_ref else None,
+            cancelled_prompts=self._cancelled,
         )
+
+
+def _texts(folder: SessionFolder, prompts: tuple[int, ...]) -> list[str]:
+    events = (record_at(folder, seq).event for seq in prompts)
+    return [
+        each.text for each in events if isinstance(each, PromptQueued) and each.origin == "user"
+    ]

@@ -1,19 +1,20 @@
 """What a session changed. It takes no lock, so it works while the agent does."""
 
 import contextlib
-import os
 from collections.abc import Mapping
 
 from nucleic.api.context import Caller
 from nucleic.api.holding import require_files, worktree_git
 from nucleic.api.review_results import Diff, FileChange
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.core.state import State
+from nucleic.core.state import Landing, State
 from nucleic.store.home import SessionFolder
 from nucleic.store.loading import load
-from nucleic.worktrees import checkpoints, history, patches
+from nucleic.worktrees import checkpoints, comparing, disposal, exclusions, history, patches
 from nucleic.worktrees.git import Git
+from nucleic.worktrees.objects import quarantined
 from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.refusals import named
 from nucleic.worktrees.snapshots import snapshot
 
 _OFF, _ON = ("false", "no", "off", "0", ""), ("true", "yes", "on", "1")
@@ -29,21 +30,20 @@ def diff(
     binary: bool,
 ) -> Diff:
     state = load(folder).state
-    git = _git(caller, state)
-    if other is not None:
-        old, new = _both(caller, state, load(other).state, turn)
-    elif turn is not None:
-        old, new = _turn(caller, state, turn)
-    else:
-        new = _files(caller, state)
-        old = history.starting_point(git, Refs(state.id), state.setup.place, new)
-    files = [FileChange(**vars(change)) for change in patches.changes(git, old, new)]
-    return Diff(
-        files=files,
-        lines_added=sum(file.lines_added or 0 for file in files),
-        lines_removed=sum(file.lines_removed or 0 for file in files),
-        patch=patches.patch(git, old, new, binary=binary) if patch else None,
-    )
+    with quarantined(_git(caller, state)) as git:
+        if other is not None:
+            old, new = _both(caller, git, state, load(other).state, turn)
+        elif turn is not None:
+            old, new = _turn(caller, git, state, turn)
+        else:
+            old, new = _work(caller, git, state)
+        files = [FileChange(**vars(change)) for change in patches.changes(git, old, new)]
+        return Diff(
+            files=files,
+            lines_added=sum(file.lines_added or 0 for file in files),
+            lines_removed=sum(file.lines_removed or 0 for file in files),
+            patch=patches.patch(git, old, new, binary=binary) if patch else None,
+        )
 
 
 def pager(caller: Caller, folder: SessionFolder) -> str | None:
@@ -86,22 +86,45 @@ def checkpoint_of(git: Git, state: State, turn: int) -> str:
 
 
 def _git(caller: Caller, state: State) -> Git:
-    place = state.setup.place
     if state.archived:
-        return Git(place.repo if os.path.isdir(place.repo) else place.git_dir, caller.env)
+        return disposal.repository_git(state.setup.place, caller.env)
     require_files(state, "compared")
     return worktree_git(caller, state)
 
 
-def _files(caller: Caller, state: State) -> str:
-    git, rescue = _git(caller, state), state.archived and state.archived.rescue_ref
-    if rescue and (commit := checkpoints.find(git, rescue)):
+def _work(caller: Caller, git: Git, state: State) -> tuple[str, str]:
+    """What has not landed. For a removed session with nothing of that kind, what it landed."""
+    place, archived = state.setup.place, state.archived
+    if archived and state.landings and not (archived.unlanded and _rescued(git, state)):
+        return comparing.combined(git, [(_before(each), each.commit) for each in state.landings])
+    new = _files(caller, git, state)
+    old = history.starting_point(git, Refs(state.id), place, new)
+    if archived and state.changes.files_changed and not patches.entries(git, old, new):
+        return place.base_commit, new  # It was merged with git itself.
+    return old, new
+
+
+def _before(landing: Landing) -> str:
+    return landing.previous or f"{landing.commit}^"
+
+
+def _rescued(git: Git, state: State) -> str | None:
+    rescue = state.archived and state.archived.rescue_ref
+    return checkpoints.find(git, rescue) if rescue else None
+
+
+def _files(caller: Caller, git: Git, state: State, *, for_checkpoint: bool = False) -> str:
+    if (commit := _rescued(git, state)) is not None:
         return commit
     require_files(state, "compared")
-    return snapshot(git).commit
+    work = snapshot(git.in_worktree(state.setup.place.worktree), for_checkpoint=for_checkpoint)
+    if work.left_out:
+        left_out = ", ".join(exclusions.described(work.left_out))
+        caller.notify(f"The diff leaves out these files of {state.setup.name}: {left_out}.")
+    return work.commit
 
 
-def _both(caller: Caller, one: State, other: State, turn: int | None) -> tuple[str, str]:
+def _both(caller: Caller, git: Git, one: State, other: State, turn: int | None) -> tuple[str, str]:
     if turn is not None:
         raise NucleicError(
             "usage",
@@ -115,16 +138,36 @@ def _both(caller: Caller, one: State, other: State, turn: int | None) -> tuple[s
             f"{one.setup.name} and {other.setup.name} work in different repositories.",
             "compare two sessions of one repository",
         )
-    return _files(caller, one), _files(caller, other)
+    ours, theirs = _files(caller, git, one), _files(caller, git, other)
+    our_start, their_start = _origin(git, one, ours), _origin(git, other, theirs)
+    if our_start == their_start:
+        return ours, theirs
+    # The older work is moved onto the newer start, so the target's own commits cancel out.
+    if history.is_ancestor(git, their_start, our_start):
+        theirs, mixed = comparing.transplant(git, their_start, theirs, our_start)
+    else:
+        ours, mixed = comparing.transplant(git, our_start, ours, their_start)
+    if mixed:
+        caller.notify(
+            "The two began at different commits, and the target has changed the same lines "
+            f"in between. Its changes show in: {named(mixed)}."
+        )
+    return ours, theirs
 
 
-def _turn(caller: Caller, state: State, turn: int) -> tuple[str, str]:
-    git, refs = _git(caller, state), Refs(state.id)
+def _origin(git: Git, state: State, files: str) -> str:
+    """What all of a session's work is new against, including any work that has landed."""
+    tip = git.query("rev-parse", "--verify", _before(state.landings[0])) if state.landings else None
+    return history.starting_point(git, Refs(state.id), state.setup.place, files, tip)
+
+
+def _turn(caller: Caller, git: Git, state: State, turn: int) -> tuple[str, str]:
+    refs = Refs(state.id)
     # Read first: if the turn's checkpoint comes between the two, it is then found.
     latest = checkpoints.find(git, refs.latest)
     commit = checkpoints.find(git, refs.turn(turn))
     if turn == state.turns and commit is None:  # It still runs, or was killed.
-        new = _files(caller, state)
+        new = _files(caller, git, state, for_checkpoint=True)
         return latest or state.setup.place.base_commit, new
     commit = commit or checkpoint_of(git, state, turn)
     return f"{commit}^", commit

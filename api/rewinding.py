@@ -10,7 +10,7 @@ from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.events import Rewound
 from nucleic.core.state import State
 from nucleic.store.home import SessionFolder
-from nucleic.worktrees import checkpoints, clashes, history, patches, restoring
+from nucleic.worktrees import checkpoints, clashes, exclusions, history, patches, restoring
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.snapshots import Work, snapshot
@@ -25,8 +25,8 @@ def rewind(caller: Caller, folder: SessionFolder, turn: int | None) -> Rewind:
         require_rest(state, "rewound")
         git, refs = worktree_git(caller, state), Refs(state.id)
         wanted = _before_rewind(git, state) if turn is None else checkpoint_of(git, state, turn)
-        work = snapshot(git)
-        plan = restoring.plan(git, work.tree, wanted)
+        work = snapshot(git, for_checkpoint=True)
+        plan = restoring.plan(git, work, wanted)
         if plan.files:
             _require_same_footing(git, state, work, wanted)
         _require_room(state, plan)
@@ -80,8 +80,8 @@ def _require_room(state: State, plan: restoring.Plan) -> None:
     if plan.in_the_way:
         raise NucleicError(
             "ignored_in_the_way",
-            f"{state.setup.name} was not rewound, because that would overwrite files that git "
-            f"ignores and has no copy of: {_some(plan.in_the_way)}",
+            f"{state.setup.name} was not rewound, because that would overwrite ignored or very "
+            f"large files that git has no copy of: {_some(plan.in_the_way)}",
             f"move them out of the way in {state.setup.place.worktree}",
             Exit.REFUSED,
         )
@@ -101,13 +101,14 @@ def _secure(git: Git, state: State, work: Work, wanted: str, turn: int | None) -
 
 def _record(caller: Caller, state: State, wanted: str, turn: int | None) -> None:
     git, refs = worktree_git(caller, state), Refs(state.id)
-    work = snapshot(git)
+    work = snapshot(git, for_checkpoint=True)
     checkpoints.keep(git, refs, work, None)
     start = history.starting_point(git, refs, state.setup.place, work.commit)
     totals = history.totals(git, start, work.tree)
-    note(caller, caller.home.session(state.id), Rewound(turn=turn, **vars(totals)))
+    rewound = Rewound(turn=turn, left_out=exclusions.described(work.left_out), **vars(totals))
+    note(caller, caller.home.session(state.id), rewound)
     git.run("update-ref", "-d", refs.rewinding(state.turns))
-    clashes.refresh_own(git, caller.home, state, work.commit)
+    clashes.refresh_own(git, caller.home, state, work)
     if left := [entry.path for entry in patches.entries(git, wanted, work.tree)]:
         caller.notify(
             "These were left as they are, being submodules or ignored until now, and count as "

@@ -12,6 +12,7 @@ from nucleic.api.configuration import checked_config
 from nucleic.api.context import Caller
 from nucleic.api.environment import save_environment
 from nucleic.api.login_probing import is_logged_in
+from nucleic.api.trusting import checkout_at
 from nucleic.api.waiting import watch
 from nucleic.core import names
 from nucleic.core.admission import check_prompt
@@ -155,9 +156,14 @@ def _start_folder(wish: Wish) -> Path:
 
 
 def _place(caller: Caller, git: Git, wish: Wish) -> tuple[Place, Scripts]:
-    checkout = repository.find_checkout(Path(git.cwd), caller.env)
+    checkout, repo = checkout_at(caller, git.cwd)
     git.check_version()
-    repo = repository.users_checkout(checkout, caller.home.worktrees, caller.env)
+    if checkout.is_bare and not wish.worktree:
+        raise NucleicError(
+            "no_repository",
+            f"No session was started, because {checkout.root} is bare and has no files to work on.",
+            "leave out --no-worktree, or cd to one of its worktrees",
+        )
     settings = settings_for(caller.home, repo)
     base = repository.resolve_base(git, (wish.base or settings.base) if wish.worktree else None)
     place = Place(

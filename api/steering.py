@@ -14,9 +14,12 @@ from nucleic.core.events import Delivery
 from nucleic.core.info import Session
 from nucleic.core.jsonlines import well_formed
 from nucleic.core.spending import Budget
+from nucleic.core.state import State
+from nucleic.core.status import describe
 from nucleic.store import listing
 from nucleic.store.home import SessionFolder
 from nucleic.store.loading import load
+from nucleic.store.missing import missing_files
 from nucleic.store.runtime import Runtime
 
 
@@ -25,6 +28,9 @@ def send(
 ) -> Session:
     text = well_formed(text)
     check_prompt(text)
+    state = load(folder).state
+    if (command_id or caller.command_id) not in state.commands:  # A retry was accepted already.
+        require_present(state)
     bring_environment(caller, folder)
     return submit_to_worker(caller, folder, Send(text=text, delivery=delivery), command_id)
 
@@ -51,6 +57,11 @@ def resume(caller: Caller, folder: SessionFolder, budget: Budget, for_today: Bud
 def kill(caller: Caller, folder: SessionFolder) -> Session:
     submit(caller, folder.id, Kill())
     return listing.session(caller.home, folder)
+
+
+def require_present(state: State) -> None:
+    if (missing := missing_files(describe(state), state.admin_dir)) is not None:
+        raise missing
 
 
 def submit_to_worker(

@@ -1,5 +1,6 @@
 """Shows a repository's `.nucleic.toml`, and records that the user accepts that content."""
 
+import functools
 import os
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from nucleic.api.results import RepoSettings
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.store import repo_config
 from nucleic.store.repo_config import RepoFile
-from nucleic.worktrees.repository import find_checkout, users_checkout
+from nucleic.worktrees.repository import Checkout, find_checkout, users_checkout
 
 
 def repo_settings(caller: Caller, repo: str | os.PathLike[str] | None) -> RepoSettings | None:
@@ -38,9 +39,15 @@ def trust(caller: Caller, shown: RepoSettings) -> RepoSettings:
     return _described(caller, file)
 
 
+def checkout_at(caller: Caller, folder: str | os.PathLike[str] | None) -> tuple[Checkout, str]:
+    """The checkout that holds the folder, and the one whose settings apply there."""
+    checkout = find_checkout(Path(folder or ".").expanduser().absolute(), caller.env)
+    has_settings = functools.partial(repo_config.has_settings, caller.home)
+    return checkout, users_checkout(checkout, caller.home.worktrees, caller.env, has_settings)
+
+
 def _file(caller: Caller, repo: str | os.PathLike[str] | None) -> RepoFile | None:
-    checkout = find_checkout(Path(repo or ".").expanduser().absolute(), caller.env)
-    return repo_config.read_repo_file(users_checkout(checkout, caller.home.worktrees, caller.env))
+    return repo_config.read_repo_file(checkout_at(caller, repo)[1])
 
 
 def _described(caller: Caller, file: RepoFile) -> RepoSettings:

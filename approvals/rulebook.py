@@ -68,6 +68,21 @@ def remove_rules(home: Home, ids: Sequence[str]) -> list[Rule]:
     return [rule for rule in rules if rule.id in ids]
 
 
+def move_rules(home: Home, old_repo: str, new_repo: str) -> int:
+    """Gives a repository's rules to its new place, and returns how many there were."""
+    if not any(_is_for(rule, old_repo) for rule in read_rules(home)):
+        return 0
+    with _editing(home) as (rules, tables):
+        moved = [index for index, rule in enumerate(rules) if _is_for(rule, old_repo)]
+        for index in moved:
+            tables[index]["repo"] = new_repo
+    return len(moved)
+
+
+def _is_for(rule: Rule, repo: str) -> bool:
+    return rule.repo is not None and rule.applies_to(repo, rule.session)
+
+
 @contextlib.contextmanager
 def _editing(home: Home) -> Iterator[tuple[list[Rule], Any]]:
     import tomlkit  # Late, since workers only read.

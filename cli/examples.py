@@ -60,6 +60,8 @@ EXAMPLES = {
     "gateway": ("nucleic gateway --scope view",),
     "service": ("nucleic service install", "nucleic service restart"),
     "doctor": ("nucleic doctor",),
+    "prune": ("nucleic prune --dry-run", "nucleic prune --older-than 30"),
+    "repair": ("nucleic repair ~/code/renamed",),
     "notify": ("nucleic notify",),
     "completion": (
         'eval "$(nucleic completion bash)"   # in ~/.bashrc',

@@ -58,6 +58,8 @@ SECTIONS = {
     "Maintain": {
         "service": "service",
         "doctor": "doctor",
+        "prune": "maintenance",
+        "repair": "maintenance",
         "notify": "doctor",
         "completion": "completion",
     },

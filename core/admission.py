@@ -24,6 +24,8 @@ from nucleic.core.spending import Excess
 from nucleic.core.state import Pending, State
 from nucleic.core.status import status_of
 
+_OF_REMOVAL = (e.PromptsCancelled, e.SessionArchived)
+
 
 def admit(state: State, command_id: str, command: Command) -> e.Event | None:
     """None when there is nothing to record: it is a retry, or it is so already."""
@@ -44,7 +46,7 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
                 raise busy(state, "opened")
             return command.event.model_copy(update={"command_id": command_id})
         case Note():
-            if isinstance(command.event, e.SessionArchived) and not state.stopped:
+            if isinstance(command.event, _OF_REMOVAL) and not state.stopped:
                 raise NucleicError(
                     "session_busy",
                     f"{state.setup.name} was not removed, because it was resumed meanwhile.",

@@ -11,10 +11,15 @@ from nucleic.core.events import (
     Delivery,
     ExternalRequested,
     Landed,
+    MergeRefused,
+    MergeUnblocked,
+    PromptsCancelled,
+    RepositoryMoved,
     Rewound,
     ScriptOutput,
     SessionArchived,
     SessionStarted,
+    WorktreeRebuilt,
 )
 from nucleic.core.model import Model
 from nucleic.core.risk import Mode, OnAsk
@@ -71,7 +76,17 @@ class Configure(Command):
     capture: bool | None = None
 
 
-Noted = Landed | Rewound | ScriptOutput | SessionArchived
+Noted = (
+    Landed
+    | Rewound
+    | ScriptOutput
+    | SessionArchived
+    | MergeRefused
+    | MergeUnblocked
+    | PromptsCancelled
+    | RepositoryMoved
+    | WorktreeRebuilt
+)
 
 
 class Note(Command):

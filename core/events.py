@@ -97,6 +97,21 @@ class WorktreeReady(Event):
     admin_dir: str  # Git's own folder for this worktree.
 
 
+class WorktreeRebuilt(Commanded):
+    """Its folder had been deleted, and was made again from its branch and last checkpoint."""
+
+    kind: Literal["worktree_rebuilt"] = "worktree_rebuilt"
+    admin_dir: str
+
+
+class RepositoryMoved(Commanded):
+    """`place` replaces the one that the session started with."""
+
+    kind: Literal["repository_moved"] = "repository_moved"
+    place: Place
+    admin_dir: str | None = None
+
+
 class SessionWoken(Event):
     """Dates the work that follows to this boot, so that a reboot is told from a crash."""
 
@@ -158,12 +173,14 @@ class Changes(Model):
     files_changed: int | None = None
     lines_added: int | None = None
     lines_removed: int | None = None
+    left_out: tuple[str, ...] = ()  # Files in the worktree that the counts and checkpoints lack.
 
 
 class Checkpoint(Changes, Event):
     kind: Literal["checkpoint"] = "checkpoint"
     turn: int
     commit: str | None = None  # None: it could not be taken.
+    tree: str | None = None
 
 
 class Rewound(Changes, Commanded):
@@ -178,6 +195,26 @@ class Landed(Commanded):
     strategy: str
     has_newer_work: bool = False  # The files had changed again by the time this was recorded.
     duration_ms: int | None = None  # None: the merge was cut off, and a later command recorded it.
+    previous: str | None = None  # The commit that the target was at before.
+    checked: bool | None = None  # Whether a check ran on the result.
+    left_out: tuple[str, ...] = ()  # Files that stayed behind in the worktree.
+
+
+class MergeRefused(Commanded):
+    """The work itself is why it did not land. That stands until its files change."""
+
+    kind: Literal["merge_refused"] = "merge_refused"
+    target: str
+    code: str
+    message: str
+    output: str = ""  # The end of what the check or the hook printed.
+    tree: str | None = None  # The session's files, as a checkpoint would have them.
+
+
+class MergeUnblocked(Commanded):
+    """A later merge found nothing left to land, so the last refusal no longer stands."""
+
+    kind: Literal["merge_unblocked"] = "merge_unblocked"
 
 
 # Its processes.
@@ -255,6 +292,14 @@ class PromptQueued(Commanded):
     text: str
     delivery: Delivery = "queue"
     origin: Literal["user", "recovery"] = "user"
+
+
+class PromptsCancelled(Commanded):
+    """The outcome of queued prompts that will never be given to the agent."""
+
+    kind: Literal["prompts_cancelled"] = "prompts_cancelled"
+    prompts: tuple[int, ...]
+    reason: str
 
 
 class SlotAwaited(Event):

@@ -13,7 +13,17 @@ from nucleic.core.limits import PREVIEW_CHARS_MAX, REMEMBERED_ANSWERS, REMEMBERE
 from nucleic.core.records import Record
 from nucleic.core.rows import INERT_KINDS
 from nucleic.core.spending import Spent
-from nucleic.core.state import Answer, Halt, Pending, Preview, QueuedPrompt, State, Turn
+from nucleic.core.state import (
+    Answer,
+    Halt,
+    Landing,
+    Pending,
+    Preview,
+    QueuedPrompt,
+    RefusedMerge,
+    State,
+    Turn,
+)
 from nucleic.core.text import cut
 
 CUT_OFF_BY = {
@@ -56,15 +66,31 @@ def _apply(s: State, record: Record) -> State:
     match event := record.event:
         case e.WorktreeReady():
             return replace(s, admin_dir=event.admin_dir, checkpoint_due=True)
+        case e.WorktreeRebuilt():
+            s = replace(s, admin_dir=event.admin_dir, is_rebuilt=True, checkpoint_due=True)
+            return replace(s, setup_due=bool(s.setup.scripts.setup))
+        case e.RepositoryMoved():
+            setup = s.setup.model_copy(update={"place": event.place})
+            return replace(s, setup=setup, admin_dir=event.admin_dir or s.admin_dir)
         case e.SetupFinished():
             return replace(s, setup_due=event.exit_code != 0)
         case e.Checkpoint():
+            if s.refused_merge and event.tree not in (None, s.refused_merge.tree):
+                s = replace(s, refused_merge=None)
             return replace(_changed(s, event), checkpoint_due=False, has_just_spent=False)
         case e.Rewound():
-            return replace(_changed(s, event), untold_rewind=event)
-        case e.Landed(has_newer_work=False):
-            nothing = e.Changes(files_changed=0, lines_added=0, lines_removed=0)
-            return replace(s, landed=True, changes=nothing)
+            return replace(_changed(s, event), untold_rewind=event, refused_merge=None)
+        case e.Landed():
+            return _landed(s, event)
+        case e.MergeRefused():
+            message = cut(event.message, PREVIEW_CHARS_MAX)
+            return replace(
+                s, refused_merge=RefusedMerge(record.seq, event.code, message, event.tree)
+            )
+        case e.MergeUnblocked():
+            return replace(s, refused_merge=None)
+        case e.PromptsCancelled():
+            return replace(s, queue=tuple(p for p in s.queue if p.seq not in event.prompts))
         case e.SessionArchived():
             return replace(s, archived=event)
         case e.SessionWoken():
@@ -120,6 +146,7 @@ def _apply(s: State, record: Record) -> State:
             return replace(s, awaiting_slot=isinstance(event, e.SlotAwaited))
         case e.TurnStarted():
             s = replace(s, turn=Turn((), ()), turn_seq=record.seq, turns=s.turns + 1)
+            s = replace(s, is_rebuilt=False)
             s = replace(s, untold_rewind=None if event.with_rewind else s.untold_rewind)
             return _sent(replace(s, summary_due=s.summary_due and not event.with_summary), event)
         case e.TurnSteered():
@@ -181,6 +208,15 @@ def _taken_back(s: State) -> State:
 def _changed(s: State, event: e.Changes) -> State:
     changes = e.Changes(**{name: getattr(event, name) for name in e.Changes.model_fields})
     return replace(s, changes=changes, landed=s.landed and changes.files_changed == 0)
+
+
+def _landed(s: State, event: e.Landed) -> State:
+    landing = Landing(event.commit, event.previous, event.checked)
+    s = replace(s, landings=(*s.landings, landing), refused_merge=None)
+    if event.has_newer_work:
+        return s
+    nothing = e.Changes(files_changed=0, lines_added=0, lines_removed=0, left_out=event.left_out)
+    return replace(s, landed=True, changes=nothing)
 
 
 def _crashed(s: State) -> State:
@@ -254,6 +290,8 @@ def _approval_resolved(s: State, event: e.ApprovalResolved) -> State:
     pending = tuple(request for request in s.pending if request.id != event.id)
     is_plan = any(request.id == event.id and request.kind == "plan" for request in s.pending)
     planning = s.planning and not (is_plan and event.decision == "allow")
+    was_unseen = event.decision == "deny" and event.by.startswith(("on-ask", "rule:", "mode:"))
+    s = replace(s, refused_calls=s.refused_calls + was_unseen)
     return replace(s, pending=pending, answers=answers, planning=planning)
 
 

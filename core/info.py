@@ -19,7 +19,10 @@ Status = Literal[
     "stopped",
     "archived",
 ]
-Health = Literal["ok", "unresponsive", "disk_full", "damaged"]
+Health = Literal[
+    "ok", "unresponsive", "disk_full", "damaged", "worktree_missing", "repository_missing"
+]
+LACKS_FILES: frozenset[Health] = frozenset({"worktree_missing", "repository_missing"})
 
 BUSY: frozenset[Status] = frozenset({"queued", "starting", "running", "external"})
 
@@ -74,6 +77,13 @@ class Session:
     rescue_ref: str | None = None
     resets_at: str | None = None
     resumes_on_reset: bool = False
+    refused_calls: int | None = None  # Tool calls that a rule or `--on-ask deny` refused.
+    left_out: list[str] = field(default_factory=list, hash=False)  # No checkpoint holds these.
+    landed_commit: str | None = None  # Of its latest landing.
+    landed_checked: bool | None = None  # Whether a check ran before that landing.
+    merge_refusal: str | None = None  # The code of the last refusal, until its files change.
+    merge_message: str | None = None  # Why that merge was refused.
+    merge_output: str | None = None  # What its check or hook printed. Listings leave this out.
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
@@ -92,7 +102,7 @@ class Session:
     @property
     def exit_code(self) -> int:
         """What `nucleic wait` exits with for a session that is no longer busy."""
-        if self.health in ("damaged", "disk_full"):
+        if self.health in ("damaged", "disk_full", *LACKS_FILES):
             return Exit.HALTED
         return {"idle": Exit.DONE, "waiting": Exit.WAITING}.get(self.status, Exit.HALTED)
 

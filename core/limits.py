@@ -32,6 +32,11 @@ CLASSIFY_CPU_MS_MAX = 1_000
 # What setup, teardown and check commands give us.
 SCRIPT_OUTPUT_BYTES_MAX = 1 * MIB
 
+# What a checkpoint copies into the user's repository.
+CHECKPOINT_FILE_BYTES_MAX = 10 * MIB
+CHECKPOINT_NEW_FILES_MAX = 5_000
+CHECKPOINT_NEW_BYTES_MAX = 100 * MIB
+
 # Storage.
 ROW_BYTES_MAX = 256 * KIB
 PREVIEW_CHARS_MAX = 2_000

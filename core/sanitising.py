@@ -15,6 +15,7 @@ _PROSE: dict[type[e.Event], str] = {
 _OUTPUT: dict[type[e.Event], str] = {
     e.ToolFinished: "output",
     e.ScriptOutput: "text",
+    e.MergeRefused: "output",
     e.Raw: "text",
 }
 

@@ -71,6 +71,21 @@ class Halt:
 
 
 @dataclass(frozen=True)
+class Landing:
+    commit: str
+    previous: str | None
+    checked: bool | None
+
+
+@dataclass(frozen=True)
+class RefusedMerge:
+    seq: int
+    code: str
+    message: str
+    tree: str | None
+
+
+@dataclass(frozen=True)
 class State:
     id: str
     seq: int
@@ -85,10 +100,13 @@ class State:
     wanted_model: str | None = None
     capture: bool | None = None  # None: as config.toml says.
     admin_dir: str | None = None  # None until the worktree is ready.
+    is_rebuilt: bool = False  # Its worktree was made again, and no turn has started since.
     setup_due: bool = False
     checkpoint_due: bool = False
     changes: Changes = field(default_factory=Changes)
     landed: bool = False  # It has landed, and has changed nothing since.
+    landings: tuple[Landing, ...] = ()
+    refused_merge: RefusedMerge | None = None
     untold_rewind: Rewound | None = None
     archived: SessionArchived | None = None
     stopped: bool = False
@@ -124,6 +142,7 @@ class State:
     pending: tuple[Pending, ...] = ()
     answers: tuple[Answer, ...] = ()
     approvals: int = 0
+    refused_calls: int = 0  # Tool calls that were denied with nobody asked.
 
     first_prompt: Preview | None = None
     last_message: Preview | None = None

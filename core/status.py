@@ -99,6 +99,12 @@ def describe(s: State) -> Session:
         rescue_ref=s.archived.rescue_ref if s.archived else None,
         resets_at=halt.resets_at if halt else None,
         resumes_on_reset=halt is not None and s.resumes_on_reset,
+        refused_calls=s.refused_calls,
+        left_out=list(s.changes.left_out),
+        landed_commit=s.landings[-1].commit if s.landings else None,
+        landed_checked=s.landings[-1].checked if s.landings else None,
+        merge_refusal=s.refused_merge.code if s.refused_merge else None,
+        merge_message=s.refused_merge.message if s.refused_merge else None,
     )
 
 

@@ -17,7 +17,7 @@ _SHAPES_MAX = 100
 _ADAPTER = "adapter"
 _CATEGORIES = {
     "worktree": "worktree_ready setup_started setup_finished checkpoint rewound landed "
-    "session_archived",
+    "session_archived worktree_rebuilt repository_moved merge_refused merge_unblocked",
     "approval": "approval_requested approval_resolved",
     "process": "worker_started worker_left agent_started agent_exited",
     _ADAPTER: "agent_ready conversation_changed prompt_received message tool_started "
@@ -31,6 +31,7 @@ _OUR_WORDS: dict[type[e.Event], tuple[str, ...]] = {
     e.ApprovalRequested: ("id", "risk", "classifier"),
     e.ApprovalResolved: ("id",),
     e.Landed: ("strategy",),
+    e.MergeRefused: ("code",),
     e.Notice: ("code",),
     e.WorkerStarted: ("version",),
 }

@@ -2,12 +2,14 @@
 
 import time
 from dataclasses import replace
+from typing import cast
 
 from nucleic.core.errors import NucleicError
-from nucleic.core.info import Session
+from nucleic.core.info import Health, Session
 from nucleic.store import snapshot
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.locks import Holder, holder_of
+from nucleic.store.missing import missing_files
 
 
 def sessions(home: Home) -> list[Session]:
@@ -40,17 +42,18 @@ def _session(home: Home, folder: SessionFolder) -> Session:
     current = snapshot.current_session(folder, found[0]) if found else None
     holder = holder_of(folder.lock)
     if found is not None and current is not None:
-        if not found[0].needs_worker and not folder.kill_intent.exists():
-            return _with_health(current, holder)
-        if holder is not None and holder.pid == current.worker_pid:
-            return _with_health(current, holder)
+        is_at_rest = not found[0].needs_worker and not folder.kill_intent.exists()
+        if is_at_rest or (holder is not None and holder.pid == current.worker_pid):
+            return _with_health(current, holder, found[0].state.get("admin_dir"))
     # Imported late: the fold needs pydantic, which takes longer to load than all of `ls`.
+    from nucleic.store.loading import load
     from nucleic.store.unattended import fold_session
 
-    return _with_health(*fold_session(home, folder))
+    state = load(folder).state
+    return _with_health(*fold_session(home, folder, state), state.admin_dir)
 
 
-def _with_health(current: Session, holder: Holder | None) -> Session:
+def _with_health(current: Session, holder: Holder | None, admin_dir: str | None) -> Session:
     if holder is not None and holder.due is not None and time.monotonic() > holder.due:
         reason, fix = "its worker does not answer", f"nucleic kill {current.name}"
         return replace(current, health="unresponsive", reason=reason, fix=fix)
@@ -60,6 +63,9 @@ def _with_health(current: Session, holder: Holder | None) -> Session:
             "free some space; it goes on by itself",
         )
         return replace(current, health="disk_full", reason=reason, fix=fix)
+    if (missing := missing_files(current, admin_dir)) is not None:
+        health = cast("Health", missing.code)
+        return replace(current, health=health, reason=missing.message, fix=missing.fix)
     return current
 
 

@@ -25,6 +25,8 @@ class Intent:
     commit: str
     strategy: str
     work_tree: str  # The session's files as they were taken.
+    previous: str | None = None
+    checked: bool | None = None
 
 
 @dataclass(frozen=True)

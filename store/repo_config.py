@@ -6,6 +6,7 @@ import shlex
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from nucleic.core.decoding import decode_text
 from nucleic.core.errors import Exit, NucleicError
@@ -33,8 +34,7 @@ def read_repo_file(checkout: str) -> RepoFile | None:
     if settings == RepoConfig():
         return None
     text = decode_text(data)
-    digest = hashlib.sha256(os.fsencode(os.path.realpath(checkout)) + b"\0" + text.encode())
-    return RepoFile(path, text, settings, digest.hexdigest())
+    return RepoFile(path, text, settings, _digest(checkout, text))
 
 
 def sets_check(data: bytes) -> bool:
@@ -67,7 +67,47 @@ def settings_for(home: Home, checkout: str) -> RepoConfig:
             Exit.REFUSED,
         )
     settings = file.settings if file else RepoConfig()
-    for path, table in load_config(home).repos.items():
-        if os.path.realpath(os.path.expanduser(path)) == os.path.realpath(checkout):
-            settings = settings.model_copy(update=table.model_dump(exclude_unset=True))
+    for table in _tables_for(home, checkout).values():
+        settings = settings.model_copy(update=table.model_dump(exclude_unset=True))
     return settings
+
+
+def has_settings(home: Home, checkout: str) -> bool:
+    return Path(checkout, FILE_NAME).exists() or bool(_tables_for(home, checkout))
+
+
+def follow_move(home: Home, old: str, new: str) -> bool:
+    """Gives the checkout at `new` the trust and the `[repos]` table of `old`.
+
+    Returns whether its `.nucleic.toml` is now trusted for that reason.
+    """
+    if keys := _tables_for(home, old):
+        import tomlkit  # Late, because most commands only read settings.
+
+        path = home.config_file.resolve()  # It may be a link into someone's dotfiles.
+        document = tomlkit.parse(decode_text(path.read_bytes()))
+        repos: Any = document["repos"]
+        for key in keys:
+            table = repos.pop(key)
+            kept = repos.setdefault(new, table)
+            kept.update({name: value for name, value in table.items() if name not in kept})
+        replace_file(path, tomlkit.dumps(document).encode(), durable=True)
+    file = read_repo_file(new)
+    if file is None or not (home.trusted / _digest(old, file.text)).exists():
+        return False
+    trust(home, file)
+    return True
+
+
+def _tables_for(home: Home, checkout: str) -> dict[str, RepoConfig]:
+    return {
+        path: table
+        for path, table in load_config(home).repos.items()
+        if os.path.realpath(os.path.expanduser(path)) == os.path.realpath(checkout)
+    }
+
+
+def _digest(checkout: str, text: str) -> str:
+    return hashlib.sha256(
+        os.fsencode(os.path.realpath(checkout)) + b"\0" + text.encode()
+    ).hexdigest()

@@ -12,12 +12,10 @@ from nucleic.core.status import describe
 from nucleic.processes.identity import Identity
 from nucleic.processes.system import boot_id
 from nucleic.store.home import Home, SessionFolder
-from nucleic.store.loading import load
 from nucleic.store.locks import Holder, holder_of
 
 
-def fold_session(home: Home, folder: SessionFolder) -> tuple[Session, Holder | None]:
-    state = load(folder).state
+def fold_session(home: Home, folder: SessionFolder, state: State) -> tuple[Session, Holder | None]:
     holder = holder_of(folder.lock)
     if folder.kill_intent.exists() and (holder is None or holder.role != "worker"):
         return _as_if(state, [*closing_events(state, "it was killed"), SessionStopped()]), holder

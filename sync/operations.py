@@ -49,7 +49,7 @@ OPERATIONS = {
     **_each("run send interrupt kill resume configure set_capture", Operation("control", "by_id")),
     **_each(
         "approve_always add_rule remove_rules import_claude_rules trust rewind undo_rewind merge "
-        "pull_request remove",
+        "pull_request remove prune repair",
         Operation("control", "by_receipt"),
     ),
 }
@@ -57,7 +57,7 @@ OPERATIONS = {
 _TYPES = {name: getattr(api, name) for name in api.__all__}
 _TYPES |= {"date": date, "Mode": Mode, "OnAsk": OnAsk, "Risk": Risk, "Strategy": Strategy}
 _PATHS = ("repo", "cwd")
-_NEEDS_REPO = ("run", "check_command", "repo_settings")
+_NEEDS_REPO = ("run", "check_command", "repo_settings", "repair")
 
 
 def check_scope(

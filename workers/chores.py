@@ -21,7 +21,7 @@ class Chores:
         if state.admin_dir is None:
             return "create" if state.has_work else None
         if state.setup_due:
-            return "set_up" if state.has_work else None
+            return "set_up" if state.has_work or state.reviving else None
         return "checkpoint" if state.checkpoint_due and state.turn is None else None
 
     def start(self, chore: Chore) -> bool:

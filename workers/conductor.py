@@ -146,6 +146,10 @@ class Conductor:
             self._is_due(self._world.clock.monotonic() + handover.LOOK_S)
         elif (reached := self._purse.verdict(state)) is not None:
             self._world.journal.record([reached])
+        elif (
+            state.has_work and state.turn is None and (gone := self._world.workspace.missing(state))
+        ):
+            self._world.journal.record([e.SessionFailed(reason=gone.message)])
         else:
             self._is_due(self._purse.look_again_at)
             has_chore = self._tend_chores()
@@ -212,6 +216,8 @@ class Conductor:
             and not state.background
         ):
             self._agent.end("its model was changed")
+        elif may_start_turn and not state.background and self._agent.place != state.setup.place:
+            self._agent.end("its repository was moved")
         elif may_start_turn and not state.background and self._agent.lacks_capture:
             self._agent.end("its capture was turned on")
         elif may_start_turn:

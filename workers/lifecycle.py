@@ -46,6 +46,7 @@ class Lifecycle:
         self._is_resuming = False
         self.next_launch_at = 0.0
         self.ready_by = 0.0
+        self.place: e.Place | None = None  # As it was when the agent was launched.
 
     @property
     def is_absent(self) -> bool:
@@ -72,7 +73,7 @@ class Lifecycle:
         except NucleicError as error:
             self._backlog.add_events([e.SessionFailed(reason=error.message, fix=error.fix)])
             return
-        capabilities = launched.adapter.capabilities
+        self.place, capabilities = state.setup.place, launched.adapter.capabilities
         started = e.AgentStarted(
             pid=launched.pid, capabilities=capabilities, account=launched.account
         )

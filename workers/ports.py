@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from nucleic.adapters.base import Adapter
 from nucleic.approvals.policy import Verdict
+from nucleic.core.errors import NucleicError
 from nucleic.core.events import Event, ExternalRequested, Request
 from nucleic.core.model import Json
 from nucleic.core.records import Record
@@ -50,6 +51,9 @@ class HostPort(Protocol):
 class WorkspacePort(Protocol):
     def start(self, chore: Chore, state: State) -> None:
         """Answered by `Conductor.on_chore_done`."""
+
+    def missing(self, state: State) -> NucleicError | None:
+        """Why no turn may start: its worktree or repository has gone."""
 
 
 class GatePort(Protocol):

@@ -6,14 +6,16 @@ from nucleic.core import events as e
 from nucleic.core.errors import NucleicError
 from nucleic.core.jsonlines import well_formed
 from nucleic.core.state import State
+from nucleic.core.status import describe
 from nucleic.core.text import printable
 from nucleic.processes.actors import Mailbox
 from nucleic.processes.scripts import run_script
 from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home
+from nucleic.store.missing import missing_files
 from nucleic.workers.launching import session_environment
 from nucleic.workers.ports import Chore
-from nucleic.worktrees import checkpoints, clashes, creation, history, ignored
+from nucleic.worktrees import checkpoints, clashes, creation, exclusions, history, ignored, objects
 from nucleic.worktrees.furnishing import furnish
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
@@ -36,6 +38,9 @@ class Workspace:
 
     def start(self, chore: Chore, state: State) -> None:
         self._mailbox.post(lambda: self._on_done(self._do(chore, state)))
+
+    def missing(self, state: State) -> NucleicError | None:
+        return missing_files(describe(state), state.admin_dir)
 
     def _do(self, chore: Chore, state: State) -> list[e.Event]:
         if chore == "checkpoint":
@@ -73,31 +78,40 @@ class Workspace:
         )
         finished = e.SetupFinished(exit_code=ran.code)
         if ran.failure is None:
-            return [finished, *self._checkpoint(state)]
+            return [finished, *self._checkpoint(state, is_after_set_up=True)]
         last_words = printable(ran.tail).strip()[-_LAST_WORDS_CHARS:]
         reason = f"Its setup command {ran.failure}" + (f": {last_words}" if last_words else ".")
         return [e.SessionFailed(reason=reason, fix="mend what it needs"), finished]
 
-    def _checkpoint(self, state: State) -> list[e.Event]:
+    def _checkpoint(self, state: State, *, is_after_set_up: bool = False) -> list[e.Event]:
         place, refs = state.setup.place, Refs(state.id)
         try:
             env = session_environment(self._home, state)
             del env[MARKER]  # So that the agent's end does not take this git with it.
             git = Git.at_root(place.worktree, env)
-            if state.turns == 0 and not place.in_place:
+            if (state.turns == 0 or is_after_set_up) and not place.in_place:
                 ignored.remember(git, self._home.session(state.id).ignored)
-            work = snapshot(git)
-            # A rewind has kept a killed turn's files already, and these are not that turn's.
-            is_kept = state.untold_rewind and checkpoints.find(git, refs.turn(state.turns))
-            commit = checkpoints.keep(git, refs, work, None if is_kept else state.turns)
+            # After a rewind or a rebuild the turn has its checkpoint, and these are not its files.
+            is_between = state.untold_rewind or state.is_rebuilt
+            is_kept = is_between and checkpoints.find(git, refs.turn(state.turns))
+            with objects.writing(place.git_dir):
+                work = snapshot(git, for_checkpoint=True)
+                commit = checkpoints.keep(git, refs, work, None if is_kept else state.turns)
             start = history.starting_point(git, refs, place, work.commit)
             totals = history.totals(git, start, work.tree)
         except (NucleicError, OSError) as error:
             cause = error.message if isinstance(error, NucleicError) else error.strerror
             text = f"No checkpoint was taken of turn {state.turns}: {cause}"
             return [_warning("checkpoint_failed", text), e.Checkpoint(turn=state.turns)]
-        clashes.refresh_own(git, self._home, state, work.commit)
-        return [e.Checkpoint(turn=state.turns, commit=commit, **vars(totals))]
+        clashes.refresh_own(git, self._home, state, work)
+        left_out = exclusions.described(work.left_out)
+        taken = e.Checkpoint(
+            turn=state.turns, commit=commit, tree=work.tree, left_out=left_out, **vars(totals)
+        )
+        if not left_out or left_out == state.changes.left_out:
+            return [taken]
+        text = f"These stay in the worktree, but no checkpoint holds them: {', '.join(left_out)}."
+        return [_warning("files_left_out", text), taken]
 
 
 def _warning(code: str, text: str) -> e.Notice:

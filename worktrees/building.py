@@ -1,6 +1,7 @@
 """Builds the commit that is to land, in a scratch worktree that nobody else works in."""
 
 import contextlib
+import hashlib
 import os
 import shutil
 import stat
@@ -8,11 +9,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from nucleic.core.events import Place
-from nucleic.worktrees.creation import one_at_a_time
+from nucleic.worktrees import filters, private_repository
+from nucleic.worktrees.creation import forget
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
 from nucleic.worktrees.history import descending_from
-from nucleic.worktrees.readiness import admin_dir, changed_files, unmerged_files
+from nucleic.worktrees.readiness import admin_dir, changed_files
 from nucleic.worktrees.refusals import Refusal, named
+from nucleic.worktrees.unresolved import unmerged_files
 
 # Whatever the user has set, a rebase here moves no branch and leaves a straight line.
 _PLAIN_REBASE = ("--merge", "--no-autosquash", "--no-autostash", "--no-update-refs", "--quiet")
@@ -21,22 +24,32 @@ _PLAIN_SETTINGS = {"rebase.rebaseMerges": "false", "rerere.enabled": "false"}
 
 @contextlib.contextmanager
 def scratch_worktree(
-    place: Place, env: Mapping[str, str], path: Path, head: str, tree: str
+    git: Git, place: Place, path: Path, branch: str, head: str, tree: str
 ) -> Iterator[Git]:
-    """Detached at `head`, with the files of `tree` checked out and staged."""
+    """A worktree on `branch` at `head`, with the files of `tree` checked out and staged.
+
+    It belongs to a private copy of the repository, so hooks and checks see the branch that the
+    work is for, and cannot move the real one. `git` is in the session's worktree.
+    """
     try:
-        # Forced, in case git still remembers one whose folder was deleted.
-        options = ("--quiet", "--force", "--force", "--no-checkout", "--detach")
-        with one_at_a_time(place):
-            Git(place.git_dir, env).run("worktree", "add", *options, str(path), head)
-        git = Git.at_root(str(path), env)
+        remove_scratch(place, git.env, path)
+        copy = private_repository.create(git, place, _repository_folder(place, path))
+        copy.run("update-ref", f"refs/heads/{branch}", head)
+        copy.run("worktree", "add", "--quiet", "--force", "--no-checkout", str(path), branch)
         # It inherits the user's sparse checkout, and a check needs every file.
-        whole = git.configured({"core.sparseCheckout": "false"})
+        scratch = Git.at_root(str(path), git.env).configured({"core.sparseCheckout": "false"})
+        filters.share_keys([admin_dir(git), Path(place.git_dir)], admin_dir(scratch))
         checkout = ("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
-        whole.run(*checkout, timeout_s=WORK_TIMEOUT_S)
-        yield whole
+        scratch.run(*checkout, timeout_s=WORK_TIMEOUT_S)
+        yield scratch
     finally:
-        remove_scratch(place, env, path)
+        remove_scratch(place, git.env, path)
+
+
+def _repository_folder(place: Place, scratch: Path) -> Path:
+    """Inside the real git folder, so that an `includeIf "gitdir:"` setting applies to it too."""
+    key = hashlib.sha256(os.fsencode(scratch)).hexdigest()[:8]
+    return Path(place.git_dir, f"nucleic-merge-{key}")
 
 
 def remove_scratch(place: Place, env: Mapping[str, str], path: Path) -> None:
@@ -50,8 +63,9 @@ def remove_scratch(place: Place, env: Mapping[str, str], path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
     if os.path.lexists(path):  # Such as a container's files. They must not block the next merge.
         path.rename(path.with_name(f"undeletable-{os.urandom(4).hex()}"))
-    with one_at_a_time(place):
-        Git(place.git_dir, env).attempt("worktree", "remove", "--force", "--force", str(path))
+    shutil.rmtree(_repository_folder(place, path), ignore_errors=True)
+    # Version 0.1 made it a worktree of the real repository, and a killed merge left that behind.
+    forget(Git.of_repository(place.git_dir, env), place.model_copy(update={"worktree": str(path)}))
 
 
 def add_parent(git: Git, parent: str) -> None:

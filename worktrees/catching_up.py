@@ -5,9 +5,10 @@ import os
 from nucleic.core.events import Place
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
 from nucleic.worktrees.history import base_apart, descending_from, is_ancestor, landed_apart
-from nucleic.worktrees.readiness import admin_dir, changed_submodules, unmerged_files
+from nucleic.worktrees.readiness import admin_dir, changed_submodules
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.refusals import Refusal, named
+from nucleic.worktrees.unresolved import unmerged_files
 
 _LEFT_OPEN = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash", "--no-overwrite-ignore")
 

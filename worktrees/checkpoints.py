@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
-from nucleic.worktrees.snapshots import Work, private_commit
+from nucleic.worktrees.snapshots import PRIVATE_EMAIL, Work, private_commit
 
 
 def keep(git: Git, refs: Refs, work: Work, turn: int | None) -> str:
@@ -23,6 +23,15 @@ def keep(git: Git, refs: Refs, work: Work, turn: int | None) -> str:
 def history_of(git: Git, checkpoint: str) -> str:
     """The commit that its files stood on: HEAD as it was, with any merge that was under way."""
     return git.run("rev-parse", f"{checkpoint}^@").split()[-1]
+
+
+def head_of(git: Git, checkpoint: str) -> str:
+    """The commit that HEAD was at when the checkpoint was taken."""
+    history = history_of(git, checkpoint)
+    author, *parents = git.run(
+        "log", "-1", "--no-show-signature", "--format=%ae %P", history
+    ).split()
+    return parents[0] if author == PRIVATE_EMAIL and parents else history
 
 
 def find(git: Git, ref: str) -> str | None:

@@ -19,7 +19,8 @@ from nucleic.store.home import Home, SessionFolder
 from nucleic.worktrees import history, patches
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
-from nucleic.worktrees.snapshots import private_commit
+from nucleic.worktrees.snapshots import Work, private_commit
+from nucleic.worktrees.unresolved import unresolved_files
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Footprint:
     paths: Sequence[str] = ()  # What that changes.
     with_target: Sequence[str] | None = None  # The files in conflict there. None if it is clean.
     base: str | None = None  # The commit that the session started from.
+    unresolved: Sequence[str] = ()  # The files in which its worktree has conflict markers.
 
     def shares_target_with(self, other: "Footprint") -> bool:
         are_rivals = self.group is not None and self.group == other.group
@@ -44,13 +46,13 @@ class Footprint:
         return same_goal and not are_rivals and self.worktree != other.worktree
 
 
-def footprint(git: Git, state: State, work: str, tip: str | None) -> Footprint:
-    place = state.setup.place
+def footprint(git: Git, state: State, files: Work, tip: str | None) -> Footprint:
+    place, work = state.setup.place, files.commit
     bare = Footprint(state.id, place.git_dir, place.worktree, place.target, state.setup.group, work)
     bare = replace(bare, base=place.base_commit)
     if tip is None:
         return replace(bare, onto=work, paths=patches.touched(git, place.base_commit, work))
-    return _placed(git, bare, tip)
+    return _placed(git, replace(bare, unresolved=unresolved_files(git, files, tip)), tip)
 
 
 def between(git: Git, one: Footprint, other: Footprint) -> list[str] | None:
@@ -86,7 +88,7 @@ def published(folder: SessionFolder) -> Footprint | None:
         return None
 
 
-def refresh_own(git: Git, home: Home, state: State, work: str) -> None:
+def refresh_own(git: Git, home: Home, state: State, work: Work) -> None:
     """Marks one session against the files that the others last published. Never raises."""
     with contextlib.suppress(NucleicError, OSError):
         own = footprint(git, state, work, history.branch_tip(git, state.setup.place.target))
@@ -122,12 +124,13 @@ def _placed(git: Git, known: Footprint, tip: str) -> Footprint:
     if known.work == tip:
         return replace(known, tip=tip, onto=tip, paths=(), with_target=None)
     merged = history.merge_onto(git, Refs(known.id), known.work, tip, known.base)
+    files = sorted({*merged.conflicts, *known.unresolved})
     return replace(
         known,
         tip=tip,
         onto=private_commit(git, merged.tree, [tip], "Trial merge"),
         paths=patches.touched(git, tip, merged.tree),
-        with_target=None if merged.is_clean else merged.conflicts,
+        with_target=None if merged.is_clean and not files else files,
     )
 
 

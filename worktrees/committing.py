@@ -13,7 +13,6 @@ from nucleic.worktrees.readiness import admin_dir
 from nucleic.worktrees.refusals import Refusal
 from nucleic.worktrees.snapshots import Work
 
-_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
 _UNCOMMITTED_STATE = ("index", "MERGE_HEAD", "MERGE_MODE", "MERGE_MSG")
 
 
@@ -25,13 +24,6 @@ def require_identity(git: Git) -> None:
             'git config --global user.name "Your Name" && '
             "git config --global user.email you@example.com",
         )
-
-
-def has_commit_hooks(git: Git) -> bool:
-    if git.query("config", "core.hooksPath") is not None:
-        return True  # Its folder may be one that only `setup` makes.
-    hooks = git.run("rev-parse", "--path-format=absolute", "--git-path", "hooks")
-    return any(os.access(os.path.join(hooks, name), os.X_OK) for name in _COMMIT_HOOKS)
 
 
 def commit(git: Git, message: str) -> str:

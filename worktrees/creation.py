@@ -11,7 +11,9 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.events import Place
 from nucleic.store.files import delete_tree
 from nucleic.store.locks import try_flock
+from nucleic.worktrees.filters import share_keys
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
+from nucleic.worktrees.hooks import with_users_hooks
 
 _TURN_WAIT_S = 10.0
 
@@ -21,22 +23,31 @@ def create(place: Place, env: Mapping[str, str]) -> str:
     repo, worktree = Git(place.repo, env), Git(place.worktree, env)
     undo(repo, place)  # An earlier worker may have died half-way.
     try:
-        with one_at_a_time(place):
-            # Locked, so that `git worktree prune` spares it while its disk is away.
-            options = ("--no-checkout", "--no-track", "--lock", "--reason", "a Nucleic session")
-            repo.run(
-                "worktree", "add", *options, "-b", place.branch, place.worktree, place.base_commit
-            )
-        # The slow half of `worktree add`, done as git does it, but holding up no other session.
+        admin_dir = add_worktree(repo, place, "--no-track", "-b", place.branch, place.base_commit)
+        # This is the slow half of `worktree add`. Done here, it holds up no other session.
         worktree.run(
             "reset", "--hard", "--quiet", "--no-recurse-submodules", timeout_s=WORK_TIMEOUT_S
         )
         hook = ("post-checkout", "--", "0" * len(place.base_commit), place.base_commit, "1")
-        worktree.run("hook", "run", "--ignore-missing", *hook, timeout_s=WORK_TIMEOUT_S)
-        return worktree.run("rev-parse", "--absolute-git-dir")
+        with_users_hooks(worktree, place.repo).run(
+            "hook", "run", "--ignore-missing", *hook, timeout_s=WORK_TIMEOUT_S
+        )
+        return admin_dir
     except NucleicError:
         undo(repo, place)
         raise
+
+
+def add_worktree(repo: Git, place: Place, *arguments: str) -> str:
+    """Registers the worktree, with no files in it yet, and returns git's own folder for it."""
+    with one_at_a_time(place):
+        # It is locked, so that `git worktree prune` spares it while its disk is away.
+        options = ("--no-checkout", "--lock", "--reason", "a Nucleic session")
+        repo.run("worktree", "add", *options, place.worktree, *arguments)
+    admin_dir = Git(place.worktree, repo.env).run("rev-parse", "--absolute-git-dir")
+    own = repo.run("rev-parse", "--absolute-git-dir")
+    share_keys([Path(own), Path(place.git_dir)], Path(admin_dir))
+    return admin_dir
 
 
 def commit_folders(place: Place, admin_dir: str) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nucleic.core.events import Place
 from nucleic.store.files import delete_tree
-from nucleic.worktrees import creation, history
+from nucleic.worktrees import creation, history, objects
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 
@@ -16,7 +16,7 @@ def repository_git(place: Place, env: Mapping[str, str]) -> Git:
     """The checkout that a session started from may itself have been a worktree, and be gone."""
     if os.path.exists(os.path.join(place.repo, ".git")):
         return Git.at_root(place.repo, env)
-    return Git(place.git_dir, env).having(GIT_DIR=place.git_dir)
+    return Git.of_repository(place.git_dir, env)
 
 
 def aside(place: Place, refs: Refs) -> Path:
@@ -48,3 +48,14 @@ def delete_refs(git: Git, refs: Refs, but: str | None = None) -> None:
     names = git.run("for-each-ref", "--format=%(refname)", refs.root).split()
     if commands := "".join(f"delete {name}\n" for name in names if name != but):
         git.run("update-ref", "--stdin", stdin=commands.encode())
+
+
+def release(git: Git, refs: Refs, git_dir: str) -> int:
+    """Deletes all of a session's refs and the objects that only they held. Returns their size."""
+    held = objects.held_only_by(git, tips_of(git, refs))
+    delete_refs(git, refs)
+    return objects.free(git, git_dir, held)
+
+
+def tips_of(git: Git, refs: Refs) -> list[str]:
+    return git.run("for-each-ref", "--format=%(objectname)", refs.root).split()

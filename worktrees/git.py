@@ -2,8 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Self
 
 from nucleic.core.errors import NucleicError
@@ -46,6 +47,22 @@ class Git:
         """If the worktree has lost its link to git, this fails rather than find an outer one."""
         return cls(worktree, env, {"GIT_CEILING_DIRECTORIES": os.path.dirname(worktree)})
 
+    @classmethod
+    def of_repository(cls, git_dir: str, env: Mapping[str, str]) -> Self:
+        """Git with no worktree. The folder is named, as `safe.bareRepository` may require."""
+        return cls(git_dir, env, {"GIT_DIR": git_dir})
+
+    def in_worktree(self, worktree: str) -> Self:
+        """The same settings and object store, in another worktree of the same repository."""
+        kept = {name: value for name, value in self.variables.items() if name != "GIT_DIR"}
+        return replace(self, cwd=worktree, variables=kept).having(
+            GIT_CEILING_DIRECTORIES=os.path.dirname(worktree)
+        )
+
+    def path_of(self, name: str) -> Path:
+        """Where git keeps `name`, such as "index" or "hooks", for this worktree."""
+        return Path(self.run("rev-parse", "--path-format=absolute", "--git-path", name))
+
     def having(self, **variables: str) -> Self:
         return replace(self, variables={**self.variables, **variables})
 
@@ -58,7 +75,11 @@ class Git:
         return self.having(**variables)
 
     def run(self, *args: str, timeout_s: float = QUERY_TIMEOUT_S, stdin: bytes = b"") -> str:
-        """The output without its last LF. A failure raises, with git's own words."""
+        """The output as text, without its last line feed."""
+        return os.fsdecode(self.output(*args, timeout_s=timeout_s, stdin=stdin)).removesuffix("\n")
+
+    def output(self, *args: str, timeout_s: float = QUERY_TIMEOUT_S, stdin: bytes = b"") -> bytes:
+        """A failure raises an error that quotes git."""
         finished = self.attempt(*args, timeout_s=timeout_s, stdin=stdin)
         if finished.code != 0:
             how = "failed" if finished.code is not None else f"took over {timeout_s:.0f} s"
@@ -68,7 +89,7 @@ class Git:
                 f"git {verb} {how} in {self.cwd}: {complaint(finished)}",
                 "deal with what git reports",
             )
-        return os.fsdecode(finished.stdout).removesuffix("\n")
+        return finished.stdout
 
     def query(self, *args: str) -> str | None:
         """None where git answers no."""
@@ -120,3 +141,8 @@ class Git:
 def complaint(finished: Finished) -> str:
     output = (finished.stderr + finished.stdout).decode(errors="replace").strip()
     return cut(output, _OUTPUT_CHARS_MAX) or "it printed nothing"
+
+
+def nul_list(paths: Iterable[str]) -> bytes:
+    """The input for a git command that is given `-z --stdin`."""
+    return os.fsencode("".join(f"{path}\0" for path in paths))

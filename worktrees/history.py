@@ -120,9 +120,12 @@ def merge_onto(git: Git, refs: Refs, work: str, target: str, base: str | None = 
     return trial_merge(git, known, descending_from(git, work, landed))
 
 
-def starting_point(git: Git, refs: Refs, place: Place, work: str) -> str:
-    """What the work is new against: the base, and whatever has since been merged either way."""
-    target = None if place.in_place else branch_tip(git, place.target)
+def starting_point(git: Git, refs: Refs, place: Place, work: str, tip: str | None = None) -> str:
+    """What the work is new against: the base, and whatever has since been merged either way.
+
+    `tip` asks for the answer as of a time when the target stood at that commit.
+    """
+    target = None if place.in_place else tip or branch_tip(git, place.target)
     if target is None or target == place.base_commit:
         return place.base_commit
     landed = landed_apart(git, refs, work, target)

@@ -55,7 +55,7 @@ def clear_way(repo: Git, branch: str, old: str, new: str) -> Git | None:
             f"{branch} is checked out in {folder}, which is missing.",
             f"put it back, or: git worktree remove {shlex.quote(folder)}",
         )
-    checkout = Git.at_root(folder, repo.env)
+    checkout = repo.in_worktree(folder)
     # Git changes the files first, so on meeting one of these it would stop half-way.
     for lock in (common / f"refs/heads/{branch}.lock", admin_dir(checkout) / "HEAD.lock"):
         if lock.exists():

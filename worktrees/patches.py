@@ -1,7 +1,9 @@
 """The difference between two trees. Plumbing only, so that no setting of the user's alters it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
+from nucleic.worktrees.filters import uses_git_crypt
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
 from nucleic.worktrees.history import PLAIN_DIFF
 
@@ -47,7 +49,10 @@ def patch(git: Git, old: str, new: str, *, binary: bool = True) -> str:
     """`os.fsencode` gives its very bytes."""
     settings = {"core.quotePath": "false", "diff.suppressBlankEmpty": "false"}
     exact = git.configured(settings).having(GIT_DIFF_OPTS="")
-    text = _diff(exact, old, new, "--patch", *PLAIN_DIFF, *(["--binary"] if binary else []))
+    options = ["--binary"] if binary else []
+    if not binary and uses_git_crypt(Path(git.run("rev-parse", "--absolute-git-dir"))):
+        options = ["--textconv"]  # A person cannot review ciphertext.
+    text = _diff(exact, old, new, "--patch", *PLAIN_DIFF, *options)
     return text and text + "\n"
 
 

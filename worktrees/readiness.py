@@ -1,15 +1,14 @@
 """Refuses work that is not in a state to be committed and carried elsewhere."""
 
 import os
-import re
 import shlex
 from pathlib import Path
 
 from nucleic.worktrees import ignored
 from nucleic.worktrees.git import Git
-from nucleic.worktrees.history import trial_merge
 from nucleic.worktrees.refusals import Refusal, named
 from nucleic.worktrees.snapshots import Work
+from nucleic.worktrees.unresolved import unresolved_files
 
 _OPERATIONS = {
     "rebase-merge": "rebase",
@@ -20,7 +19,6 @@ _OPERATIONS = {
     "sequencer": "cherry-pick",
     "BISECT_LOG": "bisect",
 }
-_MARKER = re.compile(rb"^(?:<{7,}|>{7,}) ", re.MULTILINE)
 _GITLINK = "160000"
 
 
@@ -41,21 +39,13 @@ def require_no_operation(git: Git) -> None:
             )
 
 
-def require_resolved(git: Git, work: Work) -> None:
-    """Editing the markers away is enough, because a sandboxed agent may be unable to stage."""
-    unmerged = unmerged_files(git)
-    once_unmerged = unmerged + _paths(git.run("ls-files", "-z", "--resolve-undo"))
-    files = {path for path in once_unmerged if _has_new_markers(git, path)}
-    if unmerged and (theirs := git.query("rev-parse", "--verify", "--quiet", "MERGE_HEAD")):
-        # A binary or deleted file has no markers. Left as git left it, nobody has chosen a side.
-        edited = changed_files(git, trial_merge(git, work.head, theirs).tree, work.tree)
-        files |= set(unmerged) - set(edited)
-    if files:
+def require_resolved(git: Git, work: Work, start: str) -> None:
+    if files := unresolved_files(git, work, start):
         raise Refusal(
             "unresolved",
-            f"Its worktree has unresolved conflicts in {named(sorted(files))}.",
+            f"Its worktree has unresolved conflicts in {named(files)}.",
             f"in {git.cwd}, edit the markers away; where there are none, use git add or git rm",
-            sorted(files),
+            files,
         )
 
 
@@ -115,10 +105,6 @@ def _require_submodules_declared(git: Git, old: str, new: str) -> None:
         )
 
 
-def unmerged_files(git: Git) -> list[str]:
-    return _paths(git.run("ls-files", "-z", "--unmerged"))
-
-
 def changed_files(git: Git, old: str, new: str) -> dict[str, str]:
     """Each path with git's letter for its change. A rename is a deletion and an addition."""
     fields = git.run("diff-tree", "-r", "-z", "--name-status", old, new).split("\0")[:-1]
@@ -129,21 +115,6 @@ def changed_submodules(git: Git, old: str, new: str) -> dict[str, str]:
     fields = git.run("diff-tree", "-r", "-z", "--ignore-submodules=none", old, new).split("\0")[:-1]
     changes = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
     return {path: change[3] for change, path in changes if change[1] == _GITLINK}
-
-
-def _paths(staged: str) -> list[str]:
-    return list(dict.fromkeys(entry.split("\t", 1)[1] for entry in staged.split("\0") if entry))
-
-
-def _has_new_markers(git: Git, path: str) -> bool:
-    """A file about conflicts may have had such lines all along."""
-    file = Path(git.cwd, path)
-    if not file.is_file() or not (count := len(_MARKER.findall(file.read_bytes()))):
-        return False
-    merging = git.query("rev-parse", "--verify", "--quiet", "MERGE_HEAD")
-    sides = ("HEAD", "MERGE_HEAD") if merging else ("HEAD^1", "HEAD^2")
-    before = (git.attempt("cat-file", "blob", f"{side}:{path}").stdout for side in sides)
-    return all(count > len(_MARKER.findall(text)) for text in before)
 
 
 def _dirty_submodules(git: Git) -> list[str]:

@@ -1,7 +1,8 @@
 """What a new session needs to know about the repository that it starts from."""
 
+import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,12 +11,18 @@ from nucleic.core.jsonlines import well_formed
 from nucleic.core.names import BRANCH_PREFIX
 from nucleic.worktrees.git import Git, complaint
 
+_NEWEST_BRANCH = (
+    *("for-each-ref", "--count=1", "--sort=-committerdate"),
+    *("--format=%(refname:lstrip=2)", "refs/heads"),
+)
+
 
 @dataclass(frozen=True)
 class Checkout:
     root: str
     git_dir: str
     subfolder: str
+    is_bare: bool = False  # `root` is then the folder that stands for the repository.
 
 
 @dataclass(frozen=True)
@@ -30,10 +37,11 @@ def find_checkout(folder: Path, env: Mapping[str, str]) -> Checkout:
         raise _no_repository(f"{folder} is not a folder")
     git = Git(str(folder), env)
     found = git.attempt("rev-parse", "--show-toplevel")
-    if found.code != 0:
+    is_bare = found.code != 0 and git.query("rev-parse", "--is-bare-repository") == "true"
+    if found.code != 0 and not is_bare:
         raise _no_repository(f"{folder} is not in a git checkout (git says: {complaint(found)})")
-    root = git.run("rev-parse", "--show-toplevel")
     git_dir = git.run("rev-parse", "--path-format=absolute", "--git-common-dir")
+    root = _top_folder(git_dir) if is_bare else os.fsdecode(found.stdout).removesuffix("\n")
     subfolder = git.run("rev-parse", "--show-prefix").removesuffix("/")
     if any(well_formed(path) != path for path in (root, git_dir, subfolder)):
         raise NucleicError(
@@ -41,15 +49,39 @@ def find_checkout(folder: Path, env: Mapping[str, str]) -> Checkout:
             f"Cannot use {well_formed(str(folder))}, because its path is not valid UTF-8.",
             "rename the folder",
         )
-    return Checkout(root, git_dir, subfolder)
+    return Checkout(root, git_dir, subfolder, is_bare)
 
 
-def users_checkout(checkout: Checkout, sessions_folder: Path, env: Mapping[str, str]) -> str:
-    """From inside a session's worktree, which an agent controls, that is the main checkout."""
-    if not Path(checkout.root).is_relative_to(sessions_folder):
+def users_checkout(
+    checkout: Checkout,
+    sessions_folder: Path,
+    env: Mapping[str, str],
+    has_settings: Callable[[str], bool],
+) -> str:
+    """The checkout whose settings, hooks and ignored files a session gets.
+
+    An agent controls its own worktree, so from inside one this is the main checkout. In a bare
+    layout it is the worktree of the default branch, unless the top folder has settings itself.
+    """
+    if not (checkout.is_bare or Path(checkout.root).is_relative_to(sessions_folder)):
         return checkout.root
-    first = Git(checkout.root, env).run("worktree", "list", "--porcelain", "-z").split("\0")[0]
-    return first.removeprefix("worktree ")
+    git = Git.of_repository(checkout.git_dir, env)
+    listed = git.run("worktree", "list", "--porcelain", "-z").split("\0\0")
+    main, *linked = (entry.removeprefix("worktree ").split("\0") for entry in listed)
+    if "bare" not in main:
+        return main[0]
+    top, default = _top_folder(checkout.git_dir), f"branch {git.query('symbolic-ref', 'HEAD')}"
+    own = (e[0] for e in linked if default in e and not Path(e[0]).is_relative_to(sessions_folder))
+    return top if has_settings(top) else next(filter(os.path.isdir, own), top)
+
+
+def _top_folder(git_dir: str) -> str:
+    """The folder whose `.git` leads to a bare repository inside it, or else that repository."""
+    parent = os.path.dirname(git_dir)
+    link = Path(parent, ".git")
+    if link.is_file():
+        link = Path(parent, os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip())
+    return parent if link.exists() and link.samefile(git_dir) else git_dir
 
 
 def resolve_base(git: Git, ref: str | None) -> Base:
@@ -57,6 +89,12 @@ def resolve_base(git: Git, ref: str | None) -> Base:
     commit = git.query(
         "rev-parse", "--verify", "--quiet", "--end-of-options", f"{wanted}^{{commit}}"
     )
+    if commit is None and ref is None and (branch := git.query(*_NEWEST_BRANCH)):
+        raise NucleicError(
+            "no_commits",
+            f"HEAD in {git.cwd} names a branch that has no commits, so a base has to be chosen.",
+            f"add: --base {shlex.quote(branch)}",
+        )
     if commit is None and ref is None:
         raise NucleicError(
             "no_commits",

@@ -33,9 +33,10 @@ def keep_commits(git: Git, refs: Refs, place: Place, stakes: Stakes) -> bool:
 
 def keep_files(git: Git, place: Place, stakes: Stakes, folder: Path) -> None:
     """Under files/, each at its path in the worktree; under modules/, what has no such path."""
-    if stakes.ignored or stakes.nested:
+    paths = [*stakes.ignored, *(path for each in stakes.left_out for path in each.paths)]
+    if paths or stakes.nested:
         folder.parent.mkdir(0o700, exist_ok=True)
-    for path in stakes.ignored:
+    for path in paths:
         _duplicate(Path(place.worktree, path), folder / "files" / path)
     for inner in stakes.nested:
         if inner.path is not None:

@@ -8,11 +8,10 @@ from pathlib import Path, PurePosixPath
 
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.worktrees import patches
-from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, nul_list
 from nucleic.worktrees.patches import ABSENT, SUBMODULE, Entry
-from nucleic.worktrees.snapshots import everything_staged
-
-_LINK, _EXECUTABLE = "120000", "100755"
+from nucleic.worktrees.snapshots import Work
+from nucleic.worktrees.staging import private_index, stage_all
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,9 @@ class Plan:
     in_the_way: list[str]  # Git has no copy of these, and they would be lost.
 
 
-def plan(git: Git, present: str, wanted: str) -> Plan:
+def plan(git: Git, work: Work, wanted: str) -> Plan:
+    """`work` is a snapshot that was taken as for a checkpoint."""
+    present = work.tree
     entries = patches.entries(git, present, wanted)
     # A submodule's own files are never touched.
     gone = {e.path for e in entries if e.new_mode == ABSENT and e.old_mode != SUBMODULE}
@@ -33,14 +34,20 @@ def plan(git: Git, present: str, wanted: str) -> Plan:
     gone -= spared
     written = [e for e in entries if e.new_mode not in (ABSENT, SUBMODULE)]
     new = (e for e in written if e.old_mode in (ABSENT, SUBMODULE))
-    blocked = {path for entry in new for path in _in_the_way(git, entry, gone)}
+    standing = {path: entry for entry in new for path in _in_the_way(git, entry, gone)}
+    blocked = standing.keys() - _harmless(
+        git, [e for p, e in standing.items() if p == e.path], gone
+    )
+    left_out = {path for each in work.left_out for path in each.paths}
+    blocked |= left_out & {*gone, *(e.path for e in written)}
     files = sorted([*gone, *(e.path for e in written)])
     return Plan(present, wanted, files, sorted(spared), sorted(blocked))
 
 
 def carry_out(git: Git, planned: Plan, prepare: Callable[[], None]) -> None:
     """Calls `prepare` once nothing can refuse any more, and before any file changes."""
-    with everything_staged(git) as private:
+    with private_index(git) as private:
+        stage_all(private, for_checkpoint=True)
         if private.run("write-tree") != planned.present:
             raise NucleicError(
                 "files_changing",
@@ -49,9 +56,13 @@ def carry_out(git: Git, planned: Plan, prepare: Callable[[], None]) -> None:
                 Exit.REFUSED,
             )
         prepare()
-        private.run("update-index", "--force-remove", "-z", "--stdin", stdin=_list(planned.spared))
-        options = ("--reset", "-u", "--no-recurse-submodules", "--no-sparse-checkout")
-        private.run("read-tree", *options, planned.wanted, timeout_s=WORK_TIMEOUT_S)
+        private.run(
+            "update-index", "--force-remove", "-z", "--stdin", stdin=nul_list(planned.spared)
+        )
+        # A merge of two trees writes only the paths that differ, and so spares those left out.
+        options = ("-m", "-u", "--no-recurse-submodules", "--no-sparse-checkout")
+        trees = (private.run("write-tree"), planned.wanted)
+        private.run("read-tree", *options, *trees, timeout_s=WORK_TIMEOUT_S)
 
 
 def _ignored_in(git: Git, commit: str, paths: set[str]) -> set[str]:
@@ -67,8 +78,10 @@ def _ignored_in(git: Git, commit: str, paths: set[str]) -> set[str]:
         then.run("read-tree", commit)
         listed = then.run("ls-files", "-z").split("\0")
         rules = [path for path in listed if os.path.basename(path) == ".gitignore"]
-        then.run("checkout-index", "-z", "--stdin", stdin=_list(rules))
-        asked = _list([f"./{path}" for path in untracked])  # So that a colon is no pathspec magic.
+        then.run("checkout-index", "-z", "--stdin", stdin=nul_list(rules))
+        asked = nul_list(
+            [f"./{path}" for path in untracked]
+        )  # So that a colon is no pathspec magic.
         found = then.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=asked)
     if found.code not in (0, 1):
         return untracked  # If it cannot be told, they stay.
@@ -85,21 +98,28 @@ def _in_the_way(git: Git, entry: Entry, gone: set[str]) -> Iterator[str]:
             return
     if _is_folder(root / entry.path):
         yield from (path for path in _files_under(root, entry.path) if path not in gone)
-    elif os.path.lexists(root / entry.path) and not _is_harmless(git, entry, gone):
+    elif os.path.lexists(root / entry.path):
         yield entry.path
 
 
-def _is_harmless(git: Git, entry: Entry, gone: set[str]) -> bool:
-    full = Path(git.cwd, entry.path)
-    twins = (Path(git.cwd, path) for path in gone if path.casefold() == entry.path.casefold())
-    if any(os.path.samestat(twin.lstat(), full.lstat()) for twin in twins):
-        return True  # The disk ignores case, and this is a file that goes.
-    if full.is_symlink():
-        target = git.run("cat-file", "blob", entry.new_object) if entry.new_mode == _LINK else None
-        return os.readlink(full) == target
-    same_kind = entry.new_mode != _LINK and full.is_file()
-    same_mode = os.access(full, os.X_OK) == (entry.new_mode == _EXECUTABLE)
-    return same_kind and same_mode and git.run("hash-object", "--", entry.path) == entry.new_object
+def _harmless(git: Git, entries: Sequence[Entry], gone: set[str]) -> set[str]:
+    """Those whose path holds just what would be written, or a file that goes anyway."""
+    twins = {path.casefold(): Path(git.cwd, path) for path in gone}
+    harmless, alike = set(), {}
+    for entry in entries:
+        full, twin = Path(git.cwd, entry.path), twins.get(entry.path.casefold())
+        if twin is not None and os.path.samestat(twin.lstat(), full.lstat()):
+            harmless.add(entry.path)  # The disk ignores case, and this is a file that goes.
+        elif not _is_folder(full):
+            alike[entry.path] = f"{entry.new_mode} {entry.new_object}\t{entry.path}"
+    if alike:
+        with private_index(git) as private:
+            private.run("read-tree", "--empty")
+            private.run("update-index", "-z", "--index-info", stdin=nul_list(alike.values()))
+            private.attempt("update-index", "-q", "--refresh", timeout_s=WORK_TIMEOUT_S)
+            different = private.run("diff-files", "-z", "--name-only").split("\0")
+        harmless |= alike.keys() - set(different)
+    return harmless
 
 
 def _files_under(root: Path, folder: str) -> Iterator[str]:
@@ -110,7 +130,3 @@ def _files_under(root: Path, folder: str) -> Iterator[str]:
 
 def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
-
-
-def _list(paths: Sequence[str]) -> bytes:
-    return os.fsencode("".join(f"{path}\0" for path in paths))

@@ -8,12 +8,14 @@ from pathlib import Path
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import Place
 from nucleic.core.names import BRANCH_PREFIX
-from nucleic.worktrees import history, ignored, nested
+from nucleic.worktrees import exclusions, history, ignored, nested
 from nucleic.worktrees.creation import admin_folders
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.nested import Nested
 from nucleic.worktrees.refs import Refs
-from nucleic.worktrees.snapshots import Work, private_index, snapshot
+from nucleic.worktrees.remote_tips import untracked_tips
+from nucleic.worktrees.snapshots import Work, snapshot
+from nucleic.worktrees.staging import private_index
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,16 @@ class Stakes:
     nested: tuple[Nested, ...]
 
     @property
+    def left_out(self) -> tuple[exclusions.LeftOut, ...]:
+        return self.work.left_out if self.work else ()
+
+    @property
     def at_risk(self) -> list[tuple[str, tuple[str, ...]]]:
         """What a person is shown: each kind of loss, with its items."""
         kinds = {
             "commits that have neither landed nor been pushed": self.commits,
             "uncommitted or new files": self.files,
+            "files that no checkpoint holds": exclusions.described(self.left_out),
             "ignored files that are new or changed since set-up": self.ignored,
             "work inside submodules or nested repositories": tuple(n.label for n in self.nested),
         }
@@ -44,7 +51,7 @@ def survey(git: Git, refs: Refs, place: Place, manifest: Path) -> Stakes:
     """`git` stands in the repository. Raises where anything cannot be checked."""
     git.run("rev-parse", "--git-dir")
     admin = next(iter(admin_folders(place)), None)
-    inside = Git.at_root(place.worktree, git.env) if os.path.lexists(place.worktree) else None
+    inside = git.in_worktree(place.worktree) if os.path.lexists(place.worktree) else None
     if inside is not None:
         _require_linked(inside, admin)
     work = snapshot(inside) if inside else None
@@ -67,13 +74,12 @@ def survey(git: Git, refs: Refs, place: Place, manifest: Path) -> Stakes:
 
 
 def is_held_elsewhere(git: Git, refs: Refs, place: Place, commit: str) -> bool:
-    is_pushed = git.run("for-each-ref", "--count=1", "--contains", commit, "refs/remotes")
-    return bool(is_pushed) or _adds_nothing(git, refs, place, commit)
+    return _adds_nothing(git, refs, place, commit) or not _on_no_remote(git, refs, place, [commit])
 
 
 def has_landed(git: Git, refs: Refs, place: Place, stakes: Stakes) -> bool:
     """All of it has, and there was some: a session that has changed nothing yet has not."""
-    if stakes.work is None or stakes.unlanded:
+    if stakes.work is None or stakes.unlanded or stakes.left_out:
         return False
     if not _is_as_it_started(git, refs, place, stakes.work.commit):
         return True
@@ -161,9 +167,26 @@ def _unpushed(git: Git, refs: Refs, place: Place, tips: list[str]) -> tuple[str,
         return ()
     targets = _targets(git, refs, place)
     landed = filter(None, (history.landed_tip(git, refs, target) for target in targets))
-    known = ("--not", "--remotes", place.base_commit, *targets, *landed)
-    listed = git.run("rev-list", "--no-commit-header", "--format=%h %s", *tips, *known, "--")
-    return tuple(filter(None, listed.split("\n")))
+    return _on_no_remote(git, refs, place, tips, place.base_commit, *targets, *landed)
+
+
+def _on_no_remote(
+    git: Git, refs: Refs, place: Place, tips: list[str], *known: str
+) -> tuple[str, ...]:
+    """The commits that neither a remote nor a `known` commit holds, as short ids with subjects."""
+
+    def listed(*more: str) -> tuple[str, ...]:
+        # A remote's tip may be unknown here. `--missing` keeps a partial clone from fetching it.
+        options = ("--no-commit-header", "--format=%h %s", "--missing=allow-any", *tips)
+        excluded = "".join(f"^{commit}\n" for commit in (*known, *more)).encode()
+        others = ("--ignore-missing", "--stdin", "--not", "--remotes", "--")
+        return tuple(
+            filter(None, git.run("rev-list", *options, *others, stdin=excluded).split("\n"))
+        )
+
+    if (commits := listed()) and (more := untracked_tips(git, refs, place.branch)):
+        return listed(*more)
+    return commits
 
 
 def _changed_files(git: Git, work: Work) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from nucleic.store.orphans import Orphan, find_orphans
 
 if TYPE_CHECKING:
     from nucleic.api.merge_results import MergeResult, PullRequest, Strategy
-    from nucleic.api.removal_results import Removal
+    from nucleic.api.removal_results import Pruned, Removal, Repair
     from nucleic.api.results import RepoSettings
     from nucleic.api.review_results import Conflict, Diff, Rewind
 
@@ -108,6 +108,20 @@ class LandingMethods(Base):
         return removing.remove(
             self._caller, folder, force=force, purge=purge, only_landed=only_landed
         )
+
+    def prune(
+        self, *sessions: str, older_than_days: float = 0, dry_run: bool = False, force: bool = False
+    ) -> list[Pruned]:
+        """Frees the checkpoints of removed sessions. Work that is nowhere else needs `force`."""
+        from nucleic.api import pruning
+
+        return pruning.prune(self._caller, sessions, older_than_days, dry_run=dry_run, force=force)
+
+    def repair(self, *, repo: Folder = None) -> Repair:
+        """Has sessions, rules and trust follow a repository that was moved to `repo`."""
+        from nucleic.api import repairing
+
+        return repairing.follow_move(self._caller, repo)
 
     def landed_sessions(self) -> list[Session]:
         """Those at rest whose work has all landed, and those whose removal was cut off."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from nucleic.api import finding
 from nucleic.api.methods.base import Base
-from nucleic.core.info import Session
+from nucleic.core.info import LACKS_FILES, Session
 from nucleic.store import listing
 
 if TYPE_CHECKING:
@@ -178,7 +178,7 @@ class SessionMethods(Base):
         day_budget_usd: float | None = None,
         day_budget_tokens: int | None = None,
     ) -> Session:
-        """Goes on with what was cut off, then with the queue.
+        """Goes on with what was cut off, then with the queue. Rebuilds a deleted worktree.
 
         A budget that is given replaces the session's own, or today's for all sessions.
         """
@@ -186,7 +186,12 @@ class SessionMethods(Base):
 
         budget = budgeting.checked(budget_usd, budget_tokens)
         for_today = budgeting.checked(day_budget_usd, day_budget_tokens, "--day-budget")
-        return steering.resume(self._caller, self._folder(session), budget, for_today)
+        folder = self._folder(session)
+        if listing.session(self._caller.home, folder).health in LACKS_FILES:
+            from nucleic.api import repairing
+
+            repairing.rebuild_worktree(self._caller, folder)
+        return steering.resume(self._caller, folder, budget, for_today)
 
     def open(self, session: str) -> Session:
         """Runs the agent's own interface on this process's terminal, until that exits."""

@@ -5,6 +5,7 @@ import click
 from nucleic.api import Removal
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.text import one_line
 
 
 @click.command()
@@ -40,6 +41,7 @@ def rm(call: Invocation, sessions: tuple[str, ...], merged: bool, force: bool, p
 
 def removal_text(removal: Removal) -> str:
     lines = [f"Removed {removal.name}{' and its transcript' if removal.purged else ''}."]
+    lines += (f"  this queued prompt never ran: {one_line(p)}" for p in removal.cancelled_prompts)
     if removal.unlanded:
         lines.append(f"  its unlanded work is in {removal.rescue_ref}")
     if removal.rescue_folder:

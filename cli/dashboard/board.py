@@ -98,7 +98,8 @@ class Board:
 
 def needs_person(session: Session) -> bool:
     is_halted = session.status in _HALTED and not session.busy
-    return session.status == "waiting" or is_halted or session.health != "ok"
+    is_refused = session.merge_refusal is not None and session.status == "idle"
+    return session.status == "waiting" or is_halted or is_refused or session.health != "ok"
 
 
 def news(before: Sight, after: Sight) -> set[Reason]:

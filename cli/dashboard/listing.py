@@ -118,7 +118,7 @@ def _stage(session: Session, is_roomy: bool) -> str:
     if session.reason:
         return session.reason
     if session.stage is None:
-        return session.last_message or ""
+        return session.merge_message or session.last_message or ""
     return (
         labels.activity(session) if is_roomy or session.stage == "turn" else session.stage.title()
     )

@@ -22,7 +22,13 @@ def entry_text(screen: Screen, event: e.Event) -> str | None:
         return None
     text, style = entry
     if isinstance(
-        event, e.PromptQueued | e.Notice | e.ScriptOutput | e.TurnFinished | e.SessionFailed
+        event,
+        e.PromptQueued
+        | e.MergeRefused
+        | e.Notice
+        | e.ScriptOutput
+        | e.TurnFinished
+        | e.SessionFailed,
     ):
         return screen.paint(text.rstrip().replace("\n", "\n  "), style)
     indent = "  " if getattr(event, "subagent", None) else ""
@@ -74,7 +80,18 @@ def _entry(event: e.Event) -> Entry | None:
         case e.Rewound():
             return f"· The files were put back to turn {event.turn}.", "dim"
         case e.Landed():
-            return f"✓ Landed on {event.target} as {event.commit[:10]}.", "green"
+            unchecked = ", with no check" if event.checked is False else ""
+            return f"✓ Landed on {event.target} as {event.commit[:10]}{unchecked}.", "green"
+        case e.MergeRefused():
+            output = labels.last_lines(event.output)
+            return f"✗ The merge into {event.target} was refused. {event.message}\n{output}", "red"
+        case e.PromptsCancelled():
+            count = len(event.prompts)
+            return f"! {count} queued prompt(s) never ran, because {event.reason}.", "yellow"
+        case e.WorktreeRebuilt():
+            return "· The worktree was rebuilt from its branch and its last checkpoint.", "dim"
+        case e.RepositoryMoved():
+            return f"· The repository is now at {event.place.repo}.", "dim"
         case e.SessionArchived():
             return "· Removed.", "dim"
         case e.SessionStopped():

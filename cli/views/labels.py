@@ -18,6 +18,15 @@ _STATUS_STYLES = {
     "archived": "dim",
 }
 
+_OUTPUT_LINES_SHOWN = 20
+_MERGE_REFUSALS = {
+    "conflict": "merge conflict",
+    "unresolved": "merge conflict",
+    "check_failed": "check failed",
+    "setup_failed": "setup failed",
+    "commit_failed": "commit failed",
+}
+
 
 def activity(session: Session) -> str:
     if session.stage is None or session.health != "ok":
@@ -26,13 +35,28 @@ def activity(session: Session) -> str:
 
 
 def status(session: Session) -> str:
-    if session.health == "ok":
-        return session.status
-    return f"{session.status} ({session.health.replace('_', ' ')})"
+    notes = _caveats(session)
+    return f"{session.status} ({', '.join(notes)})" if notes else session.status
 
 
 def status_style(session: Session) -> str:
-    return _STATUS_STYLES.get(session.status, "") if session.health == "ok" else "bold red"
+    if session.health != "ok":
+        return "bold red"
+    if session.status == "idle" and _caveats(session):
+        return "red" if session.merge_refusal else "yellow"
+    return _STATUS_STYLES.get(session.status, "")
+
+
+def _caveats(session: Session) -> list[str]:
+    """What the status alone would hide."""
+    if session.health != "ok":
+        return [session.health.replace("_", " ")]
+    if session.status == "archived":
+        return []
+    refusal = session.merge_refusal
+    notes = [_MERGE_REFUSALS.get(refusal, "merge refused")] if refusal else []
+    notes += [f"{session.refused_calls} refused"] if session.refused_calls else []
+    return notes + (["files left out"] if session.left_out else [])
 
 
 def count(number: int | None) -> str:
@@ -67,6 +91,12 @@ def age(stamp: str | None) -> str:
 
 def local_time(stamp: str | None) -> str:
     return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M:%S}" if stamp else ""
+
+
+def last_lines(output: str) -> str:
+    lines = output.rstrip().split("\n")
+    cut = ["(earlier lines are left out; --json has more)"] * (len(lines) > _OUTPUT_LINES_SHOWN)
+    return "\n".join([*cut, *lines[-_OUTPUT_LINES_SHOWN:]])
 
 
 def joined(*parts: str | None) -> str:

@@ -93,12 +93,19 @@ def lines_changed(session: Session) -> str:
     return f"+{labels.count(session.lines_added)} -{labels.count(session.lines_removed)}"
 
 
+def _landing(session: Session) -> str | None:
+    check = {True: ", after its check passed", False: ", with no check", None: ""}
+    return (
+        session.landed_commit and f"as {session.landed_commit[:12]}{check[session.landed_checked]}"
+    )
+
+
 def _latest(session: Session) -> str:
     if session.reason:
         return session.reason
     if session.stage not in (None, "turn"):
         return labels.activity(session)
-    return session.last_message or session.prompt or ""
+    return session.merge_message or session.last_message or session.prompt or ""
 
 
 def _facts(session: Session) -> dict[str, object]:
@@ -125,6 +132,12 @@ def _facts(session: Session) -> dict[str, object]:
         "base": session.base,
         "target": session.target,
         "lines": lines_changed(session),
+        "left out": "\n".join(session.left_out),
+        "landed": _landing(session),
+        "merge": session.merge_message and f"Refused. {session.merge_message}",
+        "output": session.merge_output and labels.last_lines(session.merge_output),
+        "refused": session.refused_calls
+        and f"{session.refused_calls} tool call(s), with nobody asked: nucleic logs {session.name}",
         "conflicts": ", ".join(session.conflicts),
         "port": session.port,
         "created": labels.local_time(session.created_at),

@@ -71,10 +71,10 @@ class Bench:
 
     def checkpoint(self, name, turn=0):
         """As its worker would."""
-        work = snapshot(self.git(name))
+        work = snapshot(self.git(name), for_checkpoint=True)
         checkpoints.keep(self.git(name), Refs(name), work, turn)
         state = load(self.home.session(name)).state
-        clashes.refresh_own(self.git(name), self.home, state, work.commit)
+        clashes.refresh_own(self.git(name), self.home, state, work)
 
     def squash(self, name):
         worktree = Path(self.root, name)

@@ -236,6 +236,9 @@ class Simulation:
         if not any(owed.__name__ == "gone" for owed in self._owed):
             self._owed.append(gone)
 
+    def missing(self, state):
+        return None
+
     def start(self, chore, state):
         done = {
             "create": e.WorktreeReady(admin_dir="/admin"),

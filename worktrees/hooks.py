@@ -1,0 +1,90 @@
+"""Runs the hooks of the user's checkout in Nucleic's worktrees too.
+
+Git resolves a relative `core.hooksPath` in each worktree, and says nothing when it is missing
+there. Husky's folder is ignored by git, so without help no new worktree would have any hooks.
+"""
+
+import filecmp
+import os
+import shlex
+from pathlib import Path
+
+from nucleic.worktrees.git import Git
+
+# Hook managers read these from the worktree's root, and people often keep them out of git.
+_MANAGER_SETTINGS = (
+    "/lefthook*.*",
+    "/.lefthook*",
+    "/.config/lefthook*.*",
+    "/.pre-commit-config.y*ml",
+    "/.overcommit.yml",
+    "/.local-overcommit.yml",
+)
+_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
+
+
+def ignored_files_needed(checkout: Git) -> list[str]:
+    """Patterns for what a new worktree must copy, so that the agent's own commits run hooks."""
+    folder = _relative_folder(checkout)
+    own = [] if folder is None else ["/" + "".join(f"\\{c}" if c in "*?[\\" else c for c in folder)]
+    return [*own, *_MANAGER_SETTINGS]
+
+
+def with_users_hooks(git: Git, repo: str) -> Git:
+    """Git that runs what the checkout `repo` would run, whatever the agent did to its own copy."""
+    tools = os.path.join(repo, "node_modules", ".bin")
+    if os.path.isdir(tools):  # Lefthook and lint-staged live there, and `setup` may not be set.
+        git = git.having(PATH=os.pathsep.join([git.env.get("PATH", os.defpath), tools]))
+    folder = _users_folder(git, repo)
+    return git if folder is None else git.configured({"core.hooksPath": str(folder)})
+
+
+def without_post_commit(git: Git, folder: Path) -> Git:
+    """For a commit that may never land. A `post-commit` hook might push or deploy it."""
+    folder.mkdir(exist_ok=True)
+    hooks = git.path_of("hooks")
+    for hook in hooks.iterdir() if hooks.is_dir() else ():
+        if hook.name != "post-commit" and hook.is_file() and os.access(hook, os.X_OK):
+            forward(hook, folder / hook.name)
+    return git.configured({"core.hooksPath": str(folder)})
+
+
+def forward(hook: Path, script: Path) -> None:
+    """Writes a script that runs the hook. A link would not do: many hooks use their own path."""
+    script.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(hook))} "$@"\n'))
+    script.chmod(0o700)
+
+
+def may_run_on_commit(git: Git) -> bool:
+    if git.query("config", "core.hooksPath") is not None:
+        return True  # Its folder may be one that only `setup` makes.
+    hooks = git.path_of("hooks")
+    return any(os.access(hooks / name, os.X_OK) for name in _COMMIT_HOOKS)
+
+
+def _users_folder(git: Git, repo: str) -> Path | None:
+    """None where git finds the right hooks by itself, or where the checkout has none."""
+    checkout = Git.at_root(repo, git.env)
+    setting = (
+        checkout.query("config", "--type=path", "core.hooksPath") if os.path.isdir(repo) else None
+    )
+    if setting is None or not (theirs := Path(repo, setting)).is_dir():
+        return None
+    ours = git.path_of("hooks")
+    is_tracked = checkout.query("ls-files", "--others", "--", setting) == ""
+    # A tracked hook may find the files to check from its own path, so an equal copy is better.
+    return None if is_tracked and _has_same_files(theirs, ours) else theirs
+
+
+def _has_same_files(theirs: Path, ours: Path) -> bool:
+    names = [str(file.relative_to(theirs)) for file in theirs.rglob("*") if file.is_file()]
+    same = filecmp.cmpfiles(theirs, ours, names, shallow=False)[0]
+    return same == names and all(
+        os.access(theirs / name, os.X_OK) == os.access(ours / name, os.X_OK) for name in names
+    )
+
+
+def _relative_folder(checkout: Git) -> str | None:
+    setting = checkout.query("config", "--type=path", "core.hooksPath")
+    folder = os.path.normpath(setting or ".")
+    return None if os.path.isabs(folder) or folder.split("/")[0] in (".", "..") else folder
