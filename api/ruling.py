@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from nucleic.api.steering import submit_to_worker
 from nucleic.approvals import claude_import, rulebook
 from nucleic.approvals.assessment import Ground
 from nucleic.approvals.classify import assess
-from nucleic.approvals.gate import protected_paths, repository_of
+from nucleic.approvals.gate import protected_paths, repository_of, temporary_folders
 from nucleic.approvals.policy import Policy, judge
 from nucleic.approvals.proposing import make_rule
 from nucleic.approvals.rules import Effect, Kind, Rule
@@ -26,6 +27,7 @@ from nucleic.core.jsonlines import well_formed
 from nucleic.core.risk import RISKS, Mode, Risk
 from nucleic.store.config import load_config
 from nucleic.worktrees.git import Git
+from nucleic.worktrees.recoverable import GitBackups
 
 Folder = str | os.PathLike[str] | None
 
@@ -171,13 +173,22 @@ def _naming(rule: Rule | None) -> dict[str, str | None]:
 def _here(caller: Caller, folder: Folder) -> _Here:
     cwd = os.path.realpath(os.path.expanduser(folder or "."))
     user_home = caller.env.get("HOME") or os.path.expanduser("~")
-    ground = Ground(cwd, cwd, user_home, protected=protected_paths(caller.home))
+    ground = Ground(
+        cwd,
+        cwd,
+        user_home,
+        protected=protected_paths(caller.home),
+        temporary=temporary_folders(caller.env),
+        tmpdir=caller.env.get("TMPDIR"),
+        started_at=time.time(),
+    )
     git = Git(cwd, caller.env)
     git_dir = git.query("rev-parse", "--path-format=absolute", "--git-common-dir")
     if git_dir is None:
         return _Here(ground, None)
     branch = git.query("symbolic-ref", "--quiet", "--short", "HEAD")
-    return _Here(replace(ground, git_dir=git_dir, branch=branch), repository_of(git_dir))
+    ground = replace(ground, git_dir=git_dir, branch=branch, backups=GitBackups(git))
+    return _Here(ground, repository_of(git_dir))
 
 
 def _required(here: _Here) -> str:

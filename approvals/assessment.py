@@ -1,9 +1,27 @@
 """What the classifier makes of a tool call. Modes and rules judge it part by part."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 from nucleic.core.risk import Risk, highest
+
+
+class Backups(Protocol):
+    """What git knows of a worktree's files. All paths are absolute."""
+
+    @property
+    def source(self) -> str:
+        """What holds the files, in words such as "the last checkpoint"."""
+
+    def is_cache(self, path: str) -> bool:
+        """Whether a build would make it again."""
+
+    def unsaved(self, paths: Sequence[str]) -> list[str]:
+        """Those of the files and caches that hold something that could not be brought back."""
+
+    def listed(self) -> list[str] | None:
+        """All files that are not ignored, or None if that cannot be found out."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +34,10 @@ class Ground:
     git_dir: str | None = None  # The folder that all of the repository's worktrees share.
     branch: str | None = None  # The session's own.
     protected: tuple[str, ...] = ()  # Nucleic's home, config and runtime folder.
+    backups: Backups | None = None  # Without them, all deleting is destructive.
+    temporary: tuple[str, ...] = ()  # The folders in which scratch files may be kept.
+    tmpdir: str | None = None  # The session's TMPDIR.
+    started_at: float = 0.0  # A temporary file that is older than this is not the session's.
 
 
 @dataclass(frozen=True)
@@ -35,6 +57,8 @@ class Part:
     stem: int | None = None
     reads: tuple[str, ...] = ()  # Absolute, with links resolved.
     writes: tuple[str, ...] = ()
+    deletes: tuple[str, ...] = ()  # Files and folders whose content it discards.
+    moves: tuple[str, ...] = ()  # Those to which it gives another name.
     host: str | None = None
     elsewhere: bool = False  # It may run in a folder that is not the worktree's own.
     climbing: tuple[str, ...] = ()  # The words that hold `..` once expanded.

@@ -1,23 +1,31 @@
 """Applies the stored rules to one session's requests."""
 
 import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
-from nucleic.approvals.assessment import Assessment, Ground, Part
+from nucleic.approvals.assessment import Assessment, Backups, Ground, Part
 from nucleic.approvals.classify import assess
 from nucleic.approvals.policy import Policy, Verdict, judge
+from nucleic.approvals.proposing import why_no_rule
 from nucleic.approvals.rulebook import read_rules
 from nucleic.approvals.rules import Rule
 from nucleic.core.errors import NucleicError
-from nucleic.core.events import Request
+from nucleic.core.events import Place, Request
 from nucleic.core.state import State
 from nucleic.store.home import Home
 from nucleic.store.runtime import Runtime
 
+# Takes a session's id, place and environment. It is passed in because this layer does not run git.
+BackupsOf = Callable[[str, Place, dict[str, str]], Backups]
+
 
 class Gate:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, backups_of: BackupsOf | None = None) -> None:
         self._home = home
+        self._backups_of = backups_of
         self._read: tuple[object, list[Rule]] | None = None
         self._ground: Ground | None = None
 
@@ -34,6 +42,12 @@ class Gate:
             part = Part("tool", "read_only", request.tool, "only a person can answer it")
             return Verdict(Assessment("person", (part,)), ())
         ground = self.ground(state)
+        verdict = self._judge_call(state, request, ground)
+        if verdict.decision != "ask":
+            return verdict
+        return replace(verdict, no_rule_because=why_no_rule(request.tool, verdict, ground))
+
+    def _judge_call(self, state: State, request: Request, ground: Ground) -> Verdict:
         assessment = assess(request.tool, request.action, ground)
         try:
             rules = self._rules()
@@ -48,6 +62,7 @@ class Gate:
     def ground(self, state: State) -> Ground:
         if self._ground is None:
             place, env = state.setup.place, Runtime.of(self._home).load_environment(state.id) or {}
+            git_env = env or dict(os.environ)
             subfolder = os.path.normpath(os.path.join(place.worktree, place.subfolder))
             self._ground = Ground(
                 worktree=place.worktree,
@@ -56,6 +71,10 @@ class Gate:
                 git_dir=place.git_dir,
                 branch=place.branch,
                 protected=protected_paths(self._home),
+                backups=self._backups_of(state.id, place, git_env) if self._backups_of else None,
+                temporary=temporary_folders(env),
+                tmpdir=env.get("TMPDIR"),
+                started_at=datetime.fromisoformat(state.created_at).timestamp(),
             )
         return self._ground
 
@@ -69,6 +88,10 @@ class Gate:
 def protected_paths(home: Home) -> tuple[str, ...]:
     paths = (home.root, home.config_file, home.rules_file, home.root / "runtime")
     return tuple(map(os.path.realpath, paths))
+
+
+def temporary_folders(env: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(filter(None, ("/tmp", "/var/tmp", env.get("TMPDIR"))))
 
 
 def repository_of(git_dir: str) -> str:

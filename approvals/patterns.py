@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
 from nucleic.approvals.assessment import Ground, Part
+from nucleic.approvals.folding import folded
 from nucleic.core.limits import CLASSIFY_STEPS_MAX
 
 
@@ -31,6 +32,19 @@ def words_match(
     return len(words) in reached
 
 
+def words_resemble(pattern: str, words: Sequence[str]) -> bool:
+    """For deny and ask rules. Any word but an option may be a path, in any of its spellings."""
+
+    def fits(word: str, wanted: str) -> bool:
+        if fnmatchcase(word, wanted):
+            return True
+        option = re.match(r"(--[\w-]*|-\w*)?", wanted, re.ASCII)
+        same_option = option is not None and word.startswith(option[0])
+        return same_option and fnmatchcase(folded(word), folded(wanted))
+
+    return words_match(pattern, words, fits=fits)
+
+
 def words_allowed(pattern: str, part: Part, *, extends: bool) -> bool:
     """As `words_match`, but a wildcard within a word never stands for `..`."""
 
@@ -48,11 +62,11 @@ _Left = set[tuple[str, ...]]  # Each way in which the rest of a path could still
 class PathPattern:
     """As in .gitignore, a bare name matches at any depth, and a folder covers what is in it.
 
-    A `wide` one, for deny and ask rules, ignores case as macOS does, and follows links it names.
+    A `wide` one, for deny and ask rules, compares names as macOS does, and follows links it names.
     """
 
     def __init__(self, pattern: str, ground: Ground, *, wide: bool = False) -> None:
-        self._fold: Callable[[str], str] = str.casefold if wide else str
+        self._fold: Callable[[str], str] = folded if wide else str
         is_bare = "/" not in pattern.rstrip("/") and not pattern.startswith(("/", "~/"))
         if pattern.startswith("~/"):
             root, pattern = ground.user_home, pattern[2:]

@@ -27,6 +27,7 @@ class Verdict:
     assessment: Assessment
     rulings: tuple[Ruling, ...]
     trouble: str | None = None  # Why the policy could not be applied.
+    no_rule_because: str | None = None  # Why "always" could save no rule for it.
 
     @property
     def decision(self) -> Effect:

@@ -4,35 +4,66 @@ import glob
 import os
 import re
 import shlex
+from dataclasses import replace
 
 from pydantic import ValidationError
 
 from nucleic.approvals.assessment import Ground, Part
 from nucleic.approvals.classify import assess
-from nucleic.approvals.policy import Verdict
+from nucleic.approvals.policy import Ruling, Verdict
 from nucleic.approvals.rules import Effect, Kind, Rule, command_words
 from nucleic.core.calls import Action
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.risk import ALLOWED_UP_TO, RISKS, Risk, highest, is_within
 from nucleic.core.text import one_line
 
+_PARTS_TRIED_MAX = 10
+
+
+class _NoRule(Exception):
+    """Its message says why."""
+
 
 def propose(tool: str, verdict: Verdict, ground: Ground) -> list[Rule]:
     """The rules that would let this call pass. Empty where no rule safely can."""
-    rules: list[Rule] = []
-    for ruling in verdict.rulings:
-        if ruling.decision != "allow":
-            wanted = None if ruling.rule else _pattern_for(tool, ruling.part, ground)
-            if wanted is None:
-                return []
-            try:
-                rule = make_rule("allow", *wanted, ground, ruling.part.risk)
-            except NucleicError:
-                return []
-            if not rule.covers(tool, ruling.part, ground):
-                return []
-            rules.append(rule)
-    return list(dict.fromkeys(rules))
+    try:
+        asking = (ruling for ruling in verdict.rulings if ruling.decision != "allow")
+        return list(dict.fromkeys(_rule_for(tool, ruling, ground) for ruling in asking))
+    except _NoRule:
+        return []
+
+
+def why_no_rule(tool: str, verdict: Verdict, ground: Ground) -> str | None:
+    """None where `propose` gives rules."""
+    if verdict.trouble:
+        return "the rules cannot be read"
+    asking = [ruling for ruling in verdict.rulings if ruling.decision != "allow"]
+    # A worker waits for this, so of a long script only the likeliest parts are tried.
+    asking.sort(key=lambda each: (bool(each.rule), RISKS.index(each.part.risk)), reverse=True)
+    try:
+        for ruling in asking[:_PARTS_TRIED_MAX]:
+            _rule_for(tool, ruling, ground)
+    except _NoRule as reason:
+        return str(reason)
+    return None
+
+
+def _rule_for(tool: str, ruling: Ruling, ground: Ground) -> Rule:
+    part = ruling.part
+    text = f"`{one_line(part.text, 60)}`"
+    if ruling.rule:
+        pattern = one_line(ruling.rule.pattern, 60)
+        raise _NoRule(f"your rule for {pattern} comes before any rule that allows")
+    if (wanted := _pattern_for(tool, part, ground)) is None:
+        raise _NoRule(f"what {text} does is only known when it runs")
+    try:
+        rule = make_rule("allow", *wanted, ground, part.risk)
+    except NucleicError as error:
+        raise _NoRule(error.message.removesuffix(".")) from None
+    if not rule.covers(tool, part, ground):
+        where = "may run outside the worktree" if part.elsewhere else "could reach other files"
+        raise _NoRule(f"{text} {where}, where the same words could do more harm")
+    return rule
 
 
 def make_rule(
@@ -44,6 +75,8 @@ def make_rule(
         cause = error.errors()[0]["msg"].removeprefix("Value error, ")
         fix = "give one command in quotes, such as: nucleic rules add allow 'npm test *'"
         raise _refusal(pattern, cause, fix) from None
+    # A rule outlasts today's files, so its risk must not rest on what is saved or is scratch now.
+    ground = replace(ground, backups=None, temporary=())
     if kind == "fetch":
         _check_host(effect, pattern)
     elif kind == "command":

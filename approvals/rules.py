@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from nucleic.approvals.assessment import Ground, Part
-from nucleic.approvals.patterns import PathPattern, words_allowed, words_match
+from nucleic.approvals.patterns import PathPattern, words_allowed, words_resemble
 from nucleic.core.limits import RULE_CHARS_MAX
 from nucleic.core.risk import ALLOWED_UP_TO, Risk, is_within
 from nucleic.store.toml_files import Table
@@ -44,7 +44,7 @@ class Rule(Table):
         return str(getattr(self, self.kind))
 
     def applies_to(self, repo: str | None, session: str | None) -> bool:
-        in_repo = self.repo is None or os.path.realpath(os.path.expanduser(self.repo)) == repo
+        in_repo = self.repo is None or _is_same_folder(os.path.expanduser(self.repo), repo)
         return in_repo and self.session in (None, session)
 
     def touches(self, tool: str, part: Part, ground: Ground) -> bool:
@@ -52,7 +52,7 @@ class Rule(Table):
         match self.kind:
             case "command":
                 spellings = filter(None, (part.words, *part.aliases))
-                return any(words_match(self.pattern, words) for words in spellings)
+                return any(words_resemble(self.pattern, words) for words in spellings)
             case "read" | "edit":
                 paths = part.reads if self.kind == "read" else part.writes
                 paths += tuple(given for given, real in part.links if real in paths)
@@ -98,7 +98,7 @@ class Rule(Table):
         if self.kind == "tool":
             return fnmatch.fnmatchcase(tool, self.pattern)
         hosts = (part.host or "",) if part.kind == "fetch" else part.hosts
-        return any(fnmatch.fnmatchcase(h.lower().rstrip("."), self.pattern.lower()) for h in hosts)
+        return any(fnmatch.fnmatchcase(_host(h), _host(self.pattern)) for h in hosts)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -107,6 +107,24 @@ class Rule(Table):
         if self.command is not None:
             command_words(self.command)
         return self
+
+
+def _is_same_folder(named: str, repo: str | None) -> bool:
+    """On macOS a folder has several spellings, which resolving links does not bring together."""
+    try:
+        return repo is not None and (
+            os.path.realpath(named) == repo or os.path.samefile(named, repo)
+        )
+    except OSError:
+        return False
+
+
+def _host(name: str) -> str:
+    """A name with letters beyond ASCII reaches the same host as its Punycode form."""
+    try:
+        return name.encode("idna").decode().lower().rstrip(".")
+    except UnicodeError:
+        return name.lower().rstrip(".")
 
 
 def command_words(pattern: str) -> list[str]:

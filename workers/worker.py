@@ -38,6 +38,7 @@ from nucleic.workers.notifying import notify
 from nucleic.workers.ports import World
 from nucleic.workers.timed_journal import TimedJournal
 from nucleic.workers.workspace import Workspace
+from nucleic.worktrees.recoverable import backups_of
 
 _BACKGROUND_SYNC_S = 0.2
 _BEATS_PER_DEADLINE = 3
@@ -72,7 +73,7 @@ class Worker:
             journal=self._journal,
             host=self._host,
             workspace=Workspace(home, self._on_script_output, self._on_chore_done),
-            gate=Gate(home),
+            gate=Gate(home, backups_of),
             slot=Slot(runtime.slots, folder.id),
             setup_slot=Slot(runtime.setup_slots, folder.id),
             is_held=lambda: holder_of(folder.hold) is not None,

@@ -5,14 +5,16 @@ import os
 import re
 from collections.abc import Sequence
 from typing import Protocol
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from nucleic.approvals.assessment import Part
-from nucleic.approvals.shell.places import Access, Places
-from nucleic.approvals.shell.words import Word
+from nucleic.approvals.folding import folded
+from nucleic.approvals.shell.places import CREDENTIALS, Access, Places
+from nucleic.approvals.shell.words import SOME_NUMBER, Source, Word, no_value
 from nucleic.core.risk import Risk, is_within
 
 _URL = re.compile(r"(?:git\+)?(?:https?|ftps?|wss?|ssh|git)://")
+INFERRED = "its arguments come from a variable or from another command"
 _WHY: dict[Risk, str] = {
     "read_only": "only reads",
     "edit": "writes in the worktree",
@@ -31,13 +33,17 @@ class Shell(Protocol):
     places: Places
 
     def run(self, words: Sequence[Word], cwd: str) -> Risk: ...
-    def script(self, source: str, cwd: str) -> None: ...
+    def script(self, source: str, cwd: str, arguments: Sequence[Word] = ()) -> None: ...
     def assign(self, name: str, value: Word, cwd: str, *, exported: bool) -> None: ...
+    def forget(self, name: str) -> None: ...
     def enter(self, folder: str) -> None: ...
 
 
 class Call:
-    def __init__(self, words: Sequence[Word], cwd: str, shell: Shell) -> None:
+    def __init__(
+        self, words: Sequence[Word], cwd: str, shell: Shell, stdin: Source = no_value
+    ) -> None:
+        self.stdin = stdin
         self.words = words
         self.cwd = cwd
         self.shell = shell
@@ -50,6 +56,8 @@ class Call:
         self.aliases = [(self.name, *(word.text for word in words[1:]))]
         self._reads: dict[str, None] = {}
         self._writes: dict[str, None] = {}
+        self._deletes: dict[str, None] = {}
+        self._moves: dict[str, None] = {}
         self._hosts: dict[str, None] = {}
         self._links: dict[str, str] = {}
         self._trees: dict[Access, list[str]] = {"read": [], "write": []}
@@ -66,6 +74,9 @@ class Call:
         if isinstance(word, Word) and not word.known:
             return self.computed(word)
         text = word if isinstance(word, str) else word.text
+        if isinstance(word, Word) and word.others:
+            touched = self._writes if access == "write" else self._reads
+            touched.update(dict.fromkeys(self._absolute(path) for path in word.others))
         if access != "use":
             return self._touch(text, access)
         if _URL.match(text):
@@ -73,12 +84,61 @@ class Call:
             self.contact(text)
         # As in `--config=FILE`, `if=FILE`, `-d @FILE`, `-oFILE`, `-v FILE:/mount` and `file://`.
         pieces = [text, re.sub(r"^-\w", "", text)]
-        if not _URL.match(text) and not re.search(r"\s", text):
-            pieces += re.split(r"[=@:,<]", text)
+        if not _URL.match(text):
+            pieces += self._paths_within(text)
         for piece in dict.fromkeys(pieces):
             if piece and not piece.startswith("-") and not _URL.match(piece):
                 self._touch(self.places.with_home(piece), access)
         return None
+
+    def _paths_within(self, text: str) -> list[str]:
+        pieces = [piece.strip("\"'") for piece in re.split(r"[=@:,<;]", text)]
+        if "file://" in text:
+            pieces += [unquote(piece) for piece in pieces]
+        if not re.search(r"\s", text):
+            return [
+                piece for piece in pieces if not re.search(r"[\"']/", text) or self._is_path(piece)
+            ]
+        # With blanks in it, the word may be a sentence or code, and so only some pieces are paths.
+        starts = re.findall(r"(?:^|[=@:,<])((?:~|\.\.)?/[^=@:,<;]*)", text)
+        return starts + [piece for piece in pieces if self._is_path(piece)]
+
+    def _is_path(self, text: str) -> bool:
+        self.places.budget.spend()
+        if not text.strip("/") or "\n" in text:
+            return False
+        exists = os.path.lexists(os.path.join(self.cwd, self.places.with_home(text)))
+        name = folded(os.path.basename(text))
+        return exists or ("/" in text and bool(CREDENTIALS.fullmatch(name)))
+
+    def _absolute(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self.cwd, path))
+
+    def delete(self, word: Word) -> None:
+        """Notes that it discards a path. Whether that loses anything is decided after the walk."""
+        self.stem = None
+        self.raise_to("execute", "deletes only what can be brought back")
+        if not word.known:
+            return self.computed(word)
+        if word.text.startswith("-") and not os.path.lexists(self._absolute(word.text)):
+            return None  # An option that BSD's rm takes for a file, which it does not find.
+        verdict = self.places.judge(word.text, self.cwd, "write")
+        if SOME_NUMBER in word.text:
+            self.raise_to("destructive", "which file it deletes is only known when it runs")
+        elif verdict.path is None or not is_within(verdict.risk, "network"):
+            self.raise_to("destructive", f"{word.text[:60]}: {verdict.why}")
+        self.touch(word, "write")
+        self.touch_tree(word, "write")
+        return self._deletes.update(dict.fromkeys(self._entries(word)))
+
+    def rename(self, word: Word) -> None:
+        self._moves.update(dict.fromkeys(self._entries(word)))
+
+    def _entries(self, word: Word) -> list[str]:
+        """The path itself, which may be a link, and what it leads to."""
+        folder, name = os.path.split(os.path.join(self.cwd, word.text))
+        itself = os.path.normpath(os.path.join(os.path.realpath(folder), name))
+        return [itself, os.path.realpath(itself), *map(self._absolute, word.others)]
 
     def _touch(self, path: str, access: Access) -> None:
         if path == "-":
@@ -128,6 +188,8 @@ class Call:
             stem=len(named) if self.stem and named == words[: self.stem] else None,
             reads=tuple(self._reads),
             writes=tuple(self._writes),
+            deletes=tuple(self._deletes),
+            moves=tuple(self._moves),
             elsewhere=self._started_in != self.places.worktree
             and self.places.judge(".", self._started_in, "use").risk != "read_only",
             climbing=self._climbing(),

@@ -1,24 +1,21 @@
-"""Programs whose operands are not all of one kind: searching, copying, linking and finding."""
+"""Programs whose operands are not all of one kind: searching, copying, linking and removing."""
 
 import os
 import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from nucleic.approvals.folding import folded
 from nucleic.approvals.shell.call import Call
 from nucleic.approvals.shell.places import CREDENTIALS, Access
 from nucleic.approvals.shell.program import Arguments, Program
+from nucleic.approvals.shell.temporary import holds
 from nucleic.approvals.shell.variables import SECRET
 from nucleic.approvals.shell.words import Word, may_match
+from nucleic.core.risk import is_within
 
 _HERE = (Word.of("."),)
 _SECRET_NAMES = (".env", ".env.local", "id_rsa", "a.pem", "a.key")
-_FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
-_FIND_WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
-_FIND_TEXT = re.compile(
-    r"-(i?(name|path|regex|wholename|lname)|x?type|printf|perm|size|user|group|m(ax|in)depth"
-    r"|[acm](time|min)|newer.t|regextype)"
-)
 
 
 def sweep(call: Call, folders: Sequence[Word], access: Access, *, links: bool = False) -> None:
@@ -45,12 +42,28 @@ def search(call: Call, found: Arguments) -> None:
     for glob in found.values("--include -g --glob --iglob"):
         name = os.path.basename(glob.text)
         aimed = not may_match("a.txt", name) and any(may_match(n, name) for n in _SECRET_NAMES)
-        if not glob.known or aimed or CREDENTIALS.fullmatch(name.lower()):
+        if not glob.known or aimed or CREDENTIALS.fullmatch(folded(name)):
             call.raise_to("sensitive", f"{glob.text} may hold credentials")
     unrestricted = [option for option, _ in found.options].count("-u")
     hidden = found.has("--hidden -.") and found.has("-u --no-ignore-vcs")
     if call.name == "rg" and (unrestricted > 1 or hidden):
         call.raise_to("sensitive", "searches hidden, ignored files such as .env")
+
+
+def grep(call: Call, found: Arguments) -> None:
+    search(call, found)
+    # To some BSD greps, the number after -C is the pattern, and so the pattern is a file.
+    is_apart = any(
+        word.text == "--context" or re.fullmatch(r"-\w*C", word.text) for word in call.words
+    )
+    unread = found.operands[:1] if is_apart else []
+    # And where options end at the first operand, whatever follows that is a file.
+    first = call.words.index(found.operands[0], 1) if found.operands else len(call.words)
+    unread += call.words[first + 1 :]
+    searched = set(found.operands[1:])
+    for word in unread:
+        if word not in searched and os.path.isfile(os.path.join(call.cwd, word.text)):
+            call.touch(word, "read")
 
 
 def descends(call: Call, found: Arguments, has_pattern: bool, *, hidden: bool) -> None:
@@ -73,9 +86,10 @@ def _trawls(call: Call, found: Arguments, patterns: list[Word], folders: list[Wo
     globs = [re.sub(r"\{.*\}", "*", glob) for glob in globs] if call.name == "rg" else globs
     wanted = [os.path.basename(glob) for glob in globs if not glob.startswith("!")] or ["*"]
     for folder in folders or _HERE:
-        for path in call.places.beneath(folder.text, call.cwd) if call.risk == "read_only" else ():
+        may_pass = is_within(call.risk, "network")
+        for path in call.places.beneath(folder.text, call.cwd) if may_pass else ():
             name = os.path.basename(path)
-            if CREDENTIALS.fullmatch(name.lower()) and any(may_match(name, w) for w in wanted):
+            if CREDENTIALS.fullmatch(folded(name)) and any(may_match(name, w) for w in wanted):
                 call.touch(path, "read")
 
 
@@ -92,6 +106,13 @@ def compares(call: Call, found: Arguments) -> None:
 
 def second_is_output(call: Call, found: Arguments) -> None:
     for operand in found.operands[1:]:
+        call.touch(operand, "write")
+
+
+def tee(call: Call, found: Arguments) -> None:
+    for operand in found.operands:
+        if not found.has("-a --append"):
+            call.places.expect_output(operand.text, call.cwd)
         call.touch(operand, "write")
 
 
@@ -114,6 +135,8 @@ def copies(call: Call, found: Arguments) -> None:
     links = call.name == "ln" or (call.name == "cp" and found.has("-s -l --symbolic-link --link"))
     is_folder = os.path.isdir(os.path.join(call.cwd, target.text))
     moves = call.name in ("mv", "git")
+    if len(sources) > 1 and not is_folder and target.text.startswith("-"):
+        return  # BSD's tools take a last option for the target, and fail since it is no folder.
     if (links or moves) and any(w.text.startswith("/dev/") for w in found.operands):
         call.raise_to("outside")  # A stream is harmless only as a stream.
     if not is_folder:
@@ -125,21 +148,33 @@ def copies(call: Call, found: Arguments) -> None:
             call.touch(source, "read")
             call.touch_tree(source, "read")
             call.touch_tree(source, "write")
+        if links or moves or os.path.islink(os.path.join(call.cwd, source.text)):
+            call.rename(source)
+        if source.listed and target.listed:  # Any member of the list may be the last.
+            call.touch(source, "write")
         name = source.text if found.has("--parents") else os.path.basename(source.text.rstrip("/"))
         landing = os.path.join(target.text, name) if is_folder else target.text
         call.touch(landing, "write")
+        if moves and is_within(call.risk, "network") and _leaves_worktree(call, landing):
+            call.delete(source)  # No checkpoint is taken of the temporary folder.
         if links:
             beside = os.path.join(os.path.dirname(landing), source.text)
             call.touch(beside, "write")
+            call.rename(Word.of(beside))
             sweep(call, [source, Word.of(beside)], "write", links=True)
-        elif call.risk == "edit":
+        elif is_within(call.risk, "network"):
             _copies_tree(call, source.text, {landing, target.text})
 
 
+def _leaves_worktree(call: Call, path: str) -> bool:
+    return not holds(call.places.worktree, os.path.realpath(os.path.join(call.cwd, path)))
+
+
 def removes(call: Call, found: Arguments) -> None:
+    if not found.operands:
+        call.raise_to("destructive")
     for operand in found.operands:
-        call.touch(operand, "write")
-        call.touch_tree(operand, "write")
+        call.delete(operand)
 
 
 def downloads(call: Call, found: Arguments) -> None:
@@ -159,63 +194,3 @@ def _copies_tree(call: Call, source: str, landings: set[str]) -> None:
         call.touch(path, "read")
         for landing in sorted(landings):
             call.touch(os.path.join(landing, os.path.relpath(path, source)), "write")
-
-
-def find(call: Call, words: Sequence[Word]) -> None:
-    rest = list(words)
-    follows = any(word.text in ("-L", "-follow") for word in rest)
-    while rest and re.fullmatch(r"-([HLPEXdsx-]|O\d)", rest[0].text):
-        del rest[0]
-    count = next((at for at, w in enumerate(rest) if re.match(r"-|[(!]$", w.text)), len(rest))
-    starts, tests = rest[:count] or list(_HERE), iter(rest[count:])
-    for start in starts:
-        call.touch(start, "look")
-    if follows:
-        sweep(call, starts, "look", links=True)
-    names: list[str] = []  # What every file that gets this far must match.
-    narrows = not any(word.text in ("-o", "-or", ",", "(") for word in rest)
-    negated = False
-    for test in tests:
-        if test.text in _FIND_RUNS:
-            command: list[Word] = []
-            for word in tests:
-                if word.text == ";" or (word.text == "+" and command[-1:] == [Word.of("{}")]):
-                    break
-                command.append(Word.of("{}") if word.text == "{}" else word)
-            _find_runs(call, test.text, command, starts, names)
-        elif test.text in _FIND_WRITES:
-            call.touch(next(tests, test), "write")
-        elif test.text in ("-delete", "-files0-from"):
-            call.raise_to("destructive" if test.text == "-delete" else "unknown")
-        elif _FIND_TEXT.fullmatch(test.text):
-            value = next(tests, test)
-            if not value.single or value.text in (*_FIND_RUNS, *_FIND_WRITES, "-delete"):
-                call.computed(value)
-            elif test.text in ("-name", "-iname") and value.known and narrows and not negated:
-                names.append(value.text)
-        elif not (test.known and test.text.startswith("-")):
-            call.touch(test, "look")
-        negated = test.text in ("!", "-not")
-
-
-def _find_runs(
-    call: Call, action: str, command: list[Word], starts: list[Word], names: list[str]
-) -> None:
-    call.stem = None
-    if action.endswith("dir"):
-        call.raise_to("unknown", f"{action} runs in any folder")
-    paths = [start.text for start in starts]
-    if call.risk == "read_only":
-        paths += [path for start in starts for path in call.places.beneath(start.text, call.cwd)]
-    paths = [p for p in paths if all(may_match(os.path.basename(p), name) for name in names)]
-    paths = paths or [os.path.join(starts[0].text, names[0])]
-    words: list[Word] = []
-    for word in command:
-        if not word.known:
-            call.computed(word)  # It could be the `;` that ends the command.
-        if word.text == "{}":
-            words += [Word(path, None if at else "{}") for at, path in enumerate(paths)]
-        else:
-            words.append(Word(word.text, word.shown, known=False) if "{}" in word.text else word)
-    if call.shell.run(words, call.cwd) != "read_only":
-        call.raise_to("execute", "runs a command on each file that it finds")

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from nucleic.approvals.shell import files
 from nucleic.approvals.shell.call import Call
+from nucleic.approvals.shell.outputs import unignored_files
 from nucleic.approvals.shell.program import Arguments, Handler, Program, rows
 from nucleic.approvals.shell.words import Word
 
@@ -96,14 +97,28 @@ def _checkout(call: Call, found: Arguments) -> None:
     paths = len(names) > 1 or any(w.text == "--" for w in call.words)
     paths = paths or any(os.path.lexists(os.path.join(call.cwd, name)) for name in names)
     if paths and not creates:
-        call.raise_to("destructive", "discards changes")
+        # The first of several operands may be a revision, unless a `--` comes before it.
+        has_revision = len(names) > 1 and call.words[-len(names) - 1].text != "--"
+        is_file = has_revision and os.path.lexists(os.path.join(call.cwd, names[0]))
+        _discards(call, found, found.operands[has_revision and not is_file :])
     elif found.options or names != [call.places.ground.branch]:
         call.raise_to("outside", "leaves the session's branch")
 
 
 def _restore(call: Call, found: Arguments) -> None:
     if not found.has("-S --staged") or found.has("-W --worktree"):
-        call.raise_to("destructive", "discards changes")
+        _discards(call, found, found.operands)
+
+
+def _discards(call: Call, found: Arguments, paths: Sequence[Word]) -> None:
+    """Restoring files that are named one by one loses no more than deleting them would."""
+    are_files = all(os.path.isfile(os.path.join(call.cwd, path.text)) for path in paths)
+    is_pattern = any(re.search(r"^:|[*?\[\\]", path.text) for path in found.operands)
+    if not paths or not are_files or is_pattern or found.has("--pathspec-from-file"):
+        return call.raise_to("destructive", "discards changes")
+    for path in paths:
+        call.delete(path)
+    return None
 
 
 def _clean(call: Call, found: Arguments) -> None:
@@ -112,9 +127,18 @@ def _clean(call: Call, found: Arguments) -> None:
 
 
 def _removes(call: Call, found: Arguments) -> None:
-    if not found.has("--cached"):
+    if found.has("--cached") and not found.has("--no-cached"):
+        return
+    if not found.operands or found.has("--pathspec-from-file"):
         call.raise_to("destructive")
-        files.removes(call, found)
+    for operand in found.operands:
+        if not re.search(r"^:|[*?\[\\]", operand.text):
+            call.delete(operand)
+        elif (paths := unignored_files([operand.text], call.cwd, call.places)) is None:
+            call.raise_to("destructive", "which files it deletes cannot be seen")
+        else:
+            for path in (operand.text, *paths):
+                call.delete(Word.of(path))
 
 
 def _push(call: Call, found: Arguments) -> None:

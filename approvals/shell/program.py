@@ -38,6 +38,8 @@ class Program:
     then: Callable[[Call, Arguments], None] | None = None  # For what a row cannot say.
     sub: Mapping[str, Handler] = field(default_factory=dict)  # By the next word.
     stem: int | None = 0  # How many more words name what it does. None: no wildcard is safe.
+    # macOS has a BSD version of it, to which everything after the first operand is an operand.
+    bsd: bool = False
 
     def __call__(self, call: Call, words: Sequence[Word]) -> None:
         if words and words[0].text in self.sub:
@@ -46,6 +48,12 @@ class Program:
         call.raise_to(self.risk)
         self._set_stem(call, words)
         found = self.read(call, words)
+        self._apply(call, found)
+        if self.bsd and (in_order := self.read(call, words, leading=True)) != found:
+            self._apply(call, in_order)
+        return None
+
+    def _apply(self, call: Call, found: Arguments) -> None:
         if self.operands != "text":
             for operand in found.operands:
                 call.touch(operand, self.operands)
@@ -120,7 +128,8 @@ class Program:
         given = set(map(id, words))
         for word in [*found.operands, *(value for _, value in found.options if value)]:
             name = word.text.partition("=")[0]
-            if id(word) not in given or not name.startswith("-") or " " in name:
+            # A sentence is no flag, but `-o/a folder/file` may be one.
+            if id(word) not in given or not name.startswith("-") or " " in name.partition("/")[0]:
                 continue
             names = [name] if name.startswith("--") else [f"-{letter}" for letter in name[1:]]
             if any(is_among(each, risky) for each in names):

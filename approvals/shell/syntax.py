@@ -12,12 +12,14 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from nucleic.approvals.shell.bounds import Budget, Unreadable
+from nucleic.approvals.shell.repairs import repaired
 from nucleic.core.limits import COMMAND_BYTES_MAX, COMMAND_OPERATORS_MAX
 
 AMBIGUOUS = "shells may read it differently"
 
 _BASH = Language(tree_sitter_bash.language())
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+_REPAIRS_MAX = 3  # One repair can uncover the need for another.
+_CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]")
 _BLANK = re.compile(rb"(?:[ \t\n]|\\\n)*")
 _ONE_LINE = {"command", "file_redirect", "herestring_redirect", "redirected_statement"}
 _ONE_LINE |= {"declaration_command", "unset_command", "variable_assignments", "test_command"}
@@ -33,6 +35,18 @@ def text_of(node: Node) -> str:
 def parse(source: str, budget: Budget) -> tuple[Node, str | None]:
     """The tree, and the reason not to trust it, if there is one."""
     data = source.encode(errors="replace")
+    root, doubt = _parse(data, budget)
+    attempt = root
+    for _ in range(_REPAIRS_MAX if doubt else 0):
+        if data == (data := repaired(attempt, data)):
+            break
+        attempt, remaining = _parse(data, budget)
+        if remaining is None:
+            return attempt, None
+    return root, doubt
+
+
+def _parse(data: bytes, budget: Budget) -> tuple[Node, str | None]:
     if len(data) > COMMAND_BYTES_MAX:
         raise Unreadable("it is too long to check")
     if data.count(b"|") + data.count(b"<<") > COMMAND_OPERATORS_MAX:
@@ -45,7 +59,7 @@ def parse(source: str, budget: Budget) -> tuple[Node, str | None]:
     if root.has_error:
         return root, "it does not parse"
     margins = data[: root.start_byte] + data[root.end_byte :]
-    if _CONTROL.search(source) or not _BLANK.fullmatch(margins):
+    if _CONTROL.search(data) or not _BLANK.fullmatch(margins):
         return root, AMBIGUOUS
     nodes = [root]
     while nodes:

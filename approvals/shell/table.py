@@ -7,12 +7,14 @@ run something or name a file of further paths.
 import re
 from collections.abc import Sequence
 
-from nucleic.approvals.shell import files, scripts, wrappers
+from nucleic.approvals.shell import batches, files, scripts, wrappers
 from nucleic.approvals.shell.call import Call
 from nucleic.approvals.shell.git import git
 from nucleic.approvals.shell.managers import Manager, fetches_and_runs, runner
+from nucleic.approvals.shell.outputs import temporary_name
 from nucleic.approvals.shell.program import Arguments, Handler, Program, prints, rows
-from nucleic.approvals.shell.words import Word
+from nucleic.approvals.shell.sed import sed
+from nucleic.approvals.shell.words import OWN_PROCESS, Word
 from nucleic.approvals.shell.wrappers import Wrapper
 
 
@@ -20,6 +22,28 @@ def _takes_no_operand(call: Call, found: Arguments) -> None:
     """Given one, `date` and `hostname` set what they otherwise show."""
     if any(not operand.text.startswith("+") for operand in found.operands):
         call.raise_to("outside", "changes the machine")
+
+
+def _date(call: Call, found: Arguments) -> None:
+    if not found.has("-j"):  # With -j, BSD's date only parses its operand, and GNU's fails.
+        _takes_no_operand(call, found)
+    # To an older BSD date, `-d 1` and `-t 60` set the kernel's time zone.
+    if found.has("-t") or any(re.fullmatch(r"\d{1,3}", day.text) for day in found.values("-d")):
+        call.raise_to("outside", "changes the machine")
+
+
+def _mktemp(call: Call, words: Sequence[Word]) -> None:
+    call.raise_to("execute")
+    if (path := temporary_name(words, call.places)) is not None:
+        return call.touch(path, "write")
+    return UNLISTED(call, words)
+
+
+def _kill(call: Call, words: Sequence[Word]) -> None:
+    """A script may end what it started itself, which it names by `$!` or by a job's number."""
+    targets = words[1:] if words and re.fullmatch(r"-\w+", words[0].text) else words
+    is_own = all(w.known and re.fullmatch(rf"{OWN_PROCESS}|%\d*", w.text) for w in targets)
+    Program("execute" if targets and is_own else "destructive", "text", stem=None)(call, words)
 
 
 def _ps(call: Call, found: Arguments) -> None:
@@ -34,8 +58,14 @@ def _fd(call: Call, found: Arguments) -> None:
         files.sweep(call, found.operands[1:], "look", links=True)
 
 
+def _base64(call: Call, words: Sequence[Word]) -> None:
+    """To BSD's, `-i` names the input. To GNU's it takes no value."""
+    Program(writes="-o --output")(call, words)
+    Program(reads="-i", writes="-o --output", bsd=True)(call, words)
+
+
 UNLISTED = Program("execute", "use")
-_READS = Program(flags={"unknown": "--files0-from"})
+_READS = Program(flags={"unknown": "--files0-from"}, bsd=True)
 _ONLINE = Program("network", "use", flags={"outside": "-g --global --user --system"})
 _REMOTE = Program("network", "use", stem=None)
 _MACHINE = Program("outside", "use", stem=None)
@@ -62,16 +92,16 @@ _GREP_TEXT = (
 PROGRAMS: dict[str, Handler] = {
     # Printing.
     **rows("echo true false : pwd basename dirname seq sleep expr tr yes exit which type", prints),
-    **rows("whoami id groups uname arch nproc uptime free locale tty cal getconf", prints),
+    **rows("whoami id groups uname nproc uptime free locale tty cal getconf", prints),
     **rows("break continue whereis pgrep", prints),
     "wait": Program(operands="text", flags={"unknown": "-p"}),
     "printf": wrappers.printf,
     "date": Program(
         operands="text",
-        text="-d --date",
+        text="-d -v --date",
         reads="-f -r --file --reference",
         flags={"outside": "-s --set"},
-        then=_takes_no_operand,
+        then=_date,
     ),
     "hostname": Program(flags={"outside": "-F -b --file --boot"}, then=_takes_no_operand),
     "ps": Program(
@@ -79,29 +109,30 @@ PROGRAMS: dict[str, Handler] = {
     ),
     # Reading.
     **rows("cat tac nl rev wc cmp comm od strings fold fmt expand unexpand", _READS),
-    **rows("head tail", Program(text="-n -c --lines --bytes")),
-    "hexdump": Program(text="-n -s -e", reads="-f"),
+    **rows("head tail", Program(text="-n -c --lines --bytes", bsd=True)),
+    "hexdump": Program(text="-n -s -e", reads="-f", bsd=True),
     **rows(
         "md5sum sha1sum sha256sum sha512sum shasum cksum b2sum md5",
-        Program(flags={"execute": "-c --check"}),
+        Program(flags={"execute": "-c --check"}, bsd=True),
     ),
-    "cut": Program(text="-d -f -c -b --delimiter --output-delimiter"),
-    "paste": Program(text="-d --delimiters"),
-    "join": Program(text="-t"),
-    "column": Program(text="-s -o"),
-    **rows("base64 base32", Program(writes="-o --output")),
+    "cut": Program(text="-d -f -c -b --delimiter --output-delimiter", bsd=True),
+    "paste": Program(text="-d --delimiters", bsd=True),
+    "join": Program(text="-t", bsd=True),
+    "column": Program(text="-s -o", bsd=True),
+    **rows("base64 base32", _base64),
     "sort": Program(
         text="-k -t -S --key --field-separator",
         writes="-o -T --output --temporary-directory",
         flags={"unknown": "--compress-program --files0-from"},
+        bsd=True,
     ),
-    "uniq": Program(text="-f -s -w", then=files.second_is_output),
+    "uniq": Program(text="-f -s -w", then=files.second_is_output, bsd=True),
     "xxd": files.xxd,
-    "diff": Program(text="-I -x -L --label --exclude", reads="-X", then=files.compares),
-    "file": Program(reads="-m", flags={"unknown": "-C --compile -f --files-from"}),
-    **rows("stat realpath readlink", Program(operands="look", text="--format --printf")),
+    "diff": Program(text="-I -x -L --label --exclude", reads="-X", then=files.compares, bsd=True),
+    "file": Program(reads="-m -M", flags={"unknown": "-C --compile -f --files-from"}, bsd=True),
+    **rows("stat realpath readlink", Program(operands="look", text="--format --printf", bsd=True)),
     "df": Program(operands="look"),
-    "ls": Program(operands="look", text="--ignore --hide", then=files.lists),
+    "ls": Program(operands="look", text="--ignore --hide", then=files.lists, bsd=True),
     "du": Program(
         operands="look", reads="-X", flags={"unknown": "--files0-from"}, then=files.lists
     ),
@@ -119,7 +150,7 @@ PROGRAMS: dict[str, Handler] = {
             operands="text",
             text=f"{_GREP_TEXT} -d -D",
             reads="-f --file --exclude-from",
-            then=files.search,
+            then=files.grep,
         ),
     ),
     "rg": Program(
@@ -130,7 +161,7 @@ PROGRAMS: dict[str, Handler] = {
         flags={"unknown": "--pre! --hostname-bin", "execute": "-z --search-zip"},
         then=files.search,
     ),
-    "find": files.find,
+    "find": batches.find,
     **rows(
         "fd fdfind",
         Program(
@@ -141,21 +172,23 @@ PROGRAMS: dict[str, Handler] = {
             then=_fd,
         ),
     ),
-    "sed": scripts.sed,
+    "sed": sed,
     **rows(
-        "awk gawk mawk nawk", Program(operands="text", text="-F -v", reads="-f", then=scripts.awk)
+        "awk gawk mawk nawk",
+        Program(operands="text", text="-F -v", reads="-f", then=scripts.awk, bsd=True),
     ),
     "jq": Program(operands="text", text="--arg --argjson --indent", then=scripts.jq),
     "yq": Program(
         operands="text", flags={"unknown": "-s --split-exp --expression"}, then=scripts.jq
     ),
     # Writing.
-    "touch": Program("edit", "write", text="-d -t", reads="-r"),
-    "mkdir": Program("edit", "write", text="-m"),
-    "rmdir": Program("edit", "write"),
-    "tee": Program(operands="write"),
+    "touch": Program("edit", "write", text="-d -t", reads="-r", bsd=True),
+    "mkdir": Program("edit", "write", text="-m", bsd=True),
+    "mktemp": _mktemp,
+    "rmdir": Program("edit", "write", bsd=True),
+    "tee": Program(operands="text", then=files.tee, bsd=True),
     "chmod": Program(
-        "edit", "use", flags={"execute": "-R --recursive"}, then=files.second_is_output
+        "edit", "use", flags={"execute": "-R --recursive"}, then=files.second_is_output, bsd=True
     ),
     **rows(
         "cp mv ln",
@@ -165,27 +198,33 @@ PROGRAMS: dict[str, Handler] = {
             writes="-t --target-directory",
             flags={"unknown": "-S --suffix"},
             then=files.copies,
+            bsd=True,
         ),
     ),
-    **rows(
-        "rm unlink shred truncate", Program("destructive", "text", text="-s", then=files.removes)
-    ),
+    **rows("rm unlink", Program(operands="text", then=files.removes, bsd=True)),
+    "truncate": Program(operands="text", text="-s", then=files.removes, bsd=True),
+    **rows("shred srm trash", Program("destructive", "text", text="-s", then=files.removes)),
     **rows("dd mkfs wipefs fdisk", Program("destructive", "use", stem=None)),
     **rows("patch apply_patch", _UNSEEN),  # The files are named in their input.
     # The shell, and running other programs.
     **rows("cd pushd", wrappers.cd),
     "set": wrappers.set_options,
     "read": wrappers.read,
-    **rows("sh bash zsh dash ksh", wrappers.shell),
+    **dict.fromkeys(wrappers.SHELLS, wrappers.shell),
     **rows("source .", Program("execute", "use", stem=None)),
     **rows("eval alias trap shopt setopt hash enable let popd coproc mapfile readarray", _UNSEEN),
     **rows("export declare typeset local readonly unset getopts fc bind emulate", _UNSEEN),
     **rows("watch parallel script flock chroot nsenter unshare fish csh tcsh", _UNSEEN),
     "env": wrappers.env,
     "command": wrappers.command,
-    "xargs": wrappers.xargs,
+    "xargs": batches.xargs,
     **rows("builtin exec noglob busybox", Wrapper()),
-    "time": Wrapper("-p -v"),
+    "time": Wrapper("-p -v -l"),
+    # On macOS these run the command that follows their options.
+    "arch": Wrapper("-x86_64 -arm64 -arm64e -i386 -32 -64", whole=True),
+    "caffeinate": Wrapper("-d -i -m -s -u", "-t -w", risk="execute"),
+    "xcrun": Wrapper("-f --find --show-sdk-path", "--sdk --toolchain", risk="execute"),
+    "sandbox-exec": _UNSEEN,
     "timeout": Wrapper("-v --foreground --preserve-status", "-k -s --signal --kill-after", skip=1),
     "nice": Wrapper(valued="-n --adjustment"),
     "stdbuf": Wrapper(valued="-i -o -e"),
@@ -229,14 +268,17 @@ PROGRAMS: dict[str, Handler] = {
     # Credentials.
     "printenv": wrappers.printenv,
     **rows("security pass op gpg ssh-add ssh-keygen secret-tool vault keyring history", _SECRETS),
+    "pbpaste": _SECRETS,
     # Other machines and accounts, and the rest of this machine.
     **rows("ssh scp sftp aws gcloud az kubectl helm terraform docker podman", _MACHINE),
     **rows("gh glab", Program("outside", "use", stem=2)),
     **rows("apt apt-get dnf yum pacman apk brew snap systemctl launchctl service", _MACHINE),
     **rows("crontab at mount umount chown chgrp open xdg-open osascript defaults tmux", _MACHINE),
+    **rows("pbcopy mdfind diskutil hdiutil networksetup scutil pmset dscl tmutil", _MACHINE),
     **rows("claude codex gemini opencode", _MACHINE),
+    "kill": _kill,
     **rows(
-        "kill pkill killall shutdown reboot halt poweroff",
+        "pkill killall shutdown reboot halt poweroff",
         Program("destructive", "text", stem=None),
     ),
     "nucleic": Program(
@@ -250,6 +292,15 @@ PROGRAMS: dict[str, Handler] = {
 # These are trusted to do nothing else when asked for their version.
 _VERSIONED = "git node npm cargo rustc go java ruby gcc clang make pip pip3 uv rg jq nucleic bash"
 
+# Homebrew installs GNU's tools with a `g` before their names.
+_GNU_ON_MACOS = "gsed ggrep gfind gxargs grm gcp gmv gln gcat ghead gtail gsort gtimeout genv gtee"
+
+
+def _without_prefix(call: Call, words: Sequence[Word]) -> None:
+    call.name = call.name[1:]
+    call.aliases.append((call.name, *(word.text for word in words)))
+    PROGRAMS[call.name](call, words)
+
 
 def handler_of(name: str, arguments: Sequence[Word]) -> Handler:
     asks = [word.text for word in arguments]
@@ -262,4 +313,6 @@ def handler_of(name: str, arguments: Sequence[Word]) -> Handler:
         return prints
     if wrappers.is_interpreter(name):
         return wrappers.interpreter
+    if name in _GNU_ON_MACOS.split():
+        return _without_prefix
     return PROGRAMS.get("mkfs" if name.startswith("mkfs.") else name, UNLISTED)

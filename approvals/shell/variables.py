@@ -10,6 +10,11 @@ _HARMLESS = re.compile(
     r"|PYTHONUNBUFFERED|PYTHONDONTWRITEBYTECODE|RUST_BACKTRACE"
 )
 _HARMLESS_AS = re.compile(r"(GIT_)?PAGER=(cat)?|GIT_TERMINAL_PROMPT=0|GIT_OPTIONAL_LOCKS=0")
+# These would steer a program, but with such a value they name nothing for it to run or load.
+_TAME_AS = re.compile(
+    r"(GIT_(SEQUENCE_)?)?EDITOR=(true|:)|NODE_OPTIONS=( ?--(max-old-space-size=\d+|no-warnings"
+    r"|experimental-vm-modules|enable-source-maps))*"
+)
 # These choose which program runs, what it loads, or how the shell reads what follows.
 _STEERING = re.compile(
     r"(CD|F|MAN|MODULE_|GCONV_|LOC)?PATH|(LD|DYLD|GIT|BASH|XDG|NUCLEIC|CLAUDE|CODEX|SSH|SUDO)_.*"
@@ -32,13 +37,24 @@ def is_public(name: str) -> bool:
     return is_local or bool(_PUBLIC.fullmatch(name) or _HARMLESS.fullmatch(name))
 
 
+def is_steering(name: str) -> bool:
+    return bool(_STEERING.fullmatch(name)) or not name.isidentifier()
+
+
+def added_to_path(source: str) -> str | None:
+    """The folder in `PATH=folder:$PATH`. Its programs could as well be run by their paths."""
+    form = r'PATH=("?)(?:\$PWD/|\$\(pwd\)/)?([\w.][\w./-]*):\$PATH\1'
+    found = re.fullmatch(form, source)
+    return found[2] if found else None
+
+
 def assignment(name: str, value: str, *, exported: bool) -> Part | None:
     """None where setting it cannot change what a command does."""
     text = f"{name}={value}"
     if _HARMLESS_AS.fullmatch(text) or (_HARMLESS.fullmatch(name) and "/" not in value):
         return None
     risk: Risk = "execute"
-    if _STEERING.fullmatch(name) or not name.isidentifier():
+    if is_steering(name) and not _TAME_AS.fullmatch(text):
         risk = "unknown"
     elif name.islower() and not exported:
         return None

@@ -1,113 +1,107 @@
 """Walks a script's tree, and gives a part to each thing that it could do.
 
-Nothing depends on which commands succeed or which branch is taken. So `cd` adds to the folders in
-which later commands may run and never takes one away, and a variable's value is not remembered.
-That is why joining two commands cannot lower the risk of either.
+Every command counts, whether or not it would be reached. The walk keeps the folders in which the
+next command may run, and the values of variables. It relies on a `cd` or an assignment only where
+the next command cannot run without it, and otherwise allows for both outcomes.
 """
 
+import functools
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from tree_sitter import Node
 
 from nucleic.approvals.assessment import Part
-from nucleic.approvals.shell import variables
+from nucleic.approvals.shell import nodes, redirections, variables, wrappers
 from nucleic.approvals.shell.bounds import Unreadable, unreadable
-from nucleic.approvals.shell.call import Call
+from nucleic.approvals.shell.call import INFERRED, Call
+from nucleic.approvals.shell.deleting import weigh_deletions
 from nucleic.approvals.shell.expansion import Expansion
+from nucleic.approvals.shell.outputs import output_of
+from nucleic.approvals.shell.parts import Parts
 from nucleic.approvals.shell.places import Places
+from nucleic.approvals.shell.program import prints
+from nucleic.approvals.shell.scope import Scope, either
 from nucleic.approvals.shell.syntax import AMBIGUOUS, parse, text_of
 from nucleic.approvals.shell.table import handler_of
-from nucleic.approvals.shell.words import Word
+from nucleic.approvals.shell.words import SOME_NUMBER, Source, Value, Word, fields_of, no_value
 from nucleic.core.limits import COMMAND_NESTING_MAX
-from nucleic.core.risk import Risk, highest, is_within
+from nucleic.core.risk import Risk, highest
 
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin")
-_SILENT = ((":",), ("true",), ("echo", "-n"), ("printf", ""), ("cat", "/dev/null"))
 _CHANGES = "it may change what later commands mean"
-_CHAINS = ("list", "pipeline", "negated_command")
-_GROUPS = ("program", "do_group", "if_statement", "elif_clause", "else_clause", *_CHAINS)
+_BRANCHES = ("elif_clause", "else_clause", "case_item")
 # As a program's name, one of these means that the parser has missed a construct.
 _RESERVED = "! { } if then elif else fi for while until do done case esac function select repeat"
+_COUNTING = re.compile(r"for *\(\( *(\w+) *= *\d+ *;( *\1 *[<>]=? *\$?\w+ *); *\1(\+\+|--) *\)\)")
+_STEPPING = re.compile(r"\(\( *(\w+) *(\+\+|--|[-+]= *\d+) *\)\)")
 
 
 def parts_of(source: str, cwd: str, places: Places) -> tuple[Part, ...]:
     walk = Walk(places)
     risk, why, real = places.judge(".", cwd, "use")
     if risk != "read_only":
-        walk.report(Part("read", risk, cwd, f"its folder {why}", reads=(real or cwd,)))
+        walk.parts.report(Part("read", risk, cwd, f"its folder {why}", reads=(real or cwd,)))
     walk.script(source, os.path.realpath(cwd))
-    return tuple(walk.parts.values()) or (Part("command", "read_only", source, "does nothing"),)
+    parts = weigh_deletions(walk.parts.distinct, places)
+    return parts or (Part("command", "read_only", source, "does nothing"),)
 
 
 class Walk:
     def __init__(self, places: Places) -> None:
         self.places = places
-        self.parts: dict[tuple[object, ...], Part] = {}
-        self._reported: list[Part] = []
+        self.parts = Parts(places.budget)
         self._folders: list[str] = []
+        self._entered: list[str] = []  # Where the latest `cd` leads if it succeeds.
         self._bound: dict[str, Word] = {}
+        self._scope = Scope()
         self._depth = 0
 
-    def report(self, part: Part) -> None:
-        """A command that is met again, in another folder or turn of a loop, stays one part."""
-        self._reported.append(part)
-        self._merge(part)
-
-    def _merge(self, part: Part) -> None:
-        key = (part.kind, part.text, part.words)
-        if old := self.parts.get(key):
-            self.places.budget.spend((len(old.reads) + len(old.writes) + len(old.aliases)) // 32)
-            part = replace(
-                old if is_within(part.risk, old.risk) else part,
-                aliases=tuple(dict.fromkeys(old.aliases + part.aliases)),
-                reads=tuple(dict.fromkeys(old.reads + part.reads)),
-                writes=tuple(dict.fromkeys(old.writes + part.writes)),
-                elsewhere=old.elsewhere or part.elsewhere,
-                climbing=tuple(dict.fromkeys(old.climbing + part.climbing)),
-                hosts=tuple(dict.fromkeys(old.hosts + part.hosts)),
-                links=tuple(dict.fromkeys(old.links + part.links)),
-                read_trees=tuple(dict.fromkeys(old.read_trees + part.read_trees)),
-                write_trees=tuple(dict.fromkeys(old.write_trees + part.write_trees)),
-            )
-        self.parts[key] = part
-
-    def script(self, source: str, cwd: str) -> None:
+    def script(self, source: str, cwd: str, arguments: Sequence[Word] = ()) -> None:
         root, doubt = parse(source, self.places.budget)
         if doubt:  # It is walked all the same, so that a deny rule can still match.
-            self.report(unreadable(source, doubt))
-        outer = self._folders, self._bound
-        self._folders, self._bound = [cwd], {}
+            self.parts.report(unreadable(source, doubt))
+        outer = self._folders, self._bound, self._scope
+        self._folders, self._bound, self._scope = [cwd], {}, Scope.of_arguments(arguments)
         try:
             self._statement(root)
         finally:
-            self._folders, self._bound = outer
+            self._folders, self._bound, self._scope = outer
 
-    def run(self, words: Sequence[Word], cwd: str) -> Risk:
+    def run(self, words: Sequence[Word], cwd: str, stdin: Source = no_value) -> Risk:
         """Reports a simple command and whatever it runs, and returns the highest risk of those."""
         if not words:
             return "read_only"
-        start = len(self._reported)
+        start = len(self.parts.reported)
         self.places.budget.spend(4 + len(words))
-        call, program = Call(words, cwd, self), words[0]
-        if not program.known or program.text in _RESERVED.split():
+        call, program = Call(words, cwd, self, stdin), words[0]
+        if not program.known or program.listed or program.text in _RESERVED.split():
             call.raise_to("unknown", "which program it runs cannot be seen")
         folder, name = os.path.split(program.text)
         if name != call.name or (folder and folder not in _SYSTEM_FOLDERS):
             call.raise_to("execute")  # It only shares its name with a program that we know.
-            if folder not in _SYSTEM_FOLDERS:
+            if self.places.is_temporary_root(os.path.join(cwd, folder)):
+                call.touch(program, "read")
+            elif folder not in _SYSTEM_FOLDERS:
                 call.touch(folder or ".", "read")
+        if program.text == "shift":
+            self._scope.forget_arguments()
+        handler = handler_of(call.name, words[1:])
         with self._nested():
-            handler_of(call.name, words[1:])(call, words[1:])
+            handler(call, words[1:])
+        # What was worked out can be wrong, so it is trusted no further than a script would be.
+        checked = words[:1] if handler in (prints, wrappers.printf, wrappers.test) else words
+        if any(word.inferred for word in checked):
+            call.raise_to("execute", INFERRED)
         if not call.transparent or call.risk != "read_only":
-            self.report(call.part())
-        elif len(self._reported) > start:  # A deny rule can name the wrapper all the same.
-            wrapper = call.part()
-            self._merge(replace(self._reported[-1], aliases=(wrapper.words, *wrapper.aliases)))
-        return highest(*(part.risk for part in self._reported[start:]))
+            self.parts.report(call.part())
+        elif len(self.parts.reported) > start:  # A deny rule can name the wrapper all the same.
+            wrapper, inner = call.part(), self.parts.reported[-1]
+            self.parts.merge(replace(inner, aliases=(wrapper.words, *wrapper.aliases)))
+        return highest(*(part.risk for part in self.parts.reported[start:]))
 
     def assign(self, name: str, value: Word, cwd: str, *, exported: bool) -> None:
         if name in self._bound:
@@ -115,12 +109,17 @@ class Walk:
         if part := variables.assignment(name, value.text, exported=exported):
             call = Call([Word.of(part.text)], cwd, self)
             call.raise_to(part.risk, part.why)
-            call.touch(value, "use")
-            self.report(replace(part, risk=call.risk, why=call.why))
+            if value.known or exported:  # Otherwise it is judged where it is used.
+                call.touch(value, "use")
+            self.parts.report(replace(part, risk=call.risk, why=call.why))
+
+    def forget(self, name: str) -> None:
+        if name in self._scope.values:
+            self._scope.assign(name, None)
 
     def enter(self, folder: str) -> None:
-        if folder not in self._folders:
-            self._folders = [*self._folders, folder]
+        self._entered.append(folder)
+        self._folders = list(dict.fromkeys([*self._folders, folder]))
 
     @contextmanager
     def _nested(self) -> Iterator[None]:
@@ -132,218 +131,338 @@ class Walk:
         finally:
             self._depth -= 1
 
+    @contextmanager
+    def _perhaps(self) -> Iterator[None]:
+        """For commands that may not run, or whose assignments may not last."""
+        mark = self._scope.mark()
+        try:
+            yield
+        finally:
+            self._scope.widen(mark)
+
     def _expansions(self) -> list[Expansion]:
         self.places.budget.spend(len(self._folders))
+        values, report = self._scope.values, self.parts.report
         return [
-            Expansion(cwd, self.places, self._bound, self._subshell, self.report)
+            Expansion(cwd, self.places, self._bound, values, self._substitute, report)
             for cwd in self._folders
         ]
 
-    def _statement(self, node: Node, extra: Sequence[Node] = ()) -> None:
-        """`extra` are arguments that follow a redirection: `ls 2>/dev/null -l`."""
+    def _statement(
+        self, node: Node, redirects: Sequence[Node] = (), stdin: Source = no_value
+    ) -> Source:
+        """Returns what the statement prints."""
         try:
             with self._nested():
-                self._dispatch(node, extra)
+                if node.type == "redirected_statement":
+                    body = node.child_by_field_name("body")
+                    return self._redirected(body, [*nodes.redirects_of(node), *redirects], stdin)
+                if redirects:
+                    return self._redirected(node, redirects, stdin)
+                return self._dispatch(node, stdin) or no_value
         except Unreadable as error:
             self.places.budget.spend(0)  # With nothing left, give up on the whole script.
-            self.report(unreadable(text_of(node), str(error)))
+            self.parts.report(unreadable(text_of(node), str(error)))
+            return no_value
 
-    def _dispatch(self, node: Node, extra: Sequence[Node]) -> None:
-        if extra and node.type not in ("command", *_CHAINS):
-            raise Unreadable(AMBIGUOUS)
+    def _dispatch(self, node: Node, stdin: Source) -> Source | None:
         match node.type:
             case "comment":
                 pass
             case "command":
-                self._command(node, extra)
-            case "redirected_statement":
-                self._redirected(node)
-            case "file_redirect" if not _arguments_in(node):
+                return self._command(node, (), stdin)
+            case kind if kind in nodes.CHAINS:
+                return self._chain(node, (), stdin)
+            case "file_redirect" if not nodes.arguments_in(node):
                 self._redirect(node)
             case "variable_assignment":
                 self._assignment(node, exported=False)
-            case "variable_assignments":
-                self._sequence(node)
             case "declaration_command":
                 self._declaration(node)
             case "unset_command":
-                self.report(replace(unreadable(text_of(node), _CHANGES), words=_words_of(node)))
+                self._unset(node)
             case "test_command":
                 for expansion in self._expansions():
+                    expansion.with_lists = False
                     self.run(_test_words(node, expansion), expansion.cwd)
             case "subshell":
-                self._subshell(node)
+                self._subshell(node, self._folders)
+            case "compound_statement" if stepping := _STEPPING.fullmatch(text_of(node)):
+                self._count(stepping[1], stepping[1], text_of(node))
             case "compound_statement" if node.children[0].type == "{":
                 self._sequence(node)
-            case "for_statement" | "while_statement":
-                self._loop(node)
-            case "case_statement" | "case_item":
-                self._case(node)
-            case kind if kind in _GROUPS:
-                self._sequence(node, extra)
-            case "function_definition" | "ERROR":
+            case "for_statement" | "c_style_for_statement" | "while_statement":
+                self._loop(node, stdin)
+            case "if_statement" | "case_statement" | "elif_clause" | "else_clause" | "case_item":
+                with self._perhaps():
+                    self._sequence(node)
+            case "program" | "do_group" | "variable_assignments":
                 self._sequence(node)
+            case "function_definition" | "ERROR":
+                with self._perhaps():
+                    self._sequence(node)
                 raise Unreadable(_CHANGES)
             case _:
                 raise Unreadable("its effect cannot be read")
+        return None
 
-    def _sequence(self, node: Node, extra: Sequence[Node] = ()) -> None:
-        children = node.named_children
-        while children and children[0].type == "list":  # Long, but not deep.
-            children = children[0].named_children + children[1:]
-        for child in children:
-            self._statement(child, extra if child is children[-1] else ())
+    def _sequence(self, node: Node) -> Source:
+        """Returns what it prints, if it is one statement."""
+        mark, patterns = self._scope.mark(), node.children_by_field_name("value")
+        output: Source = no_value
+        children = node.children
+        for child, following in zip(children, [*children[1:], None], strict=False):
+            if child.type in _BRANCHES:
+                self._scope.widen(mark)
+            if child in patterns:
+                for expansion in self._expansions():
+                    expansion.words(child)
+            elif child.is_named and following and following.type == "&":
+                with self._perhaps():
+                    self._statement(child)
+            elif child.is_named:
+                output = self._statement(child)
+        return output if node.named_child_count == 1 else no_value
 
-    def _subshell(self, node: Node) -> None:
-        text, folders = text_of(node).lstrip(), self._folders
+    def _chain(self, node: Node, redirects: Sequence[Node], stdin: Source) -> Source:
+        links = nodes.links_of(node, redirects)
+        if node.type == "list":
+            output = self._list(node, links, stdin)
+            # The parser takes `a && b 2>&1 | c` for a pipe from the list, though it is from b.
+            return output if nodes.starts_a_pipeline(node) else no_value
+        start = len(self.parts.reported)
+        for link in links:
+            with self._perhaps():
+                if link.redirects and link.node.type not in nodes.CHAINS:
+                    stdin = self._redirected(link.node, link.redirects, stdin, start)
+                else:
+                    stdin = self._statement(link.node, link.redirects, stdin)
+        return stdin
+
+    def _list(self, node: Node, links: list[nodes.Link], stdin: Source) -> Source:
+        """After `cd src &&` or `f=a &&`, the next command can rely on what was done."""
+        is_whole, output = nodes.stands_alone(node), no_value
+        mark, visited = self._scope.mark(), list(self._folders)
+        try:
+            for at, link in enumerate(links):
+                may_be_skipped = link.operator == "||" or (at == 0 and not is_whole)
+                if link.operator == "||":
+                    self._scope.widen(mark)
+                    self._folders = visited
+                self._entered = []
+                output = self._statement(link.node, link.redirects, no_value if at else stdin)
+                visited = list(dict.fromkeys(visited + self._folders))
+                if may_be_skipped:
+                    self._scope.widen(mark)
+                elif self._entered and link.node.type == "command" and not link.redirects:
+                    is_plain = text_of(link.node.children[0]) == "cd"  # Not as in `env cd`.
+                    self._folders = list(dict.fromkeys(self._entered)) if is_plain else visited
+                if at == 0 and is_whole:
+                    mark = self._scope.mark()
+        finally:
+            self._scope.widen(mark)
+            self._folders = visited
+        return output
+
+    def _subshell(self, node: Node, folders: list[str]) -> Source:
+        text, outer = text_of(node).lstrip(), (self._folders, self._entered)
         if text.startswith("`") and re.search(r"[`\\#]", text[1:-1]):
             raise Unreadable(AMBIGUOUS)
-        self._sequence(node)
-        self._folders = folders
+        self._folders, self._entered = folders, []
+        try:
+            with self._perhaps():
+                return self._sequence(node)
+        finally:
+            self._folders, self._entered = outer
 
-    def _command(self, node: Node, extra: Sequence[Node]) -> None:
+    def _substitute(self, node: Node, cwd: str) -> Value:
+        return self._subshell(node, [cwd])()
+
+    def _command(self, node: Node, extra: Sequence[Node], stdin: Source) -> Source:
+        """`extra` are arguments that follow a redirection: `ls 2>/dev/null -l`."""
         arguments: list[Node] = []
         for child in node.children:
             if child.type == "variable_assignment":
                 self._assignment(child, exported=True, of=node.child_by_field_name("name"))
             elif child.type.endswith("_redirect"):
                 self._redirect(child)
-                arguments += _arguments_in(child)
+                arguments += nodes.arguments_in(child)
             else:
                 arguments.append(child)
-        for expansion in self._expansions():
-            words = [word for each in (*arguments, *extra) for word in expansion.words(each)]
-            self.run(words, expansion.cwd)
+        stdin = self._input(nodes.redirects_of(node), stdin)
+        commands = [
+            (
+                [word for each in (*arguments, *extra) for word in expansion.words(each)],
+                expansion.cwd,
+            )
+            for expansion in self._expansions()
+        ]
+        for words, cwd in commands:
+            self.run(words, cwd, stdin)
+        return functools.cache(
+            lambda: either([output_of(words, cwd, self.places, stdin) for words, cwd in commands])
+        )
 
     def _assignment(self, node: Node, *, exported: bool, of: Node | None = None) -> None:
-        name, value = text_of(node.children[0]), node.child_by_field_name("value")
-        if name == "IFS" and value is None and of and text_of(of) == "read":
+        """`of` is the command that it stands before, and which alone gets the value."""
+        name, given = text_of(node.children[0]), node.child_by_field_name("value")
+        if name == "IFS" and given is None and of and text_of(of) == "read":
             return
+        if folder := variables.added_to_path(text_of(node)):
+            for cwd in self._folders:
+                call = Call([Word.of(text_of(node))], cwd, self)
+                call.raise_to("execute", "changes which programs are found")
+                call.touch(folder, "use")
+                self.parts.report(replace(call.part(), stem=None))
+            return
+        values: list[Value] = []
         for expansion in self._expansions():
-            for word in expansion.words(value) if value else [Word.of("")]:
-                self.assign(name, word, expansion.cwd, exported=exported)
+            values.append(value := expansion.value(given) if given else "")
+            source = text_of(given) if given else ""
+            word = Word.of(value) if isinstance(value, str) else Word(source, source, known=False)
+            self.assign(name, word, expansion.cwd, exported=exported)
+        if of is None and node.children[1].type == "=":
+            self._scope.assign(name, either(values))
+        else:  # It is added to, or set for one command, after which some shells keep it.
+            self.forget(name)
 
     def _declaration(self, node: Node) -> None:
-        words = _words_of(node)
+        words, text = nodes.words_of(node), text_of(node)
         if words[1:] in ((), ("-p",), ("-x",)):
-            self.report(Part("command", "sensitive", text_of(node), "prints variables", words))
-            return
-        self.report(Part("command", "read_only", text_of(node), "sets variables", words))
+            return self.parts.report(Part("command", "sensitive", text, "prints variables", words))
+        self.parts.report(Part("command", "read_only", text, "sets variables", words))
+        mark = self._scope.mark()
         for child in node.named_children:
             if words[0] != "export" or child.type != "variable_assignment":
                 raise Unreadable(_CHANGES)
+            # The shell expands all of these before it assigns any.
+            if any(name in text_of(child.children[-1]) for name in self._scope.since(mark)):
+                self._scope.widen(mark)
             self._assignment(child, exported=True)
-
-    def _redirected(self, node: Node) -> None:
-        redirects = [child for child in node.children if child.type.endswith("_redirect")]
-        extra = [argument for redirect in redirects for argument in _arguments_in(redirect)]
-        start = len(self._reported)
-        if body := node.child_by_field_name("body"):
-            self._statement(body, extra)
-        elif extra:
-            raise Unreadable(AMBIGUOUS)
-        # The parser hangs a redirection on the whole of `a && b`, though it is only b's.
-        feeding = self._reported[start:]
-        for redirect in redirects:
-            self._redirect(redirect, feeding[-1:] if body and body.type == "list" else feeding)
-
-    def _redirect(self, node: Node, feeding: Sequence[Part] | None = None) -> None:
-        if node.type == "heredoc_redirect":
-            return self._here_document(node)
-        operator = next(child.type for child in node.children if not child.is_named)
-        targets = [child for child in node.named_children if child.type != "file_descriptor"]
-        if operator.endswith("-"):
-            return None
-        for expansion in self._expansions():
-            words = [word for target in targets[:1] for word in expansion.words(target)]
-            for word in words if operator != "<<<" else ():
-                if not word.known:
-                    raise Unreadable(f"{word.text[:40]} could be any path")
-                if not (operator.endswith("&") and re.fullmatch(r"[0-9]+-?|-", word.text)):
-                    part = self.places.part(word.text, expansion.cwd, writes=">" in operator)
-                    if operator != ">>" and feeding is not None:
-                        part = _weigh_overwriting(part, feeding)
-                    if part.reads or part.writes:
-                        self.report(replace(part, text=f"{operator} {word.text}"))
         return None
 
-    def _here_document(self, node: Node) -> None:
-        arguments, expands = node.children_by_field_name("argument"), True
-        for child in node.named_children:
-            if child.type == "heredoc_start":
-                expands = text_of(child)[0] not in "'\"\\"
-            elif child.type == "heredoc_body":
-                if expands and "\\\n" in text_of(child):
-                    raise Unreadable(AMBIGUOUS)  # It can join two lines into the delimiter.
-                for expansion in self._expansions() if expands else ():
-                    expansion.interpolate(child)
-            elif child.type.endswith("_redirect"):
-                self._redirect(child)
-            elif child.type not in ("heredoc_end", "file_descriptor") and child not in arguments:
-                self._statement(child)  # The rest of the line: `<<END | sh`.
+    def _unset(self, node: Node) -> None:
+        words, text = nodes.words_of(node), text_of(node)
+        if any(variables.is_steering(name) or name in self._bound for name in words[1:]):
+            return self.parts.report(replace(unreadable(text, _CHANGES), words=words))
+        for name in words[1:]:
+            self._scope.assign(name, "")
+        return self.parts.report(Part("command", "execute", text, "removes variables", words))
 
-    def _loop(self, node: Node) -> None:
+    def _count(self, name: str, expression: str, source: str) -> None:
+        for expansion in self._expansions():
+            expansion.check_arithmetic(expression, source)
+        self.assign(name, Word.of(SOME_NUMBER), self._folders[0], exported=False)
+        self._scope.assign(name, SOME_NUMBER)
+
+    def _redirected(
+        self, body: Node | None, redirects: Sequence[Node], stdin: Source, start: int | None = None
+    ) -> Source:
+        """`start` is where the parts begin of the pipeline that this statement ends."""
+        if body and body.type in nodes.CHAINS and not nodes.has_alternative(redirects):
+            return self._chain(body, redirects, stdin)
+        extra = [argument for redirect in redirects for argument in nodes.arguments_in(redirect)]
+        if extra and (body is None or body.type != "command"):
+            raise Unreadable(AMBIGUOUS)
+        start = len(self.parts.reported) if start is None else start
+        mark, output = self._scope.mark(), no_value
+        if body and body.type == "command":
+            output = self._command(body, extra, self._input(redirects, stdin))
+        elif body and body.type in nodes.CHAINS:
+            with self._perhaps():
+                self._statement(body)
+        elif body:
+            self._statement(body, (), self._input(redirects, stdin))
+        # The shell opens the files before the statement can change any variable.
+        if any(name in text_of(each) for name in self._scope.since(mark) for each in redirects):
+            self._scope.widen(mark)
+        feeding = self.parts.reported[start:]
+        for redirect in redirects:
+            self._redirect(redirect, feeding[-1:] if body and body.type == "list" else feeding)
+        only_errors = all(re.fullmatch(r"2> *[\w./]+", text_of(each)) for each in redirects)
+        return output if only_errors or nodes.inputs_among(redirects) == redirects else no_value
+
+    def _input(self, redirects: Sequence[Node], stdin: Source) -> Source:
+        inputs = nodes.inputs_among(redirects)
+        if not inputs:
+            return stdin
+        if len(inputs) > 1 or not text_of(inputs[0]).startswith("<"):
+            return no_value
+        given = (redirections.text_given(inputs[0], each) for each in self._expansions())
+        return functools.cache(lambda: either(list(given)))
+
+    def _redirect(self, node: Node, feeding: Sequence[Part] | None = None) -> None:
+        if node.type != "heredoc_redirect":
+            for expansion in self._expansions():
+                for part in redirections.file_parts(node, expansion, feeding):
+                    self.parts.report(part)
+            return
+        for expansion in self._expansions():
+            redirections.text_given(node, expansion)
+        arguments = node.children_by_field_name("argument")
+        for child in node.named_children:
+            if child.type.endswith("_redirect"):
+                self._redirect(child)
+            elif not re.match("heredoc_|file_descriptor", child.type) and child not in arguments:
+                with self._perhaps():
+                    self._statement(child)  # The rest of the line: `<<END | sh`.
+
+    def _loop(self, node: Node, stdin: Source) -> None:
         folders = self._folders
-        if node.type == "while_statement":
-            self._sequence(node)
+        if node.type == "for_statement":
+            given = node.children_by_field_name("value")
+            values = [word for e in self._expansions() for each in given for word in e.words(each)]
+            values = values or [Word("$@", None, known=False)]
+            self._repeat(lambda: self._each(text_of(node.children[1]), values, node.children[-1]))
+        elif node.type == "c_style_for_statement":
+            if not (counting := _COUNTING.match(text_of(node))):
+                raise Unreadable("its effect cannot be read")
+            self._scope.assign(counting[1], SOME_NUMBER)
+            self._repeat(lambda: self._counted(counting, node.children[-1]))
+        elif (name := nodes.line_variable(node)) and (lines := fields_of(stdin(), splits=False)):
+            if any("\\" in line.text for line in lines):
+                raise Unreadable(AMBIGUOUS)
+            self._statement(node.children[1])
+            self._repeat(lambda: self._each(name, lines, node.children[-1]))
         else:
-            self._for(node)
+            if name:
+                self._scope.assign(name, None)
+            self._repeat(lambda: self._sequence(node))
         if self._folders != folders:
             raise Unreadable("it changes folder in a loop")
 
-    def _for(self, node: Node) -> None:
-        name, nodes = text_of(node.children[1]), node.children_by_field_name("value")
-        values = [word for e in self._expansions() for each in nodes for word in e.words(each)]
+    def _repeat(self, turn: Callable[[], object]) -> None:
+        """Walks a loop again until the values that it starts from allow for every turn."""
+        before = None
+        while before != self._scope.values:
+            before = dict(self._scope.values)
+            self.places.budget.spend(1 + len(before) // 8)
+            with self._perhaps():
+                turn()
+
+    def _counted(self, counting: re.Match[str], body: Node) -> None:
+        self._count(counting[1], counting[2], counting[0])
+        self._statement(body)
+
+    def _each(self, name: str, values: Sequence[Word], body: Node) -> None:
         outer = self._bound
-        for value in values or [Word("$@", None, known=False)]:
+        self.forget(name)
+        for value in values:
             self.assign(name, value, self._folders[0], exported=False)
             self._bound = {**outer, name: value}
             try:
-                self._statement(node.children[-1])
+                with self._perhaps():
+                    self._statement(body)
             finally:
                 self._bound = outer
 
-    def _case(self, node: Node) -> None:
-        values = node.children_by_field_name("value")
-        for child in node.named_children:
-            if child not in values:
-                self._statement(child)
-                continue
-            for expansion in self._expansions():
-                expansion.words(child)
-
-
-def _words_of(node: Node) -> tuple[str, ...]:
-    return tuple(text_of(child) for child in node.children)
-
-
-def _weigh_overwriting(part: Part, feeding: Sequence[Part]) -> Part:
-    """`: > file` and `sort file > file` empty it; `git show main:file > file` reverts it."""
-    if part.risk != "edit" or not os.path.isfile(part.writes[0]):
-        return part
-    is_silent = all(each.words in _SILENT for each in feeding)
-    if is_silent or any(part.writes[0] in each.reads for each in feeding):
-        return replace(part, risk="destructive", why="discards what the file holds")
-    return part
-
-
-def _arguments_in(redirect: Node) -> list[Node]:
-    """The command's own arguments, which the parser hangs on the redirection before them."""
-    if redirect.type == "heredoc_redirect":
-        inner = [child for child in redirect.children if child.type.endswith("_redirect")]
-        found = [argument for child in inner for argument in _arguments_in(child)]
-        return redirect.children_by_field_name("argument") + found
-    targets = [child for child in redirect.named_children if child.type != "file_descriptor"]
-    closes = any(child.type in (">&-", "<&-") for child in redirect.children)
-    return targets if closes else targets[1:]
-
 
 def _test_words(test: Node, expansion: Expansion) -> list[Word]:
-    words, nodes = [], [test]
-    while nodes:
-        node = nodes.pop()
+    words, pending = [], [test]
+    while pending:
+        node = pending.pop()
         if node is test or re.fullmatch(r"(unary|binary|parenthesized)_expression", node.type):
-            nodes += reversed(node.children)
+            pending += reversed(node.children)
         elif not node.is_named and test.children[0].type == "[[":
             words.append(Word.of(node.type))
         else:  # In `[`, a `>` or an `&&` is the shell's, and is refused as a word.

@@ -5,16 +5,24 @@ On the way a word is a pattern: a string in which each quoted character follows 
 
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+from nucleic.approvals.folding import folded
 from nucleic.approvals.shell.bounds import Budget
 from nucleic.approvals.shell.places import Places
 
 _ESCAPED = re.compile(r"\\(.)", re.DOTALL)
 _BRACES = re.compile(r"\\.|[{,}]", re.DOTALL)
 _RANGE = re.compile(r"(\d{1,9})\.\.(\d{1,9})")
+
+# These stand in for text that is only known when the command runs, but that has no slash, dot or
+# leading dash. They are digits so that they fit wherever a number or a part of a name would.
+SOME_NUMBER = "7040150926"  # A date, a count or a commit. An existing file may have it in its name.
+NEW_NUMBER = "7040150927"  # The random part of a name that no file has yet.
+OWN_PROCESS = "7040150928"  # The id of a process that the script itself started.
 
 
 @dataclass(frozen=True)
@@ -23,10 +31,38 @@ class Word:
     shown: str | None  # For rules. None for all but the first that one word expands to.
     known: bool = True  # If not, `text` is its source.
     single: bool = True  # If not, it may turn into any number of arguments.
+    inferred: bool = False  # It comes from a variable's value, or from a command's foreseen output.
+    listed: bool = False  # It is from a list of which any members may really be given.
+    others: tuple[str, ...] = ()  # More ordinary files, which share this one's judgement.
 
     @classmethod
     def of(cls, text: str) -> "Word":
         return cls(text, text)
+
+
+# What a variable holds or a command prints: exact text, some of a list of lines, or anything.
+Value = str | tuple[Word, ...] | None
+Source = Callable[[], Value]  # Working out a value can be costly, so it is done only on demand.
+
+
+def no_value() -> Value:
+    return None
+
+
+def fields_of(value: Value, *, splits: bool) -> list[Word] | None:
+    """The lines of a value, or with `splits` also the words in them."""
+    if value is None:
+        return None
+    if isinstance(value, str):
+        texts = value.split() if splits else [*value.split("\n"), *value.strip().split("\n")]
+        return [Word(text, None, inferred=True) for text in dict.fromkeys(texts)] or None
+    fields = []
+    for word in value:
+        fields.append(replace(word, inferred=True, listed=True))
+        pieces = word.text.split() if splits else [word.text.strip()]
+        if pieces != [word.text]:
+            fields += (Word(piece, None, inferred=True, listed=True) for piece in pieces)
+    return fields
 
 
 def quoted(text: str) -> str:
@@ -109,4 +145,10 @@ def may_match(name: str, pattern: str) -> bool:
     start, end = pattern.find("["), pattern.rfind("]")
     if 0 <= start < end:
         pattern = pattern[:start] + "*" + pattern[end + 1 :]
-    return fnmatchcase(name.lower(), pattern.lower().replace("\\", ""))
+    name, pattern = folded(name), folded(pattern).replace("\\", "")
+    if fnmatchcase(name, pattern):
+        return True
+    # A `?` stands for one character, and an accented letter may be stored as one or as two.
+    return not name.isascii() and fnmatchcase(
+        unicodedata.normalize("NFD", name), unicodedata.normalize("NFD", pattern)
+    )

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from nucleic.approvals.shell import variables
-from nucleic.approvals.shell.call import Call
+from nucleic.approvals.shell.call import INFERRED, Call
 from nucleic.approvals.shell.program import Arguments, Program
 from nucleic.approvals.shell.words import Word
 from nucleic.core.risk import Risk
 
+SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _SHELL_FLAGS = re.compile(r"-[celuxvfn]+o?|[-+]o|\+[eux]+|--(login|noprofile|norc)")
 _SHELL_OPTIONS = ("pipefail", "errexit", "nounset", "xtrace")
 
@@ -22,8 +23,11 @@ class Wrapper:
     valued: str = ""  # and with one.
     skip: int = 0  # Operands before the command.
     risk: Risk | None = None  # None: it is transparent.
+    whole: bool = False  # Its options have one dash however long they are.
 
     def __call__(self, call: Call, words: Sequence[Word]) -> None:
+        while self.whole and words and words[0].text in self.plain.split():
+            words = words[1:]
         call.shell.run(self.command(call, words)[1], call.cwd)
 
     def command(self, call: Call, words: Sequence[Word]) -> tuple[Arguments, list[Word]]:
@@ -65,18 +69,6 @@ def command(call: Call, words: Sequence[Word]) -> None:
         Wrapper("-p")(call, words)
 
 
-def xargs(call: Call, words: Sequence[Word]) -> None:
-    wrapper = Wrapper("-0 -r -t -x --null --no-run-if-empty", "-I -n -P -L -d -s", risk="read_only")
-    found, inner = wrapper.command(call, words)
-    marks = [mark.text for mark in found.values("-I")]
-    inner = [
-        Word(word.text, word.shown, known=False) if any(m in word.text for m in marks) else word
-        for word in inner or [Word.of("echo")]
-    ]
-    more = [] if marks else [Word("its input", None, known=False, single=False)]
-    call.shell.run(inner + more, call.cwd)
-
-
 def shell(call: Call, words: Sequence[Word]) -> None:
     rest, letters = list(words), ""
     call.stem = None
@@ -85,11 +77,19 @@ def shell(call: Call, words: Sequence[Word]) -> None:
         letters += "" if flag.startswith("--") else flag
         if flag.endswith("o") and not (rest and rest.pop(0).text in _SHELL_OPTIONS):
             call.raise_to("unknown", "its options change how commands are read")
-    if not rest or not rest[0].known or rest[0].text.startswith(("-", "+", "/dev/")):
+    if not rest and "c" not in letters and isinstance(source := call.stdin(), str):
+        call.raise_to("execute")  # The script's commands can read the rest of it as their input.
+        call.shell.script(source, call.cwd)
+    elif (
+        not rest
+        or not rest[0].known
+        or (rest[0].listed and "c" in letters)
+        or rest[0].text.startswith(("-", "+", "/dev/"))
+    ):
         call.raise_to("unknown", "what it runs cannot be seen")
     elif "c" in letters:
         call.transparent = True
-        call.shell.script(rest[0].text, call.cwd)
+        call.shell.script(rest[0].text, call.cwd, rest[1:])
     else:
         Program("execute", "use", stem=None)(call, rest)
 
@@ -152,13 +152,18 @@ def printenv(call: Call, words: Sequence[Word]) -> None:
 
 
 def printf(call: Call, words: Sequence[Word]) -> None:
+    if words and words[0].inferred:
+        call.raise_to("execute", INFERRED)
     if words and (not words[0].known or re.search(r"^-v|%[^a-zA-Z%]*l*n", words[0].text)):
         call.raise_to("unknown", "it may set a variable")
 
 
 def read(call: Call, words: Sequence[Word]) -> None:
-    for name in Wrapper("-r -s", "-d -n -t -p", risk="read_only").command(call, words)[1]:
-        call.shell.assign(name.text, Word("input", None, known=False), call.cwd, exported=False)
+    names = Wrapper("-r -s", "-d -n -t -p", risk="read_only").command(call, words)[1]
+    for name in names or [Word.of("REPLY")]:
+        if names:
+            call.shell.assign(name.text, Word("input", None, known=False), call.cwd, exported=False)
+        call.shell.forget(name.text)
 
 
 def test(call: Call, words: Sequence[Word]) -> None:
@@ -169,6 +174,8 @@ def test(call: Call, words: Sequence[Word]) -> None:
         before, beside = texts[at], {texts[at], texts[at + 2]}
         is_text = before in ("-n", "-z") or beside & {"=", "==", "!=", *numeric}
         evaluates = call.name == "[[" and beside & numeric and not word.text.isdigit()
+        if word.inferred and (not is_text or (call.name == "[[" and beside & numeric)):
+            call.raise_to("execute", INFERRED)
         if word.text in ("-v", "-R") or evaluates:
             call.raise_to("unknown", "it may evaluate a variable")
         elif not word.known and not (is_text and (word.single or call.name == "[[")):
