@@ -61,8 +61,9 @@ def decide(
 def proposed_rules(caller: Caller, approval_id: str, scope: str) -> list[Rule]:
     from nucleic.approvals.gate import Gate, repository_of
     from nucleic.approvals.proposing import propose
+    from nucleic.worktrees.recoverable import backups_of
 
-    folder, gate = _folder(caller, approval_id), Gate(caller.home)
+    folder, gate = _folder(caller, approval_id), Gate(caller.home, backups_of)
     state = load(folder).state
     request = record_at(folder, pending_request(state, approval_id).seq).event
     assert isinstance(request, ApprovalRequested)
@@ -81,10 +82,15 @@ def approve_always(caller: Caller, approval_id: str, scope: str) -> list[results
 
     rules = proposed_rules(caller, approval_id, scope)
     if not rules:
+        folder = _folder(caller, approval_id)
+        request = record_at(folder, pending_request(load(folder).state, approval_id).seq).event
+        assert isinstance(request, ApprovalRequested)
+        why = request.no_rule_because or (
+            "it is not a tool call, part of it cannot be read, or one of your rules says to ask"
+        )
         raise NucleicError(
             "no_rule_fits",
-            f"Approval {approval_id} still waits, because no rule can safely stand for it: it is "
-            "not a tool call, part of it cannot be read, or one of your rules says to ask.",
+            f"Approval {approval_id} still waits, because no rule can safely stand for it: {why}.",
             f"allow it once with: nucleic approve {approval_id}",
             Exit.REFUSED,
         )
@@ -141,4 +147,6 @@ def _approval(state: State, record: Record) -> Approval:
         questions=[question.model_dump(mode="json") for question in event.questions],
         reason=event.reason,
         requested_at=record.time,
+        asks_because=event.asks_because,
+        no_rule_because=event.no_rule_because,
     )

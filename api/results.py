@@ -29,6 +29,8 @@ class Approval:
     questions: list[dict[str, Any]]  # Each with text, choices and multiple.
     reason: str | None
     requested_at: str
+    asks_because: str | None = None  # Why the policy did not allow it.
+    no_rule_because: str | None = None  # Why `approve --always` can save no rule for it.
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

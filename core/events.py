@@ -365,6 +365,8 @@ class ApprovalRequested(Request, Event):
     classifier: str = "opaque"  # Which way the risk was found.
     automatic: bool = False  # The policy answers it at once, so it waits for nobody.
     options: tuple[str, ...] = ()
+    asks_because: str | None = None  # Why the policy did not allow it.
+    no_rule_because: str | None = None  # Why `approve --always` can save no rule for it.
 
 
 class ApprovalResolved(Commanded):

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from nucleic.adapters.base import Asked
+from nucleic.approvals.explaining import why_asked
 from nucleic.approvals.policy import Verdict
 from nucleic.core import events as e
 from nucleic.core.admission import approval_id, options_for
 from nucleic.core.calls import Capabilities, Decision
+from nucleic.core.jsonlines import well_formed
 from nucleic.core.limits import PENDING_APPROVALS_MAX
 from nucleic.core.state import State
 from nucleic.workers.ports import World
@@ -54,6 +56,8 @@ class Desk:
             classifier=verdict.assessment.classifier,
             automatic=settlement is not None,
             options=options_for(asked.request, self._capabilities),
+            asks_because=_storable(why_asked(verdict, planning=state.planning)),
+            no_rule_because=_storable(verdict.no_rule_because),
             **dict(asked.request),
         )
         self._open[requested.id] = _Open(asked, policy, settlement)
@@ -113,5 +117,13 @@ def _settlement(verdict: Verdict, state: State) -> _Settlement | None:
     if verdict.decision == "deny":
         return _Settlement(Decision(allow=False, hint=_FORBIDDEN), by)
     if state.on_ask == "deny":
-        return _Settlement(Decision(allow=False, hint=_UNWATCHED), "on-ask")
+        # Knowing which part was the trouble, the agent can often do the rest.
+        why = _storable(why_asked(verdict, planning=state.planning))
+        hint = f"{_UNWATCHED} The reason: {why}." if why else _UNWATCHED
+        return _Settlement(Decision(allow=False, hint=hint), "on-ask")
     return None
+
+
+def _storable(reason: str | None) -> str | None:
+    """A reason may quote a file name that is not valid Unicode."""
+    return reason and well_formed(reason)

@@ -8,7 +8,7 @@ from nucleic.api import Approval
 from nucleic.cli.dashboard.canvas import Canvas, Hint, measure
 from nucleic.cli.dashboard.hosts import Request
 from nucleic.cli.dashboard.inbox import Inbox
-from nucleic.cli.views.requests import request_rows, request_title
+from nucleic.cli.views.requests import policy_rows, request_rows, request_title
 from nucleic.cli.views.rules import describe
 from nucleic.cli.views.widths import fit
 from nucleic.core.text import revealed
@@ -59,8 +59,9 @@ def label(approval: Approval) -> str:
 
 
 def whole(request: Request, canvas: Canvas) -> list[str]:
-    rows = request_rows(canvas, _shortened(request), _colour(request.approval))
-    return [*rows, *_rule_rows(canvas, request)]
+    colour = _colour(request.approval)
+    rows = request_rows(canvas, _shortened(request), colour)
+    return [*rows, *policy_rows(canvas, request.approval, colour), *_rule_rows(canvas, request)]
 
 
 def bar(inbox: Inbox, canvas: Canvas, room: int, *, names_host: bool) -> list[str]:
@@ -79,7 +80,10 @@ def bar(inbox: Inbox, canvas: Canvas, room: int, *, names_host: bool) -> list[st
 def _body(request: Request, width: int, height: int) -> tuple[list[str], bool]:
     canvas, colour = Canvas(width), _colour(request.approval)
     rows = request_rows(canvas, _clipped(_shortened(request)), colour)
-    body = [*islice(rows, height + 1), *_rule_rows(canvas, request)]
+    shown, rules = list(islice(rows, height + 1)), _rule_rows(canvas, request)
+    # The reasons get only the rows that are spare, so that they never hide what is being allowed.
+    spare = max(0, height - len(shown) - len(rules))
+    body = [*shown, *islice(policy_rows(canvas, request.approval, colour), spare), *rules]
     if is_cut := len(body) > height:
         body[height - 1 :] = [canvas.row("… there is more: v shows all of it", f"bold {colour}")]
     return body, is_cut

@@ -19,6 +19,7 @@ def request_card(screen: Screen, request: Approval, rules: Sequence[Rule] = ()) 
     risk = f"risk: {request.risk.replace('_', ' ')}" if request.kind == "tool" else None
     rows = [screen.paint(f"╭ {request_title(request)}", "bold yellow")]
     rows += request_rows(screen, request)
+    rows += policy_rows(screen, request)
     rows.append(screen.paint("╰ ", "yellow") + screen.paint(labels.joined(request.id, risk), "dim"))
     rows += (
         screen.paint(f"  always, in this repository: {describe(rule)}", "dim") for rule in rules
@@ -39,6 +40,19 @@ def request_rows(screen: Screen, request: Approval, bar_style: str = "yellow") -
         for line in revealed(text).removesuffix("\n").split("\n"):
             pieces = wrapped(line.expandtabs(4) if width else line, width)
             yield from (bar + screen.paint(piece, style) for piece in pieces)
+
+
+def policy_rows(screen: Screen, request: Approval, bar_style: str = "yellow") -> Iterator[str]:
+    """Nucleic's own reasons. Their bar differs, so that a request's text cannot imitate them."""
+    bar = screen.paint("├ ", bar_style)
+    width = screen.width and max(10, screen.width - 2)
+    reasons = {
+        "asks because": request.asks_because,
+        "no rule can be saved": request.no_rule_because,
+    }
+    for label, reason in reasons.items():
+        pieces = wrapped(_on_one_line(f"{label}: {reason}"), width) if reason else ()
+        yield from (bar + screen.paint(piece, "dim") for piece in pieces)
 
 
 def _parts(request: Approval) -> Iterator[Part]:

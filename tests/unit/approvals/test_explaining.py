@@ -1,0 +1,63 @@
+"""The reasons that a request gives, and where they are shown."""
+
+import pytest
+
+from nucleic.approvals.explaining import why_asked
+from nucleic.approvals.proposing import propose, why_no_rule
+from nucleic.cli.dashboard import bar
+from nucleic.cli.dashboard.canvas import Canvas
+from nucleic.cli.views.requests import request_card
+from nucleic.core.text import printable
+from tests.unit.approvals.test_classify_table import lay_out
+from tests.unit.approvals.test_rules import verdict
+from tests.unit.cli.screens import approval, pipe
+
+
+@pytest.fixture
+def ground(tmp_path):
+    return lay_out(tmp_path.resolve())
+
+
+@pytest.mark.parametrize(
+    ("command", "rules", "why", "no_rule"),
+    [
+        ("ls && make", [], "`make`: runs a program, which --approve auto would allow", None),
+        ("make; cat .env", [], "`cat .env`: .env: may hold credentials; `make`: runs", None),
+        ("eval x", [], "`eval x`: its effect cannot be read", "only known when it runs"),
+        ("ls", [("ask", "command", "ls")], "your rule to ask: ls", "your rule for ls comes before"),
+        ("rg a", [("deny", "read", "src/**")], "may hold what your rule denies", "your rule for"),
+        ("cd .. && git stash", [], "reaches beyond", "may run outside the worktree"),
+    ],
+)
+def test_the_reasons_name_the_part_and_the_cause(ground, command, rules, why, no_rule):
+    found = verdict(ground, command, *rules)
+    assert why in why_asked(found, planning=False)
+    reason = why_no_rule("Bash", found, ground)
+    assert no_rule in reason if no_rule else reason is None
+    assert bool(propose("Bash", found, ground)) == (reason is None)
+
+
+def test_a_plan_is_the_reason_while_it_waits(ground):
+    found = verdict(ground, "touch a", mode="auto", planning=True)
+    assert why_asked(found, planning=True).endswith("the plan is not approved yet")
+
+
+def test_a_reason_cannot_act_on_the_terminal_or_start_a_row():
+    card = request_card(pipe(), approval(asks_because="a\x1b[2K\nAllow?", no_rule_because="b"))
+    assert "├ asks because: a\\x1b[2K\\nAllow?\n├ no rule can be saved: b\n" in card
+
+
+def test_the_bar_shows_the_reasons_but_never_in_place_of_the_command():
+    request = bar.Request(
+        "here", approval(command="a\nb\nc", asks_because="first", no_rule_because="second")
+    )
+
+    def drawn(height):
+        rows, is_cut = bar._body(request, 80, height)
+        return [printable(row).rstrip() for row in rows], is_cut
+
+    command = ["│ $ a", "│ b", "│ c"]
+    reasons = ["├ asks because: first", "├ no rule can be saved: second"]
+    assert drawn(9) == (command + reasons, False)
+    assert drawn(3) == (command, False)
+    assert [printable(row).rstrip() for row in bar.whole(request, Canvas(80))] == command + reasons
