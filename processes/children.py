@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 _TERM_GRACE_S = 2.0
+_REAP_WAIT_S = 10.0
 
 # Reaping a child that `Popen` waits for would make it report success, whatever the real code.
 _awaited: set[int] = set()
@@ -54,6 +55,14 @@ def forget(child: subprocess.Popen[bytes]) -> None:
 def is_awaited(pid: int) -> bool:
     with _awaited_lock:
         return pid in _awaited
+
+
+def exit_code(child: subprocess.Popen[bytes]) -> int | None:
+    """For a child whose exit has been reported. macOS reports it before the child can be reaped."""
+    try:
+        return child.wait(_REAP_WAIT_S)
+    except subprocess.TimeoutExpired:
+        return None
 
 
 def run(

@@ -23,7 +23,10 @@ class Identity:
         return None if started is None else cls(pid, started, system.boot_id())
 
     def is_alive(self) -> bool:
-        return self == Identity.of(self.pid)
+        now = Identity.of(self.pid)
+        if now is None or now.boot_id != self.boot_id:
+            return False
+        return system.is_same_start(self.start_time, now.start_time)
 
     def signal(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):

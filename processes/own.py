@@ -57,7 +57,7 @@ def is_ours(pid: int) -> bool:
     """An agent that runs `nucleic` may start the service, which is no part of its tree."""
     try:
         arguments = psutil.Process(pid).cmdline()
-    except psutil.Error:
+    except (psutil.Error, OSError, SystemError):  # On macOS, an exiting process gives any of them.
         return False
     return arguments[1:5] == ["-P", "-X", "utf8", "-m"] and any(
         m in arguments[5:6] for m in _MODULES

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from nucleic.core.limits import KIB, MIB, SCRIPT_OUTPUT_BYTES_MAX
-from nucleic.processes import children
+from nucleic.processes import children, tracking
 from nucleic.processes.system import exit_descriptor
+from nucleic.processes.tree import MARKER
 
 TIMEOUT_S = 3600.0
 
@@ -40,15 +41,18 @@ def run_script(
     assert child.stdout is not None
     decode = codecs.getincrementaldecoder("utf-8")("replace").decode
     tail, passed_on, held_back = b"", 0, 0
+    deadline = time.monotonic() + TIMEOUT_S
     try:
-        for chunk in _output(child.pid, child.stdout.fileno(), time.monotonic() + TIMEOUT_S):
+        tracking.survey(env.get(MARKER), child.pid)
+        for chunk in _output(child.pid, child.stdout.fileno(), deadline):
             tail = (tail + chunk)[-_TAIL_BYTES:]
             if passed_on < SCRIPT_OUTPUT_BYTES_MAX:
                 passed_on += len(chunk)
                 on_output(decode(chunk))
             else:
                 held_back += len(chunk)
-        code = child.poll()
+        tracking.survey(env.get(MARKER), child.pid)  # For what it has left running.
+        code = children.exit_code(child) if time.monotonic() < deadline else child.poll()
     finally:
         children.dismiss(child)
     if held_back:

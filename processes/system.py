@@ -11,6 +11,8 @@ import sys
 from collections.abc import Callable
 
 FORK_IS_SAFE = sys.platform == "linux"  # On macOS, system libraries may crash a copy.
+# On macOS an orphan goes to launchd, and the environment of Apple's own programs cannot be read.
+LOSES_ORPHANS = sys.platform != "linux"
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
@@ -18,6 +20,8 @@ _PR_SET_CHILD_SUBREAPER = 36
 _SYS_PIDFD_SEND_SIGNAL = 424
 _SYS_PIDFD_OPEN = 434
 _READ_BYTES = 32 * 1024
+_CTL_KERN = 1
+_KERN_PROCARGS2 = 49
 
 if sys.platform == "linux":
 
@@ -37,9 +41,14 @@ if sys.platform == "linux":
         exited = not fields or (fields[0] in (b"Z", b"X") and int(fields[17]) <= 1)
         return None if exited else (float(fields[19]), int(fields[1]))
 
-    def variable(pid: int, name: str) -> str | None:
-        _, found, rest = (b"\0" + _read_proc(pid, "environ")).partition(f"\0{name}=".encode())
-        return os.fsdecode(rest.partition(b"\0")[0]) if found else None
+    def is_same_start(recorded: float, actual: float) -> bool:
+        return recorded == actual
+
+    def keep_awake_command(pid: int) -> list[str] | None:
+        return None
+
+    def _environment(pid: int) -> bytes:
+        return _read_proc(pid, "environ")
 
     def exit_descriptor(pid: int) -> int:
         """Becomes readable when the process exits. Raises ProcessLookupError."""
@@ -96,12 +105,6 @@ if sys.platform == "linux":
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
         return result
 
-    @functools.cache
-    def _c_function(name: str) -> Callable[..., int]:
-        import ctypes
-
-        return ctypes.CDLL(None, use_errno=True)[name]
-
 else:
 
     @functools.cache
@@ -114,37 +117,65 @@ else:
         return value.value.decode()
 
     def start_time(pid: int) -> float | None:
-        import psutil
-
-        try:
-            process = psutil.Process(pid)
-            return None if process.status() == psutil.STATUS_ZOMBIE else process.create_time()
-        except psutil.Error:
-            return None
+        """As the kernel noted it, so no change of clock moves it. None once it has exited."""
+        found = start_and_parent(pid)
+        return None if found is None else found[0]
 
     def start_and_parent(pid: int) -> tuple[float, int] | None:
         import psutil
 
         try:
-            started = start_time(pid)
-            return None if started is None else (started, psutil.Process(pid).ppid())
+            process = psutil.Process(pid)
+            # `create_time()` moves after a clock step. psutil keeps the raw value only here.
+            started: float | None = process._ident[1]  # type: ignore[attr-defined]
+            if started is None or process.status() == psutil.STATUS_ZOMBIE:
+                return None
+            return started, process.ppid()
         except psutil.Error:
             return None
 
-    def variable(pid: int, name: str) -> str | None:
-        import psutil
+    def is_same_start(recorded: float, actual: float) -> bool:
+        """Version 0.1.0 recorded `create_time()`, to which a clock step adds whole seconds.
 
-        try:
-            return psutil.Process(pid).environ().get(name)
-        except (psutil.Error, OSError):
-            return None
+        The microseconds still have to match, which tells a process from another with its pid.
+        """
+        return recorded >= actual and (recorded - actual) % 1 == 0
+
+    def keep_awake_command(pid: int) -> list[str] | None:
+        """A command that prevents idle sleep until it is ended, or that process exits."""
+        import shutil
+
+        program = shutil.which("caffeinate") or "/usr/bin/caffeinate"
+        return [program, "-i", "-w", str(pid)]
+
+    def _environment(pid: int) -> bytes:
+        """Empty if it cannot be read.
+
+        The kernel gives the number of arguments, the program's path, padding, the arguments and
+        the environment. A program that sets its title, as Node does, fills the rest of its
+        arguments with zeros. psutil takes those for the end, so its `environ()` is of no use.
+        """
+        import ctypes
+
+        name = (ctypes.c_int * 3)(_CTL_KERN, _KERN_PROCARGS2, pid)
+        area = ctypes.create_string_buffer(os.sysconf("SC_ARG_MAX"))
+        size, nothing = ctypes.c_size_t(len(area)), ctypes.c_size_t(0)
+        if _c_function("sysctl")(name, len(name), area, ctypes.byref(size), None, nothing) != 0:
+            return b""
+        data = ctypes.string_at(area, size.value)
+        count = int.from_bytes(data[:4], sys.byteorder)
+        strings = data[4:].partition(b"\0")[2].lstrip(b"\0").split(b"\0", count)
+        return strings[count] if count < len(strings) else b""
 
     def exit_descriptor(pid: int) -> int:
+        """It becomes readable a moment before the process can be reaped, so wait for that."""
         flags = select.KQ_EV_ADD
         with contextlib.closing(select.kqueue()) as queue:
             queue.control(
                 [select.kevent(pid, select.KQ_FILTER_PROC, flags, select.KQ_NOTE_EXIT)], 0
             )
+            if start_time(pid) is None:  # An exit from before now may never be reported.
+                raise ProcessLookupError(errno.ESRCH, os.strerror(errno.ESRCH))
             return os.dup(queue.fileno())
 
     def send_signal(pid: int, number: int, is_the_one: Callable[[], bool]) -> None:
@@ -152,7 +183,7 @@ else:
             os.kill(pid, number)
 
     def adopt_orphans() -> None:
-        """macOS has no subreaper. The marker in the environment has to do."""
+        """macOS has no subreaper. `tracking.py` makes up for that as far as it can."""
 
     def term_with_parent() -> Callable[[], None] | None:
         return None
@@ -161,5 +192,18 @@ else:
         fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # Plain fsync stops at the drive's cache.
 
 
+def variable(pid: int, name: str) -> str | None:
+    """A variable of the environment that the process was started with, if that can be read."""
+    _, found, rest = (b"\0" + _environment(pid)).partition(f"\0{name}=".encode())
+    return os.fsdecode(rest.partition(b"\0")[0]) if found else None
+
+
 def has_variable(pid: int, name: str, value: str) -> bool:
     return variable(pid, name) == value
+
+
+@functools.cache
+def _c_function(name: str) -> Callable[..., int]:
+    import ctypes
+
+    return ctypes.CDLL(None, use_errno=True)[name]

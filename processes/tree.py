@@ -3,7 +3,7 @@
 Each way of finding them misses some: a process group loses what calls `setsid`, a walk of the
 children loses daemons, and a marker in the environment loses what clears it. So the marker and the
 walk are used together, again and again until nothing is left. Under a live worker, which is a
-subreaper on Linux, the walk loses nothing.
+subreaper on Linux, the walk loses nothing. On macOS, what `tracking` has remembered is added.
 """
 
 import signal
@@ -13,7 +13,7 @@ from collections.abc import Iterable
 
 import psutil
 
-from nucleic.processes import own, system
+from nucleic.processes import own, system, tracking
 from nucleic.processes.children import is_awaited
 from nucleic.processes.identity import Identity
 
@@ -30,6 +30,7 @@ def members(
     """Marked and `known` processes with their descendants, and the descendants of `parent`."""
     children: dict[int, list[Identity]] = defaultdict(list)
     unvisited = [process for process in known if process.is_alive()]
+    unvisited += tracking.survey(marker)
     for pid in psutil.pids():
         # First, so that a pid reused below is not taken for this one.
         if (facts := system.start_and_parent(pid)) is None:

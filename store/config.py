@@ -112,6 +112,7 @@ class Config(Table):
     max_running: Count = 32
     max_starting: Count = 4
     spare_worker: bool = True
+    keep_awake: bool = True
     unresponsive_after_s: Seconds = 15
     capture: bool = False
     crash_reports: bool = False

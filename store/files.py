@@ -3,12 +3,14 @@
 import contextlib
 import errno
 import os
+import time
 from pathlib import Path
 
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.processes.system import sync_data
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_POSTDATED_BY_S = 10 * 365 * 86400
 
 
 class DiskFull(NucleicError):
@@ -42,6 +44,16 @@ def replace_file(path: Path, data: bytes, *, durable: bool) -> None:
         raise
     if durable:
         sync_folder(path.parent)
+
+
+def spare_from_cleaning(path: Path) -> None:
+    """Dates a file in the future, because macOS deletes what in /tmp is three days old.
+
+    Touching it regularly would not do: the machine may sleep, or the service stop, for longer.
+    """
+    future = time.time() + _POSTDATED_BY_S
+    with contextlib.suppress(OSError):
+        os.utime(path, (future, future))
 
 
 def remove_drafts(folder: Path) -> None:

@@ -61,6 +61,10 @@ class SessionFolder:
         return self.path / "removing"
 
     @property
+    def processes(self) -> Path:
+        return self.path / "processes.json"
+
+    @property
     def kill_intent(self) -> Path:
         return self.path / "kill"
 

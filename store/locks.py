@@ -106,7 +106,7 @@ def _parse(record: bytes) -> Holder:
     try:
         fields = json.loads(record)
         process = fields["process"]
-        identity = Identity(int(process["pid"]), process["start_time"], process["boot_id"])
+        identity = Identity(int(process["pid"]), float(process["start_time"]), process["boot_id"])
         known = {name: fields[name] for name in Holder.__dataclass_fields__ if name in fields}
         return replace(Holder(**known), process=identity)
     except (KeyError, TypeError, ValueError):

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Self
 
 from nucleic.core.errors import NucleicError
-from nucleic.store.files import replace_file
+from nucleic.store.files import replace_file, spare_from_cleaning
 from nucleic.store.home import Home
 
 GATEWAY = "of-gateway"  # In place of a session's id: the environment of remote commands.
@@ -74,6 +74,12 @@ class Runtime:
     def save_environment(self, session_id: str, env: Mapping[str, str]) -> None:
         entries = (os.fsencode(f"{name}={value}") for name, value in env.items())
         replace_file(self.environment_file(session_id), b"\0".join(entries), durable=False)
+        spare_from_cleaning(self.environment_file(session_id))
+
+    def spare_older_files(self) -> None:
+        """For the environments and slots that an earlier version left with their true dates."""
+        for path in (*self.path.glob("env-*"), *self.slots.glob("*"), *self.setup_slots.glob("*")):
+            spare_from_cleaning(path)
 
     def load_environment(self, session_id: str) -> dict[str, str] | None:
         try:

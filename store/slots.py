@@ -11,7 +11,7 @@ import os
 import time
 from pathlib import Path
 
-from nucleic.store.files import DiskFull, is_out_of_room
+from nucleic.store.files import DiskFull, is_out_of_room, spare_from_cleaning
 from nucleic.store.locks import try_flock
 
 _RECOUNT_AFTER_S = 1.0  # A holder's death does not touch the folder.
@@ -66,6 +66,7 @@ class Slot:
             self._name = f".{self._session_id}"  # Locked before others can take it for dead.
             self._descriptor = os.open(self._folder / self._name, os.O_RDWR | os.O_CREAT, 0o600)
             fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+            spare_from_cleaning(self._folder / self._name)
             self._move(f"{since}~{self._session_id}.{os.getpid()}~wait")
 
     def _rename(self, stance: str) -> None:

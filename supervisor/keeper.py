@@ -18,7 +18,7 @@ from nucleic.core.recovery import closing_events, departure_events
 from nucleic.core.restart import CrashStreak
 from nucleic.core.state import State
 from nucleic.diagnostics.crashes import report_death
-from nucleic.processes import timers, tree
+from nucleic.processes import timers
 from nucleic.processes.exits import ExitWatcher
 from nucleic.processes.identity import Identity
 from nucleic.processes.system import boot_id
@@ -86,7 +86,7 @@ class Keeper:
             self._later(_LOOK_AGAIN_S)
         except Damaged:
             log("session_damaged", "store", session=self._folder.id)
-            tree.end(self._marker)
+            settling.end_leftovers(self._tools.home, self._folder)
         except (DiskFull, OSError) as error:
             log("reconcile_failed", "store", session=self._folder.id, error=type(error).__name__)
             if self._folder.path.is_dir():

@@ -50,6 +50,7 @@ def serve(home: Home, on_ready: Callable[[], None]) -> bool:
         raise_descriptor_limit()
         # systemd's cleaner of old files in /tmp passes over a folder that is locked.
         try_flock(os.open(runtime.path, os.O_RDONLY), fcntl.LOCK_SH)
+        runtime.spare_older_files()
         supervisor = Supervisor(home, runtime)
         try:
             _wait_for_broker(home)

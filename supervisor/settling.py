@@ -17,6 +17,7 @@ from nucleic.store.home import Home, SessionFolder
 from nucleic.store.journal import Journal
 from nucleic.store.locks import Lock, holder_of
 from nucleic.store.runtime import agent_marker
+from nucleic.store.tracked import stored_tracker
 from nucleic.store.transcript import Damaged
 
 WORKER_GRACE_S = tree.GRACE_S + 1.0
@@ -106,11 +107,18 @@ def evict_and_record(
         lock = Lock.acquire(folder.lock, "supervisor", _LOCK_WAIT_S)
         if lock is not None:
             with lock:
-                tree.end(marker)
+                end_leftovers(home, folder)
                 with _narrated(folder) as journal:
                     journal.record(rows(journal.state))
             return
     raise Occupied(folder)
+
+
+def end_leftovers(home: Home, folder: SessionFolder) -> None:
+    """Ends what the agent left running, for a session that has no worker."""
+    tracker = stored_tracker(folder)
+    tree.end(agent_marker(home, folder.id), known=tracker.survey())
+    tracker.survey()  # This takes the ended processes off the record.
 
 
 def end_worker(worker: Identity, marker: str) -> None:

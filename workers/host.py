@@ -2,17 +2,20 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.state import State
 from nucleic.diagnostics.narration import shown_environment
-from nucleic.processes import children, tree
+from nucleic.processes import children, system, tracking, tree
 from nucleic.processes.actors import Mailbox
 from nucleic.processes.identity import Identity
 from nucleic.processes.system import term_with_parent
+from nucleic.processes.timers import Alarm
 from nucleic.store.home import Home
 from nucleic.store.runtime import agent_marker
+from nucleic.store.tracked import stored_tracker
 from nucleic.telemetry.log import Private, log
 from nucleic.workers.launching import plan_launch, session_environment
 from nucleic.workers.loopback import LoopbackServer
@@ -20,6 +23,7 @@ from nucleic.workers.pipes import Pipes
 from nucleic.workers.ports import Launched
 
 _READER_WAIT_S = 5.0
+_SURVEY_EVERY_S = 1.0
 
 
 class AgentHost:
@@ -32,7 +36,7 @@ class AgentHost:
         on_call: Callable[[int, bytes | None], None],
     ) -> None:
         self._home = home
-        self._session_id = session_id
+        self._marker = agent_marker(home, session_id)
         self._on_output = on_output
         self._on_gone = on_gone
         self._on_call = on_call
@@ -40,6 +44,10 @@ class AgentHost:
         self._mailbox = Mailbox()
         self._pipes: Pipes | None = None
         self._is_ending = threading.Lock()  # Held from the first cause until `forget`.
+        self._surveys: Alarm | None = None
+        if system.LOSES_ORPHANS:
+            tracking.install(self._marker, stored_tracker(home.session(session_id)))
+            self._surveys = Alarm(lambda: self._mailbox.post(self._survey))
 
     def launch(self, state: State, *, resume: bool) -> Launched:
         """Call it from a thread that lives as long as the worker: the agent ends with that one."""
@@ -77,11 +85,17 @@ class AgentHost:
                 f"Cannot start {argv[0]}: {error.strerror}.",
                 plan.adapter.install_fix,
             ) from None
+        tracking.survey(self._marker, process.pid)  # Before the agent is given any work.
         self._pipes = Pipes(process, self._on_output, self.end)
         self._pipes.start()
         shown = shown_environment(plan.env, plan.adapter.account_variables)
         log("agent_launched", pid=process.pid, program=Private(argv[0]), env=Private(shown))
         return Launched(plan.adapter, process.pid, plan.account)
+
+    def survey_soon(self) -> None:
+        """Call it after each step of a session. What the agent starts is then tracked."""
+        if self._surveys is not None:
+            self._surveys.set(time.monotonic() + _SURVEY_EVERY_S)
 
     def write(self, data: bytes) -> None:
         if self._pipes is not None and not self._pipes.write(data):
@@ -101,18 +115,23 @@ class AgentHost:
         self._pipes = None
         self._is_ending.release()
 
+    def _survey(self) -> None:
+        """It runs on the actor that reaps the agent, so the agent's pid is still its own."""
+        if (pipes := self._pipes) is not None and pipes.process.returncode is None:
+            tracking.survey(self._marker, pipes.process.pid)
+
     def _end_tree(self) -> None:
+        self._survey()
         pipes = self._pipes
         if pipes is not None:
             pipes.abandon()
         agent = Identity.of(pipes.process.pid) if pipes else None  # Not reaped, so still ours.
-        marker, me = agent_marker(self._home, self._session_id), Identity.of(os.getpid())
-        tree.end(marker, parent=me, known=[agent] if agent else [])
+        tree.end(self._marker, parent=Identity.of(os.getpid()), known=[agent] if agent else [])
         self._stop_serving()
         code, stderr = None, ""
         if pipes is not None:
             pipes.join(_READER_WAIT_S)
-            code, stderr = pipes.process.poll(), pipes.stderr_tail
+            code, stderr = children.exit_code(pipes.process), pipes.stderr_tail
             children.forget(pipes.process)
             log("agent_gone", code=code, stderr=Private(stderr) if stderr else None)
         children.reap_orphans()

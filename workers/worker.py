@@ -34,6 +34,7 @@ from nucleic.telemetry.log import log
 from nucleic.telemetry.spans import Timings
 from nucleic.workers.conductor import Conductor
 from nucleic.workers.host import AgentHost
+from nucleic.workers.keep_awake import PowerAssertion
 from nucleic.workers.notifying import notify
 from nucleic.workers.ports import World
 from nucleic.workers.timed_journal import TimedJournal
@@ -52,6 +53,7 @@ class Worker:
         self._folder = folder
         self._lock = lock
         self._config = LiveConfig(home)
+        self._power = PowerAssertion(self._config)
         self._unpublished: list[Record] = []
         self._held_reads: list[Callable[[], None]] = []
         self._next_beat = 0.0
@@ -151,6 +153,8 @@ class Worker:
                 self._exit()
             while self._held_reads and not self._conductor.is_paused:
                 self._held_reads.pop()()
+            self._power.follow(self._journal.state, is_paused=self._conductor.is_paused)
+            self._host.survey_soon()
             self._beat()
             self._ticks.set(min(self._conductor.wake_at, self._next_beat))
 
