@@ -20,9 +20,10 @@ from typing import ClassVar, Literal
 
 from nucleic.adapters.inspection import Finding, Surroundings
 from nucleic.adapters.unasked import UnaskedCalls
+from nucleic.adapters.versions import is_older
 from nucleic.core import jsonlines
 from nucleic.core.calls import Capabilities, Decision
-from nucleic.core.events import Event, Notice, Raw, Request, ToolFinished, ToolStarted
+from nucleic.core.events import AgentReady, Event, Notice, Raw, Request, ToolFinished, ToolStarted
 from nucleic.core.model import Json
 from nucleic.core.text import cut
 
@@ -117,6 +118,7 @@ class Adapter(ABC):
     capabilities: ClassVar[Capabilities]
     login_fix: ClassVar[str]  # What to type when the agent is not logged in.
     install_fix: ClassVar[str]
+    lowest_version: ClassVar[str | None] = None  # An older agent runs, but with a warning.
     account_variables: ClassVar[tuple[str, ...]] = ()  # Those that choose whose account pays.
     ungated: ClassVar[tuple[str, ...]] = ()  # What the agent does unasked, in short sentences.
     must_ask: ClassVar[frozenset[str]] = frozenset()  # If one of these tools runs unasked, say so.
@@ -131,6 +133,7 @@ class Adapter(ABC):
         self._to_callers: list[tuple[int, bytes]] = []
         self._unasked = UnaskedCalls(self.must_ask)
         self._said_ungated = False
+        self._said_too_old = False
 
     @abstractmethod
     def argv(self) -> list[str]:
@@ -232,6 +235,8 @@ class Adapter(ABC):
     def _report(self, report: Report) -> None:
         self._reports.append(report)
         match report:
+            case AgentReady():
+                self._check_version(report.version)
             case ToolStarted():
                 self._unasked.started(report)
             case Asked():
@@ -241,6 +246,17 @@ class Adapter(ABC):
             case ToolFinished() if call := self._unasked.finished(report):
                 what = f"{call.tool} ran without Nucleic's approval: {call.summary}"
                 self._say_ungated(f"{what}. More may follow; `nucleic doctor` names the causes.")
+
+    def _check_version(self, version: str | None) -> None:
+        """The agent names its version in the protocol, so this costs a start nothing."""
+        if is_older(version, self.lowest_version) and not self._said_too_old:
+            self._said_too_old = True
+            text = (
+                f"This agent is version {version!s:.40}, and Nucleic needs {self.lowest_version} "
+                "or newer. Turns may fail, and tool calls may run without approval. "
+                f"Upgrade it with: {self.install_fix}"
+            )
+            self._reports.append(Notice(code="agent_too_old", text=text, level="warning"))
 
     def _say_ungated(self, text: str) -> None:
         if not self._said_ungated:

@@ -84,7 +84,7 @@ class AcpAdapter(Adapter):
         return self._is_planning and call.get("kind") == "switch_mode"
 
     def _count_tokens(self, usage: Json) -> None:
-        self._spending.add_tokens(usage)
+        self._spending.add_tokens(usage, self._handshake.agent_name)
 
     # Turns.
 

@@ -31,6 +31,7 @@ class GeminiAdapter(AcpAdapter):
     reports_tokens = "turn_end"
     login_fix = "run gemini and sign in, or export GEMINI_API_KEY"
     install_fix = "npm install -g @google/gemini-cli"
+    lowest_version = "0.72.0"
     account_variables = ("GEMINI_CLI_HOME", "GEMINI_API_KEY", "GOOGLE_API_KEY")
     ungated = (
         "It reads and searches its workspace unasked.",

@@ -43,6 +43,10 @@ class Handshake:
         self._agent: Json = {}
         self._model: str | None = None
 
+    @property
+    def agent_name(self) -> str:
+        return fields.text(self._agent.get("name")) or ""
+
     def start(self) -> None:
         self._link.call("initialize", _INITIALIZE, self._initialized)
 
@@ -73,7 +77,7 @@ class Handshake:
         elif failure or not self._link.session_id:
             failure = failure or Failure("it named no session")
             self._fail("The agent opened no session", failure, "run it by itself, to see why")
-        elif objection := self._vet(fields.text(self._agent.get("name")) or ""):
+        elif objection := self._vet(self.agent_name):
             self._link.report(objection)
         else:
             self.modes = settings.mode_setting(result)

@@ -35,6 +35,7 @@ class OpencodeAdapter(AcpAdapter):
     reports_tokens = "each_call"
     login_fix = "opencode auth login"
     install_fix = "npm install -g opencode-ai"
+    lowest_version = "1.18.33"
     account_variables = ("XDG_DATA_HOME", "OPENCODE_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY")
     ungated = (
         "Its plugins, MCP servers, formatters and language servers run unasked, a project's too.",

@@ -1,9 +1,12 @@
-"""Turns the protocol's running totals of tokens and cost into deltas."""
+"""Turns what an agent reports of tokens and cost into the amounts spent since its last report."""
 
 from nucleic.adapters import fields
 from nucleic.adapters.acp.link import Link
 from nucleic.core.events import Usage
 from nucleic.core.model import Json
+
+# The protocol's schema describes totals for the session, but these agents count each turn apart.
+_COUNT_EACH_TURN = ("claude-agent-acp", "claude-code-acp", "codex-acp")
 
 
 class Spending:
@@ -20,7 +23,7 @@ class Spending:
             delta = total - before if total > before else total
             self._link.report(Usage(cost_usd=round(delta, 10), cursor=self._advance(cost=total)))
 
-    def add_tokens(self, usage: Json) -> None:
+    def add_tokens(self, usage: Json, agent_name: str) -> None:
         read, written = count(usage.get("inputTokens")), count(usage.get("outputTokens"))
         cached = count(usage.get("cachedReadTokens")) + count(usage.get("cachedWriteTokens"))
         thought = count(usage.get("thoughtTokens"))
@@ -28,6 +31,10 @@ class Spending:
         apart = count(usage.get("totalTokens")) - read - written
         read += cached if apart >= cached else 0
         written += thought if apart in (thought, thought + cached) else 0
+        if agent_name.rpartition("/")[2] in _COUNT_EACH_TURN:  # The name may have an npm scope.
+            if read or written:
+                self._link.report(Usage(tokens_in=read, tokens_out=written))
+            return
         before = count(self._totals().get("read")), count(self._totals().get("written"))
         if (read, written) in ((0, 0), before):
             return

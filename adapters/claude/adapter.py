@@ -56,6 +56,7 @@ class ClaudeAdapter(Adapter):
     reports_tokens = "each_call"
     login_fix = endings.LOGIN_FIX
     install_fix = "npm install -g @anthropic-ai/claude-code"
+    lowest_version = "2.1.358"
     account_variables = (
         *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"),
         *("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_USE_BEDROCK"),
@@ -86,6 +87,7 @@ class ClaudeAdapter(Adapter):
         self._given_up = False
         self._cleared = False  # The user asked for the next change of id.
         self._api_error: Json = {}
+        self._rejection: Json = {}  # The usage limit that refused a call since the last result.
         self._requests_sent = 0
         self._sends_own_headers = False
 
@@ -234,6 +236,8 @@ class ClaudeAdapter(Adapter):
         if subtype == "task_notification":
             self._own_files.note_output(message.get("output_file"))
         elif subtype == "init":
+            self._note_version(message)  # Older versions do not give it in the handshake.
+            self._check_version(self._version)
             self._turns.began()
             self._follow_conversation(message["session_id"])
         elif subtype == "background_tasks_changed":
@@ -250,6 +254,10 @@ class ClaudeAdapter(Adapter):
         elif subtype not in _UNNEEDED_SYSTEM:
             return f"system/{subtype}"
         return None
+
+    def _note_version(self, message: Json) -> None:
+        self._version = self._version or fields.text(message.get("claude_code_version"))
+        self._approvals.version = self._version
 
     def _follow_conversation(self, native_id: str) -> None:
         if native_id != self._native_id:
@@ -270,7 +278,7 @@ class ClaudeAdapter(Adapter):
 
     def _confirm(self, request_id: str, answer: Json, error: str | None) -> None:
         self._unconfirmed.remove(request_id)
-        self._version = self._version or fields.text(answer.get("claude_code_version"))
+        self._note_version(answer)
         if request_id.startswith("mcp_set_servers"):
             if error := error or fields.text(fields.mapping(answer.get("errors")).get(mcp.SERVER)):
                 reason = f"Claude Code cannot use Nucleic's approve tool: {one_line(error)}"
@@ -310,6 +318,7 @@ class ClaudeAdapter(Adapter):
                 self._own_files.note_result(message, finished.output)
 
     def _rate_limit(self, info: Json) -> None:
+        self._rejection = info if endings.is_rejection(info) else {}
         if info["status"] == "allowed_warning":
             text = "This account is close to its Claude usage limit."
             self._report(Notice(code="near_usage_limit", text=text, level="warning"))
@@ -319,10 +328,11 @@ class ClaudeAdapter(Adapter):
             self._failed_to_start(endings.reason(result))
             return
         api_error, self._api_error = self._api_error, {}
+        rejection, self._rejection = self._rejection, {}
         if api_error and not result.get("is_error"):
             self._report_api_error(api_error)
         self._report_if_any(self._meter.settle(result))
-        self._turns.result(result, endings.ending(result, api_error))
+        self._turns.result(result, endings.ending(result, api_error, rejection))
 
     def _failed_to_start(self, reason: str) -> None:
         if self.launch.resume_id and not self._given_up:

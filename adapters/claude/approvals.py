@@ -9,6 +9,7 @@ from nucleic.adapters import fields
 from nucleic.adapters.base import Asked, Report, Withdrawn
 from nucleic.adapters.claude import tools
 from nucleic.adapters.claude.own_files import OwnFiles
+from nucleic.adapters.versions import is_older
 from nucleic.core.calls import Action, ApprovalKind, Decision, Question
 from nucleic.core.events import Notice, Request
 from nucleic.core.limits import PENDING_APPROVALS_MAX
@@ -18,6 +19,7 @@ from nucleic.core.text import one_line
 DEFAULT_DENIAL = "The user denied this."
 
 _KINDS: dict[str, ApprovalKind] = {tools.QUESTION_TOOL: "question", tools.PLAN_TOOL: "plan"}
+_INPUT_IS_OPTIONAL_SINCE = "2.1.207"  # Before it, an allow without `updatedInput` is a denial.
 _REQUEST_HEAD = re.compile(
     rb'\s*\{\s*"type":\s*"control_request",\s*"request_id":\s*"([\w-]{1,200})"'
 )
@@ -37,6 +39,7 @@ class Approvals:
         self._report = report
         self._respond = respond
         self.own_files = OwnFiles()
+        self.version: str | None = None  # Claude Code's, once it has said.
         self._subagents_may_roam = False
         self._pending: dict[str, Pending] = {}
         # Claude words a denial and an interruption alike, so we remember which it was.
@@ -76,7 +79,7 @@ class Approvals:
         if decision.allow:
             given = decision.input or request.input
             self._subagents_may_roam |= request.tool == "Agent" and bool(given.get("isolation"))
-            self._answer(pending.request_id, _allowance(request, decision))
+            self._answer(pending.request_id, _allowance(request, decision, self.version))
         else:
             message = decision.message or decision.hint or DEFAULT_DENIAL
             denial = {"behavior": "deny", "message": message}
@@ -146,11 +149,14 @@ def _reason(body: Json, given: Json) -> str | None:
     return reason and one_line(reason, 500)
 
 
-def _allowance(request: Request, decision: Decision) -> Json:
+def _allowance(request: Request, decision: Decision, version: str | None) -> Json:
     """Never carries Claude's `permission_suggestions`: they would write the user's settings."""
     changed = decision.input
     if decision.answers and request.questions:
         texts = (question.text for question in request.questions)
         answers = dict(zip(texts, decision.answers, strict=False))
         changed = (changed or request.input) | {"answers": answers}
+    # Where it can be left out it is, since our copy of the input may have been tidied on reading.
+    if changed is None and is_older(version, _INPUT_IS_OPTIONAL_SINCE) is not False:
+        changed = request.input
     return {"behavior": "allow"} | ({} if changed is None else {"updatedInput": changed})

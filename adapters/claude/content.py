@@ -5,7 +5,7 @@ from collections.abc import Container
 from typing import Any, Literal
 
 from nucleic.adapters import fields
-from nucleic.adapters.claude import tools
+from nucleic.adapters.claude import server_tools, tools
 from nucleic.core.events import Event, Message, Notice, Reasoning, ToolFinished, ToolStarted
 from nucleic.core.model import Json
 from nucleic.core.text import one_line
@@ -31,12 +31,14 @@ def said(message: Json, block: Json, cwd: str) -> Event | None:
             return Reasoning(text=thought, subagent=subagent) if thought else None
         case "redacted_thinking":
             return None
-        case "tool_use":
+        case "tool_use" | "server_tool_use" | "mcp_tool_use":
             tool, given = block["name"], block["input"]
             summary = tools.summary(tool, given, cwd)
             return ToolStarted(
                 tool_id=block["id"], tool=tool, summary=summary, input=given, subagent=subagent
             )
+        case str(kind) if kind.endswith("_tool_result"):
+            return server_tools.finished(block, subagent)
     raise KeyError(block["type"])
 
 

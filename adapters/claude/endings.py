@@ -11,10 +11,14 @@ from nucleic.core.text import cut
 LOGIN_FIX = "claude auth login"
 
 _REASON_CHARS_MAX = 2000
+_OWN_LIMITS = ("error_max_turns", "error_max_budget_usd")  # Set by flags, so waiting is no help.
 
 
-def ending(result: Json, api_error: Json) -> TurnFinished | Unusable:
-    """`api_error` is the message in which Claude explained a failed call, or empty."""
+def ending(result: Json, api_error: Json, rejection: Json) -> TurnFinished | Unusable:
+    """`api_error` is the message in which Claude explained a failed call, or empty.
+
+    `rejection` is from a `rate_limit_event` of this turn that refused a call, or empty.
+    """
     if str(result.get("terminal_reason")).startswith("aborted"):
         return TurnFinished(outcome="interrupted")
     if not result.get("is_error"):
@@ -23,9 +27,17 @@ def ending(result: Json, api_error: Json) -> TurnFinished | Unusable:
     if api_error.get("error") == "authentication_failed" or result.get("api_error_status") == 401:
         return login_refused(why)
     limit = fields.mapping(fields.mapping(api_error.get("api_error_params")).get("rate_limit_info"))
+    if result.get("api_error_status") in (None, 429) and result.get("subtype") not in _OWN_LIMITS:
+        limit = rejection | limit
     if api_error.get("api_error") == "usage_limit_reached" or limit.get("status") == "rejected":
         return TurnFinished(outcome="limited", reason=why, resets_at=_moment(limit.get("resetsAt")))
     return TurnFinished(outcome="failed", reason=why)
+
+
+def is_rejection(limit: Json) -> bool:
+    """An account that pays for extra usage is told `rejected` too, and its calls go through."""
+    has_extra_usage = limit.get("overageStatus") in ("allowed", "allowed_warning")
+    return limit["status"] == "rejected" and not (has_extra_usage or limit.get("isUsingOverage"))
 
 
 def login_refused(why: str) -> Unusable:

@@ -28,6 +28,7 @@ class CodexAdapter(Adapter):
     reports_cost = "never"
     reports_tokens = "each_call"
     install_fix = "npm install -g @openai/codex"
+    lowest_version = "0.177.3"
     account_variables = ("CODEX_HOME", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY")
     ungated = (
         "Commands that its own rules/ allow run unasked, as does input to a running command.",

@@ -7,7 +7,11 @@ from nucleic.core.jsonlines import encode
 INIT = {"type": "system", "subtype": "init", "session_id": "new"}
 HANDSHAKE = {
     "type": "control_response",
-    "response": {"subtype": "success", "request_id": "initialize", "response": {}},
+    "response": {
+        "subtype": "success",
+        "request_id": "initialize",
+        "response": {"claude_code_version": "2.1.358"},
+    },
 }
 GATED = {
     "type": "control_response",
