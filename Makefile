@@ -95,7 +95,7 @@ drift: setup
 
 constraints: setup
 	"$(BIN)/pip" install --quiet --upgrade --upgrade-strategy eager -e '.[test,check]'
-	"$(BIN)/pip" freeze --exclude-editable > constraints.txt
+	"$(BIN)/pip" freeze --exclude-editable | "$(BIN)/python" scripts/pin_for_intel_macs.py > constraints.txt
 
 clean:
 	rm -rf .venv build *.egg-info .hypothesis .pytest_cache .ruff_cache
