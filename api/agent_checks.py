@@ -6,15 +6,17 @@ from importlib import resources
 
 from nucleic.adapters.base import Adapter
 from nucleic.adapters.registry import adapter_name
+from nucleic.adapters.versions import is_older
 from nucleic.api.agents import spec_for
 from nucleic.api.configuration import BUILT_IN_AGENTS, all_agents, config_or_defaults
 from nucleic.api.context import Caller
-from nucleic.api.login_probing import is_logged_in
+from nucleic.api.service_probing import is_logged_in_there
 from nucleic.api.verdicts import Verdict, ok, problem, warning
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import AgentSpec
 from nucleic.processes import children
 from nucleic.workers.launching import adapter_for
+from nucleic.workers.login_probing import is_logged_in
 
 _VERSION = re.compile(r"\d+\.\d+\.\d+[-.\w]*")
 _VERSION_TIMEOUT_S = 10.0
@@ -31,7 +33,7 @@ def agents(caller: Caller) -> Iterator[Verdict]:
         except NucleicError as error:
             missing[name] = error
         else:
-            yield from _installed(spec, adapter, env)
+            yield from _installed(caller, spec, adapter, env)
     for name, cause in missing.items():
         is_stock = name in BUILT_IN_AGENTS and known[name].command == BUILT_IN_AGENTS[name].command
         if is_stock and name != config.default_agent and len(missing) < len(known):
@@ -47,7 +49,9 @@ def tested_versions(adapter: str) -> list[str]:
     return sorted(folder.name for folder in folders if _VERSION.fullmatch(folder.name))
 
 
-def _installed(spec: AgentSpec, adapter: Adapter, env: Mapping[str, str]) -> Iterator[Verdict]:
+def _installed(
+    caller: Caller, spec: AgentSpec, adapter: Adapter, env: Mapping[str, str]
+) -> Iterator[Verdict]:
     try:
         adapter.argv()
         if not adapter.programs:  # Nothing says that an unknown agent takes --version.
@@ -67,12 +71,17 @@ def _installed(spec: AgentSpec, adapter: Adapter, env: Mapping[str, str]) -> Ite
         return
     yield _version(spec, adapter, done.stdout.decode(errors="replace"))
     if adapter.login_probe() is not None:
-        yield _login(spec, adapter, env)
+        yield _login(caller, spec, adapter, env)
 
 
 def _version(spec: AgentSpec, adapter: Adapter, printed: str) -> Verdict:
     found, tested = _VERSION.search(printed), tested_versions(adapter_name(spec))
     version = found[0] if found else "of unknown version"
+    if is_older(version, adapter.lowest_version):
+        message = (
+            f"{spec.name} {version} is too old: Nucleic needs {adapter.lowest_version} or newer."
+        )
+        return problem(message, adapter.install_fix)
     if version in tested:
         return ok(f"{spec.name} {version} is a version that Nucleic is tested with.")
     if not tested:
@@ -83,8 +92,17 @@ def _version(spec: AgentSpec, adapter: Adapter, printed: str) -> Verdict:
     )
 
 
-def _login(spec: AgentSpec, adapter: Adapter, env: Mapping[str, str]) -> Verdict:
-    match is_logged_in(adapter, env):
+def _login(caller: Caller, spec: AgentSpec, adapter: Adapter, env: Mapping[str, str]) -> Verdict:
+    """The service's answer counts where there is one, because the service starts the agents."""
+    there = is_logged_in_there(caller, spec, "/", env)
+    match there or is_logged_in(adapter, env):
+        case True if there is False:
+            return problem(
+                f"{spec.name} is logged in here, but not when the service starts it. On macOS, a "
+                "service that SSH or launchd started may have no access to the Keychain.",
+                "when no turn is running, in a terminal on the desktop: nucleic service stop; "
+                "nucleic service uninstall; nucleic service start",
+            )
         case True:
             return ok(f"{spec.name} is logged in.")
         case False:

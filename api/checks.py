@@ -8,10 +8,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import psutil
-
 from nucleic.api.configuration import checked_config
 from nucleic.api.context import Caller
+from nucleic.api.service_probing import is_suspended
 from nucleic.api.verdicts import Verdict, ok, problem, warning
 from nucleic.approvals.rulebook import read_rules
 from nucleic.core.errors import NucleicError
@@ -21,6 +20,7 @@ from nucleic.store import listing
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.loading import replay
 from nucleic.store.runtime import Runtime
+from nucleic.store.work_root import has_space
 from nucleic.supervisor import control
 from nucleic.supervisor.installation import Installation
 from nucleic.worktrees.git import Git
@@ -49,7 +49,7 @@ def service(caller: Caller) -> Iterator[Verdict]:
         yield problem(f"The service is version {state.version}, and this is {VERSION}.", restart)
     elif state.broker_pid is None:
         yield problem("The service has no broker, so it takes no commands.", restart)
-    elif _is_suspended(state.supervisor_pid) or _is_suspended(state.broker_pid):
+    elif is_suspended(state.supervisor_pid) or is_suspended(state.broker_pid):
         yield problem("A signal has suspended the service's supervisor or broker.", restart)
     else:
         yield ok(f"The service is running, as version {VERSION}.")
@@ -90,7 +90,11 @@ def home(caller: Caller) -> Iterator[Verdict]:
         # What is in a home that others cannot enter is private whatever its own mode.
         forbidden = 0o077 if root.stat().st_mode & 0o011 else 0
         faults += [f for p in private if p.exists() for f in _folder_faults(p, forbidden)]
+    for outside in filter(Path.exists, caller.home.roots[1:]):
+        faults += _folder_faults(outside, forbidden=0o077)
     yield from faults or [ok(f"What is in {root} is yours alone.")]
+    if len(caller.home.roots) == 1 and has_space(caller.home.worktrees.resolve()):
+        yield from _spaced_worktrees(caller.home)
 
 
 def runtime(caller: Caller) -> Iterator[Verdict]:
@@ -99,7 +103,7 @@ def runtime(caller: Caller) -> Iterator[Verdict]:
 
 
 def disk(caller: Caller) -> Iterator[Verdict]:
-    places = (caller.home.root, caller.home.worktrees, caller.home.root / "runtime")
+    places = (caller.home.root, *caller.home.worktree_folders, caller.home.root / "runtime")
     disks: dict[int, Path] = {}
     for place in map(_nearest_existing, places):
         disks.setdefault(place.stat().st_dev, place.resolve())
@@ -132,6 +136,16 @@ def _session_faults(home: Home, folder: SessionFolder) -> Iterator[Verdict]:
         yield problem(f"{session.name}: {reason}.", session.fix or f"nucleic show {session.id}")
 
 
+def _spaced_worktrees(home: Home) -> Iterator[Verdict]:
+    """Only for a home that had nowhere else to put them, or has made none since an upgrade."""
+    if any(home.worktrees.glob("*/*")):
+        yield warning(
+            f"The worktrees in {home.worktrees} have a space in their path, which breaks node-gyp "
+            "and many Makefiles.",
+            "start a new session; if its path has a space too, set NUCLEIC_HOME to one without",
+        )
+
+
 def _folder_faults(path: Path, forbidden: int) -> Iterator[Verdict]:
     status, quoted = path.stat(), shlex.quote(str(path))
     if not stat.S_ISDIR(status.st_mode):
@@ -148,10 +162,3 @@ def _folder_faults(path: Path, forbidden: int) -> Iterator[Verdict]:
 
 def _nearest_existing(path: Path) -> Path:
     return next(place for place in (path, *path.parents) if os.path.exists(place))
-
-
-def _is_suspended(pid: int | None) -> bool:
-    try:
-        return pid is not None and psutil.Process(pid).status() == psutil.STATUS_STOPPED
-    except psutil.Error:
-        return False

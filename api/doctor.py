@@ -6,10 +6,12 @@ A check is one function in `checks.py`, listed in `CHECKS`.
 from collections.abc import Callable, Iterator
 
 from nucleic.api import (
+    access_checks,
     agent_checks,
     checks,
     gating_checks,
     measuring,
+    notification_trial,
     orphan_checks,
     otlp_checks,
     sync_checks,
@@ -28,6 +30,8 @@ CHECKS: dict[str, Check] = {
     "agents": agent_checks.agents,
     "gating": gating_checks.gating,
     "service": checks.service,
+    "access": access_checks.folders,
+    "notify": notification_trial.recent_failures,
     "sync": sync_checks.gateway,
     "login": checks.login_service,
     "home": checks.home,

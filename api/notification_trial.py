@@ -1,15 +1,21 @@
 """Shows and tries the notification settings."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
 
+from nucleic.api.configuration import config_or_defaults
 from nucleic.api.context import Caller
 from nucleic.api.results import Finding, NotificationSettings
+from nucleic.api.verdicts import Verdict, warning
 from nucleic.core.alerts import Alert
 from nucleic.store.config import load_config
 from nucleic.store.home import TERMINAL
 from nucleic.workers import notifying
 
 _TRIAL = Alert("finished", "test", "A test of notifications")
+# osascript succeeds even when macOS shows nothing.
+_IF_NOT_SHOWN = "if nothing appeared, allow notifications from Script Editor in System Settings"
 
 
 def settings(caller: Caller) -> NotificationSettings:
@@ -27,14 +33,31 @@ def send_test(caller: Caller) -> list[Finding]:
     if config.desktop and "desktop" not in errands:
         findings.append(_skipped("desktop", "neither notify-send nor osascript is on the PATH"))
     if errands:
-        outcomes = notifying.outcomes_of(notifying.start_courier(errands, _TRIAL, caller.env))
+        failures = caller.home.failed_notifications
+        courier = notifying.start_courier(errands, _TRIAL, caller.env, failures)
+        outcomes = notifying.outcomes_of(courier)
         fix = f"mend it, or turn it off, under [notify] in {caller.home.config_file}"
         for channel in errands:
             finding = _sent(channel)
             if (failure := outcomes.get(channel, "its sender died")) is not None:
                 finding = replace(finding, level="problem", message=f"Failed: {failure}.", fix=fix)
+            elif channel == "desktop" and errands[channel]["argv"][0].endswith("osascript"):
+                finding = replace(finding, fix=_IF_NOT_SHOWN)
             findings.append(finding)
     return findings
+
+
+def recent_failures(caller: Caller) -> Iterator[Verdict]:
+    """The doctor's check. A worker has nobody to tell when its notification fails."""
+    config = config_or_defaults(caller.home).notify
+    for channel in ("desktop", "command", "webhook"):
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            cause = (caller.home.failed_notifications / channel).read_text("utf-8", "replace")
+            if getattr(config, channel):
+                yield warning(
+                    f"The latest {channel} notification failed: {cause}.",
+                    "correct it or turn it off under [notify], then try it with: nucleic notify",
+                )
 
 
 def _sent(channel: str) -> Finding:

@@ -58,7 +58,7 @@ def remove_damaged(
         with keeping_counts(home, folder):
             shutil.move(folder.path, rescued / "session")
     worktree = session.worktree or ""
-    is_left = worktree.startswith(f"{home.worktrees}/") and os.path.lexists(worktree)
+    is_left = worktree.startswith(f"{home.worktrees_of(worktree)}/") and os.path.lexists(worktree)
     return Removal(
         id=folder.id,
         name=session.name,

@@ -11,7 +11,7 @@ from nucleic.api.commanding import command_id_for, submit
 from nucleic.api.configuration import checked_config
 from nucleic.api.context import Caller
 from nucleic.api.environment import save_environment
-from nucleic.api.login_probing import is_logged_in
+from nucleic.api.service_probing import is_logged_in_there
 from nucleic.api.waiting import watch
 from nucleic.core import names
 from nucleic.core.admission import check_prompt
@@ -28,6 +28,7 @@ from nucleic.store.loading import load
 from nucleic.store.repo_config import settings_for
 from nucleic.store.runtime import Runtime
 from nucleic.workers.launching import adapter_for
+from nucleic.workers.login_probing import is_logged_in
 from nucleic.worktrees import repository
 from nucleic.worktrees.git import Git
 
@@ -86,7 +87,7 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
     spec = agents.spec_for(agent_name, agent, wish.agent_args, wish.model)
     env = {**caller.env, **agent.env}
     adapter = adapter_for(spec, git.cwd, env)
-    _check_agent(spec, adapter, env, plan=wish.plan)
+    _check_agent(caller, spec, adapter, env, plan=wish.plan)
     draft = SessionStarted(
         name=wish.name or names.slug(prompt),
         name_was_typed=bool(wish.name),
@@ -157,7 +158,7 @@ def _start_folder(wish: Wish) -> Path:
 def _place(caller: Caller, git: Git, wish: Wish) -> tuple[Place, Scripts]:
     checkout = repository.find_checkout(Path(git.cwd), caller.env)
     git.check_version()
-    repo = repository.users_checkout(checkout, caller.home.worktrees, caller.env)
+    repo = repository.users_checkout(checkout, caller.home.worktrees_of(checkout.root), caller.env)
     settings = settings_for(caller.home, repo)
     base = repository.resolve_base(git, (wish.base or settings.base) if wish.worktree else None)
     place = Place(
@@ -175,7 +176,9 @@ def _place(caller: Caller, git: Git, wish: Wish) -> tuple[Place, Scripts]:
     return place, scripts if wish.worktree and wish.setup else Scripts()
 
 
-def _check_agent(spec: AgentSpec, adapter: Adapter, env: dict[str, str], *, plan: bool) -> None:
+def _check_agent(
+    caller: Caller, spec: AgentSpec, adapter: Adapter, env: dict[str, str], *, plan: bool
+) -> None:
     if plan and not adapter.capabilities.plan_mode:
         raise NucleicError(
             "unsupported",
@@ -184,7 +187,9 @@ def _check_agent(spec: AgentSpec, adapter: Adapter, env: dict[str, str], *, plan
             Exit.REFUSED,
         )
     adapter.argv()
-    if is_logged_in(adapter, env) is False:
+    # Over SSH this process may have no access to the Keychain, though the service has.
+    is_logged_out_here = is_logged_in(adapter, env) is False
+    if is_logged_out_here and not is_logged_in_there(caller, spec, adapter.launch.cwd, env):
         raise NucleicError(
             "not_logged_in",
             f"No session was started, because {spec.name} is not logged in.",

@@ -40,7 +40,8 @@ def trust(caller: Caller, shown: RepoSettings) -> RepoSettings:
 
 def _file(caller: Caller, repo: str | os.PathLike[str] | None) -> RepoFile | None:
     checkout = find_checkout(Path(repo or ".").expanduser().absolute(), caller.env)
-    return repo_config.read_repo_file(users_checkout(checkout, caller.home.worktrees, caller.env))
+    worktrees = caller.home.worktrees_of(checkout.root)
+    return repo_config.read_repo_file(users_checkout(checkout, worktrees, caller.env))
 
 
 def _described(caller: Caller, file: RepoFile) -> RepoSettings:

@@ -67,7 +67,7 @@ class Gate:
 
 
 def protected_paths(home: Home) -> tuple[str, ...]:
-    paths = (home.root, home.config_file, home.rules_file, home.root / "runtime")
+    paths = (*home.roots, home.config_file, home.rules_file, home.root / "runtime")
     return tuple(map(os.path.realpath, paths))
 
 

@@ -27,6 +27,7 @@ class Reply:
     id: str
     error: dict[str, Any] | None = None
     protocol: int = BUS_PROTOCOL
+    result: dict[str, Any] | None = None  # Only a command that asks a question has one.
 
     @classmethod
     def refusal(cls, request_id: str, error: NucleicError) -> "Reply":

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from queue import SimpleQueue
+from typing import Any
 
 import zmq
 
@@ -39,6 +40,10 @@ class Incoming:
         except NucleicError as error:
             reply = Reply.refusal(self.id, error)
         self._finish(reply)
+
+    def answer(self, result: dict[str, Any]) -> None:
+        """In place of `serve`, for a command that asks a question."""
+        self._finish(Reply(self.id, result=result))
 
 
 class Endpoint:

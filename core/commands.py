@@ -8,6 +8,7 @@ from pydantic_core import from_json
 from nucleic.core.calls import Decision
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import (
+    AgentSpec,
     Delivery,
     ExternalRequested,
     Landed,
@@ -85,6 +86,15 @@ class Reconsider(Command):
     """The rules have changed. It records nothing itself."""
 
     kind: Literal["reconsider"] = "reconsider"
+
+
+class Probe(Command):
+    """Asks the supervisor whether, with its rights, the agent is logged in and folders open."""
+
+    kind: Literal["probe"] = "probe"
+    agent: AgentSpec | None = None
+    cwd: str = "/"
+    folders: tuple[str, ...] = ()
 
 
 class Kill(Command):

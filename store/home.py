@@ -128,7 +128,28 @@ class Home:
 
     @property
     def worktrees(self) -> Path:
+        """Where worktrees are made, unless this path has a space: see `work_root.py`."""
         return self.root / "worktrees"
+
+    @property
+    def work_link(self) -> Path:
+        return self.root / "work"
+
+    @property
+    def roots(self) -> tuple[Path, ...]:
+        """The home, and the folder outside it that holds its worktrees, if it has one."""
+        try:
+            return self.root, self.work_link.readlink()
+        except OSError:
+            return (self.root,)
+
+    @property
+    def worktree_folders(self) -> tuple[Path, ...]:
+        return tuple(root / self.worktrees.name for root in self.roots)
+
+    def worktrees_of(self, path: str) -> Path:
+        """The folder of worktrees that holds this path. If none does, the home's own."""
+        return next(filter(Path(path).is_relative_to, self.worktree_folders), self.worktrees)
 
     @property
     def rescued(self) -> Path:
@@ -146,6 +167,11 @@ class Home:
     @property
     def logs(self) -> Path:
         return self.root / "logs"
+
+    @property
+    def failed_notifications(self) -> Path:
+        """Holds a file for each channel whose latest notification failed, with the cause."""
+        return self.root / "failed-notifications"
 
     @property
     def metrics(self) -> Path:

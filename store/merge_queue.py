@@ -12,6 +12,7 @@ from pathlib import Path
 from nucleic.store.files import replace_file
 from nucleic.store.home import Home
 from nucleic.store.locks import try_flock
+from nucleic.store.work_root import work_root
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,10 @@ class MergeQueue:
     @property
     def scratch(self) -> Path:
         """Unlike any checkout's name, from which tools such as Docker Compose take their own."""
-        return self.folder / f"merge-{self.key}"
+        in_home = self.folder / f"merge-{self.key}"
+        if os.path.lexists(in_home):  # A killed merge left it, and git may still know it.
+            return in_home
+        return work_root(self.home) / in_home.relative_to(self.home.root)
 
     @property
     def running(self) -> Path:

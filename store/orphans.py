@@ -29,7 +29,10 @@ class Orphan:
 
 def find_orphans(home: Home) -> list[Orphan]:
     # The folders first: a session is stored before its folder is made.
-    folders = sorted(glob.glob(os.path.join(glob.escape(str(home.worktrees)), "*", "*", "")))
+    patterns = (
+        os.path.join(glob.escape(str(each)), "*", "*", "") for each in home.worktree_folders
+    )
+    folders = sorted(folder for pattern in patterns for folder in glob.glob(pattern))
     sessions = listing.current_sessions(home)
     owned = {session.worktree for session in sessions}
     found = [

@@ -13,6 +13,7 @@ from nucleic.core.info import Session
 from nucleic.diagnostics.narration import narrate
 from nucleic.store import archive, journal, listing
 from nucleic.store.home import Home, SessionFolder
+from nucleic.store.work_root import work_root
 from nucleic.supervisor.ports import choose_port
 
 
@@ -51,9 +52,9 @@ def _choose(home: Home, command: Create, sessions: list[Session]) -> tuple[str, 
         )
     if place.in_place:
         return next(label for label in names.variants(wish) if label not in taken), place
-    parent = home.worktrees / _repository_key(place)
+    parent = work_root(home) / home.worktrees.name / _repository_key(place)
     # Sessions whose worktree and branch are promised, but may not exist yet.
-    siblings = [s for s in sessions if s.worktree and Path(s.worktree).parent == parent]
+    siblings = [s for s in sessions if s.worktree and Path(s.worktree).parent.name == parent.name]
     branches = {*command.branches, *(s.branch for s in siblings if s.branch)}
     folders = {Path(s.worktree or "").name.casefold() for s in siblings}
     for label in names.variants(wish):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from nucleic.broker.messages import SUPERVISOR
 from nucleic.broker.serving import Endpoint, Incoming
-from nucleic.core.commands import Create
+from nucleic.core.commands import Create, Probe
 from nucleic.core.errors import NucleicError
 from nucleic.diagnostics.crashes import report_exception
 from nucleic.processes.actors import Mailbox, on_crash, start_thread
@@ -26,6 +26,7 @@ from nucleic.store.starts import note_start
 from nucleic.supervisor import wardens
 from nucleic.supervisor.keeper import Keeper, Tools
 from nucleic.supervisor.keepers import Keepers
+from nucleic.supervisor.probing import probe
 from nucleic.supervisor.registrar import register
 from nucleic.supervisor.settling import may_need_attention
 from nucleic.supervisor.spawning import Spawner
@@ -112,6 +113,11 @@ class Supervisor:
             incoming.serve(lambda: False)
         elif isinstance(command, Create):
             self._registrar.post(lambda: incoming.serve(lambda: self._create(incoming, command)))
+        elif isinstance(command, Probe):
+            # It has a thread of its own, since macOS may hold it until a person answers a dialog.
+            start_thread(
+                "probe", lambda: incoming.answer(probe(self._home, incoming.session, command))
+            )
         else:
             self._keepers.tell(incoming.session, hand_to)
 

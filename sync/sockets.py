@@ -3,6 +3,7 @@
 import asyncio
 import ipaddress
 import logging
+import os
 import ssl
 import urllib.request
 from collections import Counter
@@ -20,6 +21,7 @@ from websockets.exceptions import (
 )
 
 from nucleic.sync.limits import FRAME_BYTES_MAX, Allowance, Limits
+from nucleic.workers.certificates import fallback_roots
 
 _SOURCES_MAX = 10_000
 _SILENT = logging.Logger("websockets", logging.CRITICAL + 1)  # It would log addresses and headers.
@@ -132,7 +134,9 @@ async def dial(
 def _trust_for(url: str, env: Mapping[str, str]) -> dict[str, ssl.SSLContext]:
     """OpenSSL would look in this process's environment, and the gateway's is bare."""
     file, folder = env.get("SSL_CERT_FILE") or None, env.get("SSL_CERT_DIR") or None
-    if not (url.startswith("wss:") and (file or folder)):
+    if not url.startswith("wss:"):
+        return {}
+    if not (file or folder or (file := fallback_roots(os.environ))):
         return {}
     context = ssl.create_default_context()
     try:

@@ -2,31 +2,44 @@
 
 As a process of its own it outlasts a worker that is leaving, and a receiver that hangs holds up
 nothing. It reads its errands from stdin, and prints for each its name and what went wrong, or null.
+Since its sender may be gone by then, it also keeps each channel's latest failure in a file.
 """
 
 import contextlib
 import json
 import os
 import signal
+import ssl
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import urllib.error
 import urllib.request
 from typing import Any
 
+_COMPLAINT_BYTES_MAX = 300
 
-def run_program(argv: list[str], timeout_s: float) -> str | None:
+
+def run_program(argv: list[str], timeout_s: float, quotes_errors: bool) -> str | None:
     null = subprocess.DEVNULL
-    child = subprocess.Popen(argv, stdin=null, stdout=null, stderr=null, start_new_session=True)
-    try:
-        code = child.wait(timeout_s)
-    except subprocess.TimeoutExpired:
-        os.killpg(child.pid, signal.SIGKILL)
-        child.wait()
-        return f"it took over {timeout_s:g} s"
-    return f"it exited with code {code}" if code else None
+    # A file, since a pipe could be held open by something that the program started.
+    with tempfile.TemporaryFile() if quotes_errors else open(os.devnull, "r+b") as errors:
+        child = subprocess.Popen(
+            argv, stdin=null, stdout=null, stderr=errors, start_new_session=True
+        )
+        try:
+            code = child.wait(timeout_s)
+        except subprocess.TimeoutExpired:
+            os.killpg(child.pid, signal.SIGKILL)
+            child.wait()
+            return f"it took over {timeout_s:g} s"
+        said = os.pread(errors.fileno(), _COMPLAINT_BYTES_MAX, 0).decode(errors="replace")
+    if code == 0:
+        return None
+    complaint = "".join(filter(str.isprintable, " ".join(said.split()))).rstrip(".")
+    return f"it exited with code {code}" + (f" ({complaint})" if complaint else "")
 
 
 class _NoRedirect(urllib.request.HTTPRedirectHandler):
@@ -36,15 +49,33 @@ class _NoRedirect(urllib.request.HTTPRedirectHandler):
         return None
 
 
-def post(url: str, headers: dict[str, str], body: str, timeout_s: float) -> str | None:
+def post(
+    url: str, headers: dict[str, str], body: str, roots: str | None, timeout_s: float
+) -> str | None:
     request = urllib.request.Request(url, body.encode(), headers)
+    https = urllib.request.HTTPSHandler(
+        context=ssl.create_default_context(cafile=roots) if roots else None
+    )
     try:
-        urllib.request.build_opener(_NoRedirect).open(request, timeout=timeout_s).close()
+        urllib.request.build_opener(_NoRedirect, https).open(request, timeout=timeout_s).close()
     except urllib.error.HTTPError as error:
         return f"it answered with status {error.code}"
     except urllib.error.URLError as error:
         return f"it could not be reached ({type(error.reason).__name__})"
     return None
+
+
+def keep_failure(folder: str, channel: str, failure: str | None) -> None:
+    """A success removes the file."""
+    path = os.path.join(folder, channel)
+    with contextlib.suppress(OSError):
+        if failure is None:
+            os.unlink(path)
+        else:
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(folder, 0o700)
+            with open(path, "w", encoding="utf-8") as file:
+                file.write(failure)
 
 
 def main() -> None:
@@ -55,9 +86,12 @@ def main() -> None:
     def deliver(name: str, errand: dict[str, Any]) -> None:
         try:
             if "argv" in errand:
-                outcomes[name] = run_program(errand["argv"], timeout_s)
+                outcomes[name] = run_program(
+                    errand["argv"], timeout_s, errand.get("quotes_errors", False)
+                )
             else:
-                outcomes[name] = post(errand["url"], errand["headers"], errand["body"], timeout_s)
+                request = errand["url"], errand["headers"], errand["body"], errand.get("roots")
+                outcomes[name] = post(*request, timeout_s)
         except Exception as error:  # Its text may quote the address, which is a secret on ntfy.
             outcomes[name] = f"it failed with {type(error).__name__}"
 
@@ -67,6 +101,9 @@ def main() -> None:
         thread.start()
     for thread in threads:
         thread.join(max(0, deadline - time.monotonic()))
+    if job["failures"] is not None:
+        for name, failure in outcomes.items():
+            keep_failure(job["failures"], name, failure)
     with contextlib.suppress(OSError):  # Its sender may have left.
         os.write(1, json.dumps(outcomes).encode())
     os._exit(0)

@@ -19,6 +19,7 @@ from nucleic.store.config import NotifyConfig
 from nucleic.store.home import TERMINAL, Home
 from nucleic.store.runtime import Runtime
 from nucleic.telemetry.log import Private, log
+from nucleic.workers.certificates import fallback_roots
 
 TIMEOUT_S = 10.0
 UNDER_WAY_MAX = 16
@@ -38,7 +39,7 @@ def notify(home: Home, config: NotifyConfig, alert: Alert) -> None:
         if config.bell:
             ring(env.get(TERMINAL))
         if errands := errands_for(config, alert, env):
-            _send_off(errands, alert, env)
+            _send_off(home, errands, alert, env)
     except Exception as error:
         log("notification_failed", "session", session=alert.session_id, error=Private(repr(error)))
 
@@ -58,26 +59,29 @@ def ring(terminal: str | None) -> bool:
 def errands_for(config: NotifyConfig, alert: Alert, env: Mapping[str, str]) -> dict[str, Json]:
     errands: dict[str, Json] = {}
     if config.desktop and (argv := _desktop_argv(alert.text, env)):
-        errands["desktop"] = {"argv": argv}
+        errands["desktop"] = {"argv": argv, "quotes_errors": True}
     if config.command:
         errands["command"] = {"argv": ["/bin/sh", "-c", config.command]}
     if config.webhook:
         headers = {"Content-Type": "text/plain; charset=utf-8", "Title": "Nucleic"}
         headers |= {"Tags": alert.reason, **config.webhook_headers}
         errands["webhook"] = {"url": config.webhook, "headers": headers, "body": alert.text}
+        if config.webhook.startswith("https:"):
+            errands["webhook"]["roots"] = fallback_roots(env)
     return errands
 
 
 def start_courier(
-    errands: dict[str, Json], alert: Alert, env: Mapping[str, str]
+    errands: dict[str, Json], alert: Alert, env: Mapping[str, str], failures: Path | None = None
 ) -> subprocess.Popen[bytes]:
     told = {"SESSION": alert.session_id, "REASON": alert.reason, "TEXT": alert.text}
     env = {name: value for name, value in env.items() if name != MARKER}
     env |= {f"NUCLEIC_{name}": value for name, value in told.items()}
     courier = children.start([sys.executable, "-I", "-S", _COURIER], "/", env)
     assert courier.stdin is not None
+    job = {"timeout_s": TIMEOUT_S, "errands": errands, "failures": failures and str(failures)}
     with contextlib.suppress(BrokenPipeError), courier.stdin:
-        courier.stdin.write(json.dumps({"timeout_s": TIMEOUT_S, "errands": errands}).encode())
+        courier.stdin.write(json.dumps(job).encode())
     return courier
 
 
@@ -91,12 +95,12 @@ def outcomes_of(courier: subprocess.Popen[bytes]) -> dict[str, str | None]:
         children.dismiss(courier)
 
 
-def _send_off(errands: dict[str, Json], alert: Alert, env: Mapping[str, str]) -> None:
+def _send_off(home: Home, errands: dict[str, Json], alert: Alert, env: Mapping[str, str]) -> None:
     if not _room.acquire(blocking=False):
         log("notification_dropped", "session", session=alert.session_id)
         return
     try:
-        courier = start_courier(errands, alert, env)
+        courier = start_courier(errands, alert, env, home.failed_notifications)
     except OSError:
         _room.release()
         raise

@@ -63,7 +63,12 @@ CASES = {
     "no git": (lambda n: program(n, "git"), "problem", "install git"),
     "old git": (lambda n: program(n, "git", "echo git version 2.20.1"), "problem", "2.38"),
     "broken agent": (lambda n: program(n, "claude", "exit 3"), "problem", "exited with 3"),
-    "old agent": (lambda n: program(n, "claude", OLD_CLAUDE), "warning", "1.0.3 is untested"),
+    "old agent": (lambda n: program(n, "claude", OLD_CLAUDE), "problem", "1.0.3 is too old"),
+    "newer agent": (
+        lambda n: program(n, "claude", OLD_CLAUDE.replace("1.0.3", "99.0.3")),
+        "warning",
+        "99.0.3 is untested",
+    ),
     "logged out": (
         lambda n: n.configure('[agents.codex]\nenv = { NUCLEIC_FAKE_LOGGED_OUT = "1" }'),
         "problem",

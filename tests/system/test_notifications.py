@@ -7,11 +7,14 @@ import pty
 import select
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
+import certifi
 import pytest
 
 from nucleic.core.alerts import Alert
 from nucleic.workers import notifying
+from tests.support.proxies import tls_proxy
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
@@ -149,3 +152,34 @@ def test_a_channel_that_hangs_is_given_up(webhook, monkeypatch):
     outcomes = notifying.outcomes_of(courier)
     assert outcomes["command"] == "it took over 0.2 s"
     assert outcomes["webhook"] is not None
+
+
+def test_a_failed_osascript_is_explained_by_the_doctor_until_one_succeeds(nucleic):
+    def told():
+        return [each.message for each in nucleic.client.doctor() if each.check == "notify"]
+
+    recorder(nucleic, "osascript")
+    (nucleic.root / "bin" / "osascript").write_text("#!/bin/sh\necho 'Not allowed.' >&2; exit 1")
+    nucleic.configure("sleep_after_s = 0")
+    nucleic.settle(nucleic.run("hello"))
+    cause = "it exited with code 1 (Not allowed)."
+    assert until(told, patience_s=15) == [f"The latest desktop notification failed: {cause}"]
+    assert f"Failed: {cause}" in [each.message for each in nucleic.client.test_notifications()]
+    recorder(nucleic, "osascript")
+    assert "Script Editor" in nucleic.client.test_notifications()[-1].fix
+    assert told() == []
+
+
+@pytest.mark.parametrize("has_roots", [False, True])
+def test_a_webhook_trusts_certifi_only_if_python_has_no_roots(
+    webhook, unstarted, closing, monkeypatch, has_roots
+):
+    bundle, system_roots = unstarted.root / "bundle.pem", unstarted.root / "system.pem"
+    port = closing.enter_context(tls_proxy(webhook.server_port, "localhost", bundle))
+    if has_roots:
+        system_roots.write_bytes(Path(certifi.where()).read_bytes())
+    monkeypatch.setattr(certifi, "where", lambda: str(bundle))
+    unstarted.configure(f'[notify]\nwebhook = "https://localhost:{port}/topic"')
+    client = unstarted.client_with(SSL_CERT_FILE=str(system_roots), SSL_CERT_DIR="/nowhere")
+    assert client.test_notifications()[-1].level == ("problem" if has_roots else "ok")
+    assert len(webhook.posts) == (0 if has_roots else 1)

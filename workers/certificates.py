@@ -1,0 +1,24 @@
+"""Root certificates for a Python that has none, such as python.org's build for macOS."""
+
+import contextlib
+import os
+from collections.abc import Mapping
+
+
+def fallback_roots(env: Mapping[str, str]) -> str | None:
+    """The path of certifi's bundle, if OpenSSL would find no certificates in this environment.
+
+    Where the system has its own, they alone count, so that a root that was removed stays untrusted.
+    """
+    import ssl  # These are imported late, because most workers never need them.
+
+    import certifi
+
+    paths = ssl.get_default_verify_paths()
+    if os.path.isfile(env.get(paths.openssl_cafile_env, paths.openssl_cafile)):
+        return None
+    for folder in env.get(paths.openssl_capath_env, paths.openssl_capath).split(os.pathsep):
+        with contextlib.suppress(OSError):
+            if os.listdir(folder):
+                return None
+    return certifi.where()
