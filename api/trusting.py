@@ -43,7 +43,7 @@ def checkout_at(caller: Caller, folder: str | os.PathLike[str] | None) -> tuple[
     """The checkout that holds the folder, and the one whose settings apply there."""
     checkout = find_checkout(Path(folder or ".").expanduser().absolute(), caller.env)
     has_settings = functools.partial(repo_config.has_settings, caller.home)
-    return checkout, users_checkout(checkout, caller.home.worktrees, caller.env, has_settings)
+    return checkout, users_checkout(checkout, caller.home.worktrees_of(checkout.root), caller.env, has_settings)
 
 
 def _file(caller: Caller, repo: str | os.PathLike[str] | None) -> RepoFile | None:
