@@ -4,6 +4,7 @@ import time
 import uuid
 
 from nucleic.api.context import Caller
+from nucleic.api.interruptions import InterruptedInFlight
 from nucleic.broker.calling import call
 from nucleic.broker.messages import SUPERVISOR, Request, worker_address
 from nucleic.core.commands import Command, Create, Kill
@@ -38,7 +39,10 @@ def submit(
     request = Request(
         command_id_for(caller, command_id), session_id, time.monotonic() + DEADLINE_S, body
     )
-    reply = call(runtime, receiver, request, revive_service)
+    try:
+        reply = call(runtime, receiver, request, revive_service)
+    except KeyboardInterrupt:
+        raise InterruptedInFlight from None
     if reply is None:
         raise NucleicError(
             "no_answer",

@@ -8,7 +8,7 @@ from click.shell_completion import CompletionItem, shell_complete
 
 from nucleic.api import Client, NucleicError
 from nucleic.cli.group import LazyGroup
-from nucleic.cli.invocation import INTERRUPTED
+from nucleic.cli.main import INTERRUPTED
 from nucleic.core.text import cut, one_line, revealed
 
 VARIABLE = "_NUCLEIC_COMPLETE"

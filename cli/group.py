@@ -6,8 +6,10 @@ from collections.abc import Callable
 import click
 
 from nucleic.cli.examples import epilog
+from nucleic.cli.interruptions import BY_COMMAND
 from nucleic.cli.invocation import json_option
 from nucleic.cli.mistakes import unknown_command
+from nucleic.cli.spinner import timed
 from nucleic.core.version import VERSION
 
 # Help heading -> command -> its module in `commands/`, which has a function of the same name.
@@ -64,6 +66,14 @@ SECTIONS = {
 }
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 _OF_THIS_MACHINE = (*SECTIONS["Remote"], "demo")
+# These can take minutes in a large repository, so a terminal shows that they are at work.
+_LONG_WORK = {
+    "merge": "Merging",
+    "pr": "Preparing the pull request",
+    "rm": "Removing",
+    "rewind": "Rewinding",
+    "conflicts": "Looking for conflicts",
+}
 
 
 def _load(name: str) -> click.Command:
@@ -123,6 +133,10 @@ def nucleic(context: click.Context, host: str | None) -> None:
     context.obj.host = host
     if host is not None and context.invoked_subcommand in _OF_THIS_MACHINE:
         context.fail(f"`{context.invoked_subcommand}` acts on this machine, so it takes no --host.")
+    context.obj.standing = BY_COMMAND.get(context.invoked_subcommand or "")
+    # With a host, ssh may be asking for a passphrase on the row that the spinner would take.
+    if context.invoked_subcommand in _LONG_WORK and host is None and not context.obj.as_json:
+        context.with_resource(timed(context.obj.err, _LONG_WORK[context.invoked_subcommand]))
     if context.invoked_subcommand is not None:
         return
     if context.obj.can_fill_screen:

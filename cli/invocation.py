@@ -9,14 +9,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from nucleic.api import Client
+from nucleic.cli.main import INTERRUPTED
 from nucleic.cli.screen import Screen
 from nucleic.core.errors import NucleicError
 from nucleic.store.home import TERMINAL
 
 if TYPE_CHECKING:
     from nucleic.sync import Remotes
-
-INTERRUPTED = 130  # What a shell reports after Ctrl-C.
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
@@ -27,6 +26,17 @@ def json_option(command: Command) -> Command:
     return click.option("--json", is_flag=True, expose_value=False, help="Print JSON.")(command)
 
 
+@dataclass(frozen=True)
+class Standing:
+    """Where things stand after Ctrl-C, and what to type next."""
+
+    message: str
+    fix: str
+
+
+_NOT_BEGUN = Standing("The command had not begun, so nothing was changed.", "run it again")
+
+
 @dataclass
 class Invocation:
     out: Screen
@@ -34,6 +44,8 @@ class Invocation:
     as_json: bool
     host: str | None = None
     at_exit: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
+    # A command keeps this true as it goes. A function is called only after Ctrl-C, to find out.
+    standing: Standing | Callable[[KeyboardInterrupt], Standing] | None = _NOT_BEGUN
 
     @cached_property
     def client(self) -> Client:
@@ -81,6 +93,25 @@ class Invocation:
         """Progress for a person. With --json, stderr is kept for errors."""
         if not self.as_json:
             self.err.line(self.err.paint(self.aimed(text), "dim"))
+
+    def warn(self, text: str) -> None:
+        if not self.as_json:
+            self.err.line(f"{self.err.paint('warning:', 'bold yellow')} {self.err.paint(text)}")
+
+    def report_interrupt(self, interrupt: KeyboardInterrupt) -> int:
+        try:
+            standing = self.standing(interrupt) if callable(self.standing) else self.standing
+        except Exception:  # Ctrl-C may have cut off an import that finding out depends on.
+            standing = Standing("It is not known how far the command got.", "see with: nucleic ls")
+        if standing is None:
+            return INTERRUPTED
+        message, fix = f"Interrupted. {standing.message}", self.aimed(standing.fix)
+        if self.as_json:
+            self.report(NucleicError("interrupted", message, fix))
+        else:
+            self.err.line(self.err.paint(message))
+            self.err.line(f"{self.err.paint(' next:', 'bold')} {self.err.paint(fix)}")
+        return INTERRUPTED
 
     def report(self, error: NucleicError) -> int:
         if self.as_json:

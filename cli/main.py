@@ -1,74 +1,66 @@
-"""The `nucleic` command. Every failure ends here, as a message and an exit code."""
+"""The entry point of the `nucleic` command.
+
+Ctrl-C during this module's own imports would print a traceback, so it imports only what Python has
+loaded already. Everything else is imported where Ctrl-C is handled.
+"""
 
 import os
 import sys
-from collections.abc import Sequence
-from itertools import takewhile
-from typing import NoReturn
 
-from nucleic.cli.invocation import INTERRUPTED, Invocation
-from nucleic.cli.listing import print_sessions
-from nucleic.cli.screen import Screen
-from nucleic.core.errors import Exit, NucleicError
-from nucleic.core.text import one_line
+TYPE_CHECKING = False  # Importing it from `typing` would take several milliseconds.
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import NoReturn
 
-# Prompts and status bars run these all day, and loading the parser would add a third to their time.
-_PLAIN_LISTINGS = (["ls"], ["ls", "--json"])
+INTERRUPTED = 130  # What a shell reports after Ctrl-C.
 
 
-def main() -> NoReturn:
-    if instruction := os.environ.get("_NUCLEIC_COMPLETE"):
-        from nucleic.cli.completing import complete
-        from nucleic.cli.group import nucleic
-
-        sys.exit(complete(nucleic, instruction))
-    code = run(sys.argv[1:])
-    if sys.argv[1:] in _PLAIN_LISTINGS:
-        os._exit(code)  # All is flushed, and taking the interpreter apart would add a tenth.
+def main() -> "NoReturn":
+    try:
+        code = _run_as_process()
+    except KeyboardInterrupt:  # It came as the command was ending, or was pressed again.
+        os._exit(INTERRUPTED)
     sys.exit(code)
 
 
-def run(arguments: Sequence[str]) -> int:
-    # Looked for by hand, so that arguments which do not parse are reported as JSON too.
-    as_json = "--json" in takewhile(lambda argument: argument != "--", arguments)
-    call = Invocation(Screen.of(sys.stdout), Screen.of(sys.stderr), as_json)
+def run(arguments: "Sequence[str]") -> int:
+    """Runs one command and returns its exit code. It leaves the process's signals alone."""
+    from nucleic.cli.running import run_command
+
+    return run_command(arguments)
+
+
+def _run_as_process() -> int:
+    instruction = os.environ.get("_NUCLEIC_COMPLETE")
     try:
-        if list(arguments) in _PLAIN_LISTINGS:
-            print_sessions(call, call.client.sessions())
-            return Exit.DONE
-        with call.at_exit:
-            return _parse_and_run(call, arguments)
-    except NucleicError as error:
-        return call.report(error)
+        from nucleic.cli import ctrl_c
+
+        ctrl_c.watch()
+        with ctrl_c.unmasked():
+            from nucleic.cli import running
+
+            if instruction:
+                from nucleic.cli.completing import complete
+                from nucleic.cli.group import nucleic
     except KeyboardInterrupt:
-        return INTERRUPTED
-    except BrokenPipeError:  # From click, which prints help by itself.
-        call.out.abandon()
-        return Exit.DONE
-    except Exception as error:
-        if os.environ.get("NUCLEIC_DEBUG") == "1":
-            raise
-        return call.report(_internal(error))
-
-
-def _parse_and_run(call: Invocation, arguments: Sequence[str]) -> int:
-    import click
-
-    from nucleic.cli.group import nucleic
-    from nucleic.cli.mistakes import wrong_usage
-
+        if not instruction:
+            _say_nothing_was_done()
+        raise
     try:
-        with nucleic.make_context("nucleic", list(arguments), obj=call) as context:
-            return int(nucleic.invoke(context) or Exit.DONE)
-    except click.exceptions.Exit as done:
-        return done.exit_code
-    except click.UsageError as error:
-        raise wrong_usage(error) from None
+        code = complete(nucleic, instruction) if instruction else run(sys.argv[1:])
+    finally:
+        ctrl_c.stop_watching()
+    if sys.argv[1:] in running.PLAIN_LISTINGS:
+        os._exit(code)  # All is flushed, and taking the interpreter apart would add a tenth.
+    return code
 
 
-def _internal(error: Exception) -> NucleicError:
-    return NucleicError(
-        "internal",
-        f"Nucleic met an internal error: {type(error).__name__}: {one_line(str(error))}",
-        "run the command again with NUCLEIC_DEBUG=1, and report the traceback",
-    )
+def _say_nothing_was_done() -> None:
+    """The modules that would word and print this may be the ones whose import was cut off."""
+    text = "Interrupted before the command began, so nothing was changed."
+    if "--json" in sys.argv:
+        text = f'{{"error": {{"code": "interrupted", "message": "{text}", "fix": "run it again"}}}}'
+    try:
+        os.write(2, f"{text}\n".encode())
+    except OSError:
+        return

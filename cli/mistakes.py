@@ -50,6 +50,12 @@ def wrong_usage(error: click.UsageError) -> NucleicError:
             fix = f"nucleic {_LISTED_BY[name]}, to find it; or: {fix}"
         case click.NoSuchOption() if command and command.name == "run":
             message += " The agent's own flags go last, after --."
+        case click.NoSuchOption() if command and command.name == "pr":
+            message += " The flags for gh go last, after --."
+        case click.NoSuchOption() if command and command.name in ("send", "answer"):
+            message += " If that is your text, put -- before it."
+        case click.MissingParameter() if command and command.name == "run":
+            message += " To give one that looks like an option, pipe it to: nucleic run -"
         case _ if message.startswith("Got unexpected extra argument"):
             message += ". If that is part of one text, put the whole of it in quotes."
     return NucleicError("usage", message, fix, Exit.USAGE)

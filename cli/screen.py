@@ -33,6 +33,7 @@ class Screen:
 
     def __init__(self, stream: TextIO, *, colour: bool = False) -> None:
         self.stream = stream
+        self._beside: Screen | None = None
         self.colour = colour
         self.is_terminal = stream.isatty()
         self._is_abandoned = False
@@ -40,13 +41,17 @@ class Screen:
         self._lock = threading.RLock()
 
     @classmethod
-    def of(cls, stream: TextIO | None) -> Self:
+    def of(cls, stream: TextIO | None, *, beside: "Screen | None" = None) -> Self:
+        """If `beside` is a terminal too, its transient rows are erased before each write here."""
         if stream is None:  # The descriptor was closed before we started.
             return cls(open(os.devnull, "w", encoding="utf-8", errors="replace"))
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="nucleic")
         wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        return cls(stream, colour=wanted and stream.isatty())
+        screen = cls(stream, colour=wanted and stream.isatty())
+        if beside is not None and beside.is_terminal:
+            screen._beside, screen._lock = beside, beside._lock
+        return screen
 
     @property
     def width(self) -> int | None:
@@ -86,6 +91,8 @@ class Screen:
 
     def write(self, data: str | bytes) -> None:
         with self._lock:
+            if self._beside is not None:
+                self._beside.transient("")
             try:
                 if rows := self._transient_rows:
                     self._transient_rows = 0

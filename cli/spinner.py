@@ -19,6 +19,11 @@ def frame(screen: Screen) -> str:
     return frames[int(time.monotonic() / FRAME_S) % len(frames)]
 
 
+def timed(screen: Screen, label: str) -> contextlib.AbstractContextManager[None]:
+    began = time.monotonic()
+    return spinning(screen, lambda: f"{label} ({time.monotonic() - began:.0f} s)")
+
+
 @contextlib.contextmanager
 def spinning(screen: Screen, label: Callable[[], str]) -> Iterator[None]:
     if not screen.is_terminal or os.environ.get("TERM") == "dumb":

@@ -1,6 +1,8 @@
 """Stays with a session until its work ends, as `run` and `send --wait` do."""
 
-from nucleic.cli.invocation import INTERRUPTED, Invocation
+from nucleic.cli import ctrl_c
+from nucleic.cli.invocation import Invocation
+from nucleic.cli.main import INTERRUPTED
 from nucleic.cli.spinner import spinning
 from nucleic.cli.views import labels, sessions
 from nucleic.core.errors import Exit
@@ -10,10 +12,11 @@ from nucleic.core.info import Session
 def see_through(call: Invocation, session: Session, before: Session | None = None) -> int:
     """`before` is the session as it stood before the prompt was sent, if it existed."""
     try:
-        if call.can_ask:
-            return _follow(call, session, before)
-        return _wait_for_reply(call, session, before)
+        with ctrl_c.unmasked():
+            return (_follow if call.can_ask else _wait_for_reply)(call, session, before)
     except KeyboardInterrupt:
+        if call.as_json:
+            raise  # It is reported as an error, with what the command has said of the session.
         say_detached(call, session)
         return INTERRUPTED
 

@@ -1,30 +1,20 @@
 """`nucleic run`."""
 
+import uuid
+from functools import partial
 from typing import Any
 
 import click
 
-from nucleic.cli.invocation import INTERRUPTED, Invocation, json_option
+from nucleic.cli import interruptions
+from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.options import approve_option, budget_options, on_ask_option
+from nucleic.cli.parsing import PassesArgumentsOn
 from nucleic.cli.prompts import read_prompt
 from nucleic.cli.spinner import spinning
 from nucleic.cli.turns import see_through
 from nucleic.core.errors import Exit
-
-
-class PassesArgumentsOn(click.Command):
-    """Only what follows `--` is the agent's, so that a prompt without quotes is an error."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        split = args.index("--") if "--" in args else len(args)
-        ctx.allow_extra_args = True
-        if super().parse_args(ctx, args[:split]) and not ctx.resilient_parsing:
-            ctx.fail("The prompt must be one argument: put it in quotes.")
-        ctx.params["agent_args"] = args[split + 1 :]
-        return []
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return [*super().collect_usage_pieces(ctx), "[-- AGENT_ARGS...]"]
+from nucleic.core.names import session_id
 
 
 @click.command(cls=PassesArgumentsOn)
@@ -58,12 +48,11 @@ def run(call: Invocation, /, prompt: str, detach: bool, on_ask: Any, **options: 
     the final reply and exits as `wait` does. A PROMPT of - is read from stdin.
     """
     prompt = read_prompt(call, prompt)
-    try:
-        with spinning(call.err, lambda: "Starting the session"):
-            session = call.client.run(prompt, on_ask=on_ask or "wait", **options)
-    except KeyboardInterrupt:
-        call.tell("The session may have started all the same. See with: nucleic ls")
-        return INTERRUPTED
+    command_id = uuid.uuid4().hex[:20]  # It decides the session's id, which Ctrl-C has to look up.
+    call.standing = partial(interruptions.of_run, call, session_id(command_id))
+    with spinning(call.err, lambda: "Starting the session"):
+        session = call.client.run(prompt, on_ask=on_ask or "wait", command_id=command_id, **options)
+    call.standing = interruptions.of_running_session(session.name)
     where = f"in {session.worktree}" if session.in_place else f"on {session.branch}"
     call.tell(f"Started {session.name}: {session.agent} {where}, from {session.base}")
     if not detach:

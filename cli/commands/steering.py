@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 import click
 
-from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli import interruptions
+from nucleic.cli.invocation import Invocation, Standing, json_option
 from nucleic.cli.options import budget_options
 from nucleic.cli.prompts import read_prompt
 from nucleic.cli.spinner import spinning
@@ -40,7 +41,9 @@ def send(
     session = call.resolve(session)
     text = read_prompt(call, text)
     before = call.client.session(session, brief=True)
+    call.standing = interruptions.of_send(before.name)
     after = call.client.send(session, text, delivery=delivery)
+    call.standing = Standing("The follow-up was sent.", f"see with: nucleic logs {after.name} -f")
     if waits:
         return see_through(call, after, before)
     _print(call, after)

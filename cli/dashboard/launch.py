@@ -9,6 +9,7 @@ import threading
 from pathlib import Path
 
 from nucleic.api import Client, NucleicError
+from nucleic.cli import ctrl_c
 from nucleic.cli.dashboard.app import Dashboard
 from nucleic.sync import Remotes
 from nucleic.sync.hosts import LOCAL
@@ -47,7 +48,8 @@ def _folder_in_a_repository() -> str | None:
 def show(app: Dashboard) -> None:
     sys.setswitchinterval(_SWITCH_S)
     gc.freeze()  # A full collection would otherwise go through every imported module.
-    app.run()
+    with ctrl_c.left_to_asyncio():
+        app.run()
     if calls := app.desk.calls_under_way:
         print("Finishing what you began. Ctrl-C leaves now.", file=sys.stderr)
         for call in calls:

@@ -13,7 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from nucleic.api import Approval, NucleicError, Rule, Session
-from nucleic.cli import spinner
+from nucleic.cli import ctrl_c, spinner
 from nucleic.cli.invocation import Invocation, error_text
 from nucleic.cli.live import slash
 from nucleic.cli.live.asking import Asking, Deed
@@ -46,8 +46,8 @@ class LiveView:
 
     def run(self) -> Session | None:
         """The session once its work has ended, or None if the person detached."""
-        with self._sender, contextlib.suppress(EOFError):  # The terminal went away.
-            asyncio.run(self._run())
+        with self._sender, contextlib.suppress(EOFError), ctrl_c.left_to_asyncio():
+            asyncio.run(self._run())  # EOFError means that the terminal went away.
         self._screen.write(self._conversation.end_reply())
         self._screen.line(self._outcomes().removesuffix("\n"))
         return self._session if self._has_ended else None

@@ -1,0 +1,96 @@
+"""Says where things stand after Ctrl-C, and what to type next."""
+
+import os
+import time
+from collections.abc import Sequence
+
+from nucleic.api import NucleicError, Session
+from nucleic.api.interruptions import InterruptedInFlight, is_landing
+from nucleic.cli.invocation import Invocation, Standing
+
+_ANSWER_WAIT_S = 3.0
+_POLL_S = 0.05
+
+_ANSWERED = Standing("The request may or may not have its answer.", "see with: nucleic approvals")
+_STEERED = Standing("The change may or may not have been made.", "see with: nucleic ls")
+_UNFINISHED = Standing("The command may have done only part of its work.", "run it again")
+
+# What is true of each command at any moment. Those that only read are left out, and say nothing.
+BY_COMMAND = {
+    "run": Standing("No session was made.", "run it again to start one"),
+    "merge": Standing("Nothing has landed.", "run it again"),
+    "send": Standing("Nothing was sent.", "run it again"),
+    "wait": Standing("Only the waiting has ended; the sessions go on.", "see with: nucleic ls"),
+    "rm": Standing(
+        "A removal may be half done, but no work is lost.",
+        "run it again to finish; see what is left with: nucleic ls",
+    ),
+    "pr": Standing(
+        "The branch may have been pushed, and its pull request opened.",
+        "run it again, which opens no second pull request",
+    ),
+    "rewind": Standing(
+        "Some files may have been put back already.", "run it again, or go back with --undo"
+    ),
+    "rules": Standing("Each rule is either changed or as it was.", "see with: nucleic rules ls"),
+    "service": Standing(
+        "The service may be starting or stopping.", "see with: nucleic service status"
+    ),
+    "pair": Standing("No more devices can use this code.", "see with: nucleic devices ls"),
+    **dict.fromkeys(("approve", "deny", "answer"), _ANSWERED),
+    **dict.fromkeys(("interrupt", "kill", "resume", "set", "open"), _STEERED),
+    **dict.fromkeys(("trust", "capture", "report", "audit", "devices", "hosts"), _UNFINISHED),
+}
+
+
+def of_running_session(name: str) -> Standing:
+    return Standing(
+        f"Session {name} was made, and goes on.",
+        f"follow it with: nucleic attach {name}; or stop it with: nucleic kill {name}",
+    )
+
+
+def of_run(call: Invocation, session_id: str, interrupt: KeyboardInterrupt) -> Standing:
+    unknown = Standing("A session may yet be made.", "see with: nucleic ls")
+    if call.host is not None:  # Asking could hang on the very link that was slow.
+        return unknown
+    is_in_flight = isinstance(interrupt, InterruptedInFlight)
+    deadline = time.monotonic() + (_ANSWER_WAIT_S if is_in_flight else 0)
+    while True:
+        try:
+            return of_running_session(call.client.session(session_id, brief=True).name)
+        except NucleicError:
+            if time.monotonic() >= deadline:
+                return unknown if is_in_flight else BY_COMMAND["run"]
+        time.sleep(_POLL_S)
+
+
+def of_send(name: str) -> Standing:
+    return Standing(
+        "The follow-up may or may not be queued.", f"see with: nucleic logs {name} -n 5"
+    )
+
+
+def of_merge(call: Invocation, before: Sequence[Session]) -> Standing:
+    """`before` has the sessions as they stood when the merge began."""
+    if call.host is not None:
+        return Standing(f"The merge may be going on at {call.host}.", "see with: nucleic ls")
+    return Standing(
+        " ".join(_merge_outcome(call, session) for session in before),
+        "run the same command again, which lands only what has not landed",
+    )
+
+
+def _merge_outcome(call: Invocation, before: Session) -> str:
+    from nucleic.api.events import Landed, PromptQueued
+
+    name = call.client.session(before.id).name  # This look records a landing that git finished.
+    if is_landing(os.environ, before.id):
+        return f"{name} is landing, and git goes on by itself (see with: nucleic show {name})."
+    since = [record.event for record in call.client.events(before.id, since=before.seq or 0)]
+    for event in since:
+        if isinstance(event, Landed):
+            return f"{name} has landed on {event.target} as {event.commit[:10]}."
+    if any(isinstance(event, PromptQueued) for event in since):
+        return f"{name} has not landed, and its agent has a new prompt."
+    return f"{name} has not landed."
