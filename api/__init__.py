@@ -9,7 +9,8 @@ if _typing.TYPE_CHECKING:
     from nucleic.api.capture_results import ExportedFixture
     from nucleic.api.client import Client
     from nucleic.api.following import Follower
-    from nucleic.api.merge_results import MergeResult, PullRequest
+    from nucleic.api.merge_results import MergeProposal, MergeResult, PullRequest
+    from nucleic.api.output_results import OutputPage
     from nucleic.api.process_results import Process
     from nucleic.api.removal_results import Removal
     from nucleic.api.report_results import Report
@@ -43,6 +44,7 @@ else:
         "store.orphans",
         "api.results",
         "api.merge_results",
+        "api.output_results",
         "api.review_results",
         "api.removal_results",
         "api.usage_results",
@@ -85,12 +87,14 @@ __all__ = [
     "Finding",
     "Follower",
     "LoginService",
+    "MergeProposal",
     "MergeResult",
     "Metric",
     "Metrics",
     "NotificationSettings",
     "NucleicError",
     "Orphan",
+    "OutputPage",
     "Process",
     "PullRequest",
     "Record",

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from nucleic.api.context import Caller
 from nucleic.core.events import Place
+from nucleic.core.excerpts import is_long, last_lines, output_command
 from nucleic.core.state import State
 from nucleic.processes import tree
 from nucleic.processes.scripts import run_script
@@ -69,7 +70,7 @@ class Bench:
         try:
             self._run("teardown", self._settings.teardown)
         except Refusal as failure:
-            self._caller.notify(f"{failure.message}\n{failure.output}".strip())
+            self._caller.notify("\n".join([failure.message, *last_lines(failure.output)]))
         finally:
             tree.end(self._env[tree.MARKER])
 
@@ -78,11 +79,16 @@ class Bench:
             return
         name = self._state.setup.name
         self._caller.notify(f"{name}: running {role} on the merged result.")
-        ran = run_script(script, self._scratch.cwd, self._env)
+        kept_as = role if role == "check" else f"merge-{role}"
+        file = self._caller.home.session(self._state.id).output_of(kept_as)
+        file.unlink(missing_ok=True)  # Only the latest merge's output is of use.
+        ran = run_script(script, self._scratch.cwd, self._env, keep_in=file)
         if ran.failure is not None:
+            rest = f" See all that it printed with: {output_command(name, kept_as)}"
             raise Refusal(
                 "check_failed" if role == "check" else "setup_failed",
-                f"The {role} command {ran.failure} on the merged result.",
+                f"The {role} command {ran.failure} on the merged result."
+                + rest * is_long(ran.tail),
                 "hand it to the agent with --fix"
                 if role == "check"
                 else "deal with what it printed",

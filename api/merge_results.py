@@ -1,4 +1,4 @@
-"""What `merge` and `pull_request` return."""
+"""What `merge`, `propose_merge` and `pull_request` return."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -25,6 +25,18 @@ class MergeResult:
     message: str | None = None
     fix: str | None = None
     exit_code: int = 0
+    commit_message: str | None = None  # In a dry run, that of the squash or the merge commit.
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class MergeProposal:
+    session: str
+    name: str
+    message: str  # What `merge` uses if it is given none. A rebase uses it for uncommitted work.
+    has_check: bool | None  # None: the repository's settings are untrusted or cannot be read.
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -34,12 +46,16 @@ class MergeResult:
 class PullRequest:
     session: str
     name: str
-    outcome: Literal["opened", "updated", "pushed"]  # The last: gh is missing.
+    # With "pushed", opening it is left to the user. The last two are a dry run's, and push nothing.
+    outcome: Literal["opened", "updated", "pushed", "would_open", "would_update"]
     remote: str
     branch: str
     commit: str
     url: str | None = None
     fix: str | None = None  # How to open it by hand.
+    base_remote: str | None = None  # The remote that it is opened on.
+    base: str | None = None  # The branch that it asks to change. None: the repository's default.
+    preview: str | None = None  # What gh printed in a dry run.
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

@@ -2,21 +2,28 @@
 
 from collections.abc import Sequence
 
+from nucleic.api import commit_messages
+from nucleic.api.commit_messages import paragraphs
+from nucleic.api.merge_results import Strategy
 from nucleic.core import events as e
-from nucleic.core.text import cut, one_line, printable
+from nucleic.core.excerpts import is_long, last_lines
+from nucleic.core.text import cut, printable
 from nucleic.store.home import SessionFolder
 from nucleic.store.transcript import Reader, whole
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refusals import Refusal
 
 _HANDOVER = "Your work could not be landed on "
-_SUBJECT_CHARS_MAX = 72
-_BODY_CHARS_MAX = 2000
+_PROMPT_CHARS_MAX = 4000
 _LISTED_MAX = 100
+_OUTPUT_LINES_MAX = 60
 
 
 def from_prompts(folder: SessionFolder, name: str) -> str:
-    """What the user has asked for since the last landing."""
+    """From the task that the user set first since the last landing.
+
+    Follow-ups are left out. They steer the agent, and say little about the finished change.
+    """
     queued: dict[int, str] = {}
     asked: list[str] = []
     for record in Reader(folder, 0).read():
@@ -24,14 +31,13 @@ def from_prompts(folder: SessionFolder, name: str) -> str:
             case e.PromptQueued(origin="user"):
                 prompt = whole(folder, record).event
                 if isinstance(prompt, e.PromptQueued) and not prompt.text.startswith(_HANDOVER):
-                    queued[record.seq] = cut(printable(prompt.text).strip(), _BODY_CHARS_MAX)
+                    queued[record.seq] = cut(printable(prompt.text).strip(), _PROMPT_CHARS_MAX)
             case e.TurnStarted(prompt=int(seq)) | e.TurnSteered(prompt=seq):
                 asked.append(queued.pop(seq, ""))
             case e.Landed(has_newer_work=False):
                 asked.clear()
-    first, *later = list(filter(None, asked)) or [f"Work from {name}"]
-    subject = one_line(first.split("\n")[0], _SUBJECT_CHARS_MAX)
-    return _paragraphs(subject, "" if first == subject else first, _bullets(later))
+    task = next(filter(commit_messages.names_a_task, asked), None)
+    return f"Work from {name}" if task is None else commit_messages.of_prompt(task)
 
 
 def from_commits(git: Git, head: str, *known: str | None) -> str | None:
@@ -39,10 +45,14 @@ def from_commits(git: Git, head: str, *known: str | None) -> str | None:
     options = ("-z", "--reverse", "--no-merges", "--no-show-signature", "--format=%B")
     listed = git.run("log", *options, head, "--not", *filter(None, known), "--")
     messages = [message.strip() for message in listed.split("\0") if message.strip()]
-    if len(messages) < 2:
-        return messages[0] if messages else None
-    subjects = [message.split("\n")[0] for message in messages]
-    return _paragraphs(subjects[0], _bullets(subjects))
+    return commit_messages.of_commits(messages) if messages else None
+
+
+def of_result(git: Git, commit: str, strategy: Strategy) -> str | None:
+    """The message as the user's hooks left it. A rebase writes no message of its own."""
+    if strategy == "rebase":
+        return None
+    return git.run("log", "-1", "--no-show-signature", "--format=%B", commit, "--").strip()
 
 
 def handover(
@@ -64,6 +74,11 @@ def handover(
         )
     if conflicts:
         files = _quoted("\n".join(conflicts[:_LISTED_MAX]))
+        if len(conflicts) > _LISTED_MAX:
+            files += (
+                f"\nSo do {len(conflicts) - _LISTED_MAX:,} more. While the merge or rebase is "
+                "open, this lists them all: git diff --name-only --diff-filter=U"
+            )
         parts.append(
             f"These files conflict:\n{files}\nEdit them so that the intent of both sides is kept "
             "and no conflict marker is left. Where one has no markers, because it is binary or "
@@ -71,17 +86,13 @@ def handover(
         )
     if refusal.code == "check_failed":
         parts.append(f"This check must pass on the merged result:\n{_quoted(check or '')}")
-        parts.append(f"It failed, and printed:\n{_quoted(refusal.output)}\nFix the cause.")
-    return _paragraphs(*parts, f"Do not change the branch {target} itself.")
+        output = _quoted("\n".join(last_lines(refusal.output, _OUTPUT_LINES_MAX)))
+        if is_long(refusal.output, _OUTPUT_LINES_MAX):  # The message says how to see the rest.
+            parts.append(f"{refusal.message}\nIts output ends with:\n{output}\nFix the cause.")
+        else:
+            parts.append(f"It failed, and printed:\n{output}\nFix the cause.")
+    return paragraphs(*parts, f"Do not change the branch {target} itself.")
 
 
 def _quoted(text: str) -> str:
     return "\n".join(f"> {line}" for line in printable(text).strip("\n").splitlines() or [""])
-
-
-def _bullets(texts: Sequence[str]) -> str:
-    return "\n".join(f"- {one_line(text)}" for text in texts[:_LISTED_MAX])
-
-
-def _paragraphs(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from nucleic.api import steering
+from nucleic.api import merge_texts, steering
 from nucleic.api.conflicts import refresh_conflict_marks
 from nucleic.api.context import Caller
 from nucleic.api.holding import held, require_own_worktree, require_rest
@@ -147,7 +147,10 @@ class _Run:
             return blank
         self._rehearsed[key] = built.commit
         checked = bool(attempt.settings.check)
-        return replace(blank, outcome="would_land", files=built.files, checked=checked)
+        message = merge_texts.of_result(attempt.git, built.commit, attempt.strategy)
+        return replace(
+            blank, outcome="would_land", files=built.files, checked=checked, commit_message=message
+        )
 
     def _land(self, attempt: Attempt, blank: MergeResult) -> MergeResult:
         began = time.monotonic()
@@ -185,9 +188,13 @@ def _failed(blank: MergeResult, error: NucleicError) -> MergeResult:
     )
 
 
+def check_strategy(strategy: Strategy) -> None:
+    if strategy not in get_args(Strategy):
+        raise _usage(f"There is no strategy {strategy!r}.", "use squash, merge or rebase")
+
+
 def _check_wish(wish: Wish) -> None:
-    if wish.strategy not in get_args(Strategy):
-        raise _usage(f"There is no strategy {wish.strategy!r}.", "use squash, merge or rebase")
+    check_strategy(wish.strategy)
     if wish.dry_run and wish.fix:
         raise _usage("--fix changes the session, and --dry-run must not.", "give only one of them")
     if wish.into is not None and "\0" in wish.into:

@@ -3,15 +3,14 @@
 from collections.abc import Iterable
 
 from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.excerpts import output_command
 from nucleic.core.info import Session
 from nucleic.core.jsonlines import well_formed
-from nucleic.core.text import printable
 from nucleic.processes.identity import Identity
 from nucleic.processes.scripts import Ran
 from nucleic.worktrees.stakes import Stakes
 
 _ITEMS_SHOWN = 20
-_LAST_WORDS_CHARS = 1000
 
 
 def work_at_risk(name: str, stakes: Stakes) -> NucleicError:
@@ -54,9 +53,10 @@ def still_alive(name: str, alive: Iterable[Identity]) -> NucleicError:
 
 
 def teardown_failed(name: str, ran: Ran) -> NucleicError:
-    last_words = printable(ran.tail).strip()[-_LAST_WORDS_CHARS:]
+    last_words = ran.last_words
     cause = f"its teardown command {ran.failure}" + (f": {last_words}" if last_words else ".")
     fix = f"it is stopped; mend that and run this again, or: nucleic rm --force {name}"
+    fix += f" (all its output: {output_command(name, 'teardown')})"
     return _refusal("teardown_failed", name, cause, fix)
 
 

@@ -180,6 +180,7 @@ class _Remover:
             self._place.worktree,
             env | {tree.MARKER: marker},  # If we are killed, the next `rm` ends it with the rest.
             lambda text: note(caller, self._folder, ScriptOutput(script="teardown", text=text)),
+            keep_in=self._folder.output_of("teardown"),
         )
         tree.end(marker)
         if ran.failure is not None:

@@ -45,7 +45,7 @@ SECTIONS = {
         "conflicts": "reviewing",
         "rm": "rm",
         "merge": "merge",
-        "pr": "merge",
+        "pr": "pr",
         "trust": "trust",
     },
     "Diagnose": {

@@ -84,7 +84,8 @@ def of_merge(call: Invocation, before: Sequence[Session]) -> Standing:
 def _merge_outcome(call: Invocation, before: Session) -> str:
     from nucleic.api.events import Landed, PromptQueued
 
-    name = call.client.session(before.id).name  # This look records a landing that git finished.
+    # This look also records a landing that git has finished meanwhile.
+    name = call.client.session(before.id, brief=True).name
     if is_landing(os.environ, before.id):
         return f"{name} is landing, and git goes on by itself (see with: nucleic show {name})."
     since = [record.event for record in call.client.events(before.id, since=before.seq or 0)]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from nucleic.api import Client
 from nucleic.cli.main import INTERRUPTED
 from nucleic.cli.screen import Screen
-from nucleic.core.errors import NucleicError
+from nucleic.core.errors import Exit, NucleicError
 from nucleic.store.home import TERMINAL
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ class Invocation:
             return INTERRUPTED
         message, fix = f"Interrupted. {standing.message}", self.aimed(standing.fix)
         if self.as_json:
-            self.report(NucleicError("interrupted", message, fix))
+            self.report(NucleicError("interrupted", message, fix, Exit.INTERRUPTED))
         else:
             self.err.line(self.err.paint(message))
             self.err.line(f"{self.err.paint(' next:', 'bold')} {self.err.paint(fix)}")

@@ -4,6 +4,7 @@ Ctrl-C during this module's own imports would print a traceback, so it imports o
 loaded already. Everything else is imported where Ctrl-C is handled.
 """
 
+import _signal  # type: ignore[import-not-found]  # `signal` wraps this, and is not loaded yet.
 import os
 import sys
 
@@ -33,9 +34,12 @@ def run(arguments: "Sequence[str]") -> int:
 def _run_as_process() -> int:
     instruction = os.environ.get("_NUCLEIC_COMPLETE")
     try:
+        # Ctrl-C is held back for the moment that its handler takes to load.
+        earlier_mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGINT])
         from nucleic.cli import ctrl_c
 
         ctrl_c.watch()
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, earlier_mask)
         with ctrl_c.unmasked():
             from nucleic.cli import running
 

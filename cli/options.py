@@ -14,6 +14,9 @@ approve_option = click.option(
 on_ask_option = click.option(
     "--on-ask", type=click.Choice(ON_ASKS), help="deny refuses whatever would wait for you."
 )
+all_files_option = click.option(
+    "--all-files", is_flag=True, help="List every file, however many there are."
+)
 
 
 def budget_options(command: Callable[..., int]) -> Callable[..., int]:

@@ -13,6 +13,7 @@ class Exit(IntEnum):
     HALTED = 4
     REFUSED = 5
     TIMED_OUT = 124
+    INTERRUPTED = 130
 
 
 class NucleicError(Exception):

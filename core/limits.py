@@ -31,6 +31,7 @@ CLASSIFY_CPU_MS_MAX = 1_000
 
 # What setup, teardown and check commands give us.
 SCRIPT_OUTPUT_BYTES_MAX = 1 * MIB
+SCRIPT_FILE_BYTES_MAX = 128 * MIB
 
 # Storage.
 ROW_BYTES_MAX = 256 * KIB

@@ -7,21 +7,31 @@ import select
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
+from nucleic.core.excerpts import last_lines
 from nucleic.core.limits import KIB, MIB, SCRIPT_OUTPUT_BYTES_MAX
 from nucleic.processes import children
+from nucleic.processes.output_file import OutputFile, marked_end
 from nucleic.processes.system import exit_descriptor
 
 TIMEOUT_S = 3600.0
 
 _TAIL_BYTES = 16 * KIB
 _READ_BYTES = 32 * KIB
+_LAST_WORDS_LINES = 10
+_LAST_WORDS_CHARS = 1000
 
 
 @dataclass(frozen=True)
 class Ran:
     code: int | None  # None: it ran out of time.
     tail: str  # The end of its output, stdout and stderr together.
+
+    @property
+    def last_words(self) -> str:
+        """Few enough to stand in an error message."""
+        return "\n".join(last_lines(self.tail, _LAST_WORDS_LINES)).strip()[-_LAST_WORDS_CHARS:]
 
     @property
     def failure(self) -> str | None:
@@ -31,18 +41,28 @@ class Ran:
 
 
 def run_script(
-    script: str, cwd: str, env: Mapping[str, str], on_output: Callable[[str], None] = lambda _: None
+    script: str,
+    cwd: str,
+    env: Mapping[str, str],
+    on_output: Callable[[str], None] = lambda _: None,
+    *,
+    keep_in: Path | None = None,
 ) -> Ran:
-    """Past its bound, `on_output` gets nothing more but a marked cut and the tail."""
+    """Past its bound, `on_output` gets nothing more but a marked cut and the tail.
+
+    The whole output is added to the file `keep_in`.
+    """
     child = children.start(
         ["/bin/sh", "-c", f"exec 2>&1 </dev/null\n{script}"], cwd, {**env, "PWD": cwd}
     )
     assert child.stdout is not None
     decode = codecs.getincrementaldecoder("utf-8")("replace").decode
     tail, passed_on, held_back = b"", 0, 0
+    file = OutputFile(keep_in)
     try:
         for chunk in _output(child.pid, child.stdout.fileno(), time.monotonic() + TIMEOUT_S):
             tail = (tail + chunk)[-_TAIL_BYTES:]
+            file.add(chunk)
             if passed_on < SCRIPT_OUTPUT_BYTES_MAX:
                 passed_on += len(chunk)
                 on_output(decode(chunk))
@@ -51,9 +71,9 @@ def run_script(
         code = child.poll()
     finally:
         children.dismiss(child)
+        file.close(tail)
     if held_back:
-        cut = f"\n[cut: {held_back - len(tail):,} bytes]\n" if held_back > len(tail) else ""
-        on_output(cut + tail[-held_back:].decode(errors="replace"))
+        on_output(marked_end(tail, held_back).decode(errors="replace"))
     return Ran(code, tail.decode(errors="replace"))
 
 

@@ -34,6 +34,9 @@ class SessionFolder:
     def blobs(self) -> Path:
         return self.path / "blobs"
 
+    def output_of(self, script: str) -> Path:
+        return self.path / f"output-{script}.log"
+
     @property
     def capture(self) -> Path:
         return self.path / "capture"

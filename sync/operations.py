@@ -41,7 +41,7 @@ OPERATIONS = {
     **_each(
         "sessions session resolve reply wait wait_for_reply usage approvals proposed_rules rules "
         "audit_export audit_summary diff conflicts landed_sessions orphans session_at trace "
-        "metrics processes service_status",
+        "metrics processes service_status propose_merge script_output",
         Operation("view", "reads"),
     ),
     **_each("approve deny answer", Operation("approve", "by_id")),

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 from nucleic.core import events as e
 from nucleic.core.errors import NucleicError
+from nucleic.core.excerpts import output_command
 from nucleic.core.jsonlines import well_formed
 from nucleic.core.state import State
-from nucleic.core.text import printable
 from nucleic.processes.actors import Mailbox
 from nucleic.processes.scripts import run_script
 from nucleic.processes.tree import MARKER
@@ -18,8 +18,6 @@ from nucleic.worktrees.furnishing import furnish
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.snapshots import snapshot
-
-_LAST_WORDS_CHARS = 1000
 
 
 class Workspace:
@@ -70,13 +68,15 @@ class Workspace:
             state.setup.place.worktree,
             session_environment(self._home, state),
             lambda text: self._on_output(e.ScriptOutput(script="setup", text=text)),
+            keep_in=self._home.session(state.id).output_of("setup"),
         )
         finished = e.SetupFinished(exit_code=ran.code)
         if ran.failure is None:
             return [finished, *self._checkpoint(state)]
-        last_words = printable(ran.tail).strip()[-_LAST_WORDS_CHARS:]
+        last_words = ran.last_words
         reason = f"Its setup command {ran.failure}" + (f": {last_words}" if last_words else ".")
-        return [e.SessionFailed(reason=reason, fix="mend what it needs"), finished]
+        fix = f"mend what it needs (all its output: {output_command(state.setup.name, 'setup')})"
+        return [e.SessionFailed(reason=reason, fix=fix), finished]
 
     def _checkpoint(self, state: State) -> list[e.Event]:
         place, refs = state.setup.place, Refs(state.id)

@@ -1,46 +1,11 @@
 """Pushes a session's work to a branch of its own on a remote."""
 
-import re
-
 from nucleic.core.errors import NucleicError
-from nucleic.core.events import Place
 from nucleic.processes.children import Finished
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
 from nucleic.worktrees.history import is_ancestor
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.refusals import Refusal
-
-
-def remote_for(git: Git, place: Place) -> str:
-    """In the order that `git push` has, with the target's remote as the branch's own."""
-    remotes = git.run("remote").split()
-    keys = [f"branch.{place.branch}.pushRemote", "remote.pushDefault"]
-    keys += [f"branch.{branch}.remote" for branch in (place.branch, place.target) if branch]
-    for choice in (*(git.query("config", key) for key in keys), "origin"):
-        if choice in remotes:
-            return choice
-    if len(remotes) == 1:
-        return remotes[0]
-    if remotes:
-        raise Refusal(
-            "no_remote",
-            f"Nothing was pushed, because it could go to any of {', '.join(remotes)}.",
-            "git config remote.pushDefault REMOTE",
-        )
-    raise Refusal(
-        "no_remote",
-        f"Nothing was pushed, because {place.repo} has no remote.",
-        "add one with: git remote add origin URL; or land it here with: nucleic merge",
-    )
-
-
-def fork_owner(git: Git, place: Place, remote: str) -> str | None:
-    """Whose fork `remote` is, where the target comes from another."""
-    upstream = git.query("config", f"branch.{place.target}.remote")
-    if upstream in (None, ".", remote):
-        return None
-    found = re.search(r"[:/]([^:/]+)/[^/]+/?$", git.query("config", f"remote.{remote}.url") or "")
-    return found[1] if found else None
 
 
 def push(git: Git, refs: Refs, remote: str, branch: str, head: str) -> None:

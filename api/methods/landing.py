@@ -10,7 +10,7 @@ from nucleic.core.info import Session
 from nucleic.store.orphans import Orphan, find_orphans
 
 if TYPE_CHECKING:
-    from nucleic.api.merge_results import MergeResult, PullRequest, Strategy
+    from nucleic.api.merge_results import MergeProposal, MergeResult, PullRequest, Strategy
     from nucleic.api.removal_results import Removal
     from nucleic.api.results import RepoSettings
     from nucleic.api.review_results import Conflict, Diff, Rewind
@@ -70,6 +70,14 @@ class LandingMethods(Base):
 
         return conflicts.conflicts(self._caller, repo)
 
+    def propose_merge(
+        self, session: str, *, strategy: Strategy = "squash", into: str | None = None
+    ) -> MergeProposal:
+        """The message that `merge` would use, and whether it would run a check."""
+        from nucleic.api import merge_proposals
+
+        return merge_proposals.propose(self._caller, self._folder(session), strategy, into)
+
     def merge(
         self,
         *sessions: str,
@@ -88,12 +96,18 @@ class LandingMethods(Base):
         return merging.merge(self._caller, folders, wish, on_result or (lambda _result: None))
 
     def pull_request(
-        self, session: str, *, gh_args: Sequence[str] = (), message: str | None = None
+        self,
+        session: str,
+        *,
+        gh_args: Sequence[str] = (),
+        message: str | None = None,
+        into: str | None = None,
     ) -> PullRequest:
         """Pushes the session's work, and opens a pull request unless it has an open one."""
         from nucleic.api import pull_requests
 
-        return pull_requests.pull_request(self._caller, self._folder(session), gh_args, message)
+        folder = self._folder(session)
+        return pull_requests.pull_request(self._caller, folder, gh_args, message, into)
 
     def remove(
         self, session: str, *, force: bool = False, purge: bool = False, only_landed: bool = False

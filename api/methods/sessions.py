@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from nucleic.api import finding
 from nucleic.api.methods.base import Base
+from nucleic.api.output_results import OutputPage, Script
 from nucleic.core.info import Session
 from nucleic.store import listing
 
@@ -102,6 +103,12 @@ class SessionMethods(Base):
 
         folder = self._folder(session)
         return reading.events(folder, reading.start_after(folder, since, last))
+
+    def script_output(self, session: str, script: Script, *, offset: int = 0) -> OutputPage:
+        """One page of all that a script printed. Its `next_offset` leads to the next."""
+        from nucleic.api import script_outputs
+
+        return script_outputs.page(self._folder(session), script, offset)
 
     def follow(
         self, session: str, *, since: int = 0, last: int | None = None, coalesced: bool = False

@@ -2,9 +2,11 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from typing import get_args
 
 import click
 
+from nucleic.api.output_results import Script
 from nucleic.cli.history import start_of_last
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views.conversation import Conversation
@@ -28,13 +30,32 @@ _POLL_S = 0.25
     help="Only the last N entries; with --json, events.",
 )
 @click.option("--coalesce", is_flag=True, help="With -f --json, join the deltas of a text.")
+@click.option(
+    "--output",
+    "script",
+    type=click.Choice(get_args(Script)),
+    help="Print all that this command of the repository printed, and nothing else.",
+)
 @json_option
 @click.pass_obj
 def logs(
-    call: Invocation, session: str, follow: bool, since: int, last: int | None, coalesce: bool
+    call: Invocation,
+    session: str,
+    follow: bool,
+    since: int,
+    last: int | None,
+    coalesce: bool,
+    script: Script | None,
 ) -> None:
     """Print a session's conversation, or with --json its events."""
+    if script is not None and (follow or since or last is not None):
+        raise click.UsageError(
+            "--output prints the whole output, so it takes no -f, -n or --since."
+        )
     session = call.resolve(session)
+    if script is not None:
+        _print_output(call, session, script)
+        return
     if last is not None and not call.as_json:
         since, last = start_of_last(call.client, session, last, since), None
     if follow:
@@ -46,8 +67,25 @@ def logs(
         for batch in wanted:
             call.out.write(b"".join(record.line + b"\n" for record in batch))
     else:
-        live_from = (call.client.session(session, brief=True).seq or 0) if follow else None
-        _print_conversation(call, wanted, live_from)
+        now = call.client.session(session, brief=True)
+        # The name of a removed session may have passed to another.
+        conversation = Conversation(
+            call.out, now.id if now.status == "archived" else now.name, call.aimed
+        )
+        _print_conversation(call, conversation, wanted, (now.seq or 0) if follow else None)
+
+
+def _print_output(call: Invocation, session: str, script: Script) -> None:
+    offset: int | None = 0
+    while offset is not None and not call.out.is_closed:
+        page = call.client.script_output(session, script, offset=offset)
+        if call.as_json:
+            call.out.json(page.to_dict())
+        elif page.text or offset:
+            call.out.write(call.out.paint(page.text.replace("\r\n", "\n").replace("\r", "\n")))
+        else:
+            call.tell(f"The {script} command has not run for this session, or printed nothing.")
+        offset = page.next_offset
 
 
 def _batched(records: Iterator[Record]) -> Iterator[list[Record]]:
@@ -69,9 +107,11 @@ def _followed(
 
 
 def _print_conversation(
-    call: Invocation, batches: Iterable[list[Record]], live_from: int | None
+    call: Invocation,
+    conversation: Conversation,
+    batches: Iterable[list[Record]],
+    live_from: int | None,
 ) -> None:
-    conversation = Conversation(call.out)
     try:
         for batch in filter(None, batches):
             call.out.write("".join(conversation.feed(record.event) for record in batch))

@@ -1,10 +1,16 @@
-"""`nucleic merge` and `nucleic pr`."""
+"""`nucleic merge`."""
+
+import shlex
+from functools import partial
 
 import click
 
 from nucleic.api import MergeResult
 from nucleic.api.merge_results import Strategy
+from nucleic.cli import interruptions
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.options import all_files_option
+from nucleic.cli.views import diffs, merges
 from nucleic.core.text import revealed
 
 
@@ -18,8 +24,9 @@ from nucleic.core.text import revealed
 )
 @click.option("--into", metavar="BRANCH", help="Default: the branch that it started from.")
 @click.option("-m", "--message", metavar="TEXT", help="Default: from its commits or prompts.")
-@click.option("--dry-run", is_flag=True, help="Build and check, but land nothing.")
+@click.option("--dry-run", is_flag=True, help="Build, check and show the message; land nothing.")
 @click.option("--fix", is_flag=True, help="Hand a conflict or a failed check to the agent.")
+@all_files_option
 @json_option
 @click.pass_obj
 def merge(
@@ -30,66 +37,57 @@ def merge(
     message: str | None,
     dry_run: bool,
     fix: bool,
+    all_files: bool,
 ) -> int:
-    """Land sessions' work, each checked on top of the one before.
+    """Land sessions' work, each on top of the one before.
 
-    A conflict or a failed check changes nothing, and exits with 5. The other sessions still land.
+    If the repository sets a check, it runs on each merged result first. A conflict or a failed
+    check changes nothing, and exits with 5. The other sessions still land.
     """
+    before = [call.client.session(session, brief=True) for session in call.resolve_all(sessions)]
+    if not dry_run:
+        call.standing = lambda _interrupt: interruptions.of_merge(call, before)
     results = call.client.merge(
-        *call.resolve_all(sessions),
+        *(session.id for session in before),
         strategy=strategy,
         into=into,
         message=message,
         dry_run=dry_run,
         fix=fix,
-        on_result=None if call.as_json else lambda result: _report(call, result),
+        on_result=None if call.as_json else partial(_report, call, all_files),
     )
     if call.as_json:
         call.out.json([result.to_dict() for result in results])
+    if any(map(merges.is_unchecked, results)):
+        call.tell(merges.HOW_TO_SET_A_CHECK)
     return max(result.exit_code for result in results)
 
 
-@click.command()
-@click.argument("session")
-@click.argument("gh_args", nargs=-1, metavar="[-- GH_ARGS...]")
-@click.option("-m", "--message", metavar="TEXT", help="For its uncommitted work, and the title.")
-@json_option
-@click.pass_obj
-def pr(call: Invocation, session: str, gh_args: tuple[str, ...], message: str | None) -> None:
-    """Push a session's work, and open a pull request with gh.
-
-    Run again, it pushes updates. What follows -- goes to `gh pr create`.
-    """
-    done = call.client.pull_request(call.resolve(session), gh_args=gh_args, message=message)
-    if call.as_json:
-        call.out.json(done.to_dict())
+def _report(call: Invocation, all_files: bool, result: MergeResult) -> None:
+    if result.exit_code != 0:
+        _report_refusal(call, all_files, result)
         return
-    what = "" if done.outcome == "pushed" else f", and {done.outcome} its pull request"
-    call.out.line(call.out.paint(f"✓ Pushed {done.branch} to {done.remote}{what}.", "green"))
-    if more := done.url or done.fix:
-        call.out.line(call.out.paint(more))
+    out = call.out
+    lines = [out.paint(*merges.success_text(result))]
+    lines += diffs.file_lines(out, result.files if all_files else [])
+    if result.commit_message is not None:
+        lines.append("  Its message would be this; give another with -m:")
+        lines += map(out.paint, merges.quoted(result.commit_message.split("\n")))
+    out.line("\n".join(lines))
 
 
-def _report(call: Invocation, result: MergeResult) -> None:
-    if result.exit_code == 0:
-        call.out.line(call.out.paint(*success_text(result)))
-        return
+def _report_refusal(call: Invocation, all_files: bool, result: MergeResult) -> None:
     err = call.err
     headline = err.paint(f"✗ {result.name} has not landed.", "bold red")
-    err.line(f"{headline} {err.paint(revealed(result.message or ''))}")
-    for line in (result.output or "").splitlines():
-        err.line(err.paint(f"  │ {line}"))
+    lines = [f"{headline} {err.paint(call.aimed(revealed(result.message or '')))}"]
+    if all_files:
+        lines += diffs.file_lines(err, result.files)
+    elif len(result.files) > diffs.FILES_SHOWN_MAX:
+        words = [result.name, "--into", result.target or "", "--strategy", result.strategy]
+        command = call.aimed(f"nucleic merge {shlex.join(words)} --dry-run --all-files")
+        lines.append(err.paint(f"  See all {len(result.files):,} files with: {command}"))
+    lines += map(err.paint, merges.output_lines(result))
     if result.handed_over:
-        err.line(err.paint("  It was handed to the agent to fix."))
+        lines.append(err.paint("  It was handed to the agent to fix."))
     label = " next:" if result.handed_over else "  fix:"
-    err.line(f"{err.paint(label, 'bold')} {err.paint(result.fix or '')}")
-
-
-def success_text(result: MergeResult) -> tuple[str, str]:
-    if result.outcome == "up_to_date":
-        return f"· {result.name} has nothing new: {result.target} is up to date.", "dim"
-    count = len(result.files)
-    facts = f"{count} file{'s' * (count != 1)}" + (", check passed" if result.checked else "")
-    if result.commit is None:
-        return f"✓ {result.name} would land on {result.target} ({facts}).", "green"
-    return f"✓ {result.name} landed on {result.target} as {result.commit[:10]} ({facts}).", "green"
+    err.line("\n".join([*lines, f"{err.paint(label, 'bold')} {err.paint(result.fix or '')}"]))

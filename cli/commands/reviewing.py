@@ -5,6 +5,7 @@ import os
 import click
 
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.options import all_files_option
 from nucleic.cli.pager import page
 from nucleic.cli.views import diffs
 
@@ -68,21 +69,26 @@ def rewind(call: Invocation, session: str, turn: int | None, undo: bool) -> None
 
 @click.command()
 @click.option("--repo", metavar="PATH", help="Only the repository that holds this path.")
+@all_files_option
 @json_option
 @click.pass_obj
-def conflicts(call: Invocation, repo: str | None) -> None:
+def conflicts(call: Invocation, repo: str | None, all_files: bool) -> None:
     """Show which sessions would conflict, by trial merges."""
     unchecked: list[str] = []
-    found = call.new_client(unchecked.append).conflicts(repo=repo)
-    for notice in unchecked:
+
+    def hear(notice: str) -> None:
+        unchecked.append(notice)
         if call.as_json:  # A script must not take silence for the all-clear either.
             call.err.json(
                 {"error": {"code": "not_checked", "message": notice, "fix": "nucleic doctor"}}
             )
         call.tell(notice)
+
+    found = call.new_client(hear).conflicts(repo=repo)
     if call.as_json:
         call.out.json([conflict.to_dict() for conflict in found])
     elif found:
-        call.out.line(diffs.conflicts(call.out, found))
+        command_for_all = None if all_files else call.aimed("nucleic conflicts --all-files")
+        call.out.line(diffs.conflicts(call.out, found, command_for_all))
     else:
         call.out.line("No conflicts among the rest." if unchecked else "No conflicts.")

@@ -10,6 +10,8 @@ from typing import get_args
 from nucleic.api import Approval, Client, NucleicError, Rule, Session, UsageSummary
 from nucleic.core.alerts import Reason
 from nucleic.core.text import one_line
+from nucleic.sync.aiming import aimed
+from nucleic.sync.remote_client import RemoteClient
 
 _LOOK_S = 0.3
 _RETRY_S_MAX = 15.0  # Each try of a host may be a login over SSH.
@@ -132,3 +134,8 @@ def explained(error: Exception) -> NucleicError:
     if isinstance(error, NucleicError):
         return error
     return NucleicError("internal", f"{type(error).__name__}: {one_line(str(error))}", "")
+
+
+def aimed_for(client: Client, advice: str) -> str:
+    """With `--host` in each command that it names, if the client is another machine's."""
+    return aimed(advice, client.host) if isinstance(client, RemoteClient) else advice

@@ -4,9 +4,11 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from nucleic.api import Client, Session
 from nucleic.cli.dashboard.canvas import Canvas
+from nucleic.cli.dashboard.hosts import aimed_for
 from nucleic.cli.dashboard.watching import Pages
 from nucleic.cli.views import diffs, labels, sessions
 from nucleic.cli.views.conversation import Conversation
@@ -33,7 +35,8 @@ class Subject:
 
 
 def conversation(subject: Subject) -> Pages:
-    canvas, talk, rows = subject.canvas, Conversation(subject.canvas), _opening(subject)
+    canvas, rows = subject.canvas, _opening(subject)
+    talk = Conversation(canvas, subject.session.name, partial(aimed_for, subject.client))
     draft: list[str] = []
     for records, is_current in _batches(subject):
         if records:

@@ -34,7 +34,7 @@ class LiveView:
         self._client, self._screen = call.client, call.out
         self._session, self._since, self._stays = session, since, stays
         self._terminal = Terminal(call.out)
-        self._conversation = Conversation(call.out)
+        self._conversation = Conversation(call.out, session.name, call.aimed)
         self._draft = ""
         self._asking: Asking | None = None
         self._takes_follow_up = False

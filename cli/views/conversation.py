@@ -1,10 +1,14 @@
 """A session's events as a conversation that a person can read."""
 
+from collections.abc import Callable
+
 from nucleic.cli.screen import Screen
-from nucleic.cli.views.entries import entry_text
+from nucleic.cli.views.entries import entry_text, is_entry
 from nucleic.cli.views.reply import Reply
+from nucleic.cli.views.script_output import ScriptExcerpt
 from nucleic.cli.views.widths import columns, wrapped
 from nucleic.core import events as e
+from nucleic.core.excerpts import output_command
 from nucleic.core.text import printable
 
 _DRAFT_ROWS_MAX = 12
@@ -13,13 +17,21 @@ _DRAFT_ROWS_MAX = 12
 class Conversation:
     """Each method returns the text to print next, which is often none."""
 
-    def __init__(self, screen: Screen) -> None:
-        self._screen = screen
+    def __init__(
+        self, screen: Screen, session: str = "SESSION", aimed: Callable[[str], str] = str
+    ) -> None:
+        """`session` and `aimed` are for the command that shows output which is left out here."""
+        self._screen, self._session, self._aimed = screen, session, aimed
+        self._excerpt: ScriptExcerpt | None = None
         self._reply = Reply(screen)
         self._last_block: str | None = None
         self._is_mid_line = False
 
     def feed(self, event: e.Event) -> str:
+        if isinstance(event, e.ScriptOutput):
+            return self._add_output(event)
+        if self._excerpt and (isinstance(event, e.SetupFinished) or is_entry(event)):
+            return self._end_output() + self.feed(event)
         match event:
             case e.TextDelta(subagent=None):
                 self._reply.add(event.text)
@@ -37,17 +49,34 @@ class Conversation:
         return self._of_reply(self._reply.take_settled(), goes_on)
 
     def end_reply(self, message: str | None = None) -> str:
-        goes_on = self._reply.has_printed
-        return self._of_reply(self._reply.take_rest(message), goes_on) + self._end_line()
+        """Also ends the output of a script, so a reader calls it after the last event."""
+        output, goes_on = self._end_output(), self._reply.has_printed
+        return output + self._of_reply(self._reply.take_rest(message), goes_on) + self._end_line()
 
     def draft(self) -> str:
         """The last rows of what is not printed yet, for a view that can redraw them."""
-        if not (draft := self._reply.draft()):
+        rows_max = max(1, min(_DRAFT_ROWS_MAX, self._screen.height - 6))
+        if not (draft := self._excerpt.draft(rows_max) if self._excerpt else self._reply.draft()):
             return ""
-        if self._last_block and not self._reply.has_printed:
+        if self._last_block and not (self._reply.has_printed or self._excerpt):
             draft = "\n" + draft
         rows = [row for line in draft.split("\n") for row in _rows(line, self._screen.width)]
-        return "\n".join(rows[-max(1, min(_DRAFT_ROWS_MAX, self._screen.height - 6)) :])
+        return "\n".join(rows[-rows_max:])
+
+    def _add_output(self, output: e.ScriptOutput) -> str:
+        ended = ""
+        if self._excerpt is None or self._excerpt.script != output.script:
+            ended = self._end_output()
+            command = self._aimed(output_command(self._session, output.script))
+            self._excerpt = ScriptExcerpt(self._screen, output.script, command)
+        return ended + self._as_steps(self._excerpt.add(output.text))
+
+    def _end_output(self) -> str:
+        excerpt, self._excerpt = self._excerpt, None
+        return self._as_steps(excerpt.end()) if excerpt else ""
+
+    def _as_steps(self, text: str) -> str:
+        return text and self._open("steps") + text
 
     def _of_reply(self, text: str, goes_on: bool) -> str:
         if not text:

@@ -11,6 +11,7 @@ from nucleic.core.text import revealed
 _LINE_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _NAME_COLUMNS_MAX = 60
+FILES_SHOWN_MAX = 20
 
 
 def patch(screen: Screen, text: str) -> str:
@@ -36,7 +37,8 @@ def stat(screen: Screen, diff: Diff) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def conflicts(screen: Screen, found: Sequence[Conflict]) -> str:
+def conflicts(screen: Screen, found: Sequence[Conflict], command_for_all: str | None = None) -> str:
+    """With `command_for_all`, a long list of files is cut short and points to that command."""
     several_repos = len({conflict.repo for conflict in found}) > 1
     lines = []
     for conflict in found:
@@ -45,8 +47,16 @@ def conflicts(screen: Screen, found: Sequence[Conflict]) -> str:
         branch = "the branch " if conflict.with_target else ""
         lines.append(f"{one} conflicts with {branch}{other}{where}")
         paths = conflict.files or ["(over a folder that was renamed)"]
-        lines += (screen.paint(f"  {_name(path)}") for path in paths)
+        shown = paths if command_for_all is None else paths[:FILES_SHOWN_MAX]
+        lines += file_lines(screen, shown)
+        if more := len(paths) - len(shown):
+            note = f"  … and {more:,} more. See them all with: {command_for_all}"
+            lines.append(screen.paint(note, "dim"))
     return "\n".join(lines)
+
+
+def file_lines(screen: Screen, paths: Sequence[str]) -> list[str]:
+    return [screen.paint(f"  {_name(path)}") for path in paths]
 
 
 def files(count: int) -> str:

@@ -64,7 +64,7 @@ def test_the_message_comes_from_the_prompts_since_the_last_landing(bench):
     bench.session("one", {"new": "x"}, events=(*events, e.Checkpoint(turn=3)))
     bench.merge("one")
     message = git(bench.repo, "log", "-1", "--format=%B")
-    assert message == "# 修复 `it`\n\n# 修复 `it`\nwell\n\n- and this"
+    assert message == "修复 `it`\n\nwell"
 
 
 def test_a_conflict_changes_nothing_and_with_fix_the_agent_has_only_to_edit(bench):

@@ -123,6 +123,10 @@ class Host:
         file = FileChange(path="cart.py", old_path=None, status="modified", **lines)
         return Diff(files=[file], patch=PATCH if patch else None, **lines)
 
+    def _propose_merge(self, id, strategy):
+        message = "Merge: " * (strategy == "merge") + "Sum the cart's lines\n\nIt was always zero."
+        return SimpleNamespace(session=id, name=id, message=message, has_check=False)
+
     def _conflicts(self, repo):
         return []
 

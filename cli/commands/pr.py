@@ -1,0 +1,44 @@
+"""`nucleic pr`."""
+
+import click
+
+from nucleic.api import PullRequest
+from nucleic.cli.invocation import Invocation, json_option
+
+
+@click.command()
+@click.argument("session")
+@click.argument("gh_args", nargs=-1, metavar="[-- GH_ARGS...]")
+@click.option("--into", metavar="BRANCH", help="Default: the branch that it started from.")
+@click.option("-m", "--message", metavar="TEXT", help="For its uncommitted work, and the title.")
+@json_option
+@click.pass_obj
+def pr(
+    call: Invocation, session: str, gh_args: tuple[str, ...], into: str | None, message: str | None
+) -> None:
+    """Push a session's work, and open a pull request with gh.
+
+    Run again, it pushes updates. What follows -- goes to `gh pr create`; with --dry-run there,
+    nothing is committed or pushed.
+    """
+    done = call.client.pull_request(
+        call.resolve(session), gh_args=gh_args, message=message, into=into
+    )
+    if call.as_json:
+        call.out.json(done.to_dict())
+        return
+    call.out.line(call.out.paint(_headline(done), "green"))
+    for more in filter(None, (done.preview, done.url, done.fix)):
+        call.out.line(call.out.paint(more))
+
+
+def _headline(done: PullRequest) -> str:
+    where = f" on {done.base_remote}" if done.base_remote not in (None, done.remote) else ""
+    if done.outcome in ("would_open", "would_update"):
+        verb = done.outcome.removeprefix("would_")
+        return (
+            f"· A dry run, so nothing was pushed. It would push {done.branch} to {done.remote}, "
+            f"and {verb} its pull request{where}."
+        )
+    what = "" if done.outcome == "pushed" else f", and {done.outcome} its pull request{where}"
+    return f"✓ Pushed {done.branch} to {done.remote}{what}."

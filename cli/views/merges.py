@@ -1,0 +1,39 @@
+"""How a merge went, for the command and the dashboard alike."""
+
+from nucleic.api import MergeResult
+from nucleic.cli.views.diffs import files
+from nucleic.core.excerpts import is_long, last_lines
+
+HOW_TO_SET_A_CHECK = (
+    'To have merges tested first, put a line such as check = "make test" in .nucleic.toml, '
+    "then run: nucleic trust"
+)
+
+
+def success_text(result: MergeResult) -> tuple[str, str]:
+    """The text, and its style."""
+    if result.outcome == "up_to_date":
+        return f"· {result.name} has nothing new: {result.target} is up to date.", "dim"
+    check = "check passed" if result.checked else "no check is set, so nothing was run"
+    facts = f"{files(len(result.files))}, {check}"
+    if result.commit is None:
+        return f"✓ {result.name} would land on {result.target} ({facts}).", "green"
+    return f"✓ {result.name} landed on {result.target} as {result.commit[:10]} ({facts}).", "green"
+
+
+def is_unchecked(result: MergeResult) -> bool:
+    return result.outcome in ("landed", "would_land") and not result.checked
+
+
+def output_lines(result: MergeResult) -> list[str]:
+    """The end of what a check, a hook or git printed."""
+    output = result.output or ""
+    lines = last_lines(output)
+    if is_long(output):
+        is_kept = result.code in ("check_failed", "setup_failed")  # Its message says where.
+        lines.insert(0, "…" if is_kept else "… (nucleic merge with --json has the earlier lines)")
+    return quoted(lines)
+
+
+def quoted(lines: list[str]) -> list[str]:
+    return [f"  │ {line}" for line in lines]
