@@ -6,6 +6,8 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from tests.support.benches import write
 from tests.support.remote import Laptop, listening
 from tests.support.repositories import commit_files
