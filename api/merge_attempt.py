@@ -63,7 +63,7 @@ class Attempt:
         work, tree = self._take_work(tip or real_tip)
         if tree is None:
             return None
-        landing.clear_way(self._repo, self.target, real_tip, tree)
+        landing.clear_way(self._repo, self.state.setup.place.repo, self.target, real_tip, tree)
         return self._build(work, work.commit, tip or real_tip, tree)
 
     def land(self) -> Built | None:
@@ -72,7 +72,9 @@ class Attempt:
         work, tree = self._take_work(tip)
         if tree is None:
             return None
-        landing.clear_way(self._repo, self.target, tip, tree)  # Before a long check, and after.
+        landing.clear_way(
+            self._repo, self.state.setup.place.repo, self.target, tip, tree
+        )  # Before a long check, and after.
         with self._committed(work) as head:
             for _ in range(_BUILDS_MAX):
                 tip = self._tip()
@@ -257,7 +259,9 @@ class Attempt:
             )
         )
         try:
-            landing.land(self._repo, self.target, tip, commit, self.lock)
+            landing.land(
+                self._repo, self.state.setup.place.repo, self.target, tip, commit, self.lock
+            )
         except (Refusal, landing.TargetMoved):
             os.unlink(self.queue.intent_file)
             for name in (ref, where):

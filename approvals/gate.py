@@ -60,7 +60,7 @@ class Gate:
         )
 
     def ground(self, state: State) -> Ground:
-        if self._ground is None:
+        if self._ground is None or self._ground.git_dir != state.setup.place.git_dir:
             place, env = state.setup.place, Runtime.of(self._home).load_environment(state.id) or {}
             git_env = env or dict(os.environ)
             subfolder = os.path.normpath(os.path.join(place.worktree, place.subfolder))

@@ -1,6 +1,8 @@
 """Stays with a session until its work ends, as `run` and `send --wait` do."""
 
-from nucleic.cli.invocation import INTERRUPTED, Invocation
+from nucleic.cli import ctrl_c
+from nucleic.cli.invocation import Invocation
+from nucleic.cli.main import INTERRUPTED
 from nucleic.cli.spinner import spinning
 from nucleic.cli.views import labels, sessions
 from nucleic.core.errors import Exit
@@ -10,10 +12,11 @@ from nucleic.core.info import Session
 def see_through(call: Invocation, session: Session, before: Session | None = None) -> int:
     """`before` is the session as it stood before the prompt was sent, if it existed."""
     try:
-        if call.can_ask:
-            return _follow(call, session, before)
-        return _wait_for_reply(call, session, before)
+        with ctrl_c.unmasked():
+            return (_follow if call.can_ask else _wait_for_reply)(call, session, before)
     except KeyboardInterrupt:
+        if call.as_json:
+            raise  # It is reported as an error, with what the command has said of the session.
         say_detached(call, session)
         return INTERRUPTED
 
@@ -26,6 +29,8 @@ def say_why_not_idle(call: Invocation, session: Session) -> None:
     if session.exit_code != Exit.DONE and not call.as_json:
         requests = call.client.approvals(session.id) if session.status == "waiting" else []
         call.err.line(sessions.why_not_idle(call.err, session, requests, call.aimed))
+    elif labels.status(session) != session.status:  # It is idle, but that is not the whole truth.
+        call.tell(f"{session.name} is {labels.status(session)}. See: nucleic show {session.name}")
 
 
 def _follow(call: Invocation, session: Session, before: Session | None) -> int:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Self
 
 from nucleic.core.errors import NucleicError
-from nucleic.core.text import cut
 from nucleic.processes import children
 from nucleic.processes.children import Finished
 
@@ -140,7 +139,10 @@ class Git:
 
 def complaint(finished: Finished) -> str:
     output = (finished.stderr + finished.stdout).decode(errors="replace").strip()
-    return cut(output, _OUTPUT_CHARS_MAX) or "it printed nothing"
+    if len(output) > _OUTPUT_CHARS_MAX:  # A hook that runs tests gives its verdict at the end.
+        half = _OUTPUT_CHARS_MAX // 2
+        return f"{output[:half]}\n[cut: {len(output) - 2 * half:,} characters]\n{output[-half:]}"
+    return output or "it printed nothing"
 
 
 def nul_list(paths: Iterable[str]) -> bytes:

@@ -37,6 +37,13 @@ def changed_since_set_up(git: Git, manifest: Path) -> list[str]:
     return sorted(path for path, stamp in _stamps(git) if known.get(path) != stamp)
 
 
+def looks_like_a_cache(path: str) -> bool:
+    name = os.path.basename(path)
+    if name in CACHE_NAMES or name.endswith(CACHE_SUFFIXES):
+        return True
+    return any(os.path.isfile(os.path.join(path, mark)) for mark in _CACHE_MARKS)
+
+
 def _stamps(git: Git) -> Iterator[tuple[str, list[int]]]:
     listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     listed = git.run(*listing, timeout_s=WORK_TIMEOUT_S).split("\0")[:-1]
@@ -45,10 +52,10 @@ def _stamps(git: Git) -> Iterator[tuple[str, list[int]]]:
         path = unvisited.pop()
         full = Path(git.cwd, path)
         is_folder = full.is_dir() and not full.is_symlink()
-        if full.name in CACHE_NAMES or full.name.endswith(CACHE_SUFFIXES):
+        if looks_like_a_cache(str(full)):
             continue
         if not is_folder:
             status = full.lstat()
             yield path, [status.st_size, status.st_mtime_ns]
-        elif not any((full / mark).is_file() for mark in _CACHE_MARKS):
+        else:
             unvisited += (f"{path}/{name}" for name in os.listdir(full))

@@ -42,13 +42,18 @@ def checkout_of(repo: Git, branch: str) -> str | None:
     return holders[0] if holders else None
 
 
-def clear_way(repo: Git, branch: str, old: str, new: str) -> Git | None:
-    """The checkout that has the branch, if any. Raises if landing would disturb someone."""
+def clear_way(repo: Git, main: str, branch: str, old: str, new: str) -> Git | None:
+    """The checkout that has the branch, if any. Raises if landing would disturb someone.
+
+    `main` is the checkout that the session was started from.
+    """
     common = Path(repo.run("rev-parse", "--path-format=absolute", "--git-common-dir"))
     _require_no_rebase(common, branch)
     folder = checkout_of(repo, branch)
     if folder is None:
         return None
+    if Path(folder) == common:  # Git cannot tell where the checkout of a separate git folder is.
+        folder = main
     if not os.path.isdir(folder):
         raise Refusal(
             "target_busy",
@@ -74,10 +79,10 @@ def clear_way(repo: Git, branch: str, old: str, new: str) -> Git | None:
     return checkout
 
 
-def land(repo: Git, branch: str, old: str, new: str, lock: int) -> None:
+def land(repo: Git, main: str, branch: str, old: str, new: str, lock: int) -> None:
     """By fast-forward, in a process that outlives this one and holds `lock` until it ends."""
     ref = f"refs/heads/{branch}"
-    checkout = clear_way(repo, branch, old, new)
+    checkout = clear_way(repo, main, branch, old, new)
     if checkout is None:
         done = _detached(repo, lock, "update-ref", "-m", "nucleic merge", ref, new, old)
     elif checkout.run("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split() != [old, ref]:

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from nucleic.core.errors import NucleicError
 from nucleic.core.events import Place
 from nucleic.worktrees.git import Git
-from nucleic.worktrees.ignored import CACHE_NAMES, CACHE_SUFFIXES
+from nucleic.worktrees.ignored import looks_like_a_cache
 from nucleic.worktrees.refs import Refs
 
 # A request waits for the answer. If git is slower than this, the request goes to a person.
 _TIMEOUT_S = 1.0
-_CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 _LINK_MODE = "120000"
 
 
@@ -33,7 +32,7 @@ class GitBackups:
             return False
         folder = path
         while len(folder) > len(self.git.cwd):
-            if _looks_like_a_cache(folder):
+            if looks_like_a_cache(folder):
                 return os.path.islink(path) or not _holds_a_repository(path)
             folder = os.path.dirname(folder)
         return False
@@ -117,13 +116,6 @@ def backups_of(session_id: str, place: Place, env: dict[str, str]) -> GitBackups
         # These files are the user's own, and checkpoints do not outlast a purge of the session.
         return GitBackups(git, has_own_caches=False)
     return GitBackups(git, Refs(session_id).latest)
-
-
-def _looks_like_a_cache(path: str) -> bool:
-    name = os.path.basename(path)
-    if name in CACHE_NAMES or name.endswith(CACHE_SUFFIXES):
-        return True
-    return any(os.path.isfile(os.path.join(path, mark)) for mark in _CACHE_MARKS)
 
 
 def _holds_a_repository(path: str) -> bool:

@@ -83,7 +83,7 @@ def _entry(event: e.Event) -> Entry | None:
             unchecked = ", with no check" if event.checked is False else ""
             return f"✓ Landed on {event.target} as {event.commit[:10]}{unchecked}.", "green"
         case e.MergeRefused():
-            output = labels.last_lines(event.output)
+            output = labels.output_tail(event.output)
             return f"✗ The merge into {event.target} was refused. {event.message}\n{output}", "red"
         case e.PromptsCancelled():
             count = len(event.prompts)

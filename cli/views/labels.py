@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from nucleic.core.excerpts import is_long, last_lines
 from nucleic.core.info import Session
 from nucleic.core.stages import stage_label
 
@@ -18,7 +19,6 @@ _STATUS_STYLES = {
     "archived": "dim",
 }
 
-_OUTPUT_LINES_SHOWN = 20
 _MERGE_REFUSALS = {
     "conflict": "merge conflict",
     "unresolved": "merge conflict",
@@ -93,10 +93,8 @@ def local_time(stamp: str | None) -> str:
     return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M:%S}" if stamp else ""
 
 
-def last_lines(output: str) -> str:
-    lines = output.rstrip().split("\n")
-    cut = ["(earlier lines are left out; --json has more)"] * (len(lines) > _OUTPUT_LINES_SHOWN)
-    return "\n".join([*cut, *lines[-_OUTPUT_LINES_SHOWN:]])
+def output_tail(output: str) -> str:
+    return "\n".join(["…"] * is_long(output) + last_lines(output))
 
 
 def joined(*parts: str | None) -> str:

@@ -135,7 +135,7 @@ def _facts(session: Session) -> dict[str, object]:
         "left out": "\n".join(session.left_out),
         "landed": _landing(session),
         "merge": session.merge_message and f"Refused. {session.merge_message}",
-        "output": session.merge_output and labels.last_lines(session.merge_output),
+        "output": session.merge_output and labels.output_tail(session.merge_output),
         "refused": session.refused_calls
         and f"{session.refused_calls} tool call(s), with nobody asked: nucleic logs {session.name}",
         "conflicts": ", ".join(session.conflicts),

@@ -15,7 +15,6 @@ def tool(name):
     folders = (Path(sys.executable).parent, NODE_MODULES / ".bin", os.environ["PATH"])
     if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
         return Path(found)
-    is_required = os.environ.get("NUCLEIC_TEST_TOOLS") == "required"
-    (pytest.fail if is_required else pytest.skip)(
-        f"{name} is not installed: see docs/contributing.md"
-    )
+    missing = f"{name} is not installed: see docs/contributing.md"
+    assert os.environ.get("NUCLEIC_TEST_TOOLS") != "required", missing
+    return pytest.skip(missing)

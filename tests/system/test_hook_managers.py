@@ -10,7 +10,7 @@ from tests.support.merging import program
 from tests.support.repositories import commit_files, git
 from tests.support.tools import NODE_MODULES, tool
 
-NO_TODO = "#!/bin/sh\nif git diff --cached | grep -q TODO; then echo found a TODO; exit 1; fi\n"
+NO_TODO = "#!/bin/sh\nif git diff --cached | grep -q ^+TODO; then echo found a TODO; exit 1; fi\n"
 PRE_COMMIT = """repos:
   - repo: local
     hooks: [{id: todo, name: todo, language: system, entry: sh no-todo, pass_filenames: false}]
