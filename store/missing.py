@@ -24,7 +24,7 @@ def missing_files(session: Session, admin_dir: str | None) -> NucleicError | Non
             "worktree_missing",
             f"The worktree of {name} is missing: {session.worktree}.",
             f"rebuild it from its branch and last checkpoint with: nucleic resume {name}",
-            Exit.HALTED,
+            Exit.REFUSED,
         )
     if (moved_to := next(_new_places(session, admin_dir), None)) is not None:
         cause, fix = f"has moved to {moved_to}", f"nucleic repair {shlex.quote(moved_to)}"
@@ -36,7 +36,7 @@ def missing_files(session: Session, admin_dir: str | None) -> NucleicError | Non
             f"if it is gone for good: nucleic rm --force {name}"
         )
     message = f"The repository of {name}, {session.repo}, {cause}."
-    return NucleicError("repository_missing", message, fix, Exit.HALTED)
+    return NucleicError("repository_missing", message, fix, Exit.REFUSED)
 
 
 def _new_places(session: Session, admin_dir: str) -> Iterator[str]:

@@ -32,8 +32,6 @@ def path(call: Invocation, session: str) -> None:
     if found.status == "archived":  # A new session may have that folder by now.
         message = f"{found.name} has no worktree, because it was removed."
         raise NucleicError("archived", message, f"nucleic show {found.id}", Exit.HALTED)
-    if found.health == "worktree_missing":
-        raise NucleicError(found.health, found.reason or "", found.fix or "", Exit.HALTED)
     if not found.worktree:
         message = f"The worktree of {found.name} is not known. {found.reason or ''}"
         raise NucleicError("no_worktree", message, f"nucleic show {found.name}", Exit.HALTED)

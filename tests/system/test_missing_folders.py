@@ -120,6 +120,6 @@ def test_a_move_to_an_unknown_place_says_what_to_type_and_a_copy_takes_no_sessio
     shutil.copytree(nucleic.repo, copy)
     assert nucleic.client.repair(repo=copy).sessions == []
     nucleic.repo = nucleic.repo.rename(far)
-    assert "nucleic repair" in nucleic.cli("resume", session.name, code=4).stderr
+    assert "nucleic repair" in nucleic.cli("resume", session.name, code=5).stderr
     assert nucleic.json("repair")["sessions"] == [session.name]
     assert nucleic.client.merge(session.id)[0].outcome == "landed"
