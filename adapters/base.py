@@ -21,11 +21,19 @@ from typing import ClassVar, Literal
 from nucleic.adapters.inspection import Finding, Surroundings
 from nucleic.adapters.unasked import UnaskedCalls
 from nucleic.adapters.versions import is_older
-from nucleic.core import jsonlines
-from nucleic.core.calls import Capabilities, Decision
-from nucleic.core.events import AgentReady, Event, Notice, Raw, Request, ToolFinished, ToolStarted
 from nucleic.core.model import Json
-from nucleic.core.text import cut
+from nucleic.core.text import jsonlines
+from nucleic.core.text.display import cut
+from nucleic.core.transcript.calls import Capabilities, Decision
+from nucleic.core.transcript.events import (
+    AgentReady,
+    Event,
+    Notice,
+    Raw,
+    Request,
+    ToolFinished,
+    ToolStarted,
+)
 
 Reporting = Literal["each_call", "turn_end", "never", "unknown"]
 

@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 
 from nucleic.adapters.base import Adapter, Launch, Output, Report
 from nucleic.adapters.registry import ADAPTERS
-from nucleic.core.calls import Decision
-from nucleic.core.events import Event
 from nucleic.core.model import Json
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import Event
 
 _codec: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 

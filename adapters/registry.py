@@ -4,7 +4,7 @@ import pkgutil
 import posixpath
 
 from nucleic.adapters.base import Adapter
-from nucleic.core.events import AgentSpec
+from nucleic.core.transcript.events import AgentSpec
 
 _CLASSES = {
     "claude": "claude.adapter:ClaudeAdapter",

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Container
 
-from nucleic.core.events import ToolFinished, ToolStarted
+from nucleic.core.transcript.events import ToolFinished, ToolStarted
 
 _REMEMBERED_MAX = 1_000
 

@@ -6,15 +6,21 @@ import typing as _typing
 # Each is loaded at first use, since all together take longer to load than `ls` takes to run.
 if _typing.TYPE_CHECKING:
     from nucleic.api import events
-    from nucleic.api.capture_results import ExportedFixture
     from nucleic.api.client import Client
-    from nucleic.api.following import Follower
-    from nucleic.api.merge_results import MergeProposal, MergeResult, PullRequest
-    from nucleic.api.output_results import OutputPage
-    from nucleic.api.process_results import Process
-    from nucleic.api.removal_results import Pruned, Removal, Repair
-    from nucleic.api.report_results import Report
-    from nucleic.api.results import (
+    from nucleic.approvals.ledger.results import AuditDay, AuditPurge, AuditRow
+    from nucleic.core.errors import NucleicError
+    from nucleic.core.session.info import ServiceStatus, Session
+    from nucleic.core.session.stages import stage_label
+    from nucleic.core.transcript.records import Record
+    from nucleic.diagnostics.metrics.results import Drift, Metric, Metrics, Sample, SessionUsage
+    from nucleic.diagnostics.traces.chrome_trace import chrome_trace
+    from nucleic.diagnostics.traces.results import Span, StageTime, Trace
+    from nucleic.operations.diagnostics.capture_results import ExportedFixture
+    from nucleic.operations.diagnostics.process_results import Process
+    from nucleic.operations.diagnostics.report_results import Report
+    from nucleic.operations.merge.results import MergeProposal, MergeResult, PullRequest
+    from nucleic.operations.removal.results import Pruned, Removal, Repair
+    from nucleic.operations.results import (
         Approval,
         Finding,
         NotificationSettings,
@@ -23,41 +29,35 @@ if _typing.TYPE_CHECKING:
         RuleCheck,
         RuleImport,
     )
-    from nucleic.api.review_results import Conflict, Diff, FileChange, Rewind
-    from nucleic.api.usage_results import UsageSummary, UsageTotal
-    from nucleic.approvals.ledger_types import AuditDay, AuditPurge, AuditRow
-    from nucleic.core.errors import NucleicError
-    from nucleic.core.info import ServiceStatus, Session
-    from nucleic.core.records import Record
-    from nucleic.core.stages import stage_label
-    from nucleic.diagnostics.chrome_trace import chrome_trace
-    from nucleic.diagnostics.metric_types import Drift, Metric, Metrics, Sample, SessionUsage
-    from nucleic.diagnostics.trace_types import Span, StageTime, Trace
-    from nucleic.store.orphans import Orphan
-    from nucleic.supervisor.results import Caveat, LoginService
+    from nucleic.operations.review.results import Conflict, Diff, FileChange, Rewind
+    from nucleic.operations.sessions.following import Follower
+    from nucleic.operations.sessions.results import OutputPage
+    from nucleic.operations.usage.results import UsageSummary, UsageTotal
+    from nucleic.store.sessions.orphans import Orphan
+    from nucleic.supervisor.login.results import Caveat, LoginService
 else:
     _CHEAPEST_FIRST = [
         "core.errors",
-        "core.info",
+        "core.session.info",
         "api.client",
-        "core.stages",
-        "store.orphans",
-        "api.results",
-        "api.merge_results",
-        "api.output_results",
-        "api.review_results",
-        "api.removal_results",
-        "api.usage_results",
-        "api.process_results",
-        "api.capture_results",
-        "api.report_results",
-        "approvals.ledger_types",
-        "supervisor.results",
-        "diagnostics.metric_types",
-        "diagnostics.trace_types",
-        "diagnostics.chrome_trace",
-        "core.records",
-        "api.following",
+        "core.session.stages",
+        "store.sessions.orphans",
+        "operations.results",
+        "operations.merge.results",
+        "operations.sessions.results",
+        "operations.review.results",
+        "operations.removal.results",
+        "operations.usage.results",
+        "operations.diagnostics.process_results",
+        "operations.diagnostics.capture_results",
+        "operations.diagnostics.report_results",
+        "approvals.ledger.results",
+        "supervisor.login.results",
+        "diagnostics.metrics.results",
+        "diagnostics.traces.results",
+        "diagnostics.traces.chrome_trace",
+        "core.transcript.records",
+        "operations.sessions.following",
     ]
 
     def __getattr__(name):

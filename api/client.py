@@ -1,11 +1,11 @@
 """`Client`."""
 
-from nucleic.api.context import Caller
 from nucleic.api.methods.approvals import ApprovalMethods
 from nucleic.api.methods.diagnostics import DiagnosticMethods
 from nucleic.api.methods.landing import LandingMethods
 from nucleic.api.methods.service import ServiceMethods
 from nucleic.api.methods.sessions import SessionMethods
+from nucleic.operations.caller import Caller
 
 
 class Client(SessionMethods, ApprovalMethods, LandingMethods, DiagnosticMethods, ServiceMethods):

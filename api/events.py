@@ -1,7 +1,8 @@
 """What a `Record`'s `event` can be. The fields are public; the methods and bases are not."""
 
-from nucleic.core.calls import Action, Capabilities, Question
-from nucleic.core.events import (
+from nucleic.core.session.spending import Budget, Excess
+from nucleic.core.transcript.calls import Action, Capabilities, Question
+from nucleic.core.transcript.events import (
     AgentExited,
     AgentReady,
     AgentSpec,
@@ -55,7 +56,6 @@ from nucleic.core.events import (
     WorktreeReady,
     WorktreeRebuilt,
 )
-from nucleic.core.spending import Budget, Excess
 
 __all__ = [
     "Action",

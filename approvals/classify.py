@@ -5,9 +5,9 @@ from urllib.parse import unquote, urlsplit
 
 from nucleic.approvals.assessment import Assessment, Ground, Part
 from nucleic.approvals.shell.bounds import Unreadable, unreadable
-from nucleic.approvals.shell.places import Places
+from nucleic.approvals.shell.paths import Places
 from nucleic.approvals.shell.walk import parts_of
-from nucleic.core.calls import Action
+from nucleic.core.transcript.calls import Action
 
 
 def assess(tool: str, action: Action, ground: Ground) -> Assessment:

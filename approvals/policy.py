@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nucleic.approvals.assessment import Assessment, Ground, Part
-from nucleic.approvals.rules import Effect, Rule
+from nucleic.approvals.rules.matching import Effect, Rule
 from nucleic.core.risk import ALLOWED_UP_TO, Mode, is_within
 
 

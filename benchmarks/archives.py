@@ -4,8 +4,9 @@ import json
 import time
 
 from nucleic.core import names
-from nucleic.store import snapshot, usage
+from nucleic.store import usage
 from nucleic.store.home import Home
+from nucleic.store.transcript import snapshot
 from tests.support.waiting import until
 
 _DAYS = 100

@@ -17,11 +17,11 @@ import psutil
 
 from benchmarks.commands import cost_of
 from benchmarks.figures import Figure, machine, median_ms
-from nucleic.approvals import ledger
-from nucleic.core import events as e
+from nucleic.approvals.ledger import recovery as ledger_recovery
+from nucleic.core.transcript import events as e
 from nucleic.store.home import Home
-from nucleic.store.journal import Journal
 from nucleic.store.locks import Lock
+from nucleic.store.transcript.writer import Journal
 from tests.support.waiting import PATIENCE_S, until
 
 SHORT, LONG = 1_000, 1_000_000
@@ -46,7 +46,7 @@ def session_of(harness, length):
         while journal.state.seq + len(turn) < length:
             journal.record(list(_again(turn, journal.state)))
         journal.record([e.SessionStopped()])
-    ledger.catch_up(home, folder)
+    ledger_recovery.catch_up(home, folder)
     harness.client.resume(session.id)
     harness.ask(session, TURN)
     session = harness.show(session)

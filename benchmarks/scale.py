@@ -24,7 +24,7 @@ import psutil
 from benchmarks.archives import fill_archive
 from benchmarks.commands import cost_of
 from benchmarks.figures import Figure, machine, median_ms
-from nucleic.processes.own import is_ours
+from nucleic.processes.daemons import is_ours
 from tests.support.waiting import until
 
 LIVE, ARCHIVED = 200, 10_000

@@ -7,7 +7,7 @@ import zmq
 from nucleic.broker.messages import SUPERVISOR, WORKER_PREFIX
 from nucleic.broker.sockets import Socket, bound, try_send
 from nucleic.processes.actors import start_thread
-from nucleic.processes.own import raise_descriptor_limit
+from nucleic.processes.daemons import raise_descriptor_limit
 from nucleic.store.home import Home
 from nucleic.store.locks import Lock, holder_of
 from nucleic.store.runtime import Runtime

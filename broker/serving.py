@@ -13,10 +13,10 @@ import zmq
 
 from nucleic.broker.messages import Reply, Request, pack, unpack
 from nucleic.broker.sockets import connected, try_send
-from nucleic.core import commands
-from nucleic.core.commands import Command
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import INBOX_COMMANDS_MAX
+from nucleic.core.session import commands
+from nucleic.core.session.commands import Command
 from nucleic.core.version import BUS_PROTOCOL
 from nucleic.store.runtime import Runtime
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import click
 
-from nucleic.cli.examples import epilog
+from nucleic.cli.arguments.examples import epilog
+from nucleic.cli.arguments.suggestions import unknown_command
 from nucleic.cli.interruptions import BY_COMMAND
 from nucleic.cli.invocation import json_option
-from nucleic.cli.mistakes import unknown_command
-from nucleic.cli.spinner import timed
+from nucleic.cli.output.spinner import timed
 from nucleic.core.version import VERSION
 
 # Help heading -> command -> its module in `commands/`, which has a function of the same name.
@@ -24,25 +24,25 @@ SECTIONS = {
         "path": "show",
     },
     "Steer": {
-        "send": "steering",
-        "interrupt": "steering",
-        "kill": "steering",
-        "resume": "steering",
-        "open": "opening",
+        "send": "steer",
+        "interrupt": "steer",
+        "kill": "steer",
+        "resume": "steer",
+        "open": "open",
     },
     "Decide": {
-        "approvals": "deciding",
-        "approve": "deciding",
-        "deny": "deciding",
-        "answer": "deciding",
+        "approvals": "approvals",
+        "approve": "approvals",
+        "deny": "approvals",
+        "answer": "approvals",
         "rules": "rules",
-        "set": "setting",
+        "set": "settings",
         "audit": "audit",
     },
     "Land": {
-        "diff": "reviewing",
-        "rewind": "reviewing",
-        "conflicts": "reviewing",
+        "diff": "review",
+        "rewind": "review",
+        "conflicts": "review",
         "rm": "rm",
         "merge": "merge",
         "pr": "pr",

@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 
 from nucleic.api import NucleicError, Session
-from nucleic.api.interruptions import InterruptedInFlight, is_landing
 from nucleic.cli.invocation import Invocation, Standing
+from nucleic.operations.interruptions import InterruptedInFlight, is_landing
 
 _ANSWER_WAIT_S = 3.0
 _POLL_S = 0.05

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from nucleic.api import Client
 from nucleic.cli.main import INTERRUPTED
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.store.home import TERMINAL
 
@@ -68,7 +68,7 @@ class Invocation:
         """With `--host` in each command that it names, if this one had that."""
         if self.host is None:
             return advice
-        from nucleic.sync.aiming import aimed
+        from nucleic.sync.device.next_steps import aimed
 
         return aimed(advice, self.host)
 

@@ -44,7 +44,7 @@ def _run_as_process() -> int:
             from nucleic.cli import running
 
             if instruction:
-                from nucleic.cli.completing import complete
+                from nucleic.cli.arguments.completion import complete
                 from nucleic.cli.group import nucleic
     except KeyboardInterrupt:
         if not instruction:

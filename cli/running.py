@@ -8,9 +8,9 @@ from itertools import takewhile
 from nucleic.cli import ctrl_c
 from nucleic.cli.invocation import Invocation
 from nucleic.cli.listing import print_sessions
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.core.text import one_line
+from nucleic.core.text.display import one_line
 
 # Prompts and status bars run these all day, and loading the parser would add a third to their time.
 PLAIN_LISTINGS = (["ls"], ["ls", "--json"])
@@ -44,9 +44,9 @@ def run_command(arguments: Sequence[str]) -> int:
 def _parse_and_run(call: Invocation, arguments: Sequence[str]) -> int:
     import click
 
+    from nucleic.cli.arguments.parsing import read_command_line
+    from nucleic.cli.arguments.suggestions import wrong_usage
     from nucleic.cli.group import nucleic
-    from nucleic.cli.mistakes import wrong_usage
-    from nucleic.cli.parsing import read_command_line
 
     line = read_command_line(nucleic, arguments)
     call.as_json = line.wants_json

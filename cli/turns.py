@@ -3,10 +3,10 @@
 from nucleic.cli import ctrl_c
 from nucleic.cli.invocation import Invocation
 from nucleic.cli.main import INTERRUPTED
-from nucleic.cli.spinner import spinning
+from nucleic.cli.output.spinner import spinning
 from nucleic.cli.views import labels, sessions
 from nucleic.core.errors import Exit
-from nucleic.core.info import Session
+from nucleic.core.session.info import Session
 
 
 def see_through(call: Invocation, session: Session, before: Session | None = None) -> int:

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from nucleic.core.excerpts import last_lines
 from nucleic.core.limits import KIB, MIB, SCRIPT_OUTPUT_BYTES_MAX
+from nucleic.core.text.excerpts import last_lines
 from nucleic.processes import children, tracking
 from nucleic.processes.output_file import OutputFile, marked_end
 from nucleic.processes.system import exit_descriptor

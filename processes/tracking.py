@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable
 
 import psutil
 
-from nucleic.processes import own, system
+from nucleic.processes import daemons, system
 from nucleic.processes.identity import Identity
 
 
@@ -107,4 +107,4 @@ def _session_of(process: Identity) -> int | None:
 
 
 def _is_trackable(process: Identity) -> bool:
-    return process.is_alive() and not own.is_ours(process.pid)
+    return process.is_alive() and not daemons.is_ours(process.pid)

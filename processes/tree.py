@@ -13,7 +13,7 @@ from collections.abc import Iterable
 
 import psutil
 
-from nucleic.processes import own, system, tracking
+from nucleic.processes import daemons, system, tracking
 from nucleic.processes.children import is_awaited
 from nucleic.processes.identity import Identity
 
@@ -45,7 +45,7 @@ def members(
     found: set[Identity] = set()
     while unvisited:
         process = unvisited.pop()
-        if process not in found and not own.is_ours(process.pid):
+        if process not in found and not daemons.is_ours(process.pid):
             found.add(process)
             unvisited += children[process.pid]
     return found

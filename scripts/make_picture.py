@@ -14,10 +14,10 @@ from pathlib import Path
 from rich.terminal_theme import TerminalTheme
 
 from nucleic.cli.dashboard.app import Dashboard
-from nucleic.cli.demo.narrator import Narrator
 from nucleic.cli.demo.playground import playground
-from nucleic.cli.screen import Screen
-from nucleic.sync.hosts import LOCAL
+from nucleic.cli.demo.printer import Narrator
+from nucleic.cli.output.screen import Screen
+from nucleic.sync.pairing.hosts import LOCAL
 
 SIZE = (104, 27)
 WANTED = ("3 need you", "EXECUTE", "✗ flaky-test", "✗ review-api", "Working", "will pin that")

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from nucleic.core.model import Model
-from nucleic.core.spending import Budget, Spent
-from nucleic.core.state import State
+from nucleic.core.session.spending import Budget, Spent
+from nucleic.core.session.state import State
 from nucleic.store.files import replace_file
 from nucleic.store.home import SESSION_ID, Home, SessionFolder
 

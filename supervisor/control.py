@@ -8,14 +8,14 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from nucleic.core.errors import NucleicError
-from nucleic.core.info import ServiceStatus
-from nucleic.processes import own
+from nucleic.core.session.info import ServiceStatus
+from nucleic.processes import daemons
 from nucleic.processes.exits import require_exit_watching
 from nucleic.store.home import Home
 from nucleic.store.locks import Lock, holder_of
 from nucleic.store.runtime import Runtime
-from nucleic.supervisor.installation import Installation
-from nucleic.supervisor.managers import Manager
+from nucleic.supervisor.login.installation import Installation
+from nucleic.supervisor.login.managers import Manager
 
 START_TIMEOUT_S = 30.0
 _MANAGED_START_S = 10.0
@@ -66,7 +66,7 @@ def hand_over(home: Home, manager: Manager) -> None:
 
 def stop(home: Home, env: Mapping[str, str] = os.environ) -> None:
     """Works whether or not the supervisor lives, since workers outlive it."""
-    from nucleic.supervisor.settling import shut_down
+    from nucleic.supervisor.sessions.offline_writes import shut_down
 
     _call_off(home, env)
     if home.supervisor_lock.exists():
@@ -99,7 +99,7 @@ def _start_directly(home: Home) -> None:
         if holder is None and (reaper is None or not reaper.is_alive()):
             if launches == _LAUNCHES_MAX:
                 raise _did_not_start(home, "it exits at once")
-            child = own.start("nucleic.supervisor", home.as_arguments(), home.stderr_log)
+            child = daemons.start("nucleic.supervisor", home.as_arguments(), home.stderr_log)
             reaper, launches = threading.Thread(target=child.wait, daemon=True), launches + 1
             reaper.start()
         if time.monotonic() > deadline:

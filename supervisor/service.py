@@ -9,27 +9,27 @@ from collections.abc import Callable
 
 from nucleic.broker.messages import SUPERVISOR
 from nucleic.broker.serving import Endpoint, Incoming
-from nucleic.core.commands import Create, Probe
 from nucleic.core.errors import NucleicError
-from nucleic.diagnostics.crashes import report_exception
+from nucleic.core.session.commands import Create, Probe
+from nucleic.diagnostics.reports.crashes import report_exception
 from nucleic.processes.actors import Mailbox, on_crash, start_thread
+from nucleic.processes.daemons import raise_descriptor_limit
 from nucleic.processes.exits import ExitWatcher, require_exit_watching
-from nucleic.processes.own import raise_descriptor_limit
 from nucleic.processes.signals import Termination
-from nucleic.store import archive
-from nucleic.store.config import LiveConfig
+from nucleic.store.config.user_config import LiveConfig
 from nucleic.store.home import SESSION_ID, Home
 from nucleic.store.locks import Lock, holder_of, try_flock
-from nucleic.store.orphans import find_orphans
 from nucleic.store.runtime import Runtime
-from nucleic.store.starts import note_start
-from nucleic.supervisor import wardens
-from nucleic.supervisor.keeper import Keeper, Tools
-from nucleic.supervisor.keepers import Keepers
-from nucleic.supervisor.probing import probe
-from nucleic.supervisor.registrar import register
-from nucleic.supervisor.settling import may_need_attention
-from nucleic.supervisor.spawning import Spawner
+from nucleic.store.sessions import archive
+from nucleic.store.sessions.orphans import find_orphans
+from nucleic.store.start_counts import note_start
+from nucleic.supervisor import daemon_monitor
+from nucleic.supervisor.probes import probe
+from nucleic.supervisor.sessions.creation import register
+from nucleic.supervisor.sessions.monitor import Keeper, Tools
+from nucleic.supervisor.sessions.monitors import Keepers
+from nucleic.supervisor.sessions.offline_writes import may_need_attention
+from nucleic.supervisor.sessions.spawner import Spawner
 from nucleic.telemetry.log import log, log_to
 
 _LOCK_WAIT_S = 0.2
@@ -71,8 +71,8 @@ class Supervisor:
         self._home = home
         exits = ExitWatcher()
         start_thread("exits", exits.run)
-        wards = (wardens.gateway(home), wardens.broker(home))
-        self._wardens = [wardens.Warden(home, exits, ward) for ward in wards]
+        wards = (daemon_monitor.gateway(home), daemon_monitor.broker(home))
+        self._wardens = [daemon_monitor.Warden(home, exits, ward) for ward in wards]
         config = LiveConfig(home)
         self._spawner = Spawner(home, config)
         self._spawner.replenish()

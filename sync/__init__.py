@@ -1,7 +1,7 @@
 """Control from another device. What this module exports is kept from one release to the next."""
 
-from nucleic.sync.pairing import Invitation
-from nucleic.sync.remote_client import RemoteClient
+from nucleic.sync.device.client import RemoteClient
+from nucleic.sync.pairing.inviting import Invitation
 from nucleic.sync.remotes import Remotes
 from nucleic.sync.results import Device, Host
 

@@ -5,11 +5,11 @@ import os
 import sys
 
 from nucleic.processes.actors import crash
-from nucleic.processes.own import raise_descriptor_limit
+from nucleic.processes.daemons import raise_descriptor_limit
 from nucleic.store.home import Home
 from nucleic.store.locks import Lock, holder_of
-from nucleic.sync.gateway import Gateway
-from nucleic.sync.limits import Limits
+from nucleic.sync.host.gateway import Gateway
+from nucleic.sync.transport.limits import Limits
 from nucleic.telemetry.log import log_to
 
 _LOCK_WAIT_S = 0.5

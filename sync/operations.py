@@ -16,10 +16,10 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, TypeAdapter, ValidationError
 
 from nucleic import api
-from nucleic.api.merge_results import Strategy
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.model import Json
 from nucleic.core.risk import Mode, OnAsk, Risk
+from nucleic.operations.merge.results import Strategy
 from nucleic.sync.results import Scope
 
 SCOPES: tuple[Scope, ...] = typing.get_args(Scope)

@@ -7,19 +7,20 @@ from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 
-from nucleic.api.context import Caller
-from nucleic.api.guard import refuse_inside_agent
 from nucleic.core.addresses import check_websocket_url
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.sync import codes, devices, hosts, ssh, vault
-from nucleic.sync.connection import Connection
-from nucleic.sync.dialling import Dialler, Opened
-from nucleic.sync.hosts import Known
-from nucleic.sync.limits import CODE_LIFE_S, CODE_LIFE_S_MAX
+from nucleic.operations.agent_guard import refuse_inside_agent
+from nucleic.operations.caller import Caller
+from nucleic.sync.device import ssh
+from nucleic.sync.device.client import RemoteClient
+from nucleic.sync.device.connecting import Dialler, Opened
+from nucleic.sync.device.connection import Connection
 from nucleic.sync.operations import SCOPES
-from nucleic.sync.pairing import Invitation
-from nucleic.sync.remote_client import RemoteClient
+from nucleic.sync.pairing import codes, devices, hosts, keystore
+from nucleic.sync.pairing.hosts import Known
+from nucleic.sync.pairing.inviting import Invitation
 from nucleic.sync.results import Device, Host, Scope
+from nucleic.sync.transport.limits import CODE_LIFE_S, CODE_LIFE_S_MAX
 
 
 class Remotes:
@@ -53,14 +54,14 @@ class Remotes:
 
     def devices(self) -> list[Device]:
         home = self._caller.home
-        with vault.explained(home):
+        with keystore.explained(home):
             return [devices.described(home, d) for d in devices.everyone(home, self._caller.notify)]
 
     def revoke(self, device: str) -> Device:
         """By name or id. From its return, that device is neither obeyed nor answered."""
         refuse_inside_agent(self._caller, "revoke a device")
         home = self._caller.home
-        with vault.explained(home):
+        with keystore.explained(home):
             # An id comes first, because a device chooses its own name.
             for each in sorted(devices.everyone(home), key=lambda each: each.id != device):
                 if device in (each.id, each.name):

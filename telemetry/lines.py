@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from nucleic.core.text import cut
+from nucleic.core.text.display import cut
 
 Level = Literal["INFO", "WARNING", "ERROR"]
 
@@ -119,6 +119,6 @@ def _shortened(value: object) -> object:
     if value is None or isinstance(value, int | float):
         return value
     # Loaded already wherever there is a session. At the top, it would give the broker pydantic.
-    from nucleic.core.sanitising import masked
+    from nucleic.core.transcript.sanitising import masked
 
     return cut(masked(str(value)[: 2 * TEXT_CHARS_MAX]), TEXT_CHARS_MAX)

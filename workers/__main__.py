@@ -4,16 +4,16 @@ import gc
 import sys
 import threading
 
-from nucleic.diagnostics.crashes import report_exception
+from nucleic.diagnostics.reports.crashes import report_exception
 from nucleic.processes.actors import crash, on_crash
+from nucleic.processes.fork_server import await_job
 from nucleic.processes.signals import Termination
 from nucleic.processes.system import adopt_orphans
-from nucleic.processes.template import await_job
 from nucleic.store.home import Home
-from nucleic.store.loading import load
 from nucleic.store.locks import Lock
+from nucleic.store.transcript.loading import load
 from nucleic.telemetry.log import log_to
-from nucleic.workers.worker import Worker
+from nucleic.workers.runtime.worker import Worker
 
 _LOCK_WAIT_S = 2.0
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000  # More than one read of a flood makes and frees again.

@@ -10,10 +10,10 @@ import os
 from dataclasses import dataclass
 
 from nucleic.core.errors import NucleicError
-from nucleic.core.events import Place
+from nucleic.core.transcript.events import Place
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
 from nucleic.worktrees.refs import Refs
-from nucleic.worktrees.snapshots import private_commit
+from nucleic.worktrees.snapshots.capture import private_commit
 
 # Whatever the user has set, these give the files' own changes.
 PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--find-renames")

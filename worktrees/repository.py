@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nucleic.core.errors import NucleicError
-from nucleic.core.jsonlines import well_formed
 from nucleic.core.names import BRANCH_PREFIX
+from nucleic.core.text.jsonlines import well_formed
 from nucleic.worktrees.git import Git, complaint
 
 _NEWEST_BRANCH = (

@@ -7,8 +7,8 @@ import re
 import shlex
 
 from nucleic.adapters import fields
-from nucleic.core.calls import Action
 from nucleic.core.model import Json
+from nucleic.core.transcript.calls import Action
 
 _KINDS = ("read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode")
 _NAME = re.compile(r"[A-Za-z][\w.:-]{0,99}", re.ASCII)

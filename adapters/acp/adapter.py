@@ -11,10 +11,10 @@ from nucleic.adapters.acp.permissions import METHOD_NOT_FOUND, Permissions
 from nucleic.adapters.acp.spending import Spending
 from nucleic.adapters.acp.updates import Speech, Tools
 from nucleic.adapters.base import Adapter, Asked, Launch, Received, Unusable, Withdrawn
-from nucleic.core.calls import Action, Capabilities, Decision
-from nucleic.core.events import Request, TurnFinished
 from nucleic.core.model import Json
-from nucleic.core.text import one_line
+from nucleic.core.text.display import one_line
+from nucleic.core.transcript.calls import Action, Capabilities, Decision
+from nucleic.core.transcript.events import Request, TurnFinished
 
 _TOO_MANY_REQUESTS = 429
 _NEEDS_GATING = {"gemini-cli": "gemini", "opencode": "opencode"}  # By the name that it gives.

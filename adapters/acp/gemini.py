@@ -10,9 +10,9 @@ from nucleic.adapters.acp.adapter import AcpAdapter
 from nucleic.adapters.acp.spending import count
 from nucleic.adapters.arguments import without
 from nucleic.adapters.base import Launch
-from nucleic.core.calls import Action, Capabilities
-from nucleic.core.events import Request, Usage
 from nucleic.core.model import Json
+from nucleic.core.transcript.calls import Action, Capabilities
+from nucleic.core.transcript.events import Request, Usage
 
 _POLICY = Path(__file__).with_name("gemini_policy.toml")
 _USER_POLICIES = "~/.gemini/policies"  # Gemini expands this, and minds GEMINI_CLI_HOME.

@@ -7,8 +7,8 @@ from nucleic.adapters import fields
 from nucleic.adapters.acp import settings
 from nucleic.adapters.acp.link import Failure, Link
 from nucleic.adapters.base import Launch, ResumeRefused, Unusable
-from nucleic.core.events import AgentReady
 from nucleic.core.model import Json
+from nucleic.core.transcript.events import AgentReady
 from nucleic.core.version import VERSION
 
 PROTOCOL_VERSION = 1

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from nucleic.adapters import fields
 from nucleic.adapters.base import Report
-from nucleic.core.events import Notice
 from nucleic.core.limits import PREVIEW_CHARS_MAX
 from nucleic.core.model import Json
-from nucleic.core.text import cut
+from nucleic.core.text.display import cut
+from nucleic.core.transcript.events import Notice
 
 RequestId = int | str
 

@@ -14,11 +14,11 @@ from nucleic.adapters.acp.permissions import option
 from nucleic.adapters.acp.spending import amount, count
 from nucleic.adapters.arguments import without
 from nucleic.adapters.base import Launch, Unusable
-from nucleic.core.calls import Action, Capabilities
 from nucleic.core.errors import NucleicError
-from nucleic.core.events import Request, Usage
 from nucleic.core.model import Json
-from nucleic.core.text import one_line
+from nucleic.core.text.display import one_line
+from nucleic.core.transcript.calls import Action, Capabilities
+from nucleic.core.transcript.events import Request, Usage
 
 _GATE = Path(__file__).with_name("opencode_gate.js")
 _CONFIG = "OPENCODE_CONFIG_CONTENT"

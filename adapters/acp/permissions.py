@@ -7,11 +7,11 @@ from nucleic.adapters import fields
 from nucleic.adapters.acp.link import Link, RequestId
 from nucleic.adapters.acp.updates import Tools
 from nucleic.adapters.base import Asked, Withdrawn
-from nucleic.core import jsonlines
-from nucleic.core.calls import Decision
-from nucleic.core.events import Request
 from nucleic.core.limits import PENDING_APPROVALS_MAX
 from nucleic.core.model import Json
+from nucleic.core.text import jsonlines
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import Request
 
 METHOD_NOT_FOUND, _INVALID_PARAMS = -32601, -32602
 _MEMBER = rb'"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*,\s*'

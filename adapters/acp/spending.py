@@ -2,8 +2,8 @@
 
 from nucleic.adapters import fields
 from nucleic.adapters.acp.link import Link
-from nucleic.core.events import Usage
 from nucleic.core.model import Json
+from nucleic.core.transcript.events import Usage
 
 # The protocol's schema describes totals for the session, but these agents count each turn apart.
 _COUNT_EACH_TURN = ("claude-agent-acp", "claude-code-acp", "codex-acp")

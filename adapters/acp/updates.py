@@ -7,9 +7,16 @@ from typing import Literal
 from nucleic.adapters import fields
 from nucleic.adapters.acp.actions import texts_in
 from nucleic.adapters.acp.link import Link
-from nucleic.core.events import Message, Reasoning, Request, TextDelta, ToolFinished, ToolStarted
 from nucleic.core.limits import LINE_BYTES_MAX
 from nucleic.core.model import Json
+from nucleic.core.transcript.events import (
+    Message,
+    Reasoning,
+    Request,
+    TextDelta,
+    ToolFinished,
+    ToolStarted,
+)
 
 _OPEN_TOOLS_MAX = 1_000
 

@@ -17,10 +17,16 @@ from nucleic.adapters.claude.approvals import Approvals
 from nucleic.adapters.claude.turns import Background, Turns
 from nucleic.adapters.claude.usage import Meter
 from nucleic.adapters.inspection import Finding, Surroundings
-from nucleic.core.calls import Capabilities, Decision
-from nucleic.core.events import AgentReady, ConversationChanged, Notice, TextDelta, ToolStarted
 from nucleic.core.model import Json
-from nucleic.core.text import one_line
+from nucleic.core.text.display import one_line
+from nucleic.core.transcript.calls import Capabilities, Decision
+from nucleic.core.transcript.events import (
+    AgentReady,
+    ConversationChanged,
+    Notice,
+    TextDelta,
+    ToolStarted,
+)
 
 _HANDSHAKE = "initialize"
 _PROBE = "probe:"

@@ -10,11 +10,11 @@ from nucleic.adapters.base import Asked, Report, Withdrawn
 from nucleic.adapters.claude import tools
 from nucleic.adapters.claude.own_files import OwnFiles
 from nucleic.adapters.versions import is_older
-from nucleic.core.calls import Action, ApprovalKind, Decision, Question
-from nucleic.core.events import Notice, Request
 from nucleic.core.limits import PENDING_APPROVALS_MAX
 from nucleic.core.model import Json
-from nucleic.core.text import one_line
+from nucleic.core.text.display import one_line
+from nucleic.core.transcript.calls import Action, ApprovalKind, Decision, Question
+from nucleic.core.transcript.events import Notice, Request
 
 DEFAULT_DENIAL = "The user denied this."
 

@@ -6,9 +6,16 @@ from typing import Any, Literal
 
 from nucleic.adapters import fields
 from nucleic.adapters.claude import server_tools, tools
-from nucleic.core.events import Event, Message, Notice, Reasoning, ToolFinished, ToolStarted
 from nucleic.core.model import Json
-from nucleic.core.text import one_line
+from nucleic.core.text.display import one_line
+from nucleic.core.transcript.events import (
+    Event,
+    Message,
+    Notice,
+    Reasoning,
+    ToolFinished,
+    ToolStarted,
+)
 
 _EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b")
 _STOPPED = ("user-rejected", "interrupted", "cancelled")

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 from nucleic.adapters import fields
 from nucleic.adapters.base import Unusable
-from nucleic.core.events import TurnFinished
 from nucleic.core.model import Json
-from nucleic.core.text import cut
+from nucleic.core.text.display import cut
+from nucleic.core.transcript.events import TurnFinished
 
 LOGIN_FIX = "claude auth login"
 

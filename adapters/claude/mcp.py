@@ -8,9 +8,9 @@ from typing import Any
 
 from nucleic.adapters import fields
 from nucleic.adapters.base import Endpoint
-from nucleic.core import jsonlines
 from nucleic.core.limits import MCP_CONNECTIONS_MAX
 from nucleic.core.model import Json
+from nucleic.core.text import jsonlines
 
 SERVER = "nucleic"
 PROMPT_TOOL = f"mcp__{SERVER}__approve"

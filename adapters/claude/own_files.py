@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Mapping
 
 from nucleic.adapters import fields
-from nucleic.core.calls import Action
 from nucleic.core.model import Json
+from nucleic.core.transcript.calls import Action
 
 _OUTPUTS_MAX = 1_000
 _PLAN_NAME = re.compile(r"[\w-]+\.md")

@@ -4,8 +4,8 @@ They arrive inside the model's own reply, and Claude Code never asks about them.
 """
 
 from nucleic.adapters import fields
-from nucleic.core.events import ToolFinished
 from nucleic.core.model import Json
+from nucleic.core.transcript.events import ToolFinished
 
 # What a person can read. The other members are ids, or encrypted for the model.
 _READABLE = ("error_code", "error_message", "text", "title", "url", "stdout", "stderr")

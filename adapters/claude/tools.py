@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable
 
 from nucleic.adapters import fields
-from nucleic.core.calls import Action
 from nucleic.core.model import Json
-from nucleic.core.text import one_line
+from nucleic.core.text.display import one_line
+from nucleic.core.transcript.calls import Action
 
 QUESTION_TOOL = "AskUserQuestion"
 PLAN_TOOL = "ExitPlanMode"

@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 from nucleic.adapters import fields
 from nucleic.adapters.base import Received, Report, Unusable
-from nucleic.core.events import BackgroundChanged, Notice, TurnFinished, TurnStarted
 from nucleic.core.model import Json
+from nucleic.core.transcript.events import BackgroundChanged, Notice, TurnFinished, TurnStarted
 
 Ending = TurnFinished | Unusable
 

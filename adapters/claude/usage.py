@@ -9,8 +9,8 @@ from collections import deque
 from dataclasses import dataclass
 
 from nucleic.adapters import fields
-from nucleic.core.events import Usage
 from nucleic.core.model import Json
+from nucleic.core.transcript.events import Usage
 
 _WIRE_INPUTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _RESULT_INPUTS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")

@@ -13,9 +13,9 @@ from nucleic.adapters.codex.notifications import Notifications
 from nucleic.adapters.codex.threads import Threads
 from nucleic.adapters.codex.turns import Turns
 from nucleic.adapters.inspection import Finding, Surroundings
-from nucleic.core.calls import Capabilities, Decision
-from nucleic.core.events import AgentReady, ConversationChanged
 from nucleic.core.model import Json
+from nucleic.core.transcript.calls import Capabilities, Decision
+from nucleic.core.transcript.events import AgentReady, ConversationChanged
 
 _CHECK_FIX = "codex doctor"
 

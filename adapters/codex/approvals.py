@@ -7,10 +7,10 @@ from nucleic.adapters.base import Asked, Withdrawn
 from nucleic.adapters.codex.link import Link, text_input
 from nucleic.adapters.codex.requests import READERS, Reading
 from nucleic.adapters.codex.threads import Thread, Threads
-from nucleic.core import jsonlines
-from nucleic.core.calls import Decision
 from nucleic.core.limits import PENDING_APPROVALS_MAX
 from nucleic.core.model import Json
+from nucleic.core.text import jsonlines
+from nucleic.core.transcript.calls import Decision
 
 RequestId = int | str
 

@@ -3,10 +3,10 @@
 from datetime import UTC, datetime, timedelta
 
 from nucleic.adapters.base import Unusable
-from nucleic.core.events import TurnFinished
 from nucleic.core.limits import PREVIEW_CHARS_MAX
 from nucleic.core.model import Json
-from nucleic.core.text import cut
+from nucleic.core.text.display import cut
+from nucleic.core.transcript.events import TurnFinished
 
 LOGIN_FIX = "codex login"
 Ending = TurnFinished | Unusable

@@ -6,8 +6,8 @@ from typing import Any
 
 from nucleic.adapters.base import Launch
 from nucleic.adapters.codex.flags import SANDBOX_TYPES, Flags
-from nucleic.core import jsonlines
 from nucleic.core.model import Json
+from nucleic.core.text import jsonlines
 
 # `experimentalApi` opens plan mode, added workspace roots, and the ending of commands.
 # Codex shows `clientInfo` to the API. Its version is that of this adapter's protocol.

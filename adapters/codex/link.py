@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Literal
 
 from nucleic.adapters.base import Report
-from nucleic.core.events import Notice
 from nucleic.core.limits import PREVIEW_CHARS_MAX
 from nucleic.core.model import Json
-from nucleic.core.text import cut
+from nucleic.core.text.display import cut
+from nucleic.core.transcript.events import Notice
 
 CALLS_AWAITED_MAX = 1_000
 

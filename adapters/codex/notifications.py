@@ -9,10 +9,10 @@ from nucleic.adapters.codex.threads import Thread, Threads
 from nucleic.adapters.codex.tools import Tool
 from nucleic.adapters.codex.turns import Turns
 from nucleic.adapters.fields import string
-from nucleic.core.calls import Action
-from nucleic.core.events import Reasoning
 from nucleic.core.model import Json
-from nucleic.core.text import one_line
+from nucleic.core.text.display import one_line
+from nucleic.core.transcript.calls import Action
+from nucleic.core.transcript.events import Reasoning
 
 # Known, and of no use here. The deltas are repeated in full by `item/completed`.
 _DROPPED = frozenset(

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from nucleic.adapters.codex import tools
 from nucleic.adapters.codex.tools import Tool
 from nucleic.adapters.fields import string
-from nucleic.core.calls import Action, Decision, Question
-from nucleic.core.events import Request
 from nucleic.core.model import Json
-from nucleic.core.text import one_line
+from nucleic.core.text.display import one_line
+from nucleic.core.transcript.calls import Action, Decision, Question
+from nucleic.core.transcript.events import Request
 
 _FORM_MODES = ("form", "openai/form", "openaiForm")
 

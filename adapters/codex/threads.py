@@ -7,9 +7,15 @@ from nucleic.adapters.codex import tools
 from nucleic.adapters.codex.link import Link
 from nucleic.adapters.codex.tools import Tool
 from nucleic.adapters.fields import string
-from nucleic.core.events import BackgroundChanged, Message, TextDelta, ToolFinished, ToolStarted
 from nucleic.core.limits import MIB
 from nucleic.core.model import Json
+from nucleic.core.transcript.events import (
+    BackgroundChanged,
+    Message,
+    TextDelta,
+    ToolFinished,
+    ToolStarted,
+)
 
 THREADS_MAX = 256
 OPEN_TOOLS_MAX = 256  # In one thread.

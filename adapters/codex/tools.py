@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nucleic.adapters.fields import string
-from nucleic.core.calls import Action
 from nucleic.core.model import Json
-from nucleic.core.text import one_line
+from nucleic.core.text.display import one_line
+from nucleic.core.transcript.calls import Action
 
 Status = Literal["ok", "failed", "denied", "interrupted"]
 

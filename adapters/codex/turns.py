@@ -12,10 +12,10 @@ from nucleic.adapters.base import Asked, Received, Withdrawn
 from nucleic.adapters.codex.endings import Ending, ending_of
 from nucleic.adapters.codex.link import Link, text_input
 from nucleic.adapters.codex.threads import Threads
-from nucleic.core.calls import Decision
-from nucleic.core.events import Message, Request, TurnFinished, TurnStarted
 from nucleic.core.model import Json
-from nucleic.core.text import one_line
+from nucleic.core.text.display import one_line
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import Message, Request, TurnFinished, TurnStarted
 
 GO_AHEAD = "Implement the plan."
 _ENDED_TURNS_REMEMBERED = 16

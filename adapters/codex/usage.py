@@ -1,8 +1,8 @@
 """Turns Codex's running token totals into deltas. Codex reports no cost."""
 
 from nucleic.adapters.codex.threads import Thread
-from nucleic.core.events import Usage
 from nucleic.core.model import Json
+from nucleic.core.transcript.events import Usage
 
 
 def counted_before(thread_id: str, cursor: Json | None) -> tuple[int, int]:

@@ -10,9 +10,9 @@ from nucleic.api.methods.base import Base, Folder
 if TYPE_CHECKING:
     from datetime import date
 
-    from nucleic.api.results import Approval, Rule, RuleCheck, RuleImport
-    from nucleic.approvals.ledger_types import AuditDay, AuditPurge, AuditRow
+    from nucleic.approvals.ledger.results import AuditDay, AuditPurge, AuditRow
     from nucleic.core.risk import Mode, Risk
+    from nucleic.operations.results import Approval, Rule, RuleCheck, RuleImport
 
 
 Scope = Literal["session", "repo", "everywhere"]
@@ -20,46 +20,49 @@ Scope = Literal["session", "repo", "everywhere"]
 
 class ApprovalMethods(Base):
     def approvals(self, session: str | None = None) -> list[Approval]:
-        from nucleic.api import deciding
+        from nucleic.operations.approvals import inbox
 
         everyone = session is None
         folders = self._caller.home.current_folders() if everyone else [self._folder(session or "")]
-        return deciding.approvals(self._caller, folders)
+        return inbox.approvals(self._caller, folders)
 
     def approve(self, approval: str, *, input: dict[str, Any] | None = None) -> None:
         """The first answer wins. A later one raises with the code `already_answered`."""
-        from nucleic.api import deciding
+        from nucleic.operations.approvals import inbox
 
-        deciding.decide(self._caller, approval, allow=True, input=input)
+        inbox.decide(self._caller, approval, allow=True, input=input)
 
     def proposed_rules(self, approval: str, *, scope: Scope = "repo") -> list[Rule]:
         """What `approve_always` would save. Empty where no rule can stand for the request."""
-        from nucleic.api import deciding, ruling
+        from nucleic.operations.approvals import inbox
+        from nucleic.operations.approvals import rules as approvals_rules
 
-        return list(map(ruling.public, deciding.proposed_rules(self._caller, approval, scope)))
+        return list(
+            map(approvals_rules.public, inbox.proposed_rules(self._caller, approval, scope))
+        )
 
     def approve_always(self, approval: str, *, scope: Scope = "repo") -> list[Rule]:
         """Allows it, saves rules for the like, and settles waiting requests that they cover."""
-        from nucleic.api import deciding
+        from nucleic.operations.approvals import inbox
 
-        return deciding.approve_always(self._caller, approval, scope)
+        return inbox.approve_always(self._caller, approval, scope)
 
     def deny(self, approval: str, *, message: str | None = None, stop: bool = False) -> None:
-        from nucleic.api import deciding
+        from nucleic.operations.approvals import inbox
 
-        deciding.decide(self._caller, approval, allow=False, message=message, stop=stop)
+        inbox.decide(self._caller, approval, allow=False, message=message, stop=stop)
 
     def answer(self, approval: str, *answers: str) -> None:
         """One answer for each of the request's questions."""
-        from nucleic.api import deciding
+        from nucleic.operations.approvals import inbox
 
-        deciding.decide(self._caller, approval, allow=True, answers=answers)
+        inbox.decide(self._caller, approval, allow=True, answers=answers)
 
     def rules(self, *, repo: Folder = None, everything: bool = False) -> list[Rule]:
         """Leaves out other repositories' rules, unless `everything`."""
-        from nucleic.api import ruling
+        from nucleic.operations.approvals import rules as approvals_rules
 
-        return ruling.rules(self._caller, repo, everything=everything)
+        return approvals_rules.rules(self._caller, repo, everything=everything)
 
     def add_rule(
         self,
@@ -73,9 +76,9 @@ class ApprovalMethods(Base):
         everywhere: bool = False,
     ) -> Rule:
         """For `repo` (the current folder's), or else for one `session` or `everywhere`."""
-        from nucleic.api import ruling
+        from nucleic.operations.approvals import rules as approvals_rules
 
-        return ruling.add(
+        return approvals_rules.add(
             self._caller,
             effect,
             kind,
@@ -87,22 +90,22 @@ class ApprovalMethods(Base):
         )
 
     def remove_rules(self, *ids: str) -> list[Rule]:
-        from nucleic.api import ruling
+        from nucleic.operations.approvals import rules as approvals_rules
 
-        return ruling.remove(self._caller, ids)
+        return approvals_rules.remove(self._caller, ids)
 
     def import_claude_rules(self, *, repo: Folder = None, dry_run: bool = False) -> RuleImport:
-        from nucleic.api import ruling
+        from nucleic.operations.approvals import rules as approvals_rules
 
-        return ruling.import_claude(self._caller, repo, dry_run=dry_run)
+        return approvals_rules.import_claude(self._caller, repo, dry_run=dry_run)
 
     def check_command(
         self, command: str, *, cwd: Folder = None, approve: Mode | None = None
     ) -> RuleCheck:
         """Judges a shell command as if `cwd` were a session's worktree. Nothing is run."""
-        from nucleic.api import ruling
+        from nucleic.operations.approvals import rules as approvals_rules
 
-        return ruling.check(self._caller, command, cwd, approve)
+        return approvals_rules.check(self._caller, command, cwd, approve)
 
     def audit_export(
         self,
@@ -116,9 +119,9 @@ class ApprovalMethods(Base):
 
         Raises if a row cannot be recovered or read. With `partial`, that is only a notice.
         """
-        from nucleic.api import auditing
+        from nucleic.operations.approvals import audit
 
-        return auditing.rows(self._caller, since, until, session, partial)
+        return audit.rows(self._caller, since, until, session, partial)
 
     def audit_summary(
         self,
@@ -129,12 +132,12 @@ class ApprovalMethods(Base):
         partial: bool = False,
     ) -> list[AuditDay]:
         """What `audit_export` gives, counted by day."""
-        from nucleic.api import auditing
+        from nucleic.operations.approvals import audit
 
-        return auditing.summary(auditing.rows(self._caller, since, until, session, partial))
+        return audit.summary(audit.rows(self._caller, since, until, session, partial))
 
     def audit_purge(self, *, before: str | date) -> AuditPurge:
         """Removes the ledger's days before that one, in UTC. Their rows never come back."""
-        from nucleic.api import auditing
+        from nucleic.operations.approvals import audit
 
-        return auditing.purge(self._caller, before)
+        return audit.purge(self._caller, before)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 
-from nucleic.api import finding
-from nucleic.api.context import Caller
+from nucleic.operations.caller import Caller
+from nucleic.operations.sessions import lookup
 from nucleic.store.home import SessionFolder
 
 Folder = str | os.PathLike[str] | None
@@ -29,9 +29,9 @@ class Base:
         from nucleic.store.merge_queue import has_abandoned_intent
 
         if has_abandoned_intent(self._caller.home):
-            from nucleic.api import merge_settling
+            from nucleic.operations.merge import outcomes
 
-            merge_settling.reconcile_landings(self._caller)
+            outcomes.reconcile_landings(self._caller)
 
     def _folder(self, session: str) -> SessionFolder:
-        return finding.folder_of(self._caller, session)
+        return lookup.folder_of(self._caller, session)

@@ -6,72 +6,72 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from nucleic.api.methods.base import Base, Folder
-from nucleic.core.info import Session
+from nucleic.core.session.info import Session
 
 if TYPE_CHECKING:
-    from nucleic.api.capture_results import ExportedFixture
-    from nucleic.api.process_results import Process
-    from nucleic.api.report_results import Report
-    from nucleic.api.results import Finding
-    from nucleic.core.records import Record
-    from nucleic.diagnostics.metric_types import Metrics
-    from nucleic.diagnostics.trace_types import Trace
+    from nucleic.core.transcript.records import Record
+    from nucleic.diagnostics.metrics.results import Metrics
+    from nucleic.diagnostics.traces.results import Trace
+    from nucleic.operations.diagnostics.capture_results import ExportedFixture
+    from nucleic.operations.diagnostics.process_results import Process
+    from nucleic.operations.diagnostics.report_results import Report
+    from nucleic.operations.results import Finding
 
 
 class DiagnosticMethods(Base):
     def session_at(self, session: str, seq: int | None = None) -> Session:
         """As it stood after event `seq`, folded anew from the transcript's first row."""
-        from nucleic.api import replaying
+        from nucleic.operations.diagnostics import replay as diagnostics_replay
 
-        return replaying.session_at(self._folder(session), seq)
+        return diagnostics_replay.session_at(self._folder(session), seq)
 
     def replay(
         self, session: str, *, until: int | None = None, raw: bool = False
     ) -> Iterator[Record]:
         """The events up to seq `until`. With `raw`, each `line` keeps its `private` member."""
-        from nucleic.api import replaying
+        from nucleic.operations.diagnostics import replay as diagnostics_replay
 
-        return replaying.replay(self._folder(session), until, raw=raw)
+        return diagnostics_replay.replay(self._folder(session), until, raw=raw)
 
     def trace(self, session: str, *, turn: int | None = None) -> Trace:
         """Where its time went, in all or in one turn."""
-        from nucleic.api import tracing
+        from nucleic.operations.diagnostics import traces
 
-        return tracing.trace(self._folder(session), turn)
+        return traces.trace(self._folder(session), turn)
 
     def metrics(self) -> Metrics:
         """Counts, durations, disk use and each session's spending. It starts no service."""
-        from nucleic.api import measuring
+        from nucleic.operations.diagnostics import metrics as diagnostics_metrics
 
-        return measuring.measure(self._caller)
+        return diagnostics_metrics.measure(self._caller)
 
     def processes(self) -> list[Process]:
         """The service's processes, the workers and their agents. It watches them for 0.25 s."""
-        from nucleic.api import sampling
+        from nucleic.operations.diagnostics import process_stats
 
-        return sampling.processes(self._caller.home)
+        return process_stats.processes(self._caller.home)
 
     def set_capture(self, session: str, on: bool) -> Session:
         """On counts from the next turn, and off at once. Either overrides config.toml."""
-        from nucleic.api import capturing
+        from nucleic.operations.diagnostics import captures
 
-        return capturing.set_capture(self._caller, self._folder(session), on)
+        return captures.set_capture(self._caller, self._folder(session), on)
 
     def export_capture(self, session: str, output: Folder = None) -> list[ExportedFixture]:
         """Writes a scrubbed fixture for each captured agent process. It needs no service."""
-        from nucleic.api import capturing
+        from nucleic.operations.diagnostics import captures
 
-        return capturing.export(self._folder(session), output)
+        return captures.export(self._folder(session), output)
 
     def doctor(self) -> list[Finding]:
         """Checks the set-up and every session. It starts no service and mends nothing."""
-        from nucleic.api import doctor
+        from nucleic.operations.doctor import all_checks
 
-        return doctor.examine(self._caller)
+        return all_checks.examine(self._caller)
 
     def report(self, session: str | None = None) -> Report:
         """Writes stacks, versions and last events to a local file. Nothing is sent."""
-        from nucleic.api import reporting
+        from nucleic.operations.diagnostics import reports
 
         only = None if session is None else self._folder(session)
-        return reporting.report(self._caller.home, only)
+        return reports.report(self._caller.home, only)

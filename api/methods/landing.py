@@ -6,28 +6,28 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from nucleic.api.methods.base import Base, Folder
-from nucleic.core.info import Session
-from nucleic.store.orphans import Orphan, find_orphans
+from nucleic.core.session.info import Session
+from nucleic.store.sessions.orphans import Orphan, find_orphans
 
 if TYPE_CHECKING:
-    from nucleic.api.merge_results import MergeProposal, MergeResult, PullRequest, Strategy
-    from nucleic.api.removal_results import Pruned, Removal, Repair
-    from nucleic.api.results import RepoSettings
-    from nucleic.api.review_results import Conflict, Diff, Rewind
+    from nucleic.operations.merge.results import MergeProposal, MergeResult, PullRequest, Strategy
+    from nucleic.operations.removal.results import Pruned, Removal, Repair
+    from nucleic.operations.results import RepoSettings
+    from nucleic.operations.review.results import Conflict, Diff, Rewind
 
 
 class LandingMethods(Base):
     def repo_settings(self, *, repo: Folder = None) -> RepoSettings | None:
         """What `.nucleic.toml` says. None where it is missing or sets nothing."""
-        from nucleic.api import trusting
+        from nucleic.operations.repositories import trust as repositories_trust
 
-        return trusting.repo_settings(self._caller, repo)
+        return repositories_trust.repo_settings(self._caller, repo)
 
     def trust(self, shown: RepoSettings) -> RepoSettings:
         """Takes what `repo_settings` gave, so that only what was seen is trusted."""
-        from nucleic.api import trusting
+        from nucleic.operations.repositories import trust as repositories_trust
 
-        return trusting.trust(self._caller, shown)
+        return repositories_trust.trust(self._caller, shown)
 
     def diff(
         self,
@@ -42,31 +42,31 @@ class LandingMethods(Base):
 
         Without `binary`, the patch only names binary files.
         """
-        from nucleic.api import reviewing
+        from nucleic.operations.review import diffs
 
         first, second = self._folder(session), None if other is None else self._folder(other)
-        return reviewing.diff(self._caller, first, second, turn, patch=patch, binary=binary)
+        return diffs.diff(self._caller, first, second, turn, patch=patch, binary=binary)
 
     def pager(self, session: str) -> str | None:
         """The shell command that `git diff` would page through in the session's repository."""
-        from nucleic.api import reviewing
+        from nucleic.operations.review import diffs
 
-        return reviewing.pager(self._caller, self._folder(session))
+        return diffs.pager(self._caller, self._folder(session))
 
     def rewind(self, session: str, turn: int) -> Rewind:
         """Puts the files back as they were after that turn. Turn 0 is the start."""
-        from nucleic.api import rewinding
+        from nucleic.operations.review import rewinds
 
-        return rewinding.rewind(self._caller, self._folder(session), turn)
+        return rewinds.rewind(self._caller, self._folder(session), turn)
 
     def undo_rewind(self, session: str) -> Rewind:
-        from nucleic.api import rewinding
+        from nucleic.operations.review import rewinds
 
-        return rewinding.rewind(self._caller, self._folder(session), None)
+        return rewinds.rewind(self._caller, self._folder(session), None)
 
     def conflicts(self, *, repo: Folder = None) -> list[Conflict]:
         """By trial merges of live sessions' files. One that cannot be read gives a notice."""
-        from nucleic.api import conflicts
+        from nucleic.operations.review import conflicts
 
         return conflicts.conflicts(self._caller, repo)
 
@@ -74,9 +74,9 @@ class LandingMethods(Base):
         self, session: str, *, strategy: Strategy = "squash", into: str | None = None
     ) -> MergeProposal:
         """The message that `merge` would use, and whether it would run a check."""
-        from nucleic.api import merge_proposals
+        from nucleic.operations.merge import proposals
 
-        return merge_proposals.propose(self._caller, self._folder(session), strategy, into)
+        return proposals.propose(self._caller, self._folder(session), strategy, into)
 
     def merge(
         self,
@@ -89,11 +89,11 @@ class LandingMethods(Base):
         on_result: Callable[[MergeResult], None] | None = None,
     ) -> list[MergeResult]:
         """One result for each session. A refusal is a result too, and stops no other."""
-        from nucleic.api import merging
+        from nucleic.operations.merge import queue as merge_queue
 
         folders = [self._folder(session) for session in sessions]
-        wish = merging.Wish(strategy, into, message, dry_run, fix)
-        return merging.merge(self._caller, folders, wish, on_result or (lambda _result: None))
+        wish = merge_queue.Wish(strategy, into, message, dry_run, fix)
+        return merge_queue.merge(self._caller, folders, wish, on_result or (lambda _result: None))
 
     def pull_request(
         self,
@@ -104,10 +104,10 @@ class LandingMethods(Base):
         into: str | None = None,
     ) -> PullRequest:
         """Pushes the session's work, and opens a pull request unless it has an open one."""
-        from nucleic.api import pull_requests
+        from nucleic.operations.pull_requests import creation
 
         folder = self._folder(session)
-        return pull_requests.pull_request(self._caller, folder, gh_args, message, into)
+        return creation.pull_request(self._caller, folder, gh_args, message, into)
 
     def remove(
         self, session: str, *, force: bool = False, purge: bool = False, only_landed: bool = False
@@ -116,7 +116,7 @@ class LandingMethods(Base):
 
         With `only_landed`, it refuses one that `landed_sessions` would no longer give.
         """
-        from nucleic.api import removing
+        from nucleic.operations.removal import removing
 
         folder = self._folder(session)
         return removing.remove(
@@ -127,19 +127,19 @@ class LandingMethods(Base):
         self, *sessions: str, older_than_days: float = 0, dry_run: bool = False, force: bool = False
     ) -> list[Pruned]:
         """Frees the checkpoints of removed sessions. Work that is nowhere else needs `force`."""
-        from nucleic.api import pruning
+        from nucleic.operations.removal import pruning
 
         return pruning.prune(self._caller, sessions, older_than_days, dry_run=dry_run, force=force)
 
     def repair(self, *, repo: Folder = None) -> Repair:
         """Has sessions, rules and trust follow a repository that was moved to `repo`."""
-        from nucleic.api import repairing
+        from nucleic.operations.repositories import repair as repositories_repair
 
-        return repairing.follow_move(self._caller, repo)
+        return repositories_repair.follow_move(self._caller, repo)
 
     def landed_sessions(self) -> list[Session]:
         """Those at rest whose work has all landed, and those whose removal was cut off."""
-        from nucleic.api import removing
+        from nucleic.operations.removal import removing
 
         return removing.landed(self._caller)
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from nucleic.api.methods.base import Base
-from nucleic.core.info import ServiceStatus
+from nucleic.core.session.info import ServiceStatus
 
 if TYPE_CHECKING:
-    from nucleic.api.results import Finding, NotificationSettings
-    from nucleic.supervisor.results import LoginService
+    from nucleic.operations.results import Finding, NotificationSettings
+    from nucleic.supervisor.login.results import LoginService
 
 
 class ServiceMethods(Base):
@@ -20,16 +20,16 @@ class ServiceMethods(Base):
         return control.status(self._caller.home)
 
     def start_service(self) -> ServiceStatus:
-        from nucleic.api import service
+        from nucleic.operations.service import lifecycle
 
-        service.start(self._caller)
+        lifecycle.start(self._caller)
         return self.service_status()
 
     def restart_service(self) -> ServiceStatus:
         """Replaces the supervisor and the broker. Turns run on."""
-        from nucleic.api import service
+        from nucleic.operations.service import lifecycle
 
-        service.restart(self._caller)
+        lifecycle.restart(self._caller)
         return self.service_status()
 
     def stop_service(self) -> ServiceStatus:
@@ -41,35 +41,35 @@ class ServiceMethods(Base):
 
     def run_service(self, on_ready: Callable[[], None] | None = None) -> None:
         """Makes this process the supervisor, until TERM or INT. Call it on the main thread."""
-        from nucleic.api import service
+        from nucleic.operations.service import lifecycle
 
-        service.run(self._caller, on_ready or (lambda: None))
+        lifecycle.run(self._caller, on_ready or (lambda: None))
 
     def login_service(self) -> LoginService:
         """What `install_service` would write, and where. It changes nothing."""
-        from nucleic.supervisor import installing
+        from nucleic.supervisor.login import installer
 
-        return installing.preview(self._caller.home, self._caller.env)
+        return installer.preview(self._caller.home, self._caller.env)
 
     def install_service(self) -> LoginService:
         """Has systemd or launchd run the service, now and at each login. Turns run on."""
-        from nucleic.api import service
+        from nucleic.operations.service import lifecycle
 
-        return service.install(self._caller)
+        return lifecycle.install(self._caller)
 
     def uninstall_service(self) -> LoginService:
         """Turns run on, and so does the service if it was running."""
-        from nucleic.supervisor import installing
+        from nucleic.supervisor.login import installer
 
-        return installing.uninstall(self._caller.home, self._caller.env)
+        return installer.uninstall(self._caller.home, self._caller.env)
 
     def notification_settings(self) -> NotificationSettings:
-        from nucleic.api import notification_trial
+        from nucleic.operations.service import notifications
 
-        return notification_trial.settings(self._caller)
+        return notifications.settings(self._caller)
 
     def test_notifications(self) -> list[Finding]:
         """Sends one by each channel that is on, and says how each fared."""
-        from nucleic.api import notification_trial
+        from nucleic.operations.service import notifications
 
-        return notification_trial.send_test(self._caller)
+        return notifications.send_test(self._caller)

@@ -6,19 +6,19 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
-from nucleic.api import finding
 from nucleic.api.methods.base import Base
-from nucleic.api.output_results import OutputPage, Script
-from nucleic.core.info import LACKS_FILES, Session
-from nucleic.store import listing
+from nucleic.core.session.info import LACKS_FILES, Session
+from nucleic.operations.sessions import lookup
+from nucleic.operations.sessions.results import OutputPage, Script
+from nucleic.store.sessions import listing
 
 if TYPE_CHECKING:
     from datetime import date
 
-    from nucleic.api.following import Follower
-    from nucleic.api.usage_results import UsageSummary
-    from nucleic.core.records import Record
     from nucleic.core.risk import Mode, OnAsk
+    from nucleic.core.transcript.records import Record
+    from nucleic.operations.sessions.following import Follower
+    from nucleic.operations.usage.results import UsageSummary
 
 
 class SessionMethods(Base):
@@ -46,7 +46,7 @@ class SessionMethods(Base):
         command_id: str | None = None,
     ) -> Session:
         """Returns once the worktree exists. Calls with one `command_id` make one session."""
-        from nucleic.api import starting
+        from nucleic.operations.sessions import starting
 
         wish = starting.Wish(
             prompt=prompt,
@@ -80,7 +80,7 @@ class SessionMethods(Base):
     ) -> list[Session]:
         """Those that need a person come first. Long texts are cut; `session` has them whole."""
         self._reconcile_landings()
-        return finding.sessions(
+        return lookup.sessions(
             self._caller, archived=archived, status=status, repo=repo, group=group
         )
 
@@ -89,24 +89,24 @@ class SessionMethods(Base):
         self._reconcile_landings()
         if brief:
             return listing.session(self._caller.home, self._folder(session))
-        from nucleic.api import reading
+        from nucleic.operations.sessions import reading
 
         return reading.session_in_full(self._caller, self._folder(session))
 
     def resolve(self, session: str, *, prefix: bool = False) -> str:
         """The session's id. With `prefix`, the start of a name or id will do if it is unique."""
-        return finding.folder_of(self._caller, session, prefix=prefix).id
+        return lookup.folder_of(self._caller, session, prefix=prefix).id
 
     def events(self, session: str, *, since: int = 0, last: int | None = None) -> Iterator[Record]:
         """The stored events after seq `since`; at most the `last` ones."""
-        from nucleic.api import reading
+        from nucleic.operations.sessions import reading
 
         folder = self._folder(session)
         return reading.events(folder, reading.start_after(folder, since, last))
 
     def script_output(self, session: str, script: Script, *, offset: int = 0) -> OutputPage:
         """One page of all that a script printed. Its `next_offset` leads to the next."""
-        from nucleic.api import script_outputs
+        from nucleic.operations.sessions import script_outputs
 
         return script_outputs.page(self._folder(session), script, offset)
 
@@ -114,7 +114,7 @@ class SessionMethods(Base):
         self, session: str, *, since: int = 0, last: int | None = None, coalesced: bool = False
     ) -> Follower:
         """As `events`, then each new one. `coalesced` joins text deltas that come together."""
-        from nucleic.api import following, reading
+        from nucleic.operations.sessions import following, reading
 
         folder = self._folder(session)
         after = reading.start_after(folder, since, last)
@@ -122,13 +122,13 @@ class SessionMethods(Base):
 
     def wait_for_reply(self, session: str) -> Session:
         """As `wait`, but returns as soon as only the last turn's checkpoint is left to do."""
-        from nucleic.api import replies
+        from nucleic.operations.sessions import replies
 
         return replies.wait_for_reply(self._caller, self._folder(session))
 
     def reply(self, session: str) -> str | None:
         """What the agent said in its latest turn, after its last tool call."""
-        from nucleic.api import reading
+        from nucleic.operations.sessions import reading
 
         return reading.reply(self._folder(session))
 
@@ -140,7 +140,7 @@ class SessionMethods(Base):
         timeout_s: float | None = None,
     ) -> list[Session]:
         """Until all of them (or the `first`) need a person or have ended. Returns those."""
-        from nucleic.api import waiting
+        from nucleic.operations.sessions import waiting
 
         folders = [self._folder(session) for session in sessions]
         return waiting.wait(
@@ -160,19 +160,19 @@ class SessionMethods(Base):
         command_id: str | None = None,
     ) -> Session:
         """Calls with one `command_id` send one prompt."""
-        from nucleic.api import steering
+        from nucleic.operations.sessions import steering
 
         return steering.send(self._caller, self._folder(session), text, delivery, command_id)
 
     def interrupt(self, session: str) -> Session:
         """Ends the turn, and holds the queue until the next `send` or `resume`."""
-        from nucleic.api import steering
+        from nucleic.operations.sessions import steering
 
         return steering.interrupt(self._caller, self._folder(session))
 
     def kill(self, session: str) -> Session:
         """Ends the session's processes. Its worktree, queue and conversation are kept."""
-        from nucleic.api import steering
+        from nucleic.operations.sessions import steering
 
         return steering.kill(self._caller, self._folder(session))
 
@@ -189,30 +189,31 @@ class SessionMethods(Base):
 
         A budget that is given replaces the session's own, or today's for all sessions.
         """
-        from nucleic.api import budgeting, steering
+        from nucleic.operations.sessions import steering
+        from nucleic.operations.usage import budgets
 
-        budget = budgeting.checked(budget_usd, budget_tokens)
-        for_today = budgeting.checked(day_budget_usd, day_budget_tokens, "--day-budget")
+        budget = budgets.checked(budget_usd, budget_tokens)
+        for_today = budgets.checked(day_budget_usd, day_budget_tokens, "--day-budget")
         folder = self._folder(session)
         if listing.session(self._caller.home, folder).health in LACKS_FILES:
-            from nucleic.api import repairing
+            from nucleic.operations.repositories import repair
 
-            repairing.rebuild_worktree(self._caller, folder)
+            repair.rebuild_worktree(self._caller, folder)
         return steering.resume(self._caller, folder, budget, for_today)
 
     def open(self, session: str) -> Session:
         """Runs the agent's own interface on this process's terminal, until that exits."""
-        from nucleic.api import opening
+        from nucleic.operations.sessions import terminal
 
-        return opening.open_in_terminal(self._caller, self._folder(session))
+        return terminal.open_in_terminal(self._caller, self._folder(session))
 
     def usage(
         self, *, since: str | date | None = None, until: str | date | None = None
     ) -> UsageSummary:
         """Tokens and cost by day, repository and agent. Days are local, and both ends count."""
-        from nucleic.api import totalling
+        from nucleic.operations.usage import summary
 
-        return totalling.total_up(self._caller, since, until)
+        return summary.total_up(self._caller, since, until)
 
     def configure(
         self,
@@ -224,7 +225,7 @@ class SessionMethods(Base):
         verbose: bool | None = None,
     ) -> Session:
         """A new mode also settles waiting requests. A new model is used from the next turn."""
-        from nucleic.api import rights
+        from nucleic.operations.sessions import settings
 
         folder = self._folder(session)
-        return rights.configure(self._caller, folder, approve, on_ask, model, verbose)
+        return settings.configure(self._caller, folder, approve, on_ask, model, verbose)

@@ -8,9 +8,9 @@ from typing import Protocol
 from urllib.parse import unquote, urlsplit
 
 from nucleic.approvals.assessment import Part
-from nucleic.approvals.folding import folded
-from nucleic.approvals.shell.places import CREDENTIALS, Access, Places
-from nucleic.approvals.shell.words import SOME_NUMBER, Source, Word, no_value
+from nucleic.approvals.path_folding import folded
+from nucleic.approvals.shell.parsing.words import SOME_NUMBER, Source, Word, no_value
+from nucleic.approvals.shell.paths import CREDENTIALS, Access, Places
 from nucleic.core.risk import Risk, is_within
 
 _URL = re.compile(r"(?:git\+)?(?:https?|ftps?|wss?|ssh|git)://")

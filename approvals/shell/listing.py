@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from nucleic.approvals.folding import folded
-from nucleic.approvals.shell.places import CONTROLS, CREDENTIALS, Places
-from nucleic.approvals.shell.words import NEW_NUMBER, Word
+from nucleic.approvals.path_folding import folded
+from nucleic.approvals.shell.parsing.words import NEW_NUMBER, Word
+from nucleic.approvals.shell.paths import CONTROLS, CREDENTIALS, Places
 
 # Judging a path costs several system calls. Past this many, ordinary files share one judgement.
 _JUDGED_SINGLY_MAX = 100

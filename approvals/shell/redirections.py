@@ -10,10 +10,10 @@ from tree_sitter import Node
 from nucleic.approvals.assessment import Part
 from nucleic.approvals.shell.bounds import Unreadable
 from nucleic.approvals.shell.call import INFERRED
-from nucleic.approvals.shell.expansion import Expansion
-from nucleic.approvals.shell.nodes import operator_of, targets_of
-from nucleic.approvals.shell.syntax import AMBIGUOUS, text_of
-from nucleic.approvals.shell.words import Value
+from nucleic.approvals.shell.parsing.expansion import Expansion
+from nucleic.approvals.shell.parsing.nodes import operator_of, targets_of
+from nucleic.approvals.shell.parsing.syntax import AMBIGUOUS, text_of
+from nucleic.approvals.shell.parsing.words import Value
 from nucleic.core.risk import is_within
 
 _SILENT = ((":",), ("true",), ("echo", "-n"), ("printf", ""), ("cat", "/dev/null"))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
-from nucleic.approvals.shell.words import OWN_PROCESS, SOME_NUMBER, Value, Word
+from nucleic.approvals.shell.parsing.words import OWN_PROCESS, SOME_NUMBER, Value, Word
 
 
 class Scope:

@@ -10,7 +10,7 @@ import stat
 from collections.abc import Iterator
 
 from nucleic.approvals.assessment import Ground
-from nucleic.approvals.folding import folded
+from nucleic.approvals.path_folding import folded
 from nucleic.approvals.shell.bounds import Budget
 
 # Other programs trust what they find under these names, so even creating one is not scratch work.

@@ -15,19 +15,28 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from nucleic.approvals.assessment import Part
-from nucleic.approvals.shell import nodes, redirections, variables, wrappers
+from nucleic.approvals.shell import redirections, variables
 from nucleic.approvals.shell.bounds import Unreadable, unreadable
 from nucleic.approvals.shell.call import INFERRED, Call
-from nucleic.approvals.shell.deleting import weigh_deletions
-from nucleic.approvals.shell.expansion import Expansion
-from nucleic.approvals.shell.outputs import output_of
+from nucleic.approvals.shell.deletions import weigh_deletions
+from nucleic.approvals.shell.parsing import nodes
+from nucleic.approvals.shell.parsing.expansion import Expansion
+from nucleic.approvals.shell.parsing.syntax import AMBIGUOUS, parse, text_of
+from nucleic.approvals.shell.parsing.words import (
+    SOME_NUMBER,
+    Source,
+    Value,
+    Word,
+    fields_of,
+    no_value,
+)
 from nucleic.approvals.shell.parts import Parts
-from nucleic.approvals.shell.places import Places
-from nucleic.approvals.shell.program import prints
+from nucleic.approvals.shell.paths import Places
+from nucleic.approvals.shell.programs import wrappers
+from nucleic.approvals.shell.programs.outputs import output_of
+from nucleic.approvals.shell.programs.program import prints
+from nucleic.approvals.shell.programs.table import handler_of
 from nucleic.approvals.shell.scope import Scope, either
-from nucleic.approvals.shell.syntax import AMBIGUOUS, parse, text_of
-from nucleic.approvals.shell.table import handler_of
-from nucleic.approvals.shell.words import SOME_NUMBER, Source, Value, Word, fields_of, no_value
 from nucleic.core.limits import COMMAND_NESTING_MAX
 from nucleic.core.risk import Risk, highest
 

@@ -3,7 +3,7 @@
 import click
 from click.shell_completion import get_completion_class
 
-from nucleic.cli.completing import VARIABLE
+from nucleic.cli.arguments.completion import VARIABLE
 from nucleic.cli.invocation import Invocation
 
 

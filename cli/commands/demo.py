@@ -13,6 +13,6 @@ def demo(call: Invocation) -> int:
     It needs no agent and no account, runs in a throwaway folder, and leaves nothing behind. On a
     terminal, it then lets you try the dashboard on stand-ins.
     """
-    from nucleic.cli.demo.story import perform
+    from nucleic.cli.demo.scenario import perform
 
     return perform(call.out, offers_dashboard=call.can_fill_screen)

@@ -4,7 +4,7 @@ import click
 
 from nucleic.api import Finding
 from nucleic.cli.invocation import Invocation, json_option
-from nucleic.cli.spinner import spinning
+from nucleic.cli.output.spinner import spinning
 from nucleic.core.errors import Exit
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗", "bold red")}

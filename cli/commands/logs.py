@@ -6,11 +6,11 @@ from typing import get_args
 
 import click
 
-from nucleic.api.output_results import Script
 from nucleic.cli.history import start_of_last
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views.conversation import Conversation
-from nucleic.core.records import Record
+from nucleic.core.transcript.records import Record
+from nucleic.operations.sessions.results import Script
 
 _BATCH_RECORDS = 64
 _POLL_S = 0.25

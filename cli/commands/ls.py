@@ -7,7 +7,7 @@ import click
 from nucleic.api import Client, Session
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.listing import print_sessions
-from nucleic.core.info import Status
+from nucleic.core.session.info import Status
 
 
 @click.command()
@@ -34,7 +34,7 @@ def ls(
         return client.sessions(archived=archived, status=status, repo=repo, group=group)
 
     if all_hosts:
-        from nucleic.cli.everywhere import list_everywhere
+        from nucleic.cli.all_hosts import list_everywhere
 
         list_everywhere(call, look)
         return

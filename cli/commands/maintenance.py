@@ -5,7 +5,7 @@ from rich.filesize import decimal
 
 from nucleic.api import Pruned, Repair
 from nucleic.cli.invocation import Invocation, json_option
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.table import Column, table
 

@@ -6,12 +6,12 @@ from functools import partial
 import click
 
 from nucleic.api import MergeResult
-from nucleic.api.merge_results import Strategy
 from nucleic.cli import interruptions
+from nucleic.cli.arguments.options import all_files_option
 from nucleic.cli.invocation import Invocation, json_option
-from nucleic.cli.options import all_files_option
 from nucleic.cli.views import diffs, merges
-from nucleic.core.text import revealed
+from nucleic.core.text.display import revealed
+from nucleic.operations.merge.results import Strategy
 
 
 @click.command()

@@ -5,16 +5,17 @@ from typing import get_args
 
 import click
 
+from nucleic.cli.arguments.prompts import read_prompt
 from nucleic.cli.invocation import Invocation, json_option
-from nucleic.cli.prompts import read_prompt
-from nucleic.cli.spinner import spinning
+from nucleic.cli.output.spinner import spinning
 from nucleic.cli.views import remote
 from nucleic.core.addresses import host_and_port, joined
 from nucleic.store.home import Home
-from nucleic.sync import Remotes, stdio
-from nucleic.sync import relay as relaying
-from nucleic.sync.limits import CODE_LIFE_S
+from nucleic.sync import Remotes
+from nucleic.sync.host import stdio
+from nucleic.sync.relay import server as relaying
 from nucleic.sync.results import Scope
+from nucleic.sync.transport.limits import CODE_LIFE_S
 
 scope_option = click.option(
     "--scope",

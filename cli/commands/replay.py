@@ -11,7 +11,7 @@ from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views import labels
 from nucleic.cli.views.conversation import Conversation
 from nucleic.cli.views.sessions import footer
-from nucleic.core.records import Record
+from nucleic.core.transcript.records import Record
 
 _PAUSE_S_MAX = 2.0
 

@@ -5,7 +5,7 @@ import click
 from nucleic.api import Removal
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.core.text import one_line
+from nucleic.core.text.display import one_line
 
 
 @click.command()

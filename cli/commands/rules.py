@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 import click
 
+from nucleic.cli.arguments.options import approve_option
 from nucleic.cli.invocation import Invocation, json_option
-from nucleic.cli.options import approve_option
 from nucleic.cli.views.rules import explanation, rule_line, rule_table
 from nucleic.core.risk import RISKS
 

@@ -7,11 +7,11 @@ from typing import Any
 import click
 
 from nucleic.cli import interruptions
+from nucleic.cli.arguments.options import approve_option, budget_options, on_ask_option
+from nucleic.cli.arguments.parsing import PassesArgumentsOn
+from nucleic.cli.arguments.prompts import read_prompt
 from nucleic.cli.invocation import Invocation, json_option
-from nucleic.cli.options import approve_option, budget_options, on_ask_option
-from nucleic.cli.parsing import PassesArgumentsOn
-from nucleic.cli.prompts import read_prompt
-from nucleic.cli.spinner import spinning
+from nucleic.cli.output.spinner import spinning
 from nucleic.cli.turns import see_through
 from nucleic.core.errors import Exit
 from nucleic.core.names import session_id

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import click
 
 from nucleic.cli.invocation import Invocation, json_option
-from nucleic.cli.spinner import spinning
-from nucleic.core.info import ServiceStatus
+from nucleic.cli.output.spinner import spinning
+from nucleic.core.session.info import ServiceStatus
 
 
 @click.group()

@@ -4,9 +4,9 @@ import click
 
 from nucleic.api import NucleicError, RepoSettings
 from nucleic.cli.invocation import Invocation, json_option
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.core.errors import Exit
-from nucleic.core.text import revealed
+from nucleic.core.text.display import revealed
 
 _MEANINGS = {
     "setup": "runs in each new worktree",

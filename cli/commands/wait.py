@@ -5,7 +5,7 @@ import math
 import click
 
 from nucleic.cli.invocation import Invocation, json_option
-from nucleic.cli.spinner import spinning
+from nucleic.cli.output.spinner import spinning
 from nucleic.cli.turns import say_why_not_idle
 from nucleic.cli.views import labels
 from nucleic.cli.views.sessions import status_line

@@ -13,13 +13,13 @@ from textual.containers import Container
 from textual.message import Message
 
 from nucleic.api import Client
-from nucleic.cli.commands.opening import terminal_restored
-from nucleic.cli.dashboard import keys
-from nucleic.cli.dashboard.desk import Desk
-from nucleic.cli.dashboard.dialogs import Form
-from nucleic.cli.dashboard.frame import Frame, draw
-from nucleic.cli.dashboard.pane import Pane
-from nucleic.cli.screen import Screen
+from nucleic.cli.commands.open import terminal_restored
+from nucleic.cli.dashboard.actions import keys
+from nucleic.cli.dashboard.actions.dialogs import Form
+from nucleic.cli.dashboard.drawing.frame import Frame, draw
+from nucleic.cli.dashboard.drawing.pane import Pane
+from nucleic.cli.dashboard.model.state import Desk
+from nucleic.cli.output.screen import Screen
 
 _TICK_S = 0.25
 _WHEEL_ROWS = 3

@@ -12,7 +12,7 @@ from nucleic.api import Client, NucleicError
 from nucleic.cli import ctrl_c
 from nucleic.cli.dashboard.app import Dashboard
 from nucleic.sync import Remotes
-from nucleic.sync.hosts import LOCAL
+from nucleic.sync.pairing.hosts import LOCAL
 
 _PATIENCE_S = 3.0  # After that, a host is marked as out of reach.
 _SWITCH_S = 0.001  # A thread that reads a long transcript yields to the keyboard this often.

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from nucleic.cli.dashboard.app import Dashboard
 from nucleic.cli.dashboard.launch import show
-from nucleic.cli.demo import cast
-from nucleic.cli.demo.narrator import Narrator
-from nucleic.cli.demo.sandbox import Sandbox, sandbox
+from nucleic.cli.demo import agents
+from nucleic.cli.demo.printer import Narrator
+from nucleic.cli.demo.temporary_home import Sandbox, sandbox
 from nucleic.core.risk import Mode
-from nucleic.sync.hosts import LOCAL
+from nucleic.sync.pairing.hosts import LOCAL
 
 _CUE_S = 4.0
 _MODULES = ("cart", "checkout", "invoices", "orders", "payments", "refunds", "search", "stock")
@@ -75,7 +75,7 @@ ROLES = (
         "Review the public API",
         (
             "SAY: `total()` rounds each line, not the sum. I will note it in the change log.",
-            f"WRITE: {cast.CHANGE_LOG} {cast.BYSTANDER.change}",
+            f"WRITE: {agents.CHANGE_LOG} {agents.BYSTANDER.change}",
         ),
     ),
     Role(
@@ -84,7 +84,7 @@ ROLES = (
         "Find out why the checkout test is flaky",
         (
             "SAY: The test reads the clock twice, so it fails just after midnight.",
-            f"WRITE: {cast.CHANGE_LOG} {cast.VICTIMS_CHANGE}",
+            f"WRITE: {agents.CHANGE_LOG} {agents.VICTIMS_CHANGE}",
         ),
     ),
     _SLOW_WORKER,
@@ -96,7 +96,7 @@ _ANY_OTHER_PROMPT = "SAY: I am a stand-in: whatever you ask, I write a note.\nWR
 def playground(narrator: Narrator) -> Iterator[Sandbox]:
     with sandbox() as box:
         scripts = {role.prompt: "\n".join(role.steps).format(cues=box.cues) for role in ROLES}
-        box.write_scripts(scripts | {cast.FIX_KEY: cast.FIX_SCRIPT, "": _ANY_OTHER_PROMPT})
+        box.write_scripts(scripts | {agents.FIX_KEY: agents.FIX_SCRIPT, "": _ANY_OTHER_PROMPT})
         for role in ROLES:
             narrator.pause(0)
             box.client.run(

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from nucleic.api import Approval, Client, Session
-from nucleic.core.records import Record
+from nucleic.core.transcript.records import Record
 
 _QUIET_S = 0.25
 _GATHER_S = 0.03  # One redraw for a burst of events, not one for each.

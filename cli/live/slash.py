@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from nucleic.api import Client
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels, sessions
 from nucleic.cli.views.traces import trace_text
 from nucleic.cli.views.widths import fit
-from nucleic.core import events as e
+from nucleic.core.transcript import events as e
 
 _HISTORY_PROMPTS = 20
 _ESCAPED = re.compile(r"//[A-Za-z]")  # Not a pasted `// comment`.

@@ -21,7 +21,7 @@ from prompt_toolkit.layout import (
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
 
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 
 
 @dataclass(frozen=True)

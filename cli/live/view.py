@@ -13,17 +13,18 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from nucleic.api import Approval, NucleicError, Rule, Session
-from nucleic.cli import ctrl_c, spinner
+from nucleic.cli import ctrl_c
 from nucleic.cli.invocation import Invocation, error_text
 from nucleic.cli.live import slash
 from nucleic.cli.live.asking import Asking, Deed
 from nucleic.cli.live.feed import Feed, Update
 from nucleic.cli.live.terminal import InputLine, Terminal
+from nucleic.cli.output import spinner
 from nucleic.cli.views import labels
 from nucleic.cli.views.conversation import Conversation
 from nucleic.cli.views.requests import request_card
 from nucleic.cli.views.widths import fit
-from nucleic.core.events import ApprovalRequested
+from nucleic.core.transcript.events import ApprovalRequested
 
 _DEAF_AFTER_WITHDRAWAL_S = 1.0
 

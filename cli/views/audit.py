@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from nucleic.api import AuditDay, AuditPurge, AuditRow
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views.table import Column, table
 
 _DECIDERS = {

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views.entries import entry_text, is_entry
 from nucleic.cli.views.reply import Reply
 from nucleic.cli.views.script_output import ScriptExcerpt
 from nucleic.cli.views.widths import columns, wrapped
-from nucleic.core import events as e
-from nucleic.core.excerpts import output_command
-from nucleic.core.text import printable
+from nucleic.core.text.display import printable
+from nucleic.core.text.excerpts import output_command
+from nucleic.core.transcript import events as e
 
 _DRAFT_ROWS_MAX = 12
 

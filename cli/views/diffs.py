@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from nucleic.api import Conflict, Diff, FileChange
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views.widths import columns
-from nucleic.core.text import revealed
+from nucleic.core.text.display import revealed
 
 _LINE_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')

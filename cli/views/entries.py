@@ -1,10 +1,10 @@
 """What each kind of event reads as. Replies are `reply.py`'s."""
 
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.widths import fit
-from nucleic.core import events as e
-from nucleic.core.text import revealed
+from nucleic.core.text.display import revealed
+from nucleic.core.transcript import events as e
 
 Entry = tuple[str, str]  # Text, and its style.
 

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from nucleic.core.excerpts import is_long, last_lines
-from nucleic.core.info import Session
-from nucleic.core.stages import stage_label
+from nucleic.core.session.info import Session
+from nucleic.core.session.stages import stage_label
+from nucleic.core.text.excerpts import is_long, last_lines
 
 _STATUS_STYLES = {
     "queued": "dim",

@@ -11,7 +11,7 @@ from rich.markdown import Markdown
 from rich.segment import Segment
 from rich.theme import Theme
 
-from nucleic.core.text import printable
+from nucleic.core.text.display import printable
 
 # Parsing and highlighting are slow, and some lexers worse than linear. More is shown as it is.
 CHARS_MAX = 20_000

@@ -2,7 +2,7 @@
 
 from nucleic.api import MergeResult
 from nucleic.cli.views.diffs import files
-from nucleic.core.excerpts import is_long, last_lines
+from nucleic.core.text.excerpts import is_long, last_lines
 
 HOW_TO_SET_A_CHECK = (
     'To have merges tested first, put a line such as check = "make test" in .nucleic.toml, '

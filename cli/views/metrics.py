@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from nucleic.api import Metric, Metrics, Sample
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.table import Column, table
 

@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 
 import segno
 
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.table import Column, table
 from nucleic.sync import Device, Host, Invitation
-from nucleic.sync.sockets import is_loopback
+from nucleic.sync.transport.sockets import is_loopback
 
 _WHITE_ON_BLACK = "\x1b[97;40m{}\x1b[0m"  # A camera needs that, whatever the terminal's theme.
 

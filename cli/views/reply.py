@@ -1,6 +1,6 @@
 """A reply as it grows. Each part is printed once, whether it came as deltas or as a message."""
 
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import markdown
 
 _DRAFT_CHARS_MAX = 3_000

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator, Sequence
 
 from nucleic.api import Approval, Rule
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.rules import describe
 from nucleic.cli.views.widths import wrapped
-from nucleic.core.text import revealed
+from nucleic.core.text.display import revealed
 
 Part = tuple[str, str]  # Text, and its style.
 

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Sequence
 
 from nucleic.api import Rule, RuleCheck
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views.table import Column, table
-from nucleic.core.text import revealed
+from nucleic.core.text.display import revealed
 
 _STYLES = {"allow": "green", "ask": "yellow", "deny": "red"}
 

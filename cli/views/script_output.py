@@ -2,9 +2,9 @@
 
 from collections import deque
 
-from nucleic.cli.screen import Screen
-from nucleic.core.excerpts import LINE_CHARS_MAX, TAIL_LINES
-from nucleic.core.text import cut
+from nucleic.cli.output.screen import Screen
+from nucleic.core.text.display import cut
+from nucleic.core.text.excerpts import LINE_CHARS_MAX, TAIL_LINES
 
 _HEAD_LINES = 10
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 
 from nucleic.api import Approval, Session
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.table import Column, table
-from nucleic.core.text import one_line, revealed
+from nucleic.core.text.display import one_line, revealed
 
 
 def listing(screen: Screen, sessions: Sequence[Session]) -> str:

@@ -1,7 +1,7 @@
 """Draws where a session's time went."""
 
 from nucleic.api import Trace
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views.table import Column, table
 
 _BAR_COLUMNS = 30

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from nucleic.api import UsageSummary, UsageTotal
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.table import Column, table
 

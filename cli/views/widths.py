@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from nucleic.core.text import one_line, printable
+from nucleic.core.text.display import one_line, printable
 
 
 def columns(text: str) -> int:

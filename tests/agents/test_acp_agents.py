@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from nucleic.adapters.base import Asked, Unusable
-from nucleic.core.calls import Decision
-from nucleic.core.events import Message, Raw, TurnFinished, Usage
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import Message, Raw, TurnFinished, Usage
 from tests.recording.acp_scenarios import decided
 from tests.recording.record import real_stage
 from tests.support.real_agents import GEMINI_SETTINGS

@@ -1,6 +1,6 @@
 """A capture of a real CLI becomes a fixture."""
 
-from nucleic.api.agent_checks import tested_versions as versions_tested
+from nucleic.operations.doctor.agent_checks import tested_versions as versions_tested
 from tests.support.captures import SCRIPT, check_a_captured_turn
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from nucleic.adapters.base import Asked, Unusable
 from nucleic.adapters.claude.adapter import ClaudeAdapter
-from nucleic.core.calls import Decision
-from nucleic.core.events import (
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import (
     BackgroundChanged,
     ConversationChanged,
     Message,

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from nucleic.adapters.base import Asked, Received, ResumeRefused, Unusable
-from nucleic.core.calls import Decision
-from nucleic.core.events import (
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import (
     BackgroundChanged,
     Message,
     Notice,

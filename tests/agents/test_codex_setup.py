@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from nucleic.adapters.base import Asked
-from nucleic.core.events import ToolFinished, TurnFinished
+from nucleic.core.transcript.events import ToolFinished, TurnFinished
 from tests.recording.codex_scenarios import (
     ALLOW,
     add_mcp_server,

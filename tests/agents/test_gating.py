@@ -7,8 +7,14 @@ from pathlib import Path
 import pytest
 
 from nucleic.adapters.base import Asked
-from nucleic.core.calls import Decision
-from nucleic.core.events import BackgroundChanged, Message, Notice, ToolFinished, TurnFinished
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import (
+    BackgroundChanged,
+    Message,
+    Notice,
+    ToolFinished,
+    TurnFinished,
+)
 from tests.agents.test_claude_adapter import MCP_SERVER, write
 from tests.recording.claude_scenarios import ALLOW, decided, tool
 from tests.recording.codex_scenarios import MCP_SERVER as SHOUT_SERVER

@@ -12,7 +12,8 @@ from nucleic.core.limits import ROW_BYTES_MAX
 from nucleic.core.version import VERSION
 from nucleic.processes.system import boot_id
 from nucleic.store.home import Home
-from nucleic.sync import Remotes, hosts
+from nucleic.sync import Remotes
+from nucleic.sync.pairing import hosts
 from tests.compat.stored_home import HOMES, machine_at, make_keys, printed, root_of
 from tests.support.repositories import commit_files, git
 

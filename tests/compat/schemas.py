@@ -8,22 +8,22 @@ from pathlib import Path
 import click
 
 from nucleic import api, sync
-from nucleic.approvals.rulebook import RuleFile
+from nucleic.approvals.rules.rules_file import RuleFile
 from nucleic.cli.group import nucleic
 from nucleic.cli.invocation import INTERRUPTED
 from nucleic.core.errors import Exit
-from nucleic.core.events import KINDS
-from nucleic.core.spending import Budget
-from nucleic.diagnostics.tallies import Page, Retired
-from nucleic.store.config import Config, RepoConfig
+from nucleic.core.session.spending import Budget
+from nucleic.core.transcript.events import KINDS
+from nucleic.diagnostics.metrics.stored_counts import Page, Retired
+from nucleic.store.config.user_config import Config, RepoConfig
 from nucleic.store.merge_queue import Intent
 from nucleic.store.usage import Share
-from nucleic.sync.channel import PROLOGUE
-from nucleic.sync.devices import Paired
-from nucleic.sync.dispatch import Request
-from nucleic.sync.feeds import Place
-from nucleic.sync.hosts import Known
+from nucleic.sync.host.dispatch import Request
+from nucleic.sync.host.event_pages import Place
 from nucleic.sync.operations import OPERATIONS
+from nucleic.sync.pairing.devices import Paired
+from nucleic.sync.pairing.hosts import Known
+from nucleic.sync.transport.channel import PROLOGUE
 from tests.compat.changes import breaks
 from tests.compat.error_codes import error_codes
 from tests.compat.shapes import as_printed, document, shape

@@ -12,8 +12,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from nucleic import api, sync
-from nucleic.api.merge_results import Strategy
 from nucleic.core.risk import Mode, OnAsk, Risk
+from nucleic.operations.merge.results import Strategy
 from tests.compat.shapes import fields_of
 
 MODULES = (api, api.events, sync)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from nucleic import api
-from nucleic.core.events import KINDS
+from nucleic.core.transcript.events import KINDS
 from tests.compat import schemas
 from tests.compat.changes import breaks
 from tests.compat.signatures import exports

@@ -2,9 +2,9 @@
 
 import pytest
 
-from nucleic.core.alerts import Alert, Lookout
-from nucleic.core.calls import Decision
-from nucleic.core.commands import Decide, Interrupt, Resume, Send
+from nucleic.core.session.alerts import Alert, Lookout
+from nucleic.core.session.commands import Decide, Interrupt, Resume, Send
+from nucleic.core.transcript.calls import Decision
 from tests.support.simulation import Simulation
 
 

@@ -2,14 +2,14 @@
 
 import pytest
 
-from nucleic.core.calls import Decision
-from nucleic.core.commands import Decide, Resume, Send
-from nucleic.core.records import epoch_s
-from nucleic.core.spending import Budget, Spent
-from nucleic.core.status import describe
+from nucleic.core.session.commands import Decide, Resume, Send
+from nucleic.core.session.spending import Budget, Spent
+from nucleic.core.session.status import describe
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.records import epoch_s
 from nucleic.store.usage import day_of
-from nucleic.workers.conductor import INTERRUPT_TIMEOUT_S
-from nucleic.workers.purse import DAY_LOOK_S
+from nucleic.workers.logic.budget_guard import DAY_LOOK_S
+from nucleic.workers.logic.controller import INTERRUPT_TIMEOUT_S
 from tests.support.simulation import Simulation
 
 INTERRUPT = {"interrupt": True}

@@ -2,15 +2,15 @@
 
 import pytest
 
-from nucleic.core.calls import Decision
-from nucleic.core.commands import Decide, Interrupt, Resume, Send
 from nucleic.core.errors import NucleicError
-from nucleic.core.fold import begin, fold
 from nucleic.core.limits import PENDING_APPROVALS_MAX, QUEUED_PROMPTS_MAX
-from nucleic.core.records import timestamp
-from nucleic.core.status import status_of
-from nucleic.workers.conductor import INTERRUPT_TIMEOUT_S, UNKNOWN_RESET_S
-from nucleic.workers.lifecycle import START_TIMEOUT_S
+from nucleic.core.session.commands import Decide, Interrupt, Resume, Send
+from nucleic.core.session.fold import begin, fold
+from nucleic.core.session.status import status_of
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.records import timestamp
+from nucleic.workers.logic.agent_lifecycle import START_TIMEOUT_S
+from nucleic.workers.logic.controller import INTERRUPT_TIMEOUT_S, UNKNOWN_RESET_S
 from tests.support.simulation import Simulation
 
 ALLOW = Decision(allow=True)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from nucleic.api import NucleicError
-from nucleic.core import events as e
+from nucleic.core.transcript import events as e
 from nucleic.worktrees import history
 from tests.support.benches import Bench, numbered, write
 from tests.support.repositories import commit_files, git, make_repository

@@ -7,11 +7,11 @@ import subprocess
 import pytest
 
 from nucleic.api import NucleicError
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import diffs
-from nucleic.core import events as e
+from nucleic.core.transcript import events as e
 from nucleic.worktrees.refs import Refs
-from nucleic.worktrees.snapshots import snapshot
+from nucleic.worktrees.snapshots.capture import snapshot
 from tests.support.benches import Bench, files_of, make_executable, numbered, write
 from tests.support.repositories import GIT_ENV, commit_files, git
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from nucleic.core.commands import Interrupt, Open, Resume, Send
 from nucleic.core.errors import NucleicError
-from nucleic.core.events import ExternalRequested
-from nucleic.workers.handover import LOOK_S
+from nucleic.core.session.commands import Interrupt, Open, Resume, Send
+from nucleic.core.transcript.events import ExternalRequested
+from nucleic.workers.logic.terminal_handover import LOOK_S
 from tests.support.samples import BOOT
 from tests.support.simulation import Simulation
 

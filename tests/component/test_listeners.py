@@ -8,14 +8,14 @@ from dataclasses import replace
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from nucleic.store import gateways
+from nucleic.store import gateway_status
 from nucleic.store.home import Home
-from nucleic.sync import sockets
-from nucleic.sync.limits import FRAME_BYTES_MAX, Limits
-from nucleic.sync.link import Link
-from nucleic.sync.reception import Reception
-from nucleic.sync.relay import Relay, room_of
-from nucleic.sync.wires import Closed, Garbled, Hint, WebSocketWire
+from nucleic.sync.host.authentication import Reception
+from nucleic.sync.relay.server import Relay, room_of
+from nucleic.sync.transport import sockets
+from nucleic.sync.transport.limits import FRAME_BYTES_MAX, Limits
+from nucleic.sync.transport.link import Link
+from nucleic.sync.transport.wires import Closed, Garbled, Hint, WebSocketWire
 from tests.support.waiting import PATIENCE_S
 
 PATIENT = Limits(handshake_s=600, silence_s=600)  # So that only the limit on trial can end a test.
@@ -128,7 +128,7 @@ def test_one_that_never_shakes_hands_is_dropped_and_counted(play):
         listener.reception = Reception(listener.home, replace(PATIENT, handshake_s=0.05), dict)
         await close_code(await listener.dial())
         listener.reception.save_counts()
-        assert gateways.counts(listener.home) == {"sync_failures_total timeout": 1}
+        assert gateway_status.counts(listener.home) == {"sync_failures_total timeout": 1}
 
     play(scene)
 

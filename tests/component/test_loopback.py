@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from nucleic.core.limits import MCP_BODY_BYTES_MAX, MCP_CONNECTIONS_MAX, MCP_HEAD_BYTES_MAX
-from nucleic.workers.loopback import LoopbackServer
+from nucleic.workers.runtime.approval_server import LoopbackServer
 from tests.support.waiting import PATIENCE_S, until
 
 GOOD = "POST /mcp HTTP/1.1\r\nAuthorization: Bearer TOKEN\r\nContent-Length: 2\r\n\r\n{}"

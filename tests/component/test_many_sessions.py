@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from nucleic.core import events as e
-from nucleic.core.calls import Decision
-from nucleic.core.commands import Decide
+from nucleic.core.session.commands import Decide
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.calls import Decision
 from nucleic.processes.actors import CRASH_EXIT_CODE
-from nucleic.store.journal import Journal
-from nucleic.store.loading import load, replay
-from nucleic.store.transcript import Reader
+from nucleic.store.transcript.loading import load, replay
+from nucleic.store.transcript.reader import Reader
+from nucleic.store.transcript.writer import Journal
 from tests.support.samples import stored_session
 from tests.support.simulation import Simulation
 

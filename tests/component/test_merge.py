@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from nucleic.api import Client, NucleicError
-from nucleic.core import events as e
+from nucleic.core.transcript import events as e
 from tests.support.benches import numbered, write
 from tests.support.merging import MergeBench, program
 from tests.support.repositories import GIT_ENV, commit_files, git, make_repository

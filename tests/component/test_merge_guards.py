@@ -2,8 +2,11 @@
 
 import pytest
 
-from nucleic.api import NucleicError, pull_requests, removing, rewinding
-from nucleic.worktrees import ignored
+from nucleic.api import NucleicError
+from nucleic.operations.pull_requests import creation
+from nucleic.operations.removal import removing
+from nucleic.operations.review import rewinds
+from nucleic.worktrees.removal import ignored_files
 from tests.support.benches import files_of, numbered, write
 from tests.support.merging import MergeBench
 from tests.support.repositories import commit_files, git, make_repository
@@ -11,8 +14,8 @@ from tests.support.repositories import commit_files, git, make_repository
 
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
-    monkeypatch.setattr(rewinding, "note", lambda *_: None)
-    monkeypatch.setattr(pull_requests, "_open", lambda _caller, _repo, pushed, *_: pushed)
+    monkeypatch.setattr(rewinds, "note", lambda *_: None)
+    monkeypatch.setattr(creation, "_open", lambda _caller, _repo, pushed, *_: pushed)
     return MergeBench(tmp_path, monkeypatch)
 
 
@@ -100,7 +103,7 @@ def test_another_branch_gets_nothing_of_the_sessions_own_target(bench):
 
 def test_files_that_were_ignored_at_set_up_neither_land_nor_are_pushed(bench):
     remote, tree = with_remote(bench), bench.session("one", {"key.log": "secret"})
-    ignored.remember(bench.git("one"), bench.home.session("one").ignored)
+    ignored_files.remember(bench.git("one"), bench.home.session("one").ignored)
     write(tree, {".gitignore": "other\n"})
     assert bench.refused("one", "ignored_files_added").files == ["key.log"]
     commit_files(tree, {"key.log": "secret"})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nucleic.core import events as e
+from nucleic.core.transcript import events as e
 from tests.support.merging import MergeBench
 from tests.support.repositories import commit_files, git
 

@@ -7,15 +7,18 @@ from pathlib import Path
 
 import pytest
 
-from nucleic.api import Client, NucleicError, holding, steering
-from nucleic.core import events as e
-from nucleic.core.admission import admit
-from nucleic.core.commands import Kill
+from nucleic.api import Client, NucleicError
+from nucleic.core.session.admission import admit
+from nucleic.core.session.commands import Kill
+from nucleic.core.transcript import events as e
+from nucleic.operations import session_lock
+from nucleic.operations.sessions import steering
 from nucleic.store.home import Home
-from nucleic.supervisor import settling
-from nucleic.worktrees import creation, disposal, ignored
-from nucleic.worktrees.furnishing import furnish
+from nucleic.supervisor.sessions import offline_writes
 from nucleic.worktrees.git import Git
+from nucleic.worktrees.removal import deletion, ignored_files
+from nucleic.worktrees.setup import creation
+from nucleic.worktrees.setup.populate import furnish
 from tests.support.repositories import GIT_ENV, commit_files, git, make_repository
 from tests.support.samples import stored_session
 
@@ -23,9 +26,9 @@ from tests.support.samples import stored_session
 def store(caller, session_id, command, command_id=None):
     folder = caller.home.session(session_id)
     if isinstance(command, Kill):
-        settling.carry_out_kill(caller.home, folder)
+        offline_writes.carry_out_kill(caller.home, folder)
         return
-    with settling.writing(folder) as journal:
+    with offline_writes.writing(folder) as journal:
         journal.record([admit(journal.state, os.urandom(8).hex(), command)])
 
 
@@ -56,7 +59,7 @@ class Bench:
         folder = stored_session(
             self.home.root, *rows, session_id=name, name=name, place=place, **fields
         )
-        ignored.remember(Git(place.worktree, GIT_ENV), folder.ignored)
+        ignored_files.remember(Git(place.worktree, GIT_ENV), folder.ignored)
         return Path(place.worktree)
 
     def refusal(self, name="task", **options):
@@ -79,7 +82,7 @@ class Bench:
 
 @pytest.fixture
 def bench(monkeypatch, tmp_path_factory):
-    for module in (holding, steering):
+    for module in (session_lock, steering):
         monkeypatch.setattr(module, "submit", store)
     return Bench(tmp_path_factory.mktemp("rm").resolve())
 
@@ -221,7 +224,7 @@ def test_a_failed_teardown_keeps_the_worktree_and_a_forced_one_cannot_destroy_wo
 def test_work_done_after_a_removal_was_cut_off_is_rescued_by_the_next(bench, monkeypatch):
     worktree = bench.start()
     with monkeypatch.context() as patch:
-        patch.setattr(disposal, "set_aside", lambda *_: os.rename("/nowhere", "/nowhere"))
+        patch.setattr(deletion, "set_aside", lambda *_: os.rename("/nowhere", "/nowhere"))
         with pytest.raises(NucleicError, match="did not finish"):
             bench.client.remove("task")
     assert [orphan.kind for orphan in bench.client.orphans()] == ["half_removed"]

@@ -4,15 +4,16 @@ import shutil
 
 import pytest
 
-from nucleic.api import NucleicError, rewinding
-from nucleic.worktrees import restoring
+from nucleic.api import NucleicError
+from nucleic.operations.review import rewinds
+from nucleic.worktrees.snapshots import restore
 from tests.support.benches import Bench, files_of, make_executable, write
 from tests.support.repositories import commit_files, git, make_repository
 
 
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
-    monkeypatch.setattr(rewinding, "note", lambda *_: None)
+    monkeypatch.setattr(rewinds, "note", lambda *_: None)
     return Bench(tmp_path)
 
 
@@ -82,7 +83,7 @@ def test_a_rewind_that_was_cut_off_half_way_can_be_undone(bench, monkeypatch, tr
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(restoring, "carry_out", die_half_way)
+        patch.setattr(restore, "carry_out", die_half_way)
         with pytest.raises(KeyboardInterrupt):
             bench.client.rewind("one", 0)
     if tries_again:
@@ -95,7 +96,7 @@ def test_a_file_that_is_written_meanwhile_stops_it_and_leaves_no_trace(bench, mo
     tree = started(bench)
     write(tree, {"first": "1"})
     refs = git(tree, "for-each-ref")
-    monkeypatch.setattr(rewinding, "_require_room", lambda *_: write(tree, {"late": "2"}))
+    monkeypatch.setattr(rewinds, "_require_room", lambda *_: write(tree, {"late": "2"}))
     with pytest.raises(NucleicError, match="still writing"):
         bench.client.rewind("one", 0)
     assert ({"first", "late"} <= set(files_of(tree)), git(tree, "for-each-ref")) == (True, refs)

@@ -8,13 +8,13 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from nucleic.core import events as e
-from nucleic.core.calls import Decision
-from nucleic.core.commands import Configure, Decide, Interrupt, Resume, Send
 from nucleic.core.errors import NucleicError
-from nucleic.core.fold import begin, fold
 from nucleic.core.risk import RISKS
-from nucleic.core.state import State
+from nucleic.core.session.commands import Configure, Decide, Interrupt, Resume, Send
+from nucleic.core.session.fold import begin, fold
+from nucleic.core.session.state import State
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.calls import Decision
 from tests.support.simulation import Crash, Simulation
 
 agent_is_ready = precondition(lambda self: self.sim.state.agent_ready and self.sim.agent_lives)

@@ -11,8 +11,10 @@ import psutil
 import pytest
 
 from nucleic.store.home import Home
-from nucleic.sync import Remotes, dialling, hosts
-from nucleic.sync.connection import settle
+from nucleic.sync import Remotes
+from nucleic.sync.device import connecting
+from nucleic.sync.device.connection import settle
+from nucleic.sync.pairing import hosts
 from tests.support.waiting import PATIENCE_S, until
 
 
@@ -22,12 +24,12 @@ def remotes_with(folder, **known):
 
 
 def test_an_interrupt_ends_the_trying_of_hosts_and_leaves_no_ssh(tmp_path, monkeypatch):
-    monkeypatch.setattr(dialling, "_SSH_S", PATIENCE_S)
+    monkeypatch.setattr(connecting, "_SSH_S", PATIENCE_S)
     script = f"open({str(tmp_path / 'began')!r}, 'w'); input()"
     (ssh := tmp_path / "ssh").write_text(f"#!{sys.executable}\n{script}\n")
     ssh.chmod(0o755)
     gave_up = []
-    monkeypatch.setattr(dialling.Dialler, "_unreachable", lambda *cause: gave_up.append(cause))
+    monkeypatch.setattr(connecting.Dialler, "_unreachable", lambda *cause: gave_up.append(cause))
 
     def interrupt():
         until((tmp_path / "began").exists)
@@ -53,7 +55,7 @@ def test_a_name_that_is_slow_to_look_up_does_not_keep_python_from_exiting(tmp_pa
         raise socket.gaierror
 
     monkeypatch.setattr(socket, "getaddrinfo", look_up)
-    monkeypatch.setattr(dialling, "_DIAL_S", 0.1)
+    monkeypatch.setattr(connecting, "_DIAL_S", 0.1)
     remotes = remotes_with(tmp_path, addresses=["ws://box.test:1"], key="0" * 64)
     [host] = remotes.hosts(probe=True)
     [looker] = until(lambda: lookers)
@@ -69,7 +71,7 @@ def test_a_client_can_be_closed_while_ssh_is_starting(tmp_path):
     children = psutil.Process().children()
 
     async def cancel_after(steps):
-        dialler = dialling.Dialler(Home.at(tmp_path / "home"), {"PATH": str(tmp_path)}, "work")
+        dialler = connecting.Dialler(Home.at(tmp_path / "home"), {"PATH": str(tmp_path)}, "work")
         dial = asyncio.create_task(dialler.connect(hosts.Known(addresses=["ssh://box"])))
         for _ in range(steps):
             await asyncio.sleep(0)

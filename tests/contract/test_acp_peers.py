@@ -6,8 +6,8 @@ from pathlib import Path
 
 from nucleic.adapters.acp.adapter import AcpAdapter
 from nucleic.adapters.base import Asked, ResumeRefused
-from nucleic.core.calls import Decision
-from nucleic.core.events import Message, Raw, Usage
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import Message, Raw, Usage
 from tests.recording.acp_scenarios import decided
 from tests.recording.driver import Stage
 from tests.support.stand_ins import stand_in

@@ -10,8 +10,8 @@ import pytest
 
 from nucleic.adapters.base import Asked, Received, ResumeRefused, Unusable, Withdrawn
 from nucleic.adapters.claude.adapter import ClaudeAdapter
-from nucleic.core.calls import Decision
-from nucleic.core.events import (
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import (
     BackgroundChanged,
     ConversationChanged,
     Message,

@@ -11,8 +11,8 @@ import pytest
 
 from nucleic.adapters.base import Asked, ResumeRefused, Unusable, Withdrawn
 from nucleic.adapters.codex.adapter import CodexAdapter
-from nucleic.core.calls import Decision
-from nucleic.core.events import (
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import (
     BackgroundChanged,
     Message,
     Raw,

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nucleic.adapters.base import Asked, Unusable
-from nucleic.core.calls import Decision
-from nucleic.core.events import Message, TextDelta, TurnFinished, Usage
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import Message, TextDelta, TurnFinished, Usage
 from tests.recording import shapes
 from tests.recording.driver import Driver, Stage
 from tests.recording.record import scenario_module

@@ -1,8 +1,8 @@
 """What is recorded from each real ACP agent."""
 
 from nucleic.adapters.base import Asked, ResumeRefused
-from nucleic.core.calls import Decision
-from nucleic.core.events import TextDelta, TurnFinished
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import TextDelta, TurnFinished
 
 ID_PATTERNS = (r"\b(?:ses|msg|prt)_\w{26}\b", r"(?<=[a-z])[-_]\d{13}[-_]\w+")
 

@@ -3,8 +3,8 @@
 import json
 
 from nucleic.adapters.base import Asked, Received, ResumeRefused, Unusable
-from nucleic.core.calls import Decision
-from nucleic.core.events import BackgroundChanged, TextDelta, TurnFinished
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import BackgroundChanged, TextDelta, TurnFinished
 
 ALLOW = Decision(allow=True)
 RESETS_AT = 1_900_000_000

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from nucleic.adapters.base import Asked, ResumeRefused, Unusable
-from nucleic.core.calls import Decision
-from nucleic.core.events import BackgroundChanged, TextDelta, TurnFinished, Usage
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import BackgroundChanged, TextDelta, TurnFinished, Usage
 from tests.recording.driver import Driver, Stage
 
 ALLOW, DENY = Decision(allow=True), Decision(allow=False)

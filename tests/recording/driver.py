@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from nucleic.adapters.base import Adapter, Launch, Output, Report
-from nucleic.core.calls import Decision
-from nucleic.core.events import AgentReady, TurnFinished
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import AgentReady, TurnFinished
 from tests.recording import fixture
 
 PATIENCE_S = 60

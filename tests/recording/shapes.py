@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from nucleic.adapters.base import Report
-from nucleic.core.events import Notice, Raw, TurnFinished
+from nucleic.core.transcript.events import Notice, Raw, TurnFinished
 from tests.recording import fixture
 
 # A place is a kind of message and then the steps down to a member. A shape gives each its types.

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from nucleic.api import Client
-from nucleic.core import events as e
+from nucleic.core.transcript import events as e
 from nucleic.store.home import Home
-from nucleic.store.loading import load
-from nucleic.worktrees import checkpoints, clashes
+from nucleic.store.transcript.loading import load
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
-from nucleic.worktrees.snapshots import snapshot
+from nucleic.worktrees.review import conflicts as review_conflicts
+from nucleic.worktrees.snapshots import checkpoints
+from nucleic.worktrees.snapshots.capture import snapshot
 from tests.support.repositories import GIT_ENV, commit_files, git, make_repository
 from tests.support.samples import stored_session
 
@@ -74,7 +75,7 @@ class Bench:
         work = snapshot(self.git(name), for_checkpoint=True)
         checkpoints.keep(self.git(name), Refs(name), work, turn)
         state = load(self.home.session(name)).state
-        clashes.refresh_own(self.git(name), self.home, state, work)
+        review_conflicts.refresh_own(self.git(name), self.home, state, work)
 
     def squash(self, name):
         worktree = Path(self.root, name)

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from nucleic.core.events import Message, Usage
+from nucleic.core.transcript.events import Message, Usage
 from tests.recording.driver import Driver, Stage
 
 

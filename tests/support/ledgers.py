@@ -2,8 +2,8 @@
 
 import json
 
-from nucleic.core import events as e
-from nucleic.core import records
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript import records
 from nucleic.store.home import Home
 from tests.support.samples import stored_session
 

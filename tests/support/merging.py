@@ -2,7 +2,8 @@
 
 from types import SimpleNamespace
 
-from nucleic.api import merge_settling, merging
+from nucleic.operations.merge import outcomes
+from nucleic.operations.merge import queue as merge_queue
 from tests.support.benches import Bench
 from tests.support.repositories import git
 
@@ -16,11 +17,9 @@ class MergeBench(Bench):
         steering = SimpleNamespace(
             send=lambda _caller, _folder, text, *_: self.prompts.append(text)
         )
-        monkeypatch.setattr(merging, "steering", steering)
-        monkeypatch.setattr(
-            merge_settling, "note", lambda _c, _f, event, _id: self.noted.append(event)
-        )
-        for module in (merging, merge_settling):
+        monkeypatch.setattr(merge_queue, "steering", steering)
+        monkeypatch.setattr(outcomes, "note", lambda _c, _f, event, _id: self.noted.append(event))
+        for module in (merge_queue, outcomes):
             monkeypatch.setattr(module, "refresh_conflict_marks", lambda *_: None)
 
     def merge(self, name, outcome="landed", **options):

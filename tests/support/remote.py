@@ -12,7 +12,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 from websockets.sync.server import serve
 
-from nucleic.store import gateways
+from nucleic.store import gateway_status as store_gateway_status
 from nucleic.store.home import Home
 from nucleic.sync import Remotes
 from tests.support.waiting import PATIENCE_S, until
@@ -66,7 +66,9 @@ def listening(harness, more=""):
 
 
 def gateway_status(harness):
-    return next((s for s in gateways.current(Home.at(harness.home)) if s.settings), None)
+    return next(
+        (s for s in store_gateway_status.current(Home.at(harness.home)) if s.settings), None
+    )
 
 
 def until_gateway(harness, other_than=None):

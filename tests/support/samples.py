@@ -1,10 +1,10 @@
 """Small, valid pieces of a transcript."""
 
-from nucleic.core import events as e
-from nucleic.core.fold import begin, fold
-from nucleic.core.records import stamp, timestamp
-from nucleic.store import journal
+from nucleic.core.session.fold import begin, fold
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.records import stamp, timestamp
 from nucleic.store.home import Home
+from nucleic.store.transcript import writer
 
 BOOT = "boot-0"
 PLACE = e.Place(
@@ -37,5 +37,5 @@ def stored_session(root, *events, session_id="s1", **fields):
     home = Home.at(root)
     home.create()
     folder = home.session(session_id)
-    journal.create(folder, [started(**fields), *events])
+    writer.create(folder, [started(**fields), *events])
     return folder

@@ -7,17 +7,17 @@ from unittest import mock
 from nucleic.adapters.base import Adapter, Asked, Launch, Received, ResumeRefused, Withdrawn
 from nucleic.approvals.assessment import Assessment, Ground, Part
 from nucleic.approvals.policy import Policy, judge
-from nucleic.core import events as e
-from nucleic.core.calls import Capabilities
-from nucleic.core.fold import begin, fold
-from nucleic.core.records import decode, stamp, stored_form, timestamp
 from nucleic.core.risk import RISKS
-from nucleic.core.spending import Budget, Spent
-from nucleic.core.status import status_of
-from nucleic.store.config import Config
+from nucleic.core.session.fold import begin, fold
+from nucleic.core.session.spending import Budget, Spent
+from nucleic.core.session.status import status_of
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.calls import Capabilities
+from nucleic.core.transcript.records import decode, stamp, stored_form, timestamp
+from nucleic.store.config.user_config import Config
 from nucleic.store.files import DiskFull
-from nucleic.workers.conductor import Conductor
-from nucleic.workers.ports import Launched, World
+from nucleic.workers.logic.controller import Conductor
+from nucleic.workers.logic.ports import Launched, World
 from tests.support.samples import BOOT, started
 
 

@@ -1,7 +1,7 @@
 import fcntl
 import shutil
 
-from nucleic.approvals.ledger_files import locked
+from nucleic.approvals.ledger.files import locked
 from tests.support.harness import is_alive
 from tests.support.ledgers import SECRET, ledger_rows, ledger_text
 from tests.support.waiting import until

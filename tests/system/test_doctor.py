@@ -124,7 +124,7 @@ def test_a_service_of_another_version_or_with_no_broker_needs_a_restart(nucleic,
 
     assert faults(nucleic.client) == []
     with monkeypatch.context() as patch:
-        patch.setattr("nucleic.api.checks.VERSION", "99.0")
+        patch.setattr("nucleic.operations.doctor.setup_checks.VERSION", "99.0")
         assert "this is 99.0" in only_fault()
     service = nucleic.client.service_status()
     nucleic.signal(service.supervisor_pid, signal.SIGSTOP)

@@ -12,8 +12,8 @@ from pathlib import Path
 import certifi
 import pytest
 
-from nucleic.core.alerts import Alert
-from nucleic.workers import notifying
+from nucleic.core.session.alerts import Alert
+from nucleic.workers import notifications
 from tests.support.proxies import tls_proxy
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
@@ -121,7 +121,7 @@ def test_the_bell_is_written_to_terminals_alone(tmp_path):
     (file := tmp_path / "file").touch()
     master, slave = pty.openpty()
     with open(master, "rb", 0) as screen, open(slave):
-        rung = [notifying.ring(name) for name in (None, str(file), "/gone", os.ttyname(slave))]
+        rung = [notifications.ring(name) for name in (None, str(file), "/gone", os.ttyname(slave))]
         assert rung == [False, False, False, True]
         assert select.select([screen], [], [], 10)[0] and screen.read(9) == b"\a"
     assert file.read_bytes() == b""
@@ -142,14 +142,14 @@ def test_notify_says_how_each_channel_fared(webhook, unstarted):
 
 
 def test_a_channel_that_hangs_is_given_up(webhook, monkeypatch):
-    monkeypatch.setattr(notifying, "TIMEOUT_S", 0.2)
+    monkeypatch.setattr(notifications, "TIMEOUT_S", 0.2)
     errands = {
         "command": {"argv": ["/bin/sh", "-c", "sleep 1000"]},
         "webhook": {"url": f"{webhook.url}/hang", "headers": {}, "body": ""},
     }
     env = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
-    courier = notifying.start_courier(errands, Alert("failed", "s1", "s1"), env)
-    outcomes = notifying.outcomes_of(courier)
+    courier = notifications.start_courier(errands, Alert("failed", "s1", "s1"), env)
+    outcomes = notifications.outcomes_of(courier)
     assert outcomes["command"] == "it took over 0.2 s"
     assert outcomes["webhook"] is not None
 

@@ -9,10 +9,11 @@ from urllib.parse import urlsplit
 import pytest
 
 from nucleic.api import NucleicError
-from nucleic.sync import Remotes, sockets
-from nucleic.sync.connection import settle
-from nucleic.sync.limits import Limits
-from nucleic.sync.relay import Relay
+from nucleic.sync import Remotes
+from nucleic.sync.device.connection import settle
+from nucleic.sync.relay.server import Relay
+from nucleic.sync.transport import sockets
+from nucleic.sync.transport.limits import Limits
 from tests.support.proxies import connect_proxy, tls_proxy
 from tests.support.remote import Laptop, free_port
 from tests.support.waiting import until

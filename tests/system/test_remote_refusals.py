@@ -12,8 +12,9 @@ from nucleic.api import NucleicError
 from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home
 from nucleic.store.runtime import agent_marker
-from nucleic.sync import Remotes, codes
+from nucleic.sync import Remotes
 from nucleic.sync.operations import OPERATIONS
+from nucleic.sync.pairing import codes
 from tests.support.other_noise import OtherDevice, new_keys
 from tests.support.remote import Laptop, Tap, listening, until_failures
 from tests.support.waiting import until

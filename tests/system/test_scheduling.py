@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from nucleic.core.records import epoch_s
+from nucleic.core.transcript.records import epoch_s
 from tests.support.harness import is_alive
 from tests.support.waiting import until
 

@@ -9,7 +9,7 @@ import pytest
 
 from nucleic.api import NucleicError
 from nucleic.store.home import Home
-from nucleic.store.loading import load, replay
+from nucleic.store.transcript.loading import load, replay
 from tests.support.harness import is_alive
 from tests.support.repositories import git
 

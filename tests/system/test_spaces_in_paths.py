@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from nucleic.approvals.gate import protected_paths
+from nucleic.approvals.session_policy import protected_paths
 from nucleic.store.home import Home
 from tests.support.repositories import make_repository
 

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from nucleic.api import Client, NucleicError
-from nucleic.core.spending import Excess
+from nucleic.core.session.spending import Excess
 
 
 @pytest.mark.long

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from nucleic.api import NucleicError
-from nucleic.store import gateways
+from nucleic.store import gateway_status
 from nucleic.store.home import Home
 from tests.support.harness import SCRIPTS
 from tests.support.remote import Laptop, free_port
@@ -110,7 +110,7 @@ def test_a_key_can_be_held_to_a_scope(unstarted, laptop):
     assert laptop.remotes.add_host("work", "ssh://box").scope == "view"
     remote = laptop.connect()
     assert remote.sessions() == []
-    [gateway] = gateways.current(Home.at(unstarted.home))
+    [gateway] = gateway_status.current(Home.at(unstarted.home))
     assert psutil.Process(gateway.pid).cwd() == "/"
     with pytest.raises(NucleicError) as raised:
         remote.run("hello", repo=unstarted.repo)
@@ -138,6 +138,6 @@ def test_a_merge_runs_to_its_end_when_the_device_vanishes(unstarted):
         until(gate.with_suffix(".began").exists)
         gateway.stdout.close()
         gateway.stdin.close()
-        until(lambda: gateway.poll() is not None or not gateways.current(Home.at(host.home)))
+        until(lambda: gateway.poll() is not None or not gateway_status.current(Home.at(host.home)))
         gate.touch()
     assert (gateway.returncode, host.show(session).landed) == (0, True)

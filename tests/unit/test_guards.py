@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from nucleic.api import checks, doctor
-from nucleic.api.agent_checks import tested_versions as versions_tested
 from nucleic.core.limits import MIB
-from nucleic.processes import own
-from nucleic.store.config import Config
+from nucleic.operations.doctor import all_checks, setup_checks
+from nucleic.operations.doctor.agent_checks import tested_versions as versions_tested
+from nucleic.processes import daemons
+from nucleic.store.config.user_config import Config
 from nucleic.store.home import Home
-from nucleic.supervisor import units
+from nucleic.supervisor.login import units
 from tests.support.login_manager import job_in
 from tests.support.real_agents import PACKAGES
 
@@ -30,7 +30,7 @@ def text_of(path):
 def test_a_unit_runs_what_a_command_would(render):
     home = Home(Path("/data/nucleic"), Path("/config/nucleic.toml"))
     argv, _ = job_in(render(units.Job.of(home, {})))
-    assert argv == own.command("nucleic.supervisor", home.as_arguments())
+    assert argv == daemons.command("nucleic.supervisor", home.as_arguments())
     module, *arguments = argv[argv.index("-m") + 1 :]
     assert importlib.util.find_spec(f"{module}.__main__")
     assert Home.from_arguments(arguments) == home
@@ -65,8 +65,8 @@ def test_the_documented_defaults_are_all_the_real_ones():
 
 def test_the_manual_has_every_check_of_the_doctor_and_its_limits():
     table = text_of("docs/commands.md").partition("| check |")[2].partition("\n\n")[0]
-    assert set(re.findall(r"`(\w+)`", table)) == set(doctor.CHECKS)
-    for limit in (checks.DISK_FULL_BYTES, checks.DISK_LOW_BYTES):
+    assert set(re.findall(r"`(\w+)`", table)) == set(all_checks.CHECKS)
+    for limit in (setup_checks.DISK_FULL_BYTES, setup_checks.DISK_LOW_BYTES):
         assert f"under {limit // MIB:,} MiB" in table
 
 

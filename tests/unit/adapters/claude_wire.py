@@ -2,7 +2,7 @@
 
 from nucleic.adapters.base import Launch
 from nucleic.adapters.claude.adapter import ClaudeAdapter
-from nucleic.core.jsonlines import encode
+from nucleic.core.text.jsonlines import encode
 
 INIT = {"type": "system", "subtype": "init", "session_id": "new"}
 HANDSHAKE = {

@@ -3,8 +3,8 @@
 import pytest
 
 from nucleic.adapters.base import Asked, Withdrawn
-from nucleic.core.calls import Action, Decision
-from nucleic.core.events import Notice, ToolFinished, TurnFinished
+from nucleic.core.transcript.calls import Action, Decision
+from nucleic.core.transcript.events import Notice, ToolFinished, TurnFinished
 from tests.unit.adapters.acp_talk import TOUCH, in_turn
 
 REPLY = b'{"jsonrpc":"2.0","id":7,"result":{"outcome":%b}}\n'

@@ -6,9 +6,9 @@ import pytest
 
 from nucleic.adapters.base import Asked, ResumeRefused, Unusable, Withdrawn
 from nucleic.adapters.registry import adapter_name
-from nucleic.core.calls import Decision
 from nucleic.core.errors import NucleicError
-from nucleic.core.events import AgentReady, AgentSpec, Message, TurnFinished, Usage
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import AgentReady, AgentSpec, Message, TurnFinished, Usage
 from tests.unit.adapters.acp_talk import MODES, Talk, in_turn
 
 

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from nucleic.adapters.base import Withdrawn
-from nucleic.core.calls import Action, Decision
-from nucleic.core.events import Notice, Raw
 from nucleic.core.limits import PENDING_APPROVALS_MAX
+from nucleic.core.transcript.calls import Action, Decision
+from nucleic.core.transcript.events import Notice, Raw
 from tests.unit.adapters.claude_wire import ask, control, hear, in_turn
 
 ALLOW = Decision(allow=True)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from nucleic.adapters.base import Asked, Endpoint, Output, Unusable, Withdrawn
-from nucleic.core.calls import Decision
+from nucleic.core.transcript.calls import Decision
 from tests.unit.adapters.claude_wire import GATED, HANDSHAKE, adapter, ask, hear, in_turn
 
 ENDPOINT = Endpoint("http://127.0.0.1:1/mcp", "t0ken")

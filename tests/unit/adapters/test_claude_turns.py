@@ -3,7 +3,7 @@ import json
 import pytest
 
 from nucleic.adapters.base import Received, Unusable
-from nucleic.core.events import (
+from nucleic.core.transcript.events import (
     BackgroundChanged,
     ConversationChanged,
     Notice,

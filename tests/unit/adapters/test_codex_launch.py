@@ -6,7 +6,7 @@ import pytest
 
 from nucleic.adapters.base import ResumeRefused, Unusable
 from nucleic.core.errors import NucleicError
-from nucleic.core.events import AgentReady
+from nucleic.core.transcript.events import AgentReady
 from tests.unit.adapters.codex_talk import OPENED, Talk, new_adapter
 
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from nucleic.adapters.base import Asked, Withdrawn
 from nucleic.adapters.codex.tools import unwrapped
-from nucleic.core.calls import Action, Decision
-from nucleic.core.events import Notice, Raw, ToolFinished, TurnFinished
 from nucleic.core.limits import LINE_BYTES_MAX, PENDING_APPROVALS_MAX
+from nucleic.core.transcript.calls import Action, Decision
+from nucleic.core.transcript.events import Notice, Raw, ToolFinished, TurnFinished
 from tests.unit.adapters.codex_talk import COMMAND, Talk
 
 ALLOW, DENY, STOP = Decision(allow=True), Decision(allow=False), Decision(allow=False, stop=True)

@@ -4,8 +4,8 @@ import pytest
 
 from nucleic.adapters.base import Asked, Received, Unusable, Withdrawn
 from nucleic.adapters.codex.threads import OPEN_TOOLS_MAX, PARTIAL_CHARS_MAX, THREADS_MAX
-from nucleic.core.calls import Decision
-from nucleic.core.events import (
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import (
     BackgroundChanged,
     Message,
     Notice,

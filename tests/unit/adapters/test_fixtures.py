@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from nucleic.adapters.base import Asked, ResumeRefused, Unusable
 from nucleic.adapters.registry import BUILT_IN
-from nucleic.core.events import AgentReady, Event, Raw, TurnFinished, TurnStarted
+from nucleic.core.transcript.events import AgentReady, Event, Raw, TurnFinished, TurnStarted
 from tests.recording import fixture
 
 every_fixture = pytest.mark.parametrize("folder", fixture.folders(), ids=fixture.name_of)

@@ -3,8 +3,8 @@
 import pytest
 
 from nucleic.adapters.base import Unusable
-from nucleic.core.calls import Decision
-from nucleic.core.events import Notice
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import Notice
 from tests.unit.adapters.claude_wire import HANDSHAKE, adapter, ask, hear, in_turn, system
 from tests.unit.adapters.codex_talk import COMMAND, Talk
 

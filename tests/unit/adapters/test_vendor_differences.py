@@ -4,8 +4,15 @@ import json
 
 import pytest
 
-from nucleic.core.calls import Decision
-from nucleic.core.events import Notice, Raw, ToolFinished, ToolStarted, TurnFinished, Usage
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import (
+    Notice,
+    Raw,
+    ToolFinished,
+    ToolStarted,
+    TurnFinished,
+    Usage,
+)
 from tests.unit.adapters import claude_wire as wire
 from tests.unit.adapters.acp_talk import Talk
 from tests.unit.adapters.claude_wire import hear

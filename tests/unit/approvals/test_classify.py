@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from nucleic.approvals.classify import assess
 from nucleic.core import limits
-from nucleic.core.calls import Action
+from nucleic.core.transcript.calls import Action
 from tests.unit.approvals.test_classify_table import classed, lay_out
 
 CASES = {

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from nucleic.approvals.assessment import Ground
 from nucleic.approvals.classify import assess
-from nucleic.core.calls import Action
 from nucleic.core.risk import highest, is_within
+from nucleic.core.transcript.calls import Action
 
 ROWS = [
     json.loads(line) for line in Path(__file__).with_name("commands.jsonl").read_text().splitlines()

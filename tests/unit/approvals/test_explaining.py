@@ -2,12 +2,12 @@
 
 import pytest
 
-from nucleic.approvals.explaining import why_asked
-from nucleic.approvals.proposing import propose, why_no_rule
-from nucleic.cli.dashboard import bar
-from nucleic.cli.dashboard.canvas import Canvas
+from nucleic.approvals.explanations import why_asked
+from nucleic.approvals.rules.proposals import propose, why_no_rule
+from nucleic.cli.dashboard.drawing import approval_bar
+from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.views.requests import request_card
-from nucleic.core.text import printable
+from nucleic.core.text.display import printable
 from tests.unit.approvals.test_classify_table import lay_out
 from tests.unit.approvals.test_rules import verdict
 from tests.unit.cli.screens import approval, pipe
@@ -48,16 +48,18 @@ def test_a_reason_cannot_act_on_the_terminal_or_start_a_row():
 
 
 def test_the_bar_shows_the_reasons_but_never_in_place_of_the_command():
-    request = bar.Request(
+    request = approval_bar.Request(
         "here", approval(command="a\nb\nc", asks_because="first", no_rule_because="second")
     )
 
     def drawn(height):
-        rows, is_cut = bar._body(request, 80, height)
+        rows, is_cut = approval_bar._body(request, 80, height)
         return [printable(row).rstrip() for row in rows], is_cut
 
     command = ["│ $ a", "│ b", "│ c"]
     reasons = ["├ asks because: first", "├ no rule can be saved: second"]
     assert drawn(9) == (command + reasons, False)
     assert drawn(3) == (command, False)
-    assert [printable(row).rstrip() for row in bar.whole(request, Canvas(80))] == command + reasons
+    assert [
+        printable(row).rstrip() for row in approval_bar.whole(request, Canvas(80))
+    ] == command + reasons

@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from nucleic.approvals import ledger_files
-from nucleic.approvals.ledger import catch_up
-from nucleic.core import events as e
+from nucleic.approvals.ledger import files as ledger_files
+from nucleic.approvals.ledger.recovery import catch_up
 from nucleic.core.errors import NucleicError
-from nucleic.store.journal import Journal
+from nucleic.core.transcript import events as e
+from nucleic.store.transcript.writer import Journal
 from tests.support.ledgers import SECRET, Stored, asked, ledger_rows, ledger_text, resolved
 
 DAY, NEXT_DAY = "2020-03-01", "2020-03-02"

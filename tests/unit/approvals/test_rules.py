@@ -9,10 +9,10 @@ import pytest
 from nucleic.api import Client, NucleicError
 from nucleic.approvals.assessment import Ground
 from nucleic.approvals.classify import assess
-from nucleic.approvals.claude_import import Source, translate
 from nucleic.approvals.policy import Policy, judge
-from nucleic.approvals.proposing import make_rule, propose
-from nucleic.core.calls import Action
+from nucleic.approvals.rules.claude_import import Source, translate
+from nucleic.approvals.rules.proposals import make_rule, propose
+from nucleic.core.transcript.calls import Action
 from tests.support.repositories import GIT_ENV, git, make_repository
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from nucleic.approvals.rules import Rule
-from nucleic.core.calls import Action
+from nucleic.approvals.rules.matching import Rule
+from nucleic.core.transcript.calls import Action
 from tests.unit.approvals.test_classify_table import classed, lay_out
 from tests.unit.approvals.test_rules import allow, decision, deny
 

@@ -2,7 +2,7 @@ import io
 import re
 
 from nucleic.api import Approval
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.screen import Screen
 
 
 class Terminal(Screen):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from nucleic.approvals.ledger import catch_up
+from nucleic.approvals.ledger.recovery import catch_up
 from nucleic.cli.main import run
 from nucleic.processes.tree import MARKER
 from nucleic.store.runtime import agent_marker

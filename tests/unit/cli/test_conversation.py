@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from nucleic.cli.views import markdown
 from nucleic.cli.views.conversation import Conversation
-from nucleic.core import events as e
-from nucleic.core.text import printable
+from nucleic.core.text.display import printable
+from nucleic.core.transcript import events as e
 from tests.unit.cli.screens import Terminal, pipe, without_colour
 
 REPLY = "# alpha\n\nbeta **gamma**\n\n```py\ndelta\n\nzulu\n```\n\n- kilo\n\n- lima\n"

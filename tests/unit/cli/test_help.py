@@ -9,8 +9,8 @@ import click
 import pytest
 
 from nucleic.api import Client, Session
-from nucleic.cli.completing import complete
-from nucleic.cli.examples import EXAMPLES
+from nucleic.cli.arguments.completion import complete
+from nucleic.cli.arguments.examples import EXAMPLES
 from nucleic.cli.group import nucleic
 from nucleic.cli.main import run
 

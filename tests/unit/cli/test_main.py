@@ -9,8 +9,8 @@ import pytest
 from nucleic.api import Client
 from nucleic.cli.group import nucleic
 from nucleic.cli.main import run
-from nucleic.cli.pager import page
-from nucleic.cli.screen import Screen
+from nucleic.cli.output.pager import page
+from nucleic.cli.output.screen import Screen
 from nucleic.core.version import VERSION
 
 

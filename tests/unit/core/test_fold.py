@@ -1,10 +1,10 @@
 import pytest
 
-from nucleic.core import events as e
-from nucleic.core import fold
-from nucleic.core.records import Record
-from nucleic.core.rows import HEAD, INERT_KINDS
-from nucleic.core.status import describe
+from nucleic.core.session import fold
+from nucleic.core.session.status import describe
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.records import Record
+from nucleic.core.transcript.rows import HEAD, INERT_KINDS
 from tests.support.samples import BOOT, folded, rows
 
 WORKER = e.WorkerStarted(pid=7, start_time=0, boot_id=BOOT, version="")

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nucleic.core.jsonlines import TOO_DEEP, Framer, Overlong, encode, parse
 from nucleic.core.limits import MIB, NESTING_MAX
+from nucleic.core.text.jsonlines import TOO_DEEP, Framer, Overlong, encode, parse
 
 JSON_VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(-1e300, 1e300) | st.text(),

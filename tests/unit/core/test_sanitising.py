@@ -3,10 +3,10 @@ import json
 import pytest
 
 from nucleic.api import Client, NucleicError
-from nucleic.core import events as e
 from nucleic.core.limits import MIB, ROW_BYTES_MAX
-from nucleic.core.sanitising import MASK, masked, sanitised
-from nucleic.store.journal import Journal
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.sanitising import MASK, masked, sanitised
+from nucleic.store.transcript.writer import Journal
 from tests.support.samples import stored_session
 
 FILLER = "A1b2" * 8  # Put together here, so that no scanner takes this file for a leak.

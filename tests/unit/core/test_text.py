@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nucleic.core.limits import PROMPT_BYTES_MAX
-from nucleic.core.recovery import continuation
-from nucleic.core.text import printable, revealed
+from nucleic.core.session.recovery import continuation
+from nucleic.core.text.display import printable, revealed
 
 hostile = st.text(st.sampled_from("\x1b[]0;m\x07\x9b\r\b\\a \n") | st.characters())
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nucleic.cli.dashboard import hosts
+from nucleic.cli.dashboard.model import hosts
 
 
 @pytest.fixture(autouse=True)

@@ -7,10 +7,10 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 from nucleic.api import Approval, Diff, FileChange, Rule, Session, UsageSummary, UsageTotal
-from nucleic.core import events as e
-from nucleic.core.admission import options_for
-from nucleic.core.calls import Capabilities
-from nucleic.core.records import stamp, timestamp
+from nucleic.core.session.admission import options_for
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.calls import Capabilities
+from nucleic.core.transcript.records import stamp, timestamp
 
 EVERYTHING = Capabilities(modified_input=True, deny_message=True)
 PATCH = "diff --git a/cart.py b/cart.py\n@@ -1 +1 @@\n-total = 0\n+total = sum(lines)\n"

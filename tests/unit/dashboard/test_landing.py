@@ -1,7 +1,7 @@
 """What the dashboard shows before and after a merge, and how it cuts long output."""
 
 from nucleic.api import Conflict, MergeResult
-from nucleic.core import events as e
+from nucleic.core.transcript import events as e
 from tests.support.dashboard import dashboard, in_loop
 from tests.unit.dashboard.hosts import Host, session
 

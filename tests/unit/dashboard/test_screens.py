@@ -13,9 +13,9 @@ from nucleic.api import (
     RepoSettings,
     Sample,
 )
-from nucleic.core import events as e
-from nucleic.core.calls import Capabilities
 from nucleic.core.risk import RISKS
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.calls import Capabilities
 from tests.support.dashboard import dashboard, in_loop
 from tests.unit.dashboard.hosts import Host, request, rule, session
 

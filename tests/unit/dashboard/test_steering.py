@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nucleic.api import NucleicError, Removal
-from nucleic.cli.dashboard.board import news
-from nucleic.cli.dashboard.canvas import Canvas, measure, plain
-from nucleic.cli.dashboard.hosts import Sight
-from nucleic.core import events as e
+from nucleic.cli.dashboard.drawing.canvas import Canvas, measure, plain
+from nucleic.cli.dashboard.model.hosts import Sight
+from nucleic.cli.dashboard.model.session_list import news
+from nucleic.core.transcript import events as e
 from tests.support.dashboard import dashboard, in_loop
 from tests.unit.dashboard.hosts import Host, request, session
 

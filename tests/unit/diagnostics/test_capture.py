@@ -7,11 +7,11 @@ import pytest
 
 from nucleic.adapters.base import Endpoint, Launch
 from nucleic.adapters.claude.adapter import ClaudeAdapter
-from nucleic.api.capturing import export_rows
-from nucleic.core.events import Notice
 from nucleic.core.limits import CAPTURES_KEPT_MAX
-from nucleic.diagnostics import capture_files
-from nucleic.workers.tap import Tap
+from nucleic.core.transcript.events import Notice
+from nucleic.diagnostics.captures import files as capture_files
+from nucleic.operations.diagnostics.captures import export_rows
+from nucleic.workers.logic.capture_recorder import Tap
 from tests.recording import fixture
 from tests.support.captures import PLANTED, check_golden, text_under
 

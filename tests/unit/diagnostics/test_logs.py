@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from nucleic.api import Client
-from nucleic.diagnostics.last_event import shape
-from nucleic.diagnostics.narration import shown_environment
+from nucleic.diagnostics.event_log import shown_environment
+from nucleic.diagnostics.reports.last_event import shape
 from nucleic.telemetry.lines import TEXT_CHARS_MAX, Private, hash_key, render
 
 LINT = runpy.run_path(str(Path(__file__).parents[3] / "scripts" / "privacy_lint.py"))
@@ -18,7 +18,7 @@ LINT = runpy.run_path(str(Path(__file__).parents[3] / "scripts" / "privacy_lint.
 EVERY_ROUTE = """
 import sys, threading, warnings
 import pykka
-from nucleic.diagnostics.crashes import report_exception
+from nucleic.diagnostics.reports.crashes import report_exception
 from nucleic.processes.actors import Mailbox, on_crash
 from nucleic.store.home import Home
 from nucleic.telemetry.log import log_to, tag_lines

@@ -8,12 +8,13 @@ from unittest import mock
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from nucleic.api import Client, Drift, NucleicError, measuring
+from nucleic.api import Client, Drift, NucleicError
 from nucleic.cli.views.metrics import prometheus
-from nucleic.core import events as e
-from nucleic.core import records
-from nucleic.diagnostics import tallies
-from nucleic.diagnostics.counting import SHAPES_MAX
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript import records
+from nucleic.diagnostics.metrics import stored_counts
+from nucleic.diagnostics.metrics.counting import SHAPES_MAX
+from nucleic.operations.diagnostics import metrics
 from nucleic.store.home import Home
 from tests.support.samples import BOOT, stored_session
 
@@ -110,7 +111,7 @@ def test_a_second_call_reads_only_new_rows(tmp_path):
     measure(tmp_path)
     append(folder, (0, raw("novel")))
     with mock.patch.object(records, "decode", wraps=records.decode) as decode:
-        counts, _ = tallies.collect(home, lambda spec: "claude")
+        counts, _ = stored_counts.collect(home, lambda spec: "claude")
     assert (decode.call_count, counts["events_total raw"]) == (1, 51)
 
 
@@ -133,14 +134,19 @@ def test_counts_hold_through_damage_and_a_restored_copy(tmp_path):
 
 @pytest.mark.parametrize(
     "step",
-    [(tallies, "_save"), (shutil, "rmtree"), (tallies, "_save_retired"), (Path, "unlink")],
+    [
+        (stored_counts, "_save"),
+        (shutil, "rmtree"),
+        (stored_counts, "_save_retired"),
+        (Path, "unlink"),
+    ],
     ids=lambda step: step[1],
 )
 def test_a_purge_that_is_cut_off_at_any_step_counts_each_row_once(tmp_path, step):
     folder = stored_session(tmp_path, raw("novel"), raw("novel"))
 
     def purge():
-        with measuring.keeping_counts(Home.at(tmp_path), folder):
+        with metrics.keeping_counts(Home.at(tmp_path), folder):
             shutil.rmtree(folder.path)
 
     with mock.patch.object(*step, side_effect=Killed), pytest.raises(Killed):

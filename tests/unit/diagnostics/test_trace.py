@@ -4,15 +4,16 @@ from itertools import pairwise
 
 import pytest
 
-from nucleic.api import NucleicError, chrome_trace, stage_label, tracing
-from nucleic.core import events as e
-from nucleic.core.calls import Capabilities
-from nucleic.diagnostics import otlp
-from nucleic.diagnostics.timeline import Timeline
-from nucleic.diagnostics.trace_types import Trace
-from nucleic.store.config import Config, load_config
+from nucleic.api import NucleicError, chrome_trace, stage_label
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.calls import Capabilities
+from nucleic.diagnostics.traces import otlp
+from nucleic.diagnostics.traces.results import Trace
+from nucleic.diagnostics.traces.timeline import Timeline
+from nucleic.operations.diagnostics import traces
+from nucleic.store.config.user_config import Config, load_config
 from nucleic.store.home import Home
-from nucleic.store.journal import Journal
+from nucleic.store.transcript.writer import Journal
 from tests.support.otlp import otlp_receiver
 from tests.support.samples import BOOT, rows, started, stored_session
 from tests.support.waiting import until
@@ -90,7 +91,7 @@ def test_an_unknown_stage_shows_its_own_name():
 
 def test_a_turn_that_never_was_is_refused(tmp_path):
     with pytest.raises(NucleicError, match="no turn 2"):
-        tracing.trace(stored_session(tmp_path, *OPENING, *TURN), 2)
+        traces.trace(stored_session(tmp_path, *OPENING, *TURN), 2)
 
 
 def test_each_span_is_sent_once_across_workers_and_without_the_environment(tmp_path, monkeypatch):
@@ -105,7 +106,7 @@ def test_each_span_is_sent_once_across_workers_and_without_the_environment(tmp_p
             export.start(Config.model_validate({"otlp": {"endpoint": receiver.endpoint}}))
             export.close()
     spans = receiver.spans
-    assert sorted(s.name for s in spans) == sorted(s.name for s in tracing.trace(folder, 1).spans)
+    assert sorted(s.name for s in spans) == sorted(s.name for s in traces.trace(folder, 1).spans)
     assert len({span.span_id for span in spans}) == len(spans) > 4
     assert len({span.trace_id for span in spans}) == 1
     assert b"planted" not in b"".join(receiver.bodies)
@@ -125,7 +126,7 @@ def test_the_next_worker_exports_its_spans_without_reading_earlier_turns(tmp_pat
         with Journal(folder) as journal:
             prompt = journal.state.seq + 1
             journal.record([e.PromptQueued(text="more"), e.TurnStarted(prompt=prompt), *TURN])
-        expected = [s for turn in (1, 2) for s in tracing.trace(folder, turn).spans]
+        expected = [s for turn in (1, 2) for s in traces.trace(folder, turn).spans]
         with folder.transcript.open("r+b") as file:
             file.write(b"unreadable")
         export_all()

@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from nucleic.api.configuration import all_agents, checked_config
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import CONFIG_BYTES_MAX
-from nucleic.store.config import Config, LiveConfig, load_config
+from nucleic.operations.configuration import all_agents, checked_config
+from nucleic.store.config.user_config import Config, LiveConfig, load_config
 from nucleic.store.home import Home
 
 SAMPLE = (

@@ -7,7 +7,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.store.home import Home
 from nucleic.store.locks import Lock, holder_of
 from nucleic.store.runtime import Runtime
-from nucleic.store.slots import Slot
+from nucleic.store.sessions.slots import Slot
 
 
 def test_a_lock_has_one_holder_who_says_who_it_is(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from nucleic.store.home import Home
 from nucleic.store.runtime import Runtime
-from nucleic.store.slots import Slot
+from nucleic.store.sessions.slots import Slot
 
 DAY_S = 86400
 

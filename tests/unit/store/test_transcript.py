@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nucleic.core import events as e
 from nucleic.core.limits import ROW_BYTES_MAX
-from nucleic.store import listing
+from nucleic.core.transcript import events as e
 from nucleic.store.files import DiskFull
 from nucleic.store.home import Home
-from nucleic.store.journal import Journal
-from nucleic.store.loading import load, replay
-from nucleic.store.transcript import Damaged, Reader, record_at
+from nucleic.store.sessions import listing
+from nucleic.store.transcript.loading import load, replay
+from nucleic.store.transcript.reader import Damaged, Reader, record_at
+from nucleic.store.transcript.writer import Journal
 from tests.support.samples import stored_session
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from nucleic.core.errors import NucleicError
 from nucleic.store.home import Home
-from nucleic.supervisor import managers, units
+from nucleic.supervisor.login import managers, units
 from tests.support.login_manager import words
 
 AWKWARD = [

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from dissononce.extras.meta.protocol.factory import NoiseProtocolFactory
 
-from nucleic.sync.cipher import PAIRING, PLAIN_BYTES_MAX, RETURNING, Cipher
-from nucleic.sync.limits import FRAME_BYTES_MAX
-from nucleic.sync.wires import Garbled
+from nucleic.sync.transport.cipher import PAIRING, PLAIN_BYTES_MAX, RETURNING, Cipher
+from nucleic.sync.transport.limits import FRAME_BYTES_MAX
+from nucleic.sync.transport.wires import Garbled
 from tests.support.other_noise import new_keys
 
 

@@ -12,13 +12,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nucleic.api import Client, NucleicError
-from nucleic.core import events as e
-from nucleic.core.coalescing import coalesce
-from nucleic.core.records import decode, stamp
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.coalescing import coalesce
+from nucleic.core.transcript.records import decode, stamp
 from nucleic.store.home import Home
-from nucleic.sync import RemoteClient, codes, limits, operations, receipts, ssh, vault
-from nucleic.sync.aiming import aimed
-from nucleic.sync.link import encode
+from nucleic.sync import RemoteClient, operations
+from nucleic.sync.device import ssh
+from nucleic.sync.device.next_steps import aimed
+from nucleic.sync.host import receipts
+from nucleic.sync.pairing import codes, keystore
+from nucleic.sync.transport import limits
+from nucleic.sync.transport.link import encode
 
 CODE = codes.Code(bytes(range(32)), ("ws://box:7420", "wss://relay.example.org/room/ab"))
 
@@ -108,10 +112,10 @@ def test_a_receipt_gives_the_first_answer_and_later_only_a_refusal(tmp_path):
 
 def test_a_key_is_private_and_one_that_is_not_is_refused(tmp_path):
     home = Home.at(tmp_path)
-    assert vault.key(home, "host") == vault.key(home, "host") != vault.key(home, "device")
+    assert keystore.key(home, "host") == keystore.key(home, "host") != keystore.key(home, "device")
     assert {path.stat().st_mode & 0o777 for path in home.sync.iterdir()} == {0o600}
     (home.sync / "host.key").chmod(0o644)
-    assert refusal(vault.key, home, "host") == "key_exposed"
+    assert refusal(keystore.key, home, "host") == "key_exposed"
 
 
 @pytest.mark.parametrize(

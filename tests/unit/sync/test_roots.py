@@ -5,7 +5,7 @@ import asyncio
 import certifi
 from websockets.asyncio.server import serve
 
-from nucleic.sync.sockets import dial
+from nucleic.sync.transport.sockets import dial
 from tests.support.proxies import tls_proxy
 
 

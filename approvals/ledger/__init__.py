@@ -1,0 +1,1 @@
+"""The audit ledger, which records each decision without its content."""

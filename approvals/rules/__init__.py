@@ -1,0 +1,1 @@
+"""The user's allow, ask and deny rules."""

@@ -1,0 +1,100 @@
+"""Applies the stored rules to one session's requests."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from nucleic.approvals.assessment import Assessment, Backups, Ground, Part
+from nucleic.approvals.classify import assess
+from nucleic.approvals.policy import Policy, Verdict, judge
+from nucleic.approvals.rules.matching import Rule
+from nucleic.approvals.rules.proposals import why_no_rule
+from nucleic.approvals.rules.rules_file import read_rules
+from nucleic.core.errors import NucleicError
+from nucleic.core.session.state import State
+from nucleic.core.transcript.events import Place, Request
+from nucleic.store.home import Home
+from nucleic.store.runtime import Runtime
+
+# Takes a session's id, place and environment. It is passed in because this layer does not run git.
+BackupsOf = Callable[[str, Place, dict[str, str]], Backups]
+
+
+class Gate:
+    def __init__(self, home: Home, backups_of: BackupsOf | None = None) -> None:
+        self._home = home
+        self._backups_of = backups_of
+        self._read: tuple[object, list[Rule]] | None = None
+        self._ground: Ground | None = None
+
+    def version(self) -> object:
+        """Changes whenever the rules do."""
+        try:
+            status = self._home.rules_file.stat()
+        except OSError as error:
+            return error.errno
+        return (status.st_ino, status.st_ctime_ns, status.st_size)
+
+    def judge(self, state: State, request: Request) -> Verdict:
+        if request.approval_kind != "tool":
+            part = Part("tool", "read_only", request.tool, "only a person can answer it")
+            return Verdict(Assessment("person", (part,)), ())
+        ground = self.ground(state)
+        verdict = self._judge_call(state, request, ground)
+        if verdict.decision != "ask":
+            return verdict
+        return replace(verdict, no_rule_because=why_no_rule(request.tool, verdict, ground))
+
+    def _judge_call(self, state: State, request: Request, ground: Ground) -> Verdict:
+        assessment = assess(request.tool, request.action, ground)
+        try:
+            rules = self._rules()
+        except NucleicError as error:  # A deny rule may be among those that cannot be read.
+            return Verdict(assessment, (), error.message)
+        repo = repository_of(state.setup.place.git_dir)
+        in_scope = [rule for rule in rules if rule.applies_to(repo, state.id)]
+        return judge(
+            request.tool, assessment, ground, Policy(state.approve, in_scope, state.planning)
+        )
+
+    def ground(self, state: State) -> Ground:
+        if self._ground is None or self._ground.git_dir != state.setup.place.git_dir:
+            place, env = state.setup.place, Runtime.of(self._home).load_environment(state.id) or {}
+            git_env = env or dict(os.environ)
+            subfolder = os.path.normpath(os.path.join(place.worktree, place.subfolder))
+            self._ground = Ground(
+                worktree=place.worktree,
+                cwd=subfolder if os.path.isdir(subfolder) else place.worktree,
+                user_home=env.get("HOME") or os.path.expanduser("~"),
+                git_dir=place.git_dir,
+                branch=place.branch,
+                protected=protected_paths(self._home),
+                backups=self._backups_of(state.id, place, git_env) if self._backups_of else None,
+                temporary=temporary_folders(env),
+                tmpdir=env.get("TMPDIR"),
+                started_at=datetime.fromisoformat(state.created_at).timestamp(),
+            )
+        return self._ground
+
+    def _rules(self) -> list[Rule]:
+        version = self.version()
+        if self._read is None or self._read[0] != version:
+            self._read = (version, read_rules(self._home))
+        return self._read[1]
+
+
+def protected_paths(home: Home) -> tuple[str, ...]:
+    paths = (*home.roots, home.config_file, home.rules_file, home.root / "runtime")
+    return tuple(map(os.path.realpath, paths))
+
+
+def temporary_folders(env: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(filter(None, ("/tmp", "/var/tmp", env.get("TMPDIR"))))
+
+
+def repository_of(git_dir: str) -> str:
+    """What a rule's `repo` names: the main checkout, whichever worktree one stands in."""
+    path = Path(git_dir).resolve()
+    return str(path.parent if path.name == ".git" else path)

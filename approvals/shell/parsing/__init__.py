@@ -1,0 +1,1 @@
+"""Reads shell source as a shell would."""

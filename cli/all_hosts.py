@@ -1,0 +1,65 @@
+"""`ls --all-hosts`. Each host is shown as soon as it answers."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator
+
+import click
+
+from nucleic.api import Client, NucleicError, Session
+from nucleic.cli.invocation import Invocation
+from nucleic.cli.views import sessions
+from nucleic.sync import Remotes
+from nucleic.sync.pairing.hosts import LOCAL
+
+PATIENCE_S = 6.0
+
+Look = Callable[[Client], list[Session]]
+Answer = tuple[str, list[Session] | NucleicError]
+
+
+def list_everywhere(call: Invocation, look: Look) -> None:
+    if call.host is not None:
+        raise click.UsageError("Give --host or --all-hosts, not both.")
+    rows, paint = [], call.out.paint
+    for number, (host, found) in enumerate(_answers(call, look)):
+        heading = "\n" * bool(number) + paint(host, "bold cyan")
+        if isinstance(found, NucleicError) and call.as_json:
+            call.err.json({"error": found.to_dict() | {"host": host}})
+        elif isinstance(found, NucleicError):
+            mark = "unreachable" if found.code == "host_unreachable" else "failed"
+            call.out.line(f"{heading}  {paint(mark, 'red')}\n{paint(found.message, 'dim')}")
+        elif call.as_json:
+            rows += [session.to_dict() | {"host": host} for session in found]
+        else:
+            body = sessions.listing(call.out, found) if found else paint("No sessions.", "dim")
+            call.out.line(f"{heading}\n{body}")
+    if call.as_json:
+        call.out.json(sorted(rows, key=lambda row: (row["host"] != LOCAL, row["host"])))
+
+
+def _answers(call: Invocation, look: Look) -> Iterator[Answer]:
+    remotes, answers = Remotes(on_notice=call.tell), queue.SimpleQueue[Answer]()
+
+    def ask(host: str) -> None:
+        try:
+            client = call.at_exit.enter_context(remotes.connect(host, patience_s=0))
+            answers.put((host, look(client)))
+        except NucleicError as error:
+            answers.put((host, error))
+
+    awaited, deadline = [host.name for host in remotes.hosts()], time.monotonic() + PATIENCE_S
+    for host in awaited:
+        threading.Thread(target=ask, args=[host], daemon=True).start()
+    yield LOCAL, look(call.client)
+    while awaited:
+        try:
+            answer = answers.get(timeout=max(0, deadline - time.monotonic()))
+        except queue.Empty:
+            message = f"{awaited[0]} did not answer within {PATIENCE_S:g} s."
+            fix = f"nucleic --host {awaited[0]} ls"
+            answer = awaited[0], NucleicError("host_unreachable", message, fix)
+        if answer[0] in awaited:
+            awaited.remove(answer[0])
+            yield answer

@@ -1,0 +1,1 @@
+"""Reads, completes and explains the command line."""

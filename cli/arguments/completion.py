@@ -1,0 +1,93 @@
+"""What the Tab key offers. It reads files alone, so it never starts the service."""
+
+import shlex
+from collections.abc import Callable, Iterable
+
+import click
+from click.shell_completion import CompletionItem, shell_complete
+
+from nucleic.api import Client, NucleicError
+from nucleic.cli.group import LazyGroup
+from nucleic.cli.main import INTERRUPTED
+from nucleic.core.text.display import cut, one_line, revealed
+
+VARIABLE = "_NUCLEIC_COMPLETE"
+
+_HELP_CHARS_MAX = 60
+
+Offers = Iterable[tuple[str, str]]  # A word, and what it stands for.
+
+
+def _sessions(client: Client) -> Offers:
+    for session in client.sessions():
+        is_one_word = shlex.quote(session.name) == session.name  # Bash would insert it unquoted.
+        yield session.name if is_one_word else session.id, session.status
+
+
+def _approvals(client: Client) -> Offers:
+    return ((a.id, f"{a.session_name}: {a.summary[:200]}") for a in client.approvals())
+
+
+def _rules(client: Client) -> Offers:
+    return ((rule.id or "", f"{rule.effect} {rule.pattern}") for rule in client.rules())
+
+
+def _hosts(_client: Client) -> Offers:
+    from nucleic.sync import Remotes
+
+    return ((host.name, "") for host in Remotes().hosts())
+
+
+def _devices(_client: Client) -> Offers:
+    from nucleic.sync import Remotes
+
+    return ((device.name, device.scope) for device in Remotes().devices())
+
+
+_BY_PARAMETER: dict[str | None, Callable[[Client], Offers]] = {
+    "session": _sessions,
+    "sessions": _sessions,
+    "other": _sessions,
+    "approval": _approvals,
+    "ids": _rules,
+    "host": _hosts,
+    "device": _devices,
+}
+
+
+def complete(root: LazyGroup, instruction: str) -> int:
+    root.on_load = _teach
+    _teach(root)
+    try:
+        return shell_complete(root, {}, "nucleic", VARIABLE, instruction)
+    except KeyboardInterrupt:  # A traceback would land in the line that is being typed.
+        return INTERRUPTED
+
+
+def _teach(command: click.Command) -> None:
+    """A parameter's name says what it takes, so that no command has to."""
+    for parameter in command.params:
+        if parameter.name in _BY_PARAMETER:
+            parameter.shell_complete = _offering(_BY_PARAMETER[parameter.name])  # type: ignore[method-assign,assignment]
+        elif parameter.metavar in ("PATH", "DIR", "FILE"):
+            parameter.type = click.Path(file_okay=parameter.metavar == "FILE")
+    for subcommand in getattr(command, "commands", {}).values():
+        _teach(subcommand)
+
+
+def _offering(
+    offers: Callable[[Client], Offers],
+) -> Callable[[click.Context, str], list[CompletionItem]]:
+    def items(context: click.Context, start: str) -> list[CompletionItem]:
+        if context.parent and context.find_root().params.get("host"):
+            return []  # This machine's would be the wrong ones, and Tab must not wait for a link.
+        try:
+            found = [(word, what) for word, what in offers(Client()) if word.startswith(start)]
+        except NucleicError:
+            return []
+        return [
+            CompletionItem(word, help=cut(one_line(revealed(what)), _HELP_CHARS_MAX))
+            for word, what in found
+        ]
+
+    return items

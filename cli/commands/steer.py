@@ -1,0 +1,136 @@
+"""`nucleic send`, `interrupt`, `kill` and `resume`."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal
+
+import click
+
+from nucleic.cli import interruptions
+from nucleic.cli.arguments.options import budget_options
+from nucleic.cli.arguments.prompts import read_prompt
+from nucleic.cli.invocation import Invocation, Standing, json_option
+from nucleic.cli.output.spinner import spinning
+from nucleic.cli.turns import say_why_not_idle, see_through
+from nucleic.cli.views.sessions import status_line
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.session.info import Session
+
+_AT_ONCE_MAX = 16
+
+
+@click.command()
+@click.argument("session")
+@click.argument("text")
+@click.option("--steer", is_flag=True, help="Add it to the running turn.")
+@click.option("--interrupt", "interrupts", is_flag=True, help="End the running turn first.")
+@click.option("--wait", "waits", is_flag=True, help="Stay for the reply, as `run` does.")
+@json_option
+@click.pass_obj
+def send(
+    call: Invocation, session: str, text: str, steer: bool, interrupts: bool, waits: bool
+) -> int:
+    """Send a follow-up. It is queued behind the running turn.
+
+    A TEXT of - is read from stdin.
+    """
+    if steer and interrupts:
+        raise click.UsageError("Give --steer or --interrupt, not both.")
+    delivery: Literal["queue", "steer", "interrupt"]
+    delivery = "steer" if steer else "interrupt" if interrupts else "queue"
+    session = call.resolve(session)
+    text = read_prompt(call, text)
+    before = call.client.session(session, brief=True)
+    call.standing = interruptions.of_send(before.name)
+    after = call.client.send(session, text, delivery=delivery)
+    call.standing = Standing("The follow-up was sent.", f"see with: nucleic logs {after.name} -f")
+    if waits:
+        return see_through(call, after, before)
+    _print(call, after)
+    if after.status in ("limited", "waiting"):
+        call.tell("The follow-up is queued, but cannot start yet.")
+        say_why_not_idle(call, after)
+    return Exit.DONE
+
+
+@click.command()
+@click.argument("session")
+@json_option
+@click.pass_obj
+def interrupt(call: Invocation, session: str) -> None:
+    """End the running turn, and hold the queue.
+
+    The next `send` or `resume` lets it go on.
+    """
+    with spinning(call.err, lambda: "Interrupting"):
+        after = call.client.interrupt(call.resolve(session))
+    _print(call, after)
+
+
+@click.command()
+@click.argument("sessions", nargs=-1, metavar="[SESSION]...")
+@click.option("--all", "everything", is_flag=True, help="Every session that is not stopped.")
+@json_option
+@click.pass_obj
+def kill(call: Invocation, sessions: tuple[str, ...], everything: bool) -> int:
+    """End sessions' processes. Their work is kept."""
+    _require_one(sessions, everything, "--all")
+    ids = call.resolve_all(sessions) or [
+        session.id for session in call.client.sessions() if _may_have_processes(session)
+    ]
+    return _for_each(call, ids, call.client.kill, "Stopping")
+
+
+@click.command()
+@click.argument("sessions", nargs=-1, metavar="[SESSION]...")
+@click.option("--interrupted", is_flag=True, help="Every session that is interrupted.")
+@budget_options
+@click.option("--day-budget-usd", type=float, metavar="X", help="For all sessions, today only.")
+@click.option("--day-budget-tokens", type=int, metavar="N", help="The same in tokens.")
+@json_option
+@click.pass_obj
+def resume(
+    call: Invocation, /, sessions: tuple[str, ...], interrupted: bool, **budgets: Any
+) -> int:
+    """Let stopped, interrupted, limited or failed sessions go on.
+
+    A budget that is given replaces the old one. It is a total, so what is spent already counts.
+    """
+    _require_one(sessions, interrupted, "--interrupted")
+    ids = call.resolve_all(sessions) or [s.id for s in call.client.sessions(status="interrupted")]
+    return _for_each(call, ids, lambda session: call.client.resume(session, **budgets), "Resuming")
+
+
+def _may_have_processes(session: Session) -> bool:
+    return session.status != "stopped" and session.health != "damaged"
+
+
+def _require_one(sessions: tuple[str, ...], flag_is_set: bool, flag: str) -> None:
+    if bool(sessions) == flag_is_set:
+        raise click.UsageError(f"Name one or more sessions, or give {flag} alone.")
+
+
+def _print(call: Invocation, session: Session) -> None:
+    if call.as_json:
+        call.out.json(session.to_dict())
+    else:
+        call.out.line(status_line(call.out, session))
+
+
+def _for_each(call: Invocation, ids: list[str], act: Callable[[str], Session], doing: str) -> int:
+    """All at once. One that fails does not hold up the others."""
+    with spinning(call.err, lambda: doing), ThreadPoolExecutor(_AT_ONCE_MAX) as pool:
+        outcomes = [pool.submit(act, session) for session in ids]
+    done, code = [], int(Exit.DONE)
+    for outcome in outcomes:
+        try:
+            done.append(outcome.result())
+        except NucleicError as error:
+            code = max(code, call.report(error))
+    if call.as_json:
+        call.out.json([session.to_dict() for session in done])
+    else:
+        call.out.write("".join(status_line(call.out, session) + "\n" for session in done))
+    if not ids:
+        call.tell("No session matches, so nothing was changed.")
+    return code

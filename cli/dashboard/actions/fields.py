@@ -1,0 +1,88 @@
+"""The fields of a form.
+
+Textual's own inputs take keys through queues of their own, so keys typed while a form opens or
+closes could land in the wrong place. These are edited in the order that keys come.
+"""
+
+import re
+from collections.abc import Sequence
+
+from nucleic.cli.dashboard.drawing.canvas import Canvas
+from nucleic.cli.views.widths import columns
+from nucleic.core.text.display import revealed
+
+_ROWS_MAX = 6
+_CHARS_AROUND_CURSOR = 2000
+
+
+class Field:
+    def __init__(self, label: str, value: str = "", hint: str = "") -> None:
+        self.label = label
+        self.value = value
+        self._hint = hint
+        self._cursor = len(value)
+
+    def insert(self, text: str) -> None:
+        self._replace(self._cursor, self._cursor, re.sub("\r\n?", "\n", text))
+
+    def press(self, key: str) -> None:
+        at, end = self._cursor, len(self.value)
+        moves = {"left": at - 1, "right": at + 1, "home": 0, "ctrl+a": 0, "end": end, "ctrl+e": end}
+        cuts = {"backspace": at - 1, "delete": at + 1, "ctrl+u": 0, "ctrl+k": end}
+        if key == "ctrl+w":
+            cuts[key] = self.value[:at].rstrip().rfind(" ") + 1
+        if key in moves:
+            self._cursor = max(0, min(moves[key], end))
+        elif key in cuts:
+            self._replace(max(0, min(at, cuts[key])), max(at, cuts[key]), "")
+        elif key in ("ctrl+j", "shift+enter", "alt+enter"):
+            self.insert("\n")
+        elif len(key) == 1:
+            self.insert(key)
+
+    def rows(self, canvas: Canvas, has_focus: bool) -> list[str]:
+        at, reach = self._cursor, _CHARS_AROUND_CURSOR
+        before = revealed(self.value[max(0, at - reach) : at])
+        after = revealed(self.value[at : at + reach])
+        if has_focus:
+            under, rest = (" ", after) if after[:1] in ("", "\n") else (after[0], after[1:])
+            after = canvas.paint(under, "reverse") + rest
+        rows = canvas.rows(before + after + canvas.paint("" if self.value else self._hint, "dim"))
+        top = max(0, len(canvas.rows(before + " ")) + 1 - _ROWS_MAX)
+        return rows[top : top + _ROWS_MAX]
+
+    def _replace(self, start: int, end: int, text: str) -> None:
+        self.value = self.value[:start] + text + self.value[end:]
+        self._cursor = start + len(text)
+
+
+class Choice(Field):
+    def __init__(self, label: str, choices: Sequence[str], value: str | None = None) -> None:
+        super().__init__(label, value or choices[0])
+        self._choices = choices
+
+    def insert(self, text: str) -> None:
+        pass
+
+    def press(self, key: str) -> None:
+        step = {"left": -1, "right": 1, " ": 1}.get(key, 0)
+        self.value = self._choices[(self._choices.index(self.value) + step) % len(self._choices)]
+
+    def rows(self, canvas: Canvas, has_focus: bool) -> list[str]:
+        style = "reverse" if has_focus else "bold"
+        shown = (
+            canvas.paint(f"[{each}]", style) if each == self.value else canvas.paint(each, "dim")
+            for each in self._choices
+        )
+        return canvas.rows(" ".join(shown) + canvas.paint("  ←→" * has_focus, "cyan"))
+
+
+def laid_out(canvas: Canvas, fields: Sequence[Field], focus: int) -> list[str]:
+    indent = max(columns(field.label) for field in fields) + 4
+    inner, rows = Canvas(canvas.width - indent), list[str]()
+    for index, field in enumerate(fields):
+        mark, style = ("›", "bold") if index == focus else (" ", "dim")
+        first, *more = field.rows(inner, index == focus)
+        rows.append(canvas.paint(f"{mark} {field.label}".ljust(indent), style) + first)
+        rows += (" " * indent + row for row in more)
+    return rows

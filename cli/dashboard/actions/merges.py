@@ -1,0 +1,182 @@
+"""The keys that merge and remove a session."""
+
+import contextlib
+from dataclasses import dataclass
+from functools import partial
+
+from nucleic.api import Client, Conflict, Diff, MergeProposal, MergeResult, NucleicError, Removal
+from nucleic.cli.commands.rm import removal_text
+from nucleic.cli.dashboard.actions.dialogs import Dialog, Form, Offer, words
+from nucleic.cli.dashboard.actions.fields import Field
+from nucleic.cli.dashboard.actions.sessions import offer_trust
+from nucleic.cli.dashboard.drawing.canvas import Canvas
+from nucleic.cli.dashboard.model.hosts import aimed_for
+from nucleic.cli.dashboard.model.session_list import Entry
+from nucleic.cli.dashboard.model.state import Desk
+from nucleic.cli.views import diffs, merges
+from nucleic.core.errors import Exit
+from nucleic.core.text.display import revealed
+from nucleic.operations.merge.results import Strategy
+
+_STRATEGIES: tuple[Strategy, ...] = ("squash", "merge", "rebase")
+_FORCEABLE = ("unlanded_work", "unchecked", "worktree_missing", "damaged", "teardown_failed")
+
+
+@dataclass(frozen=True)
+class Preview:
+    diff: Diff
+    conflicts: list[Conflict]
+    proposals: dict[Strategy, MergeProposal]  # Empty if the host cannot make them.
+
+
+class Merging:
+    """Shows what would land and what it conflicts with, and then how the merge went."""
+
+    def __init__(self, desk: Desk, entry: Entry) -> None:
+        self._desk, self._host, self._session = desk, entry.host, entry.session
+        self._strategy = _STRATEGIES[0]
+        self._edited_message: str | None = None
+        self._aimed = partial(aimed_for, desk.clients[entry.host])
+        target = entry.session.target or "its base"
+        self._dialog = Dialog(f"Merge {desk.name_of(entry)} into {target}")
+
+    def begin(self) -> None:
+        self._desk.open(self._dialog)
+        busy = "Looking for conflicts…"
+        self._desk.call_from(self._dialog, busy, self._host, self._look, self._show_preview)
+
+    def _look(self, client: Client) -> Preview:
+        name = self._session.name
+        conflicts = [
+            each
+            for each in client.conflicts(repo=self._session.repo)
+            if name in each.sessions[: 1 if each.with_target else 2]
+        ]
+        proposals = {}
+        with contextlib.suppress(NucleicError):  # A host with an older release can still merge.
+            for strategy in _STRATEGIES:
+                proposals[strategy] = client.propose_merge(self._session.id, strategy=strategy)
+        return Preview(client.diff(self._session.id, patch=False), conflicts, proposals)
+
+    def _show_preview(self, preview: Preview) -> None:
+        def next_strategy() -> None:
+            self._strategy = _STRATEGIES[(_STRATEGIES.index(self._strategy) + 1) % len(_STRATEGIES)]
+            self._show_preview(preview)
+
+        offers: dict[str, Offer] = {"enter": (f"land it ({self._strategy})", self._merge)}
+        if any(conflict.with_target for conflict in preview.conflicts):
+            offers = {"f": ("have the agent fix it", partial(self._merge, fix=True))}
+            offers["enter"] = (f"try anyway ({self._strategy})", self._merge)
+        offers["tab"] = ("strategy", next_strategy)
+        offers["e"] = ("edit message", partial(self._edit_message, preview))
+        self._dialog.show(partial(self._preview_rows, preview), offers)
+
+    def _message(self, preview: Preview) -> str:
+        proposal = preview.proposals.get(self._strategy)
+        return self._edited_message or (proposal.message if proposal else "")
+
+    def _edit_message(self, preview: Preview) -> None:
+        def save() -> None:
+            if not subject.value.strip():
+                form.error = NucleicError(
+                    "usage", "A commit message needs a subject.", "type one", Exit.USAGE
+                )
+                return
+            self._edited_message = f"{subject.value.strip()}\n\n{body.value}".rstrip()
+            self._show_preview(preview)
+            self._desk.close(form)
+
+        first, _, rest = self._message(preview).partition("\n")
+        subject, body = Field("Subject", first), Field("Body", rest.strip("\n"))
+        form = Form(f"The commit message for {self._session.name}", [subject, body], "save", save)
+        form.on_close = partial(self._desk.open, self._dialog)
+        self._desk.open(form)
+
+    def _preview_rows(self, preview: Preview, canvas: Canvas) -> list[str]:
+        diff, proposal = preview.diff, preview.proposals.get(self._strategy)
+        command_for_all = self._aimed("nucleic conflicts --all-files")
+        rows = _conflict_rows(preview.conflicts, command_for_all, canvas)
+        if not diff.files:
+            return [*rows, "", "It has no changes to land."]
+        if proposal is not None and proposal.has_check is False:
+            rows += canvas.text(
+                "No check is set, so nothing will be run before it lands.", "yellow"
+            )
+        if message := self._message(preview):
+            whose = " for uncommitted work" if self._strategy == "rebase" else ""
+            rows += ["", canvas.row(f"Commit message{whose}:", "dim")]
+            rows += canvas.text("\n".join(merges.quoted(message.split("\n"))))
+        return [*rows, "", *canvas.rows(diffs.stat(canvas, diff).rstrip())]
+
+    def _refusal_rows(self, result: MergeResult, canvas: Canvas) -> list[str]:
+        rows = canvas.text(f"✗ {result.name} has not landed.", "bold red")
+        rows += canvas.text(self._aimed(revealed(result.message or "")))
+        for line in merges.output_lines(result):
+            rows += canvas.text(line)
+        return rows + (canvas.text(f"fix: {result.fix}", "dim") if result.fix else [])
+
+    def _merge(self, fix: bool = False) -> None:
+        def work(client: Client) -> MergeResult:
+            session, strategy, message = self._session.id, self._strategy, self._edited_message
+            if message is None:
+                return client.merge(session, strategy=strategy, fix=fix)[0]
+            return client.merge(session, strategy=strategy, fix=fix, message=message)[0]
+
+        self._desk.call_from(self._dialog, "Merging…", self._host, work, self._report)
+
+    def _report(self, result: MergeResult) -> None:
+        desk, dialog = self._desk, self._dialog
+        if result.exit_code == 0:
+            desk.close(dialog)
+            desk.say(*merges.success_text(result))
+            if merges.is_unchecked(result):
+                desk.say(self._aimed(merges.HOW_TO_SET_A_CHECK), "dim")
+        elif result.handed_over:
+            desk.close(dialog)
+            desk.say(f"{result.name} was asked to fix it. Merge again when it is idle.", "yellow")
+        elif desk.dialog is not dialog:
+            message = f"{result.name} has not landed. {result.message}"
+            desk.complain(NucleicError(result.code or "", message, result.fix or ""))
+        elif result.code == "untrusted_config":
+            offer_trust(desk, self._host, self._session.repo, dialog, self._merge)
+        else:
+            offers: dict[str, Offer] = {"enter": ("try again", self._merge)}
+            if result.outcome in ("conflict", "check_failed"):
+                offers = {"f": ("have the agent fix it", partial(self._merge, fix=True))} | offers
+            dialog.show(partial(self._refusal_rows, result), offers)
+
+
+def _conflict_rows(conflicts: list[Conflict], command_for_all: str, canvas: Canvas) -> list[str]:
+    if not conflicts:
+        return canvas.text("No conflict is foreseen.", "green")
+    if any(conflict.with_target for conflict in conflicts):
+        rows = canvas.text("It cannot land as it is.", "bold red")
+    else:
+        rows = canvas.text("It can land. These would then need a fix.", "yellow")
+    return rows + canvas.rows(diffs.conflicts(canvas, conflicts, command_for_all))
+
+
+def merge(desk: Desk, entry: Entry) -> None:
+    Merging(desk, entry).begin()
+
+
+def remove(desk: Desk, entry: Entry) -> None:
+    def go(force: bool = False) -> None:
+        def work(client: Client) -> Removal:
+            return client.remove(entry.session.id, force=force)
+
+        desk.call_from(dialog, "Removing…", entry.host, work, done, refused)
+
+    def done(removal: Removal) -> None:
+        desk.close(dialog)
+        desk.say(removal_text(removal))
+
+    def refused(error: NucleicError) -> None:
+        if error.code in _FORCEABLE:
+            dialog.error = None
+            forced = ("remove it anyway, keeping a rescue copy (Shift-F)", partial(go, force=True))
+            dialog.show(words(error.message, "yellow"), {"F": forced})
+
+    body = words("It is stopped, and its worktree and branch are deleted. Its transcript stays.")
+    dialog = Dialog(f"Remove {desk.name_of(entry)}?", body, {"enter": ("remove", go)})
+    desk.open(dialog)

@@ -1,0 +1,160 @@
+"""The keys that start and steer sessions."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
+
+from nucleic.api import NucleicError, RepoSettings, Session
+from nucleic.cli.commands.trust import settings_text
+from nucleic.cli.dashboard.actions.dialogs import Dialog, Form, words
+from nucleic.cli.dashboard.actions.fields import Choice, Field
+from nucleic.cli.dashboard.drawing.canvas import Canvas
+from nucleic.cli.dashboard.model.session_list import Entry
+from nucleic.cli.dashboard.model.state import Desk
+from nucleic.core.risk import MODES
+from nucleic.core.transcript.events import Delivery
+
+_DEFAULT = "default"
+
+
+def new_session(desk: Desk) -> None:
+    def submit() -> None:
+        if not prompt.value.strip():
+            form.focus = 0
+            return
+        typed = {name: field.value.strip() for name, field in options.items()}
+        wish: dict[str, Any] = {k: v for k, v in typed.items() if v not in ("", _DEFAULT)}
+        wish |= {"prompt": prompt.value, "plan": plan.value == "yes"}
+        desk.call_from(form, "Starting…", host.value, lambda c: c.run(**wish), started, refused)
+
+    def started(session: Session) -> None:
+        if desk.dialog is form:  # Otherwise the person has moved on.
+            desk.board.set_filter("")
+            desk.board.select_when_listed((host.value, session.id))
+        desk.close(form)
+        desk.say(f"Started {session.name} from {session.base}.")
+
+    def refused(error: NucleicError) -> None:
+        if error.code == "untrusted_config":
+            offer_trust(desk, host.value, options["repo"].value.strip(), form, submit)
+
+    near = None if desk.folder else desk.board.selected
+    repo = (near.session.repo if near else desk.folder) or ""
+    prompt = Field("Task", hint="what the agent should do")
+    options = {
+        "repo": Field("Repository", repo, "the path of a git repository"),
+        "agent": Field("Agent", hint="your default; or claude, codex, …"),
+        "name": Field("Name", hint="made from the task"),
+        "approve": Choice("Approve", (_DEFAULT, *MODES)),
+    }
+    plan = Choice("Plan first", ("no", "yes"))
+    host = Choice("Host", list(desk.clients), near.host if near else None)
+    fields = [prompt, *options.values(), plan, *[host] * desk.board.has_several_hosts]
+    form = Form("New session", fields, "start", submit)
+    desk.open(form)
+
+
+def offer_trust(
+    desk: Desk, host: str, repo: str | None, back: Dialog, retry: Callable[[], None]
+) -> None:
+    """Shows a repository's commands. Once they are trusted, `back` tries again."""
+
+    def show(settings: RepoSettings | None) -> None:
+        if settings is None:
+            desk.close(dialog)
+            return
+
+        def body(canvas: Canvas) -> list[str]:
+            warning = canvas.text("These run as you, unasked.", "yellow")
+            return canvas.rows(settings_text(canvas, settings)) + warning
+
+        def trust() -> None:
+            desk.call_from(dialog, "Trusting…", host, lambda c: c.trust(settings), go_on)
+
+        dialog.show(body, {"T": ("trust them and go on (Shift-T)", trust)})
+
+    def go_on(_: RepoSettings) -> None:
+        if desk.dialog is dialog:
+            desk.close(dialog)
+            retry()
+
+    dialog = Dialog(f"Trust the set-up of {os.path.basename(repo or '') or 'this repository'}?")
+    dialog.on_close = partial(desk.open, back)
+    desk.open(dialog)
+    desk.call_from(dialog, "Reading…", host, lambda c: c.repo_settings(repo=repo), show)
+
+
+def follow_up(desk: Desk, entry: Entry) -> None:
+    def submit() -> None:
+        if text.value.strip():
+            said, delivery = text.value, cast(Delivery, how.value)
+            desk.call_from(
+                form,
+                "Sending…",
+                entry.host,
+                lambda client: client.send(entry.session.id, said, delivery=delivery),
+                lambda _: desk.close(form),
+            )
+
+    text, how = Field("Message"), Choice("Delivery", ("queue", "steer", "interrupt"))
+    is_in_turn = entry.session.status in ("running", "waiting")
+    form = Form(f"Follow-up for {desk.name_of(entry)}", [text, *[how] * is_in_turn], "send", submit)
+    desk.open(form)
+
+
+def interrupt(desk: Desk, entry: Entry) -> None:
+    desk.call(entry.host, lambda c: c.interrupt(entry.session.id), partial(_report, desk))
+
+
+def kill(desk: Desk, entry: Entry) -> None:
+    def go() -> None:
+        desk.close(dialog)
+        desk.call(entry.host, lambda c: c.kill(entry.session.id), partial(_report, desk))
+
+    body = words("Its processes end. Its files and conversation stay, and r brings it back.")
+    dialog = Dialog(f"Kill {desk.name_of(entry)}?", body, {"enter": ("kill", go)})
+    desk.open(dialog)
+
+
+def resume(desk: Desk, entry: Entry) -> None:
+    if entry.session.over_budget:
+        _ask_budget(desk, entry)
+    else:
+        desk.call(entry.host, lambda c: c.resume(entry.session.id), partial(_report, desk))
+
+
+def _ask_budget(desk: Desk, entry: Entry) -> None:
+    def submit() -> None:
+        try:
+            dollars = float(usd.value.strip().removeprefix("$")) if usd.value.strip() else None
+            count = int(tokens.value.replace(",", "")) if tokens.value.strip() else None
+        except ValueError:
+            fix = "type dollars as 12.50, and tokens as 2000000"
+            form.error = NucleicError("bad_argument", "That is not a number.", fix)
+            return
+        prefix = "day_budget" if is_for_day else "budget"
+        budget: dict[str, Any] = {f"{prefix}_usd": dollars, f"{prefix}_tokens": count}
+        desk.call_from(form, "Resuming…", entry.host, lambda c: c.resume(s.id, **budget), done)
+
+    def done(session: Session) -> None:
+        desk.close(form)
+        _report(desk, session)
+
+    s, is_for_day = entry.session, entry.session.over_budget == "day"
+    usd, tokens = (Field(unit, hint="as it is") for unit in ("Dollars", "Tokens"))
+    whose = "today, for all sessions" if is_for_day else "this session"
+    body = words(f"It stopped, because {s.reason}. Give a new total for {whose}.")
+    form = Form(f"A new budget for {desk.name_of(entry)}", [usd, tokens], "resume", submit, body)
+    desk.open(form)
+
+
+def open_agent(desk: Desk, entry: Entry) -> None:
+    def visit() -> None:
+        desk.call(entry.host, lambda c: c.open(entry.session.id), partial(_report, desk)).join()
+
+    desk.shell.lend_terminal(visit)
+
+
+def _report(desk: Desk, session: Session) -> None:
+    desk.say(f"{session.name} is {session.status}.")

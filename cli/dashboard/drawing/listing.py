@@ -1,0 +1,124 @@
+"""Draws the header, and the sessions under their repositories."""
+
+import os
+from collections import Counter
+
+from nucleic.api import Session
+from nucleic.cli.dashboard.drawing.canvas import Canvas, measure, plain
+from nucleic.cli.dashboard.model.hosts import Key
+from nucleic.cli.dashboard.model.session_list import Board, Group, needs_person
+from nucleic.cli.views import labels, usage
+from nucleic.cli.views.sessions import lines_changed
+from nucleic.cli.views.table import Column, table
+
+Line = tuple[str, Key | None]  # A row, and the session that it stands for.
+
+_ROOMY_FROM = 90  # Columns. With fewer, the agent is left out and a stage gets one word.
+_WELCOME = """No sessions yet.
+
+Press c to start one, or in a git repository: nucleic run "your task"
+To try this screen on stand-in agents: nucleic demo"""
+
+
+def header(board: Board, canvas: Canvas) -> list[str]:
+    sessions, sights = board.sessions, board.sights
+    needing, working = sum(map(needs_person, sessions)), sum(s.busy for s in sessions)
+    counts = labels.joined(
+        f"{len(sessions)} session{'s' * (len(sessions) != 1)}",
+        canvas.paint(f"{needing} need{'s' * (needing == 1)} you", "bold yellow") * bool(needing),
+        f"{working} working" * bool(working),
+    )
+    left, spent = f"{canvas.paint(' Nucleic ', 'bold reverse')} {counts}", _today(board)
+    if measure(left) + len(spent) + 2 > canvas.width:
+        spent = f"today {spent.rpartition(' · ')[2]}"
+    rows = [canvas.spread(left, canvas.paint(spent))]
+    for host, sight in sights.items():
+        name = f"{host}: " if board.has_several_hosts else ""
+        if sight.error:
+            rows.append(canvas.row(f"✗ {name}{sight.error.message} Trying again…", "bold red"))
+        elif not sight.has_answered:
+            rows += [canvas.row(f"{name}connecting…", "dim")] * board.has_several_hosts
+        elif sight.sessions and not sight.is_serving:
+            text = f"{name}The service is not running. It starts when a session is changed."
+            rows.append(canvas.row(text, "dim"))
+    return rows
+
+
+def _today(board: Board) -> str:
+    found = [sight.usage for sight in board.sights.values() if sight.usage]
+    if len(found) == 1:
+        return f"today {usage.today(found[0])}"
+    total = sum(each.today.cost_usd or 0 for each in found)
+    is_partial = any(each.today.sessions_without_cost for each in found)
+    return f"today {labels.cost(total)}{'+' * is_partial}" if found else ""
+
+
+def listing(board: Board, canvas: Canvas) -> list[Line]:
+    """The first line has the columns' titles."""
+    if not board.entries:
+        return [(row, None) for row in ("", *(f"  {r}" for r in _hint(board, canvas)))]
+    titles, *rows = _table(Canvas(canvas.width - 3), [e.session for e in board.entries])
+    lines: list[Line] = [(f"   {titles}", None)]
+    names = Counter((group.host, os.path.basename(group.repo)) for group in board.groups)
+    cells = iter(rows)
+    for group in board.groups:
+        is_ambiguous = names[group.host, os.path.basename(group.repo)] > 1
+        lines.append((_heading(board, group, canvas, is_ambiguous), None))
+        for entry in group.entries:
+            mark = canvas.paint("!", "bold yellow") if needs_person(entry.session) else " "
+            row = f"{mark} {next(cells)}"
+            if entry is board.selected:
+                row = f"›{plain(row)}"
+                row = canvas.paint(row + " " * (canvas.width - measure(row)), "reverse")
+            else:
+                row = f" {row}"
+            lines.append((row, entry.key))
+    return lines
+
+
+def _hint(board: Board, canvas: Canvas) -> list[str]:
+    inner = Canvas(canvas.width - 2)
+    if board.sessions:
+        return inner.text("No session matches the filter. Esc clears it.")
+    if any(sight.has_answered for sight in board.sights.values()):
+        return inner.text(_WELCOME)
+    fixes = [sight.error.fix for sight in board.sights.values() if sight.error and sight.error.fix]
+    return inner.text(f"fix: {fixes[0]}" if fixes else "Loading…", "dim")
+
+
+def _heading(board: Board, group: Group, canvas: Canvas, is_ambiguous: bool) -> str:
+    name = (group.repo if is_ambiguous else os.path.basename(group.repo)) or "(no repository)"
+    name += f" on {group.host}" if board.has_several_hosts else ""
+    stale = canvas.paint(" as last seen", "red") if board.sights[group.host].error else ""
+    return canvas.row(name, "bold blue") + stale
+
+
+def _table(canvas: Canvas, sessions: list[Session]) -> list[str]:
+    def all_in(style: str) -> list[str]:
+        return [style] * len(sessions)
+
+    conflicts = [f"✗ {', '.join(s.conflicts)}" if s.conflicts else "" for s in sessions]
+    is_roomy = canvas.width >= _ROOMY_FROM
+    agents = [s.agent or "" if is_roomy else "" for s in sessions]
+    styles = list(map(labels.status_style, sessions))
+    columns = [
+        Column("NAME", [s.name for s in sessions], all_in("bold"), width_min=14),
+        Column("STATUS", list(map(labels.status, sessions)), styles, width_min=11),
+        Column("AGENT", agents, all_in("dim"), drop_order=0),
+        Column("AGE", [labels.age(s.created_at) for s in sessions], right=True, drop_order=1),
+        Column("COST", [labels.cost(s.cost_usd) for s in sessions], right=True, drop_order=2),
+        Column("LINES", list(map(lines_changed, sessions)), right=True, drop_order=3),
+        Column("CONFLICT", conflicts, all_in("red"), width_min=8),
+        Column("STAGE", [_stage(s, is_roomy) for s in sessions], width_min=14),
+    ]
+    return table(canvas, columns).split("\n")
+
+
+def _stage(session: Session, is_roomy: bool) -> str:
+    if session.reason:
+        return session.reason
+    if session.stage is None:
+        return session.merge_message or session.last_message or ""
+    return (
+        labels.activity(session) if is_roomy or session.stage == "turn" else session.stage.title()
+    )

@@ -1,0 +1,131 @@
+"""Every host's sessions: their order, the filter, and which one is selected."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from nucleic.api import Session
+from nucleic.cli.dashboard.model.hosts import Key, Sight
+from nucleic.core.session.alerts import Reason
+
+_HALTED = ("failed", "limited", "interrupted")
+_ENDINGS: dict[str, Reason] = {"idle": "finished", "failed": "failed", "limited": "limited"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    host: str
+    session: Session
+
+    @property
+    def key(self) -> Key:
+        return self.host, self.session.id
+
+
+@dataclass(frozen=True)
+class Group:
+    host: str
+    repo: str
+    entries: list[Entry]
+
+
+class Board:
+    def __init__(self, hosts: Iterable[str]) -> None:
+        self.sights = dict.fromkeys(hosts, Sight())
+        self.filter = ""
+        self.groups: list[Group] = []
+        self.entries: list[Entry] = []
+        self.selected: Entry | None = None
+        self._awaited: Key | None = None
+
+    @property
+    def has_several_hosts(self) -> bool:
+        return len(self.sights) > 1
+
+    @property
+    def sessions(self) -> list[Session]:
+        """Whatever the filter says."""
+        return [session for sight in self.sights.values() for session in sight.sessions]
+
+    def update(self, host: str, sight: Sight) -> None:
+        self.sights[host] = sight
+        self._arrange()
+
+    def set_filter(self, words: str) -> None:
+        self.filter = words.strip()
+        self._arrange()
+
+    def select(self, key: Key) -> bool:
+        found = next((entry for entry in self.entries if entry.key == key), None)
+        self.selected = found or self.selected
+        return found is not None
+
+    def select_when_listed(self, key: Key) -> None:
+        self._awaited = None if self.select(key) else key
+
+    def move(self, steps: int) -> None:
+        self._awaited = None
+        self._select_at(self._index() + steps)
+
+    def _index(self) -> int:
+        return self.entries.index(self.selected) if self.selected else 0
+
+    def _select_at(self, index: int) -> None:
+        last = len(self.entries) - 1
+        self.selected = self.entries[max(0, min(index, last))] if self.entries else None
+
+    def _arrange(self) -> None:
+        """A client lists the most urgent first. The selection stays with its session."""
+        index, groups = self._index(), dict[tuple[str, str], Group]()
+        for host, sight in self.sights.items():
+            for entry in (Entry(host, session) for session in sight.sessions):
+                if self._matches(entry):
+                    place = host, entry.session.repo or ""
+                    groups.setdefault(place, Group(*place, [])).entries.append(entry)
+        self.groups = sorted(groups.values(), key=_group_order)
+        self.entries = [entry for group in self.groups for entry in group.entries]
+        if self._awaited and self.select(self._awaited):
+            self._awaited = None
+        elif not (self.selected and self.select(self.selected.key)):
+            self._select_at(index)
+
+    def _matches(self, entry: Entry) -> bool:
+        s, host = entry.session, entry.host if self.has_several_hosts else None
+        facts = (s.name, s.id, s.status, s.agent, s.group, os.path.basename(s.repo or ""), host)
+        text = " ".join(filter(None, (*facts, s.prompt))).casefold()
+        return all(word in text for word in self.filter.casefold().split())
+
+
+def needs_person(session: Session) -> bool:
+    is_halted = session.status in _HALTED and not session.busy
+    is_refused = session.merge_refusal is not None and session.status == "idle"
+    return session.status == "waiting" or is_halted or is_refused or session.health != "ok"
+
+
+def news(before: Sight, after: Sight) -> set[Reason]:
+    """Why a person is wanted now and was not before, in the words of `[notify] on`."""
+    if not before.has_answered:
+        return set()
+    earlier = {session.id: session for session in before.sessions}
+    reasons = {why for now in after.sessions if (why := _ending(earlier.get(now.id), now))}
+    if {r.key for r in after.requests} - {r.key for r in before.requests}:
+        reasons.add("waiting")
+    return reasons
+
+
+def _ending(before: Session | None, now: Session) -> Reason | None:
+    if now.health != "ok":
+        if before is not None and before.health != "ok":
+            return None
+        return "disk_full" if now.health == "disk_full" else "failed"
+    if before is None or before.turns != now.turns:  # A whole turn can pass between two looks.
+        return _ENDINGS.get(now.status)
+    is_new = before.status != now.status and (before.status != "stopped" or now.status != "idle")
+    return _ENDINGS.get(now.status) if is_new else None
+
+
+def _group_order(group: Group) -> tuple[bool, bool, str, str, str]:
+    sessions = [entry.session for entry in group.entries]
+    waits = any(session.status == "waiting" for session in sessions)
+    needs = any(map(needs_person, sessions))
+    return not waits, not needs, os.path.basename(group.repo), group.host, group.repo

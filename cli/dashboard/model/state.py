@@ -1,0 +1,184 @@
+"""All that the dashboard knows, and its one way to a client. It belongs to the UI thread."""
+
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol, TypeVar
+
+from nucleic.api import Client, NucleicError
+from nucleic.cli.dashboard.actions.dialogs import Dialog
+from nucleic.cli.dashboard.drawing.canvas import Canvas
+from nucleic.cli.dashboard.model.detail import Detail
+from nucleic.cli.dashboard.model.hosts import Lookout, Sight, explained
+from nucleic.cli.dashboard.model.inbox import Inbox
+from nucleic.cli.dashboard.model.session_list import Board, Entry, news
+from nucleic.cli.dashboard.model.view_refresher import Pages, Watch
+
+Result = TypeVar("Result")
+
+_MESSAGE_S = 8.0
+_MESSAGES_KEPT = 200
+_THREADS_END_S = 0.5
+
+
+class Shell(Protocol):
+    """What the desk needs of the terminal."""
+
+    def post(self, deed: Callable[[], None]) -> None:
+        """From any thread: does it on the UI thread, and redraws."""
+
+    def lend_terminal(self, work: Callable[[], None]) -> None: ...
+
+    def bell(self) -> None: ...
+
+    def exit(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str
+    style: str
+    at: float
+
+
+class Desk:
+    def __init__(
+        self,
+        clients: Mapping[str, Client],
+        shell: Shell,
+        *,
+        notices: "queue.SimpleQueue[str] | None" = None,
+        folder: str | None = None,
+        now: Callable[[], float] = time.monotonic,
+    ) -> None:
+        """New sessions start in `folder`, until the person selects a session."""
+        self.shell, self.folder, self.now = shell, folder, now
+        self.board = Board(clients)
+        self.inbox = Inbox(now)
+        self.detail = Detail(clients, self.watch)
+        self.dialog: Dialog | None = None
+        self.is_zoomed = False
+        self.width = 80
+        self.messages: list[Message] = []
+        self.history: deque[Message] = deque(maxlen=_MESSAGES_KEPT)
+        self.clients = clients
+        self._notices = notices or queue.SimpleQueue()
+        self._calls: list[threading.Thread] = []
+        self._watches: list[Watch] = []
+        self._lookouts = {
+            host: Lookout(host, client, partial(self._post_sight, host))
+            for host, client in clients.items()
+        }
+
+    def start(self) -> None:
+        for lookout in self._lookouts.values():
+            lookout.thread.start()
+
+    def stop(self) -> None:
+        """A host that hangs is left behind."""
+        readers: list[Lookout | Watch] = [*self._lookouts.values(), *self._watches]
+        for reader in readers:
+            reader.stop()
+        deadline = time.monotonic() + _THREADS_END_S
+        for reader in readers:
+            if reader.thread.is_alive():
+                reader.thread.join(max(0, deadline - time.monotonic()))
+
+    @property
+    def calls_under_way(self) -> list[threading.Thread]:
+        return [thread for thread in self._calls if thread.is_alive()]
+
+    def tick(self) -> None:
+        self.inbox.tick()
+        while not self._notices.empty():
+            self.say(self._notices.get(), "yellow")
+        is_fresh = (m for m in self.messages if m.style == "red" or self.now() < m.at + _MESSAGE_S)
+        self.messages = list(is_fresh)
+
+    def say(self, text: str, style: str = "green") -> None:
+        """It stays until the next key, and unless it is red for a few seconds at most."""
+        self.messages.append(Message(text, style, self.now()))
+        self.history.append(self.messages[-1])
+
+    def complain(self, error: NucleicError) -> None:
+        self.say(f"✗ {error.message}" + (f"\n  fix: {error.fix}" if error.fix else ""), "red")
+
+    def open(self, dialog: Dialog) -> None:
+        self.dialog = dialog
+        self.inbox.covered()
+
+    def close(self, dialog: Dialog) -> None:
+        if self.dialog is dialog:
+            self.dialog = None
+            dialog.on_close()
+
+    def name_of(self, entry: Entry) -> str:
+        return entry.session.name + (f" on {entry.host}" if self.board.has_several_hosts else "")
+
+    def call(
+        self,
+        host: str,
+        work: Callable[[Client], Result],
+        done: Callable[[Result], None],
+        failed: Callable[[NucleicError], None] | None = None,
+    ) -> threading.Thread:
+        """`work` runs on a new thread, and then `done` or `failed` on the UI thread."""
+
+        def run() -> None:
+            try:
+                outcome = partial(done, work(self.clients[host]))
+            except Exception as error:
+                outcome = partial(failed or self.complain, explained(error))
+            self.shell.post(outcome)
+            self._lookouts[host].look_now()
+
+        self._calls = [*self.calls_under_way, threading.Thread(target=run, daemon=True)]
+        self._calls[-1].start()
+        return self._calls[-1]
+
+    def call_from(
+        self,
+        dialog: Dialog,
+        busy: str,
+        host: str,
+        work: Callable[[Client], Result],
+        done: Callable[[Result], None],
+        failed: Callable[[NucleicError], None] = lambda _: None,
+    ) -> None:
+        """The dialog stays, so that a refusal is shown there and nothing typed is lost."""
+
+        def succeed(result: Result) -> None:
+            dialog.busy = None
+            done(result)
+
+        def fail(error: NucleicError) -> None:
+            dialog.busy, dialog.error = None, error
+            if self.dialog is dialog:
+                failed(error)
+            else:
+                self.complain(error)
+
+        dialog.busy, dialog.error = busy, None
+        self.call(host, work, succeed, fail)
+
+    def watch(
+        self, pages: Callable[[], Pages], canvas: Canvas, show: Callable[[Sequence[str]], None]
+    ) -> Watch:
+        watch = Watch(pages, canvas, lambda rows: self.shell.post(partial(show, rows)))
+        self._watches = [*(each for each in self._watches if each.thread.is_alive()), watch]
+        return watch
+
+    def _post_sight(self, host: str, sight: Sight) -> None:
+        self.shell.post(partial(self._see, host, sight))
+
+    def _see(self, host: str, sight: Sight) -> None:
+        before = self.board.sights[host]
+        self.board.update(host, sight)
+        self.inbox.update(r for each in self.board.sights.values() for r in each.requests)
+        # Whether this terminal rings is for its own machine to say, and that is the first.
+        if news(before, sight) & next(iter(self.board.sights.values())).rings_on:
+            self.shell.bell()

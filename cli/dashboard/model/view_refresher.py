@@ -1,0 +1,52 @@
+"""Keeps one view fresh from a thread of its own, until it is no longer wanted."""
+
+import threading
+from collections.abc import Callable, Generator, Sequence
+
+from nucleic.cli.dashboard.drawing.canvas import Canvas
+from nucleic.cli.dashboard.model.hosts import explained
+from nucleic.cli.invocation import error_text
+
+_SETTLE_S = 0.03  # A held arrow key passes sessions without reading them.
+_RETRY_S = 1.0
+
+# Yields the rows to show, or None if they are not ready, and how many seconds to rest.
+Pages = Generator[tuple[Sequence[str] | None, float], None, None]
+
+
+class Watch:
+    def __init__(
+        self, pages: Callable[[], Pages], canvas: Canvas, report: Callable[[Sequence[str]], None]
+    ) -> None:
+        self._pages = pages
+        self._canvas = canvas
+        self._report = report
+        self._shown: Sequence[str] | None = None
+        self._stopped = threading.Event()
+        self.thread = threading.Thread(target=self._run, name="watch", daemon=True)
+        self.thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _run(self) -> None:
+        rest_s, rows = _SETTLE_S, tuple[str, ...]()
+        while not self._stopped.wait(rest_s):
+            pages = self._pages()
+            try:
+                for page, rest_s in pages:
+                    if page is not None:
+                        self._show(rows := tuple(page))
+                    if self._stopped.wait(rest_s):
+                        return
+            except Exception as error:
+                problem = self._canvas.rows(error_text(self._canvas, explained(error)))
+                self._show((*rows, *problem))
+            finally:
+                pages.close()
+            rest_s = _RETRY_S
+
+    def _show(self, rows: Sequence[str]) -> None:
+        if rows != self._shown and not self._stopped.is_set():
+            self._shown = rows
+            self._report(rows)

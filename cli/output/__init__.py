@@ -1,0 +1,1 @@
+"""Writes to the terminal or to a pipe."""

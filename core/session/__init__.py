@@ -1,0 +1,1 @@
+"""A session's state, and the pure rules by which events and commands change it."""

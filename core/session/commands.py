@@ -1,0 +1,135 @@
+"""What clients ask for."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+from pydantic_core import from_json
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.model import Model
+from nucleic.core.risk import Mode, OnAsk
+from nucleic.core.session.spending import Budget
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.events import (
+    AgentSpec,
+    Delivery,
+    ExternalRequested,
+    Landed,
+    MergeRefused,
+    MergeUnblocked,
+    PromptsCancelled,
+    RepositoryMoved,
+    Rewound,
+    ScriptOutput,
+    SessionArchived,
+    SessionStarted,
+    WorktreeRebuilt,
+)
+
+
+class Command(Model):
+    kind: str
+
+
+class Create(Command):
+    """`draft` lacks its branch and worktree, and its name is a wish unless `name_is_fixed`."""
+
+    kind: Literal["create"] = "create"
+    draft: SessionStarted
+    prompt: str
+    name_is_fixed: bool
+    branches: tuple[str, ...]  # Those in the repository that a new one could collide with.
+
+
+class Send(Command):
+    kind: Literal["send"] = "send"
+    text: str
+    delivery: Delivery = "queue"
+
+
+class Interrupt(Command):
+    kind: Literal["interrupt"] = "interrupt"
+
+
+class Resume(Command):
+    kind: Literal["resume"] = "resume"
+    budget: Budget = Budget()
+
+
+class Open(Command):
+    kind: Literal["open"] = "open"
+    event: ExternalRequested
+
+
+class Decide(Command):
+    kind: Literal["decide"] = "decide"
+    approval: str
+    decision: Decision
+    by: str = "user"
+
+
+class Configure(Command):
+    kind: Literal["configure"] = "configure"
+    approve: Mode | None = None
+    on_ask: OnAsk | None = None
+    verbose: bool | None = None
+    model: str | None = None
+    capture: bool | None = None
+
+
+Noted = (
+    Landed
+    | Rewound
+    | ScriptOutput
+    | SessionArchived
+    | MergeRefused
+    | MergeUnblocked
+    | PromptsCancelled
+    | RepositoryMoved
+    | WorktreeRebuilt
+)
+
+
+class Note(Command):
+    """Something that the caller's process has done to the session's files."""
+
+    kind: Literal["note"] = "note"
+    event: Annotated[Noted, Field(discriminator="kind")]
+
+
+class Reconsider(Command):
+    """The rules have changed. It records nothing itself."""
+
+    kind: Literal["reconsider"] = "reconsider"
+
+
+class Probe(Command):
+    """Asks the supervisor whether, with its rights, the agent is logged in and folders open."""
+
+    kind: Literal["probe"] = "probe"
+    agent: AgentSpec | None = None
+    cwd: str = "/"
+    folders: tuple[str, ...] = ()
+
+
+class Kill(Command):
+    kind: Literal["kill"] = "kill"
+
+
+_KINDS = {command.model_fields["kind"].default: command for command in Command.__subclasses__()}
+
+
+def decode(body: bytes) -> Command:
+    try:
+        fields = from_json(body)
+        return _KINDS[fields["kind"]].model_validate(fields)
+    except (KeyError, TypeError, ValueError):
+        raise not_understood() from None
+
+
+def not_understood() -> NucleicError:
+    return NucleicError(
+        "unsupported_command",
+        "The process that got this command does not understand it: it runs another version.",
+        "nucleic service restart; for a running session, nucleic kill and then nucleic resume",
+    )

@@ -1,0 +1,185 @@
+"""What folding a transcript gives. It stays small: long text is referred to by `seq`."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from nucleic.core.model import Json
+from nucleic.core.risk import Mode, OnAsk
+from nucleic.core.session.spending import Budget, Scope, Spent
+from nucleic.core.transcript.calls import ApprovalKind, Capabilities
+from nucleic.core.transcript.events import (
+    Changes,
+    Delivery,
+    ExternalRequested,
+    Rewound,
+    SessionArchived,
+    SessionStarted,
+)
+
+
+@dataclass(frozen=True)
+class Preview:
+    seq: int
+    text: str
+
+
+@dataclass(frozen=True)
+class QueuedPrompt:
+    seq: int
+    in_line_since: str
+    delivery: Delivery
+    asks: tuple[int, ...]  # The user's prompts that it stands for: itself, or those it quotes.
+
+
+@dataclass(frozen=True)
+class Turn:
+    prompts: tuple[int, ...]
+    asks: tuple[int, ...]
+    is_told_to_stop: bool = False  # By a denial.
+
+
+@dataclass(frozen=True)
+class Pending:
+    id: str
+    seq: int
+    kind: ApprovalKind
+    options: tuple[str, ...]
+    questions: int
+    from_subagent: bool
+    automatic: bool
+
+
+@dataclass(frozen=True)
+class Answer:
+    id: str
+    decision: str
+    by: str
+
+
+@dataclass(frozen=True)
+class Halt:
+    """Why the session does not go on by itself. While there is one, the queue is held."""
+
+    status: Literal["interrupted", "limited", "failed"]
+    since: str
+    reason: str | None = None
+    fix: str | None = None
+    resets_at: str | None = None
+    fatal: bool = False  # Not just a turn failed: the agent is of no use as it is.
+    budget: Scope | None = None  # Whose budget was reached.
+    was_asked_for: bool = False
+
+
+@dataclass(frozen=True)
+class Landing:
+    commit: str
+    previous: str | None
+    checked: bool | None
+
+
+@dataclass(frozen=True)
+class RefusedMerge:
+    seq: int
+    code: str
+    message: str
+    tree: str | None
+
+
+@dataclass(frozen=True)
+class State:
+    id: str
+    seq: int
+    created_at: str
+    updated_at: str
+    setup: SessionStarted
+    boot_id: str
+    approve: Mode = "ask"
+    on_ask: OnAsk = "wait"
+    planning: bool = False  # Until a plan is allowed.
+    verbose: bool = False
+    wanted_model: str | None = None
+    capture: bool | None = None  # None: as config.toml says.
+    admin_dir: str | None = None  # None until the worktree is ready.
+    is_rebuilt: bool = False  # Its worktree was made again, and no turn has started since.
+    setup_due: bool = False
+    checkpoint_due: bool = False
+    changes: Changes = field(default_factory=Changes)
+    landed: bool = False  # It has landed, and has changed nothing since.
+    landings: tuple[Landing, ...] = ()
+    refused_merge: RefusedMerge | None = None
+    untold_rewind: Rewound | None = None
+    archived: SessionArchived | None = None
+    stopped: bool = False
+    halt: Halt | None = None
+    commands: tuple[str, ...] = ()
+
+    worker_pid: int | None = None
+    agent_pid: int | None = None
+    agent_ready: bool = False
+    reviving: bool = False  # The agent is wanted back even with no work for it.
+    restarts: int = 0
+    capabilities: Capabilities | None = None
+    account: str | None = None
+    model: str | None = None
+
+    native_id: str | None = None
+    has_history: bool = False  # Some prompt has been sent, so there is context to lose.
+    summary_due: bool = False
+    external: ExternalRequested | None = None
+    is_lent: bool = False  # `external` has been told to go ahead.
+
+    queue: tuple[QueuedPrompt, ...] = ()
+    awaiting_slot: bool = False
+    turn: Turn | None = None
+    interrupting: bool = False
+    background: int = 0
+    unfinished: tuple[int, ...] | None = None  # The `asks` of a turn that was cut off.
+    continuation_due: bool = False
+    turn_seq: int | None = None  # Where the latest turn started.
+    turns: int = 0
+    turns_completed: int = 0
+
+    pending: tuple[Pending, ...] = ()
+    answers: tuple[Answer, ...] = ()
+    approvals: int = 0
+    refused_calls: int = 0  # Tool calls that were denied with nobody asked.
+
+    first_prompt: Preview | None = None
+    last_message: Preview | None = None
+    budget: Budget = field(default_factory=Budget)
+    spent: Spent = field(default_factory=Spent)
+    day: str | None = None  # The latest on which it spent anything.
+    spent_that_day: Spent = field(default_factory=Spent)
+    has_just_spent: bool = False  # Since its last checkpoint.
+    usage_cursor: Json | None = None
+
+    def at(self, seq: int, time: str) -> "State":
+        """As `replace` would, which is ten times slower and runs for each piece of text."""
+        moved = object.__new__(State)
+        vars(moved).update(vars(self), seq=seq, updated_at=time)
+        return moved
+
+    @property
+    def has_work(self) -> bool:
+        """Whether a prompt is free to be sent."""
+        return not self.stopped and self.halt is None and bool(self.queue or self.continuation_due)
+
+    @property
+    def waiting(self) -> tuple[Pending, ...]:
+        """The requests that need a person."""
+        return tuple(request for request in self.pending if not request.automatic)
+
+    @property
+    def agent_active(self) -> bool:
+        return self.turn is not None or bool(self.pending) or self.background > 0
+
+    @property
+    def needs_worker(self) -> bool:
+        is_watching = self.external is not None
+        return self.worker_pid is not None or self.has_work or self.reviving or is_watching
+
+    @property
+    def resumes_on_reset(self) -> bool:
+        halt = self.halt
+        resets = halt is not None and halt.status == "limited" and halt.budget != "session"
+        return resets and self.setup.resume_on_limit and self.worker_pid is not None

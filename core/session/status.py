@@ -1,0 +1,114 @@
+"""From the fold's state to what clients see."""
+
+from nucleic.core.session.info import Session, Status
+from nucleic.core.session.state import Halt, State
+
+
+def status_of(s: State) -> Status:
+    if s.stopped:
+        return "archived" if s.archived else "stopped"
+    if s.external is not None:
+        return "external"
+    if s.waiting:
+        return "waiting"
+    if s.turn is not None:
+        return "running"
+    if s.halt is not None:
+        return s.halt.status
+    if s.awaiting_slot:
+        return "queued"
+    if s.has_work or s.reviving:
+        return "running" if s.agent_ready else "starting"
+    return "running" if s.agent_active or _is_checkpointing(s) else "idle"
+
+
+def _is_checkpointing(s: State) -> bool:
+    return s.checkpoint_due and s.turn is None and not s.setup_due and s.worker_pid is not None
+
+
+def stage_of(s: State) -> str | None:
+    match status_of(s):
+        case "queued":
+            return "slot"
+        case "starting" if s.admin_dir is None:
+            return "worktree"
+        case "starting" if s.setup_due:
+            return "setup"
+        case "running" | "interrupted" | "limited" | "failed" if _is_checkpointing(s):
+            return "checkpoint"
+        case "starting":
+            return "recovery" if s.reviving else "agent"
+        case "running" if s.interrupting:
+            return "interrupt"
+        case "running":
+            return "turn" if s.turn is not None or s.has_work else "background"
+        case "external":
+            return "external" if s.is_lent else "handover"
+        case "waiting":
+            return "approval"
+        case _:
+            return None
+
+
+def describe(s: State) -> Session:
+    status, place = status_of(s), s.setup.place
+    halt = s.halt if s.halt is not None and s.halt.status == status else None
+    resume = f"nucleic resume {s.setup.name}"
+    return Session(
+        id=s.id,
+        name=s.setup.name,
+        group=s.setup.group,
+        agent=s.setup.agent.name,
+        model=s.model,
+        approve=s.approve,
+        on_ask=s.on_ask,
+        planning=s.planning,
+        verbose=s.verbose,
+        status=status,
+        stage=stage_of(s),
+        reason=halt.reason if halt else None,
+        fix=_fix(halt, resume) if halt else resume if status == "stopped" else None,
+        prompt=s.first_prompt.text if s.first_prompt else None,
+        last_message=s.last_message.text if s.last_message else None,
+        repo=place.repo,
+        worktree=place.worktree,
+        branch=place.branch or None,
+        base=place.base,
+        created_at=s.created_at,
+        updated_at=s.updated_at,
+        seq=s.seq,
+        turns=s.turns,
+        restarts=s.restarts,
+        queued_prompts=len(s.queue),
+        pending_approvals=len(s.waiting),
+        worker_pid=s.worker_pid,
+        agent_pid=s.agent_pid,
+        native_id=s.native_id,
+        tokens_in=s.spent.tokens_in,
+        tokens_out=s.spent.tokens_out,
+        cost_usd=s.spent.cost_usd,
+        budget_usd=s.budget.usd,
+        budget_tokens=s.budget.tokens,
+        over_budget=halt.budget if halt else None,
+        lines_added=s.changes.lines_added,
+        lines_removed=s.changes.lines_removed,
+        landed=s.landed,
+        target=place.target,
+        in_place=place.in_place,
+        port=s.setup.port,
+        rescue_ref=s.archived.rescue_ref if s.archived else None,
+        resets_at=halt.resets_at if halt else None,
+        resumes_on_reset=halt is not None and s.resumes_on_reset,
+        refused_calls=s.refused_calls,
+        left_out=list(s.changes.left_out),
+        landed_commit=s.landings[-1].commit if s.landings else None,
+        landed_checked=s.landings[-1].checked if s.landings else None,
+        merge_refusal=s.refused_merge.code if s.refused_merge else None,
+        merge_message=s.refused_merge.message if s.refused_merge else None,
+    )
+
+
+def _fix(halt: Halt, resume: str) -> str:
+    if not halt.fix:
+        return resume
+    return halt.fix if halt.budget else f"{halt.fix}, then: {resume}"

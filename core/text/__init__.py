@@ -1,0 +1,1 @@
+"""Turns untrusted bytes and text into something that is safe to store and show."""

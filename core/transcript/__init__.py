@@ -1,0 +1,1 @@
+"""What a transcript holds: the events, and their form as rows."""

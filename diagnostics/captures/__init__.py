@@ -1,0 +1,1 @@
+"""Records an agent's native stream, and removes the content from it."""

@@ -1,0 +1,1 @@
+"""Counts what sessions do, without their content."""

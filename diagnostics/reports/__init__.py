@@ -1,0 +1,1 @@
+"""Crash reports and bug reports."""

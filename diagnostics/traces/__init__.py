@@ -1,0 +1,1 @@
+"""Shows where a session's time went."""

@@ -1,0 +1,1 @@
+"""The inbox, the rules and the audit ledger."""

@@ -1,0 +1,1 @@
+"""Explains what happened in a session or in the service."""

@@ -1,0 +1,1 @@
+"""Looks for what would stop Nucleic from working."""

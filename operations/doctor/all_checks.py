@@ -1,0 +1,62 @@
+"""Looks for what would stop Nucleic from working. It starts no service and mends nothing.
+
+A check is one function in `checks.py`, listed in `CHECKS`.
+"""
+
+from collections.abc import Callable, Iterator
+
+from nucleic.core.errors import NucleicError
+from nucleic.operations.caller import Caller
+from nucleic.operations.diagnostics import metrics
+from nucleic.operations.doctor import (
+    access_checks,
+    agent_checks,
+    gating_checks,
+    orphan_checks,
+    otlp_checks,
+    setup_checks,
+    sync_checks,
+)
+from nucleic.operations.doctor.findings import Verdict, problem
+from nucleic.operations.results import Finding
+from nucleic.operations.service import notifications
+
+Check = Callable[[Caller], Iterator[Verdict]]
+
+CHECKS: dict[str, Check] = {
+    "git": setup_checks.git,
+    "config": setup_checks.config,
+    "otlp": otlp_checks.export,
+    "agents": agent_checks.agents,
+    "gating": gating_checks.gating,
+    "service": setup_checks.service,
+    "access": access_checks.folders,
+    "notify": notifications.recent_failures,
+    "sync": sync_checks.gateway,
+    "login": setup_checks.login_service,
+    "home": setup_checks.home,
+    "runtime": setup_checks.runtime,
+    "disk": setup_checks.disk,
+    "sessions": setup_checks.sessions,
+    "worktrees": orphan_checks.worktrees,
+    "drift": metrics.drift,
+}
+
+
+def examine(caller: Caller) -> list[Finding]:
+    return [
+        Finding(check=name, level=level, message=message, fix=fix)
+        for name, check in CHECKS.items()
+        for level, message, fix in _verdicts(check, caller)
+    ]
+
+
+def _verdicts(check: Check, caller: Caller) -> Iterator[Verdict]:
+    """A check that cannot finish has found a problem, and the others still run."""
+    try:
+        yield from check(caller)
+    except NucleicError as error:
+        yield problem(error.message, error.fix)
+    except OSError as error:
+        path = error.filename or caller.home.root
+        yield problem(f"Cannot examine {path}: {error.strerror}.", "mend its owner and permissions")

@@ -1,0 +1,1 @@
+"""Lands sessions' work through the merge queue."""

@@ -1,0 +1,107 @@
+"""Runs a repository's own commands on a merged result, and ends whatever they leave running."""
+
+import contextlib
+import os
+import socket
+from collections.abc import Iterator
+
+from nucleic.core.session.state import State
+from nucleic.core.text.excerpts import is_long, last_lines, output_command
+from nucleic.core.transcript.events import Place
+from nucleic.operations.caller import Caller
+from nucleic.processes import tree
+from nucleic.processes.scripts import run_script
+from nucleic.store.config.user_config import RepoConfig
+from nucleic.store.files import replace_file
+from nucleic.store.merge_queue import MergeQueue
+from nucleic.store.runtime import agent_marker
+from nucleic.worktrees.git import Git, without_repository
+from nucleic.worktrees.merge.scratch_worktree import remove_scratch
+from nucleic.worktrees.refusals import Refusal
+from nucleic.worktrees.setup.populate import furnish
+
+
+@contextlib.contextmanager
+def marked(caller: Caller, queue: MergeQueue, place: Place) -> Iterator[dict[str, str]]:
+    """An environment by which the next merge finds this one's processes, if this one is killed."""
+    if queue.running.exists():
+        killed = queue.running.read_text()
+        for marker in (killed, _of_scripts(killed)):
+            tree.end(marker)
+        remove_scratch(place, caller.env, queue.scratch)
+    marker = agent_marker(caller.home, f"merge-{os.urandom(8).hex()}")
+    replace_file(queue.running, marker.encode(), durable=False)
+    try:
+        yield {**caller.env, tree.MARKER: marker}
+    finally:
+        queue.running.unlink(missing_ok=True)
+
+
+class Bench:
+    """The scratch worktree as a place to run things. Leaving it tears down what was set up."""
+
+    def __init__(self, caller: Caller, state: State, settings: RepoConfig, scratch: Git) -> None:
+        self._caller, self._state, self._settings, self._scratch = caller, state, settings, scratch
+        self._env: dict[str, str] | None = None
+
+    def set_up(self) -> None:
+        if self._env is not None:
+            return
+        repo, env = self._state.setup.place.repo, self._scratch.env
+        # Not the session's own id and port: its servers run on, with its unmerged code.
+        self._env = without_repository(env) | {
+            "NUCLEIC_SESSION": f"{self._state.id}-merge",
+            "NUCLEIC_PORT": str(_free_port()),
+            "NUCLEIC_REPO": repo,
+            tree.MARKER: _of_scripts(env[tree.MARKER]),
+        }
+        for warning in furnish(repo, self._scratch.cwd, env):
+            self._caller.notify(warning)
+        self._run("setup", self._settings.setup)
+
+    def check(self) -> None:
+        if self._settings.check:
+            self.set_up()
+            self._run("check", self._settings.check)
+
+    def close(self) -> None:
+        if self._env is None:
+            return
+        try:
+            self._run("teardown", self._settings.teardown)
+        except Refusal as failure:
+            self._caller.notify("\n".join([failure.message, *last_lines(failure.output)]))
+        finally:
+            tree.end(self._env[tree.MARKER])
+
+    def _run(self, role: str, script: str | None) -> None:
+        if not script or self._env is None:
+            return
+        name = self._state.setup.name
+        self._caller.notify(f"{name}: running {role} on the merged result.")
+        kept_as = role if role == "check" else f"merge-{role}"
+        file = self._caller.home.session(self._state.id).output_of(kept_as)
+        file.unlink(missing_ok=True)  # Only the latest merge's output is of use.
+        ran = run_script(script, self._scratch.cwd, self._env, keep_in=file)
+        if ran.failure is not None:
+            rest = f" See all that it printed with: {output_command(name, kept_as)}"
+            raise Refusal(
+                "check_failed" if role == "check" else "setup_failed",
+                f"The {role} command {ran.failure} on the merged result."
+                + rest * is_long(ran.tail),
+                "hand it to the agent with --fix"
+                if role == "check"
+                else "deal with what it printed",
+                output=ran.tail,
+            )
+
+
+def _of_scripts(marker: str) -> str:
+    """Git's own daemons, such as a signing agent, are spared when a check's are ended."""
+    return f"{marker}-scripts"
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])

@@ -1,0 +1,236 @@
+"""The merge queue: lands sessions one at a time."""
+
+import contextlib
+import shlex
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import get_args
+
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.session.state import State
+from nucleic.core.text.display import printable
+from nucleic.core.transcript.events import Place
+from nucleic.operations.caller import Caller
+from nucleic.operations.merge import texts as merge_texts
+from nucleic.operations.merge.attempt import Attempt
+from nucleic.operations.merge.check_runner import marked
+from nucleic.operations.merge.outcome_log import log_merge
+from nucleic.operations.merge.outcomes import record_outcome, settle
+from nucleic.operations.merge.results import MergeResult, Outcome, Strategy
+from nucleic.operations.review.conflicts import refresh_conflict_marks
+from nucleic.operations.session_lock import held, require_own_worktree, require_rest
+from nucleic.operations.sessions import steering
+from nucleic.store.config.repo_config import settings_for
+from nucleic.store.home import SessionFolder
+from nucleic.store.merge_queue import MergeQueue
+from nucleic.store.transcript.loading import load
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.merge.fast_forward import StillLanding
+from nucleic.worktrees.objects import quarantined, writing
+from nucleic.worktrees.refusals import Refusal
+
+# The refusals that an agent can do something about.
+_FIXABLE: dict[str, Outcome] = {
+    "conflict": "conflict",
+    "unresolved": "conflict",
+    "check_failed": "check_failed",
+}
+
+
+@dataclass(frozen=True)
+class Wish:
+    strategy: Strategy
+    into: str | None
+    message: str | None
+    dry_run: bool
+    fix: bool
+
+
+def merge(
+    caller: Caller,
+    folders: Sequence[SessionFolder],
+    wish: Wish,
+    on_result: Callable[[MergeResult], None],
+) -> list[MergeResult]:
+    _check_wish(wish)
+    results = []
+    with contextlib.ExitStack() as at_end:
+        run = _Run(caller, wish, at_end)
+        for folder in dict.fromkeys(folders):
+            results.append(run.merge(folder))
+            log_merge(folder, results[-1])
+            on_result(results[-1])
+    for git_dir in run.changed_repositories:
+        refresh_conflict_marks(caller, git_dir)
+    return results
+
+
+def check_message(message: str | None) -> None:
+    if message is not None and (not message.strip() or "\0" in message):
+        raise _usage("A commit message needs some text, and no NUL.", "leave out -m, or give one")
+
+
+class _Run:
+    def __init__(self, caller: Caller, wish: Wish, at_end: contextlib.ExitStack) -> None:
+        self._caller, self._wish, self._at_end = caller, wish, at_end
+        self._dry_run_stores: dict[str, Git] = {}
+        self.changed_repositories: set[str] = set()
+        self._checked: set[str] = set()  # The checkouts that have had a check so far.
+        # Where each target would stand by now, so that a dry run is a queue too.
+        self._rehearsed: dict[tuple[str, str], str] = {}
+
+    def merge(self, folder: SessionFolder) -> MergeResult:
+        wish = self._wish
+        blank = MergeResult(
+            session=folder.id, name=folder.id, outcome="up_to_date", strategy=wish.strategy
+        )
+        try:
+            state = load(folder).state
+            target = state.setup.place.target if wish.into is None else wish.into
+            blank = replace(blank, name=state.setup.name, target=target)
+            require_own_worktree(state, "merged")
+            return self._in_turn(folder, state.setup.place, blank)
+        except NucleicError as error:
+            return _failed(blank, error)
+        except OSError as error:
+            fix = "free some space, or mend the permissions"
+            return _failed(blank, NucleicError("merge_failed", f"It failed: {error}.", fix))
+        except StillLanding:
+            text = f"Git has not finished moving {blank.target}, and was left to go on."
+            fix = f"see whether it has landed with: nucleic show {blank.name}"
+            return _failed(blank, NucleicError("still_landing", text, fix))
+
+    def _in_turn(self, folder: SessionFolder, place: Place, blank: MergeResult) -> MergeResult:
+        caller, wish = self._caller, self._wish
+        queue = MergeQueue(caller.home, place.git_dir)
+        if blank.target is None:
+            raise Refusal(
+                "no_target",
+                "It started from a detached HEAD, so it has no branch to land on.",
+                f"nucleic merge {blank.name} --into BRANCH",
+            )
+        with (
+            queue.turn(lambda: caller.notify(f"{blank.name}: waiting for another merge.")) as lock,
+            marked(caller, queue, place) as env,
+            held(caller, folder, "merge") as state,
+        ):
+            if settle(caller, queue):
+                self.changed_repositories.add(queue.git_dir)
+            require_own_worktree(state, "merged")
+            require_rest(state, "merged")
+            settings = settings_for(caller.home, place.repo)
+            if settings.check:
+                self._checked.add(place.repo)
+            attempt = Attempt(
+                caller=caller,
+                state=state,
+                settings=settings,
+                queue=queue,
+                lock=lock,
+                git=self._git(state.setup.place, env),
+                target=blank.target,
+                strategy=wish.strategy,
+                message=wish.message,
+                had_check=place.repo in self._checked,
+            )
+            result, prompt = self._try(attempt, blank)
+            if not wish.dry_run:
+                record_outcome(caller, state, result)
+                if result.outcome == "conflict":
+                    self.changed_repositories.add(queue.git_dir)  # So that `ls` marks it.
+            if prompt is not None:
+                steering.send(caller, folder, prompt, "queue", None)
+            return replace(result, left_out=attempt.left_out)
+
+    def _git(self, place: Place, env: dict[str, str]) -> Git:
+        """A dry run keeps its objects out of the repository, and throws them away at its end."""
+        git = Git.at_root(place.worktree, env)
+        if not self._wish.dry_run:
+            return git
+        if place.git_dir not in self._dry_run_stores:
+            store = self._at_end.enter_context(quarantined(git, with_lfs=False))
+            self._dry_run_stores[place.git_dir] = store
+        return replace(self._dry_run_stores[place.git_dir], env=env).in_worktree(place.worktree)
+
+    def _try(self, attempt: Attempt, blank: MergeResult) -> tuple[MergeResult, str | None]:
+        """The result, and with `--fix` the prompt that hands a refusal to the agent."""
+        try:
+            if self._wish.dry_run:
+                return self._rehearse(attempt, blank), None
+            with writing(attempt.queue.git_dir):
+                return self._land(attempt, blank), None
+        except Refusal as refusal:
+            failed = _failed(blank, refusal)
+            if refusal.code not in _FIXABLE:
+                return failed, None
+            again = self._command(attempt.state, attempt.target)
+            if not self._wish.fix:
+                fix = refusal.fix.replace("with --fix", f"with: {again} --fix")
+                return replace(failed, fix=fix), None
+            fix = f"nucleic wait {blank.name} && {again}"
+            return replace(failed, handed_over=True, fix=fix), attempt.prepare_handover(refusal)
+
+    def _rehearse(self, attempt: Attempt, blank: MergeResult) -> MergeResult:
+        key = (attempt.queue.key, attempt.target)
+        if (built := attempt.rehearse(self._rehearsed.get(key))) is None:
+            return blank
+        self._rehearsed[key] = built.commit
+        checked = bool(attempt.settings.check)
+        message = merge_texts.of_result(attempt.git, built.commit, attempt.strategy)
+        return replace(
+            blank, outcome="would_land", files=built.files, checked=checked, commit_message=message
+        )
+
+    def _land(self, attempt: Attempt, blank: MergeResult) -> MergeResult:
+        began = time.monotonic()
+        if (built := attempt.land()) is None:
+            return blank
+        self.changed_repositories.add(attempt.queue.git_dir)
+        try:
+            settle(self._caller, attempt.queue, round((time.monotonic() - began) * 1000))
+        except (NucleicError, OSError) as error:
+            self._caller.notify(f"It has landed, and a later command will record that: {error}")
+        checked = bool(attempt.settings.check)
+        return replace(
+            blank, outcome="landed", commit=built.commit, files=built.files, checked=checked
+        )
+
+    def _command(self, state: State, target: str) -> str:
+        words = ["nucleic", "merge", state.setup.name]
+        words += ["--strategy", self._wish.strategy] if self._wish.strategy != "squash" else []
+        words += ["--into", target] if target != state.setup.place.target else []
+        return shlex.join(words)
+
+
+def _failed(blank: MergeResult, error: NucleicError) -> MergeResult:
+    otherwise: Outcome = "refused" if error.exit_code == Exit.REFUSED else "error"
+    files, output = (error.files, error.output) if isinstance(error, Refusal) else ((), "")
+    return replace(
+        blank,
+        outcome=_FIXABLE.get(error.code, otherwise),
+        files=list(files),
+        output=printable(output) or None,
+        code=error.code,
+        message=error.message,
+        fix=error.fix,
+        exit_code=error.exit_code,
+    )
+
+
+def check_strategy(strategy: Strategy) -> None:
+    if strategy not in get_args(Strategy):
+        raise _usage(f"There is no strategy {strategy!r}.", "use squash, merge or rebase")
+
+
+def _check_wish(wish: Wish) -> None:
+    check_strategy(wish.strategy)
+    if wish.dry_run and wish.fix:
+        raise _usage("--fix changes the session, and --dry-run must not.", "give only one of them")
+    if wish.into is not None and "\0" in wish.into:
+        raise _usage("A branch's name cannot hold a NUL.", "see them with: git branch")
+    check_message(wish.message)
+
+
+def _usage(message: str, fix: str) -> NucleicError:
+    return NucleicError("usage", message, fix, Exit.USAGE)

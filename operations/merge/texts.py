@@ -1,0 +1,98 @@
+"""What a merge writes: commit messages, and the prompt that hands a problem to the agent."""
+
+from collections.abc import Sequence
+
+from nucleic.core.text.display import cut, printable
+from nucleic.core.text.excerpts import is_long, last_lines
+from nucleic.core.transcript import events as e
+from nucleic.operations.merge import commit_messages
+from nucleic.operations.merge.commit_messages import paragraphs
+from nucleic.operations.merge.results import Strategy
+from nucleic.store.home import SessionFolder
+from nucleic.store.transcript.reader import Reader, whole
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refusals import Refusal
+
+_HANDOVER = "Your work could not be landed on "
+_PROMPT_CHARS_MAX = 4000
+_LISTED_MAX = 100
+_OUTPUT_LINES_MAX = 60
+
+
+def from_prompts(folder: SessionFolder, name: str) -> str:
+    """From the task that the user set first since the last landing.
+
+    Follow-ups are left out. They steer the agent, and say little about the finished change.
+    """
+    queued: dict[int, str] = {}
+    asked: list[str] = []
+    for record in Reader(folder, 0).read():
+        match record.event:
+            case e.PromptQueued(origin="user"):
+                prompt = whole(folder, record).event
+                if isinstance(prompt, e.PromptQueued) and not prompt.text.startswith(_HANDOVER):
+                    queued[record.seq] = cut(printable(prompt.text).strip(), _PROMPT_CHARS_MAX)
+            case e.TurnStarted(prompt=int(seq)) | e.TurnSteered(prompt=seq):
+                asked.append(queued.pop(seq, ""))
+            case e.Landed(has_newer_work=False):
+                asked.clear()
+    task = next(filter(commit_messages.names_a_task, asked), None)
+    return f"Work from {name}" if task is None else commit_messages.of_prompt(task)
+
+
+def from_commits(git: Git, head: str, *known: str | None) -> str | None:
+    """What the agent says of the commits that those `known` do not hold."""
+    options = ("-z", "--reverse", "--no-merges", "--no-show-signature", "--format=%B")
+    listed = git.run("log", *options, head, "--not", *filter(None, known), "--")
+    messages = [message.strip() for message in listed.split("\0") if message.strip()]
+    return commit_messages.of_commits(messages) if messages else None
+
+
+def of_result(git: Git, commit: str, strategy: Strategy) -> str | None:
+    """The message as the user's hooks left it. A rebase writes no message of its own."""
+    if strategy == "rebase":
+        return None
+    return git.run("log", "-1", "--no-show-signature", "--format=%B", commit, "--").strip()
+
+
+def handover(
+    refusal: Refusal,
+    target: str,
+    conflicts: Sequence[str],
+    check: str | None,
+    *,
+    rebase: str | None,
+) -> str:
+    """`rebase` is the command for it, where that is the strategy."""
+    parts = [f"{_HANDOVER}{target}."]
+    if rebase:
+        parts.append(f"Rebase it onto {target}, resolving any conflicts:\n{_quoted(rebase)}")
+    else:
+        parts.append(
+            f"{target} has been merged into your worktree. If that merge is still open, do not "
+            "abort it: it is committed for you when your work lands."
+        )
+    if conflicts:
+        files = _quoted("\n".join(conflicts[:_LISTED_MAX]))
+        if len(conflicts) > _LISTED_MAX:
+            files += (
+                f"\nSo do {len(conflicts) - _LISTED_MAX:,} more. While the merge or rebase is "
+                "open, this lists them all: git diff --name-only --diff-filter=U"
+            )
+        parts.append(
+            f"These files conflict:\n{files}\nEdit them so that the intent of both sides is kept "
+            "and no conflict marker is left. Where one has no markers, because it is binary or "
+            "one side deleted it, settle it with git add or git rm."
+        )
+    if refusal.code == "check_failed":
+        parts.append(f"This check must pass on the merged result:\n{_quoted(check or '')}")
+        output = _quoted("\n".join(last_lines(refusal.output, _OUTPUT_LINES_MAX)))
+        if is_long(refusal.output, _OUTPUT_LINES_MAX):  # The message says how to see the rest.
+            parts.append(f"{refusal.message}\nIts output ends with:\n{output}\nFix the cause.")
+        else:
+            parts.append(f"It failed, and printed:\n{output}\nFix the cause.")
+    return paragraphs(*parts, f"Do not change the branch {target} itself.")
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"> {line}" for line in printable(text).strip("\n").splitlines() or [""])

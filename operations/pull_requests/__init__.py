@@ -1,0 +1,1 @@
+"""Pushes a session's work and opens a pull request."""

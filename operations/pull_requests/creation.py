@@ -1,0 +1,201 @@
+"""Pushes a session's work, and opens a pull request for it with `gh`."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.session.state import State
+from nucleic.operations.caller import Caller
+from nucleic.operations.merge import texts as merge_texts
+from nucleic.operations.merge.queue import check_message
+from nucleic.operations.merge.results import PullRequest
+from nucleic.operations.pull_requests.bases import fetched_tip, missing_base
+from nucleic.operations.pull_requests.gh import Gh
+from nucleic.operations.pull_requests.gh_arguments import GhArguments
+from nucleic.operations.session_lock import held, require_own_worktree, require_rest, worktree_git
+from nucleic.store.home import SessionFolder
+from nucleic.worktrees import history
+from nucleic.worktrees.git import Git, complaint
+from nucleic.worktrees.merge import worktree_checks
+from nucleic.worktrees.merge.commits import leftovers_committed
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.refusals import Refusal
+from nucleic.worktrees.remotes import push, routing
+from nucleic.worktrees.setup import hooks
+from nucleic.worktrees.snapshots import size_limits
+from nucleic.worktrees.snapshots.capture import Work, snapshot
+
+_URL = re.compile(r"https?://\S+")
+
+
+def pull_request(
+    caller: Caller,
+    folder: SessionFolder,
+    gh_args: Sequence[str],
+    message: str | None,
+    into: str | None = None,
+) -> PullRequest:
+    check_message(message)
+    given = GhArguments(gh_args)
+    into = _chosen_base(into, given)
+    with held(caller, folder, "pr") as state:
+        require_own_worktree(state, "pushed")
+        require_rest(state, "pushed")
+        git, place, name = worktree_git(caller, state), state.setup.place, state.setup.name
+        base, named_repository = into or place.target, given.value("repo")
+        named_repository = named_repository or caller.env.get("GH_REPO")
+        route = routing.route_for(git, place, base, named_repository)
+        selector = _selector(route, place.branch, named_repository)
+        if base is not None:
+            _require_base(caller, git, state, route, base, selector)
+        template = given.template_text(place.repo)
+        work, asked = _take_work(git, state, folder), merge_texts.from_prompts(folder, name)
+        if left_out := ", ".join(size_limits.described(work.left_out)):
+            caller.notify(f"These are not pushed, and stay in its worktree: {left_out}.")
+        head = work.head
+        if not given.is_on("dry-run"):
+            caller.notify(f"{name}: pushing {place.branch} to {route.push_remote}.")
+            head = _push(
+                hooks.with_users_hooks(git, place.repo),
+                state,
+                route.push_remote,
+                work,
+                message or asked,
+            )
+    tips = history.branch_tip(git, base), fetched_tip(git, route.base_remote, base)
+    if base != place.target and any(tips):
+        _warn_of_other_commits(caller, git, state, base, [tip for tip in tips if tip])
+    said = message or merge_texts.from_commits(git, work.head, place.base_commit, *tips) or asked
+    pushed = PullRequest(
+        session=state.id,
+        name=name,
+        outcome="would_open" if given.is_on("dry-run") else "pushed",
+        remote=route.push_remote,
+        branch=place.branch,
+        commit=head,
+        base_remote=route.base_remote,
+        base=base,
+    )
+    source, *repository = selector
+    create = ["pr", "create", "--head", source, *(["--base", base] if base else []), *repository]
+    create += given.with_texts(said, template)
+    return _open(caller, place.repo, pushed, selector, create, given.is_on("web"))
+
+
+def _chosen_base(into: str | None, given: GhArguments) -> str | None:
+    base = given.value("base")
+    if into is not None and (not into or "\0" in into):
+        message, fix = "--into needs a branch's name.", "see them with: git branch --all"
+    elif into and base and into != base:
+        message, fix = f"--into names {into}, and --base names {base}.", "give only one of them"
+    else:
+        return into or base
+    raise NucleicError("usage", message, fix, Exit.USAGE)
+
+
+def _selector(route: routing.Route, branch: str, named_repository: str | None) -> list[str]:
+    """The branch as gh names it, then the repository to look for its pull request in."""
+    source = f"{route.fork_owner}:{branch}" if route.fork_owner else branch
+    if named_repository:
+        return [source, "--repo", named_repository]
+    if not route.is_the_only_choice and route.base is not None and route.base.host:
+        return [source, "--repo", str(route.base)]
+    return [source]
+
+
+def _require_base(
+    caller: Caller, git: Git, state: State, route: routing.Route, base: str, selector: list[str]
+) -> None:
+    """GitHub moves an open pull request whose base was merged, so that one still takes updates."""
+    if (refusal := missing_base(git, route, state.setup.name, base)) is None:
+        return
+    was_pushed = git.query("rev-parse", "--verify", "--quiet", Refs(state.id).pushed) is not None
+    gh = Gh.find(state.setup.place.repo, caller.env)
+    if not (was_pushed and gh and gh.url_if_open(selector)):
+        raise refusal
+
+
+def _push(git: Git, state: State, remote: str, work: Work, message: str) -> str:
+    try:
+        with leftovers_committed(git, work, message) as head:
+            push.push(git, Refs(state.id), remote, state.setup.place.branch, head)
+    except Refusal as refusal:
+        text = f"{refusal.message}\n{refusal.output}".strip()
+        raise Refusal(refusal.code, text, refusal.fix) from None
+    return head
+
+
+def _warn_of_other_commits(
+    caller: Caller, git: Git, state: State, base: str | None, tips: list[str]
+) -> None:
+    start = state.setup.place.base_commit
+    if all(history.base_apart(git, start, "HEAD", tip) for tip in tips):
+        caller.notify(
+            f"As last fetched, {base} lacks commits of {state.setup.place.base}, which "
+            f"{state.setup.name} started from, so the pull request shows them too. To leave them "
+            f"out, run in its worktree: git rebase --onto {tips[-1][:10]} {start[:10]}"
+        )
+
+
+def _take_work(git: Git, state: State, folder: SessionFolder) -> Work:
+    place, refs = state.setup.place, Refs(state.id)
+    worktree_checks.require_no_operation(git)
+    work = snapshot(git)
+    start = history.starting_point(git, refs, place, work.commit)
+    worktree_checks.require_resolved(git, work, start)
+    worktree_checks.require_submodules_shared(git, place.repo, start, work.tree)
+    worktree_checks.require_ignored_left_out(git, folder.ignored, start, work, with_commits=True)
+    is_first = git.query("rev-parse", "--verify", "--quiet", refs.pushed) is None
+    if is_first and not worktree_checks.changed_files(git, place.base_commit, work.tree):
+        raise Refusal(
+            "nothing_to_push",
+            f"Nothing was pushed, because {state.setup.name} has changed no file.",
+            f"nucleic show {state.setup.name}",
+        )
+    return work
+
+
+def _open(
+    caller: Caller,
+    repo: str,
+    pushed: PullRequest,
+    selector: list[str],
+    create: list[str],
+    in_browser: bool,
+) -> PullRequest:
+    is_dry_run = pushed.outcome == "would_open"
+    again = f"nucleic pr {shlex.quote(pushed.name)}"
+    if (gh := Gh.find(repo, caller.env)) is None:
+        fix = (
+            f"gh is not on your PATH, so open the pull request for {pushed.branch} on the site of "
+            f"{pushed.base_remote or pushed.remote}; or install gh (https://cli.github.com) and "
+            f"run: {again}"
+        )
+        return replace(pushed, fix=fix)
+    existing = replace(pushed, outcome="would_update" if is_dry_run else "updated")
+    if url := gh.url_if_open(selector):
+        return replace(existing, url=url)
+    done = gh.run_with_browser(create) if in_browser else gh.run(create)
+    if in_browser and not done.code:
+        fix = "No pull request is open yet: submit the form that gh sent to the browser."
+        return replace(pushed, fix=fix)
+    if done.code != 0 and b"already exists" in done.stderr:  # The look above can miss one.
+        return replace(existing, url=_last_url(done.stderr))
+    if done.code != 0:
+        state = f"{pushed.branch} was pushed to {pushed.remote}, but gh opened no pull request"
+        raise NucleicError(
+            "gh_failed",
+            f"{'Nothing was pushed, and the dry run of gh failed' if is_dry_run else state}: "
+            f"{complaint(done)}",
+            "deal with what gh reports, and run the same command again",
+        )
+    if is_dry_run:
+        return replace(pushed, preview=done.stdout.decode(errors="replace").strip())
+    return replace(pushed, outcome="opened", url=_last_url(done.stdout))
+
+
+def _last_url(output: bytes) -> str | None:
+    urls: list[str] = _URL.findall(output.decode(errors="replace"))
+    return urls[-1] if urls else None

@@ -1,0 +1,1 @@
+"""Removes sessions, and frees what they held."""

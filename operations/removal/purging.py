@@ -1,0 +1,88 @@
+"""Deletes a session's record: for `rm --purge`, and for a session too damaged to archive."""
+
+import contextlib
+import os
+import shutil
+from dataclasses import replace
+
+from nucleic.approvals.ledger import recovery as ledger_recovery
+from nucleic.approvals.rules import rules_file
+from nucleic.core.errors import NucleicError
+from nucleic.core.session.info import Session
+from nucleic.core.session.state import State
+from nucleic.operations.caller import Caller
+from nucleic.operations.diagnostics.metrics import keeping_counts
+from nucleic.operations.progress import announced
+from nucleic.operations.removal.results import Removal
+from nucleic.store.files import delete_tree
+from nucleic.store.home import Home, SessionFolder
+from nucleic.store.runtime import Runtime
+from nucleic.store.sessions import archive
+from nucleic.store.transcript.loading import load
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.removal import deletion, unsaved_work
+
+
+def holds_unlanded_work(git: Git, state: State) -> bool:
+    """As things stand now: a pushed branch may be gone, and rescued work may have landed."""
+    tips, refs = state.archived.unlanded if state.archived else (), Refs(state.id)
+    try:
+        return not all(
+            unsaved_work.is_held_elsewhere(git, refs, state.setup.place, tip) for tip in tips
+        )
+    except NucleicError:
+        return True
+
+
+def purge(caller: Caller, folder: SessionFolder, removal: Removal) -> Removal:
+    """For an archived session. Its folder goes last, so that a repeat can still find it."""
+    ledger_recovery.catch_up(caller.home, folder)
+    place = load(folder).state.setup.place
+    if removal.rescue_ref and not removal.unlanded and os.path.isdir(place.git_dir):
+        git = deletion.repository_git(place, caller.env)
+        with announced(caller, f"{removal.name}: deleting its checkpoints."):
+            deletion.release(git, Refs(folder.id), place.git_dir)
+        removal = replace(removal, rescue_ref=None, restore=None)
+    _delete_record(caller.home, folder)
+    return replace(removal, purged=True)
+
+
+def remove_damaged(
+    caller: Caller, folder: SessionFolder, session: Session, *, purge: bool
+) -> Removal:
+    """Its record cannot say what is its own, so its worktree, branch and refs all stay."""
+    home, rescued = caller.home, caller.home.rescued / folder.id
+    ledger_recovery.catch_up(home, folder)
+    Runtime.of(home, caller.env).environment_file(folder.id).unlink(missing_ok=True)
+    if purge:
+        _delete_record(home, folder)
+    else:
+        home.rescued.mkdir(0o700, exist_ok=True)
+        rescued.mkdir(exist_ok=True)
+        archive.strike(home, folder.id)
+        with keeping_counts(home, folder):
+            shutil.move(folder.path, rescued / "session")
+    worktree = session.worktree or ""
+    is_left = worktree.startswith(f"{home.worktrees_of(worktree)}/") and os.path.lexists(worktree)
+    return Removal(
+        id=folder.id,
+        name=session.name,
+        purged=purge,
+        rescue_folder=str(rescued) if rescued.exists() else None,
+        kept_worktree=worktree if is_left else None,
+        kept_branch=session.branch if is_left else None,
+    )
+
+
+def _delete_record(home: Home, folder: SessionFolder) -> None:
+    if ids := [rule.id for rule in rules_file.read_rules(home) if rule.session == folder.id]:
+        rules_file.remove_rules(home, ids)
+    for log in home.logs.glob(f"session-{folder.id}.*"):
+        log.unlink(missing_ok=True)
+    archive.strike(home, folder.id)
+    with keeping_counts(home, folder):
+        folder.path.rename(folder.path.with_name(f".purged-{folder.id}"))
+    for aside in home.sessions.glob(".purged-*"):  # With any that a killed purge left.
+        with contextlib.suppress(FileNotFoundError):
+            delete_tree(aside)

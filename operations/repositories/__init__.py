@@ -1,0 +1,1 @@
+"""Trusts a repository's settings, and follows its moves."""

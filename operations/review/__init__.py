@@ -1,0 +1,1 @@
+"""Shows and rewinds what sessions changed."""

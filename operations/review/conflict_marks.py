@@ -1,0 +1,38 @@
+"""Puts the conflict marks on sessions. It runs no git, and `ls` imports it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from nucleic.core.session.info import Session
+from nucleic.store.home import Home, SessionFolder
+from nucleic.store.sessions import conflict_marks, listing
+
+
+def all_marked(home: Home, sessions: list[Session]) -> list[Session]:
+    """`sessions` must include all that are not archived."""
+    live = {session.id: session for session in sessions if session.status != "archived"}
+    known = _read(map(home.session, live))
+    opponents = conflict_marks.opponents(known)
+    return [
+        _marked(s, known[s.id], [live[other] for other in opponents[s.id]]) if s.id in known else s
+        for s in sessions
+    ]
+
+
+def one_marked(home: Home, session: Session) -> Session:
+    known = {} if session.status == "archived" else _read(home.current_folders())
+    if session.id not in known:
+        return session
+    folders = map(home.session, conflict_marks.opponents(known)[session.id])
+    others = (listing.session(home, folder) for folder in folders)
+    return _marked(session, known[session.id], [s for s in others if s.status != "archived"])
+
+
+def _read(folders: Iterable[SessionFolder]) -> Mapping[str, conflict_marks.Marks]:
+    return {folder.id: found for folder in folders if (found := conflict_marks.read(folder))}
+
+
+def _marked(session: Session, own: conflict_marks.Marks, others: list[Session]) -> Session:
+    names = [session.target] if own.with_target and session.target else []
+    names += sorted(other.name for other in others)
+    return replace(session, conflicts=names) if names else session

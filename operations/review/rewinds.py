@@ -1,0 +1,129 @@
+"""Takes a session's files back to a checkpoint, in a way that can itself be undone."""
+
+import shlex
+
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.session.state import State
+from nucleic.core.transcript.events import Rewound
+from nucleic.operations.caller import Caller
+from nucleic.operations.review.diffs import checkpoint_of
+from nucleic.operations.review.results import Rewind
+from nucleic.operations.session_lock import (
+    held,
+    note,
+    require_own_worktree,
+    require_rest,
+    worktree_git,
+)
+from nucleic.store.home import SessionFolder
+from nucleic.worktrees import history
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.review import conflicts, patches
+from nucleic.worktrees.snapshots import checkpoints, restore, size_limits
+from nucleic.worktrees.snapshots.capture import Work, snapshot
+
+_NAMED_MAX = 10
+
+
+def rewind(caller: Caller, folder: SessionFolder, turn: int | None) -> Rewind:
+    """With no turn, it undoes the last rewind."""
+    with held(caller, folder, "rewind") as state:
+        require_own_worktree(state, "rewound")
+        require_rest(state, "rewound")
+        git, refs = worktree_git(caller, state), Refs(state.id)
+        wanted = _before_rewind(git, state) if turn is None else checkpoint_of(git, state, turn)
+        work = snapshot(git, for_checkpoint=True)
+        plan = restore.plan(git, work, wanted)
+        if plan.files:
+            _require_same_footing(git, state, work, wanted)
+        _require_room(state, plan)
+        # With nothing to do, the last rewind stays the one to undo.
+        if plan.files or checkpoints.find(git, refs.rewinding(state.turns)):
+            restore.carry_out(git, plan, lambda: _secure(git, state, work, wanted, turn))
+            _record(caller, state, wanted, turn)
+        return Rewind(session=state.id, name=state.setup.name, turn=turn, files=plan.files)
+
+
+def _before_rewind(git: Git, state: State) -> str:
+    commit = checkpoints.find(git, Refs(state.id).before_rewind)
+    if commit is None:
+        raise NucleicError(
+            "nothing_to_undo",
+            f"{state.setup.name} has not been rewound, so there is nothing to undo.",
+            f"nucleic rewind {state.setup.name} --turn N",
+            Exit.REFUSED,
+        )
+    return commit
+
+
+def _require_same_footing(git: Git, state: State, work: Work, wanted: str) -> None:
+    """Old files on newer history would read as the session's undoing of the target's commits."""
+    name, place, then = state.setup.name, state.setup.place, checkpoints.history_of(git, wanted)
+    if work.merging and not history.is_ancestor(git, work.merging, then):
+        raise NucleicError(
+            "rewind_across_merge",
+            f"{name} was not rewound, because a merge is under way in its worktree, and "
+            "concluding it with the older files would undo the commits that it brings in.",
+            f"git -C {shlex.quote(place.worktree)} merge --abort",
+            Exit.REFUSED,
+        )
+    if (tip := history.branch_tip(git, place.target)) is None:
+        return
+    old, new = (history.merge_bases(git, commit, tip) for commit in (then, work.commit))
+    if old != new:
+        files = patches.touched(git, old[0], new[0]) if old and new else []
+        raise NucleicError(
+            "rewind_across_merge",
+            f"{name} was not rewound, because a merge or rebase has since changed what it shares "
+            f"with {place.target}, and the difference would count as its work"
+            + (f": {_some(list(files))}" if files else "."),
+            "choose a later turn, or take single files with: "
+            f"git -C {shlex.quote(place.worktree)} restore --source {wanted[:12]} -- FILE",
+            Exit.REFUSED,
+        )
+
+
+def _require_room(state: State, plan: restore.Plan) -> None:
+    if plan.in_the_way:
+        raise NucleicError(
+            "ignored_in_the_way",
+            f"{state.setup.name} was not rewound, because that would overwrite ignored or very "
+            f"large files that git has no copy of: {_some(plan.in_the_way)}",
+            f"move them out of the way in {state.setup.place.worktree}",
+            Exit.REFUSED,
+        )
+
+
+def _secure(git: Git, state: State, work: Work, wanted: str, turn: int | None) -> None:
+    """Keeps the present files, and notes the way back."""
+    refs = Refs(state.id)
+    # A turn that was killed has no checkpoint, and this is the last chance to take one.
+    has_one = checkpoints.find(git, refs.turn(state.turns))
+    before = checkpoints.keep(git, refs, work, None if has_one else state.turns)
+    if unfinished := checkpoints.find(git, refs.rewinding(state.turns)):
+        # The last rewind left the files half-way, which nobody wants to come back to.
+        before = unfinished if turn is None else _before_rewind(git, state)
+    checkpoints.point(git, {refs.before_rewind: before, refs.rewinding(state.turns): wanted})
+
+
+def _record(caller: Caller, state: State, wanted: str, turn: int | None) -> None:
+    git, refs = worktree_git(caller, state), Refs(state.id)
+    work = snapshot(git, for_checkpoint=True)
+    checkpoints.keep(git, refs, work, None)
+    start = history.starting_point(git, refs, state.setup.place, work.commit)
+    totals = history.totals(git, start, work.tree)
+    rewound = Rewound(turn=turn, left_out=size_limits.described(work.left_out), **vars(totals))
+    note(caller, caller.home.session(state.id), rewound)
+    git.run("update-ref", "-d", refs.rewinding(state.turns))
+    conflicts.refresh_own(git, caller.home, state, work)
+    if left := [entry.path for entry in patches.entries(git, wanted, work.tree)]:
+        caller.notify(
+            "These were left as they are, being submodules or ignored until now, and count as "
+            f"the session's work: {_some(left)}"
+        )
+
+
+def _some(paths: list[str]) -> str:
+    more = len(paths) - _NAMED_MAX
+    return ", ".join(paths[:_NAMED_MAX]) + (f" and {more} more" if more > 0 else "")

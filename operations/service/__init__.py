@@ -1,0 +1,1 @@
+"""Starts, installs and tests the service."""

@@ -1,0 +1,83 @@
+"""Gives a command a session's files to itself, while the session's queue waits."""
+
+import contextlib
+from collections.abc import Iterator
+
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.session.admission import busy, refuse_if_external
+from nucleic.core.session.commands import Note, Noted
+from nucleic.core.session.state import State
+from nucleic.operations.caller import Caller
+from nucleic.operations.sessions.steering import require_present
+from nucleic.operations.sessions.waiting import watch
+from nucleic.operations.submission import submit
+from nucleic.store.home import SessionFolder
+from nucleic.store.locks import Lock
+from nucleic.store.transcript.loading import load
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
+
+_QUIET_WAIT_S = 0.5
+
+
+@contextlib.contextmanager
+def held(caller: Caller, folder: SessionFolder, deed: str) -> Iterator[State]:
+    """A lock, so that it ends with this process. A turn that was under way or due still runs."""
+    lock = Lock.acquire(folder.hold, deed, _QUIET_WAIT_S)
+    if lock is None:
+        caller.notify(f"Waiting for another command that is at work on session {folder.id}.")
+    while lock is None:
+        lock = Lock.acquire(folder.hold, deed, _QUIET_WAIT_S)
+    with lock:
+        watch(caller, [folder], lambda now: now[0].stage != "checkpoint", WORK_TIMEOUT_S)
+        state = load(folder).state
+        refuse_if_external(state)
+        yield state
+
+
+def require_own_worktree(state: State, deed: str) -> None:
+    """`deed` is a past participle, such as "merged"."""
+    name = state.setup.name
+    if state.setup.place.in_place:
+        raise NucleicError(
+            "no_worktree",
+            f"{name} cannot be {deed}, because it works in your own checkout (--no-worktree).",
+            "use git there",
+            Exit.REFUSED,
+        )
+    require_files(state, deed)
+
+
+def require_files(state: State, deed: str) -> None:
+    name = state.setup.name
+    if state.archived:
+        raise NucleicError(
+            "archived",
+            f"{name} cannot be {deed}, because it was removed.",
+            f"nucleic show {state.id}",
+            Exit.HALTED,
+        )
+    if state.admin_dir is None:
+        raise NucleicError(
+            "no_worktree",
+            f"{name} cannot be {deed}, because it has no worktree yet.",
+            f"nucleic show {name}",
+            Exit.REFUSED,
+        )
+    require_present(state)
+
+
+def require_rest(state: State, deed: str) -> None:
+    """With the hold taken, no turn starts once this has passed."""
+    if state.agent_active or state.has_work:
+        raise busy(state, deed)
+
+
+def worktree_git(caller: Caller, state: State) -> Git:
+    return Git.at_root(state.setup.place.worktree, caller.env)
+
+
+def note(
+    caller: Caller, folder: SessionFolder, event: Noted, command_id: str | None = None
+) -> None:
+    """Puts in the transcript what a command did to the session's files."""
+    submit(caller, folder.id, Note(event=event), command_id)

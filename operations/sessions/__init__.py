@@ -1,0 +1,1 @@
+"""Starts, reads and steers sessions."""

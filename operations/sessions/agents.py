@@ -1,0 +1,55 @@
+"""Chooses a new session's agent."""
+
+import contextlib
+import difflib
+import os
+from collections.abc import Mapping, Sequence
+
+from nucleic.adapters.registry import BUILT_IN
+from nucleic.core.errors import NucleicError
+from nucleic.core.transcript.events import AgentSpec
+from nucleic.operations.configuration import all_agents
+from nucleic.store.config.user_config import AgentConfig, Config
+from nucleic.workers.runtime.launch import find_program
+
+
+def choose(config: Config, wanted: str | None, env: Mapping[str, str]) -> tuple[str, AgentConfig]:
+    agents = all_agents(config)
+    name = wanted or config.default_agent or _first_installed(agents, env)
+    if name not in agents:
+        nearest = difflib.get_close_matches(name, list(agents), 1, cutoff=0)[0]
+        raise NucleicError(
+            "unknown_agent",
+            f"No agent is called {name!r}. There are: {', '.join(agents)}.",
+            f"--agent {nearest}; or add an [agents] table of that name to config.toml",
+        )
+    return name, agents[name]
+
+
+def spec_for(name: str, agent: AgentConfig, args: Sequence[str], model: str | None) -> AgentSpec:
+    assert agent.protocol is not None and agent.command is not None  # Checked on loading.
+    program, *rest = agent.command
+    if os.sep in program:
+        program = os.path.abspath(os.path.expanduser(program))
+    return AgentSpec(
+        name=name,
+        protocol=agent.protocol,
+        command=(program, *rest),
+        args=(*agent.args, *args),
+        model=model,
+        approvals=agent.approvals,
+        ask_all=agent.ask_all,
+    )
+
+
+def _first_installed(agents: Mapping[str, AgentConfig], env: Mapping[str, str]) -> str:
+    for name, agent in agents.items():
+        with contextlib.suppress(NucleicError):
+            find_program(spec_for(name, agent, (), None), {**env, **agent.env})
+            return name
+    first = next(iter(BUILT_IN.values()))
+    raise NucleicError(
+        "agent_not_found",
+        f"None of {', '.join(agents)} is installed on this PATH: {env.get('PATH', '')}",
+        f"install one, such as with: {first.install_fix}; or try Nucleic without any: nucleic demo",
+    )

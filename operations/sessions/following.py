@@ -1,0 +1,77 @@
+"""Follows a session live: each event once and in order, whatever happens to the bus."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from typing import Self
+
+from nucleic.broker.events import Subscriber
+from nucleic.broker.messages import Batch, rows_topic, unpack
+from nucleic.core.transcript.coalescing import coalesce
+from nucleic.core.transcript.records import Record, decode
+from nucleic.operations.caller import Caller
+from nucleic.store.home import SessionFolder
+from nucleic.store.runtime import Runtime
+from nucleic.store.transcript.reader import Reader, whole
+
+_LOOK_AT_FILE_S = 0.25  # The bus may have dropped the last event, or be down.
+_RECORDS_MAX = 1000
+
+
+class Follower:
+    """Iterate over it, or `poll` it. Use it from one thread, and close it."""
+
+    def __init__(
+        self, runtime: Runtime, folder: SessionFolder, after: int, coalesced: bool
+    ) -> None:
+        self._folder = folder
+        self._is_coalesced = coalesced
+        self._subscriber = Subscriber(runtime, [rows_topic(folder.id)])
+        self._reader = Reader(folder, after)
+        self._is_behind = True
+
+    def poll(self, timeout_s: float) -> list[Record]:
+        """The next events, as soon as there are any. Empty if the time runs out."""
+        deadline = time.monotonic() + timeout_s
+        while True:
+            records = self._from_file() if self._is_behind else self._from_bus(deadline)
+            if records or time.monotonic() >= deadline:
+                return coalesce(records) if self._is_coalesced else records
+
+    def close(self) -> None:
+        self._subscriber.close()
+
+    def __iter__(self) -> Iterator[Record]:
+        while True:
+            yield from self.poll(_LOOK_AT_FILE_S)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _from_bus(self, deadline: float) -> list[Record]:
+        payload = self._subscriber.receive(min(_LOOK_AT_FILE_S, deadline - time.monotonic()))
+        batch = None if payload is None else unpack(Batch, payload)
+        if batch is None or not batch.rows or batch.first > self._reader.seq + 1:
+            return self._from_file()
+        lines = batch.rows.split(b"\n")[self._reader.seq + 1 - batch.first :]
+        records = [decode(line) for line in lines]
+        if records:
+            self._reader.skip_to(records[-1].seq)
+        return [whole(self._folder, record) for record in records]
+
+    def _from_file(self) -> list[Record]:
+        records: list[Record] = []
+        self._is_behind = False
+        for record in itertools.islice(self._reader.read(), _RECORDS_MAX):
+            records.append(whole(self._folder, record))
+            self._is_behind = len(records) == _RECORDS_MAX or record.blob is not None
+            if self._is_behind:
+                break  # A blob may be huge, so a batch holds one at most.
+        return records
+
+
+def follow(caller: Caller, folder: SessionFolder, after: int, coalesced: bool) -> Follower:
+    return Follower(Runtime.of(caller.home, caller.env), folder, after, coalesced)

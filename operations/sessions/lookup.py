@@ -1,0 +1,128 @@
+"""Lists sessions, and finds the one that a person means."""
+
+import os
+import shlex
+from pathlib import Path
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.session.info import Session
+from nucleic.operations.caller import Caller
+from nucleic.operations.review import conflict_marks
+from nucleic.store.home import SESSION_ID, SessionFolder
+from nucleic.store.sessions import archive, listing
+
+_Names = dict[str, str]  # By id.
+
+# What needs a person comes first.
+_ORDER = (
+    "waiting",
+    "failed",
+    "limited",
+    "interrupted",
+    "idle",
+    "running",
+    "starting",
+    "queued",
+    "external",
+)
+
+
+def sessions(
+    caller: Caller,
+    *,
+    archived: bool = False,
+    status: str | None = None,
+    repo: str | os.PathLike[str] | None = None,
+    group: str | None = None,
+) -> list[Session]:
+    folder = None if repo is None else Path(repo).expanduser().resolve()
+    read = listing.sessions if archived or status == "archived" else listing.current_sessions
+    chosen = [
+        session
+        for session in conflict_marks.all_marked(caller.home, read(caller.home))
+        if (session.status == status if status else archived or session.status != "archived")
+        and (group is None or session.group == group)
+        and (folder is None or _holds(session, folder))
+    ]
+    return sorted(chosen, key=lambda session: (_urgency(session), session.created_at or ""))
+
+
+def folder_of(caller: Caller, reference: str, *, prefix: bool = False) -> SessionFolder:
+    """By id, else by name, else by the start of either."""
+    if SESSION_ID.fullmatch(reference) and caller.home.session(reference).path.is_dir():
+        return caller.home.session(reference)
+    if (folder := _as_last_seen(caller, reference)) is not None:
+        return folder
+    home = caller.home
+    sessions = [listing.session(home, folder) for folder in home.current_folders()]
+    placed = {s.id: s.name for s in sessions if listing.holds_its_place(home, s)}
+    if len(set(placed.values())) == len(placed):
+        caller.seen_names.update((name, id) for id, name in placed.items())
+    if exact := _named(placed, reference):
+        return home.session(_only(reference, exact))
+    known = archive.names(home) | {s.id: s.name for s in sessions}
+    if exact := _named(known, reference):
+        return home.session(_only(reference, exact))
+    live = {s.id: s.name for s in sessions if s.status != "archived"}
+    near = _starting_with(live, reference) or _starting_with(known, reference)
+    if len(near) > 1 or (near and prefix):
+        return home.session(_only(reference, near))
+    raise _unknown(reference, near, known)
+
+
+def _as_last_seen(caller: Caller, name: str) -> SessionFolder | None:
+    """So that naming many sessions takes one listing. No two that hold a place share a name."""
+    if (session_id := caller.seen_names.get(name)) is None:
+        return None
+    folder = caller.home.session(session_id)
+    session = listing.session(caller.home, folder)
+    is_current = session.status != "archived" and session.health != "damaged"
+    return folder if is_current and session.name == name else None
+
+
+def _named(among: _Names, reference: str) -> _Names:
+    return {id: name for id, name in among.items() if name == reference}
+
+
+def _starting_with(among: _Names, start: str) -> _Names:
+    return {
+        id: name
+        for id, name in among.items()
+        if start and (name.startswith(start) or id.startswith(start))
+    }
+
+
+def _only(reference: str, matches: _Names) -> str:
+    if len(matches) > 1:
+        choices = ", ".join(sorted(f"{name} ({id})" for id, name in matches.items())[:10])
+        raise NucleicError(
+            "ambiguous_session",
+            f"{reference!r} could mean more than one session: {choices}.",
+            "give the whole name or id",
+        )
+    return next(iter(matches))
+
+
+def _unknown(reference: str, near: _Names, known: _Names) -> NucleicError:
+    import difflib
+
+    names = list(near.values()) or difflib.get_close_matches(reference, known.values())
+    hint = f"did you mean {shlex.quote(names[0])}? " if names else ""
+    return NucleicError(
+        "unknown_session",
+        f"No session has the name or id {reference!r}.",
+        f"{hint}list them with: nucleic ls",
+    )
+
+
+def _holds(session: Session, folder: Path) -> bool:
+    if session.repo and Path(session.repo).parent == folder and (folder / ".git").is_file():
+        return True  # This is the top folder of a bare layout.
+    return any(root and folder.is_relative_to(root) for root in (session.repo, session.worktree))
+
+
+def _urgency(session: Session) -> float:
+    is_refused = session.merge_refusal is not None and session.status == "idle"
+    if is_refused or (session.health != "ok" and session.status != "waiting"):
+        return 0.5
+    return _ORDER.index(session.status) if session.status in _ORDER else len(_ORDER)

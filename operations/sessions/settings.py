@@ -1,0 +1,84 @@
+"""What a session may do unasked: chosen when it starts, and changed with `set`."""
+
+import contextlib
+from collections.abc import Sequence
+
+from nucleic.approvals.rules import claude_import
+from nucleic.approvals.rules.rules_file import read_rules
+from nucleic.approvals.session_policy import repository_of
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.risk import MODES, ON_ASKS, Mode, OnAsk
+from nucleic.core.session.commands import Configure
+from nucleic.core.session.info import Session
+from nucleic.core.transcript.events import Place
+from nucleic.operations import agent_guard
+from nucleic.operations.caller import Caller
+from nucleic.operations.sessions.steering import submit_to_worker
+from nucleic.store.home import SessionFolder
+from nucleic.store.transcript.loading import load
+
+
+def configure(
+    caller: Caller,
+    folder: SessionFolder,
+    approve: Mode | None,
+    on_ask: OnAsk | None,
+    model: str | None,
+    verbose: bool | None,
+) -> Session:
+    check_choices(approve, on_ask)
+    if model is not None and not (model.isprintable() and 0 < len(model) <= 200):
+        raise _bad_choice("--model", model, ["a model's name"])
+    agent_guard.refuse_inside_agent(caller, "change a session's settings")
+    changes = Configure(approve=approve, on_ask=on_ask, model=model, verbose=verbose)
+    return submit_to_worker(caller, folder, changes)
+
+
+def check_choices(approve: str | None, on_ask: str | None) -> None:
+    for option, given, known in (("--approve", approve, MODES), ("--on-ask", on_ask, ON_ASKS)):
+        if given is not None and given not in known:
+            raise _bad_choice(option, given, known)
+
+
+def starting_mode(
+    caller: Caller, wanted: Mode | None, default: Mode, place: Place, agent_args: Sequence[str]
+) -> Mode:
+    """A session that an agent starts gets no more than that agent's own."""
+    rules = read_rules(caller.home)  # Also says now if the file is broken.
+    parent_id = agent_guard.surrounding_session(caller)
+    if parent_id is None:
+        return wanted or default
+    parent = load(caller.home.session(parent_id)).state
+    widest = MODES.index("ask" if parent.planning else parent.approve)
+    if wanted is not None and MODES.index(wanted) > widest:
+        raise agent_guard.refusal(f"start a session in a wider mode than its own ({MODES[widest]})")
+    if place.in_place and place.worktree != parent.setup.place.worktree:
+        raise agent_guard.refusal("start a session outside a worktree")
+    if agent_args:
+        raise agent_guard.refusal("start a session with flags for its agent")
+    if place.git_dir != parent.setup.place.git_dir:
+        raise agent_guard.refusal("start a session in another repository, whose rules differ")
+    if any(rule.session == parent.id and rule.effect != "allow" for rule in rules):
+        raise agent_guard.refusal("start a session that would be free of its own session's rules")
+    return wanted or MODES[min(widest, MODES.index(default))]
+
+
+def point_to_import(caller: Caller, place: Place) -> None:
+    """Once, since the user's own allow rules no longer answer for them."""
+    if len(caller.home.session_ids()) == 1 and not caller.home.rules_file.exists():
+        with contextlib.suppress(NucleicError):
+            sources = claude_import.sources(caller.env, repository_of(place.git_dir))
+            if count := sum(1 for source in sources for _ in claude_import.entries(source)):
+                caller.notify(
+                    f"Claude Code's settings hold {count} permission rule(s). Nucleic keeps its "
+                    "own, for all agents; bring yours over with: nucleic rules import claude"
+                )
+
+
+def _bad_choice(option: str, given: str, known: Sequence[str]) -> NucleicError:
+    return NucleicError(
+        "bad_choice",
+        f"{given[:80]!r} is no value for {option}.",
+        f"give {' or '.join(known)}",
+        Exit.USAGE,
+    )

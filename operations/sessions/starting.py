@@ -1,0 +1,209 @@
+"""Starts a session. Everything that can be checked is checked before anything is made."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nucleic.adapters.base import Adapter
+from nucleic.core import names
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.limits import AGENT_ARGS_BYTES_MAX
+from nucleic.core.risk import Mode, OnAsk
+from nucleic.core.session.admission import check_prompt
+from nucleic.core.session.commands import Create
+from nucleic.core.session.info import Session
+from nucleic.core.text.jsonlines import well_formed
+from nucleic.core.transcript.events import AgentSpec, Place, Scripts, SessionStarted
+from nucleic.diagnostics.traces import otlp
+from nucleic.operations.caller import Caller
+from nucleic.operations.configuration import checked_config
+from nucleic.operations.repositories.trust import checkout_at
+from nucleic.operations.service.probes import is_logged_in_there
+from nucleic.operations.sessions import agents
+from nucleic.operations.sessions import settings as sessions_settings
+from nucleic.operations.sessions.environment import save_environment
+from nucleic.operations.sessions.waiting import watch
+from nucleic.operations.submission import command_id_for, submit
+from nucleic.operations.usage import budgets
+from nucleic.processes.system import boot_id
+from nucleic.store.config.repo_config import settings_for
+from nucleic.store.runtime import Runtime
+from nucleic.store.transcript.loading import load
+from nucleic.workers.runtime.launch import adapter_for
+from nucleic.workers.runtime.login_probe import is_logged_in
+from nucleic.worktrees import repository
+from nucleic.worktrees.git import Git
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wish:
+    prompt: str
+    agent: str | None
+    name: str | None
+    group: str | None
+    repo: str | os.PathLike[str] | None
+    base: str | None
+    model: str | None
+    agent_args: Sequence[str]
+    resume_on_limit: bool
+    approve: Mode | None
+    on_ask: OnAsk
+    plan: bool
+    verbose: bool
+    worktree: bool
+    setup: bool
+    capture: bool | None
+    budget_usd: float | None
+    budget_tokens: int | None
+
+
+def run(caller: Caller, wish: Wish, command_id: str | None) -> Session:
+    command_id = command_id_for(caller, command_id)
+    folder = caller.home.session(names.session_id(command_id))
+    if not folder.path.exists():
+        _create(caller, wish, command_id)
+    session = watch(caller, [folder], lambda now: _has_worktree_or_never_will(now[0]), None)[0]
+    if session.status == "failed" and load(folder).state.admin_dir is None:
+        raise NucleicError(
+            "worktree_failed",
+            f"Session {session.name} could not start: {session.reason}",
+            session.fix or "",
+            Exit.HALTED,
+        )
+    return session
+
+
+def _create(caller: Caller, wish: Wish, command_id: str) -> None:
+    prompt = well_formed(wish.prompt)
+    check_prompt(prompt)
+    _check_options(wish)
+    config = checked_config(caller.home)
+    budget = config.budget.session.changed_by(budgets.checked(wish.budget_usd, wish.budget_tokens))
+    otlp.check_installed(config)
+    git = Git(str(_start_folder(wish)), caller.env)
+    place, scripts = _place(caller, git, wish)
+    mode = sessions_settings.starting_mode(
+        caller, wish.approve, config.approve, place, wish.agent_args
+    )
+    agent_name, agent = agents.choose(config, wish.agent, caller.env)
+    spec = agents.spec_for(agent_name, agent, wish.agent_args, wish.model)
+    env = {**caller.env, **agent.env}
+    adapter = adapter_for(spec, git.cwd, env)
+    _check_agent(caller, spec, adapter, env, plan=wish.plan)
+    draft = SessionStarted(
+        name=wish.name or names.slug(prompt),
+        name_was_typed=bool(wish.name),
+        group=wish.group,
+        budget=budget,
+        agent=spec,
+        place=place,
+        boot_id=boot_id(),
+        resume_on_limit=wish.resume_on_limit,
+        approve=mode,
+        on_ask=wish.on_ask,
+        plan=wish.plan,
+        verbose=wish.verbose,
+        scripts=scripts,
+        capture=wish.capture,
+    )
+    branches = repository.session_branches(git)
+    command = Create(draft=draft, prompt=prompt, name_is_fixed=bool(wish.name), branches=branches)
+    session_id = names.session_id(command_id)
+    save_environment(caller, session_id, env)
+    try:
+        submit(caller, session_id, command, command_id)
+    except NucleicError as error:
+        if error.code != "no_answer":
+            Runtime.of(caller.home).environment_file(session_id).unlink(missing_ok=True)
+        raise
+    for warning in budgets.warnings(caller.home, spec, budget):
+        caller.notify(warning)
+    sessions_settings.point_to_import(caller, place)
+    if wish.worktree and repository.has_uncommitted_changes(git):
+        caller.notify(
+            f"Your uncommitted changes are left out: the session starts from {place.base}."
+        )
+
+
+def _check_options(wish: Wish) -> None:
+    sessions_settings.check_choices(wish.approve, wish.on_ask)
+    if wish.base is not None and not wish.worktree:
+        raise NucleicError(
+            "bad_argument",
+            "A session with no worktree works on your checkout as it is, so it can have no base.",
+            "leave out --base or --no-worktree",
+            Exit.USAGE,
+        )
+    for option, label in (("--name", wish.name), ("--group", wish.group)):
+        if label is not None:
+            names.check_label(label, option)
+    words = "".join([*wish.agent_args, wish.model or "", wish.base or ""])
+    if "\0" in words or well_formed(words) != words or len(words.encode()) > AGENT_ARGS_BYTES_MAX:
+        raise NucleicError(
+            "bad_argument",
+            "The agent's arguments, the model and the base must be valid UTF-8 with no NUL, "
+            f"and at most {AGENT_ARGS_BYTES_MAX:,} bytes in all.",
+            "put long text in a file, and pass the file's name",
+            Exit.USAGE,
+        )
+
+
+def _start_folder(wish: Wish) -> Path:
+    try:
+        return Path(wish.repo or ".").expanduser().absolute()
+    except FileNotFoundError:
+        raise NucleicError(
+            "no_repository", "The current folder no longer exists.", "cd to a repository"
+        ) from None
+
+
+def _place(caller: Caller, git: Git, wish: Wish) -> tuple[Place, Scripts]:
+    checkout, repo = checkout_at(caller, git.cwd)
+    git.check_version()
+    if checkout.is_bare and not wish.worktree:
+        raise NucleicError(
+            "no_repository",
+            f"No session was started, because {checkout.root} is bare and has no files to work on.",
+            "leave out --no-worktree, or cd to one of its worktrees",
+        )
+    settings = settings_for(caller.home, repo)
+    base = repository.resolve_base(git, (wish.base or settings.base) if wish.worktree else None)
+    place = Place(
+        repo=repo,
+        git_dir=checkout.git_dir,
+        worktree="" if wish.worktree else checkout.root,
+        branch="" if wish.worktree else base.target or "",
+        base=base.label,
+        base_commit=base.commit,
+        target=base.target,
+        subfolder=checkout.subfolder,
+        in_place=not wish.worktree,
+    )
+    scripts = Scripts(setup=settings.setup, teardown=settings.teardown)
+    return place, scripts if wish.worktree and wish.setup else Scripts()
+
+
+def _check_agent(
+    caller: Caller, spec: AgentSpec, adapter: Adapter, env: dict[str, str], *, plan: bool
+) -> None:
+    if plan and not adapter.capabilities.plan_mode:
+        raise NucleicError(
+            "unsupported",
+            f"No session was started, because {spec.name} has no plan mode.",
+            "leave out --plan, and ask for a plan in the prompt with --approve ask",
+            Exit.REFUSED,
+        )
+    adapter.argv()
+    # Over SSH this process may have no access to the Keychain, though the service has.
+    is_logged_out_here = is_logged_in(adapter, env) is False
+    if is_logged_out_here and not is_logged_in_there(caller, spec, adapter.launch.cwd, env):
+        raise NucleicError(
+            "not_logged_in",
+            f"No session was started, because {spec.name} is not logged in.",
+            adapter.login_fix,
+        )
+
+
+def _has_worktree_or_never_will(session: Session) -> bool:
+    return not session.busy or session.stage not in ("worktree", "recovery")

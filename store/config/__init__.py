@@ -1,0 +1,1 @@
+"""Reads the settings that people write."""

@@ -1,0 +1,1 @@
+"""What is known about sessions from their files and locks alone."""

@@ -1,0 +1,76 @@
+"""Sessions as they truly stand, from their files and locks alone. No service is needed."""
+
+import time
+from dataclasses import replace
+from typing import cast
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.session.info import Health, Session
+from nucleic.store.home import Home, SessionFolder
+from nucleic.store.locks import Holder, holder_of
+from nucleic.store.sessions.missing_folders import missing_files
+from nucleic.store.transcript import snapshot
+
+
+def sessions(home: Home) -> list[Session]:
+    return [session(home, folder) for folder in home.session_folders()]
+
+
+def current_sessions(home: Home) -> list[Session]:
+    """Those that hold their place. Archived ones cost next to nothing."""
+    found = (session(home, folder) for folder in home.current_folders())
+    return [each for each in found if holds_its_place(home, each)]
+
+
+def holds_its_place(home: Home, session: Session) -> bool:
+    """Its name, folder and branch are its own until its removal has finished."""
+    return session.status != "archived" or home.session(session.id).removing.exists()
+
+
+def session(home: Home, folder: SessionFolder) -> Session:
+    try:
+        return _session(home, folder)
+    except NucleicError as error:
+        return _damaged(folder, error.message, error.fix)
+    except OSError as error:
+        reason = f"Session {folder.id} cannot be read: {error.strerror}."
+        return _damaged(folder, reason, f"check the permissions of {folder.path}")
+
+
+def _session(home: Home, folder: SessionFolder) -> Session:
+    found = snapshot.read(folder)
+    current = snapshot.current_session(folder, found[0]) if found else None
+    holder = holder_of(folder.lock)
+    if found is not None and current is not None:
+        is_at_rest = not found[0].needs_worker and not folder.kill_intent.exists()
+        if is_at_rest or (holder is not None and holder.pid == current.worker_pid):
+            return _with_health(current, holder, found[0].state.get("admin_dir"))
+    # Imported late: the fold needs pydantic, which takes longer to load than all of `ls`.
+    from nucleic.store.sessions.without_worker import fold_session
+    from nucleic.store.transcript.loading import load
+
+    state = load(folder).state
+    return _with_health(*fold_session(home, folder, state), state.admin_dir)
+
+
+def _with_health(current: Session, holder: Holder | None, admin_dir: str | None) -> Session:
+    if holder is not None and holder.due is not None and time.monotonic() > holder.due:
+        reason, fix = "its worker does not answer", f"nucleic kill {current.name}"
+        return replace(current, health="unresponsive", reason=reason, fix=fix)
+    if holder is not None and holder.disk_full:
+        reason, fix = (
+            "it is paused, because the disk is full",
+            "free some space; it goes on by itself",
+        )
+        return replace(current, health="disk_full", reason=reason, fix=fix)
+    if (missing := missing_files(current, admin_dir)) is not None:
+        health = cast("Health", missing.code)
+        return replace(current, health=health, reason=missing.message, fix=missing.fix)
+    return current
+
+
+def _damaged(folder: SessionFolder, reason: str, fix: str) -> Session:
+    """Keeps the name and the worktree where a snapshot still knows them."""
+    known = snapshot.remembered(folder, ("name", "agent", "repo", "worktree", "branch"))
+    fields = {"name": folder.id} | known | {"id": folder.id, "reason": reason, "fix": fix}
+    return Session.from_dict(fields | {"status": "failed", "health": "damaged"})

@@ -1,0 +1,1 @@
+"""Reads and writes a session's transcript and its cached state."""

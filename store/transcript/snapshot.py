@@ -1,0 +1,76 @@
+"""`state.json`: a cache of the fold, tied to the last row that it covers."""
+
+import json
+import os
+from _blake2 import blake2b  # As in `hashlib`, which would make `ls` wait for OpenSSL.
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from nucleic.core.limits import KIB, MIB
+from nucleic.core.session.info import Session
+from nucleic.core.transcript.rows import HEAD, INERT_KINDS
+from nucleic.store.home import SessionFolder
+
+REFRESH_AFTER_BYTES = 256 * KIB
+
+_TAIL_BYTES_MAX = 1 * MIB
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    version: str  # Of the package. Another version's fold may keep other things.
+    offset: int  # Where the last row that it covers ends.
+    row_bytes: int
+    row_hash: str
+    needs_worker: bool
+    session: dict[str, Any]
+    state: dict[str, Any]
+
+
+def row_hash(line: bytes) -> str:
+    return blake2b(line, digest_size=16).hexdigest()
+
+
+def read(folder: SessionFolder, file: Path | None = None) -> tuple[Snapshot, bytes] | None:
+    """The snapshot and its last row, or None if it is not of this transcript."""
+    try:
+        fields = json.loads((file or folder.snapshot).read_bytes())
+        snapshot = Snapshot(**{name: fields[name] for name in Snapshot.__dataclass_fields__})
+        if not 0 < snapshot.row_bytes <= _TAIL_BYTES_MAX:
+            return None
+        with folder.transcript.open("rb", buffering=0) as rows:
+            row = os.pread(rows.fileno(), snapshot.row_bytes, snapshot.offset - snapshot.row_bytes)
+    except (OSError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
+        return None
+    return (snapshot, row) if row_hash(row) == snapshot.row_hash else None
+
+
+def current_session(folder: SessionFolder, snapshot: Snapshot) -> Session | None:
+    """The session as of now, if all that came after the snapshot is streamed output."""
+    try:
+        session = Session.from_dict(snapshot.session)
+        with folder.transcript.open("rb", buffering=0) as file:
+            size = os.fstat(file.fileno()).st_size - snapshot.offset
+            if not 0 <= size <= _TAIL_BYTES_MAX:
+                return None
+            tail = os.pread(file.fileno(), size, snapshot.offset)
+    except (OSError, TypeError):
+        return None
+    head = None
+    for line in tail.split(b"\n")[:-1]:
+        head = HEAD.match(line)
+        if head is None or head[3].decode() not in INERT_KINDS:
+            return None
+    if head is None:
+        return session
+    return replace(session, seq=int(head[1]), updated_at=head[2].decode(errors="replace"))
+
+
+def remembered(folder: SessionFolder, names: tuple[str, ...]) -> dict[str, str]:
+    """Text fields of a snapshot that no longer matches its transcript."""
+    try:
+        session = json.loads(folder.snapshot.read_bytes())["session"]
+        return {name: session[name] for name in names if isinstance(session[name], str)}
+    except (OSError, KeyError, TypeError, ValueError, RecursionError):
+        return {}

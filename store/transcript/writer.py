@@ -1,0 +1,171 @@
+"""The one writer of a session's transcript. Its caller holds the session's lock."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from typing import Self
+
+from nucleic.core.limits import ROW_BYTES_MAX
+from nucleic.core.model import Json
+from nucleic.core.session.fold import begin, fold
+from nucleic.core.session.state import State
+from nucleic.core.transcript import records
+from nucleic.core.transcript.events import Event, Notice
+from nucleic.core.transcript.records import Record
+from nucleic.core.transcript.rows import INERT_KINDS
+from nucleic.core.transcript.sanitising import sanitised
+from nucleic.processes.system import sync_data
+from nucleic.store import usage
+from nucleic.store.files import DiskFull, is_out_of_room, remove_drafts, replace_file, sync_folder
+from nucleic.store.home import SessionFolder
+from nucleic.store.transcript import loading, reader, snapshot
+from nucleic.store.transcript.loading import Loaded
+
+
+class Journal:
+    """Numbers, appends and folds events. `on_stored` gets them only once they are in the file."""
+
+    def __init__(
+        self, folder: SessionFolder, on_stored: Callable[[Sequence[Record]], None] | None = None
+    ) -> None:
+        self._folder = folder
+        self._on_stored = on_stored
+        self._loaded = loading.load(folder)
+        self._descriptor = os.open(folder.transcript, os.O_RDWR | os.O_APPEND)
+        self._is_torn = os.fstat(self._descriptor).st_size > self._loaded.offset
+        self._owes_torn_notice = self._is_torn
+        self._snapshot_offset = self._loaded.offset
+        self._snapshot_is_stale = True
+        remove_drafts(folder.path)
+        usage.save_share(folder, self.state)
+
+    @property
+    def state(self) -> State:
+        return self._loaded.state
+
+    def record(self, events: Sequence[Event], private: Json | None = None) -> None:
+        """Raises DiskFull, which says how many were stored. No part of the others remains."""
+        if self._is_torn:
+            self._set_torn_tail_aside()
+        if self._owes_torn_notice:
+            text = "The transcript's last line was incomplete, and was set aside."
+            self._append([Notice(code="torn_tail", text=text, level="warning")], None)
+            self._owes_torn_notice = False
+        self._append(events, private)
+
+    def sync(self) -> None:
+        """Safe from any thread. A failure is not survivable: what is on disk is then unknown."""
+        sync_data(self._descriptor)
+
+    def refresh_snapshot(self) -> None:
+        behind = self._loaded.offset - self._snapshot_offset
+        if self._snapshot_is_stale or behind > snapshot.REFRESH_AFTER_BYTES:
+            loading.save_snapshot(self._folder, self._loaded)
+            self._snapshot_offset, self._snapshot_is_stale = self._loaded.offset, False
+
+    def event_at(self, seq: int) -> Event:
+        return reader.record_at(self._folder, seq).event
+
+    def events_after(self, seq: int) -> list[Record]:
+        return [r for r in reader.Reader(self._folder, seq).read() if r.kind not in INERT_KINDS]
+
+    def close(self) -> None:
+        self.sync()
+        self.refresh_snapshot()
+        os.close(self._descriptor)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _append(self, events: Sequence[Event], private: Json | None) -> None:
+        batch: list[tuple[Record, bytes]] = []
+        now = records.timestamp(time.time())
+        try:
+            for seq, event in enumerate(events, self.state.seq + 1):
+                batch.append(_row(self._folder, seq, now, event, private))
+        except OSError as error:
+            if not is_out_of_room(error):
+                raise
+        lines = self._write([line for _, line in batch])
+        if lines:
+            stored = [record for record, _ in batch[: len(lines)]]
+            offset = self._loaded.offset + sum(map(len, lines))
+            spent = self.state.spent
+            self._loaded = Loaded(fold(self.state, stored), offset, lines[-1])
+            if self.state.spent is not spent:
+                usage.save_share(self._folder, self.state)
+            self._snapshot_is_stale |= any(record.kind not in INERT_KINDS for record in stored)
+            if self._on_stored is not None:
+                self._on_stored(stored)
+        if len(lines) < len(events):
+            raise DiskFull(len(lines))
+
+    def _write(self, lines: list[bytes]) -> list[bytes]:
+        """Returns those that went in whole. They stay, since a reader may have seen them."""
+        data, written = b"".join(lines), 0
+        try:
+            while written < len(data):
+                written += os.write(self._descriptor, data[written:])
+        except OSError as error:
+            if not is_out_of_room(error):
+                raise
+            whole_bytes = data.rfind(b"\n", 0, written) + 1
+            os.ftruncate(self._descriptor, self._loaded.offset + whole_bytes)
+            return lines[: data.count(b"\n", 0, whole_bytes)]
+        return lines
+
+    def _set_torn_tail_aside(self) -> None:
+        offset = self._loaded.offset
+        tail = os.pread(self._descriptor, os.fstat(self._descriptor).st_size - offset, offset)
+        try:
+            replace_file(self._folder.path / f"torn-{offset}", tail, durable=True)
+        except OSError as error:
+            if is_out_of_room(error):
+                raise DiskFull from None
+            raise
+        os.ftruncate(self._descriptor, offset)
+        self._is_torn = False
+
+
+def create(folder: SessionFolder, events: Sequence[Event]) -> tuple[State, Sequence[Record]]:
+    """Builds the folder aside and renames it, so that no session is ever half there."""
+    draft = SessionFolder(folder.id, folder.path.with_name(f".{folder.id}"))
+    shutil.rmtree(draft.path, ignore_errors=True)
+    now = records.timestamp(time.time())
+    try:
+        draft.path.mkdir(0o700)
+        made = (_row(draft, seq, now, event, None) for seq, event in enumerate(events, 1))
+        rows, lines = zip(*made, strict=True)
+        replace_file(draft.transcript, b"".join(lines), durable=True)
+        state = fold(begin(rows[0]), rows)
+        loading.save_snapshot(draft, Loaded(state, sum(map(len, lines)), lines[-1]))
+        draft.path.rename(folder.path)
+    except OSError as error:
+        shutil.rmtree(draft.path, ignore_errors=True)
+        if is_out_of_room(error):
+            raise DiskFull from None
+        raise
+    sync_folder(folder.path.parent)
+    return state, rows
+
+
+def _row(
+    folder: SessionFolder, seq: int, now: str, event: Event, private: Json | None
+) -> tuple[Record, bytes]:
+    """What viewers get, and the line to store. A large row is cut, and kept whole as a blob."""
+    event, original = sanitised(event)
+    record = records.stamp(folder.id, seq, now, event)
+    line = records.stored_form(
+        record, {**(private or {}), "original": original} if original else private
+    )
+    if len(line) <= ROW_BYTES_MAX:
+        return record, line
+    name = f"{seq}.json"
+    folder.blobs.mkdir(0o700, exist_ok=True)
+    replace_file(folder.blobs / name, line, durable=True)
+    record = records.abridge(record, name)
+    return record, records.stored_form(record, None)

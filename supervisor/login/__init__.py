@@ -1,0 +1,1 @@
+"""Runs the service at login, through systemd or launchd."""

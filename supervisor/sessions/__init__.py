@@ -1,0 +1,1 @@
+"""Creates sessions, and starts, watches and restarts their workers."""

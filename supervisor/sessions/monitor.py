@@ -1,0 +1,189 @@
+"""Looks after one session: adopts, starts and restarts its worker, and stands in while it has none.
+
+All that it knows for sure comes from the session's files and lock, so a new supervisor's keeper
+does exactly what the old one would have done.
+"""
+
+import contextlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.session.admission import admit
+from nucleic.core.session.alerts import Alert
+from nucleic.core.session.commands import Command, Kill
+from nucleic.core.session.recovery import closing_events, departure_events
+from nucleic.core.session.restart import CrashStreak
+from nucleic.core.session.state import State
+from nucleic.core.transcript import events as e
+from nucleic.diagnostics.reports.crashes import report_death
+from nucleic.processes import timers
+from nucleic.processes.exits import ExitWatcher
+from nucleic.processes.identity import Identity
+from nucleic.processes.system import boot_id
+from nucleic.store.config.user_config import LiveConfig
+from nucleic.store.files import DiskFull
+from nucleic.store.home import Home, SessionFolder
+from nucleic.store.locks import holder_of
+from nucleic.store.runtime import agent_marker
+from nucleic.store.sessions import archive
+from nucleic.store.transcript.loading import load
+from nucleic.store.transcript.reader import Damaged
+from nucleic.supervisor.sessions import offline_writes
+from nucleic.supervisor.sessions.spawner import Spawner, Started
+from nucleic.telemetry.log import log
+from nucleic.workers.notifications import notify
+
+_LOOK_AGAIN_S = 0.1
+_TRY_AGAIN_S = 1.0
+
+
+@dataclass(frozen=True)
+class Tools:
+    home: Home
+    config: LiveConfig
+    spawner: Spawner
+    exits: ExitWatcher
+
+
+class Keeper:
+    def __init__(
+        self, tools: Tools, folder: SessionFolder, post: Callable[[Callable[[], None]], None]
+    ) -> None:
+        self._tools = tools
+        self._folder = folder
+        self._post = post
+        self._worker: Identity | None = None
+        self._has_timer = False
+        self._crashes = CrashStreak()
+        self._start_at = 0.0
+        self._last_crash: str | None = None  # Set once the restart policy has given up.
+
+    @property
+    def is_at_rest(self) -> bool:
+        return self._worker is None and not self._has_timer
+
+    def on_command(self, command_id: str, command: Command) -> bool:
+        if not self._folder.path.is_dir():
+            raise NucleicError("unknown_session", "That session no longer exists.", "nucleic ls")
+        try:
+            if isinstance(command, Kill):
+                self._kill(command_id)
+                return True
+            return self._worker is None and self._stand_in(command_id, command)
+        except OSError as error:
+            raise Damaged(self._folder, f"its files cannot be used ({error.strerror})") from None
+        finally:
+            self.reconcile()
+
+    def reconcile(self) -> None:
+        if self._worker is not None or self._tools.spawner.is_closed:
+            return
+        try:
+            self._reconcile()
+        except offline_writes.Occupied:
+            self._later(_LOOK_AGAIN_S)
+        except Damaged:
+            log("session_damaged", "store", session=self._folder.id)
+            offline_writes.end_leftovers(self._tools.home, self._folder)
+        except (DiskFull, OSError) as error:
+            log("reconcile_failed", "store", session=self._folder.id, error=type(error).__name__)
+            if self._folder.path.is_dir():
+                self._later(_TRY_AGAIN_S)
+
+    @property
+    def _marker(self) -> str:
+        return agent_marker(self._tools.home, self._folder.id)
+
+    def _reconcile(self) -> None:
+        home, folder = self._tools.home, self._folder
+        if folder.kill_intent.exists():
+            offline_writes.carry_out_kill(home, folder)
+        if (holder := holder_of(folder.lock)) is not None:
+            if holder.role != "worker" or holder.process is None:
+                raise offline_writes.Occupied(folder)
+            log("worker_adopted", session=folder.id, pid=holder.pid)
+            self._watch(holder.process, None)
+            return
+        state = load(folder).state
+        if not state.archived:
+            archive.strike(home, folder.id)  # It may have been put back from a backup.
+        if not state.needs_worker:
+            self._crashes, self._start_at, self._last_crash = CrashStreak(), 0.0, None
+        elif state.boot_id != boot_id():
+            with offline_writes.writing(folder) as journal:
+                journal.record(departure_events(journal.state, e.WorkerLeft(reason="reboot")))
+        elif self._last_crash is not None:
+            offline_writes.evict_and_record(home, folder, self._failure_rows)
+            self._last_crash = None
+            notify(home, self._tools.config().notify, Alert.about(state, "failed"))
+        elif (delay_s := self._start_at - time.monotonic()) > 0:
+            self._later(delay_s)
+        elif (child := self._tools.spawner.start_worker(folder.id)) is not None:
+            log("worker_assigned", session=folder.id, seq=state.seq, pid=child.process.pid)
+            self._watch(child.process, child)
+
+    def _watch(self, worker: Identity, child: Started | None) -> None:
+        self._worker = worker
+        self._tools.exits.watch(worker, lambda: self._post(lambda: self._on_exit(child)))
+
+    def _on_exit(self, child: Started | None) -> None:
+        code = None if child is None else child.reap()
+        pid, self._worker = self._worker.pid if self._worker else 0, None
+        log("worker_exited", session=self._folder.id, pid=pid, code=code)
+        with contextlib.suppress(Damaged, OSError):  # `reconcile` deals with those.
+            state = load(self._folder).state
+            if state.needs_worker and holder_of(self._folder.lock) is None:
+                self._after_crash(state, code)
+                if code != 0 and not self._folder.kill_intent.exists():
+                    report_death(self._tools.home, self._folder, pid, code)
+        self.reconcile()
+
+    def _after_crash(self, state: State, code: int | None) -> None:
+        now, policy = time.monotonic(), self._tools.config().recovery.policy
+        delay_s = self._crashes.after_crash(policy, now, state.turns_completed)
+        if delay_s is not None:
+            self._start_at = now + delay_s
+            return
+        how = f"signal {-code}" if code and code < 0 else f"exit code {code or 'unknown'}"
+        self._last_crash = f"The worker died {policy.restarts_max + 1} time(s) in a row ({how})."
+
+    def _failure_rows(self, state: State) -> list[e.Event]:
+        fix = f"see {self._folder.log}"
+        failed = e.SessionFailed(reason=self._last_crash or "", fix=fix)
+        return [failed, *closing_events(state, "the worker died"), e.WorkerLeft(reason="failed")]
+
+    def _kill(self, command_id: str) -> None:
+        with contextlib.suppress(Damaged):
+            if command_id in load(self._folder).state.commands:
+                return
+        offline_writes.store_kill_intent(self._folder)
+        if self._worker is not None:  # It may not hold the lock yet.
+            offline_writes.end_worker(self._worker, self._marker)
+        with contextlib.suppress(DiskFull):  # The intent is stored, and recovery honours it.
+            offline_writes.carry_out_kill(self._tools.home, self._folder, command_id)
+
+    def _stand_in(self, command_id: str, command: Command) -> bool:
+        """Stores a command for a session at rest. The worker that it then needs finds it there."""
+        if self._folder.kill_intent.exists():
+            offline_writes.carry_out_kill(self._tools.home, self._folder)
+        with (
+            contextlib.suppress(offline_writes.Occupied),
+            offline_writes.writing(self._folder) as journal,
+        ):
+            state = journal.state
+            if state.worker_pid is None and (state.boot_id == boot_id() or not state.needs_worker):
+                if (event := admit(state, command_id, command)) is not None:
+                    journal.record([e.SessionWoken(boot_id=boot_id()), event])
+                return True
+        return False
+
+    def _later(self, delay_s: float) -> None:
+        def ring() -> None:
+            self._has_timer = False
+            self.reconcile()
+
+        if not self._has_timer:
+            self._has_timer = True
+            timers.after(delay_s, lambda: self._post(ring))

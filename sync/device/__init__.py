@@ -1,0 +1,1 @@
+"""Controls the sessions of another machine."""

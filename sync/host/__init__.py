@@ -1,0 +1,1 @@
+"""The gateway, which serves this machine's sessions to devices."""

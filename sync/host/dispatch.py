@@ -1,0 +1,122 @@
+"""Carries out one request of a device, on a thread of its own."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field, ValidationError
+
+from nucleic.api.client import acting_as
+from nucleic.core.errors import NucleicError
+from nucleic.core.model import Json
+from nucleic.operations.caller import Caller
+from nucleic.store.home import Home
+from nucleic.sync import operations
+from nucleic.sync.host import event_pages, receipts
+from nucleic.sync.pairing.devices import SSH
+from nucleic.sync.results import Scope
+from nucleic.sync.transport.limits import REPLY_BYTES_MAX
+from nucleic.sync.transport.link import encode, failure
+from nucleic.telemetry.log import log_failure
+
+
+class Request(BaseModel, frozen=True):
+    id: str = Field(pattern=r"^[0-9a-f]{16,32}$")
+    op: str
+    args: Json
+
+
+@dataclass(frozen=True)
+class Guest:
+    id: str
+    name: str
+    scope: Scope
+
+
+class Dispatcher:
+    def __init__(
+        self, home: Home, environment: Callable[[], Mapping[str, str]], is_gone: Callable[[], bool]
+    ) -> None:
+        self._home, self._environment, self._is_gone = home, environment, is_gone
+        self._reader = acting_as(Caller(home, {}, lambda _: None))
+        self.feeds = event_pages.Feeds(self._reader)
+
+    def answer(self, guest: Guest, request: Request, on_note: Callable[[bytes], None]) -> bytes:
+        """Notes go out as they come, and again with the answer, for a device that missed some."""
+        notes: list[Json] = []
+
+        def note(said: Json) -> None:
+            on_note(
+                encode({"id": request.id, "number": len(notes), "note": said}, operations.plain)
+            )
+            notes.append(said)
+
+        def wrapped(work: Callable[[], object]) -> bytes:
+            outcome = _outcome(work)
+            data = encode({"id": request.id, "notes": notes} | outcome, operations.plain)
+            return data if len(data) <= REPLY_BYTES_MAX else refusal(request, _too_large())
+
+        if request.op in ("start", "stored", "poll", "unfollow"):
+            return wrapped(lambda: self._feed(request))
+        try:
+            arguments = operations.checked_arguments(request.op, request.args)
+            operations.check_scope(guest.scope, request.op, arguments, is_ssh=guest.id == SSH)
+
+            def work() -> bytes:
+                return wrapped(lambda: self._invoke(guest, request, arguments, note))
+
+            if operations.OPERATIONS[request.op].retry == "by_receipt":
+                return receipts.once(self._home, f"{guest.id}-{request.id}", work)
+            return work()
+        except NucleicError as error:
+            return refusal(request, error)
+
+    def _invoke(
+        self, guest: Guest, request: Request, arguments: Json, note: Callable[[Json], None]
+    ) -> object:
+        retry = operations.OPERATIONS[request.op].retry
+        caller = Caller(
+            self._home,
+            self._environment(),
+            lambda text: note({"notice": text}),
+            by=f"device:{guest.name}",
+            command_id=request.id if retry == "by_id" else None,
+            has_left=self._is_gone if retry == "reads" else lambda: False,
+        )
+        if request.op == "merge":
+            arguments = arguments | {"on_result": lambda result: note({"merged": result})}
+        return operations.invoke(acting_as(caller), request.op, arguments)
+
+    def _feed(self, request: Request) -> object:
+        try:
+            place = event_pages.Place.model_validate(request.args)
+        except ValidationError:
+            raise operations.unsupported() from None
+        match request.op:
+            case "start":
+                return event_pages.start(self._reader, place)
+            case "stored":
+                return event_pages.stored(self._reader, place)
+            case "poll":
+                return self.feeds.poll(place, self._is_gone)
+        self.feeds.close(place.feed)
+        return None
+
+
+def refusal(request: Request, error: NucleicError) -> bytes:
+    return encode({"id": request.id} | failure(error))
+
+
+def _outcome(work: Callable[[], object]) -> Json:
+    try:
+        return {"result": work()}
+    except NucleicError as error:
+        return failure(error)
+    except Exception as error:  # One call's fault must not end the other devices' links.
+        log_failure(error)
+        message = f"The host met an internal error: {type(error).__name__}."
+        return failure(NucleicError("internal", message, "report it, with the host's gateway log"))
+
+
+def _too_large() -> NucleicError:
+    message = f"The answer was not sent, because it is over {REPLY_BYTES_MAX:,} bytes."
+    return NucleicError("too_large", message, "ask for less, as with --stat, or run it on the host")

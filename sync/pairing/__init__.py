@@ -1,0 +1,1 @@
+"""Pairs devices with hosts, and stores their keys."""

@@ -1,0 +1,52 @@
+"""A pairing code as text: the secret, where to find the host, and a checksum against typos."""
+
+import base64
+import contextlib
+import zlib
+from dataclasses import dataclass, field
+
+from nucleic.core.addresses import check_websocket_url
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.sync.transport.cipher import KEY_BYTES
+
+_PREFIX = "nucleic1-"
+
+
+@dataclass(frozen=True)
+class Code:
+    secret: bytes = field(repr=False)
+    addresses: tuple[str, ...]
+
+    @property
+    def text(self) -> str:
+        body = self.secret + " ".join(self.addresses).encode()
+        return _PREFIX + base64.urlsafe_b64encode(body + _sum(body)).decode().rstrip("=")
+
+
+def parse(text: str) -> Code:
+    packed = "".join(text.split())  # A terminal or a mail may have broken it into lines.
+    with contextlib.suppress(ValueError):
+        data = base64.urlsafe_b64decode(packed.removeprefix(_PREFIX) + "==")
+        body = data[:-4]
+        if packed.startswith(_PREFIX) and len(body) > KEY_BYTES and data[-4:] == _sum(body):
+            addresses = body[KEY_BYTES:].decode().split(" ")
+            return Code(body[:KEY_BYTES], tuple(map(check_websocket_url, addresses)))
+    raise NucleicError(
+        "bad_code",
+        "No host was added, because that is neither a whole pairing code nor an ssh:// address.",
+        f"run `nucleic pair` on the host, and copy all of the code that begins with {_PREFIX}",
+        Exit.USAGE,
+    )
+
+
+def _sum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(4)
+
+
+def refusal() -> NucleicError:
+    return NucleicError(
+        "code_refused",
+        "The host refused the code: it is wrong, has expired or was used already.",
+        "make a new one on the host, and leave that running: nucleic pair",
+        Exit.REFUSED,
+    )

@@ -1,0 +1,99 @@
+"""The host's side of pairing: makes a code, and waits for its device."""
+
+import socket
+import time
+from typing import Self
+
+from nucleic.core.addresses import host_and_port, joined
+from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.transcript.records import timestamp
+from nucleic.operations.caller import Caller
+from nucleic.operations.service import lifecycle
+from nucleic.store import gateway_status
+from nucleic.store.config.user_config import SyncConfig, load_config
+from nucleic.sync.pairing import devices, invitations, keystore
+from nucleic.sync.pairing.codes import Code
+from nucleic.sync.relay.server import room_of
+from nucleic.sync.results import Device, Scope
+
+_GATEWAY_WAIT_S = 20.0
+_PROBLEM_WAIT_S = 3.0  # What it reports may be from before the user mended it.
+_LOOK_S = 0.05
+
+
+class Invitation:
+    """The code is good until it is used, it expires, or this is closed."""
+
+    def __init__(self, caller: Caller, scope: Scope, name: str | None, life_s: float) -> None:
+        self._home = caller.home
+        self.addresses = _addresses(caller, _running_gateway(caller))
+        with keystore.explained(caller.home):
+            self._offer, lock = invitations.issue(caller.home, scope, name, life_s)
+        self._locks = [lock]
+        self.code = Code(bytes.fromhex(self._offer.secret), tuple(self.addresses)).text
+        self.expires_at = timestamp(self._offer.expires_at)
+
+    def wait(self) -> Device:
+        while True:
+            is_over = time.time() > self._offer.expires_at + _LOOK_S or not self._locks
+            for device in devices.everyone(self._home):
+                if device.invitation == self._offer.id:
+                    return devices.described(self._home, device)
+            if is_over:
+                message = "No device was paired, because the code expired."
+                raise NucleicError("timed_out", message, "nucleic pair", Exit.TIMED_OUT)
+            time.sleep(_LOOK_S)
+
+    def close(self) -> None:
+        while self._locks:
+            with self._locks.pop(), keystore.explained(self._home):
+                invitations.withdraw(self._home)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _running_gateway(caller: Caller) -> SyncConfig:
+    settings = load_config(caller.home).sync
+    if not settings.is_on:
+        raise NucleicError(
+            "sync_off",
+            "No code was made, because nothing listens for devices until you say where.",
+            f'in {caller.home.config_file}, under [sync], set listen = "0.0.0.0:7420" or a relay; '
+            "with SSH you need no pairing: nucleic hosts add NAME ssh://HOST",
+            Exit.REFUSED,
+        )
+    lifecycle.start(caller)
+    keystore.key(caller.home, "host")
+    began, wanted = time.monotonic(), settings.model_dump()
+    while True:
+        waited_s = time.monotonic() - began
+        status = next(
+            (s for s in gateway_status.current(caller.home) if s.settings == wanted), None
+        )
+        if status is not None and status.is_open:
+            return settings
+        if status is not None and status.problem and waited_s > _PROBLEM_WAIT_S:
+            if status.is_listening or status.is_at_relay:
+                caller.notify(status.problem)
+                return settings
+            raise NucleicError("gateway_failed", status.problem, "mend that, then: nucleic pair")
+        if waited_s > _GATEWAY_WAIT_S:
+            message = f"The gateway did not start. Its log is in {caller.home.logs}."
+            raise NucleicError("gateway_failed", message, "nucleic service restart")
+        time.sleep(_LOOK_S)
+
+
+def _addresses(caller: Caller, settings: SyncConfig) -> list[str]:
+    addresses = [settings.address] if settings.address else []
+    if settings.listen and not addresses:
+        host, port = host_and_port(settings.listen)
+        host = socket.gethostname() if host in ("0.0.0.0", "::") else host
+        addresses.append(f"ws://{joined(host, port)}")
+    if settings.relay:
+        room = room_of(keystore.key(caller.home, "relay").hex())
+        addresses.append(f"{settings.relay.rstrip('/')}/room/{room}")
+    return addresses

@@ -1,0 +1,1 @@
+"""Lets a host and a device meet when neither can reach the other."""

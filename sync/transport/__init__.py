@@ -1,0 +1,1 @@
+"""Carries encrypted messages between two machines."""

@@ -1,0 +1,88 @@
+"""JSON messages of any size over a wire, and a pulse that tells a quiet peer from a lost one.
+
+A frame's first byte says whether more of its message follows, it is the last, or it is a pulse.
+"""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import Callable
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.model import Json
+from nucleic.sync.transport.cipher import PLAIN_BYTES_MAX
+from nucleic.sync.transport.limits import Limits, Pace
+from nucleic.sync.transport.wires import Closed, Garbled, Wire
+
+_MORE, _LAST, _PULSE = b"\0", b"\1", b"\2"
+_PART_BYTES = PLAIN_BYTES_MAX - 1
+_PULSES_PER_SILENCE = 4
+
+
+def encode(message: Json, default: Callable[[object], object] | None = None) -> bytes:
+    """A file name or a patch that is not UTF-8 is held in lone surrogates, which need escaping."""
+    text = json.dumps(message, ensure_ascii=False, separators=(",", ":"), default=default)
+    return text.encode(errors="backslashreplace")
+
+
+def failure(error: NucleicError) -> Json:
+    return {"error": error.to_dict() | {"exit_code": error.exit_code}}
+
+
+def error_in(message: Json) -> NucleicError | None:
+    match message.get("error"):
+        case {"code": str(code), "message": str(text), "fix": str(fix), "exit_code": int(exit)}:
+            return NucleicError(code, text, fix, exit)
+        case _:
+            return None
+
+
+class Link:
+    def __init__(
+        self, wire: Wire, limits: Limits, on_frame: Callable[[], None] = lambda: None
+    ) -> None:
+        self.wire = wire
+        self._silence_s = limits.silence_s
+        self._pace = Pace(limits)
+        self._on_frame = on_frame
+        self._sending = asyncio.Lock()
+
+    async def send(self, data: bytes) -> None:
+        async with self._sending:
+            try:
+                for start in range(0, len(data), _PART_BYTES):
+                    end = start + _PART_BYTES
+                    await self.wire.send((_LAST if end >= len(data) else _MORE) + data[start:end])
+                    self._on_frame()
+                    if end < len(data):
+                        await asyncio.sleep(0)  # A fast reader would never make this yield.
+            except BaseException:
+                self.wire.cut()  # Nothing can follow half a message.
+                raise
+
+    async def receive(self, bytes_max: int) -> Json:
+        data, kind = bytearray(), _MORE
+        while kind != _LAST:
+            try:
+                async with asyncio.timeout(self._silence_s):
+                    frame = await self.wire.receive()
+            except TimeoutError:
+                raise Closed from None
+            await self._pace.keep(frame)
+            if (kind := frame[:1]) != _PULSE:
+                self._on_frame()
+                data += frame[1:]
+            if kind not in (_MORE, _LAST, _PULSE) or len(data) > bytes_max:
+                raise Garbled
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(message := json.loads(data), dict):
+                return message
+        raise Garbled
+
+    async def pulse(self) -> None:
+        """Runs until the wire closes or it is cancelled."""
+        with contextlib.suppress(Closed):
+            while True:
+                await asyncio.sleep(self._silence_s / _PULSES_PER_SILENCE)
+                async with self._sending:
+                    await self.wire.send(_PULSE)

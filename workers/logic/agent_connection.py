@@ -1,0 +1,166 @@
+"""The exchange with one agent process: its adapter's reports become the session's events."""
+
+import functools
+import itertools
+import uuid
+from collections.abc import Callable
+from typing import cast
+
+from nucleic.adapters.base import (
+    Adapter,
+    Asked,
+    Output,
+    Received,
+    Report,
+    ResumeRefused,
+    Unusable,
+    Withdrawn,
+)
+from nucleic.core.model import Json
+from nucleic.core.session.state import State
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.calls import Decision
+from nucleic.store.usage import day_of
+from nucleic.workers.logic.backlog import Backlog
+from nucleic.workers.logic.capture_recorder import Tap
+from nucleic.workers.logic.pending_approvals import Desk
+from nucleic.workers.logic.ports import World
+
+# These depend on the session's state or clock. An adapter's other reports are stored as they are.
+_NEEDS_STATE = (e.AgentReady, e.ConversationChanged, e.TurnStarted, e.TurnFinished, e.Usage)
+
+_CONTEXT_LOST = e.Notice(
+    code="context_lost",
+    text="The agent could not resume its conversation, so its context was lost. "
+    "A new one is given a summary from the transcript.",
+    level="warning",
+)
+
+
+class Dialogue:
+    def __init__(
+        self,
+        adapter: Adapter,
+        world: World,
+        backlog: Backlog,
+        on_refusal: Callable[[str], None],
+        tap: Tap | None = None,
+    ) -> None:
+        self.adapter = adapter
+        self._wire = tap or adapter
+        self._world = world
+        self._backlog = backlog
+        self._on_refusal = on_refusal
+        self.desk = Desk(world, adapter.capabilities, self._decide)
+        self._unreceived: dict[str, int] = {}  # The prompt that each nonce went with.
+        self._turn_began = world.clock.monotonic()
+        self._is_over = False
+        self._take(self._wire.start())
+
+    def feed(self, chunk: bytes) -> bool:
+        """Whether it held nothing but pieces of streamed text."""
+        with self._world.timings.ingest:
+            output = self._wire.feed(chunk)
+            self._take(output)
+        return all(type(report) is e.TextDelta for report in output.reports)
+
+    def called(self, number: int, body: bytes | None) -> None:
+        self._take(self._wire.called(number, body))
+
+    def send(self, mark: e.TurnStarted | e.TurnSteered, text: str) -> None:
+        """The mark is on disk before the text is written, so no recovery sends it again."""
+        assert mark.prompt is not None
+        nonce = str(uuid.uuid4())
+        self._world.journal.record([mark], private={"nonce": nonce})
+        self._world.journal.sync()
+        self._unreceived[nonce] = mark.prompt
+        if isinstance(mark, e.TurnStarted):
+            self._begin_turn()
+            self._take(self._wire.prompt(text, nonce))
+        else:
+            self._take(self._wire.steer(text, nonce))
+
+    def interrupt(self) -> None:
+        self._take(self._wire.interrupt())
+
+    @property
+    def _state(self) -> State:
+        return self._world.journal.state
+
+    def _decide(self, key: str, decision: Decision) -> None:
+        self._take(self._wire.decide(key, decision))
+
+    def _take(self, output: Output) -> None:
+        if output.to_agent:
+            self._world.host.write(output.to_agent)
+        for number, body in output.to_callers:
+            self._world.host.answer(number, body)
+        for is_plain, reports in itertools.groupby(output.reports, _is_plain):
+            if is_plain:
+                self._backlog.add_events(cast("list[e.Event]", list(reports)))
+            else:
+                for report in reports:
+                    self._backlog.add(functools.partial(self._events_for, report))
+
+    def _events_for(self, report: Report) -> list[e.Event]:
+        if self._is_over:
+            return []
+        match report:
+            case e.AgentReady():
+                is_another = self._state.has_history and report.native_id != self._state.native_id
+                lost = e.ConversationChanged(native_id=report.native_id, context_lost=True)
+                return [lost, _CONTEXT_LOST, report] if is_another else [report]
+            case e.ConversationChanged():
+                return [report, _CONTEXT_LOST] if report.context_lost else [report]
+            case e.TurnStarted() if self._state.turn is None:
+                self._begin_turn()
+                return [report]
+            case e.TurnFinished():
+                return self._finish_turn(report)
+            case e.Usage():
+                return [report.model_copy(update={"day": day_of(self._world.clock.time())})]
+            case Received() if report.nonce in self._unreceived:
+                return [e.PromptReceived(prompt=self._unreceived.pop(report.nonce))]
+            case Asked():
+                return self.desk.receive(report)
+            case Withdrawn():
+                return self.desk.withdraw(report.key)
+            case Unusable():
+                self._is_over = True
+                failed = e.TurnFinished(outcome="failed", reason=report.reason, fix=report.fix)
+                # The failure goes first, so that no reader sees a mere failed turn.
+                return [
+                    e.SessionFailed(reason=report.reason, fix=report.fix),
+                    *self._finish_turn(failed),
+                ]
+            case ResumeRefused():
+                self._is_over = True
+                self._on_refusal(report.reason)
+        return []
+
+    def _begin_turn(self) -> None:
+        self._turn_began = self._world.clock.monotonic()
+        self._world.timings.reset()
+
+    def _finish_turn(self, finished: e.TurnFinished) -> list[e.Event]:
+        turn = self._state.turn
+        if turn is None:
+            return []
+        text = "A message that was sent into this turn did not reach the agent before it ended."
+        missed = set(turn.prompts[1:]) & set(self._unreceived.values())
+        notices = [e.Notice(code="steer_lost", text=text, level="warning")] if missed else []
+        self._unreceived.clear()
+        total_ms = round((self._world.clock.monotonic() - self._turn_began) * 1000)
+        diagnostics = finished.diagnostics | self._world.timings.diagnostics()
+        diagnostics |= {"turn_total_ms": total_ms}
+        update: Json = {"prompts": turn.prompts, "diagnostics": diagnostics}
+        if finished.outcome == "interrupted" and (halt := self._state.halt) and halt.budget:
+            update |= {"outcome": "limited", "reason": halt.reason, "resets_at": halt.resets_at}
+        return [*notices, finished.model_copy(update=update)]
+
+
+def _is_plain(report: Report) -> bool:
+    return type(report) in _PLAIN
+
+
+_PLAIN = frozenset(e.KINDS.values()) - frozenset(_NEEDS_STATE)

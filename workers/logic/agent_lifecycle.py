@@ -1,0 +1,170 @@
+"""Launches a session's agent, ends it, and decides what its death means."""
+
+import signal
+from dataclasses import dataclass
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.session.recovery import closing_events
+from nucleic.core.session.restart import CrashStreak
+from nucleic.core.session.state import State
+from nucleic.core.text.display import printable
+from nucleic.core.transcript import events as e
+from nucleic.workers.logic.agent_connection import Dialogue
+from nucleic.workers.logic.backlog import Backlog
+from nucleic.workers.logic.capture_recorder import Tap
+from nucleic.workers.logic.ports import World
+
+START_TIMEOUT_S = 120.0
+RESUME_ATTEMPTS_MAX = 3
+
+_RESUME_RETRY_S = 0.2
+_STDERR_CHARS_SHOWN = 1000
+_ACCOUNT_CHANGED = e.Notice(
+    code="account_changed",
+    text="The agent now runs with other login settings than before, so another account may pay.",
+    level="warning",
+)
+
+
+@dataclass(frozen=True)
+class _Ending:
+    reason: str
+    is_crash: bool = False
+
+
+class Lifecycle:
+    """The agent is absent, alive (there is a `dialogue`) or ending. Never two at once."""
+
+    def __init__(self, world: World, backlog: Backlog) -> None:
+        self._world = world
+        self._backlog = backlog
+        self.dialogue: Dialogue | None = None
+        self._ending: _Ending | None = None
+        self._tap: Tap | None = None
+        self._crashes = CrashStreak()
+        self._failed_resumes = 0
+        self._is_resuming = False
+        self.next_launch_at = 0.0
+        self.ready_by = 0.0
+        self.place: e.Place | None = None  # As it was when the agent was launched.
+
+    @property
+    def is_absent(self) -> bool:
+        return self.dialogue is None and self._ending is None
+
+    @property
+    def is_ending(self) -> bool:
+        return self._ending is not None
+
+    @property
+    def lacks_capture(self) -> bool:
+        """A capture begins with the handshake, so only a new process can make up for it."""
+        return self._tap is None and self._wants_capture
+
+    def drop_unwanted_capture(self) -> None:
+        if self._tap is not None and not self._wants_capture:
+            self._close_tap()
+
+    def launch(self) -> None:
+        state = self._state
+        self._is_resuming = state.has_history and self._failed_resumes < RESUME_ATTEMPTS_MAX
+        try:
+            launched = self._world.host.launch(state, resume=self._is_resuming)
+        except NucleicError as error:
+            self._backlog.add_events([e.SessionFailed(reason=error.message, fix=error.fix)])
+            return
+        self.place, capabilities = state.setup.place, launched.adapter.capabilities
+        started = e.AgentStarted(
+            pid=launched.pid, capabilities=capabilities, account=launched.account
+        )
+        is_same_account = state.account in (None, launched.account)
+        self._backlog.add_events([started] if is_same_account else [started, _ACCOUNT_CHANGED])
+        self.ready_by = self._world.clock.monotonic() + START_TIMEOUT_S
+        if self._wants_capture and self._world.new_capture is not None:
+            self._tap = Tap(launched.adapter, self._world.new_capture())
+        self.dialogue = Dialogue(
+            launched.adapter, self._world, self._backlog, self._refused, self._tap
+        )
+
+    def end(self, reason: str, *, is_crash: bool = False) -> None:
+        """Also with no agent: it clears away whatever an earlier one left."""
+        if self._ending is None:
+            self.dialogue, self._ending = None, _Ending(reason, is_crash)
+            self._world.host.end()
+
+    def note_exit(self) -> None:
+        """The process is gone now, though its last output may still be in the backlog."""
+        self.dialogue = None
+        self._ending = self._ending or _Ending("", is_crash=True)
+
+    def after_exit(self, code: int | None, stderr: str, *, may_continue: bool) -> list[e.Event]:
+        state, ending = self._state, self._ending
+        assert ending is not None
+        self._close_tap(code if ending.is_crash else None)
+        self._ending = None
+        if state.agent_ready:
+            self._failed_resumes = 0
+        if not ending.is_crash or (state.halt is not None and state.halt.fatal):
+            exited = None if state.agent_pid is None else e.AgentExited(code=code)
+            return closing_events(state, ending.reason or "the agent failed", exited=exited)
+        if self._is_resuming and not state.agent_ready and not _was_signalled(code):
+            self._failed_resumes += 1
+        return self._after_crash(ending.reason or _describe_exit(code), code, stderr, may_continue)
+
+    @property
+    def _state(self) -> State:
+        return self._world.journal.state
+
+    @property
+    def _wants_capture(self) -> bool:
+        if self._world.new_capture is None:
+            return False
+        chosen = self._state.capture
+        return self._world.config().capture if chosen is None else chosen
+
+    def _close_tap(self, exit_code: int | None = None) -> None:
+        if self._tap is not None:
+            self._tap.close(exit_code)
+            self._tap = None
+
+    def _refused(self, reason: str) -> None:
+        if not self._is_resuming:
+            self.end(reason, is_crash=True)
+            return
+        self._failed_resumes += 1
+        self.next_launch_at = self._world.clock.monotonic() + _RESUME_RETRY_S
+        self.end(reason)
+        self._ending = _Ending(reason)  # It may have exited already, but that was no crash.
+
+    def _after_crash(
+        self, cause: str, code: int | None, stderr: str, may_continue: bool
+    ) -> list[e.Event]:
+        state, recovery = self._state, self._world.config().recovery
+        now = self._world.clock.monotonic()
+        delay_s = self._crashes.after_crash(recovery.policy, now, state.turns_completed)
+        last_words = printable(stderr).strip()[-_STDERR_CHARS_SHOWN:]
+        detail = f"{cause}. Its last words: {last_words}" if last_words else f"{cause}."
+        if delay_s is None:
+            reason = (
+                f"The agent crashed {recovery.max_restarts + 1} time(s) in a row; at last {detail}"
+            )
+            fix = f"check that {state.setup.agent.command[0]} works in {state.setup.place.worktree}"
+            closing = closing_events(state, cause, exited=e.AgentExited(code=code))
+            return [e.SessionFailed(reason=reason, fix=fix), *closing]
+        self.next_launch_at = now + delay_s
+        exited = e.AgentExited(code=code, crashed=True)
+        continues = recovery.continues and may_continue
+        notice = e.Notice(
+            code="agent_crashed", text=detail[0].upper() + detail[1:], level="warning"
+        )
+        return [notice, *closing_events(state, cause, continues=continues, exited=exited)]
+
+
+def _was_signalled(code: int | None) -> bool:
+    return code is None or code < 0 or code == 128 + signal.SIGTERM
+
+
+def _describe_exit(code: int | None) -> str:
+    if code is not None and code < 0:
+        return f"the agent was ended by signal {-code}"
+    return f"the agent exited with code {code}"

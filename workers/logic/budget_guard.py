@@ -1,0 +1,51 @@
+"""Stops a session at its own budget, or at the day's."""
+
+import math
+
+from nucleic.core.session.spending import Budget, Excess, Spent
+from nucleic.core.session.state import State
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.records import timestamp
+from nucleic.store.usage import day_of, end_of
+from nucleic.workers.logic.ports import World
+
+DAY_LOOK_S = 1.0
+
+
+class Purse:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._budget, self._others = Budget(), Spent()
+        self._seen: tuple[str, int | None] | None = None
+        self._stale_at = 0.0
+        self.look_again_at = math.inf
+
+    def verdict(self, state: State) -> e.BudgetReached | None:
+        """None also where the session is stopped already, for whatever reason."""
+        self.look_again_at = math.inf
+        if state.interrupting or state.stopped or (state.halt and not state.agent_active):
+            return None
+        if excess := state.budget.excess(state.spent, "session"):
+            return e.BudgetReached(excess=excess)
+        # Another session's spending is no reason to disturb one that rests or waits for a person.
+        is_spending = state.agent_active or state.has_work or state.has_just_spent
+        if not is_spending or state.waiting:
+            return None
+        day = day_of(self._world.clock.time())
+        if excess := self._day_excess(state, day):
+            return e.BudgetReached(excess=excess, resets_at=timestamp(end_of(day)))
+        return None
+
+    def _day_excess(self, state: State, day: str) -> Excess | None:
+        world, now = self._world, self._world.clock.monotonic()
+        # Streamed output comes too often to read files for. A turn never starts on old figures.
+        moment = (day, state.seq if state.turn is None else None)
+        if now >= self._stale_at or self._seen is None or moment not in (self._seen, (day, None)):
+            self._budget = world.config().budget.day.changed_by(world.day_book.set_for(day))
+            self._others = world.day_book.spent_by_others(day) if self._budget else Spent()
+            self._seen, self._stale_at = moment, now + DAY_LOOK_S
+        if not self._budget:
+            return None
+        self.look_again_at = self._stale_at
+        own = state.spent_that_day if state.day == day else Spent()
+        return self._budget.excess(self._others.plus(own), "day")

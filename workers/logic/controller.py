@@ -1,0 +1,286 @@
+"""One session's logic, on one thread and with no I/O of its own.
+
+Inputs add facts to the backlog. Once those are stored, `_advance` looks at the folded state and
+does whatever is due. It never acts on an input directly, so it makes no difference whether the
+state came about just now or was read back after a crash, and a write that fails can be tried again.
+"""
+
+import contextlib
+import math
+from collections.abc import Sequence
+
+from nucleic.core.session.admission import admit
+from nucleic.core.session.commands import Command, Decide
+from nucleic.core.session.recovery import arrival_events
+from nucleic.core.session.state import Halt, State
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.calls import Decision
+from nucleic.core.transcript.records import epoch_s
+from nucleic.store.files import DiskFull
+from nucleic.store.transcript.reader import Damaged
+from nucleic.workers.logic import prompt_texts, terminal_handover
+from nucleic.workers.logic.agent_connection import Dialogue
+from nucleic.workers.logic.agent_lifecycle import START_TIMEOUT_S, Lifecycle
+from nucleic.workers.logic.backlog import Backlog
+from nucleic.workers.logic.budget_guard import Purse
+from nucleic.workers.logic.ports import World
+from nucleic.workers.logic.workspace_jobs import Chores
+
+INTERRUPT_TIMEOUT_S = 10.0
+UNKNOWN_RESET_S = 900.0
+
+_SLOT_POLL_S = 0.05
+_DISK_RETRY_S = 0.25
+_ROOM_AGAIN = e.Notice(code="disk_full", text="The session was paused while the disk was full.")
+
+
+class Conductor:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._backlog = Backlog(world.journal)
+        self._agent = Lifecycle(world, self._backlog)
+        self._chores = Chores(world, self._backlog)
+        self._purse = Purse(world)
+        self._handover = terminal_handover.Handover(world, self._agent)
+        self._shutdown_reason: str | None = None
+        self._interrupted: tuple[int, float] | None = None  # Which turn, and when.
+        self._busy_at = world.clock.monotonic()
+        self._was_busy = False
+        self.is_paused = False
+        self.has_left = False
+        self.wake_at = math.inf
+
+    def on_start(self, started: e.WorkerStarted) -> None:
+        continues = self._world.config().recovery.continues
+        self._backlog.add_events(arrival_events(self._state, started, continues=continues))
+        state = self._state
+        has_run_nothing = state.worker_pid is None and state.admin_dir is None
+        if not (has_run_nothing or (state.is_lent and state.boot_id == started.boot_id)):
+            self._agent.end("the worker died")
+        self.on_tick()
+
+    def on_command(self, command_id: str, command: Command) -> bool:
+        """True once it is on disk. False leaves it to the next worker. A refusal raises."""
+        if self.has_left or self._shutdown_reason is not None:
+            return False
+        try:
+            self._backlog.store()
+            event = admit(self._state, command_id, command)
+            if event is not None:
+                self._world.journal.record([event])
+            self._world.journal.sync()
+            if event is not None and isinstance(command, Decide) and self._agent.dialogue:
+                self._agent.dialogue.desk.deliver(command.approval, command.decision)
+            self._busy_at = self._world.clock.monotonic()
+        finally:
+            self.on_tick()
+        return True
+
+    def on_agent_output(self, chunk: bytes) -> None:
+        is_settled, dialogue = not (self._backlog or self.is_paused), self._agent.dialogue
+        if dialogue is not None and dialogue.feed(chunk) and is_settled:
+            with contextlib.suppress(DiskFull):
+                self._backlog.store()
+                return  # Streamed text is most of the input, and makes nothing due.
+        self.on_tick()
+
+    def on_agent_call(self, number: int, body: bytes | None) -> None:
+        if self._agent.dialogue is not None:
+            self._agent.dialogue.called(number, body)
+        self.on_tick()
+
+    def on_agent_gone(self, code: int | None, stderr: str) -> None:
+        self._agent.note_exit()
+        may_continue = self._shutdown_reason is None
+        self._backlog.add(lambda: self._agent.after_exit(code, stderr, may_continue=may_continue))
+        self.on_tick()
+
+    def on_script_output(self, output: e.ScriptOutput) -> None:
+        self._backlog.add_events([output])
+        self.on_tick()
+
+    def on_chore_done(self, events: Sequence[e.Event]) -> None:
+        self._chores.finish(events, was_cut_off=self._shutdown_reason is not None)
+        self.on_tick()
+
+    def on_shutdown(self, reason: str) -> None:
+        self._shutdown_reason = reason
+        self._agent.end(reason)
+        self.on_tick()
+
+    def on_tick(self) -> None:
+        if self.has_left:
+            return
+        try:
+            self._settle()
+        except DiskFull:
+            self.is_paused = True
+            self.wake_at = self._world.clock.monotonic() + _DISK_RETRY_S
+
+    @property
+    def _state(self) -> State:
+        return self._world.journal.state
+
+    def _settle(self) -> None:
+        before = None
+        while not self.has_left and (self._backlog or before is not self._state):
+            self._backlog.store()
+            before, self.wake_at = self._state, math.inf
+            try:
+                self._advance()
+            except Damaged as error:  # A queued prompt cannot be read back.
+                self._backlog.add_events([e.SessionFailed(reason=error.message, fix=error.fix)])
+        if self.is_paused and not self.has_left:
+            self._world.journal.record([_ROOM_AGAIN])
+        self.is_paused = False
+
+    def _advance(self) -> None:
+        state = self._state
+        if self._shutdown_reason is not None:
+            self._leave("shutdown")
+        elif state.halt is not None and state.halt.fatal:
+            self._leave("failed")
+        elif state.external is not None:
+            self._was_busy = True
+            self._handover.advance(state.external, has_chore=self._tend_chores())
+            self._is_due(self._world.clock.monotonic() + terminal_handover.LOOK_S)
+        elif (reached := self._purse.verdict(state)) is not None:
+            self._world.journal.record([reached])
+        elif (
+            state.has_work and state.turn is None and (gone := self._world.workspace.missing(state))
+        ):
+            self._world.journal.record([e.SessionFailed(reason=gone.message)])
+        else:
+            self._is_due(self._purse.look_again_at)
+            has_chore = self._tend_chores()
+            may_start_turn = self._tend_slot(has_chore=has_chore)
+            wants_reviving = state.reviving and not (state.has_work or has_chore)
+            self._tend_agent(is_wanted=may_start_turn or wants_reviving)
+            if self._agent.dialogue is not None and state.agent_ready:
+                self._converse(self._agent.dialogue, may_start_turn)
+            self._rest(has_chore=has_chore)
+
+    def _tend_chores(self) -> bool:
+        """Whether one is under way or due."""
+        chore = self._chores.due
+        if chore is None:
+            self._chores.leave_line()
+        # Not while leftovers are being swept away: what a chore starts would be taken for one.
+        elif not (self._chores.under_way or self._agent.is_ending or self._chores.start(chore)):
+            self._is_due(self._world.clock.monotonic() + _SLOT_POLL_S)
+        return chore is not None or self._chores.under_way is not None
+
+    def _tend_slot(self, *, has_chore: bool) -> bool:
+        """Whether the next prompt may start a turn."""
+        state, slot = self._state, self._world.slot
+        if state.turn is not None and not state.waiting:
+            slot.take(state.updated_at)
+            return False
+        if state.pending or state.interrupting or not state.has_work:
+            slot.release()
+            return False
+        if has_chore:
+            return False  # It keeps any slot that it has, so that a crash does not cost its place.
+        if self._world.is_held():
+            slot.release()
+            self._is_due(self._world.clock.monotonic() + _SLOT_POLL_S)
+            return False
+        in_line = (prompt.in_line_since for prompt in state.queue)
+        since = state.created_at if state.continuation_due else min(in_line)
+        is_taken = slot.try_take(since, self._world.config().max_running)
+        if is_taken == state.awaiting_slot:
+            self._world.journal.record([e.SlotTaken() if is_taken else e.SlotAwaited()])
+        if not is_taken:
+            self._is_due(self._world.clock.monotonic() + _SLOT_POLL_S)
+        return is_taken
+
+    def _tend_agent(self, *, is_wanted: bool) -> None:
+        agent = self._agent
+        agent.drop_unwanted_capture()
+        if agent.is_absent and is_wanted and self._is_due(agent.next_launch_at):
+            agent.launch()
+        elif agent.dialogue and not self._state.agent_ready and self._is_due(agent.ready_by):
+            agent.end(f"the agent was not ready within {START_TIMEOUT_S:.0f} s", is_crash=True)
+
+    def _converse(self, dialogue: Dialogue, may_start_turn: bool) -> None:
+        state, journal = self._state, self._world.journal
+        if state.interrupting:
+            self._interrupt(dialogue)
+            return
+        self._interrupted = None
+        if state.pending:
+            dialogue.desk.settle()
+        if (
+            may_start_turn
+            and dialogue.adapter.launch.model != state.wanted_model
+            and not state.background
+        ):
+            self._agent.end("its model was changed")
+        elif may_start_turn and not state.background and self._agent.place != state.setup.place:
+            self._agent.end("its repository was moved")
+        elif may_start_turn and not state.background and self._agent.lacks_capture:
+            self._agent.end("its capture was turned on")
+        elif may_start_turn:
+            if state.continuation_due:  # Queued only now, so that a change of mind cancels it.
+                journal.record([prompt_texts.continuation(journal)])
+            dialogue.send(*prompt_texts.opening(journal, journal.state.queue[0]))
+        elif state.turn is not None and state.has_work and dialogue.adapter.capabilities.steering:
+            steer = next((prompt for prompt in state.queue if prompt.delivery == "steer"), None)
+            if steer is not None:
+                mark = e.TurnSteered(prompt=steer.seq)
+                dialogue.send(mark, prompt_texts.prompt_text(journal, steer.seq))
+
+    def _interrupt(self, dialogue: Dialogue) -> None:
+        state = self._state
+        if self._interrupted is None or self._interrupted[0] != state.turns:
+            self._interrupted = (state.turns, self._world.clock.monotonic())
+            dialogue.interrupt()
+        for request in state.pending:
+            abandoned = e.ApprovalResolved(id=request.id, decision="abandoned", by="interrupt")
+            self._world.journal.record([abandoned])
+            # The turn's own requests end with the turn. The others would wait for ever.
+            if request.from_subagent or state.turn is None:
+                dialogue.desk.deliver(request.id, Decision(allow=False))
+            dialogue.desk.forget(request.id)
+        if self._is_due(self._interrupted[1] + INTERRUPT_TIMEOUT_S):
+            self._agent.end("the agent ignored the interrupt")
+
+    def _rest(self, *, has_chore: bool) -> None:
+        state, now = self._state, self._world.clock.monotonic()
+        is_busy = has_chore or state.agent_active or state.has_work or state.reviving
+        if is_busy or self._was_busy:
+            self._busy_at = now
+        self._was_busy = is_busy
+        if is_busy:
+            return
+        is_sleepy = self._is_due(self._busy_at + self._world.config().sleep_after_s)
+        if state.halt is not None and state.resumes_on_reset:
+            if self._is_due(now + _reset_time(state.halt) - self._world.clock.time()):
+                self._world.journal.record([e.SessionResumed()])
+            elif is_sleepy and self._agent.dialogue is not None:
+                self._agent.end("the session is waiting for its limit to reset")
+        elif is_sleepy or state.stopped:
+            self._leave("sleep")
+
+    def _leave(self, farewell: e.Farewell) -> None:
+        self._world.slot.release()
+        if self._agent.dialogue is not None:
+            self._agent.end("the session failed" if farewell == "failed" else "it went to sleep")
+        if self._agent.is_absent and not self._chores.under_way:
+            self._world.journal.record([e.WorkerLeft(reason=farewell)])
+            self._world.journal.sync()
+            self.has_left = True
+
+    def _is_due(self, moment: float) -> bool:
+        """If not yet, a tick is asked for at that time."""
+        if moment <= self._world.clock.monotonic():
+            return True
+        self.wake_at = min(self.wake_at, moment)
+        return False
+
+
+def _reset_time(halt: Halt) -> float:
+    """A reset time that was past already is as good as none, or the session would spin."""
+    since = epoch_s(halt.since)
+    resets_at = epoch_s(halt.resets_at) if halt.resets_at else since
+    return resets_at if resets_at > since else since + UNKNOWN_RESET_S

@@ -1,0 +1,129 @@
+"""One agent process's open requests: each is settled by the policy, or waits for a person."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from nucleic.adapters.base import Asked
+from nucleic.approvals.explanations import why_asked
+from nucleic.approvals.policy import Verdict
+from nucleic.core.limits import PENDING_APPROVALS_MAX
+from nucleic.core.session.admission import approval_id, options_for
+from nucleic.core.session.state import State
+from nucleic.core.text.jsonlines import well_formed
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.calls import Capabilities, Decision
+from nucleic.workers.logic.ports import World
+
+_UNWATCHED = "Nobody is watching this run, so a call that needs a person is denied. Do without it."
+_FORBIDDEN = "One of the user's rules forbids this call. Do not try it another way."
+
+
+@dataclass(frozen=True)
+class _Settlement:
+    decision: Decision
+    by: str
+
+
+@dataclass
+class _Open:
+    asked: Asked
+    judged_under: object
+    settlement: _Settlement | None
+
+
+class Desk:
+    def __init__(
+        self, world: World, capabilities: Capabilities, reply: Callable[[str, Decision], None]
+    ) -> None:
+        self._world = world
+        self._capabilities = capabilities
+        self._reply = reply
+        self._open: dict[str, _Open] = {}
+        self._trouble: str | None = None
+
+    def receive(self, asked: Asked) -> list[e.Event]:
+        state = self._world.journal.state
+        if len(state.pending) >= PENDING_APPROVALS_MAX:
+            self._reply(asked.key, Decision(allow=False))
+            text = f"A request was declined unseen: {PENDING_APPROVALS_MAX} others were waiting."
+            return [e.Notice(code="too_many_requests", text=text, level="warning")]
+        policy = self._policy(state)
+        verdict = self._world.gate.judge(state, asked.request)
+        settlement = _settlement(verdict, state)
+        requested = e.ApprovalRequested(
+            id=approval_id(state.id, state.approvals + 1),
+            risk=verdict.assessment.risk,
+            classifier=verdict.assessment.classifier,
+            automatic=settlement is not None,
+            options=options_for(asked.request, self._capabilities),
+            asks_because=_storable(why_asked(verdict, planning=state.planning)),
+            no_rule_because=_storable(verdict.no_rule_because),
+            **dict(asked.request),
+        )
+        self._open[requested.id] = _Open(asked, policy, settlement)
+        return [*self._news_of(verdict.trouble), requested]
+
+    def withdraw(self, key: str) -> list[e.Event]:
+        gone = [approval for approval, request in self._open.items() if request.asked.key == key]
+        for approval in gone:
+            del self._open[approval]
+        return [
+            e.ApprovalResolved(id=request.id, decision="abandoned", by="the agent withdrew it")
+            for request in self._world.journal.state.pending
+            if request.id in gone
+        ]
+
+    def settle(self) -> None:
+        """Answers what the policy answers, which it may only since a rule or the mode changed."""
+        journal = self._world.journal
+        for pending in journal.state.pending:
+            request, policy = self._open[pending.id], self._policy(journal.state)
+            if request.settlement is None and request.judged_under != policy:
+                verdict = self._world.gate.judge(journal.state, request.asked.request)
+                request.judged_under, request.settlement = (
+                    policy,
+                    _settlement(verdict, journal.state),
+                )
+            if (settled := request.settlement) is not None:
+                allow = settled.decision.allow
+                resolved = e.ApprovalResolved(
+                    id=pending.id, decision="allow" if allow else "deny", by=settled.by
+                )
+                journal.record([resolved])
+                journal.sync()
+                self.deliver(pending.id, settled.decision)
+
+    def deliver(self, approval: str, decision: Decision) -> None:
+        """Only for a decision that is on disk."""
+        if (request := self._open.pop(approval, None)) is not None:
+            self._reply(request.asked.key, decision)
+
+    def forget(self, approval: str) -> None:
+        self._open.pop(approval, None)
+
+    def _policy(self, state: State) -> object:
+        return (self._world.gate.version(), state.approve, state.on_ask, state.planning)
+
+    def _news_of(self, trouble: str | None) -> list[e.Event]:
+        is_news, self._trouble = trouble not in (None, self._trouble), trouble
+        text = f"{trouble} Until that is mended, nothing is allowed unasked."
+        return [e.Notice(code="bad_rules", text=text, level="warning")] if is_news else []
+
+
+def _settlement(verdict: Verdict, state: State) -> _Settlement | None:
+    by = f"rule:{verdict.rule.id}" if verdict.rule else f"mode:{state.approve}"
+    if verdict.decision == "allow":
+        return _Settlement(Decision(allow=True), by)
+    if verdict.decision == "deny":
+        return _Settlement(Decision(allow=False, hint=_FORBIDDEN), by)
+    if state.on_ask == "deny":
+        # Knowing which part was the trouble, the agent can often do the rest.
+        why = _storable(why_asked(verdict, planning=state.planning))
+        hint = f"{_UNWATCHED} The reason: {why}." if why else _UNWATCHED
+        return _Settlement(Decision(allow=False, hint=hint), "on-ask")
+    return None
+
+
+def _storable(reason: str | None) -> str | None:
+    """A reason may quote a file name that is not valid Unicode."""
+    return reason and well_formed(reason)

@@ -1,0 +1,98 @@
+"""What a session's logic needs from the world. The worker process is one such world."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from nucleic.adapters.base import Adapter
+from nucleic.approvals.policy import Verdict
+from nucleic.core.errors import NucleicError
+from nucleic.core.model import Json
+from nucleic.core.session.spending import Budget, Spent
+from nucleic.core.session.state import State
+from nucleic.core.transcript.events import Event, ExternalRequested, Request
+from nucleic.core.transcript.records import Record
+from nucleic.diagnostics.captures.files import CaptureWriter
+from nucleic.store.config.user_config import Config
+from nucleic.telemetry.spans import Timings
+
+Chore = Literal["create", "set_up", "checkpoint"]
+
+
+@dataclass(frozen=True)
+class Launched:
+    adapter: Adapter
+    pid: int
+    account: str
+
+
+class JournalPort(Protocol):
+    @property
+    def state(self) -> State: ...
+    def record(self, events: Sequence[Event], private: Json | None = None) -> None: ...
+    def sync(self) -> None: ...
+    def event_at(self, seq: int) -> Event: ...
+    def events_after(self, seq: int) -> list[Record]: ...
+
+
+class HostPort(Protocol):
+    def launch(self, state: State, *, resume: bool) -> Launched:
+        """Raises NucleicError. `Conductor.on_agent_gone` follows each launch exactly once."""
+
+    def write(self, data: bytes) -> None: ...
+
+    def answer(self, number: int, body: bytes) -> None:
+        """Answers an HTTP call that came through `Conductor.on_agent_call`."""
+
+    def end(self) -> None:
+        """Ends the agent, if any, and all that it left. Answered by `on_agent_gone`."""
+
+
+class WorkspacePort(Protocol):
+    def start(self, chore: Chore, state: State) -> None:
+        """Answered by `Conductor.on_chore_done`."""
+
+    def missing(self, state: State) -> NucleicError | None:
+        """Why no turn may start: its worktree or repository has gone."""
+
+
+class GatePort(Protocol):
+    def judge(self, state: State, request: Request) -> Verdict: ...
+    def version(self) -> object: ...
+
+
+class SlotPort(Protocol):
+    def try_take(self, since: str, limit: int) -> bool: ...
+    def take(self, since: str) -> None: ...
+    def release(self) -> None: ...
+
+
+class DayBookPort(Protocol):
+    def set_for(self, day: str) -> Budget: ...
+    def spent_by_others(self, day: str) -> Spent: ...
+
+
+class Clock(Protocol):
+    def monotonic(self) -> float: ...
+    def time(self) -> float: ...
+
+
+class ConfigSource(Protocol):
+    def __call__(self) -> Config: ...
+
+
+@dataclass(frozen=True)
+class World:
+    journal: JournalPort
+    host: HostPort
+    workspace: WorkspacePort
+    gate: GatePort
+    slot: SlotPort
+    setup_slot: SlotPort
+    is_held: Callable[[], bool]  # By a command such as `merge`.
+    clock: Clock
+    config: ConfigSource
+    day_book: DayBookPort
+    is_alive: Callable[[ExternalRequested], bool]
+    new_capture: Callable[[], CaptureWriter] | None = None
+    timings: Timings = field(default_factory=Timings)

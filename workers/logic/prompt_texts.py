@@ -1,0 +1,43 @@
+"""The text that goes to the agent for a queued prompt."""
+
+from nucleic.core.limits import PROMPT_BYTES_MAX
+from nucleic.core.session import recovery
+from nucleic.core.session.state import QueuedPrompt
+from nucleic.core.transcript import events as e
+from nucleic.workers.logic.ports import JournalPort
+
+_SUMMARY_ROWS_MAX = 20_000
+
+
+def prompt_text(journal: JournalPort, seq: int) -> str:
+    event = journal.event_at(seq)
+    assert isinstance(event, e.PromptQueued)
+    return event.text
+
+
+def continuation(journal: JournalPort) -> e.PromptQueued:
+    asked = [prompt_text(journal, seq) for seq in journal.state.unfinished or ()]
+    return e.PromptQueued(text=recovery.continuation(asked), origin="recovery")
+
+
+def opening(journal: JournalPort, prompt: QueuedPrompt) -> tuple[e.TurnStarted, str]:
+    """The mark and the text that open a turn. What the agent has yet to be told rides in front."""
+    state, text = journal.state, prompt_text(journal, prompt.seq)
+    news = [_summary(journal)] if state.summary_due else []
+    news += [recovery.rewind_note(state.untold_rewind)] if state.untold_rewind else []
+    with_news = "\n\n".join([*news, text])
+    # A slash command works only at the very start, so the news waits for the next prompt.
+    if text.startswith("/") or len(with_news.encode()) > PROMPT_BYTES_MAX:
+        return e.TurnStarted(prompt=prompt.seq), text
+    is_rewound = state.untold_rewind is not None
+    mark = e.TurnStarted(prompt=prompt.seq, with_summary=state.summary_due, with_rewind=is_rewound)
+    return mark, with_news
+
+
+def _summary(journal: JournalPort) -> str:
+    state = journal.state
+    assert state.first_prompt is not None
+    unsent = {prompt.seq for prompt in state.queue}
+    recent = journal.events_after(max(state.first_prompt.seq, state.seq - _SUMMARY_ROWS_MAX))
+    first = e.PromptQueued(text=state.first_prompt.text)
+    return recovery.summary([first, *(row.event for row in recent if row.seq not in unsent)])

@@ -1,0 +1,124 @@
+"""Sends an alert by each channel that the user has turned on. Nothing is ever sent again."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+
+from nucleic.core.model import Json
+from nucleic.core.session.alerts import Alert
+from nucleic.processes import children
+from nucleic.processes.actors import start_thread
+from nucleic.processes.tree import MARKER
+from nucleic.store.config.user_config import NotifyConfig
+from nucleic.store.home import TERMINAL, Home
+from nucleic.store.runtime import Runtime
+from nucleic.telemetry.log import Private, log
+from nucleic.workers.certificates import fallback_roots
+
+TIMEOUT_S = 10.0
+UNDER_WAY_MAX = 16
+
+_COURIER = str(Path(__file__).with_name("courier.py"))
+_APPLE_SCRIPT = 'on run argv\ndisplay notification (item 1 of argv) with title "Nucleic"\nend run'
+_room = threading.Semaphore(UNDER_WAY_MAX)
+
+
+def notify(home: Home, config: NotifyConfig, alert: Alert) -> None:
+    """Returns at once, and never raises: the session matters more."""
+    if alert.reason not in config.on:
+        return
+    try:
+        # The session's own, because a login service knows nothing of the user's desktop.
+        env = Runtime.of(home).load_environment(alert.session_id) or dict(os.environ)
+        if config.bell:
+            ring(env.get(TERMINAL))
+        if errands := errands_for(config, alert, env):
+            _send_off(home, errands, alert, env)
+    except Exception as error:
+        log("notification_failed", "session", session=alert.session_id, error=Private(repr(error)))
+
+
+def ring(terminal: str | None) -> bool:
+    """A closed terminal's name is given out again, so it has to be the user's still."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(terminal or "", os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK)
+        try:
+            is_ours = os.isatty(descriptor) and os.fstat(descriptor).st_uid == os.getuid()
+            return is_ours and os.write(descriptor, b"\a") == 1
+        finally:
+            os.close(descriptor)
+    return False
+
+
+def errands_for(config: NotifyConfig, alert: Alert, env: Mapping[str, str]) -> dict[str, Json]:
+    errands: dict[str, Json] = {}
+    if config.desktop and (argv := _desktop_argv(alert.text, env)):
+        errands["desktop"] = {"argv": argv, "quotes_errors": True}
+    if config.command:
+        errands["command"] = {"argv": ["/bin/sh", "-c", config.command]}
+    if config.webhook:
+        headers = {"Content-Type": "text/plain; charset=utf-8", "Title": "Nucleic"}
+        headers |= {"Tags": alert.reason, **config.webhook_headers}
+        errands["webhook"] = {"url": config.webhook, "headers": headers, "body": alert.text}
+        if config.webhook.startswith("https:"):
+            errands["webhook"]["roots"] = fallback_roots(env)
+    return errands
+
+
+def start_courier(
+    errands: dict[str, Json], alert: Alert, env: Mapping[str, str], failures: Path | None = None
+) -> subprocess.Popen[bytes]:
+    told = {"SESSION": alert.session_id, "REASON": alert.reason, "TEXT": alert.text}
+    env = {name: value for name, value in env.items() if name != MARKER}
+    env |= {f"NUCLEIC_{name}": value for name, value in told.items()}
+    courier = children.start([sys.executable, "-I", "-S", _COURIER], "/", env)
+    assert courier.stdin is not None
+    job = {"timeout_s": TIMEOUT_S, "errands": errands, "failures": failures and str(failures)}
+    with contextlib.suppress(BrokenPipeError), courier.stdin:
+        courier.stdin.write(json.dumps(job).encode())
+    return courier
+
+
+def outcomes_of(courier: subprocess.Popen[bytes]) -> dict[str, str | None]:
+    """For each channel, what went wrong or None. Empty if the courier died."""
+    assert courier.stdout is not None
+    try:
+        outcomes: dict[str, str | None] = json.loads(courier.stdout.read() or "{}")
+        return outcomes
+    finally:
+        children.dismiss(courier)
+
+
+def _send_off(home: Home, errands: dict[str, Json], alert: Alert, env: Mapping[str, str]) -> None:
+    if not _room.acquire(blocking=False):
+        log("notification_dropped", "session", session=alert.session_id)
+        return
+    try:
+        courier = start_courier(errands, alert, env, home.failed_notifications)
+    except OSError:
+        _room.release()
+        raise
+
+    def note_failures() -> None:
+        outcomes = outcomes_of(courier)
+        _room.release()
+        for kind in errands:
+            if outcomes.get(kind, "lost") is not None:
+                log("notification_failed", "session", session=alert.session_id, kind=kind)
+
+    start_thread("courier", note_failures)
+
+
+def _desktop_argv(text: str, env: Mapping[str, str]) -> list[str] | None:
+    path = env.get("PATH", os.defpath)
+    if program := shutil.which("osascript", path=path):
+        return [program, "-e", _APPLE_SCRIPT, "--", text]
+    if program := shutil.which("notify-send", path=path):
+        return [program, "--app-name=Nucleic", "--", text]  # As the title, which has no markup.
+    return None

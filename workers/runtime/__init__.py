@@ -1,0 +1,1 @@
+"""Connects a session's logic to its agent, its files and the bus."""

@@ -1,0 +1,138 @@
+"""Owns the agent's process and its tree. Ending them takes time, so an actor does that."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.session.state import State
+from nucleic.diagnostics.event_log import shown_environment
+from nucleic.processes import children, system, tracking, tree
+from nucleic.processes.actors import Mailbox
+from nucleic.processes.identity import Identity
+from nucleic.processes.system import term_with_parent
+from nucleic.processes.timers import Alarm
+from nucleic.store.home import Home
+from nucleic.store.runtime import agent_marker
+from nucleic.store.sessions.tracked_processes import stored_tracker
+from nucleic.telemetry.log import Private, log
+from nucleic.workers.logic.ports import Launched
+from nucleic.workers.runtime.approval_server import LoopbackServer
+from nucleic.workers.runtime.launch import plan_launch, session_environment
+from nucleic.workers.runtime.pipes import Pipes
+
+_READER_WAIT_S = 5.0
+_SURVEY_EVERY_S = 1.0
+
+
+class AgentHost:
+    def __init__(
+        self,
+        home: Home,
+        session_id: str,
+        on_output: Callable[[bytes, Callable[[], None]], None],
+        on_gone: Callable[[int | None, str], None],
+        on_call: Callable[[int, bytes | None], None],
+    ) -> None:
+        self._home = home
+        self._marker = agent_marker(home, session_id)
+        self._on_output = on_output
+        self._on_gone = on_gone
+        self._on_call = on_call
+        self._server: LoopbackServer | None = None
+        self._mailbox = Mailbox()
+        self._pipes: Pipes | None = None
+        self._is_ending = threading.Lock()  # Held from the first cause until `forget`.
+        self._surveys: Alarm | None = None
+        if system.LOSES_ORPHANS:
+            tracking.install(self._marker, stored_tracker(home.session(session_id)))
+            self._surveys = Alarm(lambda: self._mailbox.post(self._survey))
+
+    def launch(self, state: State, *, resume: bool) -> Launched:
+        """Call it from a thread that lives as long as the worker: the agent ends with that one."""
+        self._server = self._serve() if state.setup.agent.approvals == "mcp" else None
+        try:
+            return self._start(state, resume)
+        except NucleicError:
+            self._stop_serving()
+            raise
+
+    def _serve(self) -> LoopbackServer:
+        try:
+            return LoopbackServer(self._on_call)
+        except OSError as error:
+            raise NucleicError(
+                "agent_not_started",
+                f"Cannot serve the approve tool on 127.0.0.1: {error.strerror}.",
+                'start a session with approvals = "stdio"',
+            ) from None
+
+    def _stop_serving(self) -> None:
+        if self._server is not None:
+            self._server.close()
+
+    def _start(self, state: State, resume: bool) -> Launched:
+        env = session_environment(self._home, state)
+        endpoint = self._server.endpoint if self._server else None
+        plan = plan_launch(state, env, resume=resume, endpoint=endpoint)
+        argv = plan.adapter.argv()
+        try:
+            process = children.start(argv, plan.adapter.launch.cwd, plan.env, term_with_parent())
+        except OSError as error:
+            raise NucleicError(
+                "agent_not_started",
+                f"Cannot start {argv[0]}: {error.strerror}.",
+                plan.adapter.install_fix,
+            ) from None
+        tracking.survey(self._marker, process.pid)  # Before the agent is given any work.
+        self._pipes = Pipes(process, self._on_output, self.end)
+        self._pipes.start()
+        shown = shown_environment(plan.env, plan.adapter.account_variables)
+        log("agent_launched", pid=process.pid, program=Private(argv[0]), env=Private(shown))
+        return Launched(plan.adapter, process.pid, plan.account)
+
+    def survey_soon(self) -> None:
+        """Call it after each step of a session. What the agent starts is then tracked."""
+        if self._surveys is not None:
+            self._surveys.set(time.monotonic() + _SURVEY_EVERY_S)
+
+    def write(self, data: bytes) -> None:
+        if self._pipes is not None and not self._pipes.write(data):
+            self.end()
+
+    def answer(self, number: int, body: bytes) -> None:
+        if self._server is not None:
+            self._server.answer(number, body)
+
+    def end(self) -> None:
+        """The session and the agent's own exit may both ask. It is done once."""
+        if self._is_ending.acquire(blocking=False):
+            self._mailbox.post(self._end_tree)
+
+    def forget(self) -> None:
+        """Call it when `on_gone` has been heard."""
+        self._pipes = None
+        self._is_ending.release()
+
+    def _survey(self) -> None:
+        """It runs on the actor that reaps the agent, so the agent's pid is still its own."""
+        if (pipes := self._pipes) is not None and pipes.process.returncode is None:
+            tracking.survey(self._marker, pipes.process.pid)
+
+    def _end_tree(self) -> None:
+        self._survey()
+        pipes = self._pipes
+        if pipes is not None:
+            pipes.abandon()
+        agent = Identity.of(pipes.process.pid) if pipes else None  # Not reaped, so still ours.
+        tree.end(self._marker, parent=Identity.of(os.getpid()), known=[agent] if agent else [])
+        self._stop_serving()
+        code, stderr = None, ""
+        if pipes is not None:
+            pipes.join(_READER_WAIT_S)
+            code, stderr = children.exit_code(pipes.process), pipes.stderr_tail
+            children.forget(pipes.process)
+            log("agent_gone", code=code, stderr=Private(stderr) if stderr else None)
+        children.reap_orphans()
+        self._on_gone(code, stderr)

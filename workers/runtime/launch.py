@@ -1,0 +1,101 @@
+"""Works out how to launch a session's agent."""
+
+import hashlib
+import os
+import shutil
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from nucleic.adapters.base import Adapter, Endpoint, Launch
+from nucleic.adapters.registry import ADAPTERS, adapter_name
+from nucleic.core.errors import NucleicError
+from nucleic.core.session.state import State
+from nucleic.core.transcript.events import AgentSpec
+from nucleic.processes.tree import MARKER
+from nucleic.store.home import Home
+from nucleic.store.runtime import Runtime, agent_marker
+from nucleic.worktrees.git import without_repository
+from nucleic.worktrees.setup.creation import commit_folders
+
+
+@dataclass(frozen=True)
+class Plan:
+    adapter: Adapter
+    env: dict[str, str]
+    account: str
+
+
+def plan_launch(
+    state: State, env: Mapping[str, str], *, resume: bool, endpoint: Endpoint | None = None
+) -> Plan:
+    place, spec = state.setup.place, state.setup.agent
+    if state.admin_dir is None or not os.path.isdir(place.worktree):
+        raise NucleicError(
+            "worktree_missing",
+            f"Its worktree {place.worktree} is gone. What it committed is on {place.branch}.",
+            "put the folder back",
+        )
+    subfolder = os.path.normpath(os.path.join(place.worktree, place.subfolder))
+    cwd = subfolder if os.path.isdir(subfolder) else place.worktree
+    launch = replace(
+        _launch(spec, cwd, env),
+        resume_id=state.native_id if resume else None,
+        model=state.wanted_model,
+        plan=state.planning,
+        repo=place.repo,
+        writable=(place.worktree, *commit_folders(place, state.admin_dir)),
+        usage_cursor=state.usage_cursor,
+        endpoint=endpoint,
+    )
+    adapter = ADAPTERS[adapter_name(spec)](launch)
+    login = [env.get(name, "") for name in ("HOME", *adapter.account_variables)]
+    account = hashlib.sha256(os.fsencode("\0".join([state.id, *login]))).hexdigest()[:16]
+    return Plan(adapter, adapter.environment({**env, "PWD": cwd}), account)
+
+
+def adapter_for(spec: AgentSpec, cwd: str, env: Mapping[str, str]) -> Adapter:
+    """For checks that are made before there is a session."""
+    return ADAPTERS[adapter_name(spec)](_launch(spec, cwd, env))
+
+
+def session_environment(home: Home, state: State) -> dict[str, str]:
+    """That of the shell that started the session, marked so that its processes can be found."""
+    env = Runtime.of(home).load_environment(state.id)
+    if env is None:
+        raise NucleicError(
+            "environment_lost",
+            "The environment that it was started with is gone from the runtime folder.",
+            "go to a shell that has the agent's login",
+        )
+    return (
+        without_repository(env) | script_variables(state) | {MARKER: agent_marker(home, state.id)}
+    )
+
+
+def script_variables(state: State) -> dict[str, str]:
+    """What the agent and the repository's commands are told about their session."""
+    port = {} if state.setup.port is None else {"NUCLEIC_PORT": str(state.setup.port)}
+    return port | {"NUCLEIC_SESSION": state.id, "NUCLEIC_REPO": state.setup.place.repo}
+
+
+def find_program(spec: AgentSpec, env: Mapping[str, str]) -> str:
+    wanted, path = spec.command[0], env.get("PATH", os.defpath)
+    # A relative entry would find a program in whatever repository the agent is started in.
+    trusted = os.pathsep.join(filter(os.path.isabs, path.split(os.pathsep)))
+    program = shutil.which(wanted, path=trusted)
+    if program is None:
+        where = "is not an executable file" if os.sep in wanted else f"is not on this PATH: {path}"
+        raise NucleicError(
+            "agent_not_found",
+            f"Cannot start {spec.name}, because {wanted} {where}",
+            ADAPTERS[adapter_name(spec)].install_fix,
+        )
+    return program
+
+
+def _launch(spec: AgentSpec, cwd: str, env: Mapping[str, str]) -> Launch:
+    program = (find_program(spec, env), *spec.command[1:])
+    return Launch(
+        program, cwd, str(uuid.uuid4()), args=spec.args, model=spec.model, ask_all=spec.ask_all
+    )

@@ -1,0 +1,122 @@
+"""Git work and set-up for a session. It can be slow, so it has an actor of its own."""
+
+from collections.abc import Callable, Sequence
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.session.state import State
+from nucleic.core.session.status import describe
+from nucleic.core.text.excerpts import output_command
+from nucleic.core.text.jsonlines import well_formed
+from nucleic.core.transcript import events as e
+from nucleic.processes.actors import Mailbox
+from nucleic.processes.scripts import run_script
+from nucleic.processes.tree import MARKER
+from nucleic.store.home import Home
+from nucleic.store.sessions.missing_folders import missing_files
+from nucleic.workers.logic.ports import Chore
+from nucleic.workers.runtime.launch import session_environment
+from nucleic.worktrees import history, objects
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.removal import ignored_files
+from nucleic.worktrees.review import conflicts
+from nucleic.worktrees.setup import creation
+from nucleic.worktrees.setup.populate import furnish
+from nucleic.worktrees.snapshots import checkpoints, size_limits
+from nucleic.worktrees.snapshots.capture import snapshot
+
+
+class Workspace:
+    def __init__(
+        self,
+        home: Home,
+        on_output: Callable[[e.ScriptOutput], None],
+        on_done: Callable[[Sequence[e.Event]], None],
+    ) -> None:
+        self._home = home
+        self._on_output = on_output
+        self._on_done = on_done
+        self._mailbox = Mailbox()
+
+    def start(self, chore: Chore, state: State) -> None:
+        self._mailbox.post(lambda: self._on_done(self._do(chore, state)))
+
+    def missing(self, state: State) -> NucleicError | None:
+        return missing_files(describe(state), state.admin_dir)
+
+    def _do(self, chore: Chore, state: State) -> list[e.Event]:
+        if chore == "checkpoint":
+            return self._checkpoint(state)
+        try:
+            return self._create(state) if chore == "create" else self._set_up(state)
+        except NucleicError as error:
+            return [e.SessionFailed(reason=well_formed(error.message), fix=error.fix)]
+        except OSError as error:
+            reason = f"Cannot prepare {state.setup.place.worktree}: {error.strerror}."
+            return [e.SessionFailed(reason=reason, fix="free some space, or mend the permissions")]
+
+    def _create(self, state: State) -> list[e.Event]:
+        place, env = state.setup.place, session_environment(self._home, state)
+        if place.in_place:
+            admin_dir, warnings = (
+                Git(place.worktree, env).run("rev-parse", "--absolute-git-dir"),
+                [],
+            )
+        else:
+            admin_dir, warnings = (
+                creation.create(place, env),
+                furnish(place.repo, place.worktree, env),
+            )
+        notices = [_warning("worktree_incomplete", text) for text in warnings]
+        first = [] if state.setup_due else self._checkpoint(state)
+        return [e.WorktreeReady(admin_dir=admin_dir), *notices, *first]
+
+    def _set_up(self, state: State) -> list[e.Event]:
+        ran = run_script(
+            state.setup.scripts.setup or "",
+            state.setup.place.worktree,
+            session_environment(self._home, state),
+            lambda text: self._on_output(e.ScriptOutput(script="setup", text=text)),
+            keep_in=self._home.session(state.id).output_of("setup"),
+        )
+        finished = e.SetupFinished(exit_code=ran.code)
+        if ran.failure is None:
+            return [finished, *self._checkpoint(state, is_after_set_up=True)]
+        last_words = ran.last_words
+        reason = f"Its setup command {ran.failure}" + (f": {last_words}" if last_words else ".")
+        fix = f"mend what it needs (all its output: {output_command(state.setup.name, 'setup')})"
+        return [e.SessionFailed(reason=reason, fix=fix), finished]
+
+    def _checkpoint(self, state: State, *, is_after_set_up: bool = False) -> list[e.Event]:
+        place, refs = state.setup.place, Refs(state.id)
+        try:
+            env = session_environment(self._home, state)
+            del env[MARKER]  # So that the agent's end does not take this git with it.
+            git = Git.at_root(place.worktree, env)
+            if (state.turns == 0 or is_after_set_up) and not place.in_place:
+                ignored_files.remember(git, self._home.session(state.id).ignored)
+            # After a rewind or a rebuild the turn has its checkpoint, and these are not its files.
+            is_between = state.untold_rewind or state.is_rebuilt
+            is_kept = is_between and checkpoints.find(git, refs.turn(state.turns))
+            with objects.writing(place.git_dir):
+                work = snapshot(git, for_checkpoint=True)
+                commit = checkpoints.keep(git, refs, work, None if is_kept else state.turns)
+            start = history.starting_point(git, refs, place, work.commit)
+            totals = history.totals(git, start, work.tree)
+        except (NucleicError, OSError) as error:
+            cause = error.message if isinstance(error, NucleicError) else error.strerror
+            text = f"No checkpoint was taken of turn {state.turns}: {cause}"
+            return [_warning("checkpoint_failed", text), e.Checkpoint(turn=state.turns)]
+        conflicts.refresh_own(git, self._home, state, work)
+        left_out = size_limits.described(work.left_out)
+        taken = e.Checkpoint(
+            turn=state.turns, commit=commit, tree=work.tree, left_out=left_out, **vars(totals)
+        )
+        if not left_out or left_out == state.changes.left_out:
+            return [taken]
+        text = f"These stay in the worktree, but no checkpoint holds them: {', '.join(left_out)}."
+        return [_warning("files_left_out", text), taken]
+
+
+def _warning(code: str, text: str) -> e.Notice:
+    return e.Notice(code=code, text=well_formed(text), level="warning")

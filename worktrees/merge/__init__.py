@@ -1,0 +1,1 @@
+"""The git steps of a merge."""

@@ -1,0 +1,154 @@
+"""Moves a branch forward to a finished commit. Only this touches the user's checkout."""
+
+import contextlib
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+from nucleic.processes.children import Finished
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
+from nucleic.worktrees.history import branch_tip, is_ancestor
+from nucleic.worktrees.merge.worktree_checks import admin_dir, changed_files
+from nucleic.worktrees.refusals import Refusal, named
+
+# Spelled out, because `branch.<name>.mergeOptions` or `merge.autoStash` could say otherwise.
+_FAST_FORWARD = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", "--quiet")
+# The shell keeps the lock, as its stdin. Git does not get it, or a hook's daemon would hold it.
+_HOLDING_THE_LOCK = '"$@" </dev/null; exit $?'
+
+
+class TargetMoved(Exception):
+    """The result was built on a commit that is no longer the branch's tip."""
+
+
+class StillLanding(Exception):
+    """Git has not ended, or was not seen to. Whether it lands is for the next command to learn."""
+
+
+def checkout_of(repo: Git, branch: str) -> str | None:
+    listed = repo.run("worktree", "list", "--porcelain", "-z").split("\0\0")
+    entries = (entry.split("\0") for entry in listed)
+    holders = [
+        e[0].removeprefix("worktree ") for e in entries if f"branch refs/heads/{branch}" in e
+    ]
+    if len(holders) > 1:
+        raise Refusal(
+            "target_busy",
+            f"{branch} is checked out more than once: in {named(holders)}.",
+            "switch all but one of them to another branch",
+        )
+    return holders[0] if holders else None
+
+
+def clear_way(repo: Git, main: str, branch: str, old: str, new: str) -> Git | None:
+    """The checkout that has the branch, if any. Raises if landing would disturb someone.
+
+    `main` is the checkout that the session was started from.
+    """
+    common = Path(repo.run("rev-parse", "--path-format=absolute", "--git-common-dir"))
+    _require_no_rebase(common, branch)
+    folder = checkout_of(repo, branch)
+    if folder is None:
+        return None
+    if Path(folder) == common:  # Git cannot tell where the checkout of a separate git folder is.
+        folder = main
+    if not os.path.isdir(folder):
+        raise Refusal(
+            "target_busy",
+            f"{branch} is checked out in {folder}, which is missing.",
+            f"put it back, or: git worktree remove {shlex.quote(folder)}",
+        )
+    checkout = repo.in_worktree(folder)
+    # Git changes the files first, so on meeting one of these it would stop half-way.
+    for lock in (common / f"refs/heads/{branch}.lock", admin_dir(checkout) / "HEAD.lock"):
+        if lock.exists():
+            raise Refusal(
+                "target_busy",
+                f"Another git command has locked {branch}.",
+                f"try again; if none is running, delete {lock}",
+            )
+    if files := _in_the_way(checkout, old, new):
+        raise Refusal(
+            "files_in_the_way",
+            f"It would overwrite what you have not committed in {folder}: {named(files)}.",
+            "commit those files or move them away, and merge again",
+            files,
+        )
+    return checkout
+
+
+def land(repo: Git, main: str, branch: str, old: str, new: str, lock: int) -> None:
+    """By fast-forward, in a process that outlives this one and holds `lock` until it ends."""
+    ref = f"refs/heads/{branch}"
+    checkout = clear_way(repo, main, branch, old, new)
+    if checkout is None:
+        done = _detached(repo, lock, "update-ref", "-m", "nucleic merge", ref, new, old)
+    elif checkout.run("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split() != [old, ref]:
+        raise TargetMoved
+    else:
+        logged = checkout.having(GIT_REFLOG_ACTION="nucleic merge")
+        done = _detached(logged, lock, "merge", *_FAST_FORWARD, new)
+    if has_landed(repo, branch, new):
+        return
+    if done.code is None or done.code < 0:
+        raise StillLanding
+    if branch_tip(repo, branch) != old:
+        raise TargetMoved
+    raise Refusal(
+        "landing_refused",
+        f"Git would not move {branch} forward in {(checkout or repo).cwd}.",
+        "deal with what it printed, and merge again",
+        output=complaint(done),
+    )
+
+
+def has_landed(repo: Git, branch: str, commit: str) -> bool:
+    return is_ancestor(repo, commit, f"refs/heads/{branch}")
+
+
+def _require_no_rebase(common: Path, branch: str) -> None:
+    """A checkout that rebases a branch is detached, and resets the branch when it is done."""
+    for pattern in ("rebase-*/head-name", "worktrees/*/rebase-*/head-name"):
+        for file in common.glob(pattern):
+            with contextlib.suppress(FileNotFoundError):
+                if os.fsdecode(file.read_bytes()).strip() == f"refs/heads/{branch}":
+                    raise Refusal(
+                        "target_busy",
+                        f"{branch} is being rebased.",
+                        "finish or abort that rebase, and merge again",
+                    )
+
+
+def _in_the_way(checkout: Git, old: str, new: str) -> list[str]:
+    """Git guards these too, but its answer cannot be parsed, and it would undo a deletion."""
+    changes = changed_files(checkout, old, new)
+    options = ("--porcelain", "-z", "--no-renames", "-uno", "--ignore-submodules=all")
+    edited = {entry[3:] for entry in checkout.run("status", *options).split("\0")}
+    deleted = {path.casefold() for path, change in changes.items() if change == "D"}
+
+    def is_taken(path: str) -> bool:
+        file = Path(checkout.cwd, path)
+        gives_way = any(str(p).casefold() in deleted for p in (path, *Path(path).parents))
+        return (file.is_symlink() or file.is_file()) and not gives_way
+
+    return [p for p, change in changes.items() if p in edited or (change == "A" and is_taken(p))]
+
+
+def _detached(git: Git, lock: int, *args: str) -> Finished:
+    """Never killed: that would leave stray files and a lock in the user's checkout."""
+    with tempfile.TemporaryFile() as output:  # A pipe would break when this process died.
+        child = subprocess.Popen(
+            ["/bin/sh", "-c", _HOLDING_THE_LOCK, "sh", git.program(), *args],
+            stdin=lock,
+            stdout=output,
+            stderr=output,
+            cwd=git.cwd,
+            env=git.environment(),
+            start_new_session=True,
+        )
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait(WORK_TIMEOUT_S)
+        output.seek(0)
+        return Finished(child.returncode, output.read(), b"")

@@ -1,0 +1,76 @@
+"""Refuses work whose history would make a landing change more than the session did."""
+
+import shlex
+from itertools import pairwise
+
+from nucleic.core.transcript.events import Place
+from nucleic.worktrees import history
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.merge.worktree_checks import changed_files
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.refusals import Refusal, named
+
+
+def require_landed_kept(git: Git, refs: Refs, work: str, target: str, tip: str) -> None:
+    """Work is merged as if it followed its last landing, so what it lacks of that is undone."""
+    landed = history.landed_apart(git, refs, work, tip)
+    if landed is None or history.is_ancestor(git, landed, work) or _was_rewritten(git, landed):
+        return
+    both = history.trial_merge(git, work, landed)
+    if files := sorted({*changed_files(git, work, both.tree), *both.conflicts}):
+        raise Refusal(
+            "undoes_landed_work",
+            f"Its HEAD has left the commit that it last landed, so it would undo what landed in "
+            f"{named(files)}.",
+            f"git -C {shlex.quote(git.cwd)} merge {shlex.quote(target)}",
+            files,
+        )
+
+
+def require_base_held(git: Git, place: Place, work: str, target: str, tip: str) -> None:
+    """For a merge commit, which cannot leave any ancestor out."""
+    if base := history.base_apart(git, place.base_commit, work, tip):
+        raise _foreign(
+            git,
+            base,
+            tip,
+            f"A merge commit would bring in commits of {place.base} that {target} lacks",
+            f"use --strategy squash or --strategy rebase, or bring {target} up to date first",
+        )
+
+
+def require_nothing_borrowed(
+    git: Git, refs: Refs, place: Place, work: str, target: str, tip: str
+) -> None:
+    """What it merged in from its own target is not in its diff, so must not go to another."""
+    own = history.branch_tip(git, place.target)
+    if own is None or target == place.target:
+        return
+    known = (tip, place.base_commit, history.landed_tip(git, refs, own))
+    for shared in history.merge_bases(git, work, own):
+        if not any(commit and history.is_ancestor(git, shared, commit) for commit in known):
+            raise _foreign(
+                git,
+                shared,
+                tip,
+                f"It has taken in commits of {place.target} that {target} lacks",
+                f"land it on {place.target}, or merge {place.target} into {target} first",
+            )
+
+
+def _foreign(git: Git, commit: str, tip: str, what: str, fix: str) -> Refusal:
+    fork = next(iter(history.merge_bases(git, commit, tip)), tip)
+    files = list(changed_files(git, fork, commit))
+    where = f", which change {named(files)}" if files else ""
+    return Refusal("foreign_commits", f"{what}{where}.", fix, files)
+
+
+def _was_rewritten(git: Git, commit: str) -> bool:
+    """Whether HEAD came from there by amends and rebases, with no jump to another commit."""
+    moves = git.query("log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--") or ""
+    for (new, _, how), (old, _, _) in pairwise(line.partition(" ") for line in moves.split("\n")):
+        if new != old and how.startswith(("checkout:", "reset:")):
+            return False
+        if old == commit:
+            return True
+    return False

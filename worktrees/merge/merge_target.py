@@ -1,0 +1,58 @@
+"""Starts a merge of the target in a session's worktree, for its agent to finish."""
+
+import os
+
+from nucleic.core.transcript.events import Place
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
+from nucleic.worktrees.history import base_apart, descending_from, is_ancestor, landed_apart
+from nucleic.worktrees.merge.worktree_checks import admin_dir, changed_submodules
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.refusals import Refusal, named
+from nucleic.worktrees.review.unresolved import unmerged_files
+
+_LEFT_OPEN = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash", "--no-overwrite-ignore")
+
+
+def start_merge(git: Git, refs: Refs, place: Place, tip: str) -> list[str]:
+    """All work must be committed. Returns the files that conflict."""
+    if is_ancestor(git, tip, "HEAD"):
+        return []
+    # Told what has landed, git finds only the true conflicts. The commit gets the real parent.
+    repo, landed = place.repo, landed_apart(git, refs, "HEAD", tip)
+    theirs = descending_from(git, tip, landed, base_apart(git, place.base_commit, "HEAD", tip))
+    base = git.run("merge-base", "HEAD", theirs)
+    done = git.attempt(
+        "merge", *_LEFT_OPEN, "--no-verify-signatures", theirs, timeout_s=WORK_TIMEOUT_S
+    )
+    merge_head = admin_dir(git) / "MERGE_HEAD"
+    if not merge_head.exists():
+        raise Refusal(
+            "handover_failed",
+            "It could not be handed to the agent, because git would not merge in its worktree.",
+            "deal with what it printed",
+            output=complaint(done),
+        )
+    merge_head.write_text(f"{tip}\n")
+    behind = [p for p in changed_submodules(git, base, tip) if not _follow_submodule(git, repo, p)]
+    if behind:
+        git.run("merge", "--abort", timeout_s=WORK_TIMEOUT_S)
+        raise Refusal(
+            "handover_failed",
+            f"It was not handed to the agent, because the target's commit of the submodule "
+            f"{named(behind)} cannot be checked out.",
+            f"run git submodule update in {repo}, and try again",
+            behind,
+        )
+    return unmerged_files(git)
+
+
+def _follow_submodule(git: Git, repo: str, path: str) -> bool:
+    """A merge leaves its files behind, which the next commit would take for a change back."""
+    merged = git.query("rev-parse", "--verify", "--quiet", f":0:{path}")
+    if merged is None or not os.path.exists(os.path.join(git.cwd, path, ".git")):
+        return True
+    inner = Git.at_root(os.path.join(git.cwd, path), git.env)
+    for source in (os.path.join(repo, path), "origin"):
+        if inner.query("cat-file", "-e", merged) is None:
+            inner.attempt("fetch", "--quiet", source, merged, timeout_s=WORK_TIMEOUT_S)
+    return inner.query("checkout", "--quiet", "--detach", merged) is not None

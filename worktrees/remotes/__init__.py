@@ -1,0 +1,1 @@
+"""Pushes work, and finds out what the remotes hold."""

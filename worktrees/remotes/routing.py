@@ -1,0 +1,146 @@
+"""Which remote a session's branch is pushed to, and on which one its pull request is opened."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+
+from nucleic.core.transcript.events import Place
+from nucleic.processes import children
+from nucleic.worktrees.git import QUERY_TIMEOUT_S, Git
+from nucleic.worktrees.refusals import Refusal
+
+_URL = re.compile(r"(?P<scheme>[\w+]+)://([^/]*@)?(?P<host>[^/:]+)(:\d*)?/(?P<path>.+)")
+_SSH_SHORTHAND = re.compile(r"(?P<scheme>)([^/]*@)?(?P<host>[^/:]+):(?!//)(?P<path>.+)")
+
+
+@dataclass(frozen=True)
+class Repository:
+    host: str | None  # None for a folder, and where only the owner and the name were given.
+    owner: str
+    name: str
+
+    def is_same(self, other: "Repository") -> bool:
+        return f"{self.owner}/{self.name}".lower() == f"{other.owner}/{other.name}".lower()
+
+    def __str__(self) -> str:
+        return "/".join(filter(None, (self.host, self.owner, self.name)))
+
+
+@dataclass(frozen=True)
+class Route:
+    push_remote: str
+    base_remote: str | None  # None: it is opened on a repository that is no remote here.
+    head: Repository | None
+    base: Repository | None
+    is_the_only_choice: bool = False  # Otherwise gh, left to itself, may choose another base.
+
+    @property
+    def fork_owner(self) -> str | None:
+        """Whose repository is pushed to, where the pull request is opened on another."""
+        if self.head is None or (self.base is not None and self.base.is_same(self.head)):
+            return None
+        return self.head.owner
+
+
+@dataclass(frozen=True)
+class Branches:
+    tips: dict[str, str]
+    default: str | None
+
+
+def route_for(git: Git, place: Place, target: str | None, named_repository: str | None) -> Route:
+    """`named_repository` is one that the user gave to gh, which then decides the base."""
+    remotes = git.run("remote").split()
+    push = _push_remote(git, place, remotes)
+    head = _repository_of(git, push, for_push=True)
+    known = {remote: _repository_of(git, remote) for remote in remotes}
+    if named := named_repository or _default_of_gh(git, remotes):
+        if named in remotes:
+            return Route(push, named, head, known[named])
+        base = _parsed(git, named) or _by_path(None, named)
+        holders = (r for r, found in known.items() if found and base and found.is_same(base))
+        return Route(push, next(holders, None), head, base)
+    tracked = git.query("config", f"branch.{target}.remote") if target else None
+    for remote in (tracked, "upstream", "origin" if tracked is None else None):
+        if remote in remotes and remote != push and _host(known[remote]) == _host(head):
+            return Route(push, remote, head, known[remote])
+    return Route(push, push, head, known[push], is_the_only_choice=len(remotes) == 1)
+
+
+def branches_of(git: Git, remote: str) -> Branches | None:
+    """As they are there now, which the last fetch may not show. None if it cannot be reached."""
+    listed = git.query("ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*")
+    if listed is None:
+        return None
+    tips = {name: tip for tip, name in re.findall(r"^(\w+)\trefs/heads/(.+)$", listed, re.M)}
+    default = re.search(r"^ref: refs/heads/(.+)\tHEAD$", listed, re.M)
+    return Branches(tips, default[1] if default and default[1] in tips else None)
+
+
+def _push_remote(git: Git, place: Place, remotes: list[str]) -> str:
+    """In the order that `git push` has, with the target's settings as the branch's own."""
+    keys = [f"branch.{place.branch}.pushRemote", "remote.pushDefault"]
+    keys += [f"branch.{place.branch}.remote", f"branch.{place.target}.pushRemote"]
+    tracked = git.query("config", f"branch.{place.target}.remote") if place.target else None
+    # In a fork the target often tracks the original repository, which takes no pushes.
+    is_original = tracked is not None and tracked in ("upstream", _default_of_gh(git, remotes))
+    fallbacks = ("origin", tracked) if is_original else (tracked, "origin")
+    for choice in (*(git.query("config", key) for key in keys), *fallbacks):
+        if choice in remotes:
+            return choice
+    if len(remotes) == 1:
+        return remotes[0]
+    if remotes:
+        raise Refusal(
+            "no_remote",
+            f"Nothing was pushed, because it could go to any of {', '.join(remotes)}.",
+            "git config remote.pushDefault REMOTE",
+        )
+    raise Refusal(
+        "no_remote",
+        f"Nothing was pushed, because {place.repo} has no remote.",
+        "add one with: git remote add origin URL; or land it here with: nucleic merge",
+    )
+
+
+def _default_of_gh(git: Git, remotes: list[str]) -> str | None:
+    """What `gh repo set-default` chose: a remote, or a repository as OWNER/NAME."""
+    for remote in remotes:
+        if resolved := git.query("config", f"remote.{remote}.gh-resolved"):
+            return remote if resolved == "base" else resolved
+    return None
+
+
+def _repository_of(git: Git, remote: str, *, for_push: bool = False) -> Repository | None:
+    """`insteadOf` may expand a shorthand or lead to a local mirror, so both forms are read."""
+    expanded = git.query("remote", "get-url", *["--push"] * for_push, "--", remote) or ""
+    written = git.query("config", f"remote.{remote}.pushurl") if for_push else None
+    written = written or git.query("config", f"remote.{remote}.url") or ""
+    return _parsed(git, expanded) or _parsed(git, written) or _by_path(None, written)
+
+
+def _parsed(git: Git, url: str) -> Repository | None:
+    if (found := _URL.fullmatch(url) or _SSH_SHORTHAND.fullmatch(url)) is None:
+        return None
+    is_ssh = found["scheme"] == "" or "ssh" in found["scheme"]
+    return _by_path(_behind_alias(git, found["host"]) if is_ssh else found["host"], found["path"])
+
+
+def _by_path(host: str | None, path: str) -> Repository | None:
+    parts = path.strip("/").removesuffix(".git").split("/")
+    return Repository(host, parts[-2], parts[-1]) if len(parts) > 1 else None
+
+
+def _behind_alias(git: Git, host: str) -> str:
+    """People with two accounts give a host another name in their SSH settings."""
+    ssh = shutil.which("ssh", path=git.env.get("PATH", os.defpath))
+    if ssh is not None:
+        settings = children.run([ssh, "-G", "--", host], git.cwd, git.env, QUERY_TIMEOUT_S).stdout
+        if real := re.search(r"^hostname (\S+)$", os.fsdecode(settings), re.M):
+            host = real[1]
+    return "github.com" if host == "ssh.github.com" else host
+
+
+def _host(repository: Repository | None) -> str | None:
+    return repository.host.lower() if repository and repository.host else None

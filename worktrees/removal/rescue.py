@@ -1,0 +1,95 @@
+"""Keeps what a removal would lose. It takes nothing away, so it can be cut off and repeated."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+from nucleic.core.transcript.events import Place
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.removal.unsaved_work import Stakes
+from nucleic.worktrees.snapshots.capture import Work, private_commit
+
+
+def keep_commits(git: Git, refs: Refs, place: Place, stakes: Stakes) -> bool:
+    """Writes the rescue ref: the files, on top of HEAD. False if there is nothing to put in it."""
+    latest, earlier = (
+        git.query("rev-parse", "-q", "--verify", r) for r in (refs.latest, refs.rescue)
+    )
+    files = stakes.work.commit if stakes.work else latest or stakes.head or stakes.branch_tip
+    if files is None:
+        return earlier is not None
+    staged = stakes.staged and private_commit(git, stakes.staged, [stakes.head], "Staged files")
+    parents = [stakes.head, stakes.branch_tip, files, staged, latest, earlier]
+    message = f"Rescue {place.branch}\n\nThe branch was at {stakes.branch_tip or 'no commit'}."
+    tree = f"{files}^{{tree}}"
+    if earlier is not None and stakes.work and _only_lacks_files(git, earlier, stakes.work):
+        tree = f"{earlier}^{{tree}}"
+    commit = private_commit(git, tree, parents, message)
+    git.run("update-ref", refs.rescue, commit)
+    return True
+
+
+def keep_files(git: Git, place: Place, stakes: Stakes, folder: Path) -> None:
+    """Under files/, each at its path in the worktree; under modules/, what has no such path."""
+    paths = [*stakes.ignored, *(path for each in stakes.left_out for path in each.paths)]
+    if paths or stakes.nested:
+        folder.parent.mkdir(0o700, exist_ok=True)
+    for path in paths:
+        _duplicate(Path(place.worktree, path), folder / "files" / path)
+    for inner in stakes.nested:
+        if inner.path is not None:
+            _duplicate(Path(place.worktree, inner.path), folder / "files" / inner.path)
+    for inner in stakes.nested:
+        if "modules" in inner.git_dir.parts and inner.git_dir.is_relative_to(place.git_dir):
+            name = "/".join(inner.git_dir.relative_to(place.git_dir).parts[3:])
+            home = folder / "files" / inner.path if inner.path else folder / "modules" / name
+            _make_standalone(git, inner.git_dir, home / ".git")
+
+
+def restore_command(place: Place, refs: Refs, folder: Path) -> str:
+    """Makes a worktree beside the user's checkout, with what was uncommitted still so."""
+    label = f"rescued-{refs.session_id}"
+    there = f"{place.repo}-{label}"
+    steps = [
+        ["git", "-C", place.repo, "worktree", "add", "-b", label, there, f"{refs.rescue}^"],
+        ["git", "-C", there, "restore", "--source", refs.rescue, "."],
+    ]
+    if (folder / "files").is_dir():
+        steps.append(["cp", "-RPpf", f"{folder}/files/.", there])
+    return " && ".join(map(shlex.join, steps))
+
+
+def _only_lacks_files(git: Git, earlier: str, work: Work) -> bool:
+    """As after a teardown that cleans up. A restore should still bring those files back."""
+    is_same_head = git.query("rev-parse", "--verify", "--quiet", f"{earlier}^") == work.head
+    return is_same_head and not git.run("diff-tree", "-r", "--diff-filter=d", earlier, work.tree)
+
+
+def _make_standalone(git: Git, git_dir: Path, target: Path) -> None:
+    """A submodule's own repository is inside git's folder for the worktree, and goes with that."""
+    if target.is_file():
+        target.unlink()
+    _duplicate(git_dir, target)
+    git.attempt("config", "--file", str(target / "config"), "--unset", "core.worktree")
+
+
+def _duplicate(source: Path, target: Path) -> None:
+    """By hard links where it can, which is as quick as moving and needs no more room."""
+    if source.is_dir() and not source.is_symlink():
+        target.mkdir(parents=True, exist_ok=True)
+        for child in source.iterdir():
+            _duplicate(child, target / child.name)
+        return
+    if target.name == ".git" and target.is_dir():
+        return  # An earlier attempt has put the repository in place of this link to it.
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
+    if source.is_symlink():
+        target.symlink_to(source.readlink())
+    elif source.is_file():  # A socket or a pipe holds nothing.
+        try:
+            os.link(source, target)
+        except OSError:
+            shutil.copy2(source, target)

@@ -1,0 +1,221 @@
+"""What would be lost with a session's worktree and branch. Looking changes nothing."""
+
+import filecmp
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.names import BRANCH_PREFIX
+from nucleic.core.transcript.events import Place
+from nucleic.worktrees import history
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.remotes.remote_tips import untracked_tips
+from nucleic.worktrees.removal import ignored_files, nested_repositories
+from nucleic.worktrees.removal.nested_repositories import Nested
+from nucleic.worktrees.setup.creation import admin_folders
+from nucleic.worktrees.snapshots import size_limits
+from nucleic.worktrees.snapshots.capture import Work, snapshot
+from nucleic.worktrees.snapshots.staging import private_index
+
+
+@dataclass(frozen=True)
+class Stakes:
+    work: Work | None  # None where the worktree is absent.
+    head: str | None
+    branch_tip: str | None
+    staged: str | None  # The index as a tree, where it is not simply the files.
+    unlanded: tuple[str, ...]  # Tips whose work is in no target, though it may be pushed.
+    commits: tuple[str, ...]  # Neither landed nor pushed, each as its short id and subject.
+    files: tuple[str, ...]
+    ignored: tuple[str, ...]
+    nested: tuple[Nested, ...]
+
+    @property
+    def left_out(self) -> tuple[size_limits.LeftOut, ...]:
+        return self.work.left_out if self.work else ()
+
+    @property
+    def at_risk(self) -> list[tuple[str, tuple[str, ...]]]:
+        """What a person is shown: each kind of loss, with its items."""
+        kinds = {
+            "commits that have neither landed nor been pushed": self.commits,
+            "uncommitted or new files": self.files,
+            "files that no checkpoint holds": size_limits.described(self.left_out),
+            "ignored files that are new or changed since set-up": self.ignored,
+            "work inside submodules or nested repositories": tuple(n.label for n in self.nested),
+        }
+        return [(kind, items) for kind, items in kinds.items() if items]
+
+
+def survey(git: Git, refs: Refs, place: Place, manifest: Path) -> Stakes:
+    """`git` stands in the repository. Raises where anything cannot be checked."""
+    git.run("rev-parse", "--git-dir")
+    admin = next(iter(admin_folders(place)), None)
+    inside = git.in_worktree(place.worktree) if os.path.lexists(place.worktree) else None
+    if inside is not None:
+        _require_linked(inside, admin)
+    work = snapshot(inside) if inside else None
+    head = work.head if work else _last_head(git, admin)
+    branch_tip = history.branch_tip(git, place.branch)
+    tips = _tips(git, refs, place, work, head, branch_tip)
+    unlanded = [tip for tip in tips if not _adds_nothing(git, refs, place, tip)]
+    loose = work.commit if work and not work.is_committed and work.commit in unlanded else None
+    return Stakes(
+        work=work,
+        head=head,
+        branch_tip=branch_tip,
+        staged=_staged(inside, work) if inside and work else None,
+        unlanded=tuple(unlanded),
+        commits=_unpushed(git, refs, place, [tip for tip in unlanded if tip != loose]),
+        files=_changed_files(git, work) if work and loose else (),
+        ignored=_ignored(inside, place, manifest) if inside else (),
+        nested=tuple(
+            nested_repositories.at_risk(git, place, admin, work.tree if work else None, manifest)
+        ),
+    )
+
+
+def is_held_elsewhere(git: Git, refs: Refs, place: Place, commit: str) -> bool:
+    return _adds_nothing(git, refs, place, commit) or not _on_no_remote(git, refs, place, [commit])
+
+
+def has_landed(git: Git, refs: Refs, place: Place, stakes: Stakes) -> bool:
+    """All of it has, and there was some: a session that has changed nothing yet has not."""
+    if stakes.work is None or stakes.unlanded or stakes.left_out:
+        return False
+    if not _is_as_it_started(git, refs, place, stakes.work.commit):
+        return True
+    targets = _targets(git, refs, place)
+    if any(history.landed_tip(git, refs, target) for target in targets):
+        return True
+    # Merged with git itself, it looks like one that only caught up. The reflog tells them apart.
+    moves = Git.at_root(place.worktree, git.env).query("log", "-g", "--format=%H %gs", "HEAD", "--")
+    entries = (line.partition(" ") for line in (moves or "").split("\n"))
+    own = next((commit for commit, _, how in entries if how.startswith("commit")), None)
+    return own is not None and any(history.is_ancestor(git, own, target) for target in targets)
+
+
+def _require_linked(inside: Git, admin: Path | None) -> None:
+    found = inside.run("rev-parse", "--absolute-git-dir")
+    if admin is None or not admin.samefile(found):
+        raise NucleicError(
+            "git_failed", f"{inside.cwd} is no longer a worktree of its repository.", ""
+        )
+
+
+def _last_head(git: Git, admin: Path | None) -> str | None:
+    if admin is None:
+        return None
+    return git.query("rev-parse", "--verify", "--quiet", f"worktrees/{admin.name}/HEAD")
+
+
+def _tips(
+    git: Git, refs: Refs, place: Place, work: Work | None, head: str | None, branch_tip: str | None
+) -> list[str]:
+    files = work.commit if work else git.query("rev-parse", "--verify", "--quiet", refs.latest)
+    tips = [files, head, branch_tip]
+    if files and files != head and _is_in_a_target(git, refs, place, files):
+        # The commits that led up to those files have nothing to add, unless the files undo them.
+        supersedes = not _is_as_it_started(git, refs, place, files)
+        tips = [tip for tip in tips if tip != head or not supersedes]
+    return list(dict.fromkeys(filter(None, tips)))
+
+
+def _adds_nothing(git: Git, refs: Refs, place: Place, commit: str) -> bool:
+    return _is_in_a_target(git, refs, place, commit) or _is_as_it_started(git, refs, place, commit)
+
+
+def _is_as_it_started(git: Git, refs: Refs, place: Place, commit: str) -> bool:
+    return _tree(git, commit) == _tree(git, history.starting_point(git, refs, place, commit))
+
+
+def _is_in_a_target(git: Git, refs: Refs, place: Place, commit: str) -> bool:
+    """By content, because a squash leaves no ancestry."""
+    for target in _targets(git, refs, place):
+        if history.is_ancestor(git, commit, target):
+            return True
+        if git.query("merge-base", commit, target) is not None:
+            merged = history.merge_onto(git, refs, commit, target)
+            if merged.is_clean and merged.tree == _tree(git, target):
+                return True
+    return False
+
+
+def _targets(git: Git, refs: Refs, place: Place) -> list[str]:
+    """The target, its copies on remotes, and the branches that the session has landed on."""
+    listing, tips = ("for-each-ref", "--format=%(refname) %(objectname) %(upstream)"), []
+    if place.target is not None:
+        found = git.run(*listing, f"refs/heads/{place.target}", f"refs/remotes/*/{place.target}")
+        for _, tip, *upstream in (line.split() for line in found.splitlines()):
+            tips += [tip, *(git.query("rev-parse", "--verify", "-q", name) for name in upstream)]
+    for result in git.run("for-each-ref", "--format=%(refname:lstrip=-1)", refs.landings).split():
+        if not any(tip and history.is_ancestor(git, result, tip) for tip in tips):
+            holders = git.query(*listing, "--contains", result, "refs/heads", "refs/remotes") or ""
+            rows = (line.split() for line in holders.splitlines())
+            tips += [tip for name, tip, *_ in rows if _vouches(git, refs, place, name, result)][:1]
+    return list(dict.fromkeys(filter(None, tips)))
+
+
+def _vouches(git: Git, refs: Refs, place: Place, ref: str, result: str) -> bool:
+    """A session's branch may hold a landing only because it started before that was taken back."""
+    branch = ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1]
+    if branch.partition("/")[0] not in (BRANCH_PREFIX, place.branch.partition("/")[0]):
+        return True
+    return git.query("rev-parse", "--verify", "-q", refs.landed_on(result, branch)) is not None
+
+
+def _unpushed(git: Git, refs: Refs, place: Place, tips: list[str]) -> tuple[str, ...]:
+    if not tips:
+        return ()
+    targets = _targets(git, refs, place)
+    landed = filter(None, (history.landed_tip(git, refs, target) for target in targets))
+    return _on_no_remote(git, refs, place, tips, place.base_commit, *targets, *landed)
+
+
+def _on_no_remote(
+    git: Git, refs: Refs, place: Place, tips: list[str], *known: str
+) -> tuple[str, ...]:
+    """The commits that neither a remote nor a `known` commit holds, as short ids with subjects."""
+
+    def listed(*more: str) -> tuple[str, ...]:
+        # A remote's tip may be unknown here. `--missing` keeps a partial clone from fetching it.
+        options = ("--no-commit-header", "--format=%h %s", "--missing=allow-any", *tips)
+        excluded = "".join(f"^{commit}\n" for commit in (*known, *more)).encode()
+        others = ("--ignore-missing", "--stdin", "--not", "--remotes", "--")
+        return tuple(
+            filter(None, git.run("rev-list", *options, *others, stdin=excluded).split("\n"))
+        )
+
+    if (commits := listed()) and (more := untracked_tips(git, refs, place.branch)):
+        return listed(*more)
+    return commits
+
+
+def _changed_files(git: Git, work: Work) -> tuple[str, ...]:
+    listed = git.run("diff-tree", "-r", "-z", "--name-only", work.head, work.tree)
+    return tuple(listed.split("\0")[:-1]) or ("(a merge that is under way)",)
+
+
+def _staged(inside: Git, work: Work) -> str | None:
+    with private_index(inside) as private:
+        tree = private.query("write-tree")  # There is none in the middle of a conflict.
+    return None if tree in (work.tree, _tree(inside, work.head)) else tree
+
+
+def _ignored(inside: Git, place: Place, manifest: Path) -> tuple[str, ...]:
+    def is_a_copy(path: str) -> bool:
+        ours, theirs = Path(place.worktree, path), Path(place.repo, path)
+        if ours.is_symlink() or not theirs.is_file():
+            return False
+        is_separate = not theirs.resolve().is_relative_to(Path(place.worktree).resolve())
+        return is_separate and filecmp.cmp(ours, theirs, shallow=False)
+
+    changed = ignored_files.changed_since_set_up(inside, manifest)
+    # A set-up that never finished left no manifest, though .worktreeinclude had been followed.
+    return tuple(changed if manifest.exists() else (p for p in changed if not is_a_copy(p)))
+
+
+def _tree(git: Git, commit: str) -> str:
+    return git.run("rev-parse", "--verify", f"{commit}^{{tree}}")

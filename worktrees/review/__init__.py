@@ -1,0 +1,1 @@
+"""Compares sessions' work and finds conflicts in it."""

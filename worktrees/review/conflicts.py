@@ -1,0 +1,144 @@
+"""Finds real conflicts between sessions, by trial merges, and keeps their marks up to date.
+
+Each session's work is first merged onto its target. Two such results differ from the target only by
+work that has yet to land, whatever base each session had and whatever it has landed before.
+"""
+
+import contextlib
+import json
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.session.state import State
+from nucleic.store.files import replace_file
+from nucleic.store.home import Home, SessionFolder
+from nucleic.store.sessions import conflict_marks, listing
+from nucleic.worktrees import history
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.review import patches
+from nucleic.worktrees.review.unresolved import unresolved_files
+from nucleic.worktrees.snapshots.capture import Work, private_commit
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """A session's work as it would land. Others read it, and so need not read its worktree."""
+
+    id: str
+    git_dir: str
+    worktree: str
+    target: str | None
+    group: str | None
+    work: str  # A commit of its files.
+    tip: str | None = None  # The target's. None if there is no such branch.
+    onto: str = ""  # The work, merged onto `tip`.
+    paths: Sequence[str] = ()  # What that changes.
+    with_target: Sequence[str] | None = None  # The files in conflict there. None if it is clean.
+    base: str | None = None  # The commit that the session started from.
+    unresolved: Sequence[str] = ()  # The files in which its worktree has conflict markers.
+
+    def shares_target_with(self, other: "Footprint") -> bool:
+        are_rivals = self.group is not None and self.group == other.group
+        same_goal = (self.git_dir, self.target) == (other.git_dir, other.target)
+        return same_goal and not are_rivals and self.worktree != other.worktree
+
+
+def footprint(git: Git, state: State, files: Work, tip: str | None) -> Footprint:
+    place, work = state.setup.place, files.commit
+    bare = Footprint(state.id, place.git_dir, place.worktree, place.target, state.setup.group, work)
+    bare = replace(bare, base=place.base_commit)
+    if tip is None:
+        return replace(bare, onto=work, paths=patches.touched(git, place.base_commit, work))
+    return _placed(git, replace(bare, unresolved=unresolved_files(git, files, tip)), tip)
+
+
+def between(git: Git, one: Footprint, other: Footprint) -> list[str] | None:
+    """The files in conflict, or None. Git names no file for some conflicts over folders."""
+    if not one.shares_target_with(other):
+        return None
+    # With no branch to stand on, their paths are counted from different commits and prove nothing.
+    if one.tip is not None and not may_touch(one.paths, other.paths):
+        return None
+    merged = history.trial_merge(git, one.onto, other.onto)
+    # These hold conflict markers, which are the target's doing.
+    spoiled = {*(one.with_target or ()), *(other.with_target or ())}
+    files = [path for path in merged.conflicts if path not in spoiled]
+    return None if merged.is_clean or (merged.conflicts and not files) else files
+
+
+def may_touch(some: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether a path of one is, or lies under, a path of the other."""
+    return any(
+        not set(upper).isdisjoint(_with_folders(lower))
+        for upper, lower in ((some, others), (others, some))
+    )
+
+
+def publish(folder: SessionFolder, own: Footprint) -> None:
+    replace_file(folder.footprint, json.dumps(vars(own)).encode(), durable=False)
+
+
+def published(folder: SessionFolder) -> Footprint | None:
+    try:
+        return Footprint(**json.loads(folder.footprint.read_bytes()))
+    except (OSError, TypeError, ValueError, RecursionError):
+        return None
+
+
+def refresh_own(git: Git, home: Home, state: State, work: Work) -> None:
+    """Marks one session against the files that the others last published. Never raises."""
+    with contextlib.suppress(NucleicError, OSError):
+        own = footprint(git, state, work, history.branch_tip(git, state.setup.place.target))
+        # In this order, so that of two sessions that finish together the later has seen both.
+        publish(home.session(own.id), own)
+        time_ns = time.time_ns()
+        found = list(_opponents(git, home, own))
+        conflict_marks.write(
+            home.session(own.id), conflict_marks.Marks(time_ns, own.with_target is not None, found)
+        )
+
+
+def _opponents(git: Git, home: Home, own: Footprint) -> Iterator[str]:
+    moved = cache(partial(patches.touched, git))
+    for folder in home.current_folders() if own.paths else ():
+        other = published(folder)
+        if other is None or not own.shares_target_with(other):
+            continue
+        with contextlib.suppress(NucleicError, TypeError):
+            if own.tip is not None:
+                # What the target did meanwhile may have renamed the other's files.
+                since = () if other.tip == own.tip else moved(other.tip or other.work, own.tip)
+                if not may_touch(other.paths, [*own.paths, *since]):
+                    continue
+            if listing.session(home, folder).status == "archived":
+                folder.footprint.unlink(missing_ok=True)
+                continue
+            if own.tip is not None and other.tip != own.tip:
+                other = _placed(git, other, own.tip)
+            if between(git, own, other) is not None:
+                yield other.id
+
+
+def _placed(git: Git, known: Footprint, tip: str) -> Footprint:
+    if known.work == tip:
+        return replace(known, tip=tip, onto=tip, paths=(), with_target=None)
+    merged = history.merge_onto(git, Refs(known.id), known.work, tip, known.base)
+    files = sorted({*merged.conflicts, *known.unresolved})
+    return replace(
+        known,
+        tip=tip,
+        onto=private_commit(git, merged.tree, [tip], "Trial merge"),
+        paths=patches.touched(git, tip, merged.tree),
+        with_target=None if merged.is_clean and not files else files,
+    )
+
+
+def _with_folders(paths: Iterable[str]) -> Iterator[str]:
+    for path in paths:
+        while path:
+            yield path
+            path = path.rpartition("/")[0]

@@ -1,0 +1,73 @@
+"""The difference between two trees. Plumbing only, so that no setting of the user's alters it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
+from nucleic.worktrees.history import PLAIN_DIFF
+from nucleic.worktrees.setup.filters import uses_git_crypt
+
+FOLDER, SUBMODULE, ABSENT = "040000", "160000", "000000"
+_STATUSES = {"A": "added", "D": "deleted", "R": "renamed"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str
+    old_mode: str
+    new_mode: str
+    new_object: str
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    old_path: str | None
+    status: str
+    lines_added: int | None
+    lines_removed: int | None
+
+
+def changes(git: Git, old: str, new: str) -> list[Change]:
+    """With renames found. A binary file has no counts."""
+    fields = _diff(git, old, new, "-z", "--raw", "--numstat", *PLAIN_DIFF).split("\0")[-2::-1]
+    named = []
+    while fields and fields[-1].startswith(":"):
+        letter = fields.pop().split()[-1][0]
+        old_path = fields.pop() if letter == "R" else None
+        named.append((fields.pop(), old_path, _STATUSES.get(letter, "modified")))
+    found = []
+    for path, old_path, status in named:
+        added, removed = (None if n == "-" else int(n) for n in fields.pop().split("\t")[:2])
+        if old_path is not None:
+            del fields[-2:]
+        found.append(Change(path, old_path, status, added, removed))
+    return found
+
+
+def patch(git: Git, old: str, new: str, *, binary: bool = True) -> str:
+    """`os.fsencode` gives its very bytes."""
+    settings = {"core.quotePath": "false", "diff.suppressBlankEmpty": "false"}
+    exact = git.configured(settings).having(GIT_DIFF_OPTS="")
+    options = ["--binary"] if binary else []
+    if not binary and uses_git_crypt(Path(git.run("rev-parse", "--absolute-git-dir"))):
+        options = ["--textconv"]  # A person cannot review ciphertext.
+    text = _diff(exact, old, new, "--patch", *PLAIN_DIFF, *options)
+    return text and text + "\n"
+
+
+def entries(git: Git, old: str, new: str, *options: str) -> list[Entry]:
+    """Path by path: a rename is a removal and an addition."""
+    fields = _diff(git, old, new, "-z", "--raw", "--no-renames", *options).split("\0")[:-1]
+    heads = (head[1:].split() for head in fields[::2])
+    return [Entry(path, h[0], h[1], h[3]) for h, path in zip(heads, fields[1::2], strict=True)]
+
+
+def touched(git: Git, old: str, new: str) -> list[str]:
+    """The files that differ, and the folders that are gone, which git may take for renamed."""
+    return [entry.path for entry in entries(git, old, new, "-t") if entry.new_mode != FOLDER]
+
+
+def _diff(git: Git, old: str, new: str, *options: str) -> str:
+    always = ("diff-tree", "-r", "--ignore-submodules=none")
+    return git.run(*always, *options, old, new, "--", timeout_s=WORK_TIMEOUT_S)

@@ -1,0 +1,38 @@
+"""Moves changes from one commit onto another, so that a diff shows only what sessions did."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+
+from nucleic.worktrees.git import Git, nul_list
+from nucleic.worktrees.history import trial_merge
+from nucleic.worktrees.review import patches
+from nucleic.worktrees.snapshots.capture import private_commit
+
+
+def transplant(git: Git, old: str, new: str, onto: str) -> tuple[str, Sequence[str]]:
+    """The tree of `onto` with the change from `old` to `new`, and the files where that conflicts.
+
+    Each of those files is taken whole from `new`, so the tree holds no conflict markers.
+    """
+    base = private_commit(git, f"{old}^{{tree}}", [], "Base")
+    ours, theirs = (private_commit(git, f"{c}^{{tree}}", [base], "Side") for c in (onto, new))
+    merged = trial_merge(git, ours, theirs)
+    if not merged.conflicts:
+        return merged.tree, ()
+    conflicts = set(merged.conflicts)
+    entries = (e for e in patches.entries(git, merged.tree, new) if e.path in conflicts)
+    rows = nul_list(f"{e.new_mode} {e.new_object}\t{e.path}" for e in entries)
+    with tempfile.TemporaryDirectory(prefix="nucleic-") as folder:
+        index = git.having(GIT_INDEX_FILE=os.path.join(folder, "index"))
+        index.run("read-tree", merged.tree)
+        index.run("update-index", "-z", "--index-info", stdin=rows)
+        return index.run("write-tree"), merged.conflicts
+
+
+def combined(git: Git, changes: Sequence[tuple[str, str]]) -> tuple[str, str]:
+    """One change that stands for several, without what other people did between them."""
+    (old, new), *later = changes
+    for before, after in later:
+        new, _ = transplant(git, before, after, new)
+    return old, new

@@ -1,0 +1,1 @@
+"""Makes a worktree ready to work in, and mends one that was deleted or moved."""

@@ -1,0 +1,113 @@
+"""Makes a session's worktree and branch: wholly, or not at all."""
+
+import contextlib
+import fcntl
+import os
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.transcript.events import Place
+from nucleic.store.files import delete_tree
+from nucleic.store.locks import try_flock
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
+from nucleic.worktrees.setup.filters import share_keys
+from nucleic.worktrees.setup.hooks import with_users_hooks
+
+_TURN_WAIT_S = 10.0
+
+
+def create(place: Place, env: Mapping[str, str]) -> str:
+    """Returns git's own folder for the worktree. Only for one that no agent has worked in yet."""
+    repo, worktree = Git(place.repo, env), Git(place.worktree, env)
+    undo(repo, place)  # An earlier worker may have died half-way.
+    try:
+        admin_dir = add_worktree(repo, place, "--no-track", "-b", place.branch, place.base_commit)
+        # This is the slow half of `worktree add`. Done here, it holds up no other session.
+        worktree.run(
+            "reset", "--hard", "--quiet", "--no-recurse-submodules", timeout_s=WORK_TIMEOUT_S
+        )
+        hook = ("post-checkout", "--", "0" * len(place.base_commit), place.base_commit, "1")
+        with_users_hooks(worktree, place.repo).run(
+            "hook", "run", "--ignore-missing", *hook, timeout_s=WORK_TIMEOUT_S
+        )
+        return admin_dir
+    except NucleicError:
+        undo(repo, place)
+        raise
+
+
+def add_worktree(repo: Git, place: Place, *arguments: str) -> str:
+    """Registers the worktree, with no files in it yet, and returns git's own folder for it."""
+    with one_at_a_time(place):
+        # It is locked, so that `git worktree prune` spares it while its disk is away.
+        options = ("--no-checkout", "--lock", "--reason", "a Nucleic session")
+        repo.run("worktree", "add", *options, place.worktree, *arguments)
+    admin_dir = Git(place.worktree, repo.env).run("rev-parse", "--absolute-git-dir")
+    own = repo.run("rev-parse", "--absolute-git-dir")
+    share_keys([Path(own), Path(place.git_dir)], Path(admin_dir))
+    return admin_dir
+
+
+def commit_folders(place: Place, admin_dir: str) -> tuple[str, ...]:
+    """What a sandbox must leave writable for a commit on the session's own branch."""
+    if place.in_place:
+        return ()  # The branch is the user's, so a commit has to leave the sandbox.
+    git_dir, refs = Path(place.git_dir), Path("refs/heads", place.branch).parent
+    if (git_dir / "reftable").is_dir():
+        return (admin_dir, str(git_dir / "objects"), str(git_dir / "reftable"))
+    folders = (git_dir / refs, git_dir / "logs" / refs)
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / ".keep").touch()  # `git gc` removes an empty one, and ignores this name.
+    return (admin_dir, str(git_dir / "objects"), *map(str, folders))
+
+
+def undo(repo: Git, place: Place) -> None:
+    """Takes away whatever there is of a worktree that was never finished."""
+    with one_at_a_time(place):
+        if os.path.lexists(place.worktree):
+            delete_tree(Path(place.worktree))
+        if not os.path.isdir(place.git_dir):
+            return
+        forget(repo, place)
+        tip = repo.query("rev-parse", "--verify", "--quiet", f"refs/heads/{place.branch}")
+        if tip == place.base_commit:  # It holds no work.
+            repo.attempt("branch", "--delete", "--force", place.branch)
+
+
+def forget(repo: Git, place: Place) -> None:
+    """Makes git forget this one worktree, whose folder is gone. A prune would take others too."""
+    if not admin_folders(place):
+        return
+    repo.attempt("worktree", "remove", "--force", "--force", place.worktree)
+    for folder in admin_folders(place):  # Git gives up on one that is half-made or read-only.
+        with contextlib.suppress(FileNotFoundError):
+            delete_tree(folder)
+
+
+def admin_folders(place: Place) -> list[Path]:
+    """Git's own folders that name this worktree. There is one, unless it is half-made or moved."""
+    link, found = os.path.realpath(os.path.join(place.worktree, ".git")), []
+    for file in Path(place.git_dir, "worktrees").glob("*/gitdir"):
+        with contextlib.suppress(FileNotFoundError):
+            named = os.fsdecode(file.read_bytes()).removesuffix("\n")
+            found += [file.parent] if os.path.realpath(file.parent / named) == link else []
+    return found
+
+
+@contextlib.contextmanager
+def one_at_a_time(place: Place) -> Iterator[None]:
+    """Git trips over a half-made worktree. A hung holder is waited for only so long."""
+    parent = Path(place.worktree).parent
+    parent.mkdir(0o700, parents=True, exist_ok=True)
+    descriptor = os.open(parent, os.O_RDONLY)
+    try:
+        deadline = time.monotonic() + _TURN_WAIT_S
+        while not try_flock(descriptor, fcntl.LOCK_EX) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        yield
+    finally:
+        os.close(descriptor)

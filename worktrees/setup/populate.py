@@ -1,0 +1,98 @@
+"""What a fresh checkout lacks before it can be worked in: submodules, and some ignored files."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from nucleic.core.errors import NucleicError
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
+from nucleic.worktrees.setup import hooks
+
+INCLUDE_FILE = ".worktreeinclude"
+
+
+def furnish(repo: str, worktree: str, env: Mapping[str, str]) -> list[str]:
+    """Returns warnings. A submodule that cannot be fetched is one, since much work needs none."""
+    warnings = []
+    if os.path.exists(os.path.join(worktree, ".gitmodules")):
+        try:
+            _check_out_submodules(repo, Git.at_root(worktree, env))
+        except NucleicError as error:
+            warnings.append(f"Submodules are missing. {error.message}")
+    has_checkout = os.path.isdir(repo)
+    for path in _included(Git(repo, env), Git.at_root(worktree, env)) if has_checkout else ():
+        try:
+            _copy(Path(repo, path), Path(worktree), path)
+        except OSError as error:
+            warnings.append(f"{path} was not copied: {error.strerror}.")
+    return warnings
+
+
+def submodules_of(worktree: Git) -> dict[str, str]:
+    """The path of each submodule, by its name."""
+    listed = worktree.query(
+        "config", "-z", "-f", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"
+    )
+    entries = (entry.partition("\n") for entry in (listed or "").split("\0")[:-1])
+    return {key.removeprefix("submodule.").removesuffix(".path"): path for key, _, path in entries}
+
+
+def _check_out_submodules(repo: str, worktree: Git) -> None:
+    """From the user's own copy where there is one: it needs no network, and has their commits."""
+    for name, path in submodules_of(worktree).items():
+        local = Path(repo, path)
+        update = ("submodule", "update", "--init", "--checkout", "--quiet", "--", path)
+        if not _clone_locally(worktree, name, local, update):
+            worktree.run(*update, timeout_s=WORK_TIMEOUT_S)
+        inner = Git.at_root(os.path.join(worktree.cwd, path), worktree.env)
+        if os.path.exists(os.path.join(inner.cwd, ".gitmodules")):
+            _check_out_submodules(str(local), inner)
+
+
+def _clone_locally(worktree: Git, name: str, local: Path, update: tuple[str, ...]) -> bool:
+    if not (local / ".git").exists():
+        return False
+    origin = Git(str(local), worktree.env).query("remote", "get-url", "origin")
+    # Git forbids local URLs here because a repository could choose one. This one is ours.
+    settings = {"protocol.file.allow": "always", f"submodule.{name}.url": str(local)}
+    finished = worktree.configured(settings).attempt(*update, timeout_s=WORK_TIMEOUT_S)
+    inner = Git.at_root(os.path.join(worktree.cwd, update[-1]), worktree.env)
+    if origin is not None and os.path.exists(os.path.join(inner.cwd, ".git")):
+        inner.run("remote", "set-url", "origin", origin)
+    return finished.code == 0
+
+
+def _included(repo: Git, worktree: Git) -> list[str]:
+    """Only files that are ignored, so that none can be committed by accident."""
+    listing = ("ls-files", "-z", "--others", "--ignored")
+    patterns = hooks.ignored_files_needed(repo)
+    # The paths keep git from walking the whole checkout for the sake of a few files.
+    paths = [f":(glob){p[1:]}{inside}" for p in patterns for inside in ("", "/**")]
+    matching = repo.attempt(*listing, "--exclude=*", "--", *paths).stdout
+    if os.path.isfile(os.path.join(repo.cwd, INCLUDE_FILE)):
+        listed = repo.attempt(*listing, f"--exclude-from={INCLUDE_FILE}", timeout_s=WORK_TIMEOUT_S)
+        matching += listed.stdout
+    return _ignored_by_both(repo, worktree, matching) if matching else []
+
+
+def _ignored_by_both(repo: Git, worktree: Git, matching: bytes) -> list[str]:
+    # Husky's folder is ignored by a file inside it, which has to be there first.
+    for path in map(os.fsdecode, matching.split(b"\0")):
+        if os.path.basename(path) == ".gitignore" and _ignores_everything(Path(repo.cwd, path)):
+            _copy(Path(repo.cwd, path), Path(worktree.cwd), path)
+    for git in (repo, worktree):
+        matching = git.attempt("check-ignore", "-z", "--stdin", stdin=matching).stdout
+    return [os.fsdecode(path) for path in matching.split(b"\0") if path and not path.endswith(b"/")]
+
+
+def _ignores_everything(file: Path) -> bool:
+    return file.is_file() and file.read_bytes().split() == [b"*"]
+
+
+def _copy(source: Path, worktree: Path, path: str) -> None:
+    target = worktree / path
+    if not os.path.lexists(target) and target.parent.resolve().is_relative_to(worktree.resolve()):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # A link to a file becomes that file: a relative one would dangle here.
+        shutil.copy2(source, target, follow_symlinks=source.is_file())

@@ -1,0 +1,1 @@
+"""Stores a worktree's files as git objects, and puts them back."""

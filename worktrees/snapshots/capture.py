@@ -1,0 +1,47 @@
+"""A worktree's files as git objects, taken without touching its index, HEAD or branch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.snapshots.size_limits import LeftOut
+from nucleic.worktrees.snapshots.staging import private_index, stage_all
+
+PRIVATE_EMAIL = "nucleic@localhost"
+_IDENTITY = {
+    f"GIT_{who}_{what}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for what, value in (("NAME", "Nucleic"), ("EMAIL", PRIVATE_EMAIL))
+}
+
+
+@dataclass(frozen=True)
+class Work:
+    head: str  # The real HEAD, whichever branch the agent has moved to.
+    tree: str  # All that is not ignored, committed or not.
+    commit: str  # That tree on top of HEAD, and of a merge under way. HEAD itself if that is all.
+    merging: str | None = None  # The other side of a merge under way.
+    left_out: tuple[LeftOut, ...] = ()  # These are in the worktree, but not in `tree`.
+
+    @property
+    def is_committed(self) -> bool:
+        return self.commit == self.head
+
+
+def snapshot(git: Git, *, for_checkpoint: bool = False) -> Work:
+    """`git` stands at the worktree's root. `staging.stage_all` says which files stay out."""
+    head, head_tree = git.run("rev-parse", "HEAD", "HEAD^{tree}").split()
+    with private_index(git) as private:
+        left_out = tuple(stage_all(private, for_checkpoint=for_checkpoint))
+        tree = private.run("write-tree")
+    merging = git.query("rev-parse", "--verify", "--quiet", "MERGE_HEAD")
+    if tree == head_tree and merging is None:
+        return Work(head, tree, head, None, left_out)
+    commit = private_commit(git, tree, [head, merging], "Uncommitted work")
+    return Work(head, tree, commit, merging, left_out)
+
+
+def private_commit(git: Git, tree: str, parents: Sequence[str | None], message: str) -> str:
+    """For our own refs and trial merges. It never lands, so it needs no hook and no signature."""
+    flags = [word for parent in dict.fromkeys(parents) if parent for word in ("-p", parent)]
+    return git.having(**_IDENTITY).run("commit-tree", "--no-gpg-sign", *flags, "-m", message, tree)

@@ -1,0 +1,44 @@
+"""Keeps a worktree's files as they stand after each turn."""
+
+from collections.abc import Mapping
+
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.snapshots.capture import PRIVATE_EMAIL, Work, private_commit
+
+
+def keep(git: Git, refs: Refs, work: Work, turn: int | None) -> str:
+    """Returns the checkpoint. `turn` is None for one between turns, such as around a rewind."""
+    previous = find(git, refs.latest)
+    # Background work can end after a turn's first checkpoint. The turn then starts where it did.
+    earlier = None if turn is None else find(git, f"{refs.turn(turn)}^")
+    title = "Between turns" if turn is None else f"Turn {turn}"
+    history = work.commit if work.merging else work.head
+    commit = private_commit(git, work.tree, [earlier, previous, history], title)
+    names = [refs.latest] if turn is None else [refs.latest, refs.turn(turn)]
+    point(git, dict.fromkeys(names, commit))
+    return commit
+
+
+def history_of(git: Git, checkpoint: str) -> str:
+    """The commit that its files stood on: HEAD as it was, with any merge that was under way."""
+    return git.run("rev-parse", f"{checkpoint}^@").split()[-1]
+
+
+def head_of(git: Git, checkpoint: str) -> str:
+    """The commit that HEAD was at when the checkpoint was taken."""
+    history = history_of(git, checkpoint)
+    author, *parents = git.run(
+        "log", "-1", "--no-show-signature", "--format=%ae %P", history
+    ).split()
+    return parents[0] if author == PRIVATE_EMAIL and parents else history
+
+
+def find(git: Git, ref: str) -> str | None:
+    return git.query("rev-parse", "--verify", "--quiet", ref)
+
+
+def point(git: Git, commits: Mapping[str, str]) -> None:
+    """Moves the refs together."""
+    updates = "".join(f"update {name} {commit}\n" for name, commit in commits.items())
+    git.run("update-ref", "--stdin", stdin=updates.encode())

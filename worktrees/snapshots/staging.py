@@ -1,0 +1,158 @@
+"""Stages a worktree's changes in a private index, and names the files that stay out of it."""
+
+import contextlib
+import os
+import re
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.text.display import one_line
+from nucleic.worktrees import objects
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint, nul_list
+from nucleic.worktrees.setup import filters
+from nucleic.worktrees.snapshots import size_limits
+from nucleic.worktrees.snapshots.size_limits import LeftOut
+
+_UPDATE = ("-c", "core.safecrlf=false", "update-index", "--add", "--remove", "--replace")
+_UPDATES_MAX = 64  # How many processes may be spent on finding the paths that git refuses.
+_UNREADABLE_FOLDER = re.compile(r"could not open directory '(.*)/': (.*)")
+
+
+@contextlib.contextmanager
+def private_index(git: Git) -> Iterator[Git]:
+    """Git on a copy of the index. The copy knows which files are unchanged, so it is quick."""
+    index = git.path_of("index")
+    with tempfile.TemporaryDirectory(prefix="nucleic-", dir=index.parent) as folder:
+        copy = os.path.join(folder, "index")
+        with contextlib.suppress(FileNotFoundError), open(index, "rb") as source:
+            with open(copy, "wb") as target:
+                shutil.copyfileobj(source, target)
+            # Git trusts an entry only if its file is older than the index, so keep that time.
+            written_ns = os.fstat(source.fileno()).st_mtime_ns
+            os.utime(copy, ns=(written_ns, written_ns))
+        yield git.having(GIT_INDEX_FILE=copy)
+
+
+def stage_all(private: Git, *, for_checkpoint: bool) -> list[LeftOut]:
+    """Stages all that is not ignored, within the size limits, and returns what it left out.
+
+    A large file that is tracked, or that belongs to Git LFS, is part of the work. It stays out
+    of checkpoints alone, because each of those would store another copy of it.
+    """
+    new, left_out = _untracked(private)
+    edited, deleted = _tracked_changes(private)
+    new_sizes = _sizes(private, new)
+    large = size_limits.too_large(new_sizes)
+    if large and not for_checkpoint:
+        kinds = filters.filters_of(private, (each.label for each in large))
+        in_lfs = {path for path, name in kinds.items() if name == "lfs"}
+        large = [each for each in large if each.label not in in_lfs]
+        new_sizes |= dict.fromkeys(in_lfs, 0)
+    left_out += large
+    left_out += size_limits.too_many(_without(new_sizes, large))
+    if for_checkpoint:
+        left_out += _large_edits(private, edited)
+    wanted = list(_without(dict.fromkeys([*edited, *new_sizes], 0), left_out))
+    if wanted and filters.uses_git_crypt(Path(private.variables["GIT_INDEX_FILE"]).parents[1]):
+        reason = "a secret, and git-crypt is locked"
+        left_out += (LeftOut.file(p, reason) for p in filters.stored_in_clear(private, wanted))
+    if deleted:
+        private.run("update-index", "--force-remove", "-z", "--stdin", stdin=nul_list(deleted))
+    return left_out + _add(private, list(_without(dict.fromkeys(wanted, 0), left_out)))
+
+
+def _untracked(git: Git) -> tuple[list[str], list[LeftOut]]:
+    """The new files, and the folders that git could not look into."""
+    listing = ("ls-files", "-v", "-z", "--cached", "--others", "--exclude-standard")
+    done = git.having(LC_ALL="C").attempt(*listing, timeout_s=WORK_TIMEOUT_S)
+    if done.code != 0:
+        raise _failure(git, complaint(done))
+    entries = os.fsdecode(done.stdout).split("\0")
+    if assumed := [entry[2:] for entry in entries if entry[:1].islower()]:
+        # Git was told not to look at these files, so it would miss an edit to one.
+        git.run("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin=nul_list(assumed))
+    unreadable = _UNREADABLE_FOLDER.findall(os.fsdecode(done.stderr))
+    new = [entry[2:].removesuffix("/") for entry in entries if entry.startswith("?")]
+    return new, [LeftOut.file(folder, cause) for folder, cause in unreadable]
+
+
+def _tracked_changes(git: Git) -> tuple[dict[str, str], list[str]]:
+    """The files that may be edited, each with the object in the index, and the deleted files."""
+    listing = ("diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=dirty")
+    fields = git.run(*listing, timeout_s=WORK_TIMEOUT_S).split("\0")[:-1]
+    changes = {path: head.split() for head, path in zip(fields[::2], fields[1::2], strict=True)}
+    edited = {path: head[2] for path, head in changes.items() if head[4] != "D"}
+    return edited, [path for path in changes if path not in edited]
+
+
+def _large_edits(git: Git, edited: Mapping[str, str]) -> list[LeftOut]:
+    """A file whose time alone has changed is not edited, so the large ones are compared."""
+    large = size_limits.too_large(_sizes(git, list(edited)))
+    if not large:
+        return []
+    with objects.quarantined(git) as temporary:
+        hashed = temporary.query("hash-object", "--", *(each.label for each in large))
+    if hashed is None:
+        return large
+    return [e for e, name in zip(large, hashed.split(), strict=True) if name != edited[e.label]]
+
+
+def _sizes(git: Git, paths: Sequence[str]) -> dict[str, int]:
+    sizes = {}
+    for path in paths:
+        with contextlib.suppress(OSError):  # Git then deals with a file that has gone.
+            sizes[path] = 0
+            status = os.lstat(os.path.join(git.cwd, path))
+            sizes[path] = status.st_size if stat.S_ISREG(status.st_mode) else 0
+    return sizes
+
+
+def _without(sizes: Mapping[str, int], left_out: Sequence[LeftOut]) -> dict[str, int]:
+    paths = {path for each in left_out for path in each.paths}
+    return {path: size for path, size in sizes.items() if path not in paths}
+
+
+def _add(git: Git, paths: list[str]) -> list[LeftOut]:
+    """Git gives up at the first path that it refuses, so a batch that fails is halved."""
+    refused: list[LeftOut] = []
+    batches, updates = [paths] if paths else [], 0
+    while batches:
+        batch, updates = batches.pop(), updates + 1
+        done = git.attempt(
+            *_UPDATE, "-z", "--stdin", stdin=nul_list(batch), timeout_s=WORK_TIMEOUT_S
+        )
+        if done.code is None:
+            raise _failure(git, f"it took over {WORK_TIMEOUT_S:.0f} s")
+        if done.code == 0:
+            refused += _passed_over(git, batch) if done.stderr else []
+        elif len(batch) > 1 and updates + len(batches) < _UPDATES_MAX:
+            batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+        elif updates == 1:
+            batches.append(batch)  # The file may have changed while git read it.
+        else:
+            more = f" and {len(batch) - 1:,} more" if len(batch) > 1 else ""
+            cause = one_line(complaint(done).split("\n")[0].removeprefix("error: "), 120)
+            refused.append(LeftOut(batch[0] + more, f"git refuses it: {cause}", tuple(batch)))
+    if refused:  # If git cannot store anything, as on a full disk, the paths are not at fault.
+        git.run("hash-object", "-w", "--stdin", stdin=b"Nucleic can write here.\n")
+    return refused
+
+
+def _passed_over(git: Git, paths: Sequence[str]) -> list[LeftOut]:
+    """Git only warns about a name that it will not store, such as `git~1`."""
+    staged = set(git.run("ls-files", "-z").split("\0"))
+    missing = (p for p in paths if p not in staged and os.path.lexists(os.path.join(git.cwd, p)))
+    return [
+        LeftOut.file(path, "git refuses this name")
+        for path in missing
+        if not any(name.startswith(f"{path}/") for name in staged)
+    ]
+
+
+def _failure(git: Git, cause: str) -> NucleicError:
+    message = f"git could not read the files in {git.cwd}: {cause}"
+    return NucleicError("git_failed", message, "deal with what git reports")
