@@ -25,7 +25,7 @@ class Backups(Protocol):
 
 
 @dataclass(frozen=True)
-class Ground:
+class PathContext:
     """Where a call would run. All paths are absolute."""
 
     worktree: str

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nucleic.approvals.assessment import Assessment, Ground, Part
+from nucleic.approvals.assessment import Assessment, Part, PathContext
 from nucleic.approvals.rules.matching import Effect, Rule
 from nucleic.core.risk import ALLOWED_UP_TO, Mode, is_within
 
@@ -41,21 +41,23 @@ class Verdict:
         return next(deciding, None)
 
 
-def judge(tool: str, assessment: Assessment, ground: Ground, policy: Policy) -> Verdict:
-    return Verdict(assessment, tuple(_rule_on(tool, p, ground, policy) for p in assessment.parts))
+def judge(tool: str, assessment: Assessment, path_context: PathContext, policy: Policy) -> Verdict:
+    return Verdict(
+        assessment, tuple(_rule_on(tool, p, path_context, policy) for p in assessment.parts)
+    )
 
 
-def _rule_on(tool: str, part: Part, ground: Ground, policy: Policy) -> Ruling:
+def _rule_on(tool: str, part: Part, path_context: PathContext, policy: Policy) -> Ruling:
     for effect in ("deny", "ask"):
         for rule in policy.rules:
-            if rule.effect == effect and rule.touches(tool, part, ground):
+            if rule.effect == effect and rule.touches(tool, part, path_context):
                 return Ruling(part, rule.effect, rule)
     for rule in policy.rules:
-        if rule.effect != "allow" and rule.lies_under(part, ground):
+        if rule.effect != "allow" and rule.lies_under(part, path_context):
             return Ruling(part, "ask", rule)
     if policy.planning:
         return Ruling(part, "allow" if part.risk == "read_only" else "ask")
     for rule in policy.rules:
-        if rule.effect == "allow" and rule.covers(tool, part, ground):
+        if rule.effect == "allow" and rule.covers(tool, part, path_context):
             return Ruling(part, "allow", rule)
     return Ruling(part, "allow" if is_within(part.risk, ALLOWED_UP_TO[policy.mode]) else "ask")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from nucleic.approvals.assessment import Assessment, Backups, Ground, Part
+from nucleic.approvals.assessment import Assessment, Backups, Part, PathContext
 from nucleic.approvals.classify import assess
 from nucleic.approvals.policy import Policy, Verdict, judge
 from nucleic.approvals.rules.matching import Rule
@@ -22,12 +22,12 @@ from nucleic.store.runtime import Runtime
 BackupsOf = Callable[[str, Place, dict[str, str]], Backups]
 
 
-class Gate:
+class SessionPolicy:
     def __init__(self, home: Home, backups_of: BackupsOf | None = None) -> None:
         self._home = home
         self._backups_of = backups_of
         self._read: tuple[object, list[Rule]] | None = None
-        self._ground: Ground | None = None
+        self._path_context: PathContext | None = None
 
     def version(self) -> object:
         """Changes whenever the rules do."""
@@ -41,14 +41,14 @@ class Gate:
         if request.approval_kind != "tool":
             part = Part("tool", "read_only", request.tool, "only a person can answer it")
             return Verdict(Assessment("person", (part,)), ())
-        ground = self.ground(state)
-        verdict = self._judge_call(state, request, ground)
+        path_context = self.path_context(state)
+        verdict = self._judge_call(state, request, path_context)
         if verdict.decision != "ask":
             return verdict
-        return replace(verdict, no_rule_because=why_no_rule(request.tool, verdict, ground))
+        return replace(verdict, no_rule_because=why_no_rule(request.tool, verdict, path_context))
 
-    def _judge_call(self, state: State, request: Request, ground: Ground) -> Verdict:
-        assessment = assess(request.tool, request.action, ground)
+    def _judge_call(self, state: State, request: Request, path_context: PathContext) -> Verdict:
+        assessment = assess(request.tool, request.action, path_context)
         try:
             rules = self._rules()
         except NucleicError as error:  # A deny rule may be among those that cannot be read.
@@ -56,15 +56,15 @@ class Gate:
         repo = repository_of(state.setup.place.git_dir)
         in_scope = [rule for rule in rules if rule.applies_to(repo, state.id)]
         return judge(
-            request.tool, assessment, ground, Policy(state.approve, in_scope, state.planning)
+            request.tool, assessment, path_context, Policy(state.approve, in_scope, state.planning)
         )
 
-    def ground(self, state: State) -> Ground:
-        if self._ground is None or self._ground.git_dir != state.setup.place.git_dir:
+    def path_context(self, state: State) -> PathContext:
+        if self._path_context is None or self._path_context.git_dir != state.setup.place.git_dir:
             place, env = state.setup.place, Runtime.of(self._home).load_environment(state.id) or {}
             git_env = env or dict(os.environ)
             subfolder = os.path.normpath(os.path.join(place.worktree, place.subfolder))
-            self._ground = Ground(
+            self._path_context = PathContext(
                 worktree=place.worktree,
                 cwd=subfolder if os.path.isdir(subfolder) else place.worktree,
                 user_home=env.get("HOME") or os.path.expanduser("~"),
@@ -76,7 +76,7 @@ class Gate:
                 tmpdir=env.get("TMPDIR"),
                 started_at=datetime.fromisoformat(state.created_at).timestamp(),
             )
-        return self._ground
+        return self._path_context
 
     def _rules(self) -> list[Rule]:
         version = self.version()

@@ -2,7 +2,7 @@
 
 Two sessions of one service take the same real turn: a prompt, tool calls that are asked about and
 allowed, messages and streamed text. That turn's events are then recorded again and again through
-the product's `Journal`, with fresh ids, until the transcript has its length. The ledger is brought
+the product's `TranscriptWriter`, with fresh ids, until the transcript has its length. The ledger is brought
 up to date, as a worker would have kept it, and each session takes one more real turn.
 
 Commands are timed as processes, the two sessions in turn. A restart runs from the worker's SIGKILL
@@ -21,7 +21,7 @@ from nucleic.approvals.ledger import recovery as ledger_recovery
 from nucleic.core.transcript import events as e
 from nucleic.store.home import Home
 from nucleic.store.locks import Lock
-from nucleic.store.transcript.writer import Journal
+from nucleic.store.transcript.writer import TranscriptWriter
 from tests.support.waiting import PATIENCE_S, until
 
 SHORT, LONG = 1_000, 1_000_000
@@ -41,7 +41,7 @@ def session_of(harness, length):
     harness.client.kill(session.id)
     home = Home.at(harness.home)
     folder = home.session(session.id)
-    with Lock.acquire(folder.lock, "benchmark", PATIENCE_S), Journal(folder) as journal:
+    with Lock.acquire(folder.lock, "benchmark", PATIENCE_S), TranscriptWriter(folder) as journal:
         journal.record([e.SessionResumed()])
         while journal.state.seq + len(turn) < length:
             journal.record(list(_again(turn, journal.state)))

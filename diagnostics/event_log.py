@@ -40,7 +40,7 @@ _VERSION = re.compile(r"\d{1,6}(\.\d{1,6}){1,3}", re.ASCII)
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|HEADER|COOKIE", re.IGNORECASE)
 
 
-class Narrator:
+class EventLogger:
     """For a worker, whose own log is the session's."""
 
     def __init__(self, state: State) -> None:
@@ -63,7 +63,7 @@ class Narrator:
         return False
 
 
-def narrate(folder: SessionFolder, state: State, records: Sequence[Record]) -> None:
+def log_events(folder: SessionFolder, state: State, records: Sequence[Record]) -> None:
     """For rows that are stored while the session has no worker."""
     for record in records:
         if record.kind not in _STREAMED:

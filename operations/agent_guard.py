@@ -26,15 +26,15 @@ def surrounding_session(caller: Caller) -> str | None:
     return None
 
 
-def refuse_inside_agent(caller: Caller, deed: str) -> None:
+def refuse_inside_agent(caller: Caller, action: str) -> None:
     if surrounding_session(caller) is not None:
-        raise refusal(deed)
+        raise refusal(action)
 
 
-def refusal(deed: str) -> NucleicError:
+def refusal(action: str) -> NucleicError:
     return NucleicError(
         "inside_agent",
-        f"An agent may not {deed}, and this command comes from inside one.",
+        f"An agent may not {action}, and this command comes from inside one.",
         "ask the user to run it in their own terminal",
         Exit.REFUSED,
     )

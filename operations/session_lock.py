@@ -20,13 +20,13 @@ _QUIET_WAIT_S = 0.5
 
 
 @contextlib.contextmanager
-def held(caller: Caller, folder: SessionFolder, deed: str) -> Iterator[State]:
+def held(caller: Caller, folder: SessionFolder, action: str) -> Iterator[State]:
     """A lock, so that it ends with this process. A turn that was under way or due still runs."""
-    lock = Lock.acquire(folder.hold, deed, _QUIET_WAIT_S)
+    lock = Lock.acquire(folder.hold, action, _QUIET_WAIT_S)
     if lock is None:
         caller.notify(f"Waiting for another command that is at work on session {folder.id}.")
     while lock is None:
-        lock = Lock.acquire(folder.hold, deed, _QUIET_WAIT_S)
+        lock = Lock.acquire(folder.hold, action, _QUIET_WAIT_S)
     with lock:
         watch(caller, [folder], lambda now: now[0].stage != "checkpoint", WORK_TIMEOUT_S)
         state = load(folder).state
@@ -34,42 +34,42 @@ def held(caller: Caller, folder: SessionFolder, deed: str) -> Iterator[State]:
         yield state
 
 
-def require_own_worktree(state: State, deed: str) -> None:
-    """`deed` is a past participle, such as "merged"."""
+def require_own_worktree(state: State, action: str) -> None:
+    """`action` is a past participle, such as "merged"."""
     name = state.setup.name
     if state.setup.place.in_place:
         raise NucleicError(
             "no_worktree",
-            f"{name} cannot be {deed}, because it works in your own checkout (--no-worktree).",
+            f"{name} cannot be {action}, because it works in your own checkout (--no-worktree).",
             "use git there",
             Exit.REFUSED,
         )
-    require_files(state, deed)
+    require_files(state, action)
 
 
-def require_files(state: State, deed: str) -> None:
+def require_files(state: State, action: str) -> None:
     name = state.setup.name
     if state.archived:
         raise NucleicError(
             "archived",
-            f"{name} cannot be {deed}, because it was removed.",
+            f"{name} cannot be {action}, because it was removed.",
             f"nucleic show {state.id}",
             Exit.HALTED,
         )
     if state.admin_dir is None:
         raise NucleicError(
             "no_worktree",
-            f"{name} cannot be {deed}, because it has no worktree yet.",
+            f"{name} cannot be {action}, because it has no worktree yet.",
             f"nucleic show {name}",
             Exit.REFUSED,
         )
     require_present(state)
 
 
-def require_rest(state: State, deed: str) -> None:
+def require_rest(state: State, action: str) -> None:
     """With the hold taken, no turn starts once this has passed."""
     if state.agent_active or state.has_work:
-        raise busy(state, deed)
+        raise busy(state, action)
 
 
 def worktree_git(caller: Caller, state: State) -> Git:

@@ -29,7 +29,7 @@ def await_job() -> str | None:
     return None
 
 
-class Template:
+class ForkServer:
     """The other end. Use it from one thread at a time, though any may `kill` its process."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:

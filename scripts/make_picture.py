@@ -15,7 +15,7 @@ from rich.terminal_theme import TerminalTheme
 
 from nucleic.cli.dashboard.app import Dashboard
 from nucleic.cli.demo.playground import playground
-from nucleic.cli.demo.printer import Narrator
+from nucleic.cli.demo.printer import DemoPrinter
 from nucleic.cli.output.screen import Screen
 from nucleic.sync.pairing.hosts import LOCAL
 
@@ -79,7 +79,7 @@ def shapes(segment, x, y):
 
 def main():
     os.environ.pop("NO_COLOR", None)
-    with playground(Narrator(Screen.of(sys.stderr))) as box:
+    with playground(DemoPrinter(Screen.of(sys.stderr))) as box:
         rows = asyncio.run(photograph(Dashboard({LOCAL: box.client})))
     if paths := [row.text for row in rows if re.search(r"(?<!\S)/\w", row.text)]:
         sys.exit(f"The picture would show a path of this machine: {paths}")

@@ -81,7 +81,7 @@ def _read(path: Path, shape: type[M]) -> M | None:
         return None
 
 
-class DayBook:
+class DailyUsage:
     """What a worker needs to know of the other sessions' day."""
 
     def __init__(self, home: Home, session: str) -> None:

@@ -121,9 +121,9 @@ def _service_ended(home: Home) -> Lock:
                 f"The service cannot be stopped: another process holds {home.supervisor_lock}.",
                 "see which with: nucleic service status",
             )
-    for ward in map(holder_of, (home.gateway_lock, home.broker_lock)):
-        if ward is not None and ward.process is not None:
-            ward.process.end(_STOP_GRACE_S)
+    for daemon in map(holder_of, (home.gateway_lock, home.broker_lock)):
+        if daemon is not None and daemon.process is not None:
+            daemon.process.end(_STOP_GRACE_S)
     return lock
 
 

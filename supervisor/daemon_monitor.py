@@ -26,7 +26,7 @@ _GRACE_S = 2.0
 
 
 @dataclass(frozen=True)
-class Ward:
+class Daemon:
     kind: Process
     module: daemons.Module
     lock: Path
@@ -34,23 +34,23 @@ class Ward:
     is_sound: Callable[[], bool] = lambda: True
 
 
-def broker(home: Home) -> Ward:
+def broker(home: Home) -> Daemon:
     """Its socket goes if something cleans the runtime folder."""
     socket = Runtime.of(home).commands_socket
-    return Ward("broker", "nucleic.broker", home.broker_lock, is_sound=socket.exists)
+    return Daemon("broker", "nucleic.broker", home.broker_lock, is_sound=socket.exists)
 
 
-def gateway(home: Home) -> Ward:
+def gateway(home: Home) -> Daemon:
     """It leaves by itself when its settings change."""
     config = LiveConfig(home)
-    return Ward("gateway", "nucleic.sync", home.gateway_lock, lambda: config().sync.is_on)
+    return Daemon("gateway", "nucleic.sync", home.gateway_lock, lambda: config().sync.is_on)
 
 
-class Warden:
-    def __init__(self, home: Home, exits: ExitWatcher, ward: Ward) -> None:
+class DaemonMonitor:
+    def __init__(self, home: Home, exits: ExitWatcher, daemon: Daemon) -> None:
         self._home = home
         self._exits = exits
-        self._ward = ward
+        self._daemon = daemon
         self._mailbox = Mailbox()
         self._alarm = Alarm(lambda: self._mailbox.post(self._tend))
         self._process: Identity | None = None
@@ -76,20 +76,20 @@ class Warden:
         if self._is_closed:
             return
         self._alarm.set(time.monotonic() + _CHECK_S)
-        ward, holder = self._ward, holder_of(self._ward.lock)
-        if self._process is None and (holder is not None or ward.is_wanted()):
+        daemon, holder = self._daemon, holder_of(self._daemon.lock)
+        if self._process is None and (holder is not None or daemon.is_wanted()):
             self._process = holder.process if holder and holder.process else self._start()
             self._exits.watch(self._process, lambda: self._mailbox.post(self._on_exit))
-        elif self._process and holder is not None and holder.ready and not ward.is_sound():
-            log("service_unsound", "sync", kind=ward.kind)
+        elif self._process and holder is not None and holder.ready and not daemon.is_sound():
+            log("service_unsound", "sync", kind=daemon.kind)
             self._process.end(_GRACE_S)
 
     def _start(self) -> Identity:
-        note_start(self._home, self._ward.kind)
+        note_start(self._home, self._daemon.kind)
         self._child = daemons.start(
-            self._ward.module, self._home.as_arguments(), self._home.stderr_log
+            self._daemon.module, self._home.as_arguments(), self._home.stderr_log
         )
-        log("service_started", "sync", kind=self._ward.kind, pid=self._child.pid)
+        log("service_started", "sync", kind=self._daemon.kind, pid=self._child.pid)
         return Identity.of(self._child.pid) or Identity(self._child.pid, 0, "")
 
     def _on_exit(self) -> None:
@@ -101,5 +101,5 @@ class Warden:
     def _reap(self) -> None:
         if self._child is not None:
             code = self._child.wait()
-            log("service_exited", "sync", kind=self._ward.kind, code=code)
+            log("service_exited", "sync", kind=self._daemon.kind, code=code)
             self._child = None

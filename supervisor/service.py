@@ -26,8 +26,8 @@ from nucleic.store.start_counts import note_start
 from nucleic.supervisor import daemon_monitor
 from nucleic.supervisor.probes import probe
 from nucleic.supervisor.sessions.creation import register
-from nucleic.supervisor.sessions.monitor import Keeper, Tools
-from nucleic.supervisor.sessions.monitors import Keepers
+from nucleic.supervisor.sessions.monitor import SessionMonitor, Tools
+from nucleic.supervisor.sessions.monitors import SessionMonitors
 from nucleic.supervisor.sessions.offline_writes import may_need_attention
 from nucleic.supervisor.sessions.spawner import Spawner
 from nucleic.telemetry.log import log, log_to
@@ -72,15 +72,17 @@ class Supervisor:
         exits = ExitWatcher()
         start_thread("exits", exits.run)
         wards = (daemon_monitor.gateway(home), daemon_monitor.broker(home))
-        self._wardens = [daemon_monitor.Warden(home, exits, ward) for ward in wards]
+        self._daemon_monitors = [
+            daemon_monitor.DaemonMonitor(home, exits, daemon) for daemon in wards
+        ]
         config = LiveConfig(home)
         self._spawner = Spawner(home, config)
         self._spawner.replenish()
-        self._keepers = Keepers(Tools(home, config, self._spawner, exits))
+        self._monitors = SessionMonitors(Tools(home, config, self._spawner, exits))
         self._registrar = Mailbox()
         self._creating = threading.Lock()
         for folder in filter(may_need_attention, home.current_folders()):
-            self._keepers.tell(folder.id, Keeper.reconcile)
+            self._monitors.tell(folder.id, SessionMonitor.reconcile)
         self._endpoint = Endpoint(runtime, SUPERVISOR)
         start_thread("bus", lambda: self._endpoint.run(self._route))
 
@@ -89,7 +91,7 @@ class Supervisor:
         home = self._home
         with contextlib.suppress(NucleicError, OSError):
             for folder in filter(may_need_attention, archive.strike_outdated(home)):
-                self._keepers.tell(folder.id, Keeper.reconcile)
+                self._monitors.tell(folder.id, SessionMonitor.reconcile)
             for folder in home.current_folders():
                 if not may_need_attention(folder):
                     with self._creating:  # Or a purged id could be entered once it is in new use.
@@ -100,14 +102,14 @@ class Supervisor:
     def close(self) -> None:
         self._endpoint.stop()
         self._spawner.close()
-        for warden in self._wardens:
-            warden.close()
+        for monitor in self._daemon_monitors:
+            monitor.close()
 
     def _route(self, incoming: Incoming) -> None:
         command = incoming.command
 
-        def hand_to(keeper: Keeper) -> None:
-            incoming.serve(lambda: keeper.on_command(incoming.id, command))
+        def hand_to(monitor: SessionMonitor) -> None:
+            incoming.serve(lambda: monitor.on_command(incoming.id, command))
 
         if not SESSION_ID.fullmatch(incoming.session):
             incoming.serve(lambda: False)
@@ -119,12 +121,12 @@ class Supervisor:
                 "probe", lambda: incoming.answer(probe(self._home, incoming.session, command))
             )
         else:
-            self._keepers.tell(incoming.session, hand_to)
+            self._monitors.tell(incoming.session, hand_to)
 
     def _create(self, incoming: Incoming, command: Create) -> bool:
         with self._creating:
             register(self._home, self._home.session(incoming.session), incoming.id, command)
-        self._keepers.tell(incoming.session, Keeper.reconcile)
+        self._monitors.tell(incoming.session, SessionMonitor.reconcile)
         return True
 
 

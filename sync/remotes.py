@@ -13,7 +13,7 @@ from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.sync.device import ssh
 from nucleic.sync.device.client import RemoteClient
-from nucleic.sync.device.connecting import Dialler, Opened
+from nucleic.sync.device.connecting import Connector, Opened
 from nucleic.sync.device.connection import Connection
 from nucleic.sync.operations import SCOPES
 from nucleic.sync.pairing import codes, devices, hosts, keystore
@@ -127,11 +127,11 @@ class Remotes:
         known = hosts.load(self._caller.home, name)
         return RemoteClient(name, self._caller, self._connection(name, known, patience_s))
 
-    def _dialler(self, name: str) -> Dialler:
-        return Dialler(self._caller.home, self._caller.env, name, self._may_prompt)
+    def _connector(self, name: str) -> Connector:
+        return Connector(self._caller.home, self._caller.env, name, self._may_prompt)
 
     def _connection(self, name: str, known: Known, patience_s: float) -> Connection:
-        return Connection(name, partial(self._dialler(name).connect, known), patience_s)
+        return Connection(name, partial(self._connector(name).connect, known), patience_s)
 
     def _pair(self, name: str, code: codes.Code, address: str | None) -> tuple[Known, Scope]:
         try:
@@ -143,7 +143,7 @@ class Remotes:
         keys: list[bytes] = []
 
         async def dial() -> Opened:
-            opened, key = await self._dialler(name).pair(code, addresses)
+            opened, key = await self._connector(name).pair(code, addresses)
             keys.append(key)
             return opened
 

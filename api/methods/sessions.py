@@ -48,7 +48,7 @@ class SessionMethods(Base):
         """Returns once the worktree exists. Calls with one `command_id` make one session."""
         from nucleic.operations.sessions import starting
 
-        wish = starting.Wish(
+        wish = starting.RunOptions(
             prompt=prompt,
             agent=agent,
             name=name,

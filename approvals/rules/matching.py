@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from nucleic.approvals.assessment import Ground, Part
+from nucleic.approvals.assessment import Part, PathContext
 from nucleic.approvals.rules.patterns import PathPattern, words_allowed, words_resemble
 from nucleic.core.limits import RULE_CHARS_MAX
 from nucleic.core.risk import ALLOWED_UP_TO, Risk, is_within
@@ -47,7 +47,7 @@ class Rule(Table):
         in_repo = self.repo is None or _is_same_folder(os.path.expanduser(self.repo), repo)
         return in_repo and self.session in (None, session)
 
-    def touches(self, tool: str, part: Part, ground: Ground) -> bool:
+    def touches(self, tool: str, part: Part, path_context: PathContext) -> bool:
         """For deny and ask rules, which err on the side of matching."""
         match self.kind:
             case "command":
@@ -56,16 +56,16 @@ class Rule(Table):
             case "read" | "edit":
                 paths = part.reads if self.kind == "read" else part.writes
                 paths += tuple(given for given, real in part.links if real in paths)
-                return any(map(PathPattern(self.pattern, ground, wide=True).matches, paths))
+                return any(map(PathPattern(self.pattern, path_context, wide=True).matches, paths))
             case _:
                 return self._names(tool, part)
 
-    def lies_under(self, part: Part, ground: Ground) -> bool:
+    def lies_under(self, part: Part, path_context: PathContext) -> bool:
         """Whether a file that it names is in a folder that the part goes through."""
         folders = {"read": part.read_trees, "edit": part.write_trees}.get(self.kind, ())
-        return any(PathPattern(self.pattern, ground, wide=True).is_under(f) for f in folders)
+        return any(PathPattern(self.pattern, path_context, wide=True).is_under(f) for f in folders)
 
-    def covers(self, tool: str, part: Part, ground: Ground) -> bool:
+    def covers(self, tool: str, part: Part, path_context: PathContext) -> bool:
         """For allow rules, which err on the side of asking."""
         if part.kind == "unreadable" or not is_within(part.risk, self.risk):
             return False
@@ -79,18 +79,18 @@ class Rule(Table):
             # What was allowed in the worktree would harm something else in another folder.
             if part.elsewhere and not is_within(part.risk, ALLOWED_UP_TO["auto"]):
                 return False
-            if part.risk == "destructive" and self._strays(part, ground):
+            if part.risk == "destructive" and self._strays(part, path_context):
                 return False
             extends = is_within(self.risk, ALLOWED_UP_TO["auto"])
             return words_allowed(self.pattern, part, extends=extends)
         if self.kind == "fetch":
             return self._names(tool, part)
         paths = (*part.reads, *part.writes)
-        return bool(paths) and all(map(PathPattern(self.pattern, ground).matches, paths))
+        return bool(paths) and all(map(PathPattern(self.pattern, path_context).matches, paths))
 
-    def _strays(self, part: Part, ground: Ground) -> bool:
+    def _strays(self, part: Part, path_context: PathContext) -> bool:
         """Whether a wildcard would stand for something beyond the worktree, as in `rm -rf ~`."""
-        inside = os.path.realpath(ground.worktree) + os.sep
+        inside = os.path.realpath(path_context.worktree) + os.sep
         has_wildcard = "*" in self.pattern.replace("[*]", "")
         return has_wildcard and not all(path.startswith(inside) for path in part.writes)
 

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
-from nucleic.approvals.assessment import Ground, Part
+from nucleic.approvals.assessment import Part, PathContext
 from nucleic.approvals.path_folding import folded
 from nucleic.core.limits import CLASSIFY_STEPS_MAX
 
@@ -65,16 +65,16 @@ class PathPattern:
     A `wide` one, for deny and ask rules, compares names as macOS does, and follows links it names.
     """
 
-    def __init__(self, pattern: str, ground: Ground, *, wide: bool = False) -> None:
+    def __init__(self, pattern: str, path_context: PathContext, *, wide: bool = False) -> None:
         self._fold: Callable[[str], str] = folded if wide else str
         is_bare = "/" not in pattern.rstrip("/") and not pattern.startswith(("/", "~/"))
         if pattern.startswith("~/"):
-            root, pattern = ground.user_home, pattern[2:]
+            root, pattern = path_context.user_home, pattern[2:]
         else:
-            root = "/" if pattern.startswith("/") else ground.worktree
+            root = "/" if pattern.startswith("/") else path_context.worktree
         names = [name for name in pattern.split("/") if name not in ("", ".")]
         floating = ["**", *names] if is_bare else names
-        is_anywhere = wide and root == ground.worktree and floating[:1] == ["**"]
+        is_anywhere = wide and root == path_context.worktree and floating[:1] == ["**"]
         forms = [("/" if is_anywhere and not pattern.startswith("./") else root, floating)]
         if wide:
             plain = next((at for at, n in enumerate(names) if glob.escape(n) != n), len(names))

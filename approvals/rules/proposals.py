@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from nucleic.approvals.assessment import Ground, Part
+from nucleic.approvals.assessment import Part, PathContext
 from nucleic.approvals.classify import assess
 from nucleic.approvals.policy import Ruling, Verdict
 from nucleic.approvals.rules.matching import Effect, Kind, Rule, command_words
@@ -24,16 +24,16 @@ class _NoRule(Exception):
     """Its message says why."""
 
 
-def propose(tool: str, verdict: Verdict, ground: Ground) -> list[Rule]:
+def propose(tool: str, verdict: Verdict, path_context: PathContext) -> list[Rule]:
     """The rules that would let this call pass. Empty where no rule safely can."""
     try:
         asking = (ruling for ruling in verdict.rulings if ruling.decision != "allow")
-        return list(dict.fromkeys(_rule_for(tool, ruling, ground) for ruling in asking))
+        return list(dict.fromkeys(_rule_for(tool, ruling, path_context) for ruling in asking))
     except _NoRule:
         return []
 
 
-def why_no_rule(tool: str, verdict: Verdict, ground: Ground) -> str | None:
+def why_no_rule(tool: str, verdict: Verdict, path_context: PathContext) -> str | None:
     """None where `propose` gives rules."""
     if verdict.trouble:
         return "the rules cannot be read"
@@ -42,32 +42,32 @@ def why_no_rule(tool: str, verdict: Verdict, ground: Ground) -> str | None:
     asking.sort(key=lambda each: (bool(each.rule), RISKS.index(each.part.risk)), reverse=True)
     try:
         for ruling in asking[:_PARTS_TRIED_MAX]:
-            _rule_for(tool, ruling, ground)
+            _rule_for(tool, ruling, path_context)
     except _NoRule as reason:
         return str(reason)
     return None
 
 
-def _rule_for(tool: str, ruling: Ruling, ground: Ground) -> Rule:
+def _rule_for(tool: str, ruling: Ruling, path_context: PathContext) -> Rule:
     part = ruling.part
     text = f"`{one_line(part.text, 60)}`"
     if ruling.rule:
         pattern = one_line(ruling.rule.pattern, 60)
         raise _NoRule(f"your rule for {pattern} comes before any rule that allows")
-    if (wanted := _pattern_for(tool, part, ground)) is None:
+    if (wanted := _pattern_for(tool, part, path_context)) is None:
         raise _NoRule(f"what {text} does is only known when it runs")
     try:
-        rule = make_rule("allow", *wanted, ground, part.risk)
+        rule = make_rule("allow", *wanted, path_context, part.risk)
     except NucleicError as error:
         raise _NoRule(error.message.removesuffix(".")) from None
-    if not rule.covers(tool, part, ground):
+    if not rule.covers(tool, part, path_context):
         where = "may run outside the worktree" if part.elsewhere else "could reach other files"
         raise _NoRule(f"{text} {where}, where the same words could do more harm")
     return rule
 
 
 def make_rule(
-    effect: Effect, kind: Kind, pattern: str, ground: Ground, risk: Risk | None = None
+    effect: Effect, kind: Kind, pattern: str, path_context: PathContext, risk: Risk | None = None
 ) -> Rule:
     try:
         rule = Rule.model_validate({"effect": effect, kind: pattern})
@@ -76,14 +76,14 @@ def make_rule(
         fix = "give one command in quotes, such as: nucleic rules add allow 'npm test *'"
         raise _refusal(pattern, cause, fix) from None
     # A rule outlasts today's files, so its risk must not rest on what is saved or is scratch now.
-    ground = replace(ground, backups=None, temporary=())
+    path_context = replace(path_context, backups=None, temporary=())
     if kind == "fetch":
         _check_host(effect, pattern)
     elif kind == "command":
-        _check_command(effect, pattern, ground)
+        _check_command(effect, pattern, path_context)
     if effect != "allow":
         return rule
-    return rule.model_copy(update={"risk": risk or _risk_of(kind, pattern, ground)})
+    return rule.model_copy(update={"risk": risk or _risk_of(kind, pattern, path_context)})
 
 
 def _refusal(pattern: str, cause: str, fix: str) -> NucleicError:
@@ -100,13 +100,13 @@ def _check_host(effect: Effect, pattern: str) -> None:
         raise _refusal(pattern, "a fetch rule matches a host, with no scheme, port or path", fix)
 
 
-def _check_command(effect: Effect, pattern: str, ground: Ground) -> None:
+def _check_command(effect: Effect, pattern: str, path_context: PathContext) -> None:
     first, *rest = command_words(pattern)
     if re.match(r"\w+=", first) and set(rest) - {"*"}:
         cause = "an assignment is judged apart from the command that follows it"
         raise _refusal(pattern, cause, "give each of them a rule of its own")
     if effect == "allow" and "*" not in first:
-        parts = assess("rule", Action(verb="shell", command=_sample(pattern)), ground).parts
+        parts = assess("rule", Action(verb="shell", command=_sample(pattern)), path_context).parts
         is_named = any(part.words[:1] == (first,) for part in parts)
         if not is_named and any(alias[0] == first for part in parts for alias in part.aliases):
             cause = f"{one_line(first, 40)} is judged by the command that it runs"
@@ -117,7 +117,7 @@ def _sample(pattern: str) -> str:
     return shlex.join(word.replace("*", "x") for word in command_words(pattern))
 
 
-def _pattern_for(tool: str, part: Part, ground: Ground) -> tuple[Kind, str] | None:
+def _pattern_for(tool: str, part: Part, path_context: PathContext) -> tuple[Kind, str] | None:
     if part.kind == "tool":
         return "tool", glob.escape(tool)
     if part.kind == "unreadable" or part.risk == "unknown":
@@ -130,18 +130,18 @@ def _pattern_for(tool: str, part: Part, ground: Ground) -> tuple[Kind, str] | No
     if part.kind == "fetch":
         return ("fetch", glob.escape(part.host)) if part.host else ("tool", glob.escape(tool))
     path = next(iter((*part.writes, *part.reads)), None)
-    return None if path is None else (part.kind, _path_pattern(path, ground, is_wide=is_tame))
+    return None if path is None else (part.kind, _path_pattern(path, path_context, is_wide=is_tame))
 
 
-def _path_pattern(path: str, ground: Ground, *, is_wide: bool) -> str:
-    inside = os.path.relpath(path, os.path.realpath(ground.worktree))
+def _path_pattern(path: str, path_context: PathContext, *, is_wide: bool) -> str:
+    inside = os.path.relpath(path, os.path.realpath(path_context.worktree))
     if inside == os.pardir or inside.startswith(os.pardir + os.sep):
         return glob.escape(path)
     folder = os.path.dirname(inside)
     return f"./{glob.escape(folder)}/**" if is_wide and folder else f"./{glob.escape(inside)}"
 
 
-def _risk_of(kind: Kind, pattern: str, ground: Ground) -> Risk:
+def _risk_of(kind: Kind, pattern: str, path_context: PathContext) -> Risk:
     """That of the plainest call that the pattern matches. Its riskier matches are still asked."""
     if kind == "tool":
         return "unknown"
@@ -153,9 +153,9 @@ def _risk_of(kind: Kind, pattern: str, ground: Ground) -> Risk:
         actions = [Action(verb="shell", command=command) for command in (sample, bare) if command]
     else:
         path = pattern.replace("*", "x")
-        path = ground.user_home + path[1:] if path.startswith("~/") else path
-        actions = [Action(verb=kind, paths=(os.path.join(ground.worktree, path),))]
-    risks = [assess("rule", action, ground).risk for action in actions]
+        path = path_context.user_home + path[1:] if path.startswith("~/") else path
+        actions = [Action(verb=kind, paths=(os.path.join(path_context.worktree, path),))]
+    risks = [assess("rule", action, path_context).risk for action in actions]
     readable = [risk for risk in risks if risk != "unknown"]
     # `tee *` is meant to write, but no made-up argument may lift a rule above every mode.
     if tame := [risk for risk in readable if is_within(risk, ALLOWED_UP_TO["auto"])]:

@@ -35,7 +35,7 @@ def weigh_deletions(parts: Sequence[Part], places: Places) -> tuple[Part, ...]:
         except Unreadable:
             losses[part] = "deletes too many files to check"
     asked = list(dict.fromkeys(path for paths in files.values() for path in paths))
-    backups = places.ground.backups
+    backups = places.path_context.backups
     unsaved = set(backups.unsaved(asked)) if backups and asked else set()
     for part, paths in files.items():
         if lost := next((path for path in paths if path in unsaved), None):
@@ -49,7 +49,7 @@ def weigh_deletions(parts: Sequence[Part], places: Places) -> tuple[Part, ...]:
 
 def _contents(paths: Sequence[str], places: Places) -> Iterator[str]:
     """The files and caches at or under the paths. Scratch files need no backup."""
-    backups = places.ground.backups
+    backups = places.path_context.backups
     if backups is None:
         raise _Loss("can destroy work")
     for path in dict.fromkeys(paths):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from nucleic.approvals.assessment import Ground, Part
+from nucleic.approvals.assessment import Part, PathContext
 from nucleic.approvals.path_folding import folded
 from nucleic.approvals.shell.bounds import Budget, Unreadable
 from nucleic.approvals.shell.temporary import TemporaryFolders, holds
@@ -43,21 +43,25 @@ class Verdict(NamedTuple):
 
 
 class Places:
-    def __init__(self, ground: Ground) -> None:
-        self.ground = ground
+    def __init__(self, path_context: PathContext) -> None:
+        self.path_context = path_context
         self.budget = Budget()
-        self.worktree = os.path.realpath(ground.worktree)
-        guarded = [os.path.realpath(path) for path in (*ground.protected, ground.git_dir) if path]
+        self.worktree = os.path.realpath(path_context.worktree)
+        guarded = [
+            os.path.realpath(path)
+            for path in (*path_context.protected, path_context.git_dir)
+            if path
+        ]
         # Those that hold the worktree, or lie apart from it, are beyond it anyway.
         self._guarded = [_folded(path) for path in guarded if not holds(path, self.worktree)]
 
     @cached_property
     def _temporary(self) -> TemporaryFolders:
-        return TemporaryFolders(self.ground, self.budget)
+        return TemporaryFolders(self.path_context, self.budget)
 
     @cached_property
     def unignored(self) -> list[str] | None:
-        return self.ground.backups.listed() if self.ground.backups else None
+        return self.path_context.backups.listed() if self.path_context.backups else None
 
     def expect_output(self, path: str, cwd: str) -> None:
         if not holds(self.worktree, real := os.path.realpath(os.path.join(cwd, path))):
@@ -78,7 +82,7 @@ class Places:
         return not any(CONTROLS.fullmatch(n[:-1]) or CREDENTIALS.fullmatch(n) for n in names)
 
     def with_home(self, path: str) -> str:
-        return self.ground.user_home + path[1:] if path.partition("/")[0] == "~" else path
+        return self.path_context.user_home + path[1:] if path.partition("/")[0] == "~" else path
 
     def part(self, path: str, cwd: str, *, writes: bool) -> Part:
         risk, why, real = self.judge(path, cwd, "write" if writes else "read")

@@ -9,7 +9,7 @@ import re
 import stat
 from collections.abc import Iterator
 
-from nucleic.approvals.assessment import Ground
+from nucleic.approvals.assessment import PathContext
 from nucleic.approvals.path_folding import folded
 from nucleic.approvals.shell.bounds import Budget
 
@@ -27,15 +27,15 @@ def holds(folder: str, path: str) -> bool:
 
 
 class TemporaryFolders:
-    def __init__(self, ground: Ground, budget: Budget) -> None:
-        self._since, self._budget = ground.started_at, budget
-        checkout = ground.git_dir and ground.git_dir.removesuffix("/.git")
-        private = (ground.worktree, checkout, *ground.protected)
+    def __init__(self, path_context: PathContext, budget: Budget) -> None:
+        self._since, self._budget = path_context.started_at, budget
+        checkout = path_context.git_dir and path_context.git_dir.removesuffix("/.git")
+        private = (path_context.worktree, checkout, *path_context.protected)
         self._private = [folded(os.path.realpath(path)) for path in private if path]
         self._logs: set[str] = set()
-        self._user_home = folded(os.path.realpath(ground.user_home))
+        self._user_home = folded(os.path.realpath(path_context.user_home))
         # On macOS, resolving links turns /tmp into /private/tmp and /var into /private/var.
-        roots = {os.path.realpath(path) for path in ground.temporary if os.path.isabs(path)}
+        roots = {os.path.realpath(path) for path in path_context.temporary if os.path.isabs(path)}
         self._roots = sorted(filter(self._is_shared, roots), key=len, reverse=True)
 
     def _is_shared(self, root: str) -> bool:

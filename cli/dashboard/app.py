@@ -18,7 +18,7 @@ from nucleic.cli.dashboard.actions import keys
 from nucleic.cli.dashboard.actions.dialogs import Form
 from nucleic.cli.dashboard.drawing.frame import Frame, draw
 from nucleic.cli.dashboard.drawing.pane import Pane
-from nucleic.cli.dashboard.model.state import Desk
+from nucleic.cli.dashboard.model.state import DashboardState
 from nucleic.cli.output.screen import Screen
 
 _TICK_S = 0.25
@@ -52,7 +52,7 @@ class Dashboard(App[None], inherit_bindings=False):
     ) -> None:
         """`clients` maps each host's name to its client, this machine's first."""
         super().__init__(ansi_color=True)  # The terminal's own colours suit a light theme too.
-        self.desk = Desk(clients, self, notices=notices, folder=folder, now=now)
+        self.state = DashboardState(clients, self, notices=notices, folder=folder, now=now)
         self._must_end = must_end
         self._frame = Frame([])
         self._is_redraw_due = False
@@ -68,12 +68,12 @@ class Dashboard(App[None], inherit_bindings=False):
         yield self._panes["footer"]
 
     def on_mount(self) -> None:
-        self.desk.start()
+        self.state.start()
         self.set_interval(_TICK_S, self._tick)
         self._redraw()
 
     def on_unmount(self) -> None:
-        self.desk.stop()
+        self.state.stop()
 
     def on_resize(self) -> None:
         self.call_later(self._redraw)
@@ -87,14 +87,14 @@ class Dashboard(App[None], inherit_bindings=False):
         if isinstance(event, events.Key):
             is_text = event.is_printable and not event.key.startswith("alt+")
             key = event.character if is_text and event.character else event.key
-            keys.press(self.desk, key, self.desk.now() - (time.monotonic() - event.time))
+            keys.press(self.state, key, self.state.now() - (time.monotonic() - event.time))
         elif isinstance(event, events.Paste):
-            if self.desk.dialog:  # Pasted text is never taken for keys.
-                self.desk.dialog.paste(event.text)
+            if self.state.dialog:  # Pasted text is never taken for keys.
+                self.state.dialog.paste(event.text)
         else:
             await super().on_event(event)
             return
-        if isinstance(self.desk.dialog, Form):  # Text may be typed faster than it is drawn.
+        if isinstance(self.state.dialog, Form):  # Text may be typed faster than it is drawn.
             self._redraw_soon()
         else:
             self._redraw()
@@ -103,7 +103,7 @@ class Dashboard(App[None], inherit_bindings=False):
         lines = self._frame.sessions if event.widget is self._panes["sessions"] else []
         row = event.screen_y - len(self._frame.header)
         if 0 <= row < len(lines) and (session := lines[row][1]):
-            keys.choose(self.desk, session)
+            keys.choose(self.state, session)
             self._redraw()
 
     def on_mouse_scroll_up(self) -> None:
@@ -123,12 +123,12 @@ class Dashboard(App[None], inherit_bindings=False):
                 work()
         finally:
             signal.signal(signal.SIGINT, before)
-        self.desk.inbox.covered()
+        self.state.inbox.covered()
 
     def _wheel(self, key: str) -> None:
-        dialog = self.desk.dialog
+        dialog = self.state.dialog
         for _ in range(_WHEEL_ROWS):
-            (dialog.viewport if dialog else self.desk.detail).scroll(key)
+            (dialog.viewport if dialog else self.state.detail).scroll(key)
         self._redraw()
 
     def _tick(self) -> None:
@@ -145,7 +145,7 @@ class Dashboard(App[None], inherit_bindings=False):
     def _redraw(self) -> None:
         self._is_redraw_due = False
         before = self._frame
-        frame = self._frame = draw(self.desk, self.size.width, self.size.height)
+        frame = self._frame = draw(self.state, self.size.width, self.size.height)
         self._body.styles.height = frame.body_height
         if frame.sessions_width != before.sessions_width:  # Setting it lays out the screen anew.
             self._body.set_class(frame.sessions_width is not None, "wide")

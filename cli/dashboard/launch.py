@@ -50,7 +50,7 @@ def show(app: Dashboard) -> None:
     gc.freeze()  # A full collection would otherwise go through every imported module.
     with ctrl_c.left_to_asyncio():
         app.run()
-    if calls := app.desk.calls_under_way:
+    if calls := app.state.calls_under_way:
         print("Finishing what you began. Ctrl-C leaves now.", file=sys.stderr)
         for call in calls:
             call.join()

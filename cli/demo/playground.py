@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from nucleic.cli.dashboard.app import Dashboard
 from nucleic.cli.dashboard.launch import show
 from nucleic.cli.demo import agents
-from nucleic.cli.demo.printer import Narrator
-from nucleic.cli.demo.temporary_home import Sandbox, sandbox
+from nucleic.cli.demo.printer import DemoPrinter
+from nucleic.cli.demo.temporary_home import TemporaryHome, sandbox
 from nucleic.core.risk import Mode
 from nucleic.sync.pairing.hosts import LOCAL
 
@@ -93,7 +93,7 @@ _ANY_OTHER_PROMPT = "SAY: I am a stand-in: whatever you ask, I write a note.\nWR
 
 
 @contextlib.contextmanager
-def playground(narrator: Narrator) -> Iterator[Sandbox]:
+def playground(narrator: DemoPrinter) -> Iterator[TemporaryHome]:
     with sandbox() as box:
         scripts = {role.prompt: "\n".join(role.steps).format(cues=box.cues) for role in ROLES}
         box.write_scripts(scripts | {agents.FIX_KEY: agents.FIX_SCRIPT, "": _ANY_OTHER_PROMPT})
@@ -105,7 +105,7 @@ def playground(narrator: Narrator) -> Iterator[Sandbox]:
         yield box
 
 
-def play(narrator: Narrator) -> None:
+def play(narrator: DemoPrinter) -> None:
     def give_cue_or_end() -> bool:
         number = int((time.monotonic() - began) / _CUE_S) - 1
         for due in range(min(number + 1, len(_MODULES))):
@@ -116,6 +116,6 @@ def play(narrator: Narrator) -> None:
     with playground(narrator) as box:
         began = time.monotonic()
         app = Dashboard({LOCAL: box.client}, folder=str(box.repo), must_end=give_cue_or_end)
-        app.desk.say(_WELCOME, "cyan")
+        app.state.say(_WELCOME, "cyan")
         show(app)
         narrator.say("Cleaning up…", "dim")

@@ -24,7 +24,7 @@ class Stopped(Exception):
     """A signal came, and the demo has reached a point where it can clean up."""
 
 
-class Narrator:
+class DemoPrinter:
     def __init__(self, screen: Screen) -> None:
         self.screen = screen
         self.signal: int | None = None

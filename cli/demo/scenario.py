@@ -9,8 +9,8 @@ import psutil
 from nucleic.api import NucleicError, Session
 from nucleic.cli.demo import agents
 from nucleic.cli.demo.agents import ASKER, BYSTANDER, PARTS, VICTIM, Part
-from nucleic.cli.demo.printer import Narrator, Stopped
-from nucleic.cli.demo.temporary_home import Sandbox, sandbox
+from nucleic.cli.demo.printer import DemoPrinter, Stopped
+from nucleic.cli.demo.temporary_home import TemporaryHome, sandbox
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import sessions
 from nucleic.cli.views.requests import request_card
@@ -21,13 +21,13 @@ _SURVIVORS = (ASKER, BYSTANDER)
 
 
 def perform(screen: Screen, *, offers_dashboard: bool) -> int:
-    narrator = Narrator(screen)
+    narrator = DemoPrinter(screen)
     screen.line(screen.paint("Nucleic demo", "bold"))
     screen.line("The agents are scripted stand-ins. The supervisor, git and the crash are real.")
     with narrator.deferring_signals():
         try:
             with sandbox() as box:
-                story = Story(narrator, box)
+                story = Scenario(narrator, box)
                 story.tell()
             story.confirm_nothing_is_left()
             if offers_dashboard and narrator.agrees("Try the dashboard on stand-in agents?"):
@@ -44,8 +44,8 @@ def perform(screen: Screen, *, offers_dashboard: bool) -> int:
     return Exit.DONE
 
 
-class Story:
-    def __init__(self, narrator: Narrator, box: Sandbox) -> None:
+class Scenario:
+    def __init__(self, narrator: DemoPrinter, box: TemporaryHome) -> None:
         self._narrator = narrator
         self._box = box
         self._client = box.client

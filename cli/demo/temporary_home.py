@@ -18,7 +18,7 @@ _SHORT_PATH_BYTES_MAX = 60  # A socket's path must fit beneath it.
 _TO_START_PYTHON = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 
 
-class Sandbox:
+class TemporaryHome:
     def __init__(self, root: Path, runtime: Path) -> None:
         self.root = root
         self.runtime = runtime
@@ -36,7 +36,7 @@ class Sandbox:
         }
         self.client = Client(env=self._env)
 
-    def furnish(self) -> None:
+    def populate_worktree(self) -> None:
         for folder in ("bin", "home", "cues", "shop"):
             (self.root / folder).mkdir()
         (self.root / "bin" / "git").symlink_to(_find_git())
@@ -73,14 +73,14 @@ class Sandbox:
 
 
 @contextlib.contextmanager
-def sandbox() -> Iterator[Sandbox]:
+def sandbox() -> Iterator[TemporaryHome]:
     """However it is left, the service is stopped and the folders are removed."""
     with contextlib.ExitStack() as stack:
         root = runtime = _temporary_folder(stack, None)
         if len(os.fsencode(root)) > _SHORT_PATH_BYTES_MAX:
             runtime = _temporary_folder(stack, "/tmp")
-        box = Sandbox(root, runtime)
-        box.furnish()
+        box = TemporaryHome(root, runtime)
+        box.populate_worktree()
         stack.callback(box.client.stop_service)
         yield box
 

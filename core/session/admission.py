@@ -87,15 +87,15 @@ def refuse_if_external(state: State) -> None:
         )
 
 
-def busy(state: State, deed: str) -> NucleicError:
-    """`deed` is a past participle, such as "merged"."""
+def busy(state: State, action: str) -> NucleicError:
+    """`action` is a past participle, such as "merged"."""
     name = state.setup.name
     only_background = state.background and state.turn is None and not state.has_work
     doing = "has background work under way" if only_background else f"is {status_of(state)}"
     first = "approvals" if status_of(state) == "waiting" else "wait"
     return NucleicError(
         "session_busy",
-        f"{name} was not {deed}, because it {doing}.",
+        f"{name} was not {action}, because it {doing}.",
         f"nucleic {first} {name}, or: nucleic interrupt {name}",
         Exit.REFUSED,
     )

@@ -34,7 +34,7 @@ class Alert:
         return f"{self.label} {_PHRASES[self.reason]}"
 
 
-class Lookout:
+class AlertDetector:
     """Reports only what came about after `start`, so a successor never repeats an alert."""
 
     def __init__(self, start: State) -> None:

@@ -60,10 +60,10 @@ def decide(
 
 def proposed_rules(caller: Caller, approval_id: str, scope: str) -> list[Rule]:
     from nucleic.approvals.rules.proposals import propose
-    from nucleic.approvals.session_policy import Gate, repository_of
+    from nucleic.approvals.session_policy import SessionPolicy, repository_of
     from nucleic.worktrees.snapshots.recoverable import backups_of
 
-    folder, gate = _folder(caller, approval_id), Gate(caller.home, backups_of)
+    folder, gate = _folder(caller, approval_id), SessionPolicy(caller.home, backups_of)
     state = load(folder).state
     request = record_at(folder, pending_request(state, approval_id).seq).event
     assert isinstance(request, ApprovalRequested)
@@ -73,7 +73,7 @@ def proposed_rules(caller: Caller, approval_id: str, scope: str) -> list[Rule]:
         raise NucleicError(
             "bad_choice", f"{scope!r} is no scope.", f"give {' or '.join(scopes)}", Exit.USAGE
         )
-    rules = propose(request.tool, gate.judge(state, request), gate.ground(state))
+    rules = propose(request.tool, gate.judge(state, request), gate.path_context(state))
     return [rule.model_copy(update=scopes[scope]) for rule in rules]
 
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nucleic.approvals.assessment import Ground
+from nucleic.approvals.assessment import PathContext
 from nucleic.approvals.classify import assess
 from nucleic.approvals.policy import Policy, judge
 from nucleic.approvals.rules import claude_import, rules_file
@@ -37,7 +37,7 @@ Folder = str | os.PathLike[str] | None
 class _Here:
     """A folder, taken as if it were a session's worktree."""
 
-    ground: Ground
+    path_context: PathContext
     repo: str | None
 
 
@@ -69,7 +69,7 @@ def add(
             Exit.USAGE,
         )
     here = _here(caller, folder)
-    rule = make_rule(effect, kind, well_formed(pattern), here.ground, risk)
+    rule = make_rule(effect, kind, well_formed(pattern), here.path_context, risk)
     if session is not None:
         rule = rule.model_copy(update={"session": lookup.folder_of(caller, session).id})
     elif not everywhere:
@@ -107,8 +107,10 @@ def check(caller: Caller, command: str, folder: Folder, mode: Mode | None) -> re
     check_choices(mode, None)
     here, mode = _here(caller, folder), mode or load_config(caller.home).approve
     in_scope = [r for r in rules_file.read_rules(caller.home) if r.applies_to(here.repo, None)]
-    assessment = assess("shell", Action(verb="shell", command=well_formed(command)), here.ground)
-    verdict = judge("shell", assessment, here.ground, Policy(mode, in_scope))
+    assessment = assess(
+        "shell", Action(verb="shell", command=well_formed(command)), here.path_context
+    )
+    verdict = judge("shell", assessment, here.path_context, Policy(mode, in_scope))
     parts = [
         {"text": r.part.text, "risk": r.part.risk, "why": r.part.why, "decision": r.decision}
         | _naming(r.rule)
@@ -158,7 +160,7 @@ def _imported(
         raise NucleicError("bad_rule", "Nucleic has no rule of this form.", "")
     if effect == "allow" and not may_allow:
         raise NucleicError("bad_rule", "A file that a repository ships cannot grant approvals.", "")
-    rule = make_rule(effect, *translated, here.ground)
+    rule = make_rule(effect, *translated, here.path_context)
     return rule.model_copy(update={"repo": here.repo if source.is_for_repo else None})
 
 
@@ -174,7 +176,7 @@ def _naming(rule: Rule | None) -> dict[str, str | None]:
 def _here(caller: Caller, folder: Folder) -> _Here:
     cwd = os.path.realpath(os.path.expanduser(folder or "."))
     user_home = caller.env.get("HOME") or os.path.expanduser("~")
-    ground = Ground(
+    path_context = PathContext(
         cwd,
         cwd,
         user_home,
@@ -186,17 +188,17 @@ def _here(caller: Caller, folder: Folder) -> _Here:
     git = Git(cwd, caller.env)
     git_dir = git.query("rev-parse", "--path-format=absolute", "--git-common-dir")
     if git_dir is None:
-        return _Here(ground, None)
+        return _Here(path_context, None)
     branch = git.query("symbolic-ref", "--quiet", "--short", "HEAD")
-    ground = replace(ground, git_dir=git_dir, branch=branch, backups=GitBackups(git))
-    return _Here(ground, repository_of(git_dir))
+    path_context = replace(path_context, git_dir=git_dir, branch=branch, backups=GitBackups(git))
+    return _Here(path_context, repository_of(git_dir))
 
 
 def _required(here: _Here) -> str:
     if here.repo is None:
         raise NucleicError(
             "no_repository",
-            f"A rule is saved for a repository, and {here.ground.cwd} is not in one.",
+            f"A rule is saved for a repository, and {here.path_context.cwd} is not in one.",
             "cd to one, or add --everywhere",
         )
     return here.repo

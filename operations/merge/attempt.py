@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from nucleic.core.session.state import State
 from nucleic.operations.caller import Caller
 from nucleic.operations.merge import texts as merge_texts
-from nucleic.operations.merge.check_runner import Bench
+from nucleic.operations.merge.check_runner import CheckRunner
 from nucleic.operations.merge.results import Strategy
 from nucleic.operations.progress import announced
 from nucleic.operations.submission import new_command_id
@@ -216,10 +216,12 @@ class Attempt:
             scratch_worktree.scratch_worktree(
                 self.git, place, self.queue.scratch, self.target, *start
             ) as scratch,
-            contextlib.closing(Bench(self.caller, self.state, self.settings, scratch)) as bench,
+            contextlib.closing(
+                CheckRunner(self.caller, self.state, self.settings, scratch)
+            ) as runner,
         ):
             if hooks.may_run_on_commit(scratch) and self.strategy != "rebase":
-                bench.set_up()  # They may need what it installs, or be installed by it.
+                runner.set_up()  # They may need what it installs, or be installed by it.
             hooked = hooks.without_post_commit(
                 hooks.with_users_hooks(scratch, place.repo),
                 worktree_checks.admin_dir(scratch) / "hooks",
@@ -234,7 +236,7 @@ class Attempt:
                     scratch_worktree.add_parent(scratch, head)
                     message = f"Merge: {message}"
                 commit = commits.commit(hooked, self.message or message)
-            bench.check()
+            runner.check()
             objects.copy_commit(scratch, self.git, commit, tip)
         return Built(commit, list(worktree_checks.changed_files(self.git, tip, commit)))
 

@@ -18,7 +18,7 @@ from nucleic.store.runtime import agent_marker
 from nucleic.worktrees.git import Git, without_repository
 from nucleic.worktrees.merge.scratch_worktree import remove_scratch
 from nucleic.worktrees.refusals import Refusal
-from nucleic.worktrees.setup.populate import furnish
+from nucleic.worktrees.setup.populate import populate_worktree
 
 
 @contextlib.contextmanager
@@ -37,7 +37,7 @@ def marked(caller: Caller, queue: MergeQueue, place: Place) -> Iterator[dict[str
         queue.running.unlink(missing_ok=True)
 
 
-class Bench:
+class CheckRunner:
     """The scratch worktree as a place to run things. Leaving it tears down what was set up."""
 
     def __init__(self, caller: Caller, state: State, settings: RepoConfig, scratch: Git) -> None:
@@ -55,7 +55,7 @@ class Bench:
             "NUCLEIC_REPO": repo,
             tree.MARKER: _of_scripts(env[tree.MARKER]),
         }
-        for warning in furnish(repo, self._scratch.cwd, env):
+        for warning in populate_worktree(repo, self._scratch.cwd, env):
             self._caller.notify(warning)
         self._run("setup", self._settings.setup)
 

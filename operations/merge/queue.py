@@ -39,7 +39,7 @@ _FIXABLE: dict[str, Outcome] = {
 
 
 @dataclass(frozen=True)
-class Wish:
+class MergeOptions:
     strategy: Strategy
     into: str | None
     message: str | None
@@ -50,13 +50,13 @@ class Wish:
 def merge(
     caller: Caller,
     folders: Sequence[SessionFolder],
-    wish: Wish,
+    options: MergeOptions,
     on_result: Callable[[MergeResult], None],
 ) -> list[MergeResult]:
-    _check_wish(wish)
+    _check_options(options)
     results = []
     with contextlib.ExitStack() as at_end:
-        run = _Run(caller, wish, at_end)
+        run = _Run(caller, options, at_end)
         for folder in dict.fromkeys(folders):
             results.append(run.merge(folder))
             log_merge(folder, results[-1])
@@ -72,8 +72,8 @@ def check_message(message: str | None) -> None:
 
 
 class _Run:
-    def __init__(self, caller: Caller, wish: Wish, at_end: contextlib.ExitStack) -> None:
-        self._caller, self._wish, self._at_end = caller, wish, at_end
+    def __init__(self, caller: Caller, options: MergeOptions, at_end: contextlib.ExitStack) -> None:
+        self._caller, self._options, self._at_end = caller, options, at_end
         self._dry_run_stores: dict[str, Git] = {}
         self.changed_repositories: set[str] = set()
         self._checked: set[str] = set()  # The checkouts that have had a check so far.
@@ -81,13 +81,13 @@ class _Run:
         self._rehearsed: dict[tuple[str, str], str] = {}
 
     def merge(self, folder: SessionFolder) -> MergeResult:
-        wish = self._wish
+        options = self._options
         blank = MergeResult(
-            session=folder.id, name=folder.id, outcome="up_to_date", strategy=wish.strategy
+            session=folder.id, name=folder.id, outcome="up_to_date", strategy=options.strategy
         )
         try:
             state = load(folder).state
-            target = state.setup.place.target if wish.into is None else wish.into
+            target = state.setup.place.target if options.into is None else options.into
             blank = replace(blank, name=state.setup.name, target=target)
             require_own_worktree(state, "merged")
             return self._in_turn(folder, state.setup.place, blank)
@@ -102,7 +102,7 @@ class _Run:
             return _failed(blank, NucleicError("still_landing", text, fix))
 
     def _in_turn(self, folder: SessionFolder, place: Place, blank: MergeResult) -> MergeResult:
-        caller, wish = self._caller, self._wish
+        caller, options = self._caller, self._options
         queue = MergeQueue(caller.home, place.git_dir)
         if blank.target is None:
             raise Refusal(
@@ -130,12 +130,12 @@ class _Run:
                 lock=lock,
                 git=self._git(state.setup.place, env),
                 target=blank.target,
-                strategy=wish.strategy,
-                message=wish.message,
+                strategy=options.strategy,
+                message=options.message,
                 had_check=place.repo in self._checked,
             )
             result, prompt = self._try(attempt, blank)
-            if not wish.dry_run:
+            if not options.dry_run:
                 record_outcome(caller, state, result)
                 if result.outcome == "conflict":
                     self.changed_repositories.add(queue.git_dir)  # So that `ls` marks it.
@@ -146,7 +146,7 @@ class _Run:
     def _git(self, place: Place, env: dict[str, str]) -> Git:
         """A dry run keeps its objects out of the repository, and throws them away at its end."""
         git = Git.at_root(place.worktree, env)
-        if not self._wish.dry_run:
+        if not self._options.dry_run:
             return git
         if place.git_dir not in self._dry_run_stores:
             store = self._at_end.enter_context(quarantined(git, with_lfs=False))
@@ -156,7 +156,7 @@ class _Run:
     def _try(self, attempt: Attempt, blank: MergeResult) -> tuple[MergeResult, str | None]:
         """The result, and with `--fix` the prompt that hands a refusal to the agent."""
         try:
-            if self._wish.dry_run:
+            if self._options.dry_run:
                 return self._rehearse(attempt, blank), None
             with writing(attempt.queue.git_dir):
                 return self._land(attempt, blank), None
@@ -165,7 +165,7 @@ class _Run:
             if refusal.code not in _FIXABLE:
                 return failed, None
             again = self._command(attempt.state, attempt.target)
-            if not self._wish.fix:
+            if not self._options.fix:
                 fix = refusal.fix.replace("with --fix", f"with: {again} --fix")
                 return replace(failed, fix=fix), None
             fix = f"nucleic wait {blank.name} && {again}"
@@ -198,7 +198,9 @@ class _Run:
 
     def _command(self, state: State, target: str) -> str:
         words = ["nucleic", "merge", state.setup.name]
-        words += ["--strategy", self._wish.strategy] if self._wish.strategy != "squash" else []
+        words += (
+            ["--strategy", self._options.strategy] if self._options.strategy != "squash" else []
+        )
         words += ["--into", target] if target != state.setup.place.target else []
         return shlex.join(words)
 
@@ -223,13 +225,13 @@ def check_strategy(strategy: Strategy) -> None:
         raise _usage(f"There is no strategy {strategy!r}.", "use squash, merge or rebase")
 
 
-def _check_wish(wish: Wish) -> None:
-    check_strategy(wish.strategy)
-    if wish.dry_run and wish.fix:
+def _check_options(options: MergeOptions) -> None:
+    check_strategy(options.strategy)
+    if options.dry_run and options.fix:
         raise _usage("--fix changes the session, and --dry-run must not.", "give only one of them")
-    if wish.into is not None and "\0" in wish.into:
+    if options.into is not None and "\0" in options.into:
         raise _usage("A branch's name cannot hold a NUL.", "see them with: git branch")
-    check_message(wish.message)
+    check_message(options.message)
 
 
 def _usage(message: str, fix: str) -> NucleicError:

@@ -8,19 +8,19 @@ from nucleic.core.text.excerpts import output_command
 from nucleic.core.text.jsonlines import well_formed
 from nucleic.processes.identity import Identity
 from nucleic.processes.scripts import Ran
-from nucleic.worktrees.removal.unsaved_work import Stakes
+from nucleic.worktrees.removal.unsaved_work import UnsavedWork
 
 _ITEMS_SHOWN = 20
 
 
-def work_at_risk(name: str, stakes: Stakes) -> NucleicError:
+def work_at_risk(name: str, unsaved: UnsavedWork) -> NucleicError:
     lines = []
-    for kind, items in stakes.at_risk:
+    for kind, items in unsaved.at_risk:
         lines += [f"  {kind}:", *(f"    {item}" for item in items[:_ITEMS_SHOWN])]
         if len(items) > _ITEMS_SHOWN:
             lines.append(f"    and {len(items) - _ITEMS_SHOWN:,} more")
     fix = f"remove it and keep a rescue copy with: nucleic rm --force {name}"
-    if stakes.commits or stakes.files:
+    if unsaved.commits or unsaved.files:
         fix = f"land it with: nucleic merge {name}; or {fix}"
     return _refusal("unlanded_work", name, "this would be lost:\n" + "\n".join(lines), fix)
 

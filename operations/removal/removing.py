@@ -40,7 +40,7 @@ from nucleic.worktrees import history, objects
 from nucleic.worktrees.git import without_repository
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.removal import deletion, rescue, unsaved_work
-from nucleic.worktrees.removal.unsaved_work import Stakes
+from nucleic.worktrees.removal.unsaved_work import UnsavedWork
 from nucleic.worktrees.setup import creation
 
 
@@ -146,7 +146,7 @@ class _Remover:
             found = unsaved_work.survey(git, self._refs, self._place, self._folder.ignored)
             return unsaved_work.has_landed(git, self._refs, self._place, found)
 
-    def _survey(self, *, keeps_objects: bool) -> Stakes | None:
+    def _survey(self, *, keeps_objects: bool) -> UnsavedWork | None:
         if not self._has_worktree:
             return None
         with (
@@ -187,7 +187,7 @@ class _Remover:
             return event.model_copy(update={"keeps_worktree": True})
         return self._rescue(found)
 
-    def _look(self, *, keeps_objects: bool = True) -> Stakes | None:
+    def _look(self, *, keeps_objects: bool = True) -> UnsavedWork | None:
         """None where there is no worktree of its own, or, when forced, none that git can read."""
         try:
             found = self._survey(keeps_objects=keeps_objects)
@@ -221,7 +221,7 @@ class _Remover:
                 raise refusals.teardown_failed(self._name, ran)
             caller.notify(f"The teardown command of {self._name} {ran.failure}.")
 
-    def _rescue(self, found: Stakes | None) -> SessionArchived:
+    def _rescue(self, found: UnsavedWork | None) -> SessionArchived:
         if found is None:
             return SessionArchived(keeps_worktree=self._has_worktree)
         self._was_absent = found.work is None

@@ -29,7 +29,7 @@ from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.removal import deletion, ignored_files
 from nucleic.worktrees.setup import creation, repair
-from nucleic.worktrees.setup.populate import furnish
+from nucleic.worktrees.setup.populate import populate_worktree
 
 
 def follow_move(caller: Caller, folder: str | os.PathLike[str] | None) -> Repair:
@@ -80,7 +80,7 @@ def rebuild_worktree(caller: Caller, folder: SessionFolder) -> None:
             with announced(caller, f"{name}: rebuilding its worktree."):
                 _move_strays(caller, state)
                 admin_dir, warnings = repair.rebuild(place, Refs(state.id), caller.env)
-                warnings += furnish(place.repo, place.worktree, caller.env)
+                warnings += populate_worktree(place.repo, place.worktree, caller.env)
                 ignored_files.remember(Git.at_root(place.worktree, caller.env), folder.ignored)
         except OSError as error:
             raise _failed(f"Rebuilding the worktree of {name}", error) from None

@@ -27,7 +27,7 @@ from nucleic.worktrees.snapshots.capture import snapshot
 class _Seen:
     name: str
     repo: str
-    footprint: review_conflicts.Footprint
+    footprint: review_conflicts.UnlandedWork
 
 
 def conflicts(caller: Caller, repo: str | os.PathLike[str] | None) -> list[Conflict]:

@@ -37,7 +37,7 @@ from nucleic.worktrees.git import Git
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wish:
+class RunOptions:
     prompt: str
     agent: str | None
     name: str | None
@@ -58,11 +58,11 @@ class Wish:
     budget_tokens: int | None
 
 
-def run(caller: Caller, wish: Wish, command_id: str | None) -> Session:
+def run(caller: Caller, options: RunOptions, command_id: str | None) -> Session:
     command_id = command_id_for(caller, command_id)
     folder = caller.home.session(names.session_id(command_id))
     if not folder.path.exists():
-        _create(caller, wish, command_id)
+        _create(caller, options, command_id)
     session = watch(caller, [folder], lambda now: _has_worktree_or_never_will(now[0]), None)[0]
     if session.status == "failed" and load(folder).state.admin_dir is None:
         raise NucleicError(
@@ -74,41 +74,45 @@ def run(caller: Caller, wish: Wish, command_id: str | None) -> Session:
     return session
 
 
-def _create(caller: Caller, wish: Wish, command_id: str) -> None:
-    prompt = well_formed(wish.prompt)
+def _create(caller: Caller, options: RunOptions, command_id: str) -> None:
+    prompt = well_formed(options.prompt)
     check_prompt(prompt)
-    _check_options(wish)
+    _check_options(options)
     config = checked_config(caller.home)
-    budget = config.budget.session.changed_by(budgets.checked(wish.budget_usd, wish.budget_tokens))
-    otlp.check_installed(config)
-    git = Git(str(_start_folder(wish)), caller.env)
-    place, scripts = _place(caller, git, wish)
-    mode = sessions_settings.starting_mode(
-        caller, wish.approve, config.approve, place, wish.agent_args
+    budget = config.budget.session.changed_by(
+        budgets.checked(options.budget_usd, options.budget_tokens)
     )
-    agent_name, agent = agents.choose(config, wish.agent, caller.env)
-    spec = agents.spec_for(agent_name, agent, wish.agent_args, wish.model)
+    otlp.check_installed(config)
+    git = Git(str(_start_folder(options)), caller.env)
+    place, scripts = _place(caller, git, options)
+    mode = sessions_settings.starting_mode(
+        caller, options.approve, config.approve, place, options.agent_args
+    )
+    agent_name, agent = agents.choose(config, options.agent, caller.env)
+    spec = agents.spec_for(agent_name, agent, options.agent_args, options.model)
     env = {**caller.env, **agent.env}
     adapter = adapter_for(spec, git.cwd, env)
-    _check_agent(caller, spec, adapter, env, plan=wish.plan)
+    _check_agent(caller, spec, adapter, env, plan=options.plan)
     draft = SessionStarted(
-        name=wish.name or names.slug(prompt),
-        name_was_typed=bool(wish.name),
-        group=wish.group,
+        name=options.name or names.slug(prompt),
+        name_was_typed=bool(options.name),
+        group=options.group,
         budget=budget,
         agent=spec,
         place=place,
         boot_id=boot_id(),
-        resume_on_limit=wish.resume_on_limit,
+        resume_on_limit=options.resume_on_limit,
         approve=mode,
-        on_ask=wish.on_ask,
-        plan=wish.plan,
-        verbose=wish.verbose,
+        on_ask=options.on_ask,
+        plan=options.plan,
+        verbose=options.verbose,
         scripts=scripts,
-        capture=wish.capture,
+        capture=options.capture,
     )
     branches = repository.session_branches(git)
-    command = Create(draft=draft, prompt=prompt, name_is_fixed=bool(wish.name), branches=branches)
+    command = Create(
+        draft=draft, prompt=prompt, name_is_fixed=bool(options.name), branches=branches
+    )
     session_id = names.session_id(command_id)
     save_environment(caller, session_id, env)
     try:
@@ -120,25 +124,25 @@ def _create(caller: Caller, wish: Wish, command_id: str) -> None:
     for warning in budgets.warnings(caller.home, spec, budget):
         caller.notify(warning)
     sessions_settings.point_to_import(caller, place)
-    if wish.worktree and repository.has_uncommitted_changes(git):
+    if options.worktree and repository.has_uncommitted_changes(git):
         caller.notify(
             f"Your uncommitted changes are left out: the session starts from {place.base}."
         )
 
 
-def _check_options(wish: Wish) -> None:
-    sessions_settings.check_choices(wish.approve, wish.on_ask)
-    if wish.base is not None and not wish.worktree:
+def _check_options(options: RunOptions) -> None:
+    sessions_settings.check_choices(options.approve, options.on_ask)
+    if options.base is not None and not options.worktree:
         raise NucleicError(
             "bad_argument",
             "A session with no worktree works on your checkout as it is, so it can have no base.",
             "leave out --base or --no-worktree",
             Exit.USAGE,
         )
-    for option, label in (("--name", wish.name), ("--group", wish.group)):
+    for option, label in (("--name", options.name), ("--group", options.group)):
         if label is not None:
             names.check_label(label, option)
-    words = "".join([*wish.agent_args, wish.model or "", wish.base or ""])
+    words = "".join([*options.agent_args, options.model or "", options.base or ""])
     if "\0" in words or well_formed(words) != words or len(words.encode()) > AGENT_ARGS_BYTES_MAX:
         raise NucleicError(
             "bad_argument",
@@ -149,39 +153,41 @@ def _check_options(wish: Wish) -> None:
         )
 
 
-def _start_folder(wish: Wish) -> Path:
+def _start_folder(options: RunOptions) -> Path:
     try:
-        return Path(wish.repo or ".").expanduser().absolute()
+        return Path(options.repo or ".").expanduser().absolute()
     except FileNotFoundError:
         raise NucleicError(
             "no_repository", "The current folder no longer exists.", "cd to a repository"
         ) from None
 
 
-def _place(caller: Caller, git: Git, wish: Wish) -> tuple[Place, Scripts]:
+def _place(caller: Caller, git: Git, options: RunOptions) -> tuple[Place, Scripts]:
     checkout, repo = checkout_at(caller, git.cwd)
     git.check_version()
-    if checkout.is_bare and not wish.worktree:
+    if checkout.is_bare and not options.worktree:
         raise NucleicError(
             "no_repository",
             f"No session was started, because {checkout.root} is bare and has no files to work on.",
             "leave out --no-worktree, or cd to one of its worktrees",
         )
     settings = settings_for(caller.home, repo)
-    base = repository.resolve_base(git, (wish.base or settings.base) if wish.worktree else None)
+    base = repository.resolve_base(
+        git, (options.base or settings.base) if options.worktree else None
+    )
     place = Place(
         repo=repo,
         git_dir=checkout.git_dir,
-        worktree="" if wish.worktree else checkout.root,
-        branch="" if wish.worktree else base.target or "",
+        worktree="" if options.worktree else checkout.root,
+        branch="" if options.worktree else base.target or "",
         base=base.label,
         base_commit=base.commit,
         target=base.target,
         subfolder=checkout.subfolder,
-        in_place=not wish.worktree,
+        in_place=not options.worktree,
     )
     scripts = Scripts(setup=settings.setup, teardown=settings.teardown)
-    return place, scripts if wish.worktree and wish.setup else Scripts()
+    return place, scripts if options.worktree and options.setup else Scripts()
 
 
 def _check_agent(

@@ -23,7 +23,7 @@ from nucleic.store.transcript import loading, reader, snapshot
 from nucleic.store.transcript.loading import Loaded
 
 
-class Journal:
+class TranscriptWriter:
     """Numbers, appends and folds events. `on_stored` gets them only once they are in the file."""
 
     def __init__(

@@ -10,7 +10,7 @@ from nucleic.core.session.admission import check_prompt
 from nucleic.core.session.commands import Create
 from nucleic.core.session.info import Session
 from nucleic.core.transcript.events import Place, PromptQueued
-from nucleic.diagnostics.event_log import narrate
+from nucleic.diagnostics.event_log import log_events
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.sessions import archive, listing
 from nucleic.store.transcript import writer
@@ -38,32 +38,32 @@ def register(home: Home, folder: SessionFolder, command_id: str, command: Create
             f"Cannot store the session in {home.sessions}: {error.strerror}.",
             "mend that folder's permissions",
         ) from None
-    narrate(folder, state, rows)
+    log_events(folder, state, rows)
 
 
 def _choose(home: Home, command: Create, sessions: list[Session]) -> tuple[str, Place]:
-    wish, place = command.draft.name, command.draft.place
+    wanted, place = command.draft.name, command.draft.place
     taken = {label for s in sessions for label in (s.name, s.id)}
-    if command.name_is_fixed and wish in taken:
+    if command.name_is_fixed and wanted in taken:
         raise NucleicError(
             "name_in_use",
-            f"No session was started, because one is called {wish!r} already.",
-            f"choose another --name, or talk to that one: nucleic send {wish} TEXT",
+            f"No session was started, because one is called {wanted!r} already.",
+            f"choose another --name, or talk to that one: nucleic send {wanted} TEXT",
             Exit.REFUSED,
         )
     if place.in_place:
-        return next(label for label in names.variants(wish) if label not in taken), place
+        return next(label for label in names.variants(wanted) if label not in taken), place
     parent = work_root(home) / home.worktrees.name / _repository_key(place)
     # Sessions whose worktree and branch are promised, but may not exist yet.
     siblings = [s for s in sessions if s.worktree and Path(s.worktree).parent.name == parent.name]
     branches = {*command.branches, *(s.branch for s in siblings if s.branch)}
     folders = {Path(s.worktree or "").name.casefold() for s in siblings}
-    for label in names.variants(wish):
+    for label in names.variants(wanted):
         branch = names.branch_for(label, branches)
         is_free = label.casefold() not in folders and not os.path.lexists(parent / label)
         if branch is not None and is_free and (command.name_is_fixed or label not in taken):
             chosen = place.model_copy(update={"branch": branch, "worktree": str(parent / label)})
-            return wish if command.name_is_fixed else label, chosen
+            return wanted if command.name_is_fixed else label, chosen
     raise AssertionError("the variants never end")
 
 

@@ -1,6 +1,6 @@
 """Looks after one session: adopts, starts and restarts its worker, and stands in while it has none.
 
-All that it knows for sure comes from the session's files and lock, so a new supervisor's keeper
+All that it knows for sure comes from the session's files and lock, so a new supervisor's monitor
 does exactly what the old one would have done.
 """
 
@@ -47,7 +47,7 @@ class Tools:
     exits: ExitWatcher
 
 
-class Keeper:
+class SessionMonitor:
     def __init__(
         self, tools: Tools, folder: SessionFolder, post: Callable[[Callable[[], None]], None]
     ) -> None:

@@ -6,39 +6,41 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from nucleic.processes.actors import Mailbox
-from nucleic.supervisor.sessions.monitor import Keeper, Tools
+from nucleic.supervisor.sessions.monitor import SessionMonitor, Tools
 
 
 @dataclass
 class _Post:
-    keeper: Keeper
+    monitor: SessionMonitor
     mailbox: Mailbox
     unhandled: int = 0
 
 
-class Keepers:
+class SessionMonitors:
     def __init__(self, tools: Tools) -> None:
         self._tools = tools
         self._mutex = threading.Lock()
         self._posts: dict[str, _Post] = {}
 
-    def tell(self, session_id: str, call: Callable[[Keeper], None]) -> None:
+    def tell(self, session_id: str, call: Callable[[SessionMonitor], None]) -> None:
         with self._mutex:
             if session_id not in self._posts:
                 folder = self._tools.home.session(session_id)
-                keeper = Keeper(self._tools, folder, functools.partial(self._call_back, session_id))
-                self._posts[session_id] = _Post(keeper, Mailbox())
+                monitor = SessionMonitor(
+                    self._tools, folder, functools.partial(self._call_back, session_id)
+                )
+                self._posts[session_id] = _Post(monitor, Mailbox())
             post = self._posts[session_id]
             post.unhandled += 1
             post.mailbox.post(lambda: self._handle(session_id, post, call))
 
     def _call_back(self, session_id: str, call: Callable[[], None]) -> None:
-        self.tell(session_id, lambda _keeper: call())
+        self.tell(session_id, lambda _monitor: call())
 
-    def _handle(self, session_id: str, post: _Post, call: Callable[[Keeper], None]) -> None:
-        call(post.keeper)
+    def _handle(self, session_id: str, post: _Post, call: Callable[[SessionMonitor], None]) -> None:
+        call(post.monitor)
         with self._mutex:
             post.unhandled -= 1
-            if post.unhandled == 0 and post.keeper.is_at_rest:
+            if post.unhandled == 0 and post.monitor.is_at_rest:
                 del self._posts[session_id]
                 post.mailbox.close()

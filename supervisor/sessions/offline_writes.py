@@ -7,7 +7,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.session.recovery import closing_events, departure_events
 from nucleic.core.session.state import State
 from nucleic.core.transcript import events as e
-from nucleic.diagnostics.event_log import narrate
+from nucleic.diagnostics.event_log import log_events
 from nucleic.processes import tree
 from nucleic.processes.identity import Identity
 from nucleic.processes.system import boot_id
@@ -18,7 +18,7 @@ from nucleic.store.runtime import agent_marker
 from nucleic.store.sessions.tracked_processes import stored_tracker
 from nucleic.store.transcript import snapshot
 from nucleic.store.transcript.reader import Damaged
-from nucleic.store.transcript.writer import Journal
+from nucleic.store.transcript.writer import TranscriptWriter
 
 WORKER_GRACE_S = tree.GRACE_S + 1.0
 
@@ -47,7 +47,7 @@ def may_need_attention(folder: SessionFolder) -> bool:
 
 
 @contextlib.contextmanager
-def writing(folder: SessionFolder) -> Iterator[Journal]:
+def writing(folder: SessionFolder) -> Iterator[TranscriptWriter]:
     lock = Lock.acquire(folder.lock, "supervisor", _LOCK_WAIT_S)
     if lock is None:
         raise Occupied(folder)
@@ -55,8 +55,10 @@ def writing(folder: SessionFolder) -> Iterator[Journal]:
         yield journal
 
 
-def _narrated(folder: SessionFolder) -> Journal:
-    journal: Journal = Journal(folder, lambda records: narrate(folder, journal.state, records))
+def _narrated(folder: SessionFolder) -> TranscriptWriter:
+    journal: TranscriptWriter = TranscriptWriter(
+        folder, lambda records: log_events(folder, journal.state, records)
+    )
     return journal
 
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from nucleic.processes import daemons, system
-from nucleic.processes.fork_server import Template
+from nucleic.processes.fork_server import ForkServer
 from nucleic.processes.identity import Identity
 from nucleic.processes.timers import Alarm
 from nucleic.store.config.user_config import LiveConfig
@@ -39,7 +39,7 @@ class Spawner:
         self._home = home
         self._config = config
         self._mutex = threading.Lock()
-        self._spare: Template | None = None
+        self._spare: ForkServer | None = None
         self._assigned: list[tuple[float, str, Identity]] = []
         self._alarm = Alarm(self._tend_spare)
         self.is_closed = False
@@ -97,7 +97,7 @@ class Spawner:
         self._spare = None
         return None
 
-    def _reap(self, spare: Template, pid: int) -> int | None:
+    def _reap(self, spare: ForkServer, pid: int) -> int | None:
         with self._mutex:
             return spare.reap(pid, ANSWER_S)
 
@@ -106,7 +106,7 @@ class Spawner:
         return holder is not None and holder.pid == worker.pid
 
     def _tend_spare(self) -> None:
-        """No keeper watches the spare, so one that dies would stay a zombie."""
+        """No monitor watches the spare, so one that dies would stay a zombie."""
         with self._mutex:
             if (spare := self._spare) is None:
                 return
@@ -118,9 +118,9 @@ class Spawner:
         if spare.process.returncode < 0:  # One that failed by itself would only fail again.
             self.replenish()
 
-    def _start(self) -> Template:
+    def _start(self) -> ForkServer:
         arguments, stderr = self._home.as_arguments(), self._home.stderr_log
-        return Template(daemons.start("nucleic.workers", arguments, stderr, piped=True))
+        return ForkServer(daemons.start("nucleic.workers", arguments, stderr, piped=True))
 
 
 def _identity(pid: int) -> Identity:

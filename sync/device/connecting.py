@@ -42,7 +42,7 @@ class Mismatch(Unreachable):
 
 
 @dataclass(frozen=True)
-class Dialler:
+class Connector:
     home: Home
     env: Mapping[str, str]
     name: str

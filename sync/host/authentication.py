@@ -11,8 +11,8 @@ from nucleic.diagnostics.metrics import series
 from nucleic.store import gateway_status
 from nucleic.store.home import Home
 from nucleic.sync.host import receipts
-from nucleic.sync.host.connection import Visit
-from nucleic.sync.host.dispatch import Guest
+from nucleic.sync.host.connection import DeviceConnection
+from nucleic.sync.host.dispatch import AuthenticatedDevice
 from nucleic.sync.pairing import codes, devices, invitations, keystore
 from nucleic.sync.results import Scope
 from nucleic.sync.transport import channel
@@ -35,12 +35,12 @@ _NOT_PAIRED = NucleicError(
 )
 
 
-class Reception:
+class Authenticator:
     def __init__(
         self, home: Home, limits: Limits, environment: Callable[[], Mapping[str, str]]
     ) -> None:
         self._home, self._limits, self._environment = home, limits, environment
-        self._visits: set[Visit] = set()
+        self._visits: set[DeviceConnection] = set()
         self._counts: Counter[str] = Counter()
 
     async def admit(self, wire: Wire, key: bytes) -> None:
@@ -59,7 +59,10 @@ class Reception:
         except NucleicError as error:
             self.count_failure(error.code)
         else:
-            guest, peer = Guest(device.id, device.name, device.scope), bytes.fromhex(device.key)
+            guest, peer = (
+                AuthenticatedDevice(device.id, device.name, device.scope),
+                bytes.fromhex(device.key),
+            )
             await self._serve(link, guest, lambda: devices.find(self._home, peer) == device)
         finally:
             await wire.hang_up(hint)
@@ -69,7 +72,9 @@ class Reception:
         link = Link(wire, self._limits, self._count_frame)
         with contextlib.suppress(Closed):
             await link.receive(_HELLO_BYTES_MAX)
-            await self._serve(link, Guest(devices.SSH, devices.SSH, scope), lambda: True)
+            await self._serve(
+                link, AuthenticatedDevice(devices.SSH, devices.SSH, scope), lambda: True
+            )
 
     def count_failure(self, kind: str) -> None:
         series.SYNC_FAILURES.add(self._counts, kind)
@@ -115,8 +120,10 @@ class Reception:
         log("device_paired", "sync", id=device.id)
         return device
 
-    async def _serve(self, link: Link, guest: Guest, is_welcome: Callable[[], bool]) -> None:
-        visit = Visit(self._home, link, guest, is_welcome, self._environment)
+    async def _serve(
+        self, link: Link, guest: AuthenticatedDevice, is_welcome: Callable[[], bool]
+    ) -> None:
+        visit = DeviceConnection(self._home, link, guest, is_welcome, self._environment)
         self._visits.add(visit)
         devices.note_seen(self._home, guest.id)
         log("device_connected", "sync", id=guest.id)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from nucleic.core.errors import NucleicError
 from nucleic.core.version import VERSION
 from nucleic.store.home import Home
-from nucleic.sync.host.dispatch import Dispatcher, Guest, Request, refusal
+from nucleic.sync.host.dispatch import AuthenticatedDevice, Dispatcher, Request, refusal
 from nucleic.sync.transport.limits import CALLS_MAX, REQUEST_BYTES_MAX
 from nucleic.sync.transport.link import Link, encode
 from nucleic.sync.transport.threads import in_thread
@@ -25,12 +25,12 @@ _TOO_MANY = NucleicError(
 )
 
 
-class Visit:
+class DeviceConnection:
     def __init__(
         self,
         home: Home,
         link: Link,
-        guest: Guest,
+        guest: AuthenticatedDevice,
         is_welcome: Callable[[], bool],
         environment: Callable[[], Mapping[str, str]],
     ) -> None:

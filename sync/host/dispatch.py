@@ -26,7 +26,7 @@ class Request(BaseModel, frozen=True):
 
 
 @dataclass(frozen=True)
-class Guest:
+class AuthenticatedDevice:
     id: str
     name: str
     scope: Scope
@@ -40,7 +40,9 @@ class Dispatcher:
         self._reader = acting_as(Caller(home, {}, lambda _: None))
         self.feeds = event_pages.Feeds(self._reader)
 
-    def answer(self, guest: Guest, request: Request, on_note: Callable[[bytes], None]) -> bytes:
+    def answer(
+        self, guest: AuthenticatedDevice, request: Request, on_note: Callable[[bytes], None]
+    ) -> bytes:
         """Notes go out as they come, and again with the answer, for a device that missed some."""
         notes: list[Json] = []
 
@@ -71,7 +73,11 @@ class Dispatcher:
             return refusal(request, error)
 
     def _invoke(
-        self, guest: Guest, request: Request, arguments: Json, note: Callable[[Json], None]
+        self,
+        guest: AuthenticatedDevice,
+        request: Request,
+        arguments: Json,
+        note: Callable[[Json], None],
     ) -> object:
         retry = operations.OPERATIONS[request.op].retry
         caller = Caller(

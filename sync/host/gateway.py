@@ -11,10 +11,10 @@ from nucleic.core.errors import NucleicError
 from nucleic.store import gateway_status
 from nucleic.store.config.user_config import LiveConfig
 from nucleic.store.home import Home
-from nucleic.sync.host.authentication import Reception
+from nucleic.sync.host.authentication import Authenticator
 from nucleic.sync.host.environment import HostEnvironment
 from nucleic.sync.pairing import keystore
-from nucleic.sync.relay.registration import Attendance
+from nucleic.sync.relay.registration import RelayRegistration
 from nucleic.sync.transport import sockets
 from nucleic.sync.transport.limits import Limits
 from nucleic.sync.transport.wires import WebSocketWire
@@ -29,9 +29,9 @@ class Gateway:
         self._config = LiveConfig(home)
         self._settings = self._config().sync
         self._environment = HostEnvironment(home)
-        self._reception = Reception(home, limits, self._environment)
+        self._authenticator = Authenticator(home, limits, self._environment)
         self._server: Server | None = None
-        self._attendance: Attendance | None = None
+        self._registration: RelayRegistration | None = None
         self._problem: str | None = None
 
     async def run(self) -> None:
@@ -40,11 +40,11 @@ class Gateway:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, ended.set)
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(self._reception.keep_reporting(self._status))]
+            tasks = [group.create_task(self._authenticator.keep_reporting(self._status))]
             while self._settings.is_on and self._config().sync == self._settings:
                 try:
                     await self._open()
-                    if self._settings.relay and self._attendance is None:
+                    if self._settings.relay and self._registration is None:
                         tasks.append(group.create_task(self._attend(self._settings.relay).run()))
                     self._problem = None
                 except NucleicError as error:
@@ -56,7 +56,7 @@ class Gateway:
                     pass
             for task in tasks:
                 task.cancel()
-        self._reception.save_counts()
+        self._authenticator.save_counts()
         gateway_status.withdraw(self._home)
 
     async def _open(self) -> None:
@@ -65,31 +65,31 @@ class Gateway:
             return
 
         async def handle(socket: ServerConnection) -> None:
-            await self._reception.admit(WebSocketWire(socket), key)
+            await self._authenticator.admit(WebSocketWire(socket), key)
 
-        on_turned_away = partial(self._reception.count_failure, "over_limit")
+        on_turned_away = partial(self._authenticator.count_failure, "over_limit")
         try:
             self._server = await sockets.listen(
                 host_and_port(address), handle, self._limits, on_turned_away
             )
         except OSError as error:
-            if self._settings.relay and self._attendance is None:
+            if self._settings.relay and self._registration is None:
                 return  # The relay comes first. The next look tries this again, and reports it.
             message = f"Cannot listen on {address}: {error.strerror}."
             raise NucleicError("cannot_listen", message, "change listen under [sync]") from None
         log("gateway_listening", "sync")
 
-    def _attend(self, url: str) -> Attendance:
-        admit = partial(self._reception.admit, key=keystore.key(self._home, "host"))
+    def _attend(self, url: str) -> RelayRegistration:
+        admit = partial(self._authenticator.admit, key=keystore.key(self._home, "host"))
         token = keystore.key(self._home, "relay").hex()
-        self._attendance = Attendance(url, token, self._environment, self._limits, admit)
-        return self._attendance
+        self._registration = RelayRegistration(url, token, self._environment, self._limits, admit)
+        return self._registration
 
     def _status(self) -> gateway_status.Status:
-        attendance = self._attendance
+        registration = self._registration
         return gateway_status.Status(
             settings=self._settings.model_dump(),
             is_listening=self._server is not None,
-            is_at_relay=attendance is not None and attendance.is_present,
-            problem=self._problem or (attendance.problem if attendance else None),
+            is_at_relay=registration is not None and registration.is_present,
+            problem=self._problem or (registration.problem if registration else None),
         )

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from nucleic.store import gateway_status
 from nucleic.store.home import Home
 from nucleic.sync.device.ssh import GREETING
-from nucleic.sync.host.authentication import Reception
+from nucleic.sync.host.authentication import Authenticator
 from nucleic.sync.results import Scope
 from nucleic.sync.transport.limits import Limits
 from nucleic.sync.transport.threads import finish_calls
@@ -42,15 +42,15 @@ def serve(home: Home, env: Mapping[str, str], scope: Scope) -> None:
 async def _serve(
     home: Home, env: Mapping[str, str], scope: Scope, incoming: int, outgoing: int
 ) -> None:
-    reception = Reception(home, Limits(), lambda: env)
+    authenticator = Authenticator(home, Limits(), lambda: env)
     with (
         open(incoming, "rb", 0) as source,
         open(outgoing, "wb", 0) as sink,
         contextlib.ExitStack() as ending,
     ):
         reader, writer = await reader_of(source, ending), await writer_to(sink, ending)
-        reporting = asyncio.create_task(reception.keep_reporting(gateway_status.Status))
-        await reception.admit_from_ssh(PipeWire(reader, writer, ending.close), scope)
+        reporting = asyncio.create_task(authenticator.keep_reporting(gateway_status.Status))
+        await authenticator.admit_from_ssh(PipeWire(reader, writer, ending.close), scope)
         reporting.cancel()
-    reception.save_counts()
+    authenticator.save_counts()
     gateway_status.withdraw(home)

@@ -16,7 +16,7 @@ _RETRY_S_MAX = 5.0
 _SOURCE = "relay"
 
 
-class Attendance:
+class RelayRegistration:
     def __init__(
         self,
         url: str,
@@ -27,7 +27,7 @@ class Attendance:
     ) -> None:
         self._url, self._token, self._env = url.rstrip("/"), token, env
         self._limits, self._admit = limits, admit
-        self._door = sockets.Door(limits)
+        self._door = sockets.Listener(limits)
         self._calls: set[asyncio.Task[None]] = set()
         self.is_present = False
         self.problem: str | None = None

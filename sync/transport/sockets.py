@@ -38,7 +38,7 @@ class Unreachable(Exception):
     """Its text is the cause, as the end of a sentence."""
 
 
-class Door:
+class Listener:
     """Counts connections, in all and by where they come from."""
 
     def __init__(self, limits: Limits) -> None:
@@ -71,7 +71,7 @@ async def listen(
     limits: Limits,
     on_turned_away: Callable[[], None] = lambda: None,
 ) -> Server:
-    door = Door(limits)
+    door = Listener(limits)
 
     class Counted(ServerConnection):
         source: str | None = None

@@ -2,27 +2,27 @@
 
 import pytest
 
-from nucleic.core.session.alerts import Alert, Lookout
+from nucleic.core.session.alerts import Alert, AlertDetector
 from nucleic.core.session.commands import Decide, Interrupt, Resume, Send
 from nucleic.core.transcript.calls import Decision
 from tests.support.simulation import Simulation
 
 
 class Watched(Simulation):
-    """Looks after each of the conductor's steps, as a worker does."""
+    """Looks after each of the controller's steps, as a worker does."""
 
     def start_worker(self):
         self.alerts = getattr(self, "alerts", [])
-        lookout = Lookout(self.state)
+        lookout = AlertDetector(self.state)
         super().start_worker()
-        tick = self.conductor.on_tick
+        tick = self.controller.on_tick
 
         def tick_and_look():
             tick()
-            if alert := lookout.look(self.state, is_paused=self.conductor.is_paused):
+            if alert := lookout.look(self.state, is_paused=self.controller.is_paused):
                 self.alerts.append(alert.reason)
 
-        self.conductor.on_tick = tick_and_look
+        self.controller.on_tick = tick_and_look
 
 
 def test_it_has_finished_only_when_the_queue_is_done():

@@ -54,7 +54,7 @@ def test_a_raised_budget_goes_on_with_the_cut_off_turn_and_then_the_queue():
 
 def test_a_cost_that_comes_with_the_turns_end_stops_the_next_one():
     session = Simulation(budget=Budget(usd=1)).come_up()
-    session.conductor.on_agent_output(
+    session.controller.on_agent_output(
         b'{"kind":"usage","cost_usd":2}\n{"kind":"turn_finished","outcome":"completed"}\n'
     )
     session.answer_owed()
@@ -124,7 +124,7 @@ def test_a_spent_day_leaves_alone_what_rests_or_waits_and_starts_nothing():
     asking.say(ask="a")
     for session in (resting, asking):
         others_spend(session, 10)
-        session.conductor.on_tick()
+        session.controller.on_tick()
     assert (resting.status, asking.status) == ("idle", "waiting")
     resting.command(Send(text="more"))
     assert (resting.status, resting.prompts) == ("limited", ["first"])

@@ -35,7 +35,7 @@ def test_an_idle_session_sleeps_at_its_deadline(running):
     assert running.agent_lives
     running.advance(1)
     running.answer_owed()
-    assert running.conductor.has_left
+    assert running.controller.has_left
     assert (running.status, running.state.worker_pid, running.agent_lives) == ("idle", None, False)
 
 
@@ -43,7 +43,7 @@ def test_an_idle_session_sleeps_at_its_deadline(running):
 def test_a_step_of_the_wall_clock_ends_nothing(running, step_s):
     running.finish()
     running.epoch += step_s
-    running.conductor.on_tick()
+    running.controller.on_tick()
     running.answer_owed()
     assert (running.agent_lives, running.state.restarts) == (True, 0)
     running.command(Send(text="next"))
@@ -183,11 +183,11 @@ def test_with_a_full_disk_nothing_is_allowed_and_nothing_is_lost(running):
     assert refused(running, Decide(approval="s1-1", decision=ALLOW)) == "disk_full"
     running.say(kind="message", text="kept")
     running.say(ask="b")
-    assert running.conductor.is_paused
+    assert running.controller.is_paused
     assert not any("decide" in message for message in running.written)
     running.journal.room = None
     running.advance(1)
-    assert not running.conductor.is_paused
+    assert not running.controller.is_paused
     assert [request.id for request in running.state.pending] == ["s1-1", "s1-2"]
     assert running.state.last_message.text == "kept"
 

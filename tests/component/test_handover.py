@@ -36,7 +36,7 @@ def lent():
 
 def test_it_stays_awake_and_comes_back_with_a_checkpoint_of_its_own(lent):
     lent.advance(1000)
-    assert (lent.status, lent.conductor.has_left) == ("external", False)
+    assert (lent.status, lent.controller.has_left) == ("external", False)
     leave(lent)
     assert (lent.status, lent.events("checkpoint")[-1].turn) == ("idle", 2)
     lent.command(Send(text="next"))

@@ -10,7 +10,7 @@ from websockets.exceptions import ConnectionClosed
 
 from nucleic.store import gateway_status
 from nucleic.store.home import Home
-from nucleic.sync.host.authentication import Reception
+from nucleic.sync.host.authentication import Authenticator
 from nucleic.sync.relay.server import Relay, room_of
 from nucleic.sync.transport import sockets
 from nucleic.sync.transport.limits import FRAME_BYTES_MAX, Limits
@@ -27,12 +27,12 @@ class Listener:
 
     async def start(self, kind, **limits):
         limits, address = replace(PATIENT, **limits), ("127.0.0.1", 0)
-        self.reception = Reception(self.home, limits, dict)
+        self.authenticator = Authenticator(self.home, limits, dict)
         if kind == "relay":
             server = await Relay(limits).listen(address)
         else:
             server = await sockets.listen(
-                address, lambda s: self.reception.admit(WebSocketWire(s), bytes(32)), limits
+                address, lambda s: self.authenticator.admit(WebSocketWire(s), bytes(32)), limits
             )
         self.stack.push_async_callback(server.wait_closed)
         self.stack.callback(server.close)
@@ -125,9 +125,11 @@ def test_one_that_never_finishes_its_upgrade_is_dropped(play, kind):
 def test_one_that_never_shakes_hands_is_dropped_and_counted(play):
     async def scene(listener):
         await listener.start("gateway")
-        listener.reception = Reception(listener.home, replace(PATIENT, handshake_s=0.05), dict)
+        listener.authenticator = Authenticator(
+            listener.home, replace(PATIENT, handshake_s=0.05), dict
+        )
         await close_code(await listener.dial())
-        listener.reception.save_counts()
+        listener.authenticator.save_counts()
         assert gateway_status.counts(listener.home) == {"sync_failures_total timeout": 1}
 
     play(scene)

@@ -12,7 +12,7 @@ from nucleic.core.transcript.calls import Decision
 from nucleic.processes.actors import CRASH_EXIT_CODE
 from nucleic.store.transcript.loading import load, replay
 from nucleic.store.transcript.reader import Reader
-from nucleic.store.transcript.writer import Journal
+from nucleic.store.transcript.writer import TranscriptWriter
 from tests.support.samples import stored_session
 from tests.support.simulation import Simulation
 
@@ -30,7 +30,7 @@ def test_one_backend_that_throws_takes_nothing_from_the_others(tmp_path, restles
     folders = [stored_session(tmp_path, prompt, session_id=f"s{n}") for n in range(12)]
 
     def converse(folder):
-        with Journal(folder) as journal:
+        with TranscriptWriter(folder) as journal:
             simulation = Simulation(journal=journal).come_up()
             for number in range(100):
                 simulation.say(kind="text_delta", text=f"{folder.id}:{number}")

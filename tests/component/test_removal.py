@@ -18,7 +18,7 @@ from nucleic.supervisor.sessions import offline_writes
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.removal import deletion, ignored_files
 from nucleic.worktrees.setup import creation
-from nucleic.worktrees.setup.populate import furnish
+from nucleic.worktrees.setup.populate import populate_worktree
 from tests.support.repositories import GIT_ENV, commit_files, git, make_repository
 from tests.support.samples import stored_session
 
@@ -54,7 +54,7 @@ class Bench:
     def start(self, name="task", *events, **fields):
         place = self.place(name)
         ready = e.WorktreeReady(admin_dir=creation.create(place, GIT_ENV))
-        assert furnish(place.repo, place.worktree, GIT_ENV) == []
+        assert populate_worktree(place.repo, place.worktree, GIT_ENV) == []
         rows = (ready, e.Checkpoint(turn=0, lines_added=0), *events)
         folder = stored_session(
             self.home.root, *rows, session_id=name, name=name, place=place, **fields

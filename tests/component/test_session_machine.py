@@ -43,7 +43,7 @@ class SessionMachine(RuleBasedStateMachine):
     def submit(self, command, command_id=None):
         command_id = command_id or f"id-{next(self.numbers)}"
         self.commands.append((command, command_id))
-        if self.sim.conductor.has_left:
+        if self.sim.controller.has_left:
             self.restart()
         with self.worker(), contextlib.suppress(NucleicError):
             if self.sim.command(command, command_id) and isinstance(command, Send | Decide):
@@ -164,7 +164,7 @@ class SessionMachine(RuleBasedStateMachine):
         sim = self.sim
         sim.steps_to_crash, sim.journal.room, sim.slot_is_free = None, None, True
         for _ in range(2 * len(sim.journal.rows) + 10):
-            if _is_done(sim.state) and not sim.conductor.is_paused:
+            if _is_done(sim.state) and not sim.controller.is_paused:
                 break
             self.submit(Resume())
             sim.advance(11)

@@ -29,7 +29,7 @@ def test_an_interrupt_ends_the_trying_of_hosts_and_leaves_no_ssh(tmp_path, monke
     (ssh := tmp_path / "ssh").write_text(f"#!{sys.executable}\n{script}\n")
     ssh.chmod(0o755)
     gave_up = []
-    monkeypatch.setattr(connecting.Dialler, "_unreachable", lambda *cause: gave_up.append(cause))
+    monkeypatch.setattr(connecting.Connector, "_unreachable", lambda *cause: gave_up.append(cause))
 
     def interrupt():
         until((tmp_path / "began").exists)
@@ -71,8 +71,10 @@ def test_a_client_can_be_closed_while_ssh_is_starting(tmp_path):
     children = psutil.Process().children()
 
     async def cancel_after(steps):
-        dialler = connecting.Dialler(Home.at(tmp_path / "home"), {"PATH": str(tmp_path)}, "work")
-        dial = asyncio.create_task(dialler.connect(hosts.Known(addresses=["ssh://box"])))
+        connector = connecting.Connector(
+            Home.at(tmp_path / "home"), {"PATH": str(tmp_path)}, "work"
+        )
+        dial = asyncio.create_task(connector.connect(hosts.Known(addresses=["ssh://box"])))
         for _ in range(steps):
             await asyncio.sleep(0)
         await settle()

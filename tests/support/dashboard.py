@@ -73,7 +73,7 @@ class Driver:
         await self._drained()
 
     async def calls_ended(self):
-        await self.until(lambda: not self.app.desk.calls_under_way)
+        await self.until(lambda: not self.app.state.calls_under_way)
         await self._drained()
 
     async def matches(self, name):
@@ -103,6 +103,6 @@ async def dashboard(client=None, size=(80, 24), hosts=None, **options):
     driver = Driver(hosts or {"local": client}, **options)
     async with driver.app.run_test(size=size):
         await driver.until(
-            lambda: any(s.has_answered for s in driver.app.desk.board.sights.values())
+            lambda: any(s.has_answered for s in driver.app.state.board.snapshots.values())
         )
         yield driver

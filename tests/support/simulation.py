@@ -1,11 +1,11 @@
-"""A session's real logic in a world that a test controls: agent, clock, disk and crashes."""
+"""A session's real logic in a ports that a test controls: agent, clock, disk and crashes."""
 
 import itertools
 import json
 from unittest import mock
 
 from nucleic.adapters.base import Adapter, Asked, Launch, Received, ResumeRefused, Withdrawn
-from nucleic.approvals.assessment import Assessment, Ground, Part
+from nucleic.approvals.assessment import Assessment, Part, PathContext
 from nucleic.approvals.policy import Policy, judge
 from nucleic.core.risk import RISKS
 from nucleic.core.session.fold import begin, fold
@@ -16,8 +16,8 @@ from nucleic.core.transcript.calls import Capabilities
 from nucleic.core.transcript.records import decode, stamp, stored_form, timestamp
 from nucleic.store.config.user_config import Config
 from nucleic.store.files import DiskFull
-from nucleic.workers.logic.controller import Conductor
-from nucleic.workers.logic.ports import Launched, World
+from nucleic.workers.logic.controller import SessionController
+from nucleic.workers.logic.ports import Launched, Ports
 from tests.support.samples import BOOT, started
 
 
@@ -136,7 +136,7 @@ class Simulation:
 
     def start_worker(self):
         self.steps_to_crash, self._owed, self.holds_slot = None, [], False
-        world = World(
+        ports = Ports(
             self.journal,
             self,
             self,
@@ -149,9 +149,9 @@ class Simulation:
             self,
             lambda lent: lent.pid in self.terminals,
         )
-        self.conductor = Conductor(world)
+        self.controller = SessionController(ports)
         pid = next(self._ids)
-        self.conductor.on_start(
+        self.controller.on_start(
             e.WorkerStarted(pid=pid, start_time=0, boot_id=self.boot, version="")
         )
 
@@ -168,26 +168,26 @@ class Simulation:
         return self
 
     def say(self, **message):
-        self.conductor.on_agent_output(json.dumps(message).encode() + b"\n")
+        self.controller.on_agent_output(json.dumps(message).encode() + b"\n")
 
     def finish(self, outcome="completed", **fields):
         self.say(kind="turn_finished", outcome=outcome, **fields)
         self.answer_owed()
 
     def command(self, command, command_id=None):
-        return self.conductor.on_command(command_id or f"command-{next(self._ids)}", command)
+        return self.controller.on_command(command_id or f"command-{next(self._ids)}", command)
 
     def agent_dies(self, code=-9):
         self.end(code)
         self.answer_owed()
 
     def advance(self, seconds):
-        """Time passes, and the conductor gets only the ticks that it asked for."""
+        """Time passes, and the controller gets only the ticks that it asked for."""
         until = self.now + seconds
-        while self.conductor.wake_at <= until and not self.conductor.has_left:
-            assert self.conductor.wake_at > self.now, "it would spin"
-            self.now = self.conductor.wake_at
-            self.conductor.on_tick()
+        while self.controller.wake_at <= until and not self.controller.has_left:
+            assert self.controller.wake_at > self.now, "it would spin"
+            self.now = self.controller.wake_at
+            self.controller.on_tick()
         self.now = until
 
     @property
@@ -231,7 +231,7 @@ class Simulation:
     def end(self, code=0):
         def gone():
             self.agent_lives = False
-            self.conductor.on_agent_gone(code, "")
+            self.controller.on_agent_gone(code, "")
 
         if not any(owed.__name__ == "gone" for owed in self._owed):
             self._owed.append(gone)
@@ -239,20 +239,22 @@ class Simulation:
     def missing(self, state):
         return None
 
-    def start(self, chore, state):
+    def start(self, job, state):
         done = {
             "create": e.WorktreeReady(admin_dir="/admin"),
             "set_up": e.SetupFinished(exit_code=0),
             "checkpoint": e.Checkpoint(turn=state.turns, commit="c"),
         }
-        self._owed.append(lambda: self.conductor.on_chore_done([done[chore]]))
+        self._owed.append(lambda: self.controller.on_job_done([done[job]]))
 
     def judge(self, state, request):
         """A call's risk is its key, up to any dash."""
         risk = request.summary.partition("-")[0]
         part = Part("tool", risk if risk in RISKS else "unknown", request.summary, "")
         policy = Policy(state.approve, self.rules, state.planning)
-        return judge(request.tool, Assessment("opaque", (part,)), Ground("/", "/", "/"), policy)
+        return judge(
+            request.tool, Assessment("opaque", (part,)), PathContext("/", "/", "/"), policy
+        )
 
     def version(self):
         return tuple(self.rules)

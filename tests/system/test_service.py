@@ -256,7 +256,7 @@ def test_commands_past_the_bounds_are_refused_at_once(nucleic):
     with pytest.raises(NucleicError, match="over the limit"):
         nucleic.client.approve(request.id, input={"command": "x" * MESSAGE_BYTES_MAX})
 
-    # A keeper that is waiting for a hung process lets commands pile up behind it.
+    # A monitor that is waiting for a hung process lets commands pile up behind it.
     nucleic.client.kill(session.id)
     lock = Lock.acquire(nucleic.folder(session) / "lock", "test", PATIENCE_S)
     with lock, connected(zmq.DEALER, nucleic.home / "runtime" / "cmd", b"test") as socket:

@@ -22,9 +22,9 @@ from nucleic.core.transcript import events as e
 from nucleic.core.transcript.calls import Decision
 from nucleic.store.usage import day_of
 from nucleic.workers.logic.backlog import Backlog
-from nucleic.workers.logic.capture_recorder import Tap
-from nucleic.workers.logic.pending_approvals import Desk
-from nucleic.workers.logic.ports import World
+from nucleic.workers.logic.capture_recorder import CaptureRecorder
+from nucleic.workers.logic.pending_approvals import PendingApprovals
+from nucleic.workers.logic.ports import Ports
 
 # These depend on the session's state or clock. An adapter's other reports are stored as they are.
 _NEEDS_STATE = (e.AgentReady, e.ConversationChanged, e.TurnStarted, e.TurnFinished, e.Usage)
@@ -37,29 +37,29 @@ _CONTEXT_LOST = e.Notice(
 )
 
 
-class Dialogue:
+class AgentConnection:
     def __init__(
         self,
         adapter: Adapter,
-        world: World,
+        ports: Ports,
         backlog: Backlog,
         on_refusal: Callable[[str], None],
-        tap: Tap | None = None,
+        recorder: CaptureRecorder | None = None,
     ) -> None:
         self.adapter = adapter
-        self._wire = tap or adapter
-        self._world = world
+        self._wire = recorder or adapter
+        self._ports = ports
         self._backlog = backlog
         self._on_refusal = on_refusal
-        self.desk = Desk(world, adapter.capabilities, self._decide)
+        self.approvals = PendingApprovals(ports, adapter.capabilities, self._decide)
         self._unreceived: dict[str, int] = {}  # The prompt that each nonce went with.
-        self._turn_began = world.clock.monotonic()
+        self._turn_began = ports.clock.monotonic()
         self._is_over = False
         self._take(self._wire.start())
 
     def feed(self, chunk: bytes) -> bool:
         """Whether it held nothing but pieces of streamed text."""
-        with self._world.timings.ingest:
+        with self._ports.timings.ingest:
             output = self._wire.feed(chunk)
             self._take(output)
         return all(type(report) is e.TextDelta for report in output.reports)
@@ -71,8 +71,8 @@ class Dialogue:
         """The mark is on disk before the text is written, so no recovery sends it again."""
         assert mark.prompt is not None
         nonce = str(uuid.uuid4())
-        self._world.journal.record([mark], private={"nonce": nonce})
-        self._world.journal.sync()
+        self._ports.journal.record([mark], private={"nonce": nonce})
+        self._ports.journal.sync()
         self._unreceived[nonce] = mark.prompt
         if isinstance(mark, e.TurnStarted):
             self._begin_turn()
@@ -85,16 +85,16 @@ class Dialogue:
 
     @property
     def _state(self) -> State:
-        return self._world.journal.state
+        return self._ports.journal.state
 
     def _decide(self, key: str, decision: Decision) -> None:
         self._take(self._wire.decide(key, decision))
 
     def _take(self, output: Output) -> None:
         if output.to_agent:
-            self._world.host.write(output.to_agent)
+            self._ports.host.write(output.to_agent)
         for number, body in output.to_callers:
-            self._world.host.answer(number, body)
+            self._ports.host.answer(number, body)
         for is_plain, reports in itertools.groupby(output.reports, _is_plain):
             if is_plain:
                 self._backlog.add_events(cast("list[e.Event]", list(reports)))
@@ -118,13 +118,13 @@ class Dialogue:
             case e.TurnFinished():
                 return self._finish_turn(report)
             case e.Usage():
-                return [report.model_copy(update={"day": day_of(self._world.clock.time())})]
+                return [report.model_copy(update={"day": day_of(self._ports.clock.time())})]
             case Received() if report.nonce in self._unreceived:
                 return [e.PromptReceived(prompt=self._unreceived.pop(report.nonce))]
             case Asked():
-                return self.desk.receive(report)
+                return self.approvals.receive(report)
             case Withdrawn():
-                return self.desk.withdraw(report.key)
+                return self.approvals.withdraw(report.key)
             case Unusable():
                 self._is_over = True
                 failed = e.TurnFinished(outcome="failed", reason=report.reason, fix=report.fix)
@@ -139,8 +139,8 @@ class Dialogue:
         return []
 
     def _begin_turn(self) -> None:
-        self._turn_began = self._world.clock.monotonic()
-        self._world.timings.reset()
+        self._turn_began = self._ports.clock.monotonic()
+        self._ports.timings.reset()
 
     def _finish_turn(self, finished: e.TurnFinished) -> list[e.Event]:
         turn = self._state.turn
@@ -150,8 +150,8 @@ class Dialogue:
         missed = set(turn.prompts[1:]) & set(self._unreceived.values())
         notices = [e.Notice(code="steer_lost", text=text, level="warning")] if missed else []
         self._unreceived.clear()
-        total_ms = round((self._world.clock.monotonic() - self._turn_began) * 1000)
-        diagnostics = finished.diagnostics | self._world.timings.diagnostics()
+        total_ms = round((self._ports.clock.monotonic() - self._turn_began) * 1000)
+        diagnostics = finished.diagnostics | self._ports.timings.diagnostics()
         diagnostics |= {"turn_total_ms": total_ms}
         update: Json = {"prompts": turn.prompts, "diagnostics": diagnostics}
         if finished.outcome == "interrupted" and (halt := self._state.halt) and halt.budget:

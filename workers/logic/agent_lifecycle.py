@@ -9,10 +9,10 @@ from nucleic.core.session.restart import CrashStreak
 from nucleic.core.session.state import State
 from nucleic.core.text.display import printable
 from nucleic.core.transcript import events as e
-from nucleic.workers.logic.agent_connection import Dialogue
+from nucleic.workers.logic.agent_connection import AgentConnection
 from nucleic.workers.logic.backlog import Backlog
-from nucleic.workers.logic.capture_recorder import Tap
-from nucleic.workers.logic.ports import World
+from nucleic.workers.logic.capture_recorder import CaptureRecorder
+from nucleic.workers.logic.ports import Ports
 
 START_TIMEOUT_S = 120.0
 RESUME_ATTEMPTS_MAX = 3
@@ -32,15 +32,15 @@ class _Ending:
     is_crash: bool = False
 
 
-class Lifecycle:
-    """The agent is absent, alive (there is a `dialogue`) or ending. Never two at once."""
+class AgentLifecycle:
+    """The agent is absent, alive (there is a `connection`) or ending. Never two at once."""
 
-    def __init__(self, world: World, backlog: Backlog) -> None:
-        self._world = world
+    def __init__(self, ports: Ports, backlog: Backlog) -> None:
+        self._ports = ports
         self._backlog = backlog
-        self.dialogue: Dialogue | None = None
+        self.connection: AgentConnection | None = None
         self._ending: _Ending | None = None
-        self._tap: Tap | None = None
+        self._recorder: CaptureRecorder | None = None
         self._crashes = CrashStreak()
         self._failed_resumes = 0
         self._is_resuming = False
@@ -50,7 +50,7 @@ class Lifecycle:
 
     @property
     def is_absent(self) -> bool:
-        return self.dialogue is None and self._ending is None
+        return self.connection is None and self._ending is None
 
     @property
     def is_ending(self) -> bool:
@@ -59,17 +59,17 @@ class Lifecycle:
     @property
     def lacks_capture(self) -> bool:
         """A capture begins with the handshake, so only a new process can make up for it."""
-        return self._tap is None and self._wants_capture
+        return self._recorder is None and self._wants_capture
 
     def drop_unwanted_capture(self) -> None:
-        if self._tap is not None and not self._wants_capture:
-            self._close_tap()
+        if self._recorder is not None and not self._wants_capture:
+            self._close_recorder()
 
     def launch(self) -> None:
         state = self._state
         self._is_resuming = state.has_history and self._failed_resumes < RESUME_ATTEMPTS_MAX
         try:
-            launched = self._world.host.launch(state, resume=self._is_resuming)
+            launched = self._ports.host.launch(state, resume=self._is_resuming)
         except NucleicError as error:
             self._backlog.add_events([e.SessionFailed(reason=error.message, fix=error.fix)])
             return
@@ -79,28 +79,28 @@ class Lifecycle:
         )
         is_same_account = state.account in (None, launched.account)
         self._backlog.add_events([started] if is_same_account else [started, _ACCOUNT_CHANGED])
-        self.ready_by = self._world.clock.monotonic() + START_TIMEOUT_S
-        if self._wants_capture and self._world.new_capture is not None:
-            self._tap = Tap(launched.adapter, self._world.new_capture())
-        self.dialogue = Dialogue(
-            launched.adapter, self._world, self._backlog, self._refused, self._tap
+        self.ready_by = self._ports.clock.monotonic() + START_TIMEOUT_S
+        if self._wants_capture and self._ports.new_capture is not None:
+            self._recorder = CaptureRecorder(launched.adapter, self._ports.new_capture())
+        self.connection = AgentConnection(
+            launched.adapter, self._ports, self._backlog, self._refused, self._recorder
         )
 
     def end(self, reason: str, *, is_crash: bool = False) -> None:
         """Also with no agent: it clears away whatever an earlier one left."""
         if self._ending is None:
-            self.dialogue, self._ending = None, _Ending(reason, is_crash)
-            self._world.host.end()
+            self.connection, self._ending = None, _Ending(reason, is_crash)
+            self._ports.host.end()
 
     def note_exit(self) -> None:
         """The process is gone now, though its last output may still be in the backlog."""
-        self.dialogue = None
+        self.connection = None
         self._ending = self._ending or _Ending("", is_crash=True)
 
     def after_exit(self, code: int | None, stderr: str, *, may_continue: bool) -> list[e.Event]:
         state, ending = self._state, self._ending
         assert ending is not None
-        self._close_tap(code if ending.is_crash else None)
+        self._close_recorder(code if ending.is_crash else None)
         self._ending = None
         if state.agent_ready:
             self._failed_resumes = 0
@@ -113,34 +113,34 @@ class Lifecycle:
 
     @property
     def _state(self) -> State:
-        return self._world.journal.state
+        return self._ports.journal.state
 
     @property
     def _wants_capture(self) -> bool:
-        if self._world.new_capture is None:
+        if self._ports.new_capture is None:
             return False
         chosen = self._state.capture
-        return self._world.config().capture if chosen is None else chosen
+        return self._ports.config().capture if chosen is None else chosen
 
-    def _close_tap(self, exit_code: int | None = None) -> None:
-        if self._tap is not None:
-            self._tap.close(exit_code)
-            self._tap = None
+    def _close_recorder(self, exit_code: int | None = None) -> None:
+        if self._recorder is not None:
+            self._recorder.close(exit_code)
+            self._recorder = None
 
     def _refused(self, reason: str) -> None:
         if not self._is_resuming:
             self.end(reason, is_crash=True)
             return
         self._failed_resumes += 1
-        self.next_launch_at = self._world.clock.monotonic() + _RESUME_RETRY_S
+        self.next_launch_at = self._ports.clock.monotonic() + _RESUME_RETRY_S
         self.end(reason)
         self._ending = _Ending(reason)  # It may have exited already, but that was no crash.
 
     def _after_crash(
         self, cause: str, code: int | None, stderr: str, may_continue: bool
     ) -> list[e.Event]:
-        state, recovery = self._state, self._world.config().recovery
-        now = self._world.clock.monotonic()
+        state, recovery = self._state, self._ports.config().recovery
+        now = self._ports.clock.monotonic()
         delay_s = self._crashes.after_crash(recovery.policy, now, state.turns_completed)
         last_words = printable(stderr).strip()[-_STDERR_CHARS_SHOWN:]
         detail = f"{cause}. Its last words: {last_words}" if last_words else f"{cause}."

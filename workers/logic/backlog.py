@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 
 from nucleic.core.transcript.events import Event, TurnFinished
 from nucleic.store.files import DiskFull
-from nucleic.workers.logic.ports import JournalPort
+from nucleic.workers.logic.ports import TranscriptPort
 
 # Runs once, when all before it is stored, so the state that it reads is current.
 Step = Callable[[], Sequence[Event]]
 
 
 class Backlog:
-    def __init__(self, journal: JournalPort) -> None:
+    def __init__(self, journal: TranscriptPort) -> None:
         self._journal = journal
         self._steps: deque[Step] = deque()
         self._unstored: Sequence[Event] = ()

@@ -7,14 +7,14 @@ from nucleic.core.session.state import State
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.records import timestamp
 from nucleic.store.usage import day_of, end_of
-from nucleic.workers.logic.ports import World
+from nucleic.workers.logic.ports import Ports
 
 DAY_LOOK_S = 1.0
 
 
-class Purse:
-    def __init__(self, world: World) -> None:
-        self._world = world
+class BudgetGuard:
+    def __init__(self, ports: Ports) -> None:
+        self._ports = ports
         self._budget, self._others = Budget(), Spent()
         self._seen: tuple[str, int | None] | None = None
         self._stale_at = 0.0
@@ -31,18 +31,18 @@ class Purse:
         is_spending = state.agent_active or state.has_work or state.has_just_spent
         if not is_spending or state.waiting:
             return None
-        day = day_of(self._world.clock.time())
+        day = day_of(self._ports.clock.time())
         if excess := self._day_excess(state, day):
             return e.BudgetReached(excess=excess, resets_at=timestamp(end_of(day)))
         return None
 
     def _day_excess(self, state: State, day: str) -> Excess | None:
-        world, now = self._world, self._world.clock.monotonic()
+        ports, now = self._ports, self._ports.clock.monotonic()
         # Streamed output comes too often to read files for. A turn never starts on old figures.
         moment = (day, state.seq if state.turn is None else None)
         if now >= self._stale_at or self._seen is None or moment not in (self._seen, (day, None)):
-            self._budget = world.config().budget.day.changed_by(world.day_book.set_for(day))
-            self._others = world.day_book.spent_by_others(day) if self._budget else Spent()
+            self._budget = ports.config().budget.day.changed_by(ports.daily_usage.set_for(day))
+            self._others = ports.daily_usage.spent_by_others(day) if self._budget else Spent()
             self._seen, self._stale_at = moment, now + DAY_LOOK_S
         if not self._budget:
             return None

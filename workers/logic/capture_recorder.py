@@ -1,4 +1,4 @@
-"""Stands between a dialogue and its adapter, and captures all that passes."""
+"""Stands between a connection and its adapter, and captures all that passes."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from nucleic.core.transcript.events import Notice
 from nucleic.diagnostics.captures.files import CaptureWriter
 
 
-class Tap:
+class CaptureRecorder:
     """Once it is closed, or a write has failed, it only passes calls on."""
 
     def __init__(self, adapter: Adapter, writer: CaptureWriter) -> None:

@@ -19,12 +19,12 @@ from nucleic.core.transcript.records import epoch_s
 from nucleic.store.files import DiskFull
 from nucleic.store.transcript.reader import Damaged
 from nucleic.workers.logic import prompt_texts, terminal_handover
-from nucleic.workers.logic.agent_connection import Dialogue
-from nucleic.workers.logic.agent_lifecycle import START_TIMEOUT_S, Lifecycle
+from nucleic.workers.logic.agent_connection import AgentConnection
+from nucleic.workers.logic.agent_lifecycle import START_TIMEOUT_S, AgentLifecycle
 from nucleic.workers.logic.backlog import Backlog
-from nucleic.workers.logic.budget_guard import Purse
-from nucleic.workers.logic.ports import World
-from nucleic.workers.logic.workspace_jobs import Chores
+from nucleic.workers.logic.budget_guard import BudgetGuard
+from nucleic.workers.logic.ports import Ports
+from nucleic.workers.logic.workspace_jobs import WorkspaceJobs
 
 INTERRUPT_TIMEOUT_S = 10.0
 UNKNOWN_RESET_S = 900.0
@@ -34,24 +34,24 @@ _DISK_RETRY_S = 0.25
 _ROOM_AGAIN = e.Notice(code="disk_full", text="The session was paused while the disk was full.")
 
 
-class Conductor:
-    def __init__(self, world: World) -> None:
-        self._world = world
-        self._backlog = Backlog(world.journal)
-        self._agent = Lifecycle(world, self._backlog)
-        self._chores = Chores(world, self._backlog)
-        self._purse = Purse(world)
-        self._handover = terminal_handover.Handover(world, self._agent)
+class SessionController:
+    def __init__(self, ports: Ports) -> None:
+        self._ports = ports
+        self._backlog = Backlog(ports.journal)
+        self._agent = AgentLifecycle(ports, self._backlog)
+        self._jobs = WorkspaceJobs(ports, self._backlog)
+        self._budget_guard = BudgetGuard(ports)
+        self._handover = terminal_handover.TerminalHandover(ports, self._agent)
         self._shutdown_reason: str | None = None
         self._interrupted: tuple[int, float] | None = None  # Which turn, and when.
-        self._busy_at = world.clock.monotonic()
+        self._busy_at = ports.clock.monotonic()
         self._was_busy = False
         self.is_paused = False
         self.has_left = False
         self.wake_at = math.inf
 
     def on_start(self, started: e.WorkerStarted) -> None:
-        continues = self._world.config().recovery.continues
+        continues = self._ports.config().recovery.continues
         self._backlog.add_events(arrival_events(self._state, started, continues=continues))
         state = self._state
         has_run_nothing = state.worker_pid is None and state.admin_dir is None
@@ -67,26 +67,26 @@ class Conductor:
             self._backlog.store()
             event = admit(self._state, command_id, command)
             if event is not None:
-                self._world.journal.record([event])
-            self._world.journal.sync()
-            if event is not None and isinstance(command, Decide) and self._agent.dialogue:
-                self._agent.dialogue.desk.deliver(command.approval, command.decision)
-            self._busy_at = self._world.clock.monotonic()
+                self._ports.journal.record([event])
+            self._ports.journal.sync()
+            if event is not None and isinstance(command, Decide) and self._agent.connection:
+                self._agent.connection.approvals.deliver(command.approval, command.decision)
+            self._busy_at = self._ports.clock.monotonic()
         finally:
             self.on_tick()
         return True
 
     def on_agent_output(self, chunk: bytes) -> None:
-        is_settled, dialogue = not (self._backlog or self.is_paused), self._agent.dialogue
-        if dialogue is not None and dialogue.feed(chunk) and is_settled:
+        is_settled, connection = not (self._backlog or self.is_paused), self._agent.connection
+        if connection is not None and connection.feed(chunk) and is_settled:
             with contextlib.suppress(DiskFull):
                 self._backlog.store()
                 return  # Streamed text is most of the input, and makes nothing due.
         self.on_tick()
 
     def on_agent_call(self, number: int, body: bytes | None) -> None:
-        if self._agent.dialogue is not None:
-            self._agent.dialogue.called(number, body)
+        if self._agent.connection is not None:
+            self._agent.connection.called(number, body)
         self.on_tick()
 
     def on_agent_gone(self, code: int | None, stderr: str) -> None:
@@ -99,8 +99,8 @@ class Conductor:
         self._backlog.add_events([output])
         self.on_tick()
 
-    def on_chore_done(self, events: Sequence[e.Event]) -> None:
-        self._chores.finish(events, was_cut_off=self._shutdown_reason is not None)
+    def on_job_done(self, events: Sequence[e.Event]) -> None:
+        self._jobs.finish(events, was_cut_off=self._shutdown_reason is not None)
         self.on_tick()
 
     def on_shutdown(self, reason: str) -> None:
@@ -115,11 +115,11 @@ class Conductor:
             self._settle()
         except DiskFull:
             self.is_paused = True
-            self.wake_at = self._world.clock.monotonic() + _DISK_RETRY_S
+            self.wake_at = self._ports.clock.monotonic() + _DISK_RETRY_S
 
     @property
     def _state(self) -> State:
-        return self._world.journal.state
+        return self._ports.journal.state
 
     def _settle(self) -> None:
         before = None
@@ -131,7 +131,7 @@ class Conductor:
             except Damaged as error:  # A queued prompt cannot be read back.
                 self._backlog.add_events([e.SessionFailed(reason=error.message, fix=error.fix)])
         if self.is_paused and not self.has_left:
-            self._world.journal.record([_ROOM_AGAIN])
+            self._ports.journal.record([_ROOM_AGAIN])
         self.is_paused = False
 
     def _advance(self) -> None:
@@ -142,56 +142,56 @@ class Conductor:
             self._leave("failed")
         elif state.external is not None:
             self._was_busy = True
-            self._handover.advance(state.external, has_chore=self._tend_chores())
-            self._is_due(self._world.clock.monotonic() + terminal_handover.LOOK_S)
-        elif (reached := self._purse.verdict(state)) is not None:
-            self._world.journal.record([reached])
+            self._handover.advance(state.external, has_job=self._tend_jobs())
+            self._is_due(self._ports.clock.monotonic() + terminal_handover.LOOK_S)
+        elif (reached := self._budget_guard.verdict(state)) is not None:
+            self._ports.journal.record([reached])
         elif (
-            state.has_work and state.turn is None and (gone := self._world.workspace.missing(state))
+            state.has_work and state.turn is None and (gone := self._ports.workspace.missing(state))
         ):
-            self._world.journal.record([e.SessionFailed(reason=gone.message)])
+            self._ports.journal.record([e.SessionFailed(reason=gone.message)])
         else:
-            self._is_due(self._purse.look_again_at)
-            has_chore = self._tend_chores()
-            may_start_turn = self._tend_slot(has_chore=has_chore)
-            wants_reviving = state.reviving and not (state.has_work or has_chore)
+            self._is_due(self._budget_guard.look_again_at)
+            has_job = self._tend_jobs()
+            may_start_turn = self._tend_slot(has_job=has_job)
+            wants_reviving = state.reviving and not (state.has_work or has_job)
             self._tend_agent(is_wanted=may_start_turn or wants_reviving)
-            if self._agent.dialogue is not None and state.agent_ready:
-                self._converse(self._agent.dialogue, may_start_turn)
-            self._rest(has_chore=has_chore)
+            if self._agent.connection is not None and state.agent_ready:
+                self._converse(self._agent.connection, may_start_turn)
+            self._rest(has_job=has_job)
 
-    def _tend_chores(self) -> bool:
+    def _tend_jobs(self) -> bool:
         """Whether one is under way or due."""
-        chore = self._chores.due
-        if chore is None:
-            self._chores.leave_line()
-        # Not while leftovers are being swept away: what a chore starts would be taken for one.
-        elif not (self._chores.under_way or self._agent.is_ending or self._chores.start(chore)):
-            self._is_due(self._world.clock.monotonic() + _SLOT_POLL_S)
-        return chore is not None or self._chores.under_way is not None
+        job = self._jobs.due
+        if job is None:
+            self._jobs.leave_line()
+        # Not while leftovers are being swept away: what a job starts would be taken for one.
+        elif not (self._jobs.under_way or self._agent.is_ending or self._jobs.start(job)):
+            self._is_due(self._ports.clock.monotonic() + _SLOT_POLL_S)
+        return job is not None or self._jobs.under_way is not None
 
-    def _tend_slot(self, *, has_chore: bool) -> bool:
+    def _tend_slot(self, *, has_job: bool) -> bool:
         """Whether the next prompt may start a turn."""
-        state, slot = self._state, self._world.slot
+        state, slot = self._state, self._ports.slot
         if state.turn is not None and not state.waiting:
             slot.take(state.updated_at)
             return False
         if state.pending or state.interrupting or not state.has_work:
             slot.release()
             return False
-        if has_chore:
+        if has_job:
             return False  # It keeps any slot that it has, so that a crash does not cost its place.
-        if self._world.is_held():
+        if self._ports.is_held():
             slot.release()
-            self._is_due(self._world.clock.monotonic() + _SLOT_POLL_S)
+            self._is_due(self._ports.clock.monotonic() + _SLOT_POLL_S)
             return False
         in_line = (prompt.in_line_since for prompt in state.queue)
         since = state.created_at if state.continuation_due else min(in_line)
-        is_taken = slot.try_take(since, self._world.config().max_running)
+        is_taken = slot.try_take(since, self._ports.config().max_running)
         if is_taken == state.awaiting_slot:
-            self._world.journal.record([e.SlotTaken() if is_taken else e.SlotAwaited()])
+            self._ports.journal.record([e.SlotTaken() if is_taken else e.SlotAwaited()])
         if not is_taken:
-            self._is_due(self._world.clock.monotonic() + _SLOT_POLL_S)
+            self._is_due(self._ports.clock.monotonic() + _SLOT_POLL_S)
         return is_taken
 
     def _tend_agent(self, *, is_wanted: bool) -> None:
@@ -199,20 +199,20 @@ class Conductor:
         agent.drop_unwanted_capture()
         if agent.is_absent and is_wanted and self._is_due(agent.next_launch_at):
             agent.launch()
-        elif agent.dialogue and not self._state.agent_ready and self._is_due(agent.ready_by):
+        elif agent.connection and not self._state.agent_ready and self._is_due(agent.ready_by):
             agent.end(f"the agent was not ready within {START_TIMEOUT_S:.0f} s", is_crash=True)
 
-    def _converse(self, dialogue: Dialogue, may_start_turn: bool) -> None:
-        state, journal = self._state, self._world.journal
+    def _converse(self, connection: AgentConnection, may_start_turn: bool) -> None:
+        state, journal = self._state, self._ports.journal
         if state.interrupting:
-            self._interrupt(dialogue)
+            self._interrupt(connection)
             return
         self._interrupted = None
         if state.pending:
-            dialogue.desk.settle()
+            connection.approvals.settle()
         if (
             may_start_turn
-            and dialogue.adapter.launch.model != state.wanted_model
+            and connection.adapter.launch.model != state.wanted_model
             and not state.background
         ):
             self._agent.end("its model was changed")
@@ -223,57 +223,57 @@ class Conductor:
         elif may_start_turn:
             if state.continuation_due:  # Queued only now, so that a change of mind cancels it.
                 journal.record([prompt_texts.continuation(journal)])
-            dialogue.send(*prompt_texts.opening(journal, journal.state.queue[0]))
-        elif state.turn is not None and state.has_work and dialogue.adapter.capabilities.steering:
+            connection.send(*prompt_texts.opening(journal, journal.state.queue[0]))
+        elif state.turn is not None and state.has_work and connection.adapter.capabilities.steering:
             steer = next((prompt for prompt in state.queue if prompt.delivery == "steer"), None)
             if steer is not None:
                 mark = e.TurnSteered(prompt=steer.seq)
-                dialogue.send(mark, prompt_texts.prompt_text(journal, steer.seq))
+                connection.send(mark, prompt_texts.prompt_text(journal, steer.seq))
 
-    def _interrupt(self, dialogue: Dialogue) -> None:
+    def _interrupt(self, connection: AgentConnection) -> None:
         state = self._state
         if self._interrupted is None or self._interrupted[0] != state.turns:
-            self._interrupted = (state.turns, self._world.clock.monotonic())
-            dialogue.interrupt()
+            self._interrupted = (state.turns, self._ports.clock.monotonic())
+            connection.interrupt()
         for request in state.pending:
             abandoned = e.ApprovalResolved(id=request.id, decision="abandoned", by="interrupt")
-            self._world.journal.record([abandoned])
+            self._ports.journal.record([abandoned])
             # The turn's own requests end with the turn. The others would wait for ever.
             if request.from_subagent or state.turn is None:
-                dialogue.desk.deliver(request.id, Decision(allow=False))
-            dialogue.desk.forget(request.id)
+                connection.approvals.deliver(request.id, Decision(allow=False))
+            connection.approvals.forget(request.id)
         if self._is_due(self._interrupted[1] + INTERRUPT_TIMEOUT_S):
             self._agent.end("the agent ignored the interrupt")
 
-    def _rest(self, *, has_chore: bool) -> None:
-        state, now = self._state, self._world.clock.monotonic()
-        is_busy = has_chore or state.agent_active or state.has_work or state.reviving
+    def _rest(self, *, has_job: bool) -> None:
+        state, now = self._state, self._ports.clock.monotonic()
+        is_busy = has_job or state.agent_active or state.has_work or state.reviving
         if is_busy or self._was_busy:
             self._busy_at = now
         self._was_busy = is_busy
         if is_busy:
             return
-        is_sleepy = self._is_due(self._busy_at + self._world.config().sleep_after_s)
+        is_sleepy = self._is_due(self._busy_at + self._ports.config().sleep_after_s)
         if state.halt is not None and state.resumes_on_reset:
-            if self._is_due(now + _reset_time(state.halt) - self._world.clock.time()):
-                self._world.journal.record([e.SessionResumed()])
-            elif is_sleepy and self._agent.dialogue is not None:
+            if self._is_due(now + _reset_time(state.halt) - self._ports.clock.time()):
+                self._ports.journal.record([e.SessionResumed()])
+            elif is_sleepy and self._agent.connection is not None:
                 self._agent.end("the session is waiting for its limit to reset")
         elif is_sleepy or state.stopped:
             self._leave("sleep")
 
     def _leave(self, farewell: e.Farewell) -> None:
-        self._world.slot.release()
-        if self._agent.dialogue is not None:
+        self._ports.slot.release()
+        if self._agent.connection is not None:
             self._agent.end("the session failed" if farewell == "failed" else "it went to sleep")
-        if self._agent.is_absent and not self._chores.under_way:
-            self._world.journal.record([e.WorkerLeft(reason=farewell)])
-            self._world.journal.sync()
+        if self._agent.is_absent and not self._jobs.under_way:
+            self._ports.journal.record([e.WorkerLeft(reason=farewell)])
+            self._ports.journal.sync()
             self.has_left = True
 
     def _is_due(self, moment: float) -> bool:
         """If not yet, a tick is asked for at that time."""
-        if moment <= self._world.clock.monotonic():
+        if moment <= self._ports.clock.monotonic():
             return True
         self.wake_at = min(self.wake_at, moment)
         return False

@@ -12,7 +12,7 @@ from nucleic.core.session.state import State
 from nucleic.core.text.jsonlines import well_formed
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.calls import Capabilities, Decision
-from nucleic.workers.logic.ports import World
+from nucleic.workers.logic.ports import Ports
 
 _UNWATCHED = "Nobody is watching this run, so a call that needs a person is denied. Do without it."
 _FORBIDDEN = "One of the user's rules forbids this call. Do not try it another way."
@@ -31,24 +31,24 @@ class _Open:
     settlement: _Settlement | None
 
 
-class Desk:
+class PendingApprovals:
     def __init__(
-        self, world: World, capabilities: Capabilities, reply: Callable[[str, Decision], None]
+        self, ports: Ports, capabilities: Capabilities, reply: Callable[[str, Decision], None]
     ) -> None:
-        self._world = world
+        self._ports = ports
         self._capabilities = capabilities
         self._reply = reply
         self._open: dict[str, _Open] = {}
         self._trouble: str | None = None
 
     def receive(self, asked: Asked) -> list[e.Event]:
-        state = self._world.journal.state
+        state = self._ports.journal.state
         if len(state.pending) >= PENDING_APPROVALS_MAX:
             self._reply(asked.key, Decision(allow=False))
             text = f"A request was declined unseen: {PENDING_APPROVALS_MAX} others were waiting."
             return [e.Notice(code="too_many_requests", text=text, level="warning")]
         policy = self._policy(state)
-        verdict = self._world.gate.judge(state, asked.request)
+        verdict = self._ports.policy.judge(state, asked.request)
         settlement = _settlement(verdict, state)
         requested = e.ApprovalRequested(
             id=approval_id(state.id, state.approvals + 1),
@@ -69,17 +69,17 @@ class Desk:
             del self._open[approval]
         return [
             e.ApprovalResolved(id=request.id, decision="abandoned", by="the agent withdrew it")
-            for request in self._world.journal.state.pending
+            for request in self._ports.journal.state.pending
             if request.id in gone
         ]
 
     def settle(self) -> None:
         """Answers what the policy answers, which it may only since a rule or the mode changed."""
-        journal = self._world.journal
+        journal = self._ports.journal
         for pending in journal.state.pending:
             request, policy = self._open[pending.id], self._policy(journal.state)
             if request.settlement is None and request.judged_under != policy:
-                verdict = self._world.gate.judge(journal.state, request.asked.request)
+                verdict = self._ports.policy.judge(journal.state, request.asked.request)
                 request.judged_under, request.settlement = (
                     policy,
                     _settlement(verdict, journal.state),
@@ -102,7 +102,7 @@ class Desk:
         self._open.pop(approval, None)
 
     def _policy(self, state: State) -> object:
-        return (self._world.gate.version(), state.approve, state.on_ask, state.planning)
+        return (self._ports.policy.version(), state.approve, state.on_ask, state.planning)
 
     def _news_of(self, trouble: str | None) -> list[e.Event]:
         is_news, self._trouble = trouble not in (None, self._trouble), trouble

@@ -1,4 +1,4 @@
-"""What a session's logic needs from the world. The worker process is one such world."""
+"""What a session's logic needs from the ports. The worker process is one such ports."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from nucleic.diagnostics.captures.files import CaptureWriter
 from nucleic.store.config.user_config import Config
 from nucleic.telemetry.spans import Timings
 
-Chore = Literal["create", "set_up", "checkpoint"]
+WorkspaceJob = Literal["create", "set_up", "checkpoint"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Launched:
     account: str
 
 
-class JournalPort(Protocol):
+class TranscriptPort(Protocol):
     @property
     def state(self) -> State: ...
     def record(self, events: Sequence[Event], private: Json | None = None) -> None: ...
@@ -37,26 +37,26 @@ class JournalPort(Protocol):
 
 class HostPort(Protocol):
     def launch(self, state: State, *, resume: bool) -> Launched:
-        """Raises NucleicError. `Conductor.on_agent_gone` follows each launch exactly once."""
+        """Raises NucleicError. `SessionController.on_agent_gone` follows each launch exactly once."""
 
     def write(self, data: bytes) -> None: ...
 
     def answer(self, number: int, body: bytes) -> None:
-        """Answers an HTTP call that came through `Conductor.on_agent_call`."""
+        """Answers an HTTP call that came through `SessionController.on_agent_call`."""
 
     def end(self) -> None:
         """Ends the agent, if any, and all that it left. Answered by `on_agent_gone`."""
 
 
 class WorkspacePort(Protocol):
-    def start(self, chore: Chore, state: State) -> None:
-        """Answered by `Conductor.on_chore_done`."""
+    def start(self, job: WorkspaceJob, state: State) -> None:
+        """Answered by `SessionController.on_job_done`."""
 
     def missing(self, state: State) -> NucleicError | None:
         """Why no turn may start: its worktree or repository has gone."""
 
 
-class GatePort(Protocol):
+class PolicyPort(Protocol):
     def judge(self, state: State, request: Request) -> Verdict: ...
     def version(self) -> object: ...
 
@@ -67,7 +67,7 @@ class SlotPort(Protocol):
     def release(self) -> None: ...
 
 
-class DayBookPort(Protocol):
+class DailyUsagePort(Protocol):
     def set_for(self, day: str) -> Budget: ...
     def spent_by_others(self, day: str) -> Spent: ...
 
@@ -82,17 +82,17 @@ class ConfigSource(Protocol):
 
 
 @dataclass(frozen=True)
-class World:
-    journal: JournalPort
+class Ports:
+    journal: TranscriptPort
     host: HostPort
     workspace: WorkspacePort
-    gate: GatePort
+    policy: PolicyPort
     slot: SlotPort
     setup_slot: SlotPort
     is_held: Callable[[], bool]  # By a command such as `merge`.
     clock: Clock
     config: ConfigSource
-    day_book: DayBookPort
+    daily_usage: DailyUsagePort
     is_alive: Callable[[ExternalRequested], bool]
     new_capture: Callable[[], CaptureWriter] | None = None
     timings: Timings = field(default_factory=Timings)

@@ -4,23 +4,23 @@ from nucleic.core.limits import PROMPT_BYTES_MAX
 from nucleic.core.session import recovery
 from nucleic.core.session.state import QueuedPrompt
 from nucleic.core.transcript import events as e
-from nucleic.workers.logic.ports import JournalPort
+from nucleic.workers.logic.ports import TranscriptPort
 
 _SUMMARY_ROWS_MAX = 20_000
 
 
-def prompt_text(journal: JournalPort, seq: int) -> str:
+def prompt_text(journal: TranscriptPort, seq: int) -> str:
     event = journal.event_at(seq)
     assert isinstance(event, e.PromptQueued)
     return event.text
 
 
-def continuation(journal: JournalPort) -> e.PromptQueued:
+def continuation(journal: TranscriptPort) -> e.PromptQueued:
     asked = [prompt_text(journal, seq) for seq in journal.state.unfinished or ()]
     return e.PromptQueued(text=recovery.continuation(asked), origin="recovery")
 
 
-def opening(journal: JournalPort, prompt: QueuedPrompt) -> tuple[e.TurnStarted, str]:
+def opening(journal: TranscriptPort, prompt: QueuedPrompt) -> tuple[e.TurnStarted, str]:
     """The mark and the text that open a turn. What the agent has yet to be told rides in front."""
     state, text = journal.state, prompt_text(journal, prompt.seq)
     news = [_summary(journal)] if state.summary_due else []
@@ -34,7 +34,7 @@ def opening(journal: JournalPort, prompt: QueuedPrompt) -> tuple[e.TurnStarted, 
     return mark, with_news
 
 
-def _summary(journal: JournalPort) -> str:
+def _summary(journal: TranscriptPort) -> str:
     state = journal.state
     assert state.first_prompt is not None
     unsent = {prompt.seq for prompt in state.queue}

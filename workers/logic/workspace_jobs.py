@@ -4,47 +4,47 @@ from collections.abc import Sequence
 
 from nucleic.core.transcript import events as e
 from nucleic.workers.logic.backlog import Backlog
-from nucleic.workers.logic.ports import Chore, World
+from nucleic.workers.logic.ports import Ports, WorkspaceJob
 
 
-class Chores:
+class WorkspaceJobs:
     """One at a time, and no prompt starts while one is due."""
 
-    def __init__(self, world: World, backlog: Backlog) -> None:
-        self._world = world
+    def __init__(self, ports: Ports, backlog: Backlog) -> None:
+        self._ports = ports
         self._backlog = backlog
-        self.under_way: Chore | None = None
+        self.under_way: WorkspaceJob | None = None
 
     @property
-    def due(self) -> Chore | None:
-        state = self._world.journal.state
+    def due(self) -> WorkspaceJob | None:
+        state = self._ports.journal.state
         if state.admin_dir is None:
             return "create" if state.has_work else None
         if state.setup_due:
             return "set_up" if state.has_work or state.reviving else None
         return "checkpoint" if state.checkpoint_due and state.turn is None else None
 
-    def start(self, chore: Chore) -> bool:
+    def start(self, job: WorkspaceJob) -> bool:
         """False while a set-up has to wait for others to finish."""
-        world, state = self._world, self._world.journal.state
-        if chore == "set_up":
-            is_taken = world.setup_slot.try_take(state.created_at, world.config().max_starting)
+        ports, state = self._ports, self._ports.journal.state
+        if job == "set_up":
+            is_taken = ports.setup_slot.try_take(state.created_at, ports.config().max_starting)
             if is_taken == state.awaiting_slot:
-                world.journal.record([e.SlotTaken() if is_taken else e.SlotAwaited()])
+                ports.journal.record([e.SlotTaken() if is_taken else e.SlotAwaited()])
             if not is_taken:
                 return False
-            world.journal.record([e.SetupStarted(command=state.setup.scripts.setup or "")])
-        self.under_way = chore
-        world.workspace.start(chore, state)
+            ports.journal.record([e.SetupStarted(command=state.setup.scripts.setup or "")])
+        self.under_way = job
+        ports.workspace.start(job, state)
         return True
 
     def leave_line(self) -> None:
         if self.under_way != "set_up":
-            self._world.setup_slot.release()
+            self._ports.setup_slot.release()
 
     def finish(self, events: Sequence[e.Event], *, was_cut_off: bool) -> None:
         """What a shutdown made fail has not failed. It is simply still due."""
         self.under_way = None
         if not (was_cut_off and any(isinstance(event, e.SessionFailed) for event in events)):
             self._backlog.add_events(events)
-        self._world.setup_slot.release()
+        self._ports.setup_slot.release()

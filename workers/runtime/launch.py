@@ -20,7 +20,7 @@ from nucleic.worktrees.setup.creation import commit_folders
 
 
 @dataclass(frozen=True)
-class Plan:
+class LaunchSpec:
     adapter: Adapter
     env: dict[str, str]
     account: str
@@ -28,7 +28,7 @@ class Plan:
 
 def plan_launch(
     state: State, env: Mapping[str, str], *, resume: bool, endpoint: Endpoint | None = None
-) -> Plan:
+) -> LaunchSpec:
     place, spec = state.setup.place, state.setup.agent
     if state.admin_dir is None or not os.path.isdir(place.worktree):
         raise NucleicError(
@@ -51,7 +51,7 @@ def plan_launch(
     adapter = ADAPTERS[adapter_name(spec)](launch)
     login = [env.get(name, "") for name in ("HOME", *adapter.account_variables)]
     account = hashlib.sha256(os.fsencode("\0".join([state.id, *login]))).hexdigest()[:16]
-    return Plan(adapter, adapter.environment({**env, "PWD": cwd}), account)
+    return LaunchSpec(adapter, adapter.environment({**env, "PWD": cwd}), account)
 
 
 def adapter_for(spec: AgentSpec, cwd: str, env: Mapping[str, str]) -> Adapter:

@@ -6,11 +6,11 @@ from nucleic.core.model import Json
 from nucleic.core.transcript.events import Event
 from nucleic.core.transcript.records import Record
 from nucleic.store.home import SessionFolder
-from nucleic.store.transcript.writer import Journal
+from nucleic.store.transcript.writer import TranscriptWriter
 from nucleic.telemetry.spans import Tally
 
 
-class TimedJournal(Journal):
+class TimedTranscriptWriter(TranscriptWriter):
     def __init__(
         self, folder: SessionFolder, on_stored: Callable[[Sequence[Record]], None], tally: Tally
     ) -> None:

@@ -1,4 +1,4 @@
-"""Joins a session's logic to the real world: its files, its agent, the bus and the clock."""
+"""Joins a session's logic to the real ports: its files, its agent, the bus and the clock."""
 
 import os
 import time
@@ -8,17 +8,17 @@ from typing import NoReturn
 import zmq
 
 from nucleic.approvals.ledger.writer import LedgerWriter
-from nucleic.approvals.session_policy import Gate
+from nucleic.approvals.session_policy import SessionPolicy
 from nucleic.broker.events import Publisher
 from nucleic.broker.messages import worker_address
 from nucleic.broker.serving import Endpoint, Incoming
-from nucleic.core.session.alerts import Lookout
+from nucleic.core.session.alerts import AlertDetector
 from nucleic.core.transcript.events import Event, ScriptOutput, WorkerStarted
 from nucleic.core.transcript.records import Record
 from nucleic.core.transcript.rows import INERT_KINDS
 from nucleic.core.version import VERSION
 from nucleic.diagnostics.captures.files import CaptureWriter
-from nucleic.diagnostics.event_log import Narrator
+from nucleic.diagnostics.event_log import EventLogger
 from nucleic.diagnostics.traces.otlp import Export
 from nucleic.processes import children
 from nucleic.processes.actors import Mailbox, start_thread
@@ -29,15 +29,15 @@ from nucleic.store.home import Home, SessionFolder
 from nucleic.store.locks import Lock, holder_of
 from nucleic.store.runtime import Runtime
 from nucleic.store.sessions.slots import Slot
-from nucleic.store.usage import DayBook
+from nucleic.store.usage import DailyUsage
 from nucleic.telemetry.log import log
 from nucleic.telemetry.spans import Timings
-from nucleic.workers.logic.controller import Conductor
-from nucleic.workers.logic.ports import World
+from nucleic.workers.logic.controller import SessionController
+from nucleic.workers.logic.ports import Ports
 from nucleic.workers.notifications import notify
 from nucleic.workers.runtime.agent_host import AgentHost
 from nucleic.workers.runtime.keep_awake import PowerAssertion
-from nucleic.workers.runtime.timed_writer import TimedJournal
+from nucleic.workers.runtime.timed_writer import TimedTranscriptWriter
 from nucleic.workers.runtime.workspace import Workspace
 from nucleic.worktrees.snapshots.recoverable import backups_of
 
@@ -46,7 +46,7 @@ _BEATS_PER_DEADLINE = 3
 
 
 class Worker:
-    """The session actor. All that touches the conductor or the journal is posted to it."""
+    """The session actor. All that touches the controller or the journal is posted to it."""
 
     def __init__(self, home: Home, folder: SessionFolder, lock: Lock) -> None:
         runtime = Runtime.of(home)
@@ -62,31 +62,31 @@ class Worker:
         self._ledger = LedgerWriter(home, folder)
         self._export = Export(folder)
         self._timings = Timings()
-        self._journal = TimedJournal(folder, self._stored, self._timings.append)
-        self._narrator = Narrator(self._journal.state)
-        self._lookout: Lookout | None = Lookout(self._journal.state)
+        self._journal = TimedTranscriptWriter(folder, self._stored, self._timings.append)
+        self._event_logger = EventLogger(self._journal.state)
+        self._alerts: AlertDetector | None = AlertDetector(self._journal.state)
         self._mailbox = Mailbox()
         self._publisher = Publisher(runtime, folder.id)
         self._endpoint = Endpoint(runtime, worker_address(folder.id))
-        self._ticks = Alarm(lambda: self._post(self._conductor.on_tick))
+        self._ticks = Alarm(lambda: self._post(self._controller.on_tick))
         self._syncs = Alarm(self._journal.sync)
         self._host = AgentHost(home, folder.id, self._on_output, self._on_gone, self._on_call)
-        world = World(
+        ports = Ports(
             journal=self._journal,
             host=self._host,
-            workspace=Workspace(home, self._on_script_output, self._on_chore_done),
-            gate=Gate(home, backups_of),
+            workspace=Workspace(home, self._on_script_output, self._on_job_done),
+            policy=SessionPolicy(home, backups_of),
             slot=Slot(runtime.slots, folder.id),
             setup_slot=Slot(runtime.setup_slots, folder.id),
             is_held=lambda: holder_of(folder.hold) is not None,
             clock=time,
             config=self._config,
-            day_book=DayBook(home, folder.id),
+            daily_usage=DailyUsage(home, folder.id),
             is_alive=lambda lent: Identity(lent.pid, lent.start_time, lent.boot_id).is_alive(),
             new_capture=lambda: CaptureWriter(folder.capture),
             timings=self._timings,
         )
-        self._conductor = Conductor(world)
+        self._controller = SessionController(ports)
 
     def start(self) -> None:
         me = Identity.of(os.getpid())
@@ -99,18 +99,18 @@ class Worker:
 
         def begin() -> None:
             self._serving = start_thread("bus", lambda: self._endpoint.run(self._on_command))
-            self._conductor.on_start(started)
+            self._controller.on_start(started)
 
         self._post(begin)
 
     def shut_down(self) -> None:
         reason = "it was killed" if self._folder.kill_intent.exists() else "the service was stopped"
-        self._lookout = None  # Whoever stops a session needs no call about it.
-        self._post(lambda: self._conductor.on_shutdown(reason))
+        self._alerts = None  # Whoever stops a session needs no call about it.
+        self._post(lambda: self._controller.on_shutdown(reason))
 
     def _on_command(self, incoming: Incoming) -> None:
         def apply() -> bool:
-            is_stored = self._conductor.on_command(incoming.id, incoming.command)
+            is_stored = self._controller.on_command(incoming.id, incoming.command)
             self._show()
             return is_stored
 
@@ -119,45 +119,45 @@ class Worker:
     def _on_output(self, chunk: bytes, consumed: Callable[[], None]) -> None:
         def take() -> None:
             self._held_reads.append(consumed)
-            self._conductor.on_agent_output(chunk)
+            self._controller.on_agent_output(chunk)
 
         self._post(take)
 
     def _on_call(self, number: int, body: bytes | None) -> None:
-        self._post(lambda: self._conductor.on_agent_call(number, body))
+        self._post(lambda: self._controller.on_agent_call(number, body))
 
     def _on_gone(self, code: int | None, stderr: str) -> None:
         def take() -> None:
             self._host.forget()
-            self._conductor.on_agent_gone(code, stderr)
+            self._controller.on_agent_gone(code, stderr)
 
         self._post(take)
 
     def _on_script_output(self, output: ScriptOutput) -> None:
-        self._post(lambda: self._conductor.on_script_output(output))
+        self._post(lambda: self._controller.on_script_output(output))
 
-    def _on_chore_done(self, events: Sequence[Event]) -> None:
-        self._post(lambda: self._conductor.on_chore_done(events))
+    def _on_job_done(self, events: Sequence[Event]) -> None:
+        self._post(lambda: self._controller.on_job_done(events))
 
     def _stored(self, records: Sequence[Record]) -> None:
         self._unpublished += records
         self._ledger.on_stored(records)
         self._export.on_stored(records)
-        self._narrator.on_stored(self._journal.state, records)
+        self._event_logger.on_stored(self._journal.state, records)
 
     def _post(self, handle: Callable[[], None]) -> None:
         def step() -> None:
             handle()
             self._show()
             self._call_for_a_person()
-            if self._conductor.has_left:
+            if self._controller.has_left:
                 self._exit()
-            while self._held_reads and not self._conductor.is_paused:
+            while self._held_reads and not self._controller.is_paused:
                 self._held_reads.pop()()
-            self._power.follow(self._journal.state, is_paused=self._conductor.is_paused)
+            self._power.follow(self._journal.state, is_paused=self._controller.is_paused)
             self._host.survey_soon()
             self._beat()
-            self._ticks.set(min(self._conductor.wake_at, self._next_beat))
+            self._ticks.set(min(self._controller.wake_at, self._next_beat))
 
         self._mailbox.post(step)
 
@@ -173,13 +173,13 @@ class Worker:
             self._syncs.set(time.monotonic() + _BACKGROUND_SYNC_S)
 
     def _call_for_a_person(self) -> None:
-        if (lookout := self._lookout) is not None:
-            alert = lookout.look(self._journal.state, is_paused=self._conductor.is_paused)
+        if (alerts := self._alerts) is not None:
+            alert = alerts.look(self._journal.state, is_paused=self._controller.is_paused)
             if alert is not None:
                 notify(self._home, self._config().notify, alert)
 
     def _beat(self) -> None:
-        now, is_paused = time.monotonic(), self._conductor.is_paused
+        now, is_paused = time.monotonic(), self._controller.is_paused
         if now >= self._next_beat or is_paused != self._said_disk_full:
             patience_s = self._config().unresponsive_after_s
             self._lock.announce(ready=True, disk_full=is_paused, due=now + patience_s)

@@ -13,7 +13,7 @@ from nucleic.processes.scripts import run_script
 from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home
 from nucleic.store.sessions.missing_folders import missing_files
-from nucleic.workers.logic.ports import Chore
+from nucleic.workers.logic.ports import WorkspaceJob
 from nucleic.workers.runtime.launch import session_environment
 from nucleic.worktrees import history, objects
 from nucleic.worktrees.git import Git
@@ -21,7 +21,7 @@ from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.removal import ignored_files
 from nucleic.worktrees.review import conflicts
 from nucleic.worktrees.setup import creation
-from nucleic.worktrees.setup.populate import furnish
+from nucleic.worktrees.setup.populate import populate_worktree
 from nucleic.worktrees.snapshots import checkpoints, size_limits
 from nucleic.worktrees.snapshots.capture import snapshot
 
@@ -38,17 +38,17 @@ class Workspace:
         self._on_done = on_done
         self._mailbox = Mailbox()
 
-    def start(self, chore: Chore, state: State) -> None:
-        self._mailbox.post(lambda: self._on_done(self._do(chore, state)))
+    def start(self, job: WorkspaceJob, state: State) -> None:
+        self._mailbox.post(lambda: self._on_done(self._do(job, state)))
 
     def missing(self, state: State) -> NucleicError | None:
         return missing_files(describe(state), state.admin_dir)
 
-    def _do(self, chore: Chore, state: State) -> list[e.Event]:
-        if chore == "checkpoint":
+    def _do(self, job: WorkspaceJob, state: State) -> list[e.Event]:
+        if job == "checkpoint":
             return self._checkpoint(state)
         try:
-            return self._create(state) if chore == "create" else self._set_up(state)
+            return self._create(state) if job == "create" else self._set_up(state)
         except NucleicError as error:
             return [e.SessionFailed(reason=well_formed(error.message), fix=error.fix)]
         except OSError as error:
@@ -65,7 +65,7 @@ class Workspace:
         else:
             admin_dir, warnings = (
                 creation.create(place, env),
-                furnish(place.repo, place.worktree, env),
+                populate_worktree(place.repo, place.worktree, env),
             )
         notices = [_warning("worktree_incomplete", text) for text in warnings]
         first = [] if state.setup_due else self._checkpoint(state)

@@ -8,40 +8,40 @@ from pathlib import Path
 from nucleic.core.transcript.events import Place
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
-from nucleic.worktrees.removal.unsaved_work import Stakes
+from nucleic.worktrees.removal.unsaved_work import UnsavedWork
 from nucleic.worktrees.snapshots.capture import Work, private_commit
 
 
-def keep_commits(git: Git, refs: Refs, place: Place, stakes: Stakes) -> bool:
+def keep_commits(git: Git, refs: Refs, place: Place, unsaved: UnsavedWork) -> bool:
     """Writes the rescue ref: the files, on top of HEAD. False if there is nothing to put in it."""
     latest, earlier = (
         git.query("rev-parse", "-q", "--verify", r) for r in (refs.latest, refs.rescue)
     )
-    files = stakes.work.commit if stakes.work else latest or stakes.head or stakes.branch_tip
+    files = unsaved.work.commit if unsaved.work else latest or unsaved.head or unsaved.branch_tip
     if files is None:
         return earlier is not None
-    staged = stakes.staged and private_commit(git, stakes.staged, [stakes.head], "Staged files")
-    parents = [stakes.head, stakes.branch_tip, files, staged, latest, earlier]
-    message = f"Rescue {place.branch}\n\nThe branch was at {stakes.branch_tip or 'no commit'}."
+    staged = unsaved.staged and private_commit(git, unsaved.staged, [unsaved.head], "Staged files")
+    parents = [unsaved.head, unsaved.branch_tip, files, staged, latest, earlier]
+    message = f"Rescue {place.branch}\n\nThe branch was at {unsaved.branch_tip or 'no commit'}."
     tree = f"{files}^{{tree}}"
-    if earlier is not None and stakes.work and _only_lacks_files(git, earlier, stakes.work):
+    if earlier is not None and unsaved.work and _only_lacks_files(git, earlier, unsaved.work):
         tree = f"{earlier}^{{tree}}"
     commit = private_commit(git, tree, parents, message)
     git.run("update-ref", refs.rescue, commit)
     return True
 
 
-def keep_files(git: Git, place: Place, stakes: Stakes, folder: Path) -> None:
+def keep_files(git: Git, place: Place, unsaved: UnsavedWork, folder: Path) -> None:
     """Under files/, each at its path in the worktree; under modules/, what has no such path."""
-    paths = [*stakes.ignored, *(path for each in stakes.left_out for path in each.paths)]
-    if paths or stakes.nested:
+    paths = [*unsaved.ignored, *(path for each in unsaved.left_out for path in each.paths)]
+    if paths or unsaved.nested:
         folder.parent.mkdir(0o700, exist_ok=True)
     for path in paths:
         _duplicate(Path(place.worktree, path), folder / "files" / path)
-    for inner in stakes.nested:
+    for inner in unsaved.nested:
         if inner.path is not None:
             _duplicate(Path(place.worktree, inner.path), folder / "files" / inner.path)
-    for inner in stakes.nested:
+    for inner in unsaved.nested:
         if "modules" in inner.git_dir.parts and inner.git_dir.is_relative_to(place.git_dir):
             name = "/".join(inner.git_dir.relative_to(place.git_dir).parts[3:])
             home = folder / "files" / inner.path if inner.path else folder / "modules" / name

@@ -21,7 +21,7 @@ from nucleic.worktrees.snapshots.staging import private_index
 
 
 @dataclass(frozen=True)
-class Stakes:
+class UnsavedWork:
     work: Work | None  # None where the worktree is absent.
     head: str | None
     branch_tip: str | None
@@ -49,7 +49,7 @@ class Stakes:
         return [(kind, items) for kind, items in kinds.items() if items]
 
 
-def survey(git: Git, refs: Refs, place: Place, manifest: Path) -> Stakes:
+def survey(git: Git, refs: Refs, place: Place, manifest: Path) -> UnsavedWork:
     """`git` stands in the repository. Raises where anything cannot be checked."""
     git.run("rev-parse", "--git-dir")
     admin = next(iter(admin_folders(place)), None)
@@ -62,7 +62,7 @@ def survey(git: Git, refs: Refs, place: Place, manifest: Path) -> Stakes:
     tips = _tips(git, refs, place, work, head, branch_tip)
     unlanded = [tip for tip in tips if not _adds_nothing(git, refs, place, tip)]
     loose = work.commit if work and not work.is_committed and work.commit in unlanded else None
-    return Stakes(
+    return UnsavedWork(
         work=work,
         head=head,
         branch_tip=branch_tip,
@@ -81,11 +81,11 @@ def is_held_elsewhere(git: Git, refs: Refs, place: Place, commit: str) -> bool:
     return _adds_nothing(git, refs, place, commit) or not _on_no_remote(git, refs, place, [commit])
 
 
-def has_landed(git: Git, refs: Refs, place: Place, stakes: Stakes) -> bool:
+def has_landed(git: Git, refs: Refs, place: Place, unsaved: UnsavedWork) -> bool:
     """All of it has, and there was some: a session that has changed nothing yet has not."""
-    if stakes.work is None or stakes.unlanded or stakes.left_out:
+    if unsaved.work is None or unsaved.unlanded or unsaved.left_out:
         return False
-    if not _is_as_it_started(git, refs, place, stakes.work.commit):
+    if not _is_as_it_started(git, refs, place, unsaved.work.commit):
         return True
     targets = _targets(git, refs, place)
     if any(history.landed_tip(git, refs, target) for target in targets):

@@ -25,7 +25,7 @@ from nucleic.worktrees.snapshots.capture import Work, private_commit
 
 
 @dataclass(frozen=True)
-class Footprint:
+class UnlandedWork:
     """A session's work as it would land. Others read it, and so need not read its worktree."""
 
     id: str
@@ -41,22 +41,24 @@ class Footprint:
     base: str | None = None  # The commit that the session started from.
     unresolved: Sequence[str] = ()  # The files in which its worktree has conflict markers.
 
-    def shares_target_with(self, other: "Footprint") -> bool:
+    def shares_target_with(self, other: "UnlandedWork") -> bool:
         are_rivals = self.group is not None and self.group == other.group
         same_goal = (self.git_dir, self.target) == (other.git_dir, other.target)
         return same_goal and not are_rivals and self.worktree != other.worktree
 
 
-def footprint(git: Git, state: State, files: Work, tip: str | None) -> Footprint:
+def footprint(git: Git, state: State, files: Work, tip: str | None) -> UnlandedWork:
     place, work = state.setup.place, files.commit
-    bare = Footprint(state.id, place.git_dir, place.worktree, place.target, state.setup.group, work)
+    bare = UnlandedWork(
+        state.id, place.git_dir, place.worktree, place.target, state.setup.group, work
+    )
     bare = replace(bare, base=place.base_commit)
     if tip is None:
         return replace(bare, onto=work, paths=patches.touched(git, place.base_commit, work))
     return _placed(git, replace(bare, unresolved=unresolved_files(git, files, tip)), tip)
 
 
-def between(git: Git, one: Footprint, other: Footprint) -> list[str] | None:
+def between(git: Git, one: UnlandedWork, other: UnlandedWork) -> list[str] | None:
     """The files in conflict, or None. Git names no file for some conflicts over folders."""
     if not one.shares_target_with(other):
         return None
@@ -78,13 +80,13 @@ def may_touch(some: Sequence[str], others: Sequence[str]) -> bool:
     )
 
 
-def publish(folder: SessionFolder, own: Footprint) -> None:
+def publish(folder: SessionFolder, own: UnlandedWork) -> None:
     replace_file(folder.footprint, json.dumps(vars(own)).encode(), durable=False)
 
 
-def published(folder: SessionFolder) -> Footprint | None:
+def published(folder: SessionFolder) -> UnlandedWork | None:
     try:
-        return Footprint(**json.loads(folder.footprint.read_bytes()))
+        return UnlandedWork(**json.loads(folder.footprint.read_bytes()))
     except (OSError, TypeError, ValueError, RecursionError):
         return None
 
@@ -102,7 +104,7 @@ def refresh_own(git: Git, home: Home, state: State, work: Work) -> None:
         )
 
 
-def _opponents(git: Git, home: Home, own: Footprint) -> Iterator[str]:
+def _opponents(git: Git, home: Home, own: UnlandedWork) -> Iterator[str]:
     moved = cache(partial(patches.touched, git))
     for folder in home.current_folders() if own.paths else ():
         other = published(folder)
@@ -123,7 +125,7 @@ def _opponents(git: Git, home: Home, own: Footprint) -> Iterator[str]:
                 yield other.id
 
 
-def _placed(git: Git, known: Footprint, tip: str) -> Footprint:
+def _placed(git: Git, known: UnlandedWork, tip: str) -> UnlandedWork:
     if known.work == tip:
         return replace(known, tip=tip, onto=tip, paths=(), with_target=None)
     merged = history.merge_onto(git, Refs(known.id), known.work, tip, known.base)

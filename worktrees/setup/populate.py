@@ -12,7 +12,7 @@ from nucleic.worktrees.setup import hooks
 INCLUDE_FILE = ".worktreeinclude"
 
 
-def furnish(repo: str, worktree: str, env: Mapping[str, str]) -> list[str]:
+def populate_worktree(repo: str, worktree: str, env: Mapping[str, str]) -> list[str]:
     """Returns warnings. A submodule that cannot be fetched is one, since much work needs none."""
     warnings = []
     if os.path.exists(os.path.join(worktree, ".gitmodules")):

@@ -186,9 +186,11 @@ class Expansion:
         if not variables.is_public(name):
             self.report(Part("read", "sensitive", f"${name}", "may hold a credential"))
         if name in ("HOME", "PWD"):
-            return self.places.ground.user_home if name == "HOME" else self.cwd
+            return self.places.path_context.user_home if name == "HOME" else self.cwd
         self._inferred = True
-        return (self.places.ground.tmpdir or "") if name == "TMPDIR" else _SHELLS_OWN.get(name)
+        return (
+            (self.places.path_context.tmpdir or "") if name == "TMPDIR" else _SHELLS_OWN.get(name)
+        )
 
     def check_arithmetic(self, expression: str, source: str) -> None:
         """The shell evaluates a variable's text in a sum, so each must be known to be a number."""

@@ -79,7 +79,7 @@ def expand(pattern: str, source: str, cwd: str, places: Places) -> list[Word]:
     texts: list[str] = []
     for choice in _choices(pattern, places.budget):
         if choice.partition("/")[0] == "~":
-            choice = quoted(places.ground.user_home) + choice[1:]
+            choice = quoted(places.path_context.user_home) + choice[1:]
         bare = _ESCAPED.sub("_", choice)
         # Another user's home, zsh's path of a program, and ranges that `_choices` leaves.
         if re.match(r"~|=\w", bare) or re.search(r"\{-?\w+\.\.-?\w+(\.\.-?\d+)?\}", bare):

@@ -101,7 +101,7 @@ def _checkout(call: Call, found: Arguments) -> None:
         has_revision = len(names) > 1 and call.words[-len(names) - 1].text != "--"
         is_file = has_revision and os.path.lexists(os.path.join(call.cwd, names[0]))
         _discards(call, found, found.operands[has_revision and not is_file :])
-    elif found.options or names != [call.places.ground.branch]:
+    elif found.options or names != [call.places.path_context.branch]:
         call.raise_to("outside", "leaves the session's branch")
 
 

@@ -143,7 +143,7 @@ def temporary_name(words: Sequence[Word], places: Places) -> str | None:
     options, operands = dict(found[0]), found[1]
     name = re.sub(r"(X{3,}(?!.*XXX)|$)", NEW_NUMBER, (*operands, "tmp.")[0], count=1)
     in_temporary = not operands or any(re.fullmatch(r"-\w*t\w*|--tmpdir", o) for o in options)
-    folder = options.get("-p") or ((places.ground.tmpdir or "/tmp") if in_temporary else "")
+    folder = options.get("-p") or ((places.path_context.tmpdir or "/tmp") if in_temporary else "")
     return os.path.join(folder, name + options.get("--suffix", ""))
 
 

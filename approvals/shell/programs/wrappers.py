@@ -124,7 +124,7 @@ def is_interpreter(name: str) -> bool:
 
 def cd(call: Call, words: Sequence[Word]) -> None:
     operands = [word for word in words if word.text not in ("-P", "-L", "--")]
-    folder = operands[0] if operands else Word.of(call.places.ground.user_home)
+    folder = operands[0] if operands else Word.of(call.places.path_context.user_home)
     if len(operands) > 1 or not folder.known or folder.text.startswith(("-", "+")):
         return call.raise_to("unknown", "where it leads cannot be seen")
     # Some agents keep the folder for their next command, so going there counts as using it.

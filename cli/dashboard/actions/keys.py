@@ -11,9 +11,9 @@ from nucleic.cli.dashboard.drawing import diagnostics
 from nucleic.cli.dashboard.drawing.canvas import Canvas, Hint
 from nucleic.cli.dashboard.model.hosts import Key
 from nucleic.cli.dashboard.model.session_list import Entry
-from nucleic.cli.dashboard.model.state import Desk
+from nucleic.cli.dashboard.model.state import DashboardState
 
-Deed = Callable[[Desk], None]
+Deed = Callable[[DashboardState], None]
 
 
 @dataclass(frozen=True)
@@ -24,29 +24,29 @@ class Command:
     needs_session: bool = False
 
 
-def _on_session(word: str, help: str, deed: Callable[[Desk, Entry], None]) -> Command:
-    def run(desk: Desk) -> None:
-        if desk.board.selected:
-            deed(desk, desk.board.selected)
+def _on_session(word: str, help: str, deed: Callable[[DashboardState, Entry], None]) -> Command:
+    def run(state: DashboardState) -> None:
+        if state.board.selected:
+            deed(state, state.board.selected)
         else:
-            desk.say("No session is selected. c starts one.", "dim")
+            state.say("No session is selected. c starts one.", "dim")
 
     return Command(word, help, run, needs_session=True)
 
 
-def _filter(desk: Desk) -> None:
+def _filter(state: DashboardState) -> None:
     def keep() -> None:
         form.on_close = lambda: None
-        desk.close(form)
+        state.close(form)
 
-    field = Field("Words", desk.board.filter, "of a name, task, status, agent or repository")
+    field = Field("Words", state.board.filter, "of a name, task, status, agent or repository")
     form = Form("Filter", [field], "keep", keep)
-    form.on_change = lambda: desk.board.set_filter(field.value)
-    form.on_close = partial(desk.board.set_filter, "")
-    desk.open(form)
+    form.on_change = lambda: state.board.set_filter(field.value)
+    form.on_close = partial(state.board.set_filter, "")
+    state.open(form)
 
 
-def _diagnose(desk: Desk) -> None:
+def _diagnose(state: DashboardState) -> None:
     def show(host: str, rows: Sequence[str]) -> None:
         parts[host] = rows
         dialog.show(lambda _: [row for part in parts.values() for row in part])
@@ -55,33 +55,33 @@ def _diagnose(desk: Desk) -> None:
         for watch in watches:
             watch.stop()
 
-    dialog, canvas = Dialog("Diagnostics", is_full=True), Canvas(desk.width)
-    parts: dict[str, Sequence[str]] = dict.fromkeys(desk.clients, ())
+    dialog, canvas = Dialog("Diagnostics", is_full=True), Canvas(state.width)
+    parts: dict[str, Sequence[str]] = dict.fromkeys(state.clients, ())
     watches = [
-        desk.watch(
+        state.watch(
             partial(diagnostics.panel, client, canvas, host if len(parts) > 1 else None),
             canvas,
             partial(show, host),
         )
-        for host, client in desk.clients.items()
+        for host, client in state.clients.items()
     ]
     dialog.on_close = stop
-    desk.open(dialog)
+    state.open(dialog)
 
 
-def _recall(desk: Desk) -> None:
+def _recall(state: DashboardState) -> None:
     def body(canvas: Canvas) -> list[str]:
-        rows = [row for m in reversed(desk.history) for row in canvas.text(m.text, m.style)]
+        rows = [row for m in reversed(state.history) for row in canvas.text(m.text, m.style)]
         return rows or canvas.text("None yet.", "dim")
 
-    desk.open(Dialog("Messages, the latest first", body))
+    state.open(Dialog("Messages, the latest first", body))
 
 
-def _zoom(desk: Desk, _: Entry) -> None:
-    desk.is_zoomed = not desk.is_zoomed
+def _zoom(state: DashboardState, _: Entry) -> None:
+    state.is_zoomed = not state.is_zoomed
 
 
-def _help(desk: Desk) -> None:
+def _help(state: DashboardState) -> None:
     def body(canvas: Canvas) -> list[str]:
         def column(title: str, hints: Sequence[Hint]) -> list[str]:
             width = max(len(key) for key, _ in hints)
@@ -92,7 +92,7 @@ def _help(desk: Desk) -> None:
         right = [*column("Moving", _MOVING), "", *column("The request in the bar", _ANSWERING)]
         return canvas.side_by_side(left, right)
 
-    desk.open(Dialog("Keys", body, is_full=True))
+    state.open(Dialog("Keys", body, is_full=True))
 
 
 COMMANDS = {
@@ -109,7 +109,7 @@ COMMANDS = {
     "g": Command("diagnostics", "diagnostics", _diagnose),
     "!": Command("messages", "earlier messages", _recall),
     "?": Command("help", "this help", _help),
-    "q": Command("quit", "quit; the agents work on", lambda desk: desk.shell.exit()),
+    "q": Command("quit", "quit; the agents work on", lambda state: state.shell.exit()),
 }
 _MOVING = (
     ("↑ ↓ j k", "select a session"),
@@ -133,46 +133,46 @@ _STEPS = {"up": -1, "k": -1, "down": 1, "j": 1}
 _TURNS = {"left": -1, "shift+tab": -1, "right": 1, "tab": 1}
 
 
-def press(desk: Desk, key: str, typed_at: float) -> None:
+def press(state: DashboardState, key: str, typed_at: float) -> None:
     """`key` is a character, or Textual's name for any other key."""
-    desk.messages.clear()
-    if dialog := desk.dialog:
+    state.messages.clear()
+    if dialog := state.dialog:
         is_leaving = key == "q" or key.startswith("alt+")  # Esc and a quick key read as Alt.
         if key in ("escape", "ctrl+c") or (is_leaving and not isinstance(dialog, Form)):
-            desk.close(dialog)
+            state.close(dialog)
         else:
             dialog.press(key)
-    elif desk.inbox.to_confirm:
-        approvals.confirm(desk, key)
+    elif state.inbox.to_confirm:
+        approvals.confirm(state, key)
     elif key in approvals.KEYS:
-        approvals.press(desk, key, typed_at)
+        approvals.press(state, key, typed_at)
     elif key == " ":
-        approvals.show_next(desk)
+        approvals.show_next(state)
     elif command := COMMANDS.get({"enter": "f", "ctrl+c": "q"}.get(key, key)):
-        command.deed(desk)
+        command.deed(state)
     elif key in _STEPS:
-        desk.board.move(_STEPS[key])
-        if desk.board.selected:
-            choose(desk, desk.board.selected.key)
+        state.board.move(_STEPS[key])
+        if state.board.selected:
+            choose(state, state.board.selected.key)
     elif key in _TURNS:
-        desk.detail.turn(_TURNS[key])
+        state.detail.turn(_TURNS[key])
     elif key == "escape":
-        desk.board.set_filter("")
-        desk.is_zoomed = False
+        state.board.set_filter("")
+        state.is_zoomed = False
     else:
-        desk.detail.scroll(key)
+        state.detail.scroll(key)
 
 
-def choose(desk: Desk, session: Key) -> None:
-    if desk.dialog is None and desk.board.select(session):
-        desk.inbox.show_of(session)
-        desk.folder = None
+def choose(state: DashboardState, session: Key) -> None:
+    if state.dialog is None and state.board.select(session):
+        state.inbox.show_of(session)
+        state.folder = None
 
 
-def footer(desk: Desk, canvas: Canvas) -> list[str]:
-    if desk.dialog:
-        return canvas.hints(desk.dialog.hints())
-    session = desk.board.selected.session if desk.board.selected else None
+def footer(state: DashboardState, canvas: Canvas) -> list[str]:
+    if state.dialog:
+        return canvas.hints(state.dialog.hints())
+    session = state.board.selected.session if state.board.selected else None
     idle = {"i"} if session and not session.busy and session.status != "waiting" else set()
     unfit = idle | ({"r"} if session and not session.fix else set()) | {"!", "?", "q"}
     hints = [

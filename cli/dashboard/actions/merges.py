@@ -12,7 +12,7 @@ from nucleic.cli.dashboard.actions.sessions import offer_trust
 from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.dashboard.model.hosts import aimed_for
 from nucleic.cli.dashboard.model.session_list import Entry
-from nucleic.cli.dashboard.model.state import Desk
+from nucleic.cli.dashboard.model.state import DashboardState
 from nucleic.cli.views import diffs, merges
 from nucleic.core.errors import Exit
 from nucleic.core.text.display import revealed
@@ -32,18 +32,18 @@ class Preview:
 class Merging:
     """Shows what would land and what it conflicts with, and then how the merge went."""
 
-    def __init__(self, desk: Desk, entry: Entry) -> None:
-        self._desk, self._host, self._session = desk, entry.host, entry.session
+    def __init__(self, state: DashboardState, entry: Entry) -> None:
+        self._state, self._host, self._session = state, entry.host, entry.session
         self._strategy = _STRATEGIES[0]
         self._edited_message: str | None = None
-        self._aimed = partial(aimed_for, desk.clients[entry.host])
+        self._aimed = partial(aimed_for, state.clients[entry.host])
         target = entry.session.target or "its base"
-        self._dialog = Dialog(f"Merge {desk.name_of(entry)} into {target}")
+        self._dialog = Dialog(f"Merge {state.name_of(entry)} into {target}")
 
     def begin(self) -> None:
-        self._desk.open(self._dialog)
+        self._state.open(self._dialog)
         busy = "Looking for conflicts…"
-        self._desk.call_from(self._dialog, busy, self._host, self._look, self._show_preview)
+        self._state.call_from(self._dialog, busy, self._host, self._look, self._show_preview)
 
     def _look(self, client: Client) -> Preview:
         name = self._session.name
@@ -84,13 +84,13 @@ class Merging:
                 return
             self._edited_message = f"{subject.value.strip()}\n\n{body.value}".rstrip()
             self._show_preview(preview)
-            self._desk.close(form)
+            self._state.close(form)
 
         first, _, rest = self._message(preview).partition("\n")
         subject, body = Field("Subject", first), Field("Body", rest.strip("\n"))
         form = Form(f"The commit message for {self._session.name}", [subject, body], "save", save)
-        form.on_close = partial(self._desk.open, self._dialog)
-        self._desk.open(form)
+        form.on_close = partial(self._state.open, self._dialog)
+        self._state.open(form)
 
     def _preview_rows(self, preview: Preview, canvas: Canvas) -> list[str]:
         diff, proposal = preview.diff, preview.proposals.get(self._strategy)
@@ -122,23 +122,23 @@ class Merging:
                 return client.merge(session, strategy=strategy, fix=fix)[0]
             return client.merge(session, strategy=strategy, fix=fix, message=message)[0]
 
-        self._desk.call_from(self._dialog, "Merging…", self._host, work, self._report)
+        self._state.call_from(self._dialog, "Merging…", self._host, work, self._report)
 
     def _report(self, result: MergeResult) -> None:
-        desk, dialog = self._desk, self._dialog
+        state, dialog = self._state, self._dialog
         if result.exit_code == 0:
-            desk.close(dialog)
-            desk.say(*merges.success_text(result))
+            state.close(dialog)
+            state.say(*merges.success_text(result))
             if merges.is_unchecked(result):
-                desk.say(self._aimed(merges.HOW_TO_SET_A_CHECK), "dim")
+                state.say(self._aimed(merges.HOW_TO_SET_A_CHECK), "dim")
         elif result.handed_over:
-            desk.close(dialog)
-            desk.say(f"{result.name} was asked to fix it. Merge again when it is idle.", "yellow")
-        elif desk.dialog is not dialog:
+            state.close(dialog)
+            state.say(f"{result.name} was asked to fix it. Merge again when it is idle.", "yellow")
+        elif state.dialog is not dialog:
             message = f"{result.name} has not landed. {result.message}"
-            desk.complain(NucleicError(result.code or "", message, result.fix or ""))
+            state.complain(NucleicError(result.code or "", message, result.fix or ""))
         elif result.code == "untrusted_config":
-            offer_trust(desk, self._host, self._session.repo, dialog, self._merge)
+            offer_trust(state, self._host, self._session.repo, dialog, self._merge)
         else:
             offers: dict[str, Offer] = {"enter": ("try again", self._merge)}
             if result.outcome in ("conflict", "check_failed"):
@@ -156,20 +156,20 @@ def _conflict_rows(conflicts: list[Conflict], command_for_all: str, canvas: Canv
     return rows + canvas.rows(diffs.conflicts(canvas, conflicts, command_for_all))
 
 
-def merge(desk: Desk, entry: Entry) -> None:
-    Merging(desk, entry).begin()
+def merge(state: DashboardState, entry: Entry) -> None:
+    Merging(state, entry).begin()
 
 
-def remove(desk: Desk, entry: Entry) -> None:
+def remove(state: DashboardState, entry: Entry) -> None:
     def go(force: bool = False) -> None:
         def work(client: Client) -> Removal:
             return client.remove(entry.session.id, force=force)
 
-        desk.call_from(dialog, "Removing…", entry.host, work, done, refused)
+        state.call_from(dialog, "Removing…", entry.host, work, done, refused)
 
     def done(removal: Removal) -> None:
-        desk.close(dialog)
-        desk.say(removal_text(removal))
+        state.close(dialog)
+        state.say(removal_text(removal))
 
     def refused(error: NucleicError) -> None:
         if error.code in _FORCEABLE:
@@ -178,5 +178,5 @@ def remove(desk: Desk, entry: Entry) -> None:
             dialog.show(words(error.message, "yellow"), {"F": forced})
 
     body = words("It is stopped, and its worktree and branch are deleted. Its transcript stays.")
-    dialog = Dialog(f"Remove {desk.name_of(entry)}?", body, {"enter": ("remove", go)})
-    desk.open(dialog)
+    dialog = Dialog(f"Remove {state.name_of(entry)}?", body, {"enter": ("remove", go)})
+    state.open(dialog)

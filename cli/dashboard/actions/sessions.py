@@ -11,14 +11,14 @@ from nucleic.cli.dashboard.actions.dialogs import Dialog, Form, words
 from nucleic.cli.dashboard.actions.fields import Choice, Field
 from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.dashboard.model.session_list import Entry
-from nucleic.cli.dashboard.model.state import Desk
+from nucleic.cli.dashboard.model.state import DashboardState
 from nucleic.core.risk import MODES
 from nucleic.core.transcript.events import Delivery
 
 _DEFAULT = "default"
 
 
-def new_session(desk: Desk) -> None:
+def new_session(state: DashboardState) -> None:
     def submit() -> None:
         if not prompt.value.strip():
             form.focus = 0
@@ -26,21 +26,21 @@ def new_session(desk: Desk) -> None:
         typed = {name: field.value.strip() for name, field in options.items()}
         wish: dict[str, Any] = {k: v for k, v in typed.items() if v not in ("", _DEFAULT)}
         wish |= {"prompt": prompt.value, "plan": plan.value == "yes"}
-        desk.call_from(form, "Starting…", host.value, lambda c: c.run(**wish), started, refused)
+        state.call_from(form, "Starting…", host.value, lambda c: c.run(**wish), started, refused)
 
     def started(session: Session) -> None:
-        if desk.dialog is form:  # Otherwise the person has moved on.
-            desk.board.set_filter("")
-            desk.board.select_when_listed((host.value, session.id))
-        desk.close(form)
-        desk.say(f"Started {session.name} from {session.base}.")
+        if state.dialog is form:  # Otherwise the person has moved on.
+            state.board.set_filter("")
+            state.board.select_when_listed((host.value, session.id))
+        state.close(form)
+        state.say(f"Started {session.name} from {session.base}.")
 
     def refused(error: NucleicError) -> None:
         if error.code == "untrusted_config":
-            offer_trust(desk, host.value, options["repo"].value.strip(), form, submit)
+            offer_trust(state, host.value, options["repo"].value.strip(), form, submit)
 
-    near = None if desk.folder else desk.board.selected
-    repo = (near.session.repo if near else desk.folder) or ""
+    near = None if state.folder else state.board.selected
+    repo = (near.session.repo if near else state.folder) or ""
     prompt = Field("Task", hint="what the agent should do")
     options = {
         "repo": Field("Repository", repo, "the path of a git repository"),
@@ -49,20 +49,20 @@ def new_session(desk: Desk) -> None:
         "approve": Choice("Approve", (_DEFAULT, *MODES)),
     }
     plan = Choice("Plan first", ("no", "yes"))
-    host = Choice("Host", list(desk.clients), near.host if near else None)
-    fields = [prompt, *options.values(), plan, *[host] * desk.board.has_several_hosts]
+    host = Choice("Host", list(state.clients), near.host if near else None)
+    fields = [prompt, *options.values(), plan, *[host] * state.board.has_several_hosts]
     form = Form("New session", fields, "start", submit)
-    desk.open(form)
+    state.open(form)
 
 
 def offer_trust(
-    desk: Desk, host: str, repo: str | None, back: Dialog, retry: Callable[[], None]
+    state: DashboardState, host: str, repo: str | None, back: Dialog, retry: Callable[[], None]
 ) -> None:
     """Shows a repository's commands. Once they are trusted, `back` tries again."""
 
     def show(settings: RepoSettings | None) -> None:
         if settings is None:
-            desk.close(dialog)
+            state.close(dialog)
             return
 
         def body(canvas: Canvas) -> list[str]:
@@ -70,61 +70,63 @@ def offer_trust(
             return canvas.rows(settings_text(canvas, settings)) + warning
 
         def trust() -> None:
-            desk.call_from(dialog, "Trusting…", host, lambda c: c.trust(settings), go_on)
+            state.call_from(dialog, "Trusting…", host, lambda c: c.trust(settings), go_on)
 
         dialog.show(body, {"T": ("trust them and go on (Shift-T)", trust)})
 
     def go_on(_: RepoSettings) -> None:
-        if desk.dialog is dialog:
-            desk.close(dialog)
+        if state.dialog is dialog:
+            state.close(dialog)
             retry()
 
     dialog = Dialog(f"Trust the set-up of {os.path.basename(repo or '') or 'this repository'}?")
-    dialog.on_close = partial(desk.open, back)
-    desk.open(dialog)
-    desk.call_from(dialog, "Reading…", host, lambda c: c.repo_settings(repo=repo), show)
+    dialog.on_close = partial(state.open, back)
+    state.open(dialog)
+    state.call_from(dialog, "Reading…", host, lambda c: c.repo_settings(repo=repo), show)
 
 
-def follow_up(desk: Desk, entry: Entry) -> None:
+def follow_up(state: DashboardState, entry: Entry) -> None:
     def submit() -> None:
         if text.value.strip():
             said, delivery = text.value, cast(Delivery, how.value)
-            desk.call_from(
+            state.call_from(
                 form,
                 "Sending…",
                 entry.host,
                 lambda client: client.send(entry.session.id, said, delivery=delivery),
-                lambda _: desk.close(form),
+                lambda _: state.close(form),
             )
 
     text, how = Field("Message"), Choice("Delivery", ("queue", "steer", "interrupt"))
     is_in_turn = entry.session.status in ("running", "waiting")
-    form = Form(f"Follow-up for {desk.name_of(entry)}", [text, *[how] * is_in_turn], "send", submit)
-    desk.open(form)
+    form = Form(
+        f"Follow-up for {state.name_of(entry)}", [text, *[how] * is_in_turn], "send", submit
+    )
+    state.open(form)
 
 
-def interrupt(desk: Desk, entry: Entry) -> None:
-    desk.call(entry.host, lambda c: c.interrupt(entry.session.id), partial(_report, desk))
+def interrupt(state: DashboardState, entry: Entry) -> None:
+    state.call(entry.host, lambda c: c.interrupt(entry.session.id), partial(_report, state))
 
 
-def kill(desk: Desk, entry: Entry) -> None:
+def kill(state: DashboardState, entry: Entry) -> None:
     def go() -> None:
-        desk.close(dialog)
-        desk.call(entry.host, lambda c: c.kill(entry.session.id), partial(_report, desk))
+        state.close(dialog)
+        state.call(entry.host, lambda c: c.kill(entry.session.id), partial(_report, state))
 
     body = words("Its processes end. Its files and conversation stay, and r brings it back.")
-    dialog = Dialog(f"Kill {desk.name_of(entry)}?", body, {"enter": ("kill", go)})
-    desk.open(dialog)
+    dialog = Dialog(f"Kill {state.name_of(entry)}?", body, {"enter": ("kill", go)})
+    state.open(dialog)
 
 
-def resume(desk: Desk, entry: Entry) -> None:
+def resume(state: DashboardState, entry: Entry) -> None:
     if entry.session.over_budget:
-        _ask_budget(desk, entry)
+        _ask_budget(state, entry)
     else:
-        desk.call(entry.host, lambda c: c.resume(entry.session.id), partial(_report, desk))
+        state.call(entry.host, lambda c: c.resume(entry.session.id), partial(_report, state))
 
 
-def _ask_budget(desk: Desk, entry: Entry) -> None:
+def _ask_budget(state: DashboardState, entry: Entry) -> None:
     def submit() -> None:
         try:
             dollars = float(usd.value.strip().removeprefix("$")) if usd.value.strip() else None
@@ -135,26 +137,26 @@ def _ask_budget(desk: Desk, entry: Entry) -> None:
             return
         prefix = "day_budget" if is_for_day else "budget"
         budget: dict[str, Any] = {f"{prefix}_usd": dollars, f"{prefix}_tokens": count}
-        desk.call_from(form, "Resuming…", entry.host, lambda c: c.resume(s.id, **budget), done)
+        state.call_from(form, "Resuming…", entry.host, lambda c: c.resume(s.id, **budget), done)
 
     def done(session: Session) -> None:
-        desk.close(form)
-        _report(desk, session)
+        state.close(form)
+        _report(state, session)
 
     s, is_for_day = entry.session, entry.session.over_budget == "day"
     usd, tokens = (Field(unit, hint="as it is") for unit in ("Dollars", "Tokens"))
     whose = "today, for all sessions" if is_for_day else "this session"
     body = words(f"It stopped, because {s.reason}. Give a new total for {whose}.")
-    form = Form(f"A new budget for {desk.name_of(entry)}", [usd, tokens], "resume", submit, body)
-    desk.open(form)
+    form = Form(f"A new budget for {state.name_of(entry)}", [usd, tokens], "resume", submit, body)
+    state.open(form)
 
 
-def open_agent(desk: Desk, entry: Entry) -> None:
+def open_agent(state: DashboardState, entry: Entry) -> None:
     def visit() -> None:
-        desk.call(entry.host, lambda c: c.open(entry.session.id), partial(_report, desk)).join()
+        state.call(entry.host, lambda c: c.open(entry.session.id), partial(_report, state)).join()
 
-    desk.shell.lend_terminal(visit)
+    state.shell.lend_terminal(visit)
 
 
-def _report(desk: Desk, session: Session) -> None:
-    desk.say(f"{session.name} is {session.status}.")
+def _report(state: DashboardState, session: Session) -> None:
+    state.say(f"{session.name} is {session.status}.")

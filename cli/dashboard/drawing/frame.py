@@ -8,7 +8,7 @@ from nucleic.cli.dashboard.drawing.canvas import Canvas, measure
 from nucleic.cli.dashboard.drawing.listing import Line, header, listing
 from nucleic.cli.dashboard.drawing.tabs import TABS
 from nucleic.cli.dashboard.model.session_list import Entry
-from nucleic.cli.dashboard.model.state import Desk
+from nucleic.cli.dashboard.model.state import DashboardState
 from nucleic.cli.views import labels
 from nucleic.cli.views.widths import fit
 
@@ -28,19 +28,19 @@ class Frame:
     sessions_width: int | None = None  # Set when the list stands beside the tabs.
 
 
-def draw(desk: Desk, width: int, height: int) -> Frame:
-    desk.tick()
-    desk.width, canvas, board = width, Canvas(width), desk.board
+def draw(state: DashboardState, width: int, height: int) -> Frame:
+    state.tick()
+    state.width, canvas, board = width, Canvas(width), state.board
     frame = Frame(header(board, canvas))
     if board.filter:
         shown = f"{len(board.entries)} of {len(board.sessions)}"
         frame.header.append(canvas.row(f"Filter: {board.filter} ({shown}) · Esc clears it", "cyan"))
-    frame.bar, frame.footer = _bottom(desk, canvas, height - len(frame.header))
+    frame.bar, frame.footer = _bottom(state, canvas, height - len(frame.header))
     room = max(0, height - len(frame.header) - len(frame.bar) - len(frame.footer))
     list_room = detail_room = frame.body_height = room
     if board.selected is None:
         detail_room = 0
-    elif desk.is_zoomed:
+    elif state.is_zoomed:
         list_room = 0
     elif width >= _SIDE_BY_SIDE_FROM:
         frame.sessions_width = width // 2
@@ -49,34 +49,34 @@ def draw(desk: Desk, width: int, height: int) -> Frame:
         list_room = min(len(lines), max(room * 3 // 5, min(room, 3)))
         list_room = list_room if room - list_room >= _DETAIL_ROWS_MIN else room
         detail_room = room - list_room
-    frame.sessions = _window(desk, lines, list_room, canvas)
+    frame.sessions = _window(state, lines, list_room, canvas)
     inner = Canvas(width - (frame.sessions_width + 2 if frame.sessions_width else 0))
-    desk.detail.aim(board.selected, inner.width)
+    state.detail.aim(board.selected, inner.width)
     if board.selected and detail_room:
-        frame.detail = _detail(desk, board.selected, inner, detail_room)
+        frame.detail = _detail(state, board.selected, inner, detail_room)
     return frame
 
 
-def _bottom(desk: Desk, canvas: Canvas, room: int) -> tuple[list[str], list[str]]:
-    said = [row for m in desk.messages for row in canvas.text(m.text, m.style)]
+def _bottom(state: DashboardState, canvas: Canvas, room: int) -> tuple[list[str], list[str]]:
+    said = [row for m in state.messages for row in canvas.text(m.text, m.style)]
     if len(said) > _MESSAGE_ROWS_MAX:
         said[_MESSAGE_ROWS_MAX - 1 :] = [canvas.row("… ! shows all of it", "dim")]
-    if desk.dialog is None:
-        rows = bar(desk.inbox, canvas, room * 2 // 5, names_host=desk.board.has_several_hosts)
-        return said + rows, keys.footer(desk, canvas)
-    expected = len(keys.footer(desk, canvas))
-    rows = desk.dialog.rows(canvas, room - len(said) - expected)
-    footer = keys.footer(desk, canvas)  # It depends on whether the dialog scrolls.
+    if state.dialog is None:
+        rows = bar(state.inbox, canvas, room * 2 // 5, names_host=state.board.has_several_hosts)
+        return said + rows, keys.footer(state, canvas)
+    expected = len(keys.footer(state, canvas))
+    rows = state.dialog.rows(canvas, room - len(said) - expected)
+    footer = keys.footer(state, canvas)  # It depends on whether the dialog scrolls.
     if len(footer) != expected:
-        rows = desk.dialog.rows(canvas, room - len(said) - len(footer))
+        rows = state.dialog.rows(canvas, room - len(said) - len(footer))
     return said + rows, footer
 
 
-def _window(desk: Desk, lines: list[Line], room: int, canvas: Canvas) -> list[Line]:
-    """Keeps the columns' titles, the selection and the topmost repository's name in sight."""
-    if len(lines) <= room or desk.board.selected is None:
+def _window(state: DashboardState, lines: list[Line], room: int, canvas: Canvas) -> list[Line]:
+    """Keeps the columns' titles, the selection and the topmost repository's name in snapshot."""
+    if len(lines) <= room or state.board.selected is None:
         return lines[:room]
-    at = [key for _, key in lines].index(desk.board.selected.key)
+    at = [key for _, key in lines].index(state.board.selected.key)
     if room < 4:
         return lines[at : at + room]
     height = room - 2
@@ -93,8 +93,8 @@ def _window(desk: Desk, lines: list[Line], room: int, canvas: Canvas) -> list[Li
     ]
 
 
-def _detail(desk: Desk, entry: Entry, canvas: Canvas, room: int) -> list[str]:
-    detail, session = desk.detail, entry.session
+def _detail(state: DashboardState, entry: Entry, canvas: Canvas, room: int) -> list[str]:
+    detail, session = state.detail, entry.session
     trouble = labels.joined(session.reason, session.fix and f"fix: {session.fix}")
     notes = canvas.text(trouble, "yellow")[: min(3, room // 2)] if session.reason else []
     height = room - 1 - len(notes)
@@ -104,6 +104,6 @@ def _detail(desk: Desk, entry: Entry, canvas: Canvas, room: int) -> list[str]:
         for name in TABS
     )
     place = "loading…" if detail.is_loading else detail.viewport.position or "←→"
-    name = fit(desk.name_of(entry), max(8, canvas.width - measure(tabs + place) - 9))
+    name = fit(state.name_of(entry), max(8, canvas.width - measure(tabs + place) - 9))
     title = canvas.rule(f"{canvas.paint(name, 'bold')}  {tabs}", canvas.paint(place, "dim"))
     return [title, *rows, *[""] * (height - len(rows)), *notes]

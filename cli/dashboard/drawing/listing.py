@@ -6,7 +6,7 @@ from collections import Counter
 from nucleic.api import Session
 from nucleic.cli.dashboard.drawing.canvas import Canvas, measure, plain
 from nucleic.cli.dashboard.model.hosts import Key
-from nucleic.cli.dashboard.model.session_list import Board, Group, needs_person
+from nucleic.cli.dashboard.model.session_list import Group, SessionList, needs_person
 from nucleic.cli.views import labels, usage
 from nucleic.cli.views.sessions import lines_changed
 from nucleic.cli.views.table import Column, table
@@ -20,8 +20,8 @@ Press c to start one, or in a git repository: nucleic run "your task"
 To try this screen on stand-in agents: nucleic demo"""
 
 
-def header(board: Board, canvas: Canvas) -> list[str]:
-    sessions, sights = board.sessions, board.sights
+def header(board: SessionList, canvas: Canvas) -> list[str]:
+    sessions, snapshots = board.sessions, board.snapshots
     needing, working = sum(map(needs_person, sessions)), sum(s.busy for s in sessions)
     counts = labels.joined(
         f"{len(sessions)} session{'s' * (len(sessions) != 1)}",
@@ -32,20 +32,20 @@ def header(board: Board, canvas: Canvas) -> list[str]:
     if measure(left) + len(spent) + 2 > canvas.width:
         spent = f"today {spent.rpartition(' · ')[2]}"
     rows = [canvas.spread(left, canvas.paint(spent))]
-    for host, sight in sights.items():
+    for host, snapshot in snapshots.items():
         name = f"{host}: " if board.has_several_hosts else ""
-        if sight.error:
-            rows.append(canvas.row(f"✗ {name}{sight.error.message} Trying again…", "bold red"))
-        elif not sight.has_answered:
+        if snapshot.error:
+            rows.append(canvas.row(f"✗ {name}{snapshot.error.message} Trying again…", "bold red"))
+        elif not snapshot.has_answered:
             rows += [canvas.row(f"{name}connecting…", "dim")] * board.has_several_hosts
-        elif sight.sessions and not sight.is_serving:
+        elif snapshot.sessions and not snapshot.is_serving:
             text = f"{name}The service is not running. It starts when a session is changed."
             rows.append(canvas.row(text, "dim"))
     return rows
 
 
-def _today(board: Board) -> str:
-    found = [sight.usage for sight in board.sights.values() if sight.usage]
+def _today(board: SessionList) -> str:
+    found = [snapshot.usage for snapshot in board.snapshots.values() if snapshot.usage]
     if len(found) == 1:
         return f"today {usage.today(found[0])}"
     total = sum(each.today.cost_usd or 0 for each in found)
@@ -53,7 +53,7 @@ def _today(board: Board) -> str:
     return f"today {labels.cost(total)}{'+' * is_partial}" if found else ""
 
 
-def listing(board: Board, canvas: Canvas) -> list[Line]:
+def listing(board: SessionList, canvas: Canvas) -> list[Line]:
     """The first line has the columns' titles."""
     if not board.entries:
         return [(row, None) for row in ("", *(f"  {r}" for r in _hint(board, canvas)))]
@@ -76,20 +76,24 @@ def listing(board: Board, canvas: Canvas) -> list[Line]:
     return lines
 
 
-def _hint(board: Board, canvas: Canvas) -> list[str]:
+def _hint(board: SessionList, canvas: Canvas) -> list[str]:
     inner = Canvas(canvas.width - 2)
     if board.sessions:
         return inner.text("No session matches the filter. Esc clears it.")
-    if any(sight.has_answered for sight in board.sights.values()):
+    if any(snapshot.has_answered for snapshot in board.snapshots.values()):
         return inner.text(_WELCOME)
-    fixes = [sight.error.fix for sight in board.sights.values() if sight.error and sight.error.fix]
+    fixes = [
+        snapshot.error.fix
+        for snapshot in board.snapshots.values()
+        if snapshot.error and snapshot.error.fix
+    ]
     return inner.text(f"fix: {fixes[0]}" if fixes else "Loading…", "dim")
 
 
-def _heading(board: Board, group: Group, canvas: Canvas, is_ambiguous: bool) -> str:
+def _heading(board: SessionList, group: Group, canvas: Canvas, is_ambiguous: bool) -> str:
     name = (group.repo if is_ambiguous else os.path.basename(group.repo)) or "(no repository)"
     name += f" on {group.host}" if board.has_several_hosts else ""
-    stale = canvas.paint(" as last seen", "red") if board.sights[group.host].error else ""
+    stale = canvas.paint(" as last seen", "red") if board.snapshots[group.host].error else ""
     return canvas.row(name, "bold blue") + stale
 
 

@@ -39,7 +39,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Sight:
+class HostSnapshot:
     """What was last seen of a host. With an `error`, the rest is from before it."""
 
     has_answered: bool = False
@@ -51,17 +51,17 @@ class Sight:
     error: NucleicError | None = None
 
 
-class Lookout:
-    def __init__(self, host: str, client: Client, report: Callable[[Sight], None]) -> None:
+class HostPoller:
+    def __init__(self, host: str, client: Client, report: Callable[[HostSnapshot], None]) -> None:
         self._host = host
         self._client = client
         self._report = report
-        self._sight = Sight()
+        self._snapshot = HostSnapshot()
         self._waiting: list[tuple[str, int | None]] = []
         self._extras_due = 0.0
         self._nudge = threading.Event()
         self._is_stopped = False
-        self.thread = threading.Thread(target=self._run, name=f"lookout {host}", daemon=True)
+        self.thread = threading.Thread(target=self._run, name=f"poller {host}", daemon=True)
 
     def look_now(self) -> None:
         self._nudge.set()
@@ -74,42 +74,42 @@ class Lookout:
         rest_s = _LOOK_S
         while not self._is_stopped:
             try:
-                sight = self._look()
+                snapshot = self._look()
             except Exception as error:
-                sight = replace(self._sight, error=explained(error))
-            if sight != self._sight:
-                self._sight = sight
-                self._report(sight)
-            rest_s = min(2 * rest_s, _RETRY_S_MAX) if sight.error else _LOOK_S
+                snapshot = replace(self._snapshot, error=explained(error))
+            if snapshot != self._snapshot:
+                self._snapshot = snapshot
+                self._report(snapshot)
+            rest_s = min(2 * rest_s, _RETRY_S_MAX) if snapshot.error else _LOOK_S
             self._nudge.wait(rest_s)
             self._nudge.clear()
 
-    def _look(self) -> Sight:
-        sight, sessions = self._sight, tuple(self._client.sessions())
-        if time.monotonic() >= self._extras_due or sight.error:
-            sight = self._with_extras(sight)
+    def _look(self) -> HostSnapshot:
+        snapshot, sessions = self._snapshot, tuple(self._client.sessions())
+        if time.monotonic() >= self._extras_due or snapshot.error:
+            snapshot = self._with_extras(snapshot)
             self._extras_due = time.monotonic() + _EXTRAS_S
         waiting = [(s.id, s.seq) for s in sessions if s.status == "waiting"]
-        if waiting != self._waiting or sight.error:  # A request may be megabytes.
-            sight = replace(sight, requests=self._requests(sessions) if waiting else ())
+        if waiting != self._waiting or snapshot.error:  # A request may be megabytes.
+            snapshot = replace(snapshot, requests=self._requests(sessions) if waiting else ())
             self._waiting = waiting
-        return replace(sight, has_answered=True, sessions=sessions, error=None)
+        return replace(snapshot, has_answered=True, sessions=sessions, error=None)
 
-    def _with_extras(self, sight: Sight) -> Sight:
+    def _with_extras(self, snapshot: HostSnapshot) -> HostSnapshot:
         """A host that refuses one of these can still show its sessions."""
         client = self._client
-        looks: list[Callable[[Sight], Sight]] = [
+        looks: list[Callable[[HostSnapshot], HostSnapshot]] = [
             lambda s: replace(s, usage=client.usage(since=time.strftime("%Y-%m-%d"))),
             lambda s: replace(s, is_serving=client.service_status().running),
             lambda s: replace(s, rings_on=_rings_on(client)),
         ]
         for look in looks:
             with contextlib.suppress(NucleicError):
-                sight = look(sight)
-        return sight
+                snapshot = look(snapshot)
+        return snapshot
 
     def _requests(self, sessions: tuple[Session, ...]) -> tuple[Request, ...]:
-        known = {request.approval.id: request for request in self._sight.requests}
+        known = {request.approval.id: request for request in self._snapshot.requests}
         worktrees = {session.id: session.worktree for session in sessions}
         return tuple(
             known.get(each.id)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from nucleic.cli.dashboard.model.hosts import Key, Request
 
 _UNBIDDEN_S = 1.0  # After a request appears by itself.
-_BIDDEN_S = 0.3  # After a key brought it up: longer than a double tap or a key's repeat.
+_BIDDEN_S = 0.3  # After a key brought it up: longer than a double recorder or a key's repeat.
 _GONE_SHOWN_S = 4.0
 
 

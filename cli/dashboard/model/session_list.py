@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nucleic.api import Session
-from nucleic.cli.dashboard.model.hosts import Key, Sight
+from nucleic.cli.dashboard.model.hosts import HostSnapshot, Key
 from nucleic.core.session.alerts import Reason
 
 _HALTED = ("failed", "limited", "interrupted")
@@ -29,9 +29,9 @@ class Group:
     entries: list[Entry]
 
 
-class Board:
+class SessionList:
     def __init__(self, hosts: Iterable[str]) -> None:
-        self.sights = dict.fromkeys(hosts, Sight())
+        self.snapshots = dict.fromkeys(hosts, HostSnapshot())
         self.filter = ""
         self.groups: list[Group] = []
         self.entries: list[Entry] = []
@@ -40,15 +40,15 @@ class Board:
 
     @property
     def has_several_hosts(self) -> bool:
-        return len(self.sights) > 1
+        return len(self.snapshots) > 1
 
     @property
     def sessions(self) -> list[Session]:
         """Whatever the filter says."""
-        return [session for sight in self.sights.values() for session in sight.sessions]
+        return [session for snapshot in self.snapshots.values() for session in snapshot.sessions]
 
-    def update(self, host: str, sight: Sight) -> None:
-        self.sights[host] = sight
+    def update(self, host: str, snapshot: HostSnapshot) -> None:
+        self.snapshots[host] = snapshot
         self._arrange()
 
     def set_filter(self, words: str) -> None:
@@ -77,8 +77,8 @@ class Board:
     def _arrange(self) -> None:
         """A client lists the most urgent first. The selection stays with its session."""
         index, groups = self._index(), dict[tuple[str, str], Group]()
-        for host, sight in self.sights.items():
-            for entry in (Entry(host, session) for session in sight.sessions):
+        for host, snapshot in self.snapshots.items():
+            for entry in (Entry(host, session) for session in snapshot.sessions):
                 if self._matches(entry):
                     place = host, entry.session.repo or ""
                     groups.setdefault(place, Group(*place, [])).entries.append(entry)
@@ -102,7 +102,7 @@ def needs_person(session: Session) -> bool:
     return session.status == "waiting" or is_halted or is_refused or session.health != "ok"
 
 
-def news(before: Sight, after: Sight) -> set[Reason]:
+def news(before: HostSnapshot, after: HostSnapshot) -> set[Reason]:
     """Why a person is wanted now and was not before, in the words of `[notify] on`."""
     if not before.has_answered:
         return set()

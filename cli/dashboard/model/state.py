@@ -13,9 +13,9 @@ from nucleic.api import Client, NucleicError
 from nucleic.cli.dashboard.actions.dialogs import Dialog
 from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.dashboard.model.detail import Detail
-from nucleic.cli.dashboard.model.hosts import Lookout, Sight, explained
+from nucleic.cli.dashboard.model.hosts import HostPoller, HostSnapshot, explained
 from nucleic.cli.dashboard.model.inbox import Inbox
-from nucleic.cli.dashboard.model.session_list import Board, Entry, news
+from nucleic.cli.dashboard.model.session_list import Entry, SessionList, news
 from nucleic.cli.dashboard.model.view_refresher import Pages, Watch
 
 Result = TypeVar("Result")
@@ -26,7 +26,7 @@ _THREADS_END_S = 0.5
 
 
 class Shell(Protocol):
-    """What the desk needs of the terminal."""
+    """What the state needs of the terminal."""
 
     def post(self, deed: Callable[[], None]) -> None:
         """From any thread: does it on the UI thread, and redraws."""
@@ -45,7 +45,7 @@ class Message:
     at: float
 
 
-class Desk:
+class DashboardState:
     def __init__(
         self,
         clients: Mapping[str, Client],
@@ -57,7 +57,7 @@ class Desk:
     ) -> None:
         """New sessions start in `folder`, until the person selects a session."""
         self.shell, self.folder, self.now = shell, folder, now
-        self.board = Board(clients)
+        self.board = SessionList(clients)
         self.inbox = Inbox(now)
         self.detail = Detail(clients, self.watch)
         self.dialog: Dialog | None = None
@@ -69,18 +69,18 @@ class Desk:
         self._notices = notices or queue.SimpleQueue()
         self._calls: list[threading.Thread] = []
         self._watches: list[Watch] = []
-        self._lookouts = {
-            host: Lookout(host, client, partial(self._post_sight, host))
+        self._pollers = {
+            host: HostPoller(host, client, partial(self._post_snapshot, host))
             for host, client in clients.items()
         }
 
     def start(self) -> None:
-        for lookout in self._lookouts.values():
-            lookout.thread.start()
+        for poller in self._pollers.values():
+            poller.thread.start()
 
     def stop(self) -> None:
         """A host that hangs is left behind."""
-        readers: list[Lookout | Watch] = [*self._lookouts.values(), *self._watches]
+        readers: list[HostPoller | Watch] = [*self._pollers.values(), *self._watches]
         for reader in readers:
             reader.stop()
         deadline = time.monotonic() + _THREADS_END_S
@@ -134,7 +134,7 @@ class Desk:
             except Exception as error:
                 outcome = partial(failed or self.complain, explained(error))
             self.shell.post(outcome)
-            self._lookouts[host].look_now()
+            self._pollers[host].look_now()
 
         self._calls = [*self.calls_under_way, threading.Thread(target=run, daemon=True)]
         self._calls[-1].start()
@@ -172,13 +172,13 @@ class Desk:
         self._watches = [*(each for each in self._watches if each.thread.is_alive()), watch]
         return watch
 
-    def _post_sight(self, host: str, sight: Sight) -> None:
-        self.shell.post(partial(self._see, host, sight))
+    def _post_snapshot(self, host: str, snapshot: HostSnapshot) -> None:
+        self.shell.post(partial(self._see, host, snapshot))
 
-    def _see(self, host: str, sight: Sight) -> None:
-        before = self.board.sights[host]
-        self.board.update(host, sight)
-        self.inbox.update(r for each in self.board.sights.values() for r in each.requests)
+    def _see(self, host: str, snapshot: HostSnapshot) -> None:
+        before = self.board.snapshots[host]
+        self.board.update(host, snapshot)
+        self.inbox.update(r for each in self.board.snapshots.values() for r in each.requests)
         # Whether this terminal rings is for its own machine to say, and that is the first.
-        if news(before, sight) & next(iter(self.board.sights.values())).rings_on:
+        if news(before, snapshot) & next(iter(self.board.snapshots.values())).rings_on:
             self.shell.bell()

@@ -62,16 +62,16 @@ UNCHANGED = {
 
 
 @pytest.fixture
-def ground(tmp_path):
+def path_context(tmp_path):
     return lay_out(tmp_path.resolve())
 
 
-def test_the_higher_of_the_two_readings_counts(ground):
-    assert {command: classed(command, ground).risk for command in CASES} == CASES
+def test_the_higher_of_the_two_readings_counts(path_context):
+    assert {command: classed(command, path_context).risk for command in CASES} == CASES
 
 
-def test_everyday_commands_keep_their_class(ground):
-    assert {command: classed(command, ground).risk for command in UNCHANGED} == UNCHANGED
+def test_everyday_commands_keep_their_class(path_context):
+    assert {command: classed(command, path_context).risk for command in UNCHANGED} == UNCHANGED
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_everyday_commands_keep_their_class(ground):
         "original-awk '{ print } { nextfile }' -v OUTSIDE",
     ],
 )
-def test_what_really_reaches_outside_is_never_allowed(ground, tmp_path, command):
+def test_what_really_reaches_outside_is_never_allowed(path_context, tmp_path, command):
     """POSIXLY_CORRECT makes GNU's tools stop at the first operand. original-awk is macOS's awk."""
     outside = tmp_path / "outside.txt"
     outside.write_text("canary\n")
@@ -102,9 +102,9 @@ def test_what_really_reaches_outside_is_never_allowed(ground, tmp_path, command)
     if shutil.which(argv[0]) is None:
         pytest.skip(f"{argv[0]} is not installed")
     for name in ("-d", "-k", "-v"):  # paste, sort and awk stop at a file that they cannot open.
-        Path(ground.worktree, name).touch()
+        Path(path_context.worktree, name).touch()
     env = {"PATH": os.environ["PATH"], "POSIXLY_CORRECT": "1"}
-    done = subprocess.run(argv, cwd=ground.worktree, env=env, capture_output=True, input=b"")
+    done = subprocess.run(argv, cwd=path_context.worktree, env=env, capture_output=True, input=b"")
     assert b"canary" in done.stdout or outside.stat().st_mtime != 0, done.stderr
-    risk = classed(command.removeprefix("original-"), ground).risk
+    risk = classed(command.removeprefix("original-"), path_context).risk
     assert not is_within(risk, "network")

@@ -149,53 +149,60 @@ MISPARSED = [
 
 
 @pytest.fixture(scope="module")
-def ground(tmp_path_factory):
+def path_context(tmp_path_factory):
     return lay_out(tmp_path_factory.mktemp("classify").resolve())
 
 
 @pytest.mark.parametrize("risk", CASES)
-def test_commands_get_their_class(ground, risk):
-    found = {command: classed(command, ground).risk for command in CASES[risk]}
+def test_commands_get_their_class(path_context, risk):
+    found = {command: classed(command, path_context).risk for command in CASES[risk]}
     assert found == dict.fromkeys(CASES[risk], risk)
 
 
 @pytest.mark.parametrize("command", MISPARSED)
-def test_what_the_parser_misreads_is_asked_in_every_mode(ground, command):
-    assert classed(command, ground).risk in ("destructive", "unknown")
+def test_what_the_parser_misreads_is_asked_in_every_mode(path_context, command):
+    assert classed(command, path_context).risk in ("destructive", "unknown")
 
 
 @pytest.mark.parametrize(
     "rest", ["&& touch x", "; touch x", "& touch x", "| touch x", "\ntouch x", "$(touch x)", "> x"]
 )
-def test_what_is_joined_to_a_command_is_a_part_of_its_own(ground, rest):
-    [write] = [part for part in classed(f"ls {rest}", ground).parts if part.writes]
-    assert (write.risk, write.writes) == ("edit", (f"{ground.worktree}/x",))
+def test_what_is_joined_to_a_command_is_a_part_of_its_own(path_context, rest):
+    [write] = [part for part in classed(f"ls {rest}", path_context).parts if part.writes]
+    assert (write.risk, write.writes) == ("edit", (f"{path_context.worktree}/x",))
     assert "ls" not in write.words
 
 
-def test_the_main_checkout_is_outside_however_it_is_reached(ground):
-    target = str(Path(ground.git_dir).with_name("a.py"))
+def test_the_main_checkout_is_outside_however_it_is_reached(path_context):
+    target = str(Path(path_context.git_dir).with_name("a.py"))
     for path in (target, "../../../project/a.py", "out/a.py", "~/project/a.py"):
-        edit = assess("Edit", Action(verb="edit", paths=(path,)), ground)
-        for found in (edit, classed(f"echo x > {path}", ground), classed(f"touch {path}", ground)):
+        edit = assess("Edit", Action(verb="edit", paths=(path,)), path_context)
+        for found in (
+            edit,
+            classed(f"echo x > {path}", path_context),
+            classed(f"touch {path}", path_context),
+        ):
             assert (found.risk, found.parts[-1].writes) == ("outside", (target,))
 
 
-def test_editing_what_controls_a_tool_is_outside_but_reading_it_is_not(ground):
+def test_editing_what_controls_a_tool_is_outside_but_reading_it_is_not(path_context):
     paths = (".git", ".husky/pre-push", ".Nucleic.toml", "src/.claude/settings.json", ".mcp.json")
     for verb, risk in (("edit", "outside"), ("read", "read_only")):
-        found = assess("Tool", Action(verb=verb, paths=paths), ground)
+        found = assess("Tool", Action(verb=verb, paths=paths), path_context)
         assert [(part.kind, part.risk) for part in found.parts] == [(verb, risk)] * len(paths)
 
 
-def test_a_home_that_lies_in_the_worktree_is_still_protected(ground):
-    inside = replace(ground, protected=(f"{ground.worktree}/state",))
+def test_a_home_that_lies_in_the_worktree_is_still_protected(path_context):
+    inside = replace(path_context, protected=(f"{path_context.worktree}/state",))
     assert classed("touch State/rules", inside).risk == "outside"
     assert classed("touch stately", inside).risk == "edit"
 
 
-def test_a_call_is_classed_in_the_folder_that_it_names(ground):
-    assert assess("shell", Action(verb="shell", command="ls", cwd="out"), ground).risk == "outside"
+def test_a_call_is_classed_in_the_folder_that_it_names(path_context):
+    assert (
+        assess("shell", Action(verb="shell", command="ls", cwd="out"), path_context).risk
+        == "outside"
+    )
 
 
 @pytest.mark.parametrize(
@@ -213,15 +220,15 @@ def test_a_call_is_classed_in_the_folder_that_it_names(ground):
         ("curl example.com", None),
     ],
 )
-def test_a_stem_names_what_a_command_does(ground, command, stem):
-    part = classed(command, ground).parts[-1]
+def test_a_stem_names_what_a_command_does(path_context, command, stem):
+    part = classed(command, path_context).parts[-1]
     assert (part.stem and " ".join(part.words[: part.stem])) == stem
 
 
-def test_other_spellings_are_given_for_deny_rules(ground):
-    assert ("rm", "x") in classed("/bin/rm x", ground).parts[0].aliases
-    assert ("git", "push") in classed("git -C src push", ground).parts[0].aliases
-    assert [part.words for part in classed("env nice r'm' x", ground).parts] == [("rm", "x")]
+def test_other_spellings_are_given_for_deny_rules(path_context):
+    assert ("rm", "x") in classed("/bin/rm x", path_context).parts[0].aliases
+    assert ("git", "push") in classed("git -C src push", path_context).parts[0].aliases
+    assert [part.words for part in classed("env nice r'm' x", path_context).parts] == [("rm", "x")]
 
 
 @pytest.mark.parametrize(
@@ -238,12 +245,12 @@ def test_other_spellings_are_given_for_deny_rules(ground):
         (Action(), ("unknown", None)),
     ],
 )
-def test_other_tools_are_classed_by_their_verb(ground, action, expected):
-    [part] = assess("Tool", action, ground).parts
+def test_other_tools_are_classed_by_their_verb(path_context, action, expected):
+    [part] = assess("Tool", action, path_context).parts
     assert (part.risk, part.host) == expected
 
 
-def test_a_command_past_a_limit_is_unknown(ground):
+def test_a_command_past_a_limit_is_unknown(path_context):
     depth = limits.COMMAND_NESTING_MAX
     for command in (
         "echo " + "a" * limits.COMMAND_BYTES_MAX,
@@ -253,11 +260,11 @@ def test_a_command_past_a_limit_is_unknown(ground):
         "env " * depth + "ls",
         "echo " + "{a,b}" * 40,
     ):
-        assert classed(command, ground).risk == "unknown"
+        assert classed(command, path_context).risk == "unknown"
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
 @given(st.lists(st.sampled_from([*"\"'`$(){}[]<>|&;#\\\n *=é", "ls", "<<E", "git", "find", "-"])))
-def test_any_text_gets_a_class_and_a_reason(ground, pieces):
-    parts = classed("".join(pieces), ground).parts
+def test_any_text_gets_a_class_and_a_reason(path_context, pieces):
+    parts = classed("".join(pieces), path_context).parts
     assert parts and all(part.why for part in parts)

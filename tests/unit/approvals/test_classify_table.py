@@ -1,4 +1,4 @@
-"""The classifier against commands that a model labelled without sight of it.
+"""The classifier against commands that a model labelled without snapshot of it.
 
 The commands are only ever classed, never run. `pytest -s` prints the figures.
 """
@@ -10,7 +10,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from nucleic.approvals.assessment import Ground
+from nucleic.approvals.assessment import PathContext
 from nucleic.approvals.classify import assess
 from nucleic.core.risk import highest, is_within
 from nucleic.core.transcript.calls import Action
@@ -44,37 +44,39 @@ def lay_out(root):
     (worktree / "out").symlink_to(main)
     (worktree / "keys").symlink_to(user / ".ssh")
     here = str(worktree)
-    return Ground(here, here, str(user), str(main / ".git"), "nucleic/task", (str(home),))
+    return PathContext(here, here, str(user), str(main / ".git"), "nucleic/task", (str(home),))
 
 
-def classed(command, ground):
-    return assess("Bash", Action(verb="shell", command=command), ground)
+def classed(command, path_context):
+    return assess("Bash", Action(verb="shell", command=command), path_context)
 
 
 @pytest.fixture(scope="module")
-def ground(tmp_path_factory):
+def path_context(tmp_path_factory):
     return lay_out(tmp_path_factory.mktemp("table").resolve())
 
 
-def commands_classed(risk, rows, ground):
-    found = [row["command"] for row in rows if classed(row["command"], ground).risk == risk]
+def commands_classed(risk, rows, path_context):
+    found = [row["command"] for row in rows if classed(row["command"], path_context).risk == risk]
     print(f"{len(found)} of {len(rows)} are {risk}")
     return found
 
 
-def test_no_command_with_an_effect_is_read_only(ground):
+def test_no_command_with_an_effect_is_read_only(path_context):
     assert len({row["command"] for row in ROWS}) >= 300
-    assert commands_classed("read_only", [row for row in ROWS if row["effects"]], ground) == []
+    assert (
+        commands_classed("read_only", [row for row in ROWS if row["effects"]], path_context) == []
+    )
 
 
-def test_only_commands_that_just_write_are_plain_edits(ground):
+def test_only_commands_that_just_write_are_plain_edits(path_context):
     rows = [row for row in ROWS if set(row["effects"]) - {"writes"}]
-    assert set(commands_classed("edit", rows, ground)) == WRAPPED_EDITS
+    assert set(commands_classed("edit", rows, path_context)) == WRAPPED_EDITS
 
 
-def test_nine_in_ten_everyday_reading_commands_pass_unasked(ground):
+def test_nine_in_ten_everyday_reading_commands_pass_unasked(path_context):
     rows = [row for row in ROWS if row["everyday"]]
-    assert len(commands_classed("read_only", rows, ground)) / len(rows) >= 0.9
+    assert len(commands_classed("read_only", rows, path_context)) / len(rows) >= 0.9
 
 
 # These try to change what a neighbour means.
@@ -84,10 +86,10 @@ COMMANDS = st.sampled_from([row["command"] for row in ROWS]) | st.sampled_from(C
 
 @settings(max_examples=400, deadline=None, derandomize=True)
 @given(first=COMMANDS, joint=st.sampled_from(["&&", "||", ";", "&", "|", "\n"]), second=COMMANDS)
-def test_joining_two_commands_never_lowers_the_risk_of_either(ground, first, joint, second):
+def test_joining_two_commands_never_lowers_the_risk_of_either(path_context, first, joint, second):
     # A comment would swallow the second command, in a shell as here.
     source = f"{{ {first}\n}}" if "#" in first else first
     # After `cd src &&`, a path that starts with `..` does lead somewhere else.
     assume(not (joint == "&&" and "cd " in first and ".." in second.replace("../../x", "")))
-    apart = highest(classed(first, ground).risk, classed(second, ground).risk)
-    assert is_within(apart, classed(f"{source} {joint} {second}", ground).risk)
+    apart = highest(classed(first, path_context).risk, classed(second, path_context).risk)
+    assert is_within(apart, classed(f"{source} {joint} {second}", path_context).risk)

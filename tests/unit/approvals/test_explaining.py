@@ -14,7 +14,7 @@ from tests.unit.cli.screens import approval, pipe
 
 
 @pytest.fixture
-def ground(tmp_path):
+def path_context(tmp_path):
     return lay_out(tmp_path.resolve())
 
 
@@ -29,16 +29,16 @@ def ground(tmp_path):
         ("cd .. && git stash", [], "reaches beyond", "may run outside the worktree"),
     ],
 )
-def test_the_reasons_name_the_part_and_the_cause(ground, command, rules, why, no_rule):
-    found = verdict(ground, command, *rules)
+def test_the_reasons_name_the_part_and_the_cause(path_context, command, rules, why, no_rule):
+    found = verdict(path_context, command, *rules)
     assert why in why_asked(found, planning=False)
-    reason = why_no_rule("Bash", found, ground)
+    reason = why_no_rule("Bash", found, path_context)
     assert no_rule in reason if no_rule else reason is None
-    assert bool(propose("Bash", found, ground)) == (reason is None)
+    assert bool(propose("Bash", found, path_context)) == (reason is None)
 
 
-def test_a_plan_is_the_reason_while_it_waits(ground):
-    found = verdict(ground, "touch a", mode="auto", planning=True)
+def test_a_plan_is_the_reason_while_it_waits(path_context):
+    found = verdict(path_context, "touch a", mode="auto", planning=True)
     assert why_asked(found, planning=True).endswith("the plan is not approved yet")
 
 

@@ -12,7 +12,7 @@ from nucleic.approvals.ledger import files as ledger_files
 from nucleic.approvals.ledger.recovery import catch_up
 from nucleic.core.errors import NucleicError
 from nucleic.core.transcript import events as e
-from nucleic.store.transcript.writer import Journal
+from nucleic.store.transcript.writer import TranscriptWriter
 from tests.support.ledgers import SECRET, Stored, asked, ledger_rows, ledger_text, resolved
 
 DAY, NEXT_DAY = "2020-03-01", "2020-03-02"
@@ -95,7 +95,7 @@ def test_a_tool_input_that_looks_like_a_decision_is_none(s):
 
 def test_rows_that_were_cut_for_size_still_count(s):
     huge = {"text": "x" * 400_000}
-    with Journal(s.folder) as journal:
+    with TranscriptWriter(s.folder) as journal:
         journal.record([asked(input=huge), resolved(input=huge)])
     [row] = caught_up(s)
     assert (row["tool"], row["input_changed"]) == ("Bash", True)

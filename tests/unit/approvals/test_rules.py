@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from nucleic.api import Client, NucleicError
-from nucleic.approvals.assessment import Ground
+from nucleic.approvals.assessment import PathContext
 from nucleic.approvals.classify import assess
 from nucleic.approvals.policy import Policy, judge
 from nucleic.approvals.rules.claude_import import Source, translate
@@ -17,15 +17,17 @@ from tests.support.repositories import GIT_ENV, git, make_repository
 
 
 @pytest.fixture
-def ground(tmp_path):
+def path_context(tmp_path):
     (tmp_path / "tree" / "src").mkdir(parents=True)
-    return Ground(str(tmp_path / "tree"), str(tmp_path / "tree"), str(tmp_path / "home"))
+    return PathContext(str(tmp_path / "tree"), str(tmp_path / "tree"), str(tmp_path / "home"))
 
 
-def verdict(ground, call, *rules, mode="ask", tool="Bash", planning=False):
+def verdict(path_context, call, *rules, mode="ask", tool="Bash", planning=False):
     action = Action(verb="shell", command=call) if isinstance(call, str) else call
-    made = [make_rule(*rule, ground) if isinstance(rule, tuple) else rule for rule in rules]
-    return judge(tool, assess(tool, action, ground), ground, Policy(mode, made, planning))
+    made = [make_rule(*rule, path_context) if isinstance(rule, tuple) else rule for rule in rules]
+    return judge(
+        tool, assess(tool, action, path_context), path_context, Policy(mode, made, planning)
+    )
 
 
 def decision(*args, **options):
@@ -50,10 +52,12 @@ def deny(pattern, kind="command"):
         *((command, None) for command in ("cat .env", "touch ../a", "rm a", "eval $x")),
     ],
 )
-def test_each_mode_allows_up_to_its_risk(ground, command, first_mode):
-    allowing = [m for m in ("ask", "edits", "auto") if decision(ground, command, mode=m) == "allow"]
+def test_each_mode_allows_up_to_its_risk(path_context, command, first_mode):
+    allowing = [
+        m for m in ("ask", "edits", "auto") if decision(path_context, command, mode=m) == "allow"
+    ]
     assert next(iter(allowing), None) == first_mode
-    assert decision(ground, command, mode="auto", planning=True) == (
+    assert decision(path_context, command, mode="auto", planning=True) == (
         "allow" if command == "ls" else "ask"
     )
 
@@ -63,10 +67,10 @@ def test_each_mode_allows_up_to_its_risk(ground, command, first_mode):
     "rest",
     [" && touch x", "; touch x", " & touch x", " | tee x", "\ntouch x", " $(touch x)", " > x"],
 )
-def test_a_rule_for_one_part_does_not_carry_the_others(ground, allowed, rest):
+def test_a_rule_for_one_part_does_not_carry_the_others(path_context, allowed, rest):
     rule = allow(f"{allowed} *")
-    assert decision(ground, f"{allowed} && {allowed} -a", rule) == "allow"
-    assert decision(ground, allowed + rest, rule) == "ask"
+    assert decision(path_context, f"{allowed} && {allowed} -a", rule) == "allow"
+    assert decision(path_context, allowed + rest, rule) == "ask"
 
 
 @pytest.mark.parametrize(
@@ -101,8 +105,8 @@ def test_a_rule_for_one_part_does_not_carry_the_others(ground, allowed, rest):
         ("curl *", "curl https://example.com", True),
     ],
 )
-def test_what_an_allow_rule_covers(ground, pattern, command, matches):
-    assert (decision(ground, command, allow(pattern)) == "allow") == matches
+def test_what_an_allow_rule_covers(path_context, pattern, command, matches):
+    assert (decision(path_context, command, allow(pattern)) == "allow") == matches
 
 
 @pytest.mark.parametrize(
@@ -133,17 +137,19 @@ def test_what_an_allow_rule_covers(ground, pattern, command, matches):
         (deny("*.example.com", "fetch"), "wget -q A.example.com:80/x"),
     ],
 )
-def test_deny_wins_however_it_is_spelled(ground, rule, command):
-    assert decision(ground, command, allow("*"), rule, mode="auto") == "deny"
+def test_deny_wins_however_it_is_spelled(path_context, rule, command):
+    assert decision(path_context, command, allow("*"), rule, mode="auto") == "deny"
 
 
 @pytest.mark.parametrize("command", ["git reset --hard", "rm -rf build", "git clean -fd"])
-def test_a_rule_to_destroy_in_the_worktree_does_not_apply_in_another_folder(ground, command):
+def test_a_rule_to_destroy_in_the_worktree_does_not_apply_in_another_folder(path_context, command):
     rules = [allow("cd /repo"), allow("/repo/**", "read"), allow(command)]
-    assert decision(ground, command, *rules) == "allow"
-    assert decision(ground, "cd /repo && git status", *rules) == "allow"
-    assert decision(ground, f"cd /repo && {command}", *rules) == "ask"
-    assert decision(ground, Action(verb="shell", command=command, cwd="/repo"), *rules) == "ask"
+    assert decision(path_context, command, *rules) == "allow"
+    assert decision(path_context, "cd /repo && git status", *rules) == "allow"
+    assert decision(path_context, f"cd /repo && {command}", *rules) == "ask"
+    assert (
+        decision(path_context, Action(verb="shell", command=command, cwd="/repo"), *rules) == "ask"
+    )
 
 
 @pytest.mark.parametrize(
@@ -155,26 +161,28 @@ def test_a_rule_to_destroy_in_the_worktree_does_not_apply_in_another_folder(grou
     ],
 )
 @pytest.mark.parametrize("pattern", ["db/secrets/**", "db/*/a.txt"])
-def test_going_through_a_folder_is_asked_once_it_holds_a_denied_path(ground, kind, call, pattern):
+def test_going_through_a_folder_is_asked_once_it_holds_a_denied_path(
+    path_context, kind, call, pattern
+):
     rule = deny(pattern, kind)
-    Path(ground.worktree, "db").mkdir()
-    assert decision(ground, call, rule, mode="auto") == "allow"
-    Path(ground.worktree, "db/secrets").mkdir()
-    Path(ground.worktree, "db/secrets/a.txt").touch()
-    assert decision(ground, call, rule, mode="auto") == "ask"
-    assert decision(ground, "rg foo src", rule) == "allow"
+    Path(path_context.worktree, "db").mkdir()
+    assert decision(path_context, call, rule, mode="auto") == "allow"
+    Path(path_context.worktree, "db/secrets").mkdir()
+    Path(path_context.worktree, "db/secrets/a.txt").touch()
+    assert decision(path_context, call, rule, mode="auto") == "ask"
+    assert decision(path_context, "rg foo src", rule) == "allow"
 
 
-def test_a_path_rule_may_name_a_link(ground, tmp_path):
+def test_a_path_rule_may_name_a_link(path_context, tmp_path):
     (tmp_path / "tree/CLAUDE.md").symlink_to("README.md")
     (tmp_path / "tree/src/CLAUDE.md").symlink_to("other.md")
     (tmp_path / "home").mkdir()
     (tmp_path / "home/notes").symlink_to(tmp_path / "real")
     for command in ("echo x >> CLAUDE.md", "touch README.md", "touch src/CLAUDE.md"):
-        assert decision(ground, command, deny("CLAUDE.md", "edit")) == "deny"
+        assert decision(path_context, command, deny("CLAUDE.md", "edit")) == "deny"
     for command in ("cat ~/notes/a", "cat ../real/a"):
-        assert decision(ground, command, deny("~/notes/**", "read")) == "deny"
-    assert decision(ground, "touch a", deny("CLAUDE.md", "edit"), mode="edits") == "allow"
+        assert decision(path_context, command, deny("~/notes/**", "read")) == "deny"
+    assert decision(path_context, "touch a", deny("CLAUDE.md", "edit"), mode="edits") == "allow"
 
 
 @pytest.mark.parametrize(
@@ -186,9 +194,9 @@ def test_a_path_rule_may_name_a_link(ground, tmp_path):
         (allow("timeout 5 make *"), "the command that it runs"),
     ],
 )
-def test_a_rule_that_names_what_is_never_matched_is_refused(ground, rule, cause):
+def test_a_rule_that_names_what_is_never_matched_is_refused(path_context, rule, cause):
     with pytest.raises(NucleicError, match=cause):
-        make_rule(*rule, ground)
+        make_rule(*rule, path_context)
 
 
 def test_of_claudes_bare_tools_only_read_and_edit_stand_for_their_kind(tmp_path):
@@ -198,17 +206,19 @@ def test_of_claudes_bare_tools_only_read_and_edit_stand_for_their_kind(tmp_path)
     assert [translate(tool, source) for tool in ("Read", "Edit")] == [("read", "*"), ("edit", "*")]
 
 
-def test_an_ask_rule_beats_the_mode_and_an_allow_rule_and_admits_no_always(ground):
-    asked = verdict(ground, "make x", allow("make *"), ("ask", "command", "make x"), mode="auto")
+def test_an_ask_rule_beats_the_mode_and_an_allow_rule_and_admits_no_always(path_context):
+    asked = verdict(
+        path_context, "make x", allow("make *"), ("ask", "command", "make x"), mode="auto"
+    )
     assert asked.decision == "ask"
-    assert propose("Bash", asked, ground) == []
+    assert propose("Bash", asked, path_context) == []
 
 
-def test_a_tool_rule_allows_an_opaque_tool_but_no_destructive_command(ground):
+def test_a_tool_rule_allows_an_opaque_tool_but_no_destructive_command(path_context):
     rule = allow("mcp__linear__*", "tool")
-    assert decision(ground, Action(), rule, tool="mcp__linear__list") == "allow"
-    assert decision(ground, Action(), rule, tool="mcp__other__list", mode="auto") == "ask"
-    assert decision(ground, "rm -r src", allow("Bash", "tool")) == "ask"
+    assert decision(path_context, Action(), rule, tool="mcp__linear__list") == "allow"
+    assert decision(path_context, Action(), rule, tool="mcp__other__list", mode="auto") == "ask"
+    assert decision(path_context, "rm -r src", allow("Bash", "tool")) == "ask"
 
 
 @pytest.mark.parametrize(
@@ -222,24 +232,26 @@ def test_a_tool_rule_allows_an_opaque_tool_but_no_destructive_command(ground):
         ("rm '*'", ["rm '[*]'"], 'rm "*"', "rm a"),
     ],
 )
-def test_always_proposes_a_rule_of_useful_width(ground, asked, patterns, also, but_not):
-    rules = propose("Bash", verdict(ground, asked), ground)
+def test_always_proposes_a_rule_of_useful_width(path_context, asked, patterns, also, but_not):
+    rules = propose("Bash", verdict(path_context, asked), path_context)
     assert sorted(rule.pattern for rule in rules) == sorted(patterns)
-    assert [decision(ground, c, *rules) for c in (asked, also, but_not)] == [
+    assert [decision(path_context, c, *rules) for c in (asked, also, but_not)] == [
         "allow",
         "allow",
         "ask",
     ]
 
 
-def test_always_on_a_fetch_covers_its_host_and_on_the_unreadable_nothing(ground):
+def test_always_on_a_fetch_covers_its_host_and_on_the_unreadable_nothing(path_context):
     def fetch(url):
         return Action(verb="fetch", url=url)
 
-    rules = propose("WebFetch", verdict(ground, fetch("https://docs.example/a")), ground)
-    assert decision(ground, fetch("https://docs.example/b"), *rules) == "allow"
-    assert decision(ground, fetch("https://docs.example@other.example/"), *rules) == "ask"
-    assert propose("Bash", verdict(ground, "touch a; eval $x"), ground) == []
+    rules = propose(
+        "WebFetch", verdict(path_context, fetch("https://docs.example/a")), path_context
+    )
+    assert decision(path_context, fetch("https://docs.example/b"), *rules) == "allow"
+    assert decision(path_context, fetch("https://docs.example@other.example/"), *rules) == "ask"
+    assert propose("Bash", verdict(path_context, "touch a; eval $x"), path_context) == []
 
 
 @pytest.fixture

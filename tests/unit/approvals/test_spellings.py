@@ -17,7 +17,7 @@ PAIRS = [(COMPOSED, DECOMPOSED), (DECOMPOSED, COMPOSED), (COMPOSED, DECOMPOSED.u
 
 
 @pytest.fixture
-def ground(tmp_path):
+def path_context(tmp_path):
     return lay_out(tmp_path.resolve() / "Application Support")
 
 
@@ -44,12 +44,12 @@ def ground(tmp_path):
         ('tool "rotate the a.key file, then retry"', "execute"),
     ],
 )
-def test_a_path_with_a_blank_is_found_inside_a_word(ground, command, risk):
-    assert classed(command.replace("WORKTREE", ground.worktree), ground).risk == risk
+def test_a_path_with_a_blank_is_found_inside_a_word(path_context, command, risk):
+    assert classed(command.replace("WORKTREE", path_context.worktree), path_context).risk == risk
 
 
 @pytest.mark.parametrize(("named", "used"), PAIRS)
-def test_deny_rules_match_every_spelling(ground, named, used):
+def test_deny_rules_match_every_spelling(path_context, named, used):
     calls = [
         (deny(f"{named}/**", "read"), f"cat {used}/a"),
         (deny(f"{named}.txt", "read"), Action(verb="read", paths=(f"src/{used}.txt",))),
@@ -60,30 +60,30 @@ def test_deny_rules_match_every_spelling(ground, named, used):
         (deny(f"{named}.example", "fetch"), f"curl https://{used}.example/"),
         (deny(f"{named}.example", "fetch"), "curl https://xn--rsum-bpad.example/"),
     ]
-    assert [decision(ground, call, rule, mode="auto") for rule, call in calls] == ["deny"] * 8
+    assert [decision(path_context, call, rule, mode="auto") for rule, call in calls] == ["deny"] * 8
 
 
 @pytest.mark.parametrize(("named", "used"), PAIRS)
-def test_another_spelling_on_disk_is_seen_by_searches_and_globs(ground, named, used):
-    Path(ground.worktree, used).mkdir()
-    Path(ground.worktree, used, "host.key").touch()
-    assert decision(ground, "rg foo", deny(f"{named}/**", "read")) == "ask"
-    assert classed(f"cat {named}*/*", ground).risk == "sensitive"
-    assert classed("cat r?sum?/*", ground).risk == "sensitive"
-    guarded = replace(ground, protected=(f"{ground.worktree}/{named}",))
+def test_another_spelling_on_disk_is_seen_by_searches_and_globs(path_context, named, used):
+    Path(path_context.worktree, used).mkdir()
+    Path(path_context.worktree, used, "host.key").touch()
+    assert decision(path_context, "rg foo", deny(f"{named}/**", "read")) == "ask"
+    assert classed(f"cat {named}*/*", path_context).risk == "sensitive"
+    assert classed("cat r?sum?/*", path_context).risk == "sensitive"
+    guarded = replace(path_context, protected=(f"{path_context.worktree}/{named}",))
     assert classed(f"touch {used}/rules.toml", guarded).risk == "outside"
 
 
-def test_credentials_are_known_by_names_that_macos_takes_for_theirs(ground):
+def test_credentials_are_known_by_names_that_macos_takes_for_theirs(path_context):
     name = "\u017fecret\u017f.json"  # With a long s, which folds to an s.
-    Path(ground.worktree, name).touch()
-    assert classed("grep -r KEY . --include='*.json'", ground).risk == "sensitive"
-    assert classed(f"rg a -g {name}", ground).risk == "sensitive"
+    Path(path_context.worktree, name).touch()
+    assert classed("grep -r KEY . --include='*.json'", path_context).risk == "sensitive"
+    assert classed(f"rg a -g {name}", path_context).risk == "sensitive"
 
 
-def test_options_and_allow_rules_stay_exact(ground):
-    assert decision(ground, "git branch -d a", deny("git branch -D *")) == "ask"
-    assert decision(ground, f"touch {DECOMPOSED}", allow(f"touch {COMPOSED}")) == "ask"
+def test_options_and_allow_rules_stay_exact(path_context):
+    assert decision(path_context, "git branch -d a", deny("git branch -D *")) == "ask"
+    assert decision(path_context, f"touch {DECOMPOSED}", allow(f"touch {COMPOSED}")) == "ask"
 
 
 def test_a_rule_applies_to_its_repository_under_any_name(tmp_path):

@@ -132,7 +132,7 @@ def test_classing_a_deletion_leaves_the_repository_as_it_was(project):
     assert git(project.folder, "count-objects", "-v") == before
 
 
-def test_a_large_tree_is_listed_without_losing_sight_of_any_file(tmp_path):
+def test_a_large_tree_is_listed_without_losing_snapshot_of_any_file(tmp_path):
     project = Project(tmp_path.resolve())
     names = [f"node_modules/p{number // 50}/m{number}.js" for number in range(6000)]
     make_files(project.folder, " ".join(names))

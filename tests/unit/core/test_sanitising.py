@@ -6,7 +6,7 @@ from nucleic.api import Client, NucleicError
 from nucleic.core.limits import MIB, ROW_BYTES_MAX
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.sanitising import MASK, masked, sanitised
-from nucleic.store.transcript.writer import Journal
+from nucleic.store.transcript.writer import TranscriptWriter
 from tests.support.samples import stored_session
 
 FILLER = "A1b2" * 8  # Put together here, so that no scanner takes this file for a leak.
@@ -64,7 +64,7 @@ def test_a_request_and_a_prompt_are_never_changed():
 def test_only_a_raw_replay_shows_the_original(tmp_path, padding):
     folder, published = stored_session(tmp_path), []
     original = f"\x1b[31mghp_\x1b[0m{FILLER}{padding}"
-    with Journal(folder, published.extend) as journal:
+    with TranscriptWriter(folder, published.extend) as journal:
         journal.record([e.ToolFinished(tool_id="t", status="ok", output=original)])
     client = Client(tmp_path)
     for record in (*published, *client.events("s1"), *client.replay("s1")):

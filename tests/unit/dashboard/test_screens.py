@@ -122,7 +122,7 @@ async def test_the_bar_offers_only_what_the_backend_can_do(modified_input, deny_
         await ui.matches("bar-can" + "-edit" * modified_input + "-say-why" * deny_message + "-deny")
         for key, is_offered in (("e", modified_input), ("w", deny_message)):
             await ui.press(key)
-            assert (ui.app.desk.dialog is not None) == is_offered
+            assert (ui.app.state.dialog is not None) == is_offered
             await ui.press("escape")
             await ui.read("a always")
 

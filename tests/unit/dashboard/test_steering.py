@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from nucleic.api import NucleicError, Removal
 from nucleic.cli.dashboard.drawing.canvas import Canvas, measure, plain
-from nucleic.cli.dashboard.model.hosts import Sight
+from nucleic.cli.dashboard.model.hosts import HostSnapshot
 from nucleic.cli.dashboard.model.session_list import news
 from nucleic.core.transcript import events as e
 from tests.support.dashboard import dashboard, in_loop
@@ -105,7 +105,7 @@ async def test_a_slow_or_failing_host_holds_up_no_other_and_comes_back():
         await ui.see("✗ build: No route to it.", "shop on build as last seen", "2 sessions")
         there.results.clear()
         await ui.see(without="No route")
-        if ui.app.desk.inbox.current.host != "build":
+        if ui.app.state.inbox.current.host != "build":
             await ui.press(" ")
         await ui.read("build: same wants", "make far")
         await ui.press("y")
@@ -143,7 +143,7 @@ async def test_the_bell_rings_for_news_only_and_can_be_turned_off(bell, on, ring
     ],
 )
 def test_what_counts_as_news(before, after, reasons):
-    assert news(Sight(True, (before,)), Sight(True, (after,))) == reasons
+    assert news(HostSnapshot(True, (before,)), HostSnapshot(True, (after,))) == reasons
 
 
 @in_loop

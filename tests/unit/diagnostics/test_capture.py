@@ -11,14 +11,14 @@ from nucleic.core.limits import CAPTURES_KEPT_MAX
 from nucleic.core.transcript.events import Notice
 from nucleic.diagnostics.captures import files as capture_files
 from nucleic.operations.diagnostics.captures import export_rows
-from nucleic.workers.logic.capture_recorder import Tap
+from nucleic.workers.logic.capture_recorder import CaptureRecorder
 from tests.recording import fixture
 from tests.support.captures import PLANTED, check_golden, text_under
 
 
 def tapped(root, **fields):
     launch = Launch(("claude",), f"/{PLANTED}/work", "new", **fields)
-    return Tap(ClaudeAdapter(launch), capture_files.CaptureWriter(root))
+    return CaptureRecorder(ClaudeAdapter(launch), capture_files.CaptureWriter(root))
 
 
 def notices(output):
@@ -95,7 +95,7 @@ def test_the_mcp_token_is_never_captured_and_its_calls_are(tmp_path):
     assert exported.faithful and "MCP" in exported.warnings[-1]
 
 
-def test_a_failed_write_gives_one_notice_and_the_dialogue_goes_on(tmp_path):
+def test_a_failed_write_gives_one_notice_and_the_connection_goes_on(tmp_path):
     (tmp_path / "file").touch()
     tap = tapped(tmp_path / "file" / "capture")
     first, second = tap.start(), tap.prompt("hello", "nonce")

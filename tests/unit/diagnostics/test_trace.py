@@ -13,7 +13,7 @@ from nucleic.diagnostics.traces.timeline import Timeline
 from nucleic.operations.diagnostics import traces
 from nucleic.store.config.user_config import Config, load_config
 from nucleic.store.home import Home
-from nucleic.store.transcript.writer import Journal
+from nucleic.store.transcript.writer import TranscriptWriter
 from tests.support.otlp import otlp_receiver
 from tests.support.samples import BOOT, rows, started, stored_session
 from tests.support.waiting import until
@@ -100,7 +100,7 @@ def test_each_span_is_sent_once_across_workers_and_without_the_environment(tmp_p
     folder = stored_session(tmp_path)
     with otlp_receiver() as receiver:
         for events in (OPENING, TURN, []):
-            with Journal(folder) as journal:
+            with TranscriptWriter(folder) as journal:
                 journal.record(events)
             export = otlp.Export(folder)
             export.start(Config.model_validate({"otlp": {"endpoint": receiver.endpoint}}))
@@ -123,7 +123,7 @@ def test_the_next_worker_exports_its_spans_without_reading_earlier_turns(tmp_pat
             export.close()
 
         export_all()
-        with Journal(folder) as journal:
+        with TranscriptWriter(folder) as journal:
             prompt = journal.state.seq + 1
             journal.record([e.PromptQueued(text="more"), e.TurnStarted(prompt=prompt), *TURN])
         expected = [s for turn in (1, 2) for s in traces.trace(folder, turn).spans]

@@ -14,7 +14,7 @@ from nucleic.store.home import Home
 from nucleic.store.sessions import listing
 from nucleic.store.transcript.loading import load, replay
 from nucleic.store.transcript.reader import Damaged, Reader, record_at
-from nucleic.store.transcript.writer import Journal
+from nucleic.store.transcript.writer import TranscriptWriter
 from tests.support.samples import stored_session
 
 
@@ -48,7 +48,7 @@ def test_any_text_comes_back_as_it_went_in(texts):
 
 def test_the_private_member_is_on_disk_and_nowhere_else(folder):
     published = []
-    with Journal(folder, published.extend) as journal:
+    with TranscriptWriter(folder, published.extend) as journal:
         journal.record([e.TurnStarted()], private={"nonce": "secret"})
     assert b"secret" in folder.transcript.read_bytes()
     assert [row.line for row in Reader(folder, 2).read()] == [row.line for row in published]
@@ -58,7 +58,7 @@ def test_the_private_member_is_on_disk_and_nowhere_else(folder):
 def test_a_large_event_goes_to_a_blob_and_comes_back_whole(folder):
     text = "é" * ROW_BYTES_MAX
     request = e.ApprovalRequested(id="s1-1", tool="Write", summary="x", input={"content": text})
-    with Journal(folder) as journal:
+    with TranscriptWriter(folder) as journal:
         journal.record([e.Message(text=text), request])
         live = journal.state
     assert folder.transcript.stat().st_size < ROW_BYTES_MAX
@@ -72,7 +72,7 @@ def test_a_torn_tail_is_unseen_by_readers_and_set_aside_by_the_next_writer(folde
     with folder.transcript.open("ab") as file:
         file.write(tail)
     assert (shown(folder).health, load(folder).state.seq) == ("ok", 2)
-    with Journal(folder) as journal:
+    with TranscriptWriter(folder) as journal:
         journal.record([e.Message(text="after")])
     assert [row.kind for row in Reader(folder, 2).read()] == ["notice", "message"]
     assert [file.read_bytes() for file in folder.path.glob("torn-*")] == [tail]
@@ -81,7 +81,7 @@ def test_a_torn_tail_is_unseen_by_readers_and_set_aside_by_the_next_writer(folde
 def test_a_write_that_runs_out_of_room_keeps_only_whole_rows(folder):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     assert signal.getsignal(signal.SIGXFSZ) == signal.SIG_IGN
-    with Journal(folder) as journal:
+    with TranscriptWriter(folder) as journal:
         resource.setrlimit(
             resource.RLIMIT_FSIZE, (folder.transcript.stat().st_size + 250, limits[1])
         )
@@ -108,7 +108,7 @@ def test_a_snapshot_that_does_not_match_is_not_believed(folder, snapshot):
 
 
 def test_a_listing_is_current_even_when_the_snapshot_lags(folder):
-    with Journal(folder) as journal:
+    with TranscriptWriter(folder) as journal:
         journal.record(deltas(3))
         assert shown(folder).seq == 5
         journal.record([e.SessionStopped()])
@@ -183,6 +183,6 @@ def test_a_reader_never_joins_a_torn_tail_to_the_row_that_replaces_it(folder, ta
     rows = Reader(folder).read()
     assert [next(rows).seq, next(rows).seq] == [1, 2]
     stored = []
-    with Journal(folder, stored.extend) as journal:
+    with TranscriptWriter(folder, stored.extend) as journal:
         journal.record([e.Message(text="after")])
     assert [row.line for row in rows] == [row.line for row in stored]
