@@ -80,7 +80,7 @@ bench-dashboard: setup
 	scripts/isolated "$(BIN)/python" -m benchmarks.dashboard
 
 screens: setup
-	NUCLEIC_UPDATE_SCREENS=1 "$(BIN)/pytest" -q tests/unit/dashboard
+	NUCLEIC_UPDATE_SCREENS=1 "$(BIN)/pytest" -q tests/cli/dashboard
 
 schemas: setup
 	"$(BIN)/python" -m tests.compat.schemas $(if $(UNRELEASED),--unreleased)

@@ -2,7 +2,7 @@
 
 Two sessions of one service take the same real turn: a prompt, tool calls that are asked about and
 allowed, messages and streamed text. That turn's events are then recorded again and again through
-the product's `TranscriptWriter`, with fresh ids, until the transcript has its length. The ledger is brought
+`TranscriptWriter`, with fresh ids, until the transcript has its length. The ledger is brought
 up to date, as a worker would have kept it, and each session takes one more real turn.
 
 Commands are timed as processes, the two sessions in turn. A restart runs from the worker's SIGKILL

@@ -32,7 +32,7 @@ async def photograph(app):
     async with app.run_test(size=SIZE) as pilot:
         deadline = time.monotonic() + PATIENCE_S
         while True:
-            is_live = app.desk.inbox.is_live
+            is_live = app.state.inbox.is_live
             await pilot.pause(0.5)
             rows = app.screen._compositor.render_strips()
             text = "\n".join(row.text for row in rows)

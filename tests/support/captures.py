@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from nucleic.fake_clis.replay import PLACEHOLDER_ROOT
+from tests.adapters import test_fixtures as golden
 from tests.recording import fixture
 from tests.recording.driver import Stage
 from tests.support.stand_ins import stand_in
-from tests.unit.adapters import test_fixtures as golden
 
 PLANTED = "zqplanted"
 SCRIPT = f"Mind {PLANTED}.\nRUN: echo {PLANTED}out | tee {PLANTED}.txt\nSTREAM: 3 1"

@@ -37,7 +37,7 @@ class TranscriptPort(Protocol):
 
 class HostPort(Protocol):
     def launch(self, state: State, *, resume: bool) -> Launched:
-        """Raises NucleicError. `SessionController.on_agent_gone` follows each launch exactly once."""
+        """Raises NucleicError. After each launch, `on_agent_gone` is called exactly once."""
 
     def write(self, data: bytes) -> None: ...
 
