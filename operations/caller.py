@@ -1,11 +1,31 @@
-"""Who is calling: the home, and the environment that their sessions get."""
+"""Who is asking for an operation, and the home and environment that it runs with."""
 
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Literal, Self, get_args
 
 from nucleic.store.home import Home
+
+Scope = Literal["view", "approve", "control"]  # Each includes the ones before it.
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+
+
+@dataclass(frozen=True)
+class Principal:
+    """The user at this machine, or one of their devices.
+
+    Either may turn out to be an agent, which `authorisation.calling_session` finds out.
+    """
+
+    device: str | None = None
+    scope: Scope = "control"
+    is_over_ssh: bool = False
+
+    @property
+    def label(self) -> str:
+        """How the transcript and the ledger name whoever made a decision."""
+        return "user" if self.device is None else f"device:{self.device}"
 
 
 @dataclass(frozen=True)
@@ -15,7 +35,7 @@ class Caller:
     notify: Callable[[str], None]
     seen_names: dict[str, str] = field(default_factory=dict)  # Ids, as hints for `finding`.
     # The rest is for a gateway, which makes a caller for each request of a device.
-    by: str = "user"
+    principal: Principal = Principal()
     command_id: str | None = None
     has_left: Callable[[], bool] = lambda: False
 

@@ -9,13 +9,12 @@ from functools import partial
 
 from nucleic.core.addresses import check_websocket_url
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.operations.agent_guard import refuse_inside_agent
-from nucleic.operations.caller import Caller
+from nucleic.operations.authorisation import refuse_inside_agent
+from nucleic.operations.caller import SCOPES, Caller
 from nucleic.sync.device import ssh
 from nucleic.sync.device.client import RemoteClient
 from nucleic.sync.device.connecting import Connector, Opened
 from nucleic.sync.device.connection import Connection
-from nucleic.sync.operations import SCOPES
 from nucleic.sync.pairing import codes, devices, hosts, keystore
 from nucleic.sync.pairing.hosts import Known
 from nucleic.sync.pairing.inviting import Invitation

@@ -1,9 +1,9 @@
 """What `Remotes` returns."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-Scope = Literal["view", "approve", "control"]
+from nucleic.operations.caller import Scope as Scope
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
+from nucleic.api.declaring import operation
 from nucleic.api.methods.base import Base, Folder
+from nucleic.operations.declarations import AgentsMayNot
 
 if TYPE_CHECKING:
     from datetime import date
@@ -19,6 +21,7 @@ Scope = Literal["session", "repo", "everywhere"]
 
 
 class ApprovalMethods(Base):
+    @operation("view", "reads")
     def approvals(self, session: str | None = None) -> list[Approval]:
         from nucleic.operations.approvals import inbox
 
@@ -26,12 +29,14 @@ class ApprovalMethods(Base):
         folders = self._caller.home.current_folders() if everyone else [self._folder(session or "")]
         return inbox.approvals(self._caller, folders)
 
+    @operation("approve", "by_id", AgentsMayNot("approve a request"), control_when_given=("input",))
     def approve(self, approval: str, *, input: dict[str, Any] | None = None) -> None:
         """The first answer wins. A later one raises with the code `already_answered`."""
         from nucleic.operations.approvals import inbox
 
         inbox.decide(self._caller, approval, allow=True, input=input)
 
+    @operation("view", "reads")
     def proposed_rules(self, approval: str, *, scope: Scope = "repo") -> list[Rule]:
         """What `approve_always` would save. Empty where no rule can stand for the request."""
         from nucleic.operations.approvals import inbox
@@ -41,29 +46,41 @@ class ApprovalMethods(Base):
             map(approvals_rules.public, inbox.proposed_rules(self._caller, approval, scope))
         )
 
+    @operation("control", "by_receipt", AgentsMayNot("approve a request"))
     def approve_always(self, approval: str, *, scope: Scope = "repo") -> list[Rule]:
         """Allows it, saves rules for the like, and settles waiting requests that they cover."""
         from nucleic.operations.approvals import inbox
 
         return inbox.approve_always(self._caller, approval, scope)
 
+    @operation("approve", "by_id")
     def deny(self, approval: str, *, message: str | None = None, stop: bool = False) -> None:
         from nucleic.operations.approvals import inbox
 
         inbox.decide(self._caller, approval, allow=False, message=message, stop=stop)
 
+    @operation("approve", "by_id", AgentsMayNot("approve a request"))
     def answer(self, approval: str, *answers: str) -> None:
         """One answer for each of the request's questions."""
         from nucleic.operations.approvals import inbox
 
         inbox.decide(self._caller, approval, allow=True, answers=answers)
 
+    @operation("view", "reads")
     def rules(self, *, repo: Folder = None, everything: bool = False) -> list[Rule]:
         """Leaves out other repositories' rules, unless `everything`."""
         from nucleic.operations.approvals import rules as approvals_rules
 
-        return approvals_rules.rules(self._caller, repo, everything=everything)
+        # A device stands in none of this machine's repositories, so it is shown every rule.
+        is_nowhere = repo is None and self._caller.principal.device is not None
+        return approvals_rules.rules(self._caller, repo, everything=everything or is_nowhere)
 
+    @operation(
+        "control",
+        "by_receipt",
+        AgentsMayNot("change the rules"),
+        host_needs_one_of=("repo", "session", "everywhere"),
+    )
     def add_rule(
         self,
         effect: Literal["allow", "ask", "deny"],
@@ -89,16 +106,19 @@ class ApprovalMethods(Base):
             everywhere=everywhere,
         )
 
+    @operation("control", "by_receipt", AgentsMayNot("change the rules"))
     def remove_rules(self, *ids: str) -> list[Rule]:
         from nucleic.operations.approvals import rules as approvals_rules
 
         return approvals_rules.remove(self._caller, ids)
 
+    @operation("control", "by_receipt", AgentsMayNot("change the rules"))
     def import_claude_rules(self, *, repo: Folder = None, dry_run: bool = False) -> RuleImport:
         from nucleic.operations.approvals import rules as approvals_rules
 
         return approvals_rules.import_claude(self._caller, repo, dry_run=dry_run)
 
+    @operation("control", "reads", host_needs_one_of=("cwd",))
     def check_command(
         self, command: str, *, cwd: Folder = None, approve: Mode | None = None
     ) -> RuleCheck:
@@ -107,6 +127,7 @@ class ApprovalMethods(Base):
 
         return approvals_rules.check(self._caller, command, cwd, approve)
 
+    @operation("view", "reads", AgentsMayNot("read the audit ledger"))
     def audit_export(
         self,
         *,
@@ -123,6 +144,7 @@ class ApprovalMethods(Base):
 
         return audit.rows(self._caller, since, until, session, partial)
 
+    @operation("view", "reads", AgentsMayNot("read the audit ledger"))
     def audit_summary(
         self,
         *,
@@ -136,6 +158,7 @@ class ApprovalMethods(Base):
 
         return audit.summary(audit.rows(self._caller, since, until, session, partial))
 
+    @operation("control", "by_receipt", AgentsMayNot("purge the audit ledger"), remote="local_only")
     def audit_purge(self, *, before: str | date) -> AuditPurge:
         """Removes the ledger's days before that one, in UTC. Their rows never come back."""
         from nucleic.operations.approvals import audit

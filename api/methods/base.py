@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from nucleic.operations.caller import Caller
+from nucleic.operations.declarations import Operation
 from nucleic.operations.sessions import lookup
 from nucleic.store.home import SessionFolder
 
@@ -22,6 +24,16 @@ class Base:
     ) -> None:
         """`env` is what new sessions get. `on_notice` hears what a person should be told."""
         self._caller = Caller.of(home, env, on_notice)
+
+    def _perform(
+        self, operation: Operation, args: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> Any:
+        """Every operation comes through here. `RemoteClient` sends it to a host instead."""
+        if operation.agents or self._caller.principal.device is not None:
+            from nucleic.operations.authorisation import authorise
+
+            authorise(self._caller, operation, operation.named_arguments(args, keywords))
+        return operation.function(self, *args, **keywords)
 
     def _reconcile_landings(self) -> None:
         if not any(self._caller.home.landings.glob("*")):

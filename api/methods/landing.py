@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from nucleic.api.declaring import operation
 from nucleic.api.methods.base import Base, Folder
 from nucleic.core.session.info import Session
+from nucleic.operations.declarations import AgentsMayNot, Progress
 from nucleic.store.sessions.orphans import Orphan, find_orphans
 
 if TYPE_CHECKING:
@@ -17,18 +19,21 @@ if TYPE_CHECKING:
 
 
 class LandingMethods(Base):
+    @operation("control", "reads", host_needs_one_of=("repo",))
     def repo_settings(self, *, repo: Folder = None) -> RepoSettings | None:
         """What `.nucleic.toml` says. None where it is missing or sets nothing."""
         from nucleic.operations.repositories import trust as repositories_trust
 
         return repositories_trust.repo_settings(self._caller, repo)
 
+    @operation("control", "by_receipt", AgentsMayNot("trust a repository's settings"))
     def trust(self, shown: RepoSettings) -> RepoSettings:
         """Takes what `repo_settings` gave, so that only what was seen is trusted."""
         from nucleic.operations.repositories import trust as repositories_trust
 
         return repositories_trust.trust(self._caller, shown)
 
+    @operation("view", "reads")
     def diff(
         self,
         session: str,
@@ -47,29 +52,34 @@ class LandingMethods(Base):
         first, second = self._folder(session), None if other is None else self._folder(other)
         return diffs.diff(self._caller, first, second, turn, patch=patch, binary=binary)
 
+    @operation("view", "reads", remote="own")
     def pager(self, session: str) -> str | None:
         """The shell command that `git diff` would page through in the session's repository."""
         from nucleic.operations.review import diffs
 
         return diffs.pager(self._caller, self._folder(session))
 
+    @operation("control", "by_receipt")
     def rewind(self, session: str, turn: int) -> Rewind:
         """Puts the files back as they were after that turn. Turn 0 is the start."""
         from nucleic.operations.review import rewinds
 
         return rewinds.rewind(self._caller, self._folder(session), turn)
 
+    @operation("control", "by_receipt")
     def undo_rewind(self, session: str) -> Rewind:
         from nucleic.operations.review import rewinds
 
         return rewinds.rewind(self._caller, self._folder(session), None)
 
+    @operation("view", "reads")
     def conflicts(self, *, repo: Folder = None) -> list[Conflict]:
         """By trial merges of live sessions' files. One that cannot be read gives a notice."""
         from nucleic.operations.review import conflicts
 
         return conflicts.conflicts(self._caller, repo)
 
+    @operation("view", "reads")
     def propose_merge(
         self, session: str, *, strategy: Strategy = "squash", into: str | None = None
     ) -> MergeProposal:
@@ -78,6 +88,7 @@ class LandingMethods(Base):
 
         return proposals.propose(self._caller, self._folder(session), strategy, into)
 
+    @operation("control", "by_receipt", progress=Progress("on_result", note="merged"))
     def merge(
         self,
         *sessions: str,
@@ -95,6 +106,7 @@ class LandingMethods(Base):
         wish = merge_queue.MergeOptions(strategy, into, message, dry_run, fix)
         return merge_queue.merge(self._caller, folders, wish, on_result or (lambda _result: None))
 
+    @operation("control", "by_receipt")
     def pull_request(
         self,
         session: str,
@@ -109,6 +121,12 @@ class LandingMethods(Base):
         folder = self._folder(session)
         return creation.pull_request(self._caller, folder, gh_args, message, into)
 
+    @operation(
+        "control",
+        "by_receipt",
+        AgentsMayNot("remove a session with --force or --purge", when_given=("force", "purge")),
+        AgentsMayNot("remove its own session", only_own_session=True),
+    )
     def remove(
         self, session: str, *, force: bool = False, purge: bool = False, only_landed: bool = False
     ) -> Removal:
@@ -123,6 +141,7 @@ class LandingMethods(Base):
             self._caller, folder, force=force, purge=purge, only_landed=only_landed
         )
 
+    @operation("control", "by_receipt", AgentsMayNot("prune sessions", unless_given=("dry_run",)))
     def prune(
         self, *sessions: str, older_than_days: float = 0, dry_run: bool = False, force: bool = False
     ) -> list[Pruned]:
@@ -131,18 +150,23 @@ class LandingMethods(Base):
 
         return pruning.prune(self._caller, sessions, older_than_days, dry_run=dry_run, force=force)
 
+    @operation(
+        "control", "by_receipt", AgentsMayNot("repair a repository"), host_needs_one_of=("repo",)
+    )
     def repair(self, *, repo: Folder = None) -> Repair:
         """Has sessions, rules and trust follow a repository that was moved to `repo`."""
         from nucleic.operations.repositories import repair as repositories_repair
 
         return repositories_repair.follow_move(self._caller, repo)
 
+    @operation("view", "reads")
     def landed_sessions(self) -> list[Session]:
         """Those at rest whose work has all landed, and those whose removal was cut off."""
         from nucleic.operations.removal import removing
 
         return removing.landed(self._caller)
 
+    @operation("view", "reads")
     def orphans(self) -> list[Orphan]:
         """Where the worktree folders and the sessions disagree. It needs no service."""
         return find_orphans(self._caller.home)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
+from nucleic.api.declaring import arguments_from, operation
 from nucleic.api.methods.base import Base
 from nucleic.core.session.info import LACKS_FILES, Session
+from nucleic.operations.declarations import AgentsMayNot
 from nucleic.operations.sessions import lookup
 from nucleic.operations.sessions.results import OutputPage, Script
+from nucleic.operations.sessions.run_options import RunOptions
 from nucleic.store.sessions import listing
 
 if TYPE_CHECKING:
@@ -20,56 +23,22 @@ if TYPE_CHECKING:
     from nucleic.operations.sessions.following import Follower
     from nucleic.operations.usage.results import UsageSummary
 
+_BUDGETS = ("budget_usd", "budget_tokens", "day_budget_usd", "day_budget_tokens")
+
 
 class SessionMethods(Base):
-    def run(
-        self,
-        prompt: str,
-        *,
-        agent: str | None = None,
-        name: str | None = None,
-        group: str | None = None,
-        repo: str | os.PathLike[str] | None = None,
-        base: str | None = None,
-        model: str | None = None,
-        agent_args: Sequence[str] = (),
-        approve: Mode | None = None,
-        on_ask: OnAsk = "wait",
-        plan: bool = False,
-        verbose: bool = False,
-        worktree: bool = True,
-        setup: bool = True,
-        resume_on_limit: bool = False,
-        capture: bool | None = None,
-        budget_usd: float | None = None,
-        budget_tokens: int | None = None,
-        command_id: str | None = None,
-    ) -> Session:
-        """Returns once the worktree exists. Calls with one `command_id` make one session."""
+    @operation("control", "by_id", host_needs_one_of=("repo",))
+    @arguments_from(RunOptions)
+    def run(self, options: RunOptions) -> Session:
+        """Starts a session, and returns once its worktree exists.
+
+        Calls with the same `command_id` make only one session.
+        """
         from nucleic.operations.sessions import starting
 
-        wish = starting.RunOptions(
-            prompt=prompt,
-            agent=agent,
-            name=name,
-            group=group,
-            repo=repo,
-            base=base,
-            model=model,
-            agent_args=agent_args,
-            approve=approve,
-            on_ask=on_ask,
-            plan=plan,
-            verbose=verbose,
-            worktree=worktree,
-            setup=setup,
-            resume_on_limit=resume_on_limit,
-            capture=capture,
-            budget_usd=budget_usd,
-            budget_tokens=budget_tokens,
-        )
-        return starting.run(self._caller, wish, command_id)
+        return starting.run(self._caller, options)
 
+    @operation("view", "reads")
     def sessions(
         self,
         *,
@@ -84,6 +53,7 @@ class SessionMethods(Base):
             self._caller, archived=archived, status=status, repo=repo, group=group
         )
 
+    @operation("view", "reads")
     def session(self, session: str, *, brief: bool = False) -> Session:
         """With `brief`, long texts are cut as in `sessions` and `conflicts` is left empty."""
         self._reconcile_landings()
@@ -93,10 +63,12 @@ class SessionMethods(Base):
 
         return reading.session_in_full(self._caller, self._folder(session))
 
+    @operation("view", "reads")
     def resolve(self, session: str, *, prefix: bool = False) -> str:
         """The session's id. With `prefix`, the start of a name or id will do if it is unique."""
         return lookup.folder_of(self._caller, session, prefix=prefix).id
 
+    @operation("view", "reads", remote="own")
     def events(self, session: str, *, since: int = 0, last: int | None = None) -> Iterator[Record]:
         """The stored events after seq `since`; at most the `last` ones."""
         from nucleic.operations.sessions import reading
@@ -104,12 +76,14 @@ class SessionMethods(Base):
         folder = self._folder(session)
         return reading.events(folder, reading.start_after(folder, since, last))
 
+    @operation("view", "reads")
     def script_output(self, session: str, script: Script, *, offset: int = 0) -> OutputPage:
         """One page of all that a script printed. Its `next_offset` leads to the next."""
         from nucleic.operations.sessions import script_outputs
 
         return script_outputs.page(self._folder(session), script, offset)
 
+    @operation("view", "reads", remote="own")
     def follow(
         self, session: str, *, since: int = 0, last: int | None = None, coalesced: bool = False
     ) -> Follower:
@@ -120,18 +94,21 @@ class SessionMethods(Base):
         after = reading.start_after(folder, since, last)
         return following.follow(self._caller, folder, after, coalesced)
 
+    @operation("view", "reads")
     def wait_for_reply(self, session: str) -> Session:
         """As `wait`, but returns as soon as only the last turn's checkpoint is left to do."""
         from nucleic.operations.sessions import replies
 
         return replies.wait_for_reply(self._caller, self._folder(session))
 
+    @operation("view", "reads")
     def reply(self, session: str) -> str | None:
         """What the agent said in its latest turn, after its last tool call."""
         from nucleic.operations.sessions import reading
 
         return reading.reply(self._folder(session))
 
+    @operation("view", "reads")
     def wait(
         self,
         *sessions: str,
@@ -151,6 +128,7 @@ class SessionMethods(Base):
             timeout_s=timeout_s,
         )
 
+    @operation("control", "by_id")
     def send(
         self,
         session: str,
@@ -164,18 +142,21 @@ class SessionMethods(Base):
 
         return steering.send(self._caller, self._folder(session), text, delivery, command_id)
 
+    @operation("control", "by_id")
     def interrupt(self, session: str) -> Session:
         """Ends the turn, and holds the queue until the next `send` or `resume`."""
         from nucleic.operations.sessions import steering
 
         return steering.interrupt(self._caller, self._folder(session))
 
+    @operation("control", "by_id")
     def kill(self, session: str) -> Session:
         """Ends the session's processes. Its worktree, queue and conversation are kept."""
         from nucleic.operations.sessions import steering
 
         return steering.kill(self._caller, self._folder(session))
 
+    @operation("control", "by_id", AgentsMayNot("change a budget", when_given=_BUDGETS))
     def resume(
         self,
         session: str,
@@ -201,12 +182,16 @@ class SessionMethods(Base):
             repair.rebuild_worktree(self._caller, folder)
         return steering.resume(self._caller, folder, budget, for_today)
 
+    @operation(
+        "control", "by_receipt", AgentsMayNot("open a session in a terminal"), remote="local_only"
+    )
     def open(self, session: str) -> Session:
         """Runs the agent's own interface on this process's terminal, until that exits."""
         from nucleic.operations.sessions import terminal
 
         return terminal.open_in_terminal(self._caller, self._folder(session))
 
+    @operation("view", "reads")
     def usage(
         self, *, since: str | date | None = None, until: str | date | None = None
     ) -> UsageSummary:
@@ -215,6 +200,7 @@ class SessionMethods(Base):
 
         return summary.total_up(self._caller, since, until)
 
+    @operation("control", "by_id", AgentsMayNot("change a session's settings"))
     def configure(
         self,
         session: str,

@@ -11,7 +11,6 @@ from nucleic.approvals.ledger import recovery as ledger_recovery
 from nucleic.approvals.ledger.files import LOCK_WAIT_S, OnFault, explained
 from nucleic.approvals.ledger.results import AuditDay, AuditPurge, AuditRow
 from nucleic.core.errors import NucleicError
-from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.days import bad_date, parse_day
 from nucleic.operations.sessions import lookup
@@ -23,7 +22,6 @@ Day = str | date
 def rows(
     caller: Caller, since: Day | None, until: Day | None, session: str | None, partial: bool
 ) -> Iterator[AuditRow]:
-    refuse_inside_agent(caller, "read the audit ledger")
     first = date.min if since is None else parse_day(since, "--since", UTC)
     last = date.max if until is None else parse_day(until, "--until", UTC)
     if first > last:
@@ -46,7 +44,6 @@ def summary(in_order: Iterable[AuditRow]) -> list[AuditDay]:
 
 
 def purge(caller: Caller, before: Day) -> AuditPurge:
-    refuse_inside_agent(caller, "purge the audit ledger")
     day, today = parse_day(before, "--before", UTC), datetime.now(UTC).date()
     if day > (tomorrow := today + timedelta(days=1)):
         raise bad_date(

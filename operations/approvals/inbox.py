@@ -13,7 +13,6 @@ from nucleic.core.transcript.calls import Decision
 from nucleic.core.transcript.events import ApprovalRequested
 from nucleic.core.transcript.records import Record
 from nucleic.operations import results
-from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.results import Approval
 from nucleic.operations.sessions.steering import submit_to_worker
@@ -43,8 +42,6 @@ def decide(
     message: str | None = None,
     stop: bool = False,
 ) -> None:
-    if allow:
-        refuse_inside_agent(caller, "approve a request")
     folder = _folder(caller, approval_id)
     if caller.command_id not in (state := load(folder).state).commands:  # Or it is this one again.
         pending_request(state, approval_id)  # Spares a late answer the trip.
@@ -55,7 +52,9 @@ def decide(
         message=jsonlines.well_formed(message) if message else None,
         stop=stop,
     )
-    submit_to_worker(caller, folder, Decide(approval=approval_id, decision=decision, by=caller.by))
+    submit_to_worker(
+        caller, folder, Decide(approval=approval_id, decision=decision, by=caller.principal.label)
+    )
 
 
 def proposed_rules(caller: Caller, approval_id: str, scope: str) -> list[Rule]:

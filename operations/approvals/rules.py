@@ -21,7 +21,6 @@ from nucleic.core.session.commands import Reconsider
 from nucleic.core.text.jsonlines import well_formed
 from nucleic.core.transcript.calls import Action
 from nucleic.operations import results
-from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.sessions import lookup
 from nucleic.operations.sessions.settings import check_choices
@@ -60,7 +59,6 @@ def add(
     session: str | None,
     everywhere: bool,
 ) -> results.Rule:
-    refuse_inside_agent(caller, "change the rules")
     if (risk is not None and (effect != "allow" or risk not in RISKS)) or (session and everywhere):
         raise NucleicError(
             "bad_rule",
@@ -78,14 +76,12 @@ def add(
 
 
 def remove(caller: Caller, ids: Sequence[str]) -> list[results.Rule]:
-    refuse_inside_agent(caller, "change the rules")
     removed = rules_file.remove_rules(caller.home, ids)
     _have_pending_reconsidered(caller)
     return [public(rule) for rule in removed]
 
 
 def import_claude(caller: Caller, folder: Folder, *, dry_run: bool) -> results.RuleImport:
-    refuse_inside_agent(caller, "change the rules")
     here = _here(caller, folder)
     wanted, skipped = [], []
     for source in claude_import.sources(caller.env, here.repo):

@@ -10,7 +10,6 @@ from pathlib import Path
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.state import State
 from nucleic.core.transcript.records import epoch_s
-from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.progress import announced
 from nucleic.operations.removal.purging import holds_unlanded_work
@@ -36,8 +35,6 @@ class _Holder:
 def prune(
     caller: Caller, sessions: Sequence[str], older_than_days: float, *, dry_run: bool, force: bool
 ) -> list[Pruned]:
-    if not dry_run:
-        refuse_inside_agent(caller, "prune sessions")
     if force and not sessions:
         message = "--force deletes work that exists nowhere else, so it needs the sessions' names."
         fix = "see them with: nucleic prune --dry-run"

@@ -18,7 +18,6 @@ from nucleic.core.transcript.events import (
     ScriptOutput,
     SessionArchived,
 )
-from nucleic.operations.agent_guard import refusal, refuse_inside_agent, surrounding_session
 from nucleic.operations.caller import Caller
 from nucleic.operations.merge.outcome_log import log_refused_removal
 from nucleic.operations.merge.outcomes import reconcile_landings
@@ -47,10 +46,6 @@ from nucleic.worktrees.setup import creation
 def remove(
     caller: Caller, folder: SessionFolder, *, force: bool, purge: bool, only_landed: bool
 ) -> Removal:
-    if force or purge:
-        refuse_inside_agent(caller, "remove a session with --force or --purge")
-    if surrounding_session(caller) == folder.id:
-        raise refusal("remove its own session")
     reconcile_landings(caller)
     session = listing.session(caller.home, folder)
     with _logged(folder), _explained(session):

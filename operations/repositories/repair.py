@@ -13,7 +13,6 @@ from nucleic.core.session.commands import Kill
 from nucleic.core.session.state import State
 from nucleic.core.session.status import describe
 from nucleic.core.transcript.events import Place, RepositoryMoved, WorktreeRebuilt
-from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.progress import announced
 from nucleic.operations.removal.results import Repair
@@ -34,7 +33,6 @@ from nucleic.worktrees.setup.populate import populate_worktree
 
 def follow_move(caller: Caller, folder: str | os.PathLike[str] | None) -> Repair:
     """The rules go first, so that no session is ever at the new place without its deny rules."""
-    refuse_inside_agent(caller, "repair a repository")
     checkout, repo = checkout_at(caller, folder)
     moves = []
     for session in caller.home.session_folders():

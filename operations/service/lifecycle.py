@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.operations.agent_guard import surrounding_session
+from nucleic.operations.authorisation import calling_session
 from nucleic.operations.caller import Caller
 from nucleic.operations.configuration import checked_config
 from nucleic.operations.sessions.environment import save_environment
@@ -46,6 +46,6 @@ def run(caller: Caller, on_ready: Callable[[], None]) -> None:
 def _prepare(caller: Caller) -> None:
     config = checked_config(caller.home)
     Runtime.of(caller.home, caller.env)
-    if config.sync.is_on and surrounding_session(caller) is None:
+    if config.sync.is_on and calling_session(caller) is None:
         env = {name: value for name, value in caller.env.items() if name != TERMINAL}
         save_environment(caller, GATEWAY, env)

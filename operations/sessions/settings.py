@@ -11,7 +11,7 @@ from nucleic.core.risk import MODES, ON_ASKS, Mode, OnAsk
 from nucleic.core.session.commands import Configure
 from nucleic.core.session.info import Session
 from nucleic.core.transcript.events import Place
-from nucleic.operations import agent_guard
+from nucleic.operations import authorisation
 from nucleic.operations.caller import Caller
 from nucleic.operations.sessions.steering import submit_to_worker
 from nucleic.store.home import SessionFolder
@@ -29,7 +29,6 @@ def configure(
     check_choices(approve, on_ask)
     if model is not None and not (model.isprintable() and 0 < len(model) <= 200):
         raise _bad_choice("--model", model, ["a model's name"])
-    agent_guard.refuse_inside_agent(caller, "change a session's settings")
     changes = Configure(approve=approve, on_ask=on_ask, model=model, verbose=verbose)
     return submit_to_worker(caller, folder, changes)
 
@@ -45,22 +44,11 @@ def starting_mode(
 ) -> Mode:
     """A session that an agent starts gets no more than that agent's own."""
     rules = read_rules(caller.home)  # Also says now if the file is broken.
-    parent_id = agent_guard.surrounding_session(caller)
+    parent_id = authorisation.calling_session(caller)
     if parent_id is None:
         return wanted or default
     parent = load(caller.home.session(parent_id)).state
-    widest = MODES.index("ask" if parent.planning else parent.approve)
-    if wanted is not None and MODES.index(wanted) > widest:
-        raise agent_guard.refusal(f"start a session in a wider mode than its own ({MODES[widest]})")
-    if place.in_place and place.worktree != parent.setup.place.worktree:
-        raise agent_guard.refusal("start a session outside a worktree")
-    if agent_args:
-        raise agent_guard.refusal("start a session with flags for its agent")
-    if place.git_dir != parent.setup.place.git_dir:
-        raise agent_guard.refusal("start a session in another repository, whose rules differ")
-    if any(rule.session == parent.id and rule.effect != "allow" for rule in rules):
-        raise agent_guard.refusal("start a session that would be free of its own session's rules")
-    return wanted or MODES[min(widest, MODES.index(default))]
+    return authorisation.mode_for_child(parent, wanted, default, place, agent_args, rules)
 
 
 def point_to_import(caller: Caller, place: Place) -> None:

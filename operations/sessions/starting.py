@@ -1,15 +1,11 @@
 """Starts a session. Everything that can be checked is checked before anything is made."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from nucleic.adapters.base import Adapter
 from nucleic.core import names
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.limits import AGENT_ARGS_BYTES_MAX
-from nucleic.core.risk import Mode, OnAsk
 from nucleic.core.session.admission import check_prompt
 from nucleic.core.session.commands import Create
 from nucleic.core.session.info import Session
@@ -23,6 +19,7 @@ from nucleic.operations.service.probes import is_logged_in_there
 from nucleic.operations.sessions import agents
 from nucleic.operations.sessions import settings as sessions_settings
 from nucleic.operations.sessions.environment import save_environment
+from nucleic.operations.sessions.run_options import RunOptions
 from nucleic.operations.sessions.waiting import watch
 from nucleic.operations.submission import command_id_for, submit
 from nucleic.operations.usage import budgets
@@ -36,30 +33,8 @@ from nucleic.worktrees import repository
 from nucleic.worktrees.git import Git
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunOptions:
-    prompt: str
-    agent: str | None
-    name: str | None
-    group: str | None
-    repo: str | os.PathLike[str] | None
-    base: str | None
-    model: str | None
-    agent_args: Sequence[str]
-    resume_on_limit: bool
-    approve: Mode | None
-    on_ask: OnAsk
-    plan: bool
-    verbose: bool
-    worktree: bool
-    setup: bool
-    capture: bool | None
-    budget_usd: float | None
-    budget_tokens: int | None
-
-
-def run(caller: Caller, options: RunOptions, command_id: str | None) -> Session:
-    command_id = command_id_for(caller, command_id)
+def run(caller: Caller, options: RunOptions) -> Session:
+    command_id = command_id_for(caller, options.command_id)
     folder = caller.home.session(names.session_id(command_id))
     if not folder.path.exists():
         _create(caller, options, command_id)

@@ -9,7 +9,6 @@ from nucleic.core.session.state import State
 from nucleic.core.session.status import describe
 from nucleic.core.text.jsonlines import well_formed
 from nucleic.core.transcript.events import Delivery
-from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.configuration import all_agents, checked_config
 from nucleic.operations.sessions.environment import save_environment
@@ -41,8 +40,6 @@ def interrupt(caller: Caller, folder: SessionFolder) -> Session:
 
 
 def resume(caller: Caller, folder: SessionFolder, budget: Budget, for_today: Budget) -> Session:
-    if budget or for_today:
-        refuse_inside_agent(caller, "change a budget")
     state = load(folder).state
     if not (state.archived or state.external):  # The session refuses those itself.
         make_room(caller, state, budget, for_today)

@@ -13,7 +13,6 @@ from nucleic.core.session.commands import Open
 from nucleic.core.session.info import Session
 from nucleic.core.session.state import State
 from nucleic.core.transcript.events import ExternalRequested
-from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.session_lock import held, require_files, require_rest
 from nucleic.operations.sessions.steering import bring_environment, submit_to_worker
@@ -45,7 +44,6 @@ if os.read(int(gate), 1):
 
 
 def open_in_terminal(caller: Caller, folder: SessionFolder) -> Session:
-    refuse_inside_agent(caller, "open a session in a terminal")
     with contextlib.ExitStack() as running:
         with held(caller, folder, "open") as state:
             require_files(state, "opened")

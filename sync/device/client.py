@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 import itertools
 import queue
 from collections.abc import Callable, Iterator
@@ -10,15 +9,17 @@ from typing import Any, NoReturn, Self
 
 from pydantic import ValidationError
 
-from nucleic.api import Client, MergeResult, NotificationSettings, NucleicError
+from nucleic.api import Client, NotificationSettings, NucleicError
+from nucleic.api.client import acting_as
 from nucleic.core.errors import Exit
 from nucleic.core.model import Json
 from nucleic.core.transcript.records import Record
-from nucleic.operations.agent_guard import refuse_inside_agent
+from nucleic.operations.authorisation import refuse_inside_agent
 from nucleic.operations.caller import Caller
+from nucleic.operations.declarations import Operation
 from nucleic.operations.review.diffs import pager_at
 from nucleic.operations.sessions.following import Follower
-from nucleic.sync import operations
+from nucleic.sync import calls
 from nucleic.sync.device import events as device_events
 from nucleic.sync.device.connection import Connection, closed_error
 from nucleic.sync.device.next_steps import aimed
@@ -59,7 +60,7 @@ class RemoteClient(Client):
 
     def notification_settings(self) -> NotificationSettings:
         """The device's own, since its terminal is the one that would ring."""
-        return super().notification_settings()
+        return acting_as(self._caller).notification_settings()
 
     def close(self) -> None:
         self._connection.close()
@@ -74,16 +75,23 @@ class RemoteClient(Client):
         id, after = self._ask("start", {"session": session, "after": max(since, 0), "last": last})
         return id, after
 
-    def _forward(self, name: str, args: tuple[Any, ...], keywords: Json) -> Any:
-        if operations.OPERATIONS[name].retry != "reads":
+    def _perform(self, operation: Operation, args: tuple[Any, ...], keywords: Json) -> Any:
+        """No operation, now or later, can reach the device's own sessions by mistake."""
+        if operation.remote != "forwarded":
+            self._refuse(operation.name.replace("_", " "))
+        if operation.retry != "reads":
             refuse_inside_agent(self._caller, "control another machine")
-        arguments = operations.named_arguments(name, args, keywords)
-        on_result = arguments.pop("on_result", None)
-        return self._typed(name, self._ask(name, arguments, on_result))
+        name, progress = operation.name, operation.progress
+        arguments = operation.named_arguments(args, keywords)
+        report = arguments.pop(progress.argument, None) if progress else None
 
-    def _ask(
-        self, op: str, args: Json, on_result: Callable[[MergeResult], None] | None = None
-    ) -> Any:
+        def on_note(note: Json) -> None:
+            if progress and report and progress.note in note:
+                report(*self._typed(name, [note[progress.note]]))
+
+        return self._typed(name, self._ask(name, arguments, on_note))
+
+    def _ask(self, op: str, args: Json, on_note: Callable[[Json], None] = lambda _: None) -> Any:
         """Notes are heard on the caller's thread, each once and in order."""
         notes: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
         asked, heard = self._connection.start(op, args, notes.put), 0
@@ -92,12 +100,12 @@ class RemoteClient(Client):
             while (message := notes.get()) is not None:
                 if message.get("number") == heard:
                     heard += 1
-                    self._hear(message["note"], on_result)
+                    self._hear(message["note"], on_note)
             if asked.cancelled():
                 raise closed_error(self.host)
             answer = asked.result()
             for note in answer.get("notes", [])[heard:]:
-                self._hear(note, on_result)
+                self._hear(note, on_note)
             if refusal := error_in(answer):
                 raise refusal
         except NucleicError as error:
@@ -107,18 +115,18 @@ class RemoteClient(Client):
             asked.cancel()
         return answer.get("result")
 
-    def _hear(self, note: Json, on_result: Callable[[MergeResult], None] | None) -> None:
+    def _hear(self, note: Json, on_note: Callable[[Json], None]) -> None:
         if "notice" in note:
             self._caller.notify(aimed(str(note["notice"]), self.host))
-        elif "merged" in note and on_result is not None:
-            on_result(*self._typed("merge", [note["merged"]]))
+        else:
+            on_note(note)
 
     def _typed(self, name: str, result: object) -> Any:
         with contextlib.suppress(ValidationError):
-            typed = operations.result_type(name).validate_python(result)
+            typed = calls.result_type(name).validate_python(result)
             if _has_plain_words(typed):
                 return self._aimed(typed)
-        raise operations.unsupported()
+        raise calls.unsupported()
 
     def _aimed(self, result: Any) -> Any:
         if isinstance(result, list):
@@ -140,19 +148,3 @@ def _has_plain_words(result: object) -> bool:
         value.isprintable() if key in _WORDS and isinstance(value, str) else _has_plain_words(value)
         for key, value in fields.items()
     )
-
-
-def _standing_in_for(name: str) -> Callable[..., Any]:
-    @functools.wraps(getattr(Client, name))
-    def method(self: RemoteClient, /, *args: Any, **keywords: Any) -> Any:
-        if name not in operations.OPERATIONS:
-            self._refuse(name.replace("_", " "))
-        return self._forward(name, args, keywords)
-
-    return method
-
-
-# So no method of `Client`, now or later, can act on the device's own sessions by mistake.
-for _name in dir(Client):
-    if not _name.startswith("_") and _name not in vars(RemoteClient):
-        setattr(RemoteClient, _name, _standing_in_for(_name))

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.version import VERSION
+from nucleic.operations.caller import SCOPES
 from nucleic.store.home import Home
 from nucleic.sync.device import ssh
-from nucleic.sync.operations import SCOPES
 from nucleic.sync.pairing import codes, hosts, keystore
 from nucleic.sync.pairing.codes import Code
 from nucleic.sync.results import Scope

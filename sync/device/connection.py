@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.model import Json
-from nucleic.sync import operations
+from nucleic.sync import calls
 from nucleic.sync.device.connecting import UNREACHABLE, Opened
 from nucleic.sync.transport.limits import REPLY_BYTES_MAX, REQUEST_BYTES_MAX
 from nucleic.sync.transport.link import encode
@@ -55,11 +55,11 @@ class Connection:
         self, op: str, args: Json, on_note: Callable[[Json], None] = lambda _: None
     ) -> Future[Json]:
         id = uuid.uuid4().hex[:20]
-        data = encode({"id": id, "op": op, "args": args}, operations.plain)
+        data = encode({"id": id, "op": op, "args": args}, calls.plain)
         if len(data) > REQUEST_BYTES_MAX:
             message = f"Nothing was sent, because the request is over {REQUEST_BYTES_MAX:,} bytes."
             raise NucleicError("too_large", message, "put long text in a file on the host")
-        operation = operations.OPERATIONS.get(op)
+        operation = calls.FORWARDED.get(op)
         call = _Call(id, data, operation is not None and operation.retry != "reads", on_note)
         with self._lock:
             if self._is_closed:

@@ -10,7 +10,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.model import Json
 from nucleic.core.transcript.records import Record, decode
 from nucleic.operations.sessions.following import Follower
-from nucleic.sync import operations
+from nucleic.sync import calls
 from nucleic.sync.device.connecting import UNREACHABLE
 from nucleic.sync.device.connection import Connection
 from nucleic.sync.transport.link import error_in
@@ -70,4 +70,4 @@ def _records(lines: Any) -> list[Record]:
     try:
         return [decode(line.encode()) for line in lines]
     except (AttributeError, TypeError, ValueError):
-        raise operations.unsupported() from None
+        raise calls.unsupported() from None

@@ -8,9 +8,11 @@ from pydantic import BaseModel, Field, ValidationError
 from nucleic.api.client import acting_as
 from nucleic.core.errors import NucleicError
 from nucleic.core.model import Json
-from nucleic.operations.caller import Caller
+from nucleic.operations.authorisation import authorise
+from nucleic.operations.caller import Caller, Principal
+from nucleic.operations.declarations import Operation
 from nucleic.store.home import Home
-from nucleic.sync import operations
+from nucleic.sync import calls
 from nucleic.sync.host import event_pages, receipts
 from nucleic.sync.pairing.devices import SSH
 from nucleic.sync.results import Scope
@@ -47,56 +49,54 @@ class Dispatcher:
         notes: list[Json] = []
 
         def note(said: Json) -> None:
-            on_note(
-                encode({"id": request.id, "number": len(notes), "note": said}, operations.plain)
-            )
+            on_note(encode({"id": request.id, "number": len(notes), "note": said}, calls.plain))
             notes.append(said)
 
         def wrapped(work: Callable[[], object]) -> bytes:
             outcome = _outcome(work)
-            data = encode({"id": request.id, "notes": notes} | outcome, operations.plain)
+            data = encode({"id": request.id, "notes": notes} | outcome, calls.plain)
             return data if len(data) <= REPLY_BYTES_MAX else refusal(request, _too_large())
 
         if request.op in ("start", "stored", "poll", "unfollow"):
             return wrapped(lambda: self._feed(request))
         try:
-            arguments = operations.checked_arguments(request.op, request.args)
-            operations.check_scope(guest.scope, request.op, arguments, is_ssh=guest.id == SSH)
+            arguments = calls.checked_arguments(request.op, request.args)
+            operation = calls.FORWARDED[request.op]
+            caller = self._caller(guest, request, operation, note)
+            authorise(caller, operation, arguments)
+            if (progress := operation.progress) is not None:
+                arguments[progress.argument] = lambda value: note({progress.note: value})
 
             def work() -> bytes:
-                return wrapped(lambda: self._invoke(guest, request, arguments, note))
+                return wrapped(lambda: calls.invoke(acting_as(caller), operation, arguments))
 
-            if operations.OPERATIONS[request.op].retry == "by_receipt":
+            if operation.retry == "by_receipt":
                 return receipts.once(self._home, f"{guest.id}-{request.id}", work)
             return work()
         except NucleicError as error:
             return refusal(request, error)
 
-    def _invoke(
+    def _caller(
         self,
-        guest: AuthenticatedDevice,
+        device: AuthenticatedDevice,
         request: Request,
-        arguments: Json,
+        operation: Operation,
         note: Callable[[Json], None],
-    ) -> object:
-        retry = operations.OPERATIONS[request.op].retry
-        caller = Caller(
+    ) -> Caller:
+        return Caller(
             self._home,
             self._environment(),
             lambda text: note({"notice": text}),
-            by=f"device:{guest.name}",
-            command_id=request.id if retry == "by_id" else None,
-            has_left=self._is_gone if retry == "reads" else lambda: False,
+            principal=Principal(device.name, device.scope, is_over_ssh=device.id == SSH),
+            command_id=request.id if operation.retry == "by_id" else None,
+            has_left=self._is_gone if operation.retry == "reads" else lambda: False,
         )
-        if request.op == "merge":
-            arguments = arguments | {"on_result": lambda result: note({"merged": result})}
-        return operations.invoke(acting_as(caller), request.op, arguments)
 
     def _feed(self, request: Request) -> object:
         try:
             place = event_pages.Place.model_validate(request.args)
         except ValidationError:
-            raise operations.unsupported() from None
+            raise calls.unsupported() from None
         match request.op:
             case "start":
                 return event_pages.start(self._reader, place)

@@ -18,9 +18,9 @@ from nucleic.diagnostics.metrics.stored_counts import Page, Retired
 from nucleic.store.config.user_config import Config, RepoConfig
 from nucleic.store.merge_queue import Intent
 from nucleic.store.usage import Share
+from nucleic.sync.calls import FORWARDED
 from nucleic.sync.host.dispatch import Request
 from nucleic.sync.host.event_pages import Place
-from nucleic.sync.operations import OPERATIONS
 from nucleic.sync.pairing.devices import Paired
 from nucleic.sync.pairing.hosts import Known
 from nucleic.sync.transport.channel import PROLOGUE
@@ -101,10 +101,12 @@ def _results():
 
 def _remote():
     operations = {
-        name: {"scope": OPERATIONS[name].scope} | signature(getattr(api.Client, name))
-        for name in sorted(OPERATIONS)
+        name: {"scope": FORWARDED[name].scope} | signature(getattr(api.Client, name))
+        for name in sorted(FORWARDED)
     }
-    del operations["merge"]["parameters"]["on_result"]  # Results travel as notes.
+    for name, declared in FORWARDED.items():
+        if declared.progress:  # Its values travel as notes.
+            del operations[name]["parameters"][declared.progress.argument]
     return {
         "prologue": PROLOGUE.decode(),
         "request": {"parameters": shape(Request)},

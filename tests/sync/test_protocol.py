@@ -12,11 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nucleic.api import Client, NucleicError
+from nucleic.api.declaring import OPERATIONS
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.coalescing import coalesce
 from nucleic.core.transcript.records import decode, stamp
+from nucleic.operations.caller import SCOPES
 from nucleic.store.home import Home
-from nucleic.sync import RemoteClient, operations
+from nucleic.sync import RemoteClient, calls
 from nucleic.sync.device import ssh
 from nucleic.sync.device.next_steps import aimed
 from nucleic.sync.host import receipts
@@ -48,16 +50,16 @@ def test_ssh_is_given_nothing_but_a_host(address):
     assert refusal(ssh.checked_address, address) == "bad_address"
 
 
-def test_no_method_of_a_remote_client_falls_through_to_this_machine():
-    methods = {name for name in dir(Client) if not name.startswith("_")}
-    assert methods <= vars(RemoteClient).keys()
-    assert operations.OPERATIONS.keys() <= methods
+def test_every_method_is_declared_so_none_falls_through_to_this_machine():
+    assert {name for name in dir(Client) if not name.startswith("_")} == OPERATIONS.keys()
+    own = {name for name, declared in OPERATIONS.items() if declared.remote == "own"}
+    assert own == vars(RemoteClient).keys() & OPERATIONS.keys()
 
 
-@pytest.mark.parametrize("name", operations.OPERATIONS)
+@pytest.mark.parametrize("name", calls.FORWARDED)
 def test_every_operation_has_a_schema(name):
-    assert operations.result_type(name)
-    assert refusal(operations.checked_arguments, name, {"no_such": 1}) == "unsupported_command"
+    assert calls.result_type(name)
+    assert refusal(calls.checked_arguments, name, {"no_such": 1}) == "unsupported_command"
 
 
 @pytest.mark.parametrize(
@@ -76,7 +78,7 @@ def test_every_operation_has_a_schema(name):
     ],
 )
 def test_a_request_outside_the_schema_is_refused(name, arguments, code):
-    assert refusal(operations.checked_arguments, name, arguments) == code
+    assert refusal(calls.checked_arguments, name, arguments) == code
 
 
 @given(st.binary(), st.text())
@@ -150,6 +152,6 @@ def test_the_manual_gives_every_limit_and_every_operations_scope():
     named = {name: value for name, value in vars(limits).items() if name.endswith("_MAX")}
     for name, value in (asdict(limits.Limits()) | named).items():
         assert re.search(rf"\| `{name}` \| {value:,.0f} \|", manual), name
-    for scope in operations.SCOPES:
+    for scope in SCOPES:
         stated = set(re.findall(r"`(\w+)`", re.search(rf"\| `{scope}` \|(.*)", manual)[1]))
-        assert stated == {name for name, op in operations.OPERATIONS.items() if op.scope == scope}
+        assert stated == {name for name, op in calls.FORWARDED.items() if op.scope == scope}

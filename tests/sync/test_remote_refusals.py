@@ -13,7 +13,7 @@ from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home
 from nucleic.store.runtime import agent_marker
 from nucleic.sync import Remotes
-from nucleic.sync.operations import OPERATIONS
+from nucleic.sync.calls import FORWARDED
 from nucleic.sync.pairing import codes
 from tests.support.other_noise import OtherDevice, new_keys
 from tests.support.remote import Laptop, Tap, listening, until_failures
@@ -208,7 +208,7 @@ def test_the_host_holds_every_command_to_the_devices_scope(scene):
         "check_command": {"command": "ls", "cwd": str(host.repo)},
     }
     tries = [
-        (name, changing.get(name, {})) for name, op in OPERATIONS.items() if op.scope == "control"
+        (name, changing.get(name, {})) for name, op in FORWARDED.items() if op.scope == "control"
     ]
     tries.append(("approve", {"approval": request.id, "input": {"command": "touch other"}}))
     tries.append(("approve", {"approval": request.id, "input": {}}))

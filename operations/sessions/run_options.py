@@ -1,0 +1,31 @@
+"""The options of `run`. `Client.run`, the gateway and the schemas all take them from here."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+
+from nucleic.core.risk import Mode, OnAsk
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    prompt: str
+    _: KW_ONLY
+    agent: str | None = None
+    name: str | None = None
+    group: str | None = None
+    repo: str | os.PathLike[str] | None = None
+    base: str | None = None
+    model: str | None = None
+    agent_args: Sequence[str] = ()
+    approve: Mode | None = None
+    on_ask: OnAsk = "wait"
+    plan: bool = False
+    verbose: bool = False
+    worktree: bool = True
+    setup: bool = True
+    resume_on_limit: bool = False
+    capture: bool | None = None
+    budget_usd: float | None = None
+    budget_tokens: int | None = None
+    command_id: str | None = None
