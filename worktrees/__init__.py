@@ -1,1 +1,1 @@
-"""Git."""
+"""The git operations on sessions' worktrees: set-up, snapshots, review, merge and removal."""

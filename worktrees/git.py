@@ -39,20 +39,25 @@ def without_repository(env: Mapping[str, str]) -> dict[str, str]:
 class Git:
     cwd: str
     env: Mapping[str, str]
-    variables: Mapping[str, str] = field(default_factory=dict)  # Ours, set on top of `env`.
+    # Variables that Nucleic sets on top of `env`.
+    variables: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def at_root(cls, worktree: str, env: Mapping[str, str]) -> Self:
-        """If the worktree has lost its link to git, this fails rather than find an outer one."""
+        """Returns a Git that runs at the root of a worktree.
+
+        If the worktree has lost its link to git, commands fail instead of finding an outer
+        repository.
+        """
         return cls(worktree, env, {"GIT_CEILING_DIRECTORIES": os.path.dirname(worktree)})
 
     @classmethod
     def of_repository(cls, git_dir: str, env: Mapping[str, str]) -> Self:
-        """Git with no worktree. The folder is named, as `safe.bareRepository` may require."""
+        """Returns a Git with no worktree. It sets GIT_DIR, as `safe.bareRepository` may require."""
         return cls(git_dir, env, {"GIT_DIR": git_dir})
 
     def in_worktree(self, worktree: str) -> Self:
-        """The same settings and object store, in another worktree of the same repository."""
+        """Returns a Git with the same settings and object store, in another of the worktrees."""
         kept = {name: value for name, value in self.variables.items() if name != "GIT_DIR"}
         return replace(self, cwd=worktree, variables=kept).having(
             GIT_CEILING_DIRECTORIES=os.path.dirname(worktree)
@@ -66,7 +71,7 @@ class Git:
         return replace(self, variables={**self.variables, **variables})
 
     def configured(self, settings: Mapping[str, str]) -> Self:
-        """As `-c`, but a key may hold any character."""
+        """Returns a Git with extra settings. Unlike with `-c`, a key may hold any character."""
         first = int({**self.env, **self.variables}.get("GIT_CONFIG_COUNT") or 0)
         variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
         for number, (key, value) in enumerate(settings.items(), first):
@@ -74,11 +79,11 @@ class Git:
         return self.having(**variables)
 
     def run(self, *args: str, timeout_s: float = QUERY_TIMEOUT_S, stdin: bytes = b"") -> str:
-        """The output as text, without its last line feed."""
+        """Runs git and returns its output as text, without the last line feed."""
         return os.fsdecode(self.output(*args, timeout_s=timeout_s, stdin=stdin)).removesuffix("\n")
 
     def output(self, *args: str, timeout_s: float = QUERY_TIMEOUT_S, stdin: bytes = b"") -> bytes:
-        """A failure raises an error that quotes git."""
+        """Runs git and returns its output. A failure raises an error that quotes git."""
         finished = self.attempt(*args, timeout_s=timeout_s, stdin=stdin)
         if finished.code != 0:
             how = "failed" if finished.code is not None else f"took over {timeout_s:.0f} s"
@@ -91,7 +96,7 @@ class Git:
         return finished.stdout
 
     def query(self, *args: str) -> str | None:
-        """None where git answers no."""
+        """Runs git and returns its output as text, or None if the command fails."""
         finished = self.attempt(*args)
         return os.fsdecode(finished.stdout).removesuffix("\n") if finished.code == 0 else None
 
@@ -110,7 +115,8 @@ class Git:
             ) from None
 
     def environment(self) -> dict[str, str]:
-        # Without optional locks a query never takes the index from under an agent or the user.
+        # With optional locks off, a query never locks the index while an agent or the user needs
+        # it.
         quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_EDITOR": ":"}
         return {**without_repository(self.env), **quiet, **self.variables}
 
@@ -139,7 +145,8 @@ class Git:
 
 def complaint(finished: Finished) -> str:
     output = (finished.stderr + finished.stdout).decode(errors="replace").strip()
-    if len(output) > _OUTPUT_CHARS_MAX:  # A hook that runs tests gives its verdict at the end.
+    # Keep the end too: a hook that runs tests prints its result there.
+    if len(output) > _OUTPUT_CHARS_MAX:
         half = _OUTPUT_CHARS_MAX // 2
         return f"{output[:half]}\n[cut: {len(output) - 2 * half:,} characters]\n{output[-half:]}"
     return output or "it printed nothing"

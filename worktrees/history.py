@@ -1,9 +1,9 @@
-"""How a session's work stands to a branch: what is new in it, and what merging it would give.
+"""Compares a session's work with a branch: what is new, and what merging it would give.
 
-A squash or a rebase leaves no trace of the session's commits in the branch, so git would take work
-that has landed for new, and find false conflicts. A ref therefore names the commit that each
-landing was made from. It is written first, and counts only while the branch holds the result or
-its patch, so it is right after a crash, and after the user takes a landing back.
+A squash or a rebase leaves no trace of the session's commits in the branch, so git would treat
+landed work as new and find false conflicts. A ref therefore records the commit that each landing
+was made from. The ref is written before the landing, and counts only while the branch contains the
+result or its patch. That keeps it correct after a crash, and after the user undoes a landing.
 """
 
 import os
@@ -15,13 +15,13 @@ from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.snapshots.capture import private_commit
 
-# Whatever the user has set, these give the files' own changes.
+# These options show the changes to the files themselves, whatever the user's diff settings.
 PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--find-renames")
 
 
 @dataclass(frozen=True)
 class Merged:
-    tree: str  # With conflict markers in it, unless it is clean.
+    tree: str  # Holds conflict markers unless the merge is clean.
     is_clean: bool
     conflicts: tuple[str, ...]
 
@@ -35,8 +35,8 @@ class Totals:
 
 @dataclass(frozen=True)
 class _Landing:
-    result: str  # As the target has it now.
-    source: str  # The session's commit that it was made from.
+    result: str  # The landed commit, as it now appears in the target.
+    source: str  # The session's commit that the result was made from.
 
 
 def branch_tip(git: Git, branch: str | None) -> str | None:
@@ -53,13 +53,16 @@ def merge_bases(git: Git, one: str, other: str) -> list[str]:
 
 
 def landed_tip(git: Git, refs: Refs, target: str) -> str | None:
-    """The session's latest commit whose work the commit `target` holds by a landing."""
+    """Returns the session's latest commit whose work has landed in the commit `target`."""
     latest = _latest_landing(git, refs, target)
     return latest.source if latest else None
 
 
 def landed_apart(git: Git, refs: Refs, work: str, target: str) -> str | None:
-    """As `landed_tip`, unless the work has since merged that landing, which git sees by itself."""
+    """Like `landed_tip`, but returns None if `work` has since merged that landing.
+
+    Git then finds the right merge base by itself.
+    """
     latest = _latest_landing(git, refs, target)
     return None if latest is None or is_ancestor(git, latest.result, work) else latest.source
 
@@ -68,14 +71,17 @@ def _latest_landing(git: Git, refs: Refs, target: str) -> _Landing | None:
     listed = git.run("for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", refs.landings)
     latest: _Landing | None = None
     for result, source in map(str.split, listed.splitlines()):
-        held = _held_as(git, result, target)
+        held = _equivalent_in(git, result, target)
         if held and (latest is None or is_ancestor(git, latest.result, held)):
             latest = _Landing(held, source)
     return latest
 
 
-def _held_as(git: Git, commit: str, target: str) -> str | None:
-    """The commit itself, or the one with its patch that a reword or a rebase made of it."""
+def _equivalent_in(git: Git, commit: str, target: str) -> str | None:
+    """Returns `commit` as `target` contains it, or None if `target` does not.
+
+    After a reword or a rebase, that is another commit with the same patch.
+    """
     if is_ancestor(git, commit, target):
         return commit
     sides = (f"{commit}...{target}", f"^{commit}^", "--")
@@ -84,21 +90,21 @@ def _held_as(git: Git, commit: str, target: str) -> str | None:
 
 
 def base_apart(git: Git, base: str | None, work: str, target: str) -> str | None:
-    """The session's base, where the work holds commits of it that `target` lacks."""
+    """Returns the session's base commit if `work` contains it and `target` does not."""
     if base is None or base == target or is_ancestor(git, base, target):
         return None
     return base if is_ancestor(git, base, work) else None
 
 
 def descending_from(git: Git, commit: str, *ancestors: str | None) -> str:
-    """The same files as `commit`, in a commit that git takes to hold those ancestors too."""
+    """Returns a commit with the files of `commit`, which also descends from `ancestors`."""
     if not any(ancestors):
         return commit
     return private_commit(git, f"{commit}^{{tree}}", [commit, *ancestors], "Note what has landed")
 
 
 def trial_merge(git: Git, ours: str, theirs: str) -> Merged:
-    """Touches no index and no file."""
+    """Merges two commits in the object store, without touching any index or file."""
     options = ("--write-tree", "--name-only", "--no-messages", "-z")
     finished = git.attempt("merge-tree", *options, ours, theirs, timeout_s=WORK_TIMEOUT_S)
     tree, *files = os.fsdecode(finished.stdout).split("\0")
@@ -108,22 +114,24 @@ def trial_merge(git: Git, ours: str, theirs: str) -> Merged:
             f"git cannot merge them: {complaint(finished)}",
             "deal with what git reports",
         )
-    # Where a file meets a folder, git sets it aside under a name that ends in its side's.
+    # When a file conflicts with a folder, git renames the file to `PATH~SIDE`.
     names = (file.removesuffix(f"~{ours}").removesuffix(f"~{theirs}") for file in files if file)
     return Merged(tree, finished.code == 0, tuple(dict.fromkeys(names)))
 
 
 def merge_onto(git: Git, refs: Refs, work: str, target: str, base: str | None = None) -> Merged:
-    """Only the work since `base` that has not landed, on top of the commit `target`."""
+    """Trial-merges onto `target` only the work since `base` that has not landed yet."""
     landed = landed_apart(git, refs, work, target)
     known = descending_from(git, target, landed, base_apart(git, base, work, target))
     return trial_merge(git, known, descending_from(git, work, landed))
 
 
 def starting_point(git: Git, refs: Refs, place: Place, work: str, tip: str | None = None) -> str:
-    """What the work is new against: the base, and whatever has since been merged either way.
+    """Returns the commit to diff the session's work against.
 
-    `tip` asks for the answer as of a time when the target stood at that commit.
+    That is its base, plus whatever has since been merged between the session and its target.
+
+    Pass `tip` to get the answer for a time when the target was at that commit.
     """
     target = None if place.in_place else tip or branch_tip(git, place.target)
     if target is None or target == place.base_commit:

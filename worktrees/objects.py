@@ -16,7 +16,7 @@ _LOCK_WAIT_S = 10.0
 
 @contextlib.contextmanager
 def quarantined(git: Git, *, with_lfs: bool = True) -> Iterator[Git]:
-    """Git that reads the repository's objects, and writes new ones to a temporary folder.
+    """Yields a Git that reads the repository's objects, and writes to a temporary folder.
 
     Git LFS cannot read from two stores, so a caller that checks files out sets `with_lfs` false.
     """
@@ -44,22 +44,22 @@ def copy_commit(source: Git, destination: Git, commit: str, known: str) -> None:
 
 @contextlib.contextmanager
 def writing(git_dir: str) -> Iterator[None]:
-    """Keeps `free` away while new objects are not yet reachable from a ref."""
+    """Stops `free` from deleting new objects before a ref makes them reachable."""
     with _locked(git_dir, fcntl.LOCK_SH):
         yield
 
 
 def held_only_by(git: Git, tips: Sequence[str]) -> list[str]:
-    """The objects that these commits add to the user's branches, tags and remotes."""
-    return _only(git, tips, "--no-object-names").split() if tips else []
+    """Lists the objects reachable from `tips` but from no branch, tag or remote of the user's."""
+    return _list_exclusive(git, tips, "--no-object-names").split() if tips else []
 
 
 def size_held_only_by(git: Git, tips: Sequence[str]) -> int:
-    return int(_only(git, tips, "--disk-usage")) if tips else 0
+    return int(_list_exclusive(git, tips, "--disk-usage")) if tips else 0
 
 
 def free(git: Git, git_dir: str, candidates: Sequence[str]) -> int:
-    """Deletes those of the objects that are loose and unreachable, and returns their size.
+    """Deletes the `candidates` that are loose and unreachable, and returns their size.
 
     `git prune` would also take the user's own unreachable objects, such as a dropped stash.
     An object that is packed, or that might be in use just now, is left for `git gc`.
@@ -83,7 +83,7 @@ def free(git: Git, git_dir: str, candidates: Sequence[str]) -> int:
         return freed
 
 
-def _only(git: Git, tips: Sequence[str], form: str) -> str:
+def _list_exclusive(git: Git, tips: Sequence[str], form: str) -> str:
     users = ("--not", "--branches", "--tags", "--remotes")
     walk = ("rev-list", "--objects", "--missing=allow-any", form)
     return git.run(*walk, *tips, *users, "--", timeout_s=WORK_TIMEOUT_S)
@@ -103,7 +103,10 @@ def _is_staging(git_dir: str) -> bool:
 
 @contextlib.contextmanager
 def _locked(git_dir: str, mode: int) -> Iterator[bool]:
-    """Gives whether the lock was taken. The wait is limited, in case its holder hangs."""
+    """Locks the object store, and yields whether that worked.
+
+    The wait is limited, in case the lock's holder hangs.
+    """
     descriptor = os.open(os.path.join(git_dir, "objects"), os.O_RDONLY)
     try:
         deadline = time.monotonic() + _LOCK_WAIT_S

@@ -13,7 +13,7 @@ class Refs:
 
     @property
     def latest(self) -> str:
-        """The last checkpoint. Each has the one before as its first parent, and HEAD as another."""
+        """The last checkpoint. A checkpoint's parents are the previous checkpoint and HEAD."""
         return f"{self.root}/latest"
 
     def turn(self, number: int) -> str:
@@ -25,7 +25,7 @@ class Refs:
         return f"{self.root}/before-rewind"
 
     def rewinding(self, turns: int) -> str:
-        """Where a rewind is going, until it is done. A later turn makes it void."""
+        """The destination of a rewind that is not yet done. A later turn makes the ref obsolete."""
         return f"{self.root}/rewinding/{turns}"
 
     @property

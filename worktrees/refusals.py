@@ -1,4 +1,4 @@
-"""Why work was not landed."""
+"""The error that says why work was not landed."""
 
 from collections.abc import Sequence
 

@@ -22,7 +22,7 @@ class Checkout:
     root: str
     git_dir: str
     subfolder: str
-    is_bare: bool = False  # `root` is then the folder that stands for the repository.
+    is_bare: bool = False  # If true, `root` is the repository's top folder, not a checkout.
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def users_checkout(
 
 
 def _top_folder(git_dir: str) -> str:
-    """The folder whose `.git` leads to a bare repository inside it, or else that repository."""
+    """Returns the parent of a bare repository if its `.git` leads there, or else `git_dir`."""
     parent = os.path.dirname(git_dir)
     link = Path(parent, ".git")
     if link.is_file():
@@ -120,7 +120,7 @@ def has_uncommitted_changes(git: Git) -> bool:
 
 
 def session_branches(git: Git) -> tuple[str, ...]:
-    """Every branch whose name a session's could collide with."""
+    """Lists the branches whose names could collide with a new session's branch."""
     names = git.run("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split("\n")
     return tuple(well_formed(name) for name in names if name.casefold().startswith(BRANCH_PREFIX))
 
@@ -131,7 +131,7 @@ def current_branch(git: Git) -> str | None:
 
 
 def _local_branch(git: Git, full_name: str) -> str | None:
-    """The branch itself, or the local one with a remote branch's name."""
+    """Returns the name of the local branch for a ref. A remote branch maps to its namesake."""
     if full_name.startswith("refs/remotes/"):
         full_name = "refs/heads/" + full_name.split("/", 3)[-1]
     if full_name.startswith("refs/heads/") and git.query("show-ref", "--verify", full_name):

@@ -1,4 +1,4 @@
-"""Real commits: in the user's name, through their hooks, and signed if they sign."""
+"""Makes real commits: in the user's name, through their hooks, and signed if they sign."""
 
 import contextlib
 import os
@@ -43,7 +43,10 @@ def commit(git: Git, message: str) -> str:
 
 @contextlib.contextmanager
 def leftovers_committed(git: Git, work: Work, message: str) -> Iterator[str]:
-    """Gives the commit that holds all of the work. An error inside takes that commit back."""
+    """Commits any uncommitted work, and yields the commit that holds all of it.
+
+    An error inside the block undoes that commit.
+    """
     if work.is_committed:
         yield work.head
         return

@@ -15,7 +15,8 @@ from nucleic.worktrees.refusals import Refusal, named
 
 # Spelled out, because `branch.<name>.mergeOptions` or `merge.autoStash` could say otherwise.
 _FAST_FORWARD = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", "--quiet")
-# The shell keeps the lock, as its stdin. Git does not get it, or a hook's daemon would hold it.
+# The shell holds the lock as its stdin. Git does not inherit the lock, because a daemon started by
+# a hook would then keep it.
 _HOLDING_THE_LOCK = '"$@" </dev/null; exit $?'
 
 
@@ -24,7 +25,7 @@ class TargetMoved(Exception):
 
 
 class StillLanding(Exception):
-    """Git has not ended, or was not seen to. Whether it lands is for the next command to learn."""
+    """Git was not seen to finish, so the next command must find out whether the work landed."""
 
 
 def checkout_of(repo: Git, branch: str) -> str | None:
@@ -43,7 +44,7 @@ def checkout_of(repo: Git, branch: str) -> str | None:
 
 
 def clear_way(repo: Git, main: str, branch: str, old: str, new: str) -> Git | None:
-    """The checkout that has the branch, if any. Raises if landing would disturb someone.
+    """Checks that landing would disturb nobody, and returns the branch's checkout, if any.
 
     `main` is the checkout that the session was started from.
     """
@@ -61,7 +62,7 @@ def clear_way(repo: Git, main: str, branch: str, old: str, new: str) -> Git | No
             f"put it back, or: git worktree remove {shlex.quote(folder)}",
         )
     checkout = repo.in_worktree(folder)
-    # Git changes the files first, so on meeting one of these it would stop half-way.
+    # Git updates the files before the ref, so either of these locks would stop it half-way.
     for lock in (common / f"refs/heads/{branch}.lock", admin_dir(checkout) / "HEAD.lock"):
         if lock.exists():
             raise Refusal(
@@ -80,16 +81,19 @@ def clear_way(repo: Git, main: str, branch: str, old: str, new: str) -> Git | No
 
 
 def land(repo: Git, main: str, branch: str, old: str, new: str, lock: int) -> None:
-    """By fast-forward, in a process that outlives this one and holds `lock` until it ends."""
+    """Fast-forwards `branch` from `old` to `new`.
+
+    Git runs in a process that can outlive this one, and that holds `lock` until it ends.
+    """
     ref = f"refs/heads/{branch}"
     checkout = clear_way(repo, main, branch, old, new)
     if checkout is None:
-        done = _detached(repo, lock, "update-ref", "-m", "nucleic merge", ref, new, old)
+        done = _run_detached(repo, lock, "update-ref", "-m", "nucleic merge", ref, new, old)
     elif checkout.run("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split() != [old, ref]:
         raise TargetMoved
     else:
         logged = checkout.having(GIT_REFLOG_ACTION="nucleic merge")
-        done = _detached(logged, lock, "merge", *_FAST_FORWARD, new)
+        done = _run_detached(logged, lock, "merge", *_FAST_FORWARD, new)
     if has_landed(repo, branch, new):
         return
     if done.code is None or done.code < 0:
@@ -109,7 +113,11 @@ def has_landed(repo: Git, branch: str, commit: str) -> bool:
 
 
 def _require_no_rebase(common: Path, branch: str) -> None:
-    """A checkout that rebases a branch is detached, and resets the branch when it is done."""
+    """Refuses a branch that is being rebased.
+
+    Such a checkout is detached, so git does not list the branch as checked out, and the rebase
+    resets the branch when it ends.
+    """
     for pattern in ("rebase-*/head-name", "worktrees/*/rebase-*/head-name"):
         for file in common.glob(pattern):
             with contextlib.suppress(FileNotFoundError):
@@ -122,7 +130,11 @@ def _require_no_rebase(common: Path, branch: str) -> None:
 
 
 def _in_the_way(checkout: Git, old: str, new: str) -> list[str]:
-    """Git guards these too, but its answer cannot be parsed, and it would undo a deletion."""
+    """Lists the uncommitted files that moving from `old` to `new` would overwrite.
+
+    Git checks this too, but its message cannot be parsed, and it would bring back a file that the
+    user deleted.
+    """
     changes = changed_files(checkout, old, new)
     options = ("--porcelain", "-z", "--no-renames", "-uno", "--ignore-submodules=all")
     edited = {entry[3:] for entry in checkout.run("status", *options).split("\0")}
@@ -136,8 +148,11 @@ def _in_the_way(checkout: Git, old: str, new: str) -> list[str]:
     return [p for p, change in changes.items() if p in edited or (change == "A" and is_taken(p))]
 
 
-def _detached(git: Git, lock: int, *args: str) -> Finished:
-    """Never killed: that would leave stray files and a lock in the user's checkout."""
+def _run_detached(git: Git, lock: int, *args: str) -> Finished:
+    """Runs git in a process that is never killed, even after the time limit.
+
+    Killing it would leave stray files and a lock in the user's checkout.
+    """
     with tempfile.TemporaryFile() as output:  # A pipe would break when this process died.
         child = subprocess.Popen(
             ["/bin/sh", "-c", _HOLDING_THE_LOCK, "sh", git.program(), *args],

@@ -12,7 +12,11 @@ from nucleic.worktrees.refusals import Refusal, named
 
 
 def require_landed_kept(git: Git, refs: Refs, work: str, target: str, tip: str) -> None:
-    """Work is merged as if it followed its last landing, so what it lacks of that is undone."""
+    """Refuses work that would undo part of the session's last landing.
+
+    Work is merged as if it followed that landing, so any landed change that it lacks would be
+    reverted.
+    """
     landed = history.landed_apart(git, refs, work, tip)
     if landed is None or history.is_ancestor(git, landed, work) or _was_rewritten(git, landed):
         return
@@ -28,9 +32,12 @@ def require_landed_kept(git: Git, refs: Refs, work: str, target: str, tip: str) 
 
 
 def require_base_held(git: Git, place: Place, work: str, target: str, tip: str) -> None:
-    """For a merge commit, which cannot leave any ancestor out."""
+    """Refuses a merge commit if the target lacks the session's base.
+
+    Unlike a squash or a rebase, a merge commit cannot leave an ancestor out.
+    """
     if base := history.base_apart(git, place.base_commit, work, tip):
-        raise _foreign(
+        raise _foreign_commits_refusal(
             git,
             base,
             tip,
@@ -42,14 +49,17 @@ def require_base_held(git: Git, place: Place, work: str, target: str, tip: str) 
 def require_nothing_borrowed(
     git: Git, refs: Refs, place: Place, work: str, target: str, tip: str
 ) -> None:
-    """What it merged in from its own target is not in its diff, so must not go to another."""
+    """Refuses to carry commits of the session's own target into a different branch.
+
+    The session's diff does not show the commits that it merged in, so nobody reviewed them.
+    """
     own = history.branch_tip(git, place.target)
     if own is None or target == place.target:
         return
     known = (tip, place.base_commit, history.landed_tip(git, refs, own))
     for shared in history.merge_bases(git, work, own):
         if not any(commit and history.is_ancestor(git, shared, commit) for commit in known):
-            raise _foreign(
+            raise _foreign_commits_refusal(
                 git,
                 shared,
                 tip,
@@ -58,7 +68,7 @@ def require_nothing_borrowed(
             )
 
 
-def _foreign(git: Git, commit: str, tip: str, what: str, fix: str) -> Refusal:
+def _foreign_commits_refusal(git: Git, commit: str, tip: str, what: str, fix: str) -> Refusal:
     fork = next(iter(history.merge_bases(git, commit, tip)), tip)
     files = list(changed_files(git, fork, commit))
     where = f", which change {named(files)}" if files else ""
@@ -66,7 +76,7 @@ def _foreign(git: Git, commit: str, tip: str, what: str, fix: str) -> Refusal:
 
 
 def _was_rewritten(git: Git, commit: str) -> bool:
-    """Whether HEAD came from there by amends and rebases, with no jump to another commit."""
+    """Whether HEAD came from `commit` by amends and rebases, with no checkout or reset."""
     moves = git.query("log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--") or ""
     for (new, _, how), (old, _, _) in pairwise(line.partition(" ") for line in moves.split("\n")):
         if new != old and how.startswith(("checkout:", "reset:")):

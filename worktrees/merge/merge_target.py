@@ -14,10 +14,11 @@ _LEFT_OPEN = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash", "--no-o
 
 
 def start_merge(git: Git, refs: Refs, place: Place, tip: str) -> list[str]:
-    """All work must be committed. Returns the files that conflict."""
+    """Starts the merge and returns the files that conflict. All work must be committed."""
     if is_ancestor(git, tip, "HEAD"):
         return []
-    # Told what has landed, git finds only the true conflicts. The commit gets the real parent.
+    # Merge a stand-in commit that descends from what has landed, so that git finds only true
+    # conflicts. MERGE_HEAD is then set to the real parent.
     repo, landed = place.repo, landed_apart(git, refs, "HEAD", tip)
     theirs = descending_from(git, tip, landed, base_apart(git, place.base_commit, "HEAD", tip))
     base = git.run("merge-base", "HEAD", theirs)
@@ -47,7 +48,10 @@ def start_merge(git: Git, refs: Refs, place: Place, tip: str) -> list[str]:
 
 
 def _follow_submodule(git: Git, repo: str, path: str) -> bool:
-    """A merge leaves its files behind, which the next commit would take for a change back."""
+    """Checks out the submodule's merged commit, and returns whether that worked.
+
+    A merge does not update a submodule's files, so the next commit would move the submodule back.
+    """
     merged = git.query("rev-parse", "--verify", "--quiet", f":0:{path}")
     if merged is None or not os.path.exists(os.path.join(git.cwd, path, ".git")):
         return True

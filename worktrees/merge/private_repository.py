@@ -1,4 +1,4 @@
-"""A short-lived copy of a repository, which has its own refs and settings and borrows the rest."""
+"""A short-lived copy of a repository, with its own refs and settings but shared objects."""
 
 import contextlib
 import os
@@ -25,7 +25,10 @@ _LEFT_BEHIND = ("objects", "worktrees", "logs", "modules", "index", "gc.log", "g
 
 
 def create(git: Git, place: Place, folder: Path) -> Git:
-    """New objects stay in the copy until `objects.copy_commit` takes them to the repository."""
+    """Creates the copy in `folder`.
+
+    New objects stay there until `objects.copy_commit` takes them to the real repository.
+    """
     real = Path(place.git_dir)
     folder.mkdir(0o700)
     objects.borrow(git, folder / "objects")
@@ -57,7 +60,11 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _forward_hooks(source: Path, target: Path) -> None:
-    """A `setup` that installs hooks must not replace the user's with ones that name the copy."""
+    """Fills the copy's hooks folder with scripts that run the user's hooks.
+
+    The folder is not shared, because a `setup` that installs hooks would replace the user's with
+    ones that name the copy.
+    """
     target.mkdir()
     for hook in source.iterdir():
         if hook.suffix != ".sample" and hook.is_file() and os.access(hook, os.X_OK):
@@ -65,7 +72,7 @@ def _forward_hooks(source: Path, target: Path) -> None:
 
 
 def _anchor_includes(copy: Git, real: Path) -> None:
-    """A relative path in a config file is counted from that file's folder."""
+    """Makes the config's include paths absolute, as git resolves them from the file's folder."""
     found = copy.query("config", "--local", "-z", "--get-regexp", r"^include(if\..*)?\.path$")
     for key, _, path in (entry.partition("\n") for entry in (found or "").split("\0")[:-1]):
         if not path.startswith(("/", "~")):

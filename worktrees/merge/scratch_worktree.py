@@ -18,7 +18,7 @@ from nucleic.worktrees.review.unresolved import unmerged_files
 from nucleic.worktrees.setup import filters
 from nucleic.worktrees.setup.creation import forget
 
-# Whatever the user has set, a rebase here moves no branch and leaves a straight line.
+# Whatever the user's settings, a rebase here moves no other branch and gives linear history.
 _PLAIN_REBASE = ("--merge", "--no-autosquash", "--no-autostash", "--no-update-refs", "--quiet")
 _PLAIN_SETTINGS = {"rebase.rebaseMerges": "false", "rerere.enabled": "false"}
 
@@ -27,7 +27,7 @@ _PLAIN_SETTINGS = {"rebase.rebaseMerges": "false", "rerere.enabled": "false"}
 def scratch_worktree(
     git: Git, place: Place, path: Path, branch: str, head: str, tree: str
 ) -> Iterator[Git]:
-    """A worktree on `branch` at `head`, with the files of `tree` checked out and staged.
+    """Yields a worktree on `branch` at `head`, with the files of `tree` checked out and staged.
 
     It belongs to a private copy of the repository, so hooks and checks see the branch that the
     work is for, and cannot move the real one. `git` is in the session's worktree.
@@ -37,7 +37,7 @@ def scratch_worktree(
         copy = private_repository.create(git, place, _repository_folder(place, path))
         copy.run("update-ref", f"refs/heads/{branch}", head)
         copy.run("worktree", "add", "--quiet", "--force", "--no-checkout", str(path), branch)
-        # It inherits the user's sparse checkout, and a check needs every file.
+        # The worktree would inherit the user's sparse checkout, but a check needs every file.
         scratch = Git.at_root(str(path), git.env).configured({"core.sparseCheckout": "false"})
         filters.share_keys([admin_dir(git), Path(place.git_dir)], admin_dir(scratch))
         checkout = ("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
@@ -48,7 +48,10 @@ def scratch_worktree(
 
 
 def _repository_folder(place: Place, scratch: Path) -> Path:
-    """Inside the real git folder, so that an `includeIf "gitdir:"` setting applies to it too."""
+    """Returns the folder for the private copy of the repository.
+
+    It is inside the real git folder, so that `includeIf "gitdir:"` settings apply to it too.
+    """
     key = hashlib.sha256(os.fsencode(scratch)).hexdigest()[:8]
     return Path(place.git_dir, f"nucleic-merge-{key}")
 
@@ -62,10 +65,11 @@ def remove_scratch(place: Place, env: Mapping[str, str], path: Path) -> None:
                     with contextlib.suppress(OSError):
                         folder.chmod(stat.S_IRWXU)
         shutil.rmtree(path, ignore_errors=True)
-    if os.path.lexists(path):  # Such as a container's files. They must not block the next merge.
+    if os.path.lexists(path):  # Undeletable files, such as a container's, must not block a merge.
         path.rename(path.with_name(f"undeletable-{os.urandom(4).hex()}"))
     shutil.rmtree(_repository_folder(place, path), ignore_errors=True)
-    # Version 0.1 made it a worktree of the real repository, and a killed merge left that behind.
+    # In version 0.1 the scratch worktree belonged to the real repository, and a killed merge left
+    # it registered there.
     forget(Git.of_repository(place.git_dir, env), place.model_copy(update={"worktree": str(path)}))
 
 
@@ -77,7 +81,7 @@ def add_parent(git: Git, parent: str) -> None:
 
 
 def replay(git: Git, onto: str, expected_tree: str, *known: str | None) -> str:
-    """Rebases the commits of HEAD that those `known` do not hold."""
+    """Rebases the commits of HEAD onto `onto`, except those that the `known` commits contain."""
     upstream = descending_from(git, onto, *known)
     done = git.configured(_PLAIN_SETTINGS).attempt(
         "rebase", *_PLAIN_REBASE, "--onto", onto, upstream, timeout_s=WORK_TIMEOUT_S

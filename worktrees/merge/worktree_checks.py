@@ -27,7 +27,7 @@ def admin_dir(git: Git) -> Path:
 
 
 def require_no_operation(git: Git) -> None:
-    """A merge may be under way, since committing concludes it."""
+    """Refuses while a rebase or the like is under way. A merge is fine: a commit concludes it."""
     folder = admin_dir(git)
     for trace, operation in _OPERATIONS.items():
         if (folder / trace).exists():
@@ -50,7 +50,7 @@ def require_resolved(git: Git, work: Work, start: str) -> None:
 
 
 def require_submodules_shared(git: Git, repo: str, old: str, new: str) -> None:
-    """What is committed inside a submodule lives in the worktree, and would go with it."""
+    """Refuses submodule work that exists only in the worktree, and would be deleted with it."""
     _require_submodules_declared(git, old, new)
     files = _dirty_submodules(git) + [
         path
@@ -70,7 +70,11 @@ def require_submodules_shared(git: Git, repo: str, old: str, new: str) -> None:
 def require_ignored_left_out(
     git: Git, manifest: Path, start: str, work: Work, *, with_commits: bool
 ) -> None:
-    """Set-up's ignored files are often secrets, and one edit of .gitignore makes them work."""
+    """Refuses work that adds files which git ignored at set-up.
+
+    Such files are often secrets, and one edit of .gitignore is enough to make them part of the
+    work.
+    """
     if not (private := ignored_files.remembered(manifest)):
         return
     added = {path for path, how in changed_files(git, start, work.tree).items() if how == "A"}
@@ -88,7 +92,7 @@ def require_ignored_left_out(
 
 
 def _require_submodules_declared(git: Git, old: str, new: str) -> None:
-    """Without an entry in .gitmodules, a nested repository lands as an empty folder."""
+    """Refuses a nested repository that .gitmodules lacks, as it would land as an empty folder."""
     if not (links := changed_submodules(git, old, new)):
         return
     entries = git.query("config", "-z", "--blob", f"{new}:.gitmodules", "--get-regexp", r"\.path$")
@@ -106,7 +110,7 @@ def _require_submodules_declared(git: Git, old: str, new: str) -> None:
 
 
 def changed_files(git: Git, old: str, new: str) -> dict[str, str]:
-    """Each path with git's letter for its change. A rename is a deletion and an addition."""
+    """Maps each changed path to git's status letter. A rename is a deletion and an addition."""
     fields = git.run("diff-tree", "-r", "-z", "--name-status", old, new).split("\0")[:-1]
     return dict(zip(fields[1::2], fields[::2], strict=True))
 
@@ -130,5 +134,5 @@ def _is_shared(git: Git, repo: str, path: str, commit: str) -> bool:
     if Path(theirs.cwd, ".git").exists() and theirs.query("cat-file", "-e", commit) is not None:
         return True
     if not Path(ours.cwd, ".git").exists():
-        return True  # Not checked out here, so not made here.
+        return True  # The submodule is not checked out here, so the commit was not made here.
     return bool(ours.query("for-each-ref", "--count=1", "--contains", commit, "refs/remotes"))

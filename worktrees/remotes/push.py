@@ -9,7 +9,11 @@ from nucleic.worktrees.refusals import Refusal
 
 
 def push(git: Git, refs: Refs, remote: str, branch: str, head: str) -> None:
-    """It replaces only what it pushed itself, so nobody else's commits are lost."""
+    """Pushes `head` to the branch.
+
+    A forced push replaces only the commit that Nucleic last pushed, so nobody else's commits are
+    lost.
+    """
     ref, pushed = f"refs/heads/{branch}", git.query("rev-parse", "--verify", "-q", refs.pushed)
     is_rewritten = pushed is not None and not is_ancestor(git, pushed, head)
 
@@ -19,7 +23,8 @@ def push(git: Git, refs: Refs, remote: str, branch: str, head: str) -> None:
 
     done = attempt(f"--force-with-lease={ref}:{pushed}") if is_rewritten else attempt()
     if is_rewritten and done.code != 0 and b"\t[rejected]" in done.stdout:
-        done = attempt(f"--force-with-lease={ref}:")  # Holds only if the branch has been deleted.
+        # An empty lease succeeds only if the branch has been deleted.
+        done = attempt(f"--force-with-lease={ref}:")
     if done.code != 0 and b"\t[rejected]" in done.stdout:
         raise Refusal(
             "push_rejected",

@@ -9,7 +9,9 @@ _REMOTE_TIMEOUT_S = 20.0
 
 
 def untracked_tips(git: Git, refs: Refs, branch: str) -> list[str]:
-    """The remotes' branch tips that `refs/remotes` lacks. Some may be unknown in this repository.
+    """Lists the remotes' branch tips that `refs/remotes` lacks.
+
+    Some of these commits may be unknown in this repository.
 
     A single-branch, shallow or bare clone has no remote-tracking ref for a branch that was
     pushed, so such a remote is asked. If it does not answer, what was last known of it counts.

@@ -30,14 +30,14 @@ class Repository:
 @dataclass(frozen=True)
 class Route:
     push_remote: str
-    base_remote: str | None  # None: it is opened on a repository that is no remote here.
+    base_remote: str | None  # None if the pull request's repository is not one of the remotes.
     head: Repository | None
     base: Repository | None
-    is_the_only_choice: bool = False  # Otherwise gh, left to itself, may choose another base.
+    is_the_only_choice: bool = False  # If false, gh might choose another base unless it is told.
 
     @property
     def fork_owner(self) -> str | None:
-        """Whose repository is pushed to, where the pull request is opened on another."""
+        """The owner of the repository pushed to, if the pull request is opened on another one."""
         if self.head is None or (self.base is not None and self.base.is_same(self.head)):
             return None
         return self.head.owner
@@ -50,7 +50,10 @@ class Branches:
 
 
 def route_for(git: Git, place: Place, target: str | None, named_repository: str | None) -> Route:
-    """`named_repository` is one that the user gave to gh, which then decides the base."""
+    """Chooses the remote to push to, and the repository to open the pull request on.
+
+    If the user gave gh a repository, `named_repository` is that one, and it decides the base.
+    """
     remotes = git.run("remote").split()
     push = _push_remote(git, place, remotes)
     head = _repository_of(git, push, for_push=True)
@@ -69,7 +72,7 @@ def route_for(git: Git, place: Place, target: str | None, named_repository: str 
 
 
 def branches_of(git: Git, remote: str) -> Branches | None:
-    """As they are there now, which the last fetch may not show. None if it cannot be reached."""
+    """Asks the remote for its current branches. Returns None if it cannot be reached."""
     listed = git.query("ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*")
     if listed is None:
         return None
@@ -79,7 +82,7 @@ def branches_of(git: Git, remote: str) -> Branches | None:
 
 
 def _push_remote(git: Git, place: Place, remotes: list[str]) -> str:
-    """In the order that `git push` has, with the target's settings as the branch's own."""
+    """Chooses the remote as `git push` would, falling back on the target branch's settings."""
     keys = [f"branch.{place.branch}.pushRemote", "remote.pushDefault"]
     keys += [f"branch.{place.branch}.remote", f"branch.{place.target}.pushRemote"]
     tracked = git.query("config", f"branch.{place.target}.remote") if place.target else None
@@ -113,7 +116,11 @@ def _default_of_gh(git: Git, remotes: list[str]) -> str | None:
 
 
 def _repository_of(git: Git, remote: str, *, for_push: bool = False) -> Repository | None:
-    """`insteadOf` may expand a shorthand or lead to a local mirror, so both forms are read."""
+    """Works out a remote's repository from its URL.
+
+    `insteadOf` may expand a shorthand or lead to a local mirror, so both the expanded and the
+    written URL are tried.
+    """
     expanded = git.query("remote", "get-url", *["--push"] * for_push, "--", remote) or ""
     written = git.query("config", f"remote.{remote}.pushurl") if for_push else None
     written = written or git.query("config", f"remote.{remote}.url") or ""
@@ -124,7 +131,9 @@ def _parsed(git: Git, url: str) -> Repository | None:
     if (found := _URL.fullmatch(url) or _SSH_SHORTHAND.fullmatch(url)) is None:
         return None
     is_ssh = found["scheme"] == "" or "ssh" in found["scheme"]
-    return _by_path(_behind_alias(git, found["host"]) if is_ssh else found["host"], found["path"])
+    return _by_path(
+        _resolve_ssh_alias(git, found["host"]) if is_ssh else found["host"], found["path"]
+    )
 
 
 def _by_path(host: str | None, path: str) -> Repository | None:
@@ -132,8 +141,8 @@ def _by_path(host: str | None, path: str) -> Repository | None:
     return Repository(host, parts[-2], parts[-1]) if len(parts) > 1 else None
 
 
-def _behind_alias(git: Git, host: str) -> str:
-    """People with two accounts give a host another name in their SSH settings."""
+def _resolve_ssh_alias(git: Git, host: str) -> str:
+    """Resolves an SSH host alias, which people with two accounts often use, to the real host."""
     ssh = shutil.which("ssh", path=git.env.get("PATH", os.defpath))
     if ssh is not None:
         settings = children.run([ssh, "-G", "--", host], git.cwd, git.env, QUERY_TIMEOUT_S).stdout

@@ -1,4 +1,4 @@
-"""Deletes a worktree, its branch and its refs, once they are rescued. Each step can be repeated."""
+"""Deletes a worktree, its branch and its refs after the rescue. Each step can be repeated."""
 
 import contextlib
 import os
@@ -14,7 +14,7 @@ from nucleic.worktrees.setup import creation
 
 
 def repository_git(place: Place, env: Mapping[str, str]) -> Git:
-    """The checkout that a session started from may itself have been a worktree, and be gone."""
+    """Returns a Git for the repository, even if the session's original checkout is gone."""
     if os.path.exists(os.path.join(place.repo, ".git")):
         return Git.at_root(place.repo, env)
     return Git.of_repository(place.git_dir, env)
@@ -25,7 +25,10 @@ def aside(place: Place, refs: Refs) -> Path:
 
 
 def set_aside(place: Place, refs: Refs) -> None:
-    """In one step, so that a half-deleted worktree is never taken for the agent's work."""
+    """Moves the worktree out of its place in one rename, ready for deletion.
+
+    A half-deleted worktree is therefore never mistaken for the agent's work.
+    """
     if os.path.lexists(place.worktree):
         os.rename(place.worktree, aside(place, refs))
     else:
@@ -33,13 +36,14 @@ def set_aside(place: Place, refs: Refs) -> None:
 
 
 def dispose(git: Git, refs: Refs, place: Place, *, keep_branch: bool) -> None:
-    """For a worktree that has been set aside."""
+    """Deletes a worktree that was set aside, with its branch and all refs but the rescue ref."""
     with creation.one_at_a_time(place):
         if not os.path.lexists(place.worktree):
             creation.forget(git, place)
         tip = history.branch_tip(git, place.branch)
         if tip and not keep_branch and history.is_ancestor(git, tip, refs.rescue):
-            git.attempt("branch", "--delete", "--force", place.branch)  # Not if it is checked out.
+            # Git refuses if the branch is checked out.
+            git.attempt("branch", "--delete", "--force", place.branch)
     delete_refs(git, refs, but=refs.rescue)
     with contextlib.suppress(FileNotFoundError):
         delete_tree(aside(place, refs))

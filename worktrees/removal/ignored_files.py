@@ -1,4 +1,4 @@
-"""Ignored files. Git keeps no copy of them, so removing a worktree is the end of them."""
+"""Tracks a worktree's ignored files. Git has no copy, so they are lost with the worktree."""
 
 import json
 import os
@@ -20,7 +20,7 @@ _CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")  # Cargo's target folder; a virtua
 
 
 def remember(git: Git, manifest: Path) -> None:
-    """Notes those that set-up left, which could all be made again."""
+    """Records the ignored files that set-up left. They need no rescue: set-up can remake them."""
     replace_file(manifest, json.dumps(dict(_stamps(git))).encode(), durable=False)
 
 
@@ -32,7 +32,7 @@ def remembered(manifest: Path) -> dict[str, list[int]]:
 
 
 def changed_since_set_up(git: Git, manifest: Path) -> list[str]:
-    """Without a manifest, that is all but the caches."""
+    """Lists the ignored files that are new or changed: with no manifest, all but the caches."""
     known = remembered(manifest)
     return sorted(path for path, stamp in _stamps(git) if known.get(path) != stamp)
 

@@ -1,4 +1,4 @@
-"""Submodules and other repositories inside a worktree. No ref of the outer one can keep them."""
+"""Finds unsaved work in submodules and nested repositories, which no outer ref can keep."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,7 @@ from nucleic.worktrees.removal import ignored_files
 
 @dataclass(frozen=True)
 class Nested:
-    path: str | None  # In the worktree. None for a submodule that is not checked out.
+    path: str | None  # Relative to the worktree. None if the submodule is not checked out.
     git_dir: Path
 
     @property
@@ -23,15 +23,17 @@ class Nested:
 def at_risk(
     git: Git, place: Place, admin: Path | None, tree: str | None, manifest: Path
 ) -> Iterator[Nested]:
-    """Those with commits or files that exist nowhere else. `tree` is the worktree's snapshot."""
+    """Yields the nested repositories with commits or files that exist nowhere else.
+
+    `tree` is the worktree's snapshot.
+    """
     seen = set()
     pinned = _links(git, place.base_commit)
     for path in _checked_out(place.worktree, "", _links(git, tree) if tree else {}, git.env):
         inner = Git.at_root(os.path.join(place.worktree, path), git.env)
         if not os.path.lexists(os.path.join(inner.cwd, ".git")):
-            yield Nested(
-                path, Path(inner.cwd, ".git")
-            )  # Files that git looks at from neither side.
+            # The folder has no `.git`, so neither repository tracks its files.
+            yield Nested(path, Path(inner.cwd, ".git"))
             continue
         git_dir = Path(inner.run("rev-parse", "--absolute-git-dir")).resolve()
         seen.add(git_dir)
@@ -41,7 +43,7 @@ def at_risk(
     for git_dir in _modules(admin.resolve() / "modules") if admin else ():
         if admin and git_dir not in seen:
             name = str(git_dir.relative_to(admin.resolve() / "modules"))
-            # Its settings name a working folder that is gone.
+            # The submodule's config names a working folder that is gone.
             bare = Git(str(git_dir), git.env).having(GIT_DIR=".", GIT_WORK_TREE=".")
             if _has_own_commits(bare, Path(place.repo, name), pinned.get(name)):
                 yield Nested(None, git_dir)
@@ -66,7 +68,10 @@ def _checked_out(
 
 
 def _modules(folder: Path) -> Iterator[Path]:
-    """A submodule's name may hold slashes, and it may have submodules of its own."""
+    """Yields the submodules' git folders under `folder`.
+
+    It recurses, because a submodule's name may hold slashes and it may have submodules of its own.
+    """
     if (folder / "HEAD").is_file():
         yield folder
         yield from _modules(folder / "modules")
@@ -79,7 +84,7 @@ def _has_own_files(inner: Git, manifest: Path) -> bool:
     options = ("--porcelain", "-z", "--untracked-files=normal", "--ignore-submodules=none")
     if inner.run("status", *options, timeout_s=WORK_TIMEOUT_S):
         return True
-    # The manifest lists nothing in here, but it was written when set-up ended.
+    # The manifest lists no files of nested repositories, but its time says when set-up ended.
     set_up_ns = manifest.stat().st_mtime_ns if manifest.exists() else 0
     paths = ignored_files.changed_since_set_up(inner, Path(os.devnull))
     return any(Path(inner.cwd, path).lstat().st_ctime_ns > set_up_ns for path in paths)

@@ -1,4 +1,4 @@
-"""Keeps what a removal would lose. It takes nothing away, so it can be cut off and repeated."""
+"""Saves what a removal would lose. It deletes nothing, so it can be interrupted and repeated."""
 
 import os
 import shlex
@@ -13,7 +13,10 @@ from nucleic.worktrees.snapshots.capture import Work, private_commit
 
 
 def keep_commits(git: Git, refs: Refs, place: Place, unsaved: UnsavedWork) -> bool:
-    """Writes the rescue ref: the files, on top of HEAD. False if there is nothing to put in it."""
+    """Writes the rescue ref: a commit of the worktree's files on top of HEAD.
+
+    Returns whether the ref exists afterwards.
+    """
     latest, earlier = (
         git.query("rev-parse", "-q", "--verify", r) for r in (refs.latest, refs.rescue)
     )
@@ -32,7 +35,11 @@ def keep_commits(git: Git, refs: Refs, place: Place, unsaved: UnsavedWork) -> bo
 
 
 def keep_files(git: Git, place: Place, unsaved: UnsavedWork, folder: Path) -> None:
-    """Under files/, each at its path in the worktree; under modules/, what has no such path."""
+    """Copies into `folder` what the rescue ref cannot hold.
+
+    Files go under files/, at their path in the worktree. Submodules that are not checked out go
+    under modules/.
+    """
     paths = [*unsaved.ignored, *(path for each in unsaved.left_out for path in each.paths)]
     if paths or unsaved.nested:
         folder.parent.mkdir(0o700, exist_ok=True)
@@ -49,7 +56,10 @@ def keep_files(git: Git, place: Place, unsaved: UnsavedWork, folder: Path) -> No
 
 
 def restore_command(place: Place, refs: Refs, folder: Path) -> str:
-    """Makes a worktree beside the user's checkout, with what was uncommitted still so."""
+    """Returns a shell command that restores the work in a worktree beside the user's checkout.
+
+    What was uncommitted stays uncommitted.
+    """
     label = f"rescued-{refs.session_id}"
     there = f"{place.repo}-{label}"
     steps = [
@@ -62,13 +72,16 @@ def restore_command(place: Place, refs: Refs, folder: Path) -> str:
 
 
 def _only_lacks_files(git: Git, earlier: str, work: Work) -> bool:
-    """As after a teardown that cleans up. A restore should still bring those files back."""
+    """Whether the work differs from an earlier rescue only by deleted files.
+
+    That happens after a teardown that cleans up, and a restore should still bring the files back.
+    """
     is_same_head = git.query("rev-parse", "--verify", "--quiet", f"{earlier}^") == work.head
     return is_same_head and not git.run("diff-tree", "-r", "--diff-filter=d", earlier, work.tree)
 
 
 def _make_standalone(git: Git, git_dir: Path, target: Path) -> None:
-    """A submodule's own repository is inside git's folder for the worktree, and goes with that."""
+    """Copies a submodule's repository out of the worktree's git folder, which will be deleted."""
     if target.is_file():
         target.unlink()
     _duplicate(git_dir, target)
@@ -76,7 +89,7 @@ def _make_standalone(git: Git, git_dir: Path, target: Path) -> None:
 
 
 def _duplicate(source: Path, target: Path) -> None:
-    """By hard links where it can, which is as quick as moving and needs no more room."""
+    """Copies a file or folder, by hard links where possible, which are quick and need no space."""
     if source.is_dir() and not source.is_symlink():
         target.mkdir(parents=True, exist_ok=True)
         for child in source.iterdir():

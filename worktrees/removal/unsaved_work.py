@@ -1,4 +1,4 @@
-"""What would be lost with a session's worktree and branch. Looking changes nothing."""
+"""Finds, without changing anything, what would be lost with a session's worktree and branch."""
 
 import filecmp
 import os
@@ -25,7 +25,7 @@ class UnsavedWork:
     work: Work | None  # None where the worktree is absent.
     head: str | None
     branch_tip: str | None
-    staged: str | None  # The index as a tree, where it is not simply the files.
+    staged: str | None  # The index as a tree, if it differs from both HEAD and the files.
     unlanded: tuple[str, ...]  # Tips whose work is in no target, though it may be pushed.
     commits: tuple[str, ...]  # Neither landed nor pushed, each as its short id and subject.
     files: tuple[str, ...]
@@ -50,7 +50,10 @@ class UnsavedWork:
 
 
 def survey(git: Git, refs: Refs, place: Place, manifest: Path) -> UnsavedWork:
-    """`git` stands in the repository. Raises where anything cannot be checked."""
+    """Finds the unsaved work. It raises if anything cannot be checked.
+
+    `git` runs in the repository, not in the worktree.
+    """
     git.run("rev-parse", "--git-dir")
     admin = next(iter(admin_folders(place)), None)
     inside = git.in_worktree(place.worktree) if os.path.lexists(place.worktree) else None
@@ -82,7 +85,7 @@ def is_held_elsewhere(git: Git, refs: Refs, place: Place, commit: str) -> bool:
 
 
 def has_landed(git: Git, refs: Refs, place: Place, unsaved: UnsavedWork) -> bool:
-    """All of it has, and there was some: a session that has changed nothing yet has not."""
+    """Whether all of the session's work has landed. False if it has not changed anything yet."""
     if unsaved.work is None or unsaved.unlanded or unsaved.left_out:
         return False
     if not _is_as_it_started(git, refs, place, unsaved.work.commit):
@@ -90,7 +93,8 @@ def has_landed(git: Git, refs: Refs, place: Place, unsaved: UnsavedWork) -> bool
     targets = _targets(git, refs, place)
     if any(history.landed_tip(git, refs, target) for target in targets):
         return True
-    # Merged with git itself, it looks like one that only caught up. The reflog tells them apart.
+    # A session merged with plain git looks like one that only caught up with its target. The reflog
+    # tells them apart.
     moves = Git.at_root(place.worktree, git.env).query("log", "-g", "--format=%H %gs", "HEAD", "--")
     entries = (line.partition(" ") for line in (moves or "").split("\n"))
     own = next((commit for commit, _, how in entries if how.startswith("commit")), None)
@@ -132,7 +136,7 @@ def _is_as_it_started(git: Git, refs: Refs, place: Place, commit: str) -> bool:
 
 
 def _is_in_a_target(git: Git, refs: Refs, place: Place, commit: str) -> bool:
-    """By content, because a squash leaves no ancestry."""
+    """Whether a target has the commit's work. It compares content: a squash leaves no ancestry."""
     for target in _targets(git, refs, place):
         if history.is_ancestor(git, commit, target):
             return True
@@ -144,7 +148,7 @@ def _is_in_a_target(git: Git, refs: Refs, place: Place, commit: str) -> bool:
 
 
 def _targets(git: Git, refs: Refs, place: Place) -> list[str]:
-    """The target, its copies on remotes, and the branches that the session has landed on."""
+    """Returns the tips of the target, its remote copies, and branches the session landed on."""
     listing, tips = ("for-each-ref", "--format=%(refname) %(objectname) %(upstream)"), []
     if place.target is not None:
         found = git.run(*listing, f"refs/heads/{place.target}", f"refs/remotes/*/{place.target}")
@@ -154,12 +158,18 @@ def _targets(git: Git, refs: Refs, place: Place) -> list[str]:
         if not any(tip and history.is_ancestor(git, result, tip) for tip in tips):
             holders = git.query(*listing, "--contains", result, "refs/heads", "refs/remotes") or ""
             rows = (line.split() for line in holders.splitlines())
-            tips += [tip for name, tip, *_ in rows if _vouches(git, refs, place, name, result)][:1]
+            tips += [
+                tip for name, tip, *_ in rows if _proves_landing(git, refs, place, name, result)
+            ][:1]
     return list(dict.fromkeys(filter(None, tips)))
 
 
-def _vouches(git: Git, refs: Refs, place: Place, ref: str, result: str) -> bool:
-    """A session's branch may hold a landing only because it started before that was taken back."""
+def _proves_landing(git: Git, refs: Refs, place: Place, ref: str, result: str) -> bool:
+    """Whether the branch `ref` containing `result` proves that the work has landed.
+
+    A session's branch counts only if the landing was made on it. Otherwise it may merely have
+    started from a landing that was later undone.
+    """
     branch = ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1]
     if branch.partition("/")[0] not in (BRANCH_PREFIX, place.branch.partition("/")[0]):
         return True
@@ -200,7 +210,7 @@ def _changed_files(git: Git, work: Work) -> tuple[str, ...]:
 
 def _staged(inside: Git, work: Work) -> str | None:
     with private_index(inside) as private:
-        tree = private.query("write-tree")  # There is none in the middle of a conflict.
+        tree = private.query("write-tree")  # `write-tree` fails during a conflict.
     return None if tree in (work.tree, _tree(inside, work.head)) else tree
 
 
@@ -213,7 +223,7 @@ def _ignored(inside: Git, place: Place, manifest: Path) -> tuple[str, ...]:
         return is_separate and filecmp.cmp(ours, theirs, shallow=False)
 
     changed = ignored_files.changed_since_set_up(inside, manifest)
-    # A set-up that never finished left no manifest, though .worktreeinclude had been followed.
+    # A set-up that never finished wrote no manifest, but did copy the .worktreeinclude files.
     return tuple(changed if manifest.exists() else (p for p in changed if not is_a_copy(p)))
 
 

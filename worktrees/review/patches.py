@@ -1,4 +1,4 @@
-"""The difference between two trees. Plumbing only, so that no setting of the user's alters it."""
+"""Diffs two trees. It uses only git's plumbing, so the user's settings cannot alter the result."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +29,7 @@ class Change:
 
 
 def changes(git: Git, old: str, new: str) -> list[Change]:
-    """With renames found. A binary file has no counts."""
+    """Lists the changed files, detecting renames. A binary file has no line counts."""
     fields = _diff(git, old, new, "-z", "--raw", "--numstat", *PLAIN_DIFF).split("\0")[-2::-1]
     named = []
     while fields and fields[-1].startswith(":"):
@@ -46,7 +46,7 @@ def changes(git: Git, old: str, new: str) -> list[Change]:
 
 
 def patch(git: Git, old: str, new: str, *, binary: bool = True) -> str:
-    """`os.fsencode` gives its very bytes."""
+    """Returns the diff as a patch. `os.fsencode` turns it back into git's exact bytes."""
     settings = {"core.quotePath": "false", "diff.suppressBlankEmpty": "false"}
     exact = git.configured(settings).having(GIT_DIFF_OPTS="")
     options = ["--binary"] if binary else []
@@ -57,14 +57,14 @@ def patch(git: Git, old: str, new: str, *, binary: bool = True) -> str:
 
 
 def entries(git: Git, old: str, new: str, *options: str) -> list[Entry]:
-    """Path by path: a rename is a removal and an addition."""
+    """Lists each path that differs. A rename counts as a removal and an addition."""
     fields = _diff(git, old, new, "-z", "--raw", "--no-renames", *options).split("\0")[:-1]
     heads = (head[1:].split() for head in fields[::2])
     return [Entry(path, h[0], h[1], h[3]) for h, path in zip(heads, fields[1::2], strict=True)]
 
 
 def touched(git: Git, old: str, new: str) -> list[str]:
-    """The files that differ, and the folders that are gone, which git may take for renamed."""
+    """Lists the files that differ, and the deleted folders, which git may treat as renamed."""
     return [entry.path for entry in entries(git, old, new, "-t") if entry.new_mode != FOLDER]
 
 

@@ -31,7 +31,7 @@ def transplant(git: Git, old: str, new: str, onto: str) -> tuple[str, Sequence[s
 
 
 def combined(git: Git, changes: Sequence[tuple[str, str]]) -> tuple[str, str]:
-    """One change that stands for several, without what other people did between them."""
+    """Combines several (old, new) changes into one, without what others did between them."""
     (old, new), *later = changes
     for before, after in later:
         new, _ = transplant(git, before, after, new)

@@ -19,14 +19,16 @@ def unmerged_files(git: Git) -> list[str]:
 
 
 def remember_conflicts(git: Git, files: Sequence[str]) -> None:
-    """Git forgets which files had a conflict at the next checkout or reset."""
+    """Records which files had a conflict, as git forgets that at the next checkout or reset."""
     git.path_of(_HANDED_OVER).write_bytes(nul_list(files))
 
 
 def unresolved_files(git: Git, work: Work, start: str) -> list[str]:
-    """Editing the markers away is enough, because a sandboxed agent may be unable to stage.
+    """Lists the files whose conflicts are not resolved.
 
-    `start` is the commit that the session's work is new against.
+    Removing the markers counts as resolving, because a sandboxed agent may be unable to stage.
+
+    `start` is the commit that the session's work is compared with.
     """
     unmerged = unmerged_files(git)
     suspects = {*unmerged, *_paths(git.run("ls-files", "-z", "--resolve-undo"))}
@@ -41,7 +43,10 @@ def unresolved_files(git: Git, work: Work, start: str) -> list[str]:
 
 
 def _with_new_markers(git: Git, work: Work, start: str, suspects: set[str]) -> set[str]:
-    """A file about conflicts may have had such lines all along, so the lines are counted."""
+    """Returns the suspects that have more conflict markers than either side of the merge had.
+
+    Markers are counted because a file about conflicts may have had some all along.
+    """
     if not (now := _markers(git, work.tree, suspects)):
         return set()
     if work.merging:
@@ -54,7 +59,7 @@ def _with_new_markers(git: Git, work: Work, start: str, suspects: set[str]) -> s
 
 
 def _markers(git: Git, tree: str, paths: set[str]) -> Counter[str]:
-    """For each of the files that has marker lines, how many. One process searches them all."""
+    """Counts the conflict marker lines in each file, with one git process for all of them."""
     only = sorted(paths) if len(paths) <= _PATHS_IN_ONE_COMMAND else []
     search = ("grep", "--no-color", "--no-recurse-submodules", "-z", "--count", "-E", _MARKER)
     found = git.having(GIT_LITERAL_PATHSPECS="1").attempt(

@@ -1,4 +1,4 @@
-"""Makes a session's worktree and branch: wholly, or not at all."""
+"""Creates a session's worktree and branch, and leaves nothing behind if that fails."""
 
 import contextlib
 import fcntl
@@ -19,7 +19,10 @@ _TURN_WAIT_S = 10.0
 
 
 def create(place: Place, env: Mapping[str, str]) -> str:
-    """Returns git's own folder for the worktree. Only for one that no agent has worked in yet."""
+    """Creates the worktree and returns git's own folder for it.
+
+    Anything already there is deleted, so call this only before an agent has worked in it.
+    """
     repo, worktree = Git(place.repo, env), Git(place.worktree, env)
     undo(repo, place)  # An earlier worker may have died half-way.
     try:
@@ -41,7 +44,7 @@ def create(place: Place, env: Mapping[str, str]) -> str:
 def add_worktree(repo: Git, place: Place, *arguments: str) -> str:
     """Registers the worktree, with no files in it yet, and returns git's own folder for it."""
     with one_at_a_time(place):
-        # It is locked, so that `git worktree prune` spares it while its disk is away.
+        # Lock the worktree, so that `git worktree prune` spares it while its disk is unmounted.
         options = ("--no-checkout", "--lock", "--reason", "a Nucleic session")
         repo.run("worktree", "add", *options, place.worktree, *arguments)
     admin_dir = Git(place.worktree, repo.env).run("rev-parse", "--absolute-git-dir")
@@ -51,7 +54,7 @@ def add_worktree(repo: Git, place: Place, *arguments: str) -> str:
 
 
 def commit_folders(place: Place, admin_dir: str) -> tuple[str, ...]:
-    """What a sandbox must leave writable for a commit on the session's own branch."""
+    """Lists the folders that a sandbox must leave writable for commits on the session's branch."""
     if place.in_place:
         return ()  # The branch is the user's, so a commit has to leave the sandbox.
     git_dir, refs = Path(place.git_dir), Path("refs/heads", place.branch).parent
@@ -61,12 +64,13 @@ def commit_folders(place: Place, admin_dir: str) -> tuple[str, ...]:
     for folder in folders:
         with contextlib.suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
-            (folder / ".keep").touch()  # `git gc` removes an empty one, and ignores this name.
+            # `git gc` removes an empty folder, and git ignores this file name.
+            (folder / ".keep").touch()
     return (admin_dir, str(git_dir / "objects"), *map(str, folders))
 
 
 def undo(repo: Git, place: Place) -> None:
-    """Takes away whatever there is of a worktree that was never finished."""
+    """Removes whatever exists of a worktree that was never finished."""
     with one_at_a_time(place):
         if os.path.lexists(place.worktree):
             delete_tree(Path(place.worktree))
@@ -74,7 +78,7 @@ def undo(repo: Git, place: Place) -> None:
             return
         forget(repo, place)
         tip = repo.query("rev-parse", "--verify", "--quiet", f"refs/heads/{place.branch}")
-        if tip == place.base_commit:  # It holds no work.
+        if tip == place.base_commit:  # The branch holds no work.
             repo.attempt("branch", "--delete", "--force", place.branch)
 
 
@@ -83,13 +87,14 @@ def forget(repo: Git, place: Place) -> None:
     if not admin_folders(place):
         return
     repo.attempt("worktree", "remove", "--force", "--force", place.worktree)
-    for folder in admin_folders(place):  # Git gives up on one that is half-made or read-only.
+    # Git cannot remove a worktree that is half-made or read-only.
+    for folder in admin_folders(place):
         with contextlib.suppress(FileNotFoundError):
             delete_tree(folder)
 
 
 def admin_folders(place: Place) -> list[Path]:
-    """Git's own folders that name this worktree. There is one, unless it is half-made or moved."""
+    """Lists git's own folders for this worktree: one, unless it is half-made or was moved."""
     link, found = os.path.realpath(os.path.join(place.worktree, ".git")), []
     for file in Path(place.git_dir, "worktrees").glob("*/gitdir"):
         with contextlib.suppress(FileNotFoundError):
@@ -100,7 +105,10 @@ def admin_folders(place: Place) -> list[Path]:
 
 @contextlib.contextmanager
 def one_at_a_time(place: Place) -> Iterator[None]:
-    """Git trips over a half-made worktree. A hung holder is waited for only so long."""
+    """Lets one process at a time add or remove worktrees, as git fails on a half-made one.
+
+    The wait is limited, in case the lock's holder hangs.
+    """
     parent = Path(place.worktree).parent
     parent.mkdir(0o700, parents=True, exist_ok=True)
     descriptor = os.open(parent, os.O_RDONLY)

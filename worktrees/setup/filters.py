@@ -11,7 +11,7 @@ _CIPHERTEXT = b"\0GITCRYPT"
 
 
 def share_keys(git_dirs: Iterable[Path], admin_dir: Path) -> None:
-    """git-crypt looks for its keys in each worktree's own git folder, so they are linked there.
+    """Links git-crypt's keys into the worktree's own git folder, where git-crypt looks.
 
     With a link and not a copy, `git-crypt lock` takes the keys from the sessions too.
     """

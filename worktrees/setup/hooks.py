@@ -31,7 +31,7 @@ def ignored_files_needed(checkout: Git) -> list[str]:
 
 
 def with_users_hooks(git: Git, repo: str) -> Git:
-    """Git that runs what the checkout `repo` would run, whatever the agent did to its own copy."""
+    """Returns a Git that runs the hooks of the checkout `repo`, not copies the agent edited."""
     tools = os.path.join(repo, "node_modules", ".bin")
     if os.path.isdir(tools):  # Lefthook and lint-staged live there, and `setup` may not be set.
         git = git.having(PATH=os.pathsep.join([git.env.get("PATH", os.defpath), tools]))
@@ -40,7 +40,10 @@ def with_users_hooks(git: Git, repo: str) -> Git:
 
 
 def without_post_commit(git: Git, folder: Path) -> Git:
-    """For a commit that may never land. A `post-commit` hook might push or deploy it."""
+    """Returns a Git that runs every hook but `post-commit`.
+
+    The commit may never land, and that hook might push or deploy it.
+    """
     folder.mkdir(exist_ok=True)
     hooks = git.path_of("hooks")
     for hook in hooks.iterdir() if hooks.is_dir() else ():
@@ -57,13 +60,13 @@ def forward(hook: Path, script: Path) -> None:
 
 def may_run_on_commit(git: Git) -> bool:
     if git.query("config", "core.hooksPath") is not None:
-        return True  # Its folder may be one that only `setup` makes.
+        return True  # The hooks folder may not exist until `setup` has run.
     hooks = git.path_of("hooks")
     return any(os.access(hooks / name, os.X_OK) for name in _COMMIT_HOOKS)
 
 
 def _users_folder(git: Git, repo: str) -> Path | None:
-    """None where git finds the right hooks by itself, or where the checkout has none."""
+    """Returns the hooks folder of the user's checkout, if git has to be pointed at it."""
     checkout = Git.at_root(repo, git.env)
     setting = (
         checkout.query("config", "--type=path", "core.hooksPath") if os.path.isdir(repo) else None

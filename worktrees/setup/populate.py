@@ -1,4 +1,4 @@
-"""What a fresh checkout lacks before it can be worked in: submodules, and some ignored files."""
+"""Adds what a fresh worktree lacks: submodules, and some ignored files."""
 
 import os
 import shutil
@@ -13,7 +13,10 @@ INCLUDE_FILE = ".worktreeinclude"
 
 
 def populate_worktree(repo: str, worktree: str, env: Mapping[str, str]) -> list[str]:
-    """Returns warnings. A submodule that cannot be fetched is one, since much work needs none."""
+    """Checks out submodules, copies the wanted ignored files, and returns warnings.
+
+    A submodule that cannot be fetched is only a warning, since much work needs none.
+    """
     warnings = []
     if os.path.exists(os.path.join(worktree, ".gitmodules")):
         try:
@@ -39,7 +42,11 @@ def submodules_of(worktree: Git) -> dict[str, str]:
 
 
 def _check_out_submodules(repo: str, worktree: Git) -> None:
-    """From the user's own copy where there is one: it needs no network, and has their commits."""
+    """Checks out the submodules, recursively.
+
+    Each is cloned from the user's copy if there is one, which needs no network and has their
+    commits.
+    """
     for name, path in submodules_of(worktree).items():
         local = Path(repo, path)
         update = ("submodule", "update", "--init", "--checkout", "--quiet", "--", path)
@@ -54,7 +61,7 @@ def _clone_locally(worktree: Git, name: str, local: Path, update: tuple[str, ...
     if not (local / ".git").exists():
         return False
     origin = Git(str(local), worktree.env).query("remote", "get-url", "origin")
-    # Git forbids local URLs here because a repository could choose one. This one is ours.
+    # Git forbids local URLs here because a repository could choose one. Nucleic chose this one.
     settings = {"protocol.file.allow": "always", f"submodule.{name}.url": str(local)}
     finished = worktree.configured(settings).attempt(*update, timeout_s=WORK_TIMEOUT_S)
     inner = Git.at_root(os.path.join(worktree.cwd, update[-1]), worktree.env)
@@ -64,7 +71,7 @@ def _clone_locally(worktree: Git, name: str, local: Path, update: tuple[str, ...
 
 
 def _included(repo: Git, worktree: Git) -> list[str]:
-    """Only files that are ignored, so that none can be committed by accident."""
+    """Lists the files to copy. All are ignored by git, so none can be committed by accident."""
     listing = ("ls-files", "-z", "--others", "--ignored")
     patterns = hooks.ignored_files_needed(repo)
     # The paths keep git from walking the whole checkout for the sake of a few files.
@@ -94,5 +101,5 @@ def _copy(source: Path, worktree: Path, path: str) -> None:
     target = worktree / path
     if not os.path.lexists(target) and target.parent.resolve().is_relative_to(worktree.resolve()):
         target.parent.mkdir(parents=True, exist_ok=True)
-        # A link to a file becomes that file: a relative one would dangle here.
+        # Copy the file that a link points to, because a relative link would dangle here.
         shutil.copy2(source, target, follow_symlinks=source.is_file())

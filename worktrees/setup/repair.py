@@ -15,7 +15,10 @@ from nucleic.worktrees.snapshots.capture import snapshot
 
 
 def rebuild(place: Place, refs: Refs, env: Mapping[str, str]) -> tuple[str, list[str]]:
-    """Returns git's folder for the worktree, and warnings. The worktree's path must be free."""
+    """Rebuilds the worktree from its last checkpoint. Its path must be free.
+
+    Returns git's folder for the worktree, and warnings.
+    """
     repo = Git.of_repository(place.git_dir, env)
     checkpoint = checkpoints.find(repo, refs.latest)
     worktree = Git.at_root(place.worktree, env)
@@ -37,7 +40,10 @@ def rebuild(place: Place, refs: Refs, env: Mapping[str, str]) -> tuple[str, list
 
 
 def reconnect(place: Place, env: Mapping[str, str]) -> str | None:
-    """`place` names the repository where it now is. Returns git's folder for the worktree."""
+    """Links the worktree to its moved repository, and returns git's folder for the worktree.
+
+    `place` names the repository's new location.
+    """
     if place.in_place:
         return Git(place.worktree, env).run("rev-parse", "--absolute-git-dir")
     if not (admin_dirs := creation.admin_folders(place)):
@@ -49,7 +55,7 @@ def reconnect(place: Place, env: Mapping[str, str]) -> str | None:
 
 
 def _last_files(git: Git, checkpoint: str | None) -> tuple[str, list[str]]:
-    """The checkpoint's files, with any commits that were made after it."""
+    """Returns the checkpoint's files merged with any later commits, and warnings."""
     if checkpoint is None:
         return "HEAD", []
     if history.is_ancestor(git, "HEAD", checkpoint):
@@ -65,7 +71,7 @@ def _last_files(git: Git, checkpoint: str | None) -> tuple[str, list[str]]:
 
 
 def _reconnect_submodules(git: Git, admin_dir: Path) -> None:
-    """A submodule and its git folder name each other by relative paths, which a move breaks."""
+    """Relinks each submodule and its git folder, as a move breaks their relative paths."""
     for name, path in submodules_of(git).items():
         folder, own_dir = Path(git.cwd, path), admin_dir / "modules" / name
         if (folder / ".git").is_file() and own_dir.is_dir():

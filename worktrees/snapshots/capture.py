@@ -18,8 +18,9 @@ _IDENTITY = {
 @dataclass(frozen=True)
 class Work:
     head: str  # The real HEAD, whichever branch the agent has moved to.
-    tree: str  # All that is not ignored, committed or not.
-    commit: str  # That tree on top of HEAD, and of a merge under way. HEAD itself if that is all.
+    tree: str  # Every file that is not ignored, committed or not.
+    # `tree` as a commit on HEAD and any merge under way, or HEAD if nothing is uncommitted.
+    commit: str
     merging: str | None = None  # The other side of a merge under way.
     left_out: tuple[LeftOut, ...] = ()  # These are in the worktree, but not in `tree`.
 
@@ -29,7 +30,10 @@ class Work:
 
 
 def snapshot(git: Git, *, for_checkpoint: bool = False) -> Work:
-    """`git` stands at the worktree's root. `staging.stage_all` says which files stay out."""
+    """Stores the worktree's files as git objects. `git` must run at the worktree's root.
+
+    `staging.stage_all` decides which files are left out.
+    """
     head, head_tree = git.run("rev-parse", "HEAD", "HEAD^{tree}").split()
     with private_index(git) as private:
         left_out = tuple(stage_all(private, for_checkpoint=for_checkpoint))
@@ -42,6 +46,9 @@ def snapshot(git: Git, *, for_checkpoint: bool = False) -> Work:
 
 
 def private_commit(git: Git, tree: str, parents: Sequence[str | None], message: str) -> str:
-    """For our own refs and trial merges. It never lands, so it needs no hook and no signature."""
+    """Makes a commit for Nucleic's own refs or a trial merge.
+
+    It never lands, so it needs no hook and no signature.
+    """
     flags = [word for parent in dict.fromkeys(parents) if parent for word in ("-p", parent)]
     return git.having(**_IDENTITY).run("commit-tree", "--no-gpg-sign", *flags, "-m", message, tree)

@@ -8,9 +8,13 @@ from nucleic.worktrees.snapshots.capture import PRIVATE_EMAIL, Work, private_com
 
 
 def keep(git: Git, refs: Refs, work: Work, turn: int | None) -> str:
-    """Returns the checkpoint. `turn` is None for one between turns, such as around a rewind."""
+    """Stores `work` as a checkpoint, and returns the commit.
+
+    `turn` is None for a checkpoint between turns, such as around a rewind.
+    """
     previous = find(git, refs.latest)
-    # Background work can end after a turn's first checkpoint. The turn then starts where it did.
+    # Background work can cause a second checkpoint of a turn. It keeps the first one's parent, so
+    # that the turn's diff still starts at the same place.
     earlier = None if turn is None else find(git, f"{refs.turn(turn)}^")
     title = "Between turns" if turn is None else f"Turn {turn}"
     history = work.commit if work.merging else work.head
@@ -21,7 +25,7 @@ def keep(git: Git, refs: Refs, work: Work, turn: int | None) -> str:
 
 
 def history_of(git: Git, checkpoint: str) -> str:
-    """The commit that its files stood on: HEAD as it was, with any merge that was under way."""
+    """Returns the commit under the checkpoint's files: HEAD then, with any merge under way."""
     return git.run("rev-parse", f"{checkpoint}^@").split()[-1]
 
 
@@ -39,6 +43,6 @@ def find(git: Git, ref: str) -> str | None:
 
 
 def point(git: Git, commits: Mapping[str, str]) -> None:
-    """Moves the refs together."""
+    """Points each ref at its commit, in one transaction."""
     updates = "".join(f"update {name} {commit}\n" for name, commit in commits.items())
     git.run("update-ref", "--stdin", stdin=updates.encode())

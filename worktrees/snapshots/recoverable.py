@@ -18,7 +18,7 @@ _LINK_MODE = "120000"
 
 @dataclass(frozen=True)
 class GitBackups:
-    git: Git  # It stands at a path whose links are resolved.
+    git: Git  # Its working folder is a path with all links resolved.
     checkpoint: str | None = None  # A ref that holds files, besides HEAD.
     has_own_caches: bool = True
 
@@ -38,7 +38,10 @@ class GitBackups:
         return False
 
     def unsaved(self, paths: Sequence[str]) -> list[str]:
-        """Those whose present content git lacks. Of a cache, only committed files count."""
+        """Returns the paths whose current content git lacks.
+
+        In a cache only committed files count.
+        """
         try:
             trees = [self._tree(ref) for ref in ("HEAD", self.checkpoint) if ref]
             files = self._files(paths, trees[0])
@@ -69,7 +72,7 @@ class GitBackups:
         return {_composed(name): (facts[:6], facts.rpartition(" ")[2]) for facts, _, name in rows}
 
     def _files(self, paths: Sequence[str], head: dict[str, tuple[str, str]]) -> dict[str, str]:
-        """The name of each file that must be saved, and the given path that it falls under."""
+        """Maps each file that needs a backup to the entry of `paths` that it falls under."""
         files, caches = {}, {}
         for path in paths:
             name = os.path.relpath(path, self.git.cwd)
@@ -95,7 +98,7 @@ class GitBackups:
             elif os.path.isfile(path):
                 regular.append(name)
         if regular:
-            # Git reads these paths from the top of the repository, wherever it stands.
+            # Git resolves these paths from the top of the repository, whatever its working folder.
             prefix = self.git.run("rev-parse", "--show-prefix", timeout_s=_TIMEOUT_S)
             lines = os.fsencode("".join(f"{_c_quoted(prefix + name)}\n" for name in regular))
             for name, found in zip(
@@ -106,7 +109,7 @@ class GitBackups:
         return intact
 
     def _hash(self, option: str, stdin: bytes) -> str:
-        """Without `-w`, this stores nothing."""
+        """Hashes content without storing it."""
         return self.git.run("hash-object", option, stdin=stdin, timeout_s=_TIMEOUT_S)
 
 
@@ -123,10 +126,10 @@ def _holds_a_repository(path: str) -> bool:
 
 
 def _c_quoted(name: str) -> str:
-    """Lets a name hold a quote or a line break."""
+    """Quotes a name as git expects, so that it may hold a quote or a line break."""
     return '"' + name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
 def _composed(name: str) -> str:
-    """On macOS, git composes names that the file system may store decomposed."""
+    """Normalises a name as git does on macOS, where the file system may store it decomposed."""
     return unicodedata.normalize("NFC", name)

@@ -16,15 +16,15 @@ from nucleic.worktrees.snapshots.staging import private_index, stage_all
 
 @dataclass(frozen=True)
 class Plan:
-    present: str  # The tree that it was made for.
+    present: str  # The worktree's tree when the plan was made.
     wanted: str
     files: list[str]  # To be written or removed.
-    spared: list[str]  # Not in the checkpoint, but only because they were ignored then.
+    spared: list[str]  # Files that are kept: the checkpoint lacks them only as they were ignored.
     in_the_way: list[str]  # Git has no copy of these, and they would be lost.
 
 
 def plan(git: Git, work: Work, wanted: str) -> Plan:
-    """`work` is a snapshot that was taken as for a checkpoint."""
+    """Works out what restoring `wanted` would change. `work` is a `for_checkpoint` snapshot."""
     present = work.tree
     entries = patches.entries(git, present, wanted)
     # A submodule's own files are never touched.
@@ -45,7 +45,7 @@ def plan(git: Git, work: Work, wanted: str) -> Plan:
 
 
 def carry_out(git: Git, planned: Plan, prepare: Callable[[], None]) -> None:
-    """Calls `prepare` once nothing can refuse any more, and before any file changes."""
+    """Restores the files. `prepare` is called after the last check, before any file changes."""
     with private_index(git) as private:
         stage_all(private, for_checkpoint=True)
         if private.run("write-tree") != planned.present:
@@ -66,7 +66,7 @@ def carry_out(git: Git, planned: Plan, prepare: Callable[[], None]) -> None:
 
 
 def _ignored_in(git: Git, commit: str, paths: set[str]) -> set[str]:
-    """Those that are untracked, and that the commit's own .gitignore files would ignore."""
+    """Returns the untracked `paths` that the commit's own .gitignore files would ignore."""
     untracked = paths - set(git.run("ls-files", "-z").split("\0"))
     git_dir = git.run("rev-parse", "--absolute-git-dir")
     with tempfile.TemporaryDirectory(prefix="nucleic-", dir=git_dir) as folder:
@@ -79,17 +79,19 @@ def _ignored_in(git: Git, commit: str, paths: set[str]) -> set[str]:
         listed = then.run("ls-files", "-z").split("\0")
         rules = [path for path in listed if os.path.basename(path) == ".gitignore"]
         then.run("checkout-index", "-z", "--stdin", stdin=nul_list(rules))
-        asked = nul_list(
-            [f"./{path}" for path in untracked]
-        )  # So that a colon is no pathspec magic.
+        # The "./" stops git from reading a leading colon as pathspec magic.
+        asked = nul_list([f"./{path}" for path in untracked])
         found = then.attempt("check-ignore", "--no-index", "-z", "--stdin", stdin=asked)
     if found.code not in (0, 1):
-        return untracked  # If it cannot be told, they stay.
+        return untracked  # Git cannot tell, so keep them all.
     return {path.removeprefix("./") for path in os.fsdecode(found.stdout).split("\0")[:-1]}
 
 
 def _in_the_way(git: Git, entry: Entry, gone: set[str]) -> Iterator[str]:
-    """What stands where a new file must go. It is ignored, or the snapshot would hold it."""
+    """Yields the files that occupy a new file's path.
+
+    They are ignored files, or the snapshot would hold them.
+    """
     root = Path(git.cwd)
     for parent in map(str, reversed(PurePosixPath(entry.path).parents[:-1])):
         if not _is_folder(root / parent):
@@ -103,13 +105,13 @@ def _in_the_way(git: Git, entry: Entry, gone: set[str]) -> Iterator[str]:
 
 
 def _harmless(git: Git, entries: Sequence[Entry], gone: set[str]) -> set[str]:
-    """Those whose path holds just what would be written, or a file that goes anyway."""
+    """Returns the paths that already hold the wanted content, or a file to be deleted anyway."""
     twins = {path.casefold(): Path(git.cwd, path) for path in gone}
     harmless, alike = set(), {}
     for entry in entries:
         full, twin = Path(git.cwd, entry.path), twins.get(entry.path.casefold())
         if twin is not None and os.path.samestat(twin.lstat(), full.lstat()):
-            harmless.add(entry.path)  # The disk ignores case, and this is a file that goes.
+            harmless.add(entry.path)  # The disk ignores case, and this file is to be deleted.
         elif not _is_folder(full):
             alike[entry.path] = f"{entry.new_mode} {entry.new_object}\t{entry.path}"
     if alike:

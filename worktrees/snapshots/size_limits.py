@@ -58,7 +58,10 @@ def described(left_out: Sequence[LeftOut]) -> tuple[str, ...]:
 
 
 def _heaviest_group(weights: Mapping[str, int], folder: str, limit: int) -> tuple[str, list[str]]:
-    """A group is a subfolder, or the folder's own files that share an extension."""
+    """Returns the label and paths of the heaviest group of files.
+
+    A group is a subfolder, or the folder's own files that share an extension.
+    """
     groups: dict[str, list[str]] = defaultdict(list)
     for path in weights:
         name, slash, _ = path.removeprefix(folder).partition("/")
@@ -74,4 +77,4 @@ def _heaviest_group(weights: Mapping[str, int], folder: str, limit: int) -> tupl
 
 def _extension(name: str) -> str:
     extension = os.path.splitext(name)[1]
-    return extension if extension[1:].isalpha() else ""  # A serial number makes no group.
+    return extension if extension[1:].isalpha() else ""  # A numeric suffix is not a file type.

@@ -24,7 +24,7 @@ _UNREADABLE_FOLDER = re.compile(r"could not open directory '(.*)/': (.*)")
 
 @contextlib.contextmanager
 def private_index(git: Git) -> Iterator[Git]:
-    """Git on a copy of the index. The copy knows which files are unchanged, so it is quick."""
+    """Yields a Git that uses a copy of the index, which spares it rereading unchanged files."""
     index = git.path_of("index")
     with tempfile.TemporaryDirectory(prefix="nucleic-", dir=index.parent) as folder:
         copy = os.path.join(folder, "index")
@@ -90,7 +90,7 @@ def _tracked_changes(git: Git) -> tuple[dict[str, str], list[str]]:
 
 
 def _large_edits(git: Git, edited: Mapping[str, str]) -> list[LeftOut]:
-    """A file whose time alone has changed is not edited, so the large ones are compared."""
+    """Returns the large files that were really edited, not only given a new timestamp."""
     large = size_limits.too_large(_sizes(git, list(edited)))
     if not large:
         return []
@@ -117,7 +117,10 @@ def _without(sizes: Mapping[str, int], left_out: Sequence[LeftOut]) -> dict[str,
 
 
 def _add(git: Git, paths: list[str]) -> list[LeftOut]:
-    """Git gives up at the first path that it refuses, so a batch that fails is halved."""
+    """Stages the paths, and returns those that git refuses.
+
+    Git gives up at the first such path, so a batch that fails is halved and tried again.
+    """
     refused: list[LeftOut] = []
     batches, updates = [paths] if paths else [], 0
     while batches:
@@ -128,7 +131,7 @@ def _add(git: Git, paths: list[str]) -> list[LeftOut]:
         if done.code is None:
             raise _failure(git, f"it took over {WORK_TIMEOUT_S:.0f} s")
         if done.code == 0:
-            refused += _passed_over(git, batch) if done.stderr else []
+            refused += _skipped_by_git(git, batch) if done.stderr else []
         elif len(batch) > 1 and updates + len(batches) < _UPDATES_MAX:
             batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
         elif updates == 1:
@@ -142,8 +145,8 @@ def _add(git: Git, paths: list[str]) -> list[LeftOut]:
     return refused
 
 
-def _passed_over(git: Git, paths: Sequence[str]) -> list[LeftOut]:
-    """Git only warns about a name that it will not store, such as `git~1`."""
+def _skipped_by_git(git: Git, paths: Sequence[str]) -> list[LeftOut]:
+    """Returns the paths that git skipped with only a warning, such as `git~1`."""
     staged = set(git.run("ls-files", "-z").split("\0"))
     missing = (p for p in paths if p not in staged and os.path.lexists(os.path.join(git.cwd, p)))
     return [
