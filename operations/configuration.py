@@ -1,4 +1,4 @@
-"""`config.toml` together with the adapters, which alone know what agents there are."""
+"""Checks `config.toml` against the adapters, and combines its agents with the built-in ones."""
 
 import shlex
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ def checked_config(home: Home) -> Config:
 
 
 def config_or_defaults(home: Home) -> Config:
-    """For the doctor, whose `config` check reports a broken file."""
+    """Returns the config, or the defaults if it is broken, which the doctor reports separately."""
     try:
         return checked_config(home)
     except NucleicError:
@@ -31,7 +31,10 @@ def config_or_defaults(home: Home) -> Config:
 
 
 def all_agents(config: Config) -> dict[str, AgentConfig]:
-    """A table with a built-in's name overrides only the keys that it sets."""
+    """Returns the built-in and configured agents.
+
+    A table with a built-in agent's name overrides only the keys that it sets.
+    """
     agents = dict(BUILT_IN_AGENTS)
     for name, table in config.agents.items():
         given = table.model_dump(exclude_unset=True)

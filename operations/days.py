@@ -11,7 +11,7 @@ _LOCAL_DAY = re.compile(r"[0-9]{1,2}[-/.][0-9]{1,2}([-/.][0-9]{2,4})?")
 
 
 def parse_day(given: str | date, option: str, zone: tzinfo | None) -> date:
-    """`zone` is the one that the caller counts days in. None is local time."""
+    """Parses YYYY-MM-DD. `zone` is the caller's time zone for days, or None for local time."""
     text = str(given).strip()
     if _ISO_DAY.fullmatch(text):
         with contextlib.suppress(ValueError):

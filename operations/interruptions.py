@@ -6,7 +6,7 @@ from nucleic.store.home import Home
 
 
 class InterruptedInFlight(KeyboardInterrupt):
-    """Ctrl-C came between a command and its answer, so the service may yet carry it out."""
+    """Ctrl-C came after a command was sent and before its answer, so it may still take effect."""
 
 
 def is_landing(env: Mapping[str, str], session_id: str) -> bool:

@@ -1,4 +1,4 @@
-"""What operations return, beyond sessions."""
+"""Result types for approvals, rules, the doctor's findings and settings."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -55,7 +55,7 @@ class Rule:
     effect: str  # allow, ask or deny.
     kind: str  # command, tool, read, edit or fetch.
     pattern: str
-    risk: str | None  # The highest that an allow rule covers.
+    risk: str | None  # The highest risk that an allow rule covers.
     scope: str  # session, repo or everywhere.
     repo: str | None
     session: str | None
@@ -106,7 +106,7 @@ class RepoSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class NotificationSettings:
-    """What a client that rings a bell of its own should follow."""
+    """The notification settings, for a client that rings its own bell."""
 
     on: list[str]
     bell: bool

@@ -1,4 +1,4 @@
-"""Gives a command a session's files to itself, while the session's queue waits."""
+"""Gives a command exclusive use of a session's files, while the session's prompts wait."""
 
 import contextlib
 from collections.abc import Iterator
@@ -21,7 +21,10 @@ _QUIET_WAIT_S = 0.5
 
 @contextlib.contextmanager
 def held(caller: Caller, folder: SessionFolder, action: str) -> Iterator[State]:
-    """A lock, so that it ends with this process. A turn that was under way or due still runs."""
+    """Holds the session, so that no new turn starts, and yields its state.
+
+    The hold is a lock, so it ends with this process. A turn that was under way or due still runs.
+    """
     lock = Lock.acquire(folder.hold, action, _QUIET_WAIT_S)
     if lock is None:
         caller.notify(f"Waiting for another command that is at work on session {folder.id}.")
@@ -35,7 +38,7 @@ def held(caller: Caller, folder: SessionFolder, action: str) -> Iterator[State]:
 
 
 def require_own_worktree(state: State, action: str) -> None:
-    """`action` is a past participle, such as "merged"."""
+    """Refuses a session without its own worktree. `action` is a participle, such as "merged"."""
     name = state.setup.name
     if state.setup.place.in_place:
         raise NucleicError(
@@ -67,7 +70,7 @@ def require_files(state: State, action: str) -> None:
 
 
 def require_rest(state: State, action: str) -> None:
-    """With the hold taken, no turn starts once this has passed."""
+    """Refuses a busy session. If this passes while the session is held, no turn can start."""
     if state.agent_active or state.has_work:
         raise busy(state, action)
 

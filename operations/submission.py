@@ -33,7 +33,7 @@ def submit(
 
     runtime = Runtime.of(caller.home, caller.env)
     revive_service()
-    # A worker may be hung or not exist yet, so these two are the supervisor's.
+    # The supervisor handles create and kill, because the worker may not exist yet or may be hung.
     receiver = SUPERVISOR if isinstance(command, Create | Kill) else worker_address(session_id)
     body = command.model_dump_json().encode()
     request = Request(

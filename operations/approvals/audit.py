@@ -54,7 +54,8 @@ def purge(caller: Caller, before: Day) -> AuditPurge:
             f"to remove every row: nucleic audit purge --before {tomorrow}",
         )
     caller.home.create()
-    # Only so that they are counted. A row that stays missed is kept out by the purge's mark.
+    # Recover missed rows only so that the purge counts them. If one is recovered later, the purge's
+    # cut-off date still hides it.
     _recover(caller.home, None, lambda _fault: None)
     return ledger_files.purge(caller.home, day.isoformat())
 
@@ -65,7 +66,7 @@ def _recover(home: Home, session_id: str | None, on_fault: OnFault) -> None:
         try:
             ledger_recovery.catch_up(home, folder, wait_s)
         except NucleicError as fault:
-            wait_s = 0  # One stuck lock is not waited for once for each session.
+            wait_s = 0  # Do not wait for the same stuck lock again for every session.
             if fault.message not in said:
                 said.add(fault.message)
                 on_fault(fault)
@@ -74,7 +75,7 @@ def _recover(home: Home, session_id: str | None, on_fault: OnFault) -> None:
 def _read(
     home: Home, first: str, last: str, session_id: str | None, on_fault: OnFault
 ) -> Iterator[AuditRow]:
-    """Holds one day in memory at a time."""
+    """Yields the ledger's rows in order, holding one day in memory at a time."""
     with explained(home, "read"):
         mark = ""
         try:
@@ -84,12 +85,13 @@ def _read(
         for day in (day for day in ledger_files.days(home) if first <= day <= last):
             paths = ledger_files.files_of(home, day, session_id)
             found = (row for path in paths for row in ledger_files.read(path, on_fault))
-            kept = (row for row in found if row.time >= mark)  # A purge may have been cut off.
+            # An interrupted purge may have left older rows.
+            kept = (row for row in found if row.time >= mark)
             yield from sorted(kept, key=lambda row: (row.time, row.session, row.seq))
 
 
 def _session_id(caller: Caller, reference: str) -> str:
-    """A session whose folder is gone is known by its id alone."""
+    """Resolves a name or an id. A session whose folder is gone can be found only by its id."""
     try:
         return lookup.folder_of(caller, reference).id
     except NucleicError as error:

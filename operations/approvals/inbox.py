@@ -1,4 +1,4 @@
-"""The inbox of requests, and answers to them."""
+"""Lists pending approval requests, and answers them."""
 
 from collections.abc import Sequence
 
@@ -24,7 +24,7 @@ from nucleic.store.transcript.reader import record_at
 
 
 def approvals(caller: Caller, folders: Sequence[SessionFolder]) -> list[Approval]:
-    """Oldest first. Those of a dead worker are left out, as they are bound to be abandoned."""
+    """Lists pending requests, oldest first. A dead worker's are left out: they get abandoned."""
     found: list[Approval] = []
     for folder in folders:
         if listing.session(caller.home, folder).status == "waiting":
@@ -46,8 +46,9 @@ def decide(
     if allow:
         refuse_inside_agent(caller, "approve a request")
     folder = _folder(caller, approval_id)
-    if caller.command_id not in (state := load(folder).state).commands:  # Or it is this one again.
-        pending_request(state, approval_id)  # Spares a late answer the trip.
+    # A known id means that this command is a retry.
+    if caller.command_id not in (state := load(folder).state).commands:
+        pending_request(state, approval_id)  # Raises early if the request is no longer pending.
     decision = Decision(
         allow=allow,
         input=None if input is None else _checked(input),
@@ -94,7 +95,8 @@ def approve_always(caller: Caller, approval_id: str, scope: str) -> list[results
             f"allow it once with: nucleic approve {approval_id}",
             Exit.REFUSED,
         )
-    decide(caller, approval_id, allow=True)  # First, so that an answer that lost saves no rule.
+    # Decide first, so that no rule is saved if someone else has already answered.
+    decide(caller, approval_id, allow=True)
     try:
         return approvals_rules.save(caller, rules)
     except NucleicError as error:
@@ -110,7 +112,7 @@ def _folder(caller: Caller, approval_id: str) -> SessionFolder:
 
 
 def _checked(input: Json) -> Json:
-    """What is allowed must be exactly what was given, so nothing may need mending."""
+    """Returns the input if it survives JSON unchanged, so exactly what was given is allowed."""
     try:
         if isinstance(input, dict) and jsonlines.parse(jsonlines.encode(input)) == input:
             return input

@@ -35,7 +35,7 @@ Folder = str | os.PathLike[str] | None
 
 @dataclass(frozen=True)
 class _Here:
-    """A folder, taken as if it were a session's worktree."""
+    """A folder that rules are evaluated in as if it were a session's worktree."""
 
     path_context: PathContext
     repo: str | None
@@ -142,7 +142,11 @@ def public(rule: Rule) -> results.Rule:
 
 
 def _have_pending_reconsidered(caller: Caller) -> None:
-    """Only so that it has happened when we return: a worker also looks at each heartbeat."""
+    """Asks waiting sessions to re-evaluate their pending requests.
+
+    Workers also do so at each heartbeat. Asking only makes sure that it has happened before the
+    command returns.
+    """
 
     def nudge(session_id: str) -> None:
         with contextlib.suppress(NucleicError):

@@ -13,7 +13,7 @@ class ExportedFixture:
     version: str | None
     rows: int
     faithful: bool  # The adapter reports the same kinds, in the same order, as before scrubbing.
-    warnings: tuple[str, ...] = ()  # Why a golden test or a replay would not take it.
+    warnings: tuple[str, ...] = ()  # Why a golden test or a replay would reject the fixture.
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

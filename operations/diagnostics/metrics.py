@@ -1,4 +1,4 @@
-"""Joins the metrics to the adapters' names, for `metrics`, `doctor` and `rm --purge`."""
+"""Collects metrics by adapter name, for `metrics`, `doctor` and `rm --purge`."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager

@@ -6,13 +6,13 @@ from typing import Any
 
 @dataclass(frozen=True, kw_only=True)
 class Process:
-    """Its figures include its `descendants`: those below it that are not listed themselves."""
+    """One process. Its figures include those `descendants` that are not listed separately."""
 
     role: str  # supervisor, broker, gateway, worker or agent.
     session: str | None
     session_name: str | None
     pid: int
-    cpu_percent: float  # Of one core.
+    cpu_percent: float  # 100 means one whole core.
     memory_bytes: int  # Resident, so shared pages count in each process.
     descendants: int
 

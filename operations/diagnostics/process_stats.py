@@ -1,4 +1,4 @@
-"""Measures our processes. They are known by the locks that they hold and the pids on record."""
+"""Measures the CPU and memory of Nucleic's processes, found by their locks and recorded pids."""
 
 import contextlib
 import time
@@ -21,7 +21,7 @@ _WATCH_S = 0.25
 def processes(home: Home) -> list[Process]:
     children = _children()
     known = {pid: (role, session) for pid, role, session in _ours(home, children)}
-    families = {pid: _family(pid, children, known.keys()) for pid in known}
+    families = {pid: _process_tree(pid, children, known.keys()) for pid in known}
     everyone = [pid for family in families.values() for pid in family]
     began, before = time.monotonic(), _readings(everyone)
     time.sleep(_WATCH_S if known else 0)
@@ -70,7 +70,7 @@ def _children() -> dict[int, list[int]]:
     return children
 
 
-def _family(root: int, children: Mapping[int, list[int]], listed: Iterable[int]) -> list[int]:
+def _process_tree(root: int, children: Mapping[int, list[int]], listed: Iterable[int]) -> list[int]:
     family, taken = [root], set(listed)
     for pid in family:
         family += (child for child in children[pid] if child not in taken)

@@ -1,4 +1,4 @@
-"""A session as it was, from its transcript alone."""
+"""Replays a session's transcript, to show the session as it was at any event."""
 
 import itertools
 from collections.abc import Iterator
@@ -14,7 +14,11 @@ from nucleic.store.transcript.reader import Damaged, Reader, stored_line, whole
 
 
 def session_at(folder: SessionFolder, seq: int | None) -> Session:
-    """It trusts no snapshot, and reads no further than asked, so it works up to any damage."""
+    """Returns the session as of event `seq`.
+
+    It uses no snapshot and reads no further than asked, so it works up to the point where a
+    transcript is damaged.
+    """
     if seq is not None and seq < 1:
         raise _no_such_event(seq, "events count from 1")
     rows = itertools.islice(Reader(folder, 0, 0).read(), seq)

@@ -1,6 +1,6 @@
 """Looks for what would stop Nucleic from working. It starts no service and mends nothing.
 
-A check is one function in `checks.py`, listed in `CHECKS`.
+Each check is a function that yields verdicts, and is listed in `CHECKS`.
 """
 
 from collections.abc import Callable, Iterator
@@ -52,7 +52,7 @@ def examine(caller: Caller) -> list[Finding]:
 
 
 def _verdicts(check: Check, caller: Caller) -> Iterator[Verdict]:
-    """A check that cannot finish has found a problem, and the others still run."""
+    """Runs one check. An error is reported as a problem, so that the other checks still run."""
     try:
         yield from check(caller)
     except NucleicError as error:

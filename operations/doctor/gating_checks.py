@@ -1,4 +1,4 @@
-"""The doctor's look at what each agent can do without asking Nucleic."""
+"""The doctor's check of what each agent can do without asking Nucleic."""
 
 import contextlib
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""The doctor's checks. Each yields verdicts, and a NucleicError that it raises is a problem."""
+"""The doctor's checks of git, the config, the service, the home, the disk and the sessions."""
 
 import os
 import shlex
@@ -87,7 +87,7 @@ def home(caller: Caller) -> Iterator[Verdict]:
     private = (caller.home.sessions, caller.home.worktrees, caller.home.logs)
     faults = list(_folder_faults(root, forbidden=0o022))
     if root.is_dir():
-        # What is in a home that others cannot enter is private whatever its own mode.
+        # If others cannot enter the home, its folders are private whatever their own modes.
         forbidden = 0o077 if root.stat().st_mode & 0o011 else 0
         faults += [f for p in private if p.exists() for f in _folder_faults(p, forbidden)]
     for outside in filter(Path.exists, caller.home.roots[1:]):
@@ -137,7 +137,11 @@ def _session_faults(home: Home, folder: SessionFolder) -> Iterator[Verdict]:
 
 
 def _spaced_worktrees(home: Home) -> Iterator[Verdict]:
-    """Only for a home that had nowhere else to put them, or has made none since an upgrade."""
+    """Warns about worktrees with a space in their path.
+
+    This applies only to a home that had nowhere else to put them, or that has made no worktree
+    since an upgrade.
+    """
     if any(home.worktrees.glob("*/*")):
         yield warning(
             f"The worktrees in {home.worktrees} have a space in their path, which breaks node-gyp "

@@ -1,4 +1,4 @@
-"""One session's way through the merge queue, whose lock and the session's hold are taken."""
+"""Builds and lands one session's work, while the queue's lock and the session's hold are held."""
 
 import contextlib
 import os
@@ -52,11 +52,15 @@ class Attempt:
     target: str
     strategy: Strategy
     message: str | None
-    had_check: bool  # For an earlier session of the same command.
-    left_out: list[str] = field(default_factory=list)  # Known once its files have been read.
+    had_check: bool  # Whether an earlier session of the same command had a check.
+    # Filled in once the worktree's files have been read.
+    left_out: list[str] = field(default_factory=list)
 
     def rehearse(self, tip: str | None) -> Built | None:
-        """Builds on `tip`, or else on the target. None: there is nothing new."""
+        """Builds the merge on `tip` or the target, without landing it.
+
+        None means nothing is new.
+        """
         real_tip = self._tip()
         work, tree = self._take_work(tip or real_tip)
         if tree is None:
@@ -65,14 +69,16 @@ class Attempt:
         return self._build(work, work.commit, tip or real_tip, tree)
 
     def land(self) -> Built | None:
-        """Leaves an intent record, for the caller to settle. None: there is nothing new."""
+        """Builds and lands the work, or returns None if nothing is new.
+
+        It leaves an intent record for the caller to settle.
+        """
         tip = self._tip()
         work, tree = self._take_work(tip)
         if tree is None:
             return None
-        fast_forward.clear_way(
-            self._repo, self.state.setup.place.repo, self.target, tip, tree
-        )  # Before a long check, and after.
+        # Checked now, before a long build, and again on landing.
+        fast_forward.clear_way(self._repo, self.state.setup.place.repo, self.target, tip, tree)
         with self._committed(work) as head:
             for _ in range(_BUILDS_MAX):
                 tip = self._tip()
@@ -109,9 +115,10 @@ class Attempt:
 
     @property
     def _repo(self) -> Git:
-        """Unmarked, so that no later clean-up ends a landing."""
+        """A Git for the repository without the process marker, so no clean-up kills a landing."""
         git = Git.of_repository(self.state.setup.place.git_dir, self.caller.env)
-        store = self.git.variables.get("GIT_OBJECT_DIRECTORY")  # A dry run has one of its own.
+        # A dry run has its own object store.
+        store = self.git.variables.get("GIT_OBJECT_DIRECTORY")
         return git.having(GIT_OBJECT_DIRECTORY=store) if store else git
 
     @property
@@ -129,7 +136,10 @@ class Attempt:
         return tip
 
     def _take_work(self, tip: str) -> tuple[Work, str | None]:
-        """Changes nothing, so neither does a refusal here."""
+        """Snapshots and checks the work, and returns it with the merged tree, if anything is new.
+
+        This changes nothing, so a refusal here leaves nothing to undo.
+        """
         place = self.state.setup.place
         worktree_checks.require_no_operation(self.git)
         if self.git.query("symbolic-ref", "--quiet", "HEAD") == f"refs/heads/{self.target}":
@@ -176,7 +186,11 @@ class Attempt:
         )
 
     def _require_check_known(self, tip: str) -> None:
-        """The target's copy of the file may be an agent's, so its check is never run instead."""
+        """Refuses to land unchecked when a check was expected but the checkout's settings lack it.
+
+        The check in the target's own copy of the file is never run instead, because an agent may
+        have written it.
+        """
         if self.settings.check is not None:
             return
         name, repo = repo_config.FILE_NAME, self.state.setup.place.repo
@@ -221,7 +235,7 @@ class Attempt:
             ) as runner,
         ):
             if hooks.may_run_on_commit(scratch) and self.strategy != "rebase":
-                runner.set_up()  # They may need what it installs, or be installed by it.
+                runner.set_up()  # The hooks may need what set-up installs, or be installed by it.
             hooked = hooks.without_post_commit(
                 hooks.with_users_hooks(scratch, place.repo),
                 worktree_checks.admin_dir(scratch) / "hooks",
@@ -245,7 +259,8 @@ class Attempt:
         files = self.git.run("rev-parse", f"{head}^{{tree}}")
         where = self._refs.landed_on(commit, self.target)
         checkpoints.point(self.git, {ref: head, where: head})
-        note_id = new_command_id()  # So that it is recorded once, whoever settles it.
+        # The fixed id means that the landing is recorded once, whoever settles it.
+        note_id = new_command_id()
         self.queue.record(
             Intent(
                 id=note_id,

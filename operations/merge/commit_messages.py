@@ -1,4 +1,4 @@
-"""Words a commit message from a prompt, or from several commits' messages. It does no I/O."""
+"""Writes a commit message from a prompt, or from several commits' messages. It does no I/O."""
 
 import re
 import textwrap
@@ -24,17 +24,17 @@ _TRAILER = re.compile(r"([A-Za-z]+(-[A-Za-z]+)+|Fixes|Closes|Refs|BREAKING CHANG
 
 
 def names_a_task(prompt: str) -> bool:
-    """A bare slash command or "go ahead" says nothing of what the work is."""
+    """Whether the prompt describes work. A bare slash command or "go ahead" does not."""
     has_words = any(map(_can_be_subject, prompt.split("\n")))
     return has_words and not _SAYS_NO_TASK.fullmatch(prompt.strip())
 
 
 def of_prompt(prompt: str) -> str:
-    """The prompt's opening becomes the subject, and only what is left of it becomes the body."""
+    """Turns a prompt into a commit message: its opening is the subject, and the rest the body."""
     lines = prompt.strip().split("\n")
     first = _opening_line(lines)
     before, opening, after = lines[:first], lines[first], lines[first + 1 :]
-    while after and _runs_on(opening, after[0]):
+    while after and _is_wrapped(opening, after[0]):
         opening += " " + after.pop(0)
     if marker := _MARKER.match(opening):
         opening = opening[marker.end() :]
@@ -44,10 +44,13 @@ def of_prompt(prompt: str) -> str:
 
 
 def of_commits(messages: Sequence[str]) -> str:
-    """The first commit leads, the others are listed, and their trailers come once, at the end."""
+    """Combines several commit messages into one.
+
+    The first message leads, the others are listed, and each trailer appears once, at the end.
+    """
     if len(set(messages)) == 1:
         return messages[0]
-    bodies: dict[str, str] = {}  # By subject.
+    bodies: dict[str, str] = {}  # Keyed by subject.
     trailers: list[str] = []
     for message in messages:
         subject, body, its_trailers = _parts(message)
@@ -72,7 +75,7 @@ def _can_be_subject(line: str) -> bool:
 
 
 def _opening_line(lines: Sequence[str]) -> int:
-    """The first line of prose, since a prompt may begin with a block of pasted output."""
+    """Returns the index of the first line of prose. A prompt may begin with pasted output."""
     usable = [number for number, line in enumerate(lines) if _can_be_subject(line)]
     is_code = list(_code_marks(lines))
     return next((number for number in usable if not is_code[number]), usable[0])
@@ -86,14 +89,17 @@ def _code_marks(lines: Sequence[str]) -> Iterator[bool]:
         yield is_fenced or is_fence or line.startswith(("    ", "\t"))
 
 
-def _runs_on(line: str, following: str) -> bool:
+def _is_wrapped(line: str, following: str) -> bool:
     """Whether an editor wrapped the line in the middle of a sentence."""
     is_open = len(line) >= _WRAPPED_LINE_CHARS_MIN and not line.rstrip().endswith(tuple(".:!?"))
     return is_open and following[:1].islower()
 
 
 def _split_subject(text: str) -> tuple[str, str]:
-    """At the first sentence's end if that fits, else at a clause's, else between two words."""
+    """Splits text into a subject and the rest.
+
+    It splits after the first sentence if that fits, else after a clause, else between two words.
+    """
     ends = (end for end in _SENTENCE_END.finditer(text) if end.start() >= _SUBJECT_CHARS_MIN // 2)
     if (end := next(ends, None)) and end.start() < _COLUMNS:
         return _unpunctuated(text[: end.end()].rstrip()), text[end.end() :]
@@ -122,7 +128,7 @@ def _wrapped(lines: Sequence[str]) -> Iterator[str]:
 
 
 def _shortened(body: str) -> str:
-    """A pasted log or specification does not belong in a commit message whole."""
+    """Cuts a long body, as a pasted log or specification does not belong in a commit message."""
     lines = body.split("\n")
     if len(lines) > _BODY_LINES_MAX:
         body = "\n".join([*lines[:_BODY_LINES_MAX], "…"])

@@ -1,4 +1,4 @@
-"""Logs what a command tried on a session's files. A refusal leaves no row to derive it from."""
+"""Logs merge results and refused removals, some of which leave no row in the transcript."""
 
 import contextlib
 

@@ -1,4 +1,4 @@
-"""Records a landing in its session's transcript, also one whose `merge` was killed."""
+"""Records merge outcomes in the session's transcript, even if the `merge` command was killed."""
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.state import State
@@ -21,7 +21,10 @@ _ABOUT_THE_WORK = ("conflict", "unresolved", "check_failed", "setup_failed", "co
 
 
 def reconcile_landings(caller: Caller) -> None:
-    """Records what a killed merge landed. It waits for no lock, and a failure is only a notice."""
+    """Records the landings of merges that were killed.
+
+    It waits for no lock, and reports a failure only as a notice.
+    """
     for file in intent_files(caller.home):
         try:
             if (intent := read_intent(file)) is None:
@@ -36,7 +39,10 @@ def reconcile_landings(caller: Caller) -> None:
 
 
 def settle(caller: Caller, queue: MergeQueue, duration_ms: int | None = None) -> bool:
-    """With the queue's lock taken, git has ended. Returns whether a landing was recorded."""
+    """Records the queue's pending landing if it happened, and returns whether it did.
+
+    The caller must hold the queue's lock, which also proves that git has ended.
+    """
     if (intent := read_intent(queue.intent_file)) is None:
         return False
     folder = caller.home.session(intent.session)
@@ -60,7 +66,7 @@ def settle(caller: Caller, queue: MergeQueue, duration_ms: int | None = None) ->
 
 
 def record_outcome(caller: Caller, state: State, result: MergeResult) -> None:
-    """Shows on the session that its work was refused, or that it no longer is."""
+    """Records in the session that its work was refused, or that an earlier refusal is lifted."""
     event: MergeRefused | MergeUnblocked
     if result.code in _ABOUT_THE_WORK:
         work = _files_now(caller, state, for_checkpoint=True)

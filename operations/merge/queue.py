@@ -76,8 +76,9 @@ class _Run:
         self._caller, self._options, self._at_end = caller, options, at_end
         self._dry_run_stores: dict[str, Git] = {}
         self.changed_repositories: set[str] = set()
-        self._checked: set[str] = set()  # The checkouts that have had a check so far.
-        # Where each target would stand by now, so that a dry run is a queue too.
+        # The checkouts that had a check configured earlier in this run.
+        self._checked: set[str] = set()
+        # Where each target would be by now, so that a dry run builds each merge on the one before.
         self._rehearsed: dict[tuple[str, str], str] = {}
 
     def merge(self, folder: SessionFolder) -> MergeResult:
@@ -90,7 +91,7 @@ class _Run:
             target = state.setup.place.target if options.into is None else options.into
             blank = replace(blank, name=state.setup.name, target=target)
             require_own_worktree(state, "merged")
-            return self._in_turn(folder, state.setup.place, blank)
+            return self._merge_locked(folder, state.setup.place, blank)
         except NucleicError as error:
             return _failed(blank, error)
         except OSError as error:
@@ -101,7 +102,7 @@ class _Run:
             fix = f"see whether it has landed with: nucleic show {blank.name}"
             return _failed(blank, NucleicError("still_landing", text, fix))
 
-    def _in_turn(self, folder: SessionFolder, place: Place, blank: MergeResult) -> MergeResult:
+    def _merge_locked(self, folder: SessionFolder, place: Place, blank: MergeResult) -> MergeResult:
         caller, options = self._caller, self._options
         queue = MergeQueue(caller.home, place.git_dir)
         if blank.target is None:
@@ -138,13 +139,13 @@ class _Run:
             if not options.dry_run:
                 record_outcome(caller, state, result)
                 if result.outcome == "conflict":
-                    self.changed_repositories.add(queue.git_dir)  # So that `ls` marks it.
+                    self.changed_repositories.add(queue.git_dir)  # So that `ls` shows the conflict.
             if prompt is not None:
                 steering.send(caller, folder, prompt, "queue", None)
             return replace(result, left_out=attempt.left_out)
 
     def _git(self, place: Place, env: dict[str, str]) -> Git:
-        """A dry run keeps its objects out of the repository, and throws them away at its end."""
+        """Returns a Git for the worktree. A dry run's objects go to a temporary store."""
         git = Git.at_root(place.worktree, env)
         if not self._options.dry_run:
             return git
@@ -154,7 +155,7 @@ class _Run:
         return replace(self._dry_run_stores[place.git_dir], env=env).in_worktree(place.worktree)
 
     def _try(self, attempt: Attempt, blank: MergeResult) -> tuple[MergeResult, str | None]:
-        """The result, and with `--fix` the prompt that hands a refusal to the agent."""
+        """Merges, and returns the result and, with `--fix`, the prompt that asks for a fix."""
         try:
             if self._options.dry_run:
                 return self._rehearse(attempt, blank), None

@@ -17,7 +17,8 @@ class MergeResult:
     strategy: Strategy
     target: str | None = None
     commit: str | None = None  # The target's new tip.
-    files: list[str] = field(default_factory=list)  # Those that land, or those that prevent it.
+    # The files that land, or those that prevent the landing.
+    files: list[str] = field(default_factory=list)
     checked: bool = False  # A `check` ran and passed.
     output: str | None = None  # The end of what a failed check, hook or git printed.
     handed_over: bool = False  # The agent has been asked to fix it.
@@ -25,8 +26,9 @@ class MergeResult:
     message: str | None = None
     fix: str | None = None
     exit_code: int = 0
-    left_out: list[str] = field(default_factory=list)  # Files that stay behind in its worktree.
-    commit_message: str | None = None  # In a dry run, that of the squash or the merge commit.
+    # Files that stay behind in the session's worktree.
+    left_out: list[str] = field(default_factory=list)
+    commit_message: str | None = None  # In a dry run, the message of the squash or merge commit.
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -36,7 +38,7 @@ class MergeResult:
 class MergeProposal:
     session: str
     name: str
-    message: str  # What `merge` uses if it is given none. A rebase uses it for uncommitted work.
+    message: str  # The default commit message. A rebase uses it only for uncommitted work.
     has_check: bool | None  # None: the repository's settings are untrusted or cannot be read.
 
     def to_dict(self) -> dict[str, Any]:
@@ -47,15 +49,16 @@ class MergeProposal:
 class PullRequest:
     session: str
     name: str
-    # With "pushed", opening it is left to the user. The last two are a dry run's, and push nothing.
+    # "pushed" means that the user must open the pull request. The `would_` outcomes come from a dry
+    # run, which pushes nothing.
     outcome: Literal["opened", "updated", "pushed", "would_open", "would_update"]
     remote: str
     branch: str
     commit: str
     url: str | None = None
-    fix: str | None = None  # How to open it by hand.
-    base_remote: str | None = None  # The remote that it is opened on.
-    base: str | None = None  # The branch that it asks to change. None: the repository's default.
+    fix: str | None = None  # How to open the pull request by hand.
+    base_remote: str | None = None  # The remote that the pull request is opened on.
+    base: str | None = None  # The branch to merge into. None means the repository's default.
     preview: str | None = None  # What gh printed in a dry run.
 
     def to_dict(self) -> dict[str, Any]:

@@ -20,7 +20,7 @@ _OUTPUT_LINES_MAX = 60
 
 
 def from_prompts(folder: SessionFolder, name: str) -> str:
-    """From the task that the user set first since the last landing.
+    """Writes a commit message from the user's first task since the last landing.
 
     Follow-ups are left out. They steer the agent, and say little about the finished change.
     """
@@ -41,7 +41,7 @@ def from_prompts(folder: SessionFolder, name: str) -> str:
 
 
 def from_commits(git: Git, head: str, *known: str | None) -> str | None:
-    """What the agent says of the commits that those `known` do not hold."""
+    """Combines the messages of the commits of `head` that the `known` commits do not contain."""
     options = ("-z", "--reverse", "--no-merges", "--no-show-signature", "--format=%B")
     listed = git.run("log", *options, head, "--not", *filter(None, known), "--")
     messages = [message.strip() for message in listed.split("\0") if message.strip()]
@@ -49,7 +49,7 @@ def from_commits(git: Git, head: str, *known: str | None) -> str | None:
 
 
 def of_result(git: Git, commit: str, strategy: Strategy) -> str | None:
-    """The message as the user's hooks left it. A rebase writes no message of its own."""
+    """Returns a commit's message as the user's hooks left it. A rebase has no single message."""
     if strategy == "rebase":
         return None
     return git.run("log", "-1", "--no-show-signature", "--format=%B", commit, "--").strip()
@@ -63,7 +63,10 @@ def handover(
     *,
     rebase: str | None,
 ) -> str:
-    """`rebase` is the command for it, where that is the strategy."""
+    """Writes the prompt that asks the agent to fix a refused merge.
+
+    With the rebase strategy, `rebase` is the git command that the agent should run.
+    """
     parts = [f"{_HANDOVER}{target}."]
     if rebase:
         parts.append(f"Rebase it onto {target}, resolving any conflicts:\n{_quoted(rebase)}")

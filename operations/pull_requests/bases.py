@@ -1,4 +1,4 @@
-"""Makes sure, before anything is pushed, that the branch a pull request aims at is there."""
+"""Checks, before anything is pushed, that a pull request's base branch exists."""
 
 import shlex
 
@@ -10,7 +10,10 @@ from nucleic.worktrees.remotes.routing import Branches, Route, branches_of
 
 
 def missing_base(git: Git, route: Route, name: str, base: str) -> Refusal | None:
-    """The remote's branches decide. The local ones count only where it cannot say."""
+    """Returns a refusal if the base branch is missing.
+
+    The remote's branches decide. Local ones count only if the remote is unreachable or new.
+    """
     if (remote := route.base_remote) is None:
         return None  # Only gh can look into that repository.
     branches, is_local = branches_of(git, remote), history.branch_tip(git, base) is not None
@@ -41,5 +44,5 @@ def fetched_tip(git: Git, remote: str | None, branch: str | None) -> str | None:
 
 
 def _is_new(branches: Branches) -> bool:
-    """A repository that has nothing but sessions' branches has not lost one."""
+    """Whether the remote has only sessions' branches, so that the base was never pushed to it."""
     return all(name.startswith(f"{BRANCH_PREFIX}/") for name in branches.tips)

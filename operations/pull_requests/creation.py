@@ -96,7 +96,7 @@ def _chosen_base(into: str | None, given: GhArguments) -> str | None:
 
 
 def _selector(route: routing.Route, branch: str, named_repository: str | None) -> list[str]:
-    """The branch as gh names it, then the repository to look for its pull request in."""
+    """Returns gh's arguments for finding the pull request: the branch, and maybe `--repo`."""
     source = f"{route.fork_owner}:{branch}" if route.fork_owner else branch
     if named_repository:
         return [source, "--repo", named_repository]
@@ -108,7 +108,10 @@ def _selector(route: routing.Route, branch: str, named_repository: str | None) -
 def _require_base(
     caller: Caller, git: Git, state: State, route: routing.Route, base: str, selector: list[str]
 ) -> None:
-    """GitHub moves an open pull request whose base was merged, so that one still takes updates."""
+    """Refuses a missing base branch, unless the pull request is already open.
+
+    GitHub retargets an open pull request when its base is merged, so it can still be updated.
+    """
     if (refusal := missing_base(git, route, state.setup.name, base)) is None:
         return
     was_pushed = git.query("rev-parse", "--verify", "--quiet", Refs(state.id).pushed) is not None
@@ -181,7 +184,7 @@ def _open(
     if in_browser and not done.code:
         fix = "No pull request is open yet: submit the form that gh sent to the browser."
         return replace(pushed, fix=fix)
-    if done.code != 0 and b"already exists" in done.stderr:  # The look above can miss one.
+    if done.code != 0 and b"already exists" in done.stderr:  # The lookup above can miss one.
         return replace(existing, url=_last_url(done.stderr))
     if done.code != 0:
         state = f"{pushed.branch} was pushed to {pushed.remote}, but gh opened no pull request"

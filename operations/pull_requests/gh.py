@@ -37,7 +37,11 @@ class Gh:
             return self._not_started(error)
 
     def run_with_browser(self, args: Sequence[str]) -> Finished:
-        """A browser would hold a pipe open, and may keep gh waiting. Neither is ever ended."""
+        """Runs a gh command that opens a browser, and kills neither program.
+
+        Output goes to a file, because the browser would hold a pipe open. The wait is limited,
+        because gh may wait for the browser.
+        """
         with tempfile.TemporaryFile() as output:
             try:
                 child = subprocess.Popen(

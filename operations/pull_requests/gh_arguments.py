@@ -36,7 +36,7 @@ class _Flag:
 
 class GhArguments:
     def __init__(self, words: Sequence[str]) -> None:
-        """Refuses, before anything is pushed, what cannot work where gh has no terminal."""
+        """Parses the arguments, and refuses those that cannot work because gh gets no terminal."""
         self._flags = list(_flags(words))
         if self.is_on("help"):
             raise _usage("--help opens no pull request", "read it with: gh pr create --help")
@@ -56,7 +56,7 @@ class GhArguments:
         return bool(given) and given[-1].lower() not in _FALSE
 
     def template_text(self, repo: str) -> str | None:
-        """Gh applies a template only in a browser or an editor, so otherwise it is read here."""
+        """Reads the `--template` file, as gh itself applies one only in a browser or an editor."""
         if not (name := self.value("template")) or self.is_on("web"):
             return None
         for file in (Path(repo, name), *_templates_named(Path(repo), name)):
@@ -69,7 +69,10 @@ class GhArguments:
         )
 
     def with_texts(self, message: str, template: str | None) -> list[str]:
-        """With no terminal gh needs both a title and a body, unless it is to fill them in."""
+        """Returns the arguments with a title and a body added where they are missing.
+
+        Without a terminal gh needs both, unless a `--fill` option is given.
+        """
         title, _, body = message.partition("\n")
         fills = any(map(self.is_on, ("fill", "fill-first", "fill-verbose")))
         texts = [] if fills or self.value("title") is not None else ["--title", title]
@@ -112,7 +115,7 @@ def _flags(words: Sequence[str]) -> Iterator[_Flag]:
 
 
 def _templates_named(repo: Path, name: str) -> Iterator[Path]:
-    """GitHub looks in three folders, and takes their contents in either case."""
+    """Finds templates where GitHub looks for them: in three folders, ignoring case."""
     for folder in _TEMPLATE_FOLDERS:
         for entry in sorted((repo / folder).glob("*")):
             if entry.name.lower().replace("-", "_").startswith("pull_request_template"):

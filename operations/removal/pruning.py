@@ -29,7 +29,7 @@ from nucleic.worktrees.removal import deletion
 class _Holder:
     id: str
     repo: str
-    git: Git  # In the repository's git folder.
+    git: Git  # Runs in the repository's git folder.
     state: State | None  # None for a session that was purged.
 
 
@@ -76,7 +76,10 @@ def _holders(caller: Caller) -> Iterator[_Holder]:
 
 
 def _only_rescued(git: Git) -> list[str]:
-    """The ids whose one ref is a rescue ref. Any other may be a session of another home."""
+    """Lists the session ids whose only ref is a rescue ref.
+
+    An id with other refs may be a live session of another Nucleic home.
+    """
     names = git.run("for-each-ref", "--format=%(refname:lstrip=2)", "refs/nucleic").split()
     rescued = {name.removesuffix("/rescue") for name in names if name.endswith("/rescue")}
     live = {name.partition("/")[0] for name in names if not name.endswith("/rescue")}

@@ -25,7 +25,10 @@ from nucleic.worktrees.removal import deletion, unsaved_work
 
 
 def holds_unlanded_work(git: Git, state: State) -> bool:
-    """As things stand now: a pushed branch may be gone, and rescued work may have landed."""
+    """Whether a removed session's rescue ref holds work that exists nowhere else.
+
+    This is checked afresh, as a pushed branch may be gone or rescued work may have landed.
+    """
     tips, refs = state.archived.unlanded if state.archived else (), Refs(state.id)
     try:
         return not all(
@@ -36,7 +39,7 @@ def holds_unlanded_work(git: Git, state: State) -> bool:
 
 
 def purge(caller: Caller, folder: SessionFolder, removal: Removal) -> Removal:
-    """For an archived session. Its folder goes last, so that a repeat can still find it."""
+    """Deletes an archived session. Its folder goes last, so that a retry can still find it."""
     ledger_recovery.catch_up(caller.home, folder)
     place = load(folder).state.setup.place
     if removal.rescue_ref and not removal.unlanded and os.path.isdir(place.git_dir):
@@ -51,7 +54,10 @@ def purge(caller: Caller, folder: SessionFolder, removal: Removal) -> Removal:
 def remove_damaged(
     caller: Caller, folder: SessionFolder, session: Session, *, purge: bool
 ) -> Removal:
-    """Its record cannot say what is its own, so its worktree, branch and refs all stay."""
+    """Removes a session whose transcript is damaged.
+
+    Its worktree, branch and refs all stay, because the transcript cannot say which are its own.
+    """
     home, rescued = caller.home, caller.home.rescued / folder.id
     ledger_recovery.catch_up(home, folder)
     Runtime.of(home, caller.env).environment_file(folder.id).unlink(missing_ok=True)
@@ -83,6 +89,6 @@ def _delete_record(home: Home, folder: SessionFolder) -> None:
     archive.strike(home, folder.id)
     with keeping_counts(home, folder):
         folder.path.rename(folder.path.with_name(f".purged-{folder.id}"))
-    for aside in home.sessions.glob(".purged-*"):  # With any that a killed purge left.
+    for aside in home.sessions.glob(".purged-*"):  # Including any that a killed purge left.
         with contextlib.suppress(FileNotFoundError):
             delete_tree(aside)

@@ -1,4 +1,4 @@
-"""Why a session was not removed, and what to type."""
+"""The errors that say why a session was not removed, and what to do about it."""
 
 from collections.abc import Iterable
 

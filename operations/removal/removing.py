@@ -1,7 +1,7 @@
-"""Removes a session: look, stop, look again, tear down, rescue, archive, and only then delete.
+"""Removes a session: check, stop, check again, rescue, tear down, archive, and only then delete.
 
-Until the session is archived nothing has been taken away. From then on the file `removing` says
-that there is more to delete, and keeps its name, folder and branch from a new session.
+Nothing is deleted until the session is archived. From then on the file `removing` says that there
+is more to delete, and stops a new session from taking the name, folder or branch.
 """
 
 import contextlib
@@ -60,14 +60,14 @@ def remove(
             stop(caller, folder, session.name)
             return purging.remove_damaged(caller, folder, session, purge=purge)
         if force and session.health == "unresponsive":
-            stop(caller, folder, session.name)  # Or the hold might wait for its checkpoint.
+            stop(caller, folder, session.name)  # Otherwise `held` might wait for its checkpoint.
         with held(caller, folder, "rm") as state:
             removal = _Remover(caller, folder, state, force).run(only_landed=only_landed)
             return purging.purge(caller, folder, removal) if purge else removal
 
 
 def landed(caller: Caller) -> list[Session]:
-    """Those at rest whose work has all landed, and those whose removal was cut off."""
+    """Lists the idle sessions whose work has all landed, and those whose removal was cut off."""
     reconcile_landings(caller)
     found = []
     for session in sorted(listing.current_sessions(caller.home), key=lambda s: s.created_at or ""):
@@ -118,7 +118,7 @@ def _explained(session: Session) -> Iterator[None]:
 class _Remover:
     def __init__(self, caller: Caller, folder: SessionFolder, state: State, force: bool) -> None:
         self._caller, self._folder, self._state = caller, folder, state
-        # One that was cut off has been allowed already. Whatever it finds now, it rescues.
+        # An interrupted removal was allowed already, so it rescues what it finds and never refuses.
         self._force = force or state.archived is not None
         self._name, self._place, self._refs = state.setup.name, state.setup.place, Refs(state.id)
         self._git = deletion.repository_git(self._place, caller.env)
@@ -132,7 +132,7 @@ class _Remover:
         if self._state.archived is None:
             self._archive(self._stop(only_landed=only_landed))
         elif self._folder.removing.exists() and self._is_untouched():
-            self._archive(self._rescue_latecomers(self._state.archived))
+            self._archive(self._rescue_late_changes(self._state.archived))
         described = self._described()
         if not self._folder.removing.exists():
             return described
@@ -161,34 +161,40 @@ class _Remover:
         if only_landed or (self._state.background and not self._force):
             require_rest(self._state, "removed")
         if not self._force:
-            self._look(keeps_objects=False)  # It refuses before the session is disturbed.
+            self._check_unsaved(
+                keeps_objects=False
+            )  # If this refuses, the session has not been disturbed.
         if only_landed and not self.has_landed():
             raise refusals.not_landed(self._name)
         stop(self._caller, self._folder, self._name)
         self._state = load(self._folder).state
         self._has_worktree = not self._place.in_place and self._state.admin_dir is not None
-        found = self._look()
-        event = self._rescue(found)  # First, because a teardown may well delete files.
+        found = self._check_unsaved()
+        event = self._rescue(found)  # Rescue before the teardown, which may delete files.
         script = self._state.setup.scripts.teardown
         if script and self._has_worktree and os.path.isdir(self._place.worktree):
             self._tear_down(script)
-            event = self._rescue_latecomers(event)
+            event = self._rescue_late_changes(event)
         if queued := tuple(prompt.seq for prompt in self._state.queue):
             cancelled = PromptsCancelled(prompts=queued, reason="the session was removed")
             note(self._caller, self._folder, cancelled)
             self._cancelled = _texts(self._folder, queued)
         return event
 
-    def _rescue_latecomers(self, event: SessionArchived) -> SessionArchived:
-        """What was written since is no reason to refuse now, but is kept all the same."""
+    def _rescue_late_changes(self, event: SessionArchived) -> SessionArchived:
+        """Rescues files written since the last check. They are no reason to refuse by now."""
         self._force = True
-        found = None if event.keeps_worktree else self._look()
+        found = None if event.keeps_worktree else self._check_unsaved()
         if found is None:
             return event.model_copy(update={"keeps_worktree": True})
         return self._rescue(found)
 
-    def _look(self, *, keeps_objects: bool = True) -> UnsavedWork | None:
-        """None where there is no worktree of its own, or, when forced, none that git can read."""
+    def _check_unsaved(self, *, keeps_objects: bool = True) -> UnsavedWork | None:
+        """Finds the unsaved work and, unless the removal is forced, refuses if there is any.
+
+        Returns None if the session has no worktree of its own, or if the removal is forced and git
+        cannot read the worktree.
+        """
         try:
             found = self._survey(keeps_objects=keeps_objects)
         except (NucleicError, OSError) as error:
@@ -211,7 +217,8 @@ class _Remover:
         ran = run_script(
             script,
             self._place.worktree,
-            env | {tree.MARKER: marker},  # If we are killed, the next `rm` ends it with the rest.
+            # If this process is killed, the marker lets the next `rm` end the script.
+            env | {tree.MARKER: marker},
             lambda text: note(caller, self._folder, ScriptOutput(script="teardown", text=text)),
             keep_in=self._folder.output_of("teardown"),
         )
@@ -236,7 +243,8 @@ class _Remover:
 
     def _archive(self, event: SessionArchived) -> None:
         before, unsigned = self._state.archived, {"command_id": None}
-        self._folder.removing.touch(0o600)  # No draft: a new writer would sweep that away.
+        # Created directly, because a new writer would delete a temporary file.
+        self._folder.removing.touch(0o600)
         sync_folder(self._folder.path)
         if before is None or event.model_copy(update=unsigned) != before.model_copy(
             update=unsigned

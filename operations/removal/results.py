@@ -13,7 +13,8 @@ class Removal:
     rescue_ref: str | None = None
     rescue_folder: str | None = None  # Holds what git could not keep.
     restore: str | None = None  # A shell command that brings the work back.
-    kept_worktree: str | None = None  # It could not be checked, so it stays as an orphan.
+    # A worktree that could not be checked, and so was left in place.
+    kept_worktree: str | None = None
     kept_branch: str | None = None
     cancelled_prompts: list[str] = field(default_factory=list)  # They were queued, and never ran.
 
@@ -30,7 +31,8 @@ class Pruned:
     repo: str
     removed_at: str | None
     bytes: int
-    outcome: Literal["freed", "would_free", "kept"]  # It is kept if its work is nowhere else.
+    # "kept" means that the session's work exists nowhere else.
+    outcome: Literal["freed", "would_free", "kept"]
     bytes_freed: int = 0  # The rest is packed or shared, and is left for `git gc`.
 
     def to_dict(self) -> dict[str, Any]:
@@ -39,7 +41,7 @@ class Pruned:
 
 @dataclass(frozen=True, kw_only=True)
 class Repair:
-    """What now follows a repository to its new place."""
+    """What `repair` updated to follow a repository to its new location."""
 
     repo: str
     moved_from: list[str]

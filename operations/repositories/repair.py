@@ -33,7 +33,10 @@ from nucleic.worktrees.setup.populate import populate_worktree
 
 
 def follow_move(caller: Caller, folder: str | os.PathLike[str] | None) -> Repair:
-    """The rules go first, so that no session is ever at the new place without its deny rules."""
+    """Points sessions, rules and trust at a repository's new location.
+
+    The rules move first, so that no session is ever there without its deny rules.
+    """
     refuse_inside_agent(caller, "repair a repository")
     checkout, repo = checkout_at(caller, folder)
     moves = []
@@ -68,7 +71,7 @@ def follow_move(caller: Caller, folder: str | os.PathLike[str] | None) -> Repair
 
 
 def rebuild_worktree(caller: Caller, folder: SessionFolder) -> None:
-    """Leaves the session stopped, because its agent was working in the folder that is gone."""
+    """Rebuilds a deleted worktree. The session is stopped, as its agent was in the old folder."""
     if not _lacks_worktree(load(folder).state):
         return
     submit(caller, folder.id, Kill(), new_command_id())
@@ -78,7 +81,7 @@ def rebuild_worktree(caller: Caller, folder: SessionFolder) -> None:
         name, place = state.setup.name, state.setup.place
         try:
             with announced(caller, f"{name}: rebuilding its worktree."):
-                _move_strays(caller, state)
+                _rescue_leftover_files(caller, state)
                 admin_dir, warnings = repair.rebuild(place, Refs(state.id), caller.env)
                 warnings += populate_worktree(place.repo, place.worktree, caller.env)
                 ignored_files.remember(Git.at_root(place.worktree, caller.env), folder.ignored)
@@ -91,15 +94,18 @@ def rebuild_worktree(caller: Caller, folder: SessionFolder) -> None:
 
 
 def _lacks_worktree(state: State) -> bool:
-    """Raises if it is the repository that is missing, since nothing can then be rebuilt."""
+    """Whether the worktree is missing. Raises if the repository is: nothing can be rebuilt."""
     missing = missing_files(describe(state), state.admin_dir)
     if missing is not None and missing.code != "worktree_missing":
         raise missing
     return missing is not None
 
 
-def _move_strays(caller: Caller, state: State) -> None:
-    """The folder may be there without its link to git. What is in it may be the only copy."""
+def _rescue_leftover_files(caller: Caller, state: State) -> None:
+    """Moves any files left at the worktree's path to `rescued/`.
+
+    The folder may have lost only its link to git, and its files may be the only copies.
+    """
     worktree = Path(state.setup.place.worktree)
     if worktree.is_dir() and any(worktree.iterdir()):
         caller.home.rescued.mkdir(0o700, exist_ok=True)
@@ -109,7 +115,7 @@ def _move_strays(caller: Caller, state: State) -> None:
 
 
 def _new_place(caller: Caller, state: State, repo: str, git_dir: str) -> Place | None:
-    """None unless the session has lost its repository and belongs to this one."""
+    """Returns the session's new place, if it lost its repository and belongs to this one."""
     old = state.setup.place
     has_git_dir = os.path.isdir(old.git_dir) and (
         bool(state.archived) or state.admin_dir is None or os.path.isdir(state.admin_dir)

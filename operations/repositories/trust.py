@@ -40,7 +40,7 @@ def trust(caller: Caller, shown: RepoSettings) -> RepoSettings:
 
 
 def checkout_at(caller: Caller, folder: str | os.PathLike[str] | None) -> tuple[Checkout, str]:
-    """The checkout that holds the folder, and the one whose settings apply there."""
+    """Returns the checkout that holds the folder, and the one whose settings apply there."""
     checkout = find_checkout(Path(folder or ".").expanduser().absolute(), caller.env)
     has_settings = functools.partial(repo_config.has_settings, caller.home)
     return checkout, users_checkout(

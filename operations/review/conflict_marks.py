@@ -1,4 +1,4 @@
-"""Puts the conflict marks on sessions. It runs no git, and `ls` imports it."""
+"""Adds the cached conflict marks to sessions. It runs no git, because `ls` imports it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -9,7 +9,7 @@ from nucleic.store.sessions import conflict_marks, listing
 
 
 def all_marked(home: Home, sessions: list[Session]) -> list[Session]:
-    """`sessions` must include all that are not archived."""
+    """Returns the sessions with their conflicts. `sessions` must include every unarchived one."""
     live = {session.id: session for session in sessions if session.status != "archived"}
     known = _read(map(home.session, live))
     opponents = conflict_marks.opponents(known)

@@ -38,7 +38,10 @@ def conflicts(caller: Caller, repo: str | os.PathLike[str] | None) -> list[Confl
 
 
 def refresh_conflict_marks(caller: Caller, git_dir: str) -> None:
-    """For after a branch has moved. It is silent and never raises: the marks are only a cache."""
+    """Refreshes the conflict marks after a branch has moved.
+
+    It is silent and never raises, because the marks are only a cache.
+    """
     quiet = replace(caller, notify=lambda _text: None)
     with contextlib.suppress(NucleicError, OSError):
         if states := _live(quiet, git_dir):
@@ -73,7 +76,7 @@ def _live(caller: Caller, git_dir: str | None) -> list[State]:
 
 
 def _survey(caller: Caller, states: list[State]) -> list[Conflict]:
-    """Of one repository's sessions. What it stores for the trial merges is thrown away."""
+    """Finds the conflicts among one repository's sessions, leaving no git objects behind."""
     git_dir = states[0].setup.place.git_dir
     with (
         _or_left_out(caller, ", ".join(state.setup.name for state in states)),
@@ -84,7 +87,7 @@ def _survey(caller: Caller, states: list[State]) -> list[Conflict]:
 
 
 def _compare_all(caller: Caller, git: Git, states: list[State]) -> list[Conflict]:
-    time_ns = time.time_ns()  # A checkpoint that comes meanwhile knows better.
+    time_ns = time.time_ns()  # Marks from a checkpoint after this time are newer, so they are kept.
     seen = _look_at(caller, git, states)
     found = [
         Conflict(sessions=[s.name, target], files=list(files), with_target=True, repo=s.repo)
@@ -116,7 +119,8 @@ def _compare_all(caller: Caller, git: Git, states: list[State]) -> list[Conflict
 
 
 def _look_at(caller: Caller, repo: Git, states: list[State]) -> list[_Seen]:
-    # Read once, so that all stand on one commit even if the branch moves meanwhile.
+    # Read each tip once, so that all sessions are compared with one commit even if the branch
+    # moves.
     tip_of = cache(partial(history.branch_tip, repo))
     seen = []
     for state in states:

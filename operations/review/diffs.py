@@ -1,4 +1,4 @@
-"""What a session changed. It takes no lock, so it works while the agent does."""
+"""Shows what a session changed. It takes no lock, so it can run while the agent works."""
 
 import contextlib
 from collections.abc import Mapping
@@ -96,14 +96,17 @@ def _git(caller: Caller, state: State) -> Git:
 
 
 def _work(caller: Caller, git: Git, state: State) -> tuple[str, str]:
-    """What has not landed. For a removed session with nothing of that kind, what it landed."""
+    """Returns the old and new side of the session's unlanded work.
+
+    For a removed session that has none, it returns those of the work that landed.
+    """
     place, archived = state.setup.place, state.archived
     if archived and state.landings and not (archived.unlanded and _rescued(git, state)):
         return transplant.combined(git, [(_before(each), each.commit) for each in state.landings])
     new = _files(caller, git, state)
     old = history.starting_point(git, Refs(state.id), place, new)
     if archived and state.changes.files_changed and not patches.entries(git, old, new):
-        return place.base_commit, new  # It was merged with git itself.
+        return place.base_commit, new  # The session was merged with plain git.
     return old, new
 
 
@@ -159,17 +162,17 @@ def _both(caller: Caller, git: Git, one: State, other: State, turn: int | None) 
 
 
 def _origin(git: Git, state: State, files: str) -> str:
-    """What all of a session's work is new against, including any work that has landed."""
+    """Returns the commit to diff all of a session's work against, including landed work."""
     tip = git.query("rev-parse", "--verify", _before(state.landings[0])) if state.landings else None
     return history.starting_point(git, Refs(state.id), state.setup.place, files, tip)
 
 
 def _turn(caller: Caller, git: Git, state: State, turn: int) -> tuple[str, str]:
     refs = Refs(state.id)
-    # Read first: if the turn's checkpoint comes between the two, it is then found.
+    # Read `latest` first. If the turn's checkpoint arrives between the reads, the second finds it.
     latest = checkpoints.find(git, refs.latest)
     commit = checkpoints.find(git, refs.turn(turn))
-    if turn == state.turns and commit is None:  # It still runs, or was killed.
+    if turn == state.turns and commit is None:  # The turn is still running, or was killed.
         new = _files(caller, git, state, for_checkpoint=True)
         return latest or state.setup.place.base_commit, new
     commit = commit or checkpoint_of(git, state, turn)

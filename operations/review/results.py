@@ -18,7 +18,7 @@ class Diff:
     files: list[FileChange]
     lines_added: int
     lines_removed: int
-    patch: str | None  # `os.fsencode` gives its very bytes. None if it was not asked for.
+    patch: str | None  # `os.fsencode` gives git's exact bytes. None if it was not asked for.
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -29,7 +29,7 @@ class Rewind:
     session: str
     name: str
     turn: int | None  # None for an undo.
-    files: list[str]  # Those that it wrote or removed.
+    files: list[str]  # The files that the rewind wrote or removed.
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

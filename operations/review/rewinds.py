@@ -27,7 +27,7 @@ _NAMED_MAX = 10
 
 
 def rewind(caller: Caller, folder: SessionFolder, turn: int | None) -> Rewind:
-    """With no turn, it undoes the last rewind."""
+    """Restores the files as they were after `turn`. With no turn, it undoes the last rewind."""
     with held(caller, folder, "rewind") as state:
         require_own_worktree(state, "rewound")
         require_rest(state, "rewound")
@@ -36,11 +36,11 @@ def rewind(caller: Caller, folder: SessionFolder, turn: int | None) -> Rewind:
         work = snapshot(git, for_checkpoint=True)
         plan = restore.plan(git, work, wanted)
         if plan.files:
-            _require_same_footing(git, state, work, wanted)
+            _require_same_merge_base(git, state, work, wanted)
         _require_room(state, plan)
-        # With nothing to do, the last rewind stays the one to undo.
+        # A rewind that changes nothing is not recorded, so an undo still undoes the one before.
         if plan.files or checkpoints.find(git, refs.rewinding(state.turns)):
-            restore.carry_out(git, plan, lambda: _secure(git, state, work, wanted, turn))
+            restore.carry_out(git, plan, lambda: _prepare_undo(git, state, work, wanted, turn))
             _record(caller, state, wanted, turn)
         return Rewind(session=state.id, name=state.setup.name, turn=turn, files=plan.files)
 
@@ -57,8 +57,12 @@ def _before_rewind(git: Git, state: State) -> str:
     return commit
 
 
-def _require_same_footing(git: Git, state: State, work: Work, wanted: str) -> None:
-    """Old files on newer history would read as the session's undoing of the target's commits."""
+def _require_same_merge_base(git: Git, state: State, work: Work, wanted: str) -> None:
+    """Refuses to rewind across a merge or rebase with the target.
+
+    Old files on top of newer history would look as if the session had reverted the target's
+    commits.
+    """
     name, place, then = state.setup.name, state.setup.place, checkpoints.history_of(git, wanted)
     if work.merging and not history.is_ancestor(git, work.merging, then):
         raise NucleicError(
@@ -95,14 +99,14 @@ def _require_room(state: State, plan: restore.Plan) -> None:
         )
 
 
-def _secure(git: Git, state: State, work: Work, wanted: str, turn: int | None) -> None:
-    """Keeps the present files, and notes the way back."""
+def _prepare_undo(git: Git, state: State, work: Work, wanted: str, turn: int | None) -> None:
+    """Checkpoints the current files, and sets the refs that let the rewind be undone."""
     refs = Refs(state.id)
     # A turn that was killed has no checkpoint, and this is the last chance to take one.
     has_one = checkpoints.find(git, refs.turn(state.turns))
     before = checkpoints.keep(git, refs, work, None if has_one else state.turns)
     if unfinished := checkpoints.find(git, refs.rewinding(state.turns)):
-        # The last rewind left the files half-way, which nobody wants to come back to.
+        # The last rewind was interrupted, and an undo should not return to its half-restored files.
         before = unfinished if turn is None else _before_rewind(git, state)
     checkpoints.point(git, {refs.before_rewind: before, refs.rewinding(state.turns): wanted})
 

@@ -48,7 +48,7 @@ def send_test(caller: Caller) -> list[Finding]:
 
 
 def recent_failures(caller: Caller) -> Iterator[Verdict]:
-    """The doctor's check. A worker has nobody to tell when its notification fails."""
+    """The doctor's check for failed notifications, which a worker has no other way to report."""
     config = config_or_defaults(caller.home).notify
     for channel in ("desktop", "command", "webhook"):
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):

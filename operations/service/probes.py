@@ -1,4 +1,4 @@
-"""Asks the running service what it has the right to do. It never starts one."""
+"""Asks the running service about its logins and folder access. It never starts the service."""
 
 import time
 from collections.abc import Iterable, Mapping
@@ -17,7 +17,7 @@ from nucleic.operations.submission import new_command_id
 from nucleic.store.runtime import Runtime
 from nucleic.supervisor import control
 
-_ANSWER_WAIT_S = 15.0  # Longer than an agent has to say whether it is logged in.
+_ANSWER_WAIT_S = 15.0  # Longer than the time limit of an agent's login check.
 
 
 def can_be_asked(caller: Caller) -> bool:
@@ -36,7 +36,7 @@ def is_suspended(pid: int | None) -> bool:
 def is_logged_in_there(
     caller: Caller, spec: AgentSpec, cwd: str, env: Mapping[str, str]
 ) -> bool | None:
-    """None if there is no service to ask, or it cannot tell."""
+    """Whether the agent is logged in when the service runs it. None if that cannot be learned."""
     if not can_be_asked(caller):
         return None
     probe_id = new_command_id()
@@ -49,13 +49,13 @@ def is_logged_in_there(
 
 
 def refused_folders(caller: Caller, folders: Iterable[str]) -> list[str] | None:
-    """None if the service gives no answer."""
+    """Returns the folders that the service may not read, or None if it does not answer."""
     result = _ask(caller, new_command_id(), Probe(folders=tuple(map(well_formed, folders))))
     return None if result is None else result["refused"]
 
 
 def _ask(caller: Caller, probe_id: str, probe: Probe) -> Json | None:
-    """A service of an earlier version refuses the command, which also gives None."""
+    """Returns the service's answer, or None if it gives none or is too old to know probes."""
     body = probe.model_dump_json().encode()
     request = Request(probe_id, probe_id, time.monotonic() + _ANSWER_WAIT_S, body)
     reply = call(Runtime.of(caller.home, caller.env), SUPERVISOR, request, lambda: None)

@@ -1,4 +1,4 @@
-"""Hands the caller's environment to a session. It goes by a private file, never over the bus."""
+"""Hands the caller's environment to a session, through a private file and never over the bus."""
 
 from collections.abc import Mapping
 

@@ -18,7 +18,7 @@ from nucleic.store.transcript.reader import Damaged, Reader, record_at, whole
 
 
 def session_in_full(caller: Caller, folder: SessionFolder) -> Session:
-    """With the whole of the texts that a listing cuts."""
+    """Returns the session with the full texts that a listing would shorten."""
     session = conflict_marks.one_marked(caller.home, listing.session(caller.home, folder))
     if session.merge_refusal is not None:
         session = replace(session, merge_output=_merge_output(folder))

@@ -33,7 +33,7 @@ def page(folder: SessionFolder, script: Script, offset: int) -> OutputPage:
 
 
 def _from_transcript(folder: SessionFolder, script: Script) -> bytes:
-    """An earlier release kept no file, and a full disk keeps none."""
+    """Reads the output from the transcript. An old release or a full disk leaves no log file."""
     events = (record.event for record in reading.events(folder, 0))
     texts = (
         each.text for each in events if isinstance(each, ScriptOutput) and each.script == script

@@ -1,4 +1,4 @@
-"""What a session may do unasked: chosen when it starts, and changed with `set`."""
+"""Checks and changes a session's settings, such as what it may do without asking."""
 
 import contextlib
 from collections.abc import Sequence
@@ -43,8 +43,11 @@ def check_choices(approve: str | None, on_ask: str | None) -> None:
 def starting_mode(
     caller: Caller, wanted: Mode | None, default: Mode, place: Place, agent_args: Sequence[str]
 ) -> Mode:
-    """A session that an agent starts gets no more than that agent's own."""
-    rules = read_rules(caller.home)  # Also says now if the file is broken.
+    """Chooses a new session's approval mode.
+
+    A session that an agent starts gets no more rights than the agent's own session has.
+    """
+    rules = read_rules(caller.home)  # Reading them also reports a broken file early.
     parent_id = agent_guard.surrounding_session(caller)
     if parent_id is None:
         return wanted or default
@@ -64,7 +67,7 @@ def starting_mode(
 
 
 def point_to_import(caller: Caller, place: Place) -> None:
-    """Once, since the user's own allow rules no longer answer for them."""
+    """On the first session, suggests importing Claude Code's rules, which no longer apply."""
     if len(caller.home.session_ids()) == 1 and not caller.home.rules_file.exists():
         with contextlib.suppress(NucleicError):
             sources = claude_import.sources(caller.env, repository_of(place.git_dir))

@@ -44,7 +44,7 @@ def resume(caller: Caller, folder: SessionFolder, budget: Budget, for_today: Bud
     if budget or for_today:
         refuse_inside_agent(caller, "change a budget")
     state = load(folder).state
-    if not (state.archived or state.external):  # The session refuses those itself.
+    if not (state.archived or state.external):  # Those sessions refuse to resume anyway.
         make_room(caller, state, budget, for_today)
     bring_environment(caller, folder)
     session = submit_to_worker(caller, folder, Resume(budget=budget))
@@ -80,7 +80,10 @@ def submit_to_worker(
 
 
 def bring_environment(caller: Caller, folder: SessionFolder) -> None:
-    """Where the session's own is gone, or is the likely reason that its agent could not work."""
+    """Gives the session the caller's environment, if it needs a new one.
+
+    It does if its own is gone, or is the likely reason that its agent could not work.
+    """
     state = load(folder).state
     if state.archived:
         return
