@@ -1,4 +1,4 @@
-"""Tool calls, requests for a person, and the answers to them, in no vendor's terms."""
+"""Agent-neutral types for tool calls, approval requests, and the decisions on them."""
 
 from typing import Literal
 
@@ -15,7 +15,7 @@ class Action(Model):
     command: str | None = None  # Shell source, exactly as it would run.
     cwd: str | None = None
     paths: tuple[str, ...] = ()
-    diff: str | None = None  # Unified, for showing.
+    diff: str | None = None  # A unified diff, for display only.
     url: str | None = None
 
 
@@ -30,7 +30,8 @@ class Decision(Model):
     input: Json | None = None  # Allow, with this input in place of the agent's.
     answers: tuple[str, ...] = ()  # Allow, with one answer for each question.
     message: str | None = None  # Deny, and tell the agent why.
-    hint: str | None = None  # As `message`, but given only where that takes no message of its own.
+    # Like `message`, but passed on only if the agent needs no extra message for it.
+    hint: str | None = None
     stop: bool = False  # Deny, and end the turn.
 
 

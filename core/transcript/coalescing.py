@@ -1,4 +1,4 @@
-"""Fewer events for a slow link or a slow reader, with nothing left out."""
+"""Merges text deltas into fewer events, without losing text, for a slow link or reader."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -8,7 +8,7 @@ from nucleic.core.transcript.records import Record, stamp
 
 
 def coalesce(records: Iterable[Record]) -> list[Record]:
-    """Each run of one speaker's text deltas becomes one, with the seq and time of its last."""
+    """Joins each run of one speaker's text deltas. The result has the last one's seq and time."""
     joined: list[Record] = []
     for speaker, group in groupby(records, _speaker):
         run = list(group)

@@ -1,4 +1,4 @@
-"""Everything that can stand in a transcript. docs/events.md describes each kind."""
+"""Every kind of event that a transcript can hold. docs/events.md describes each one."""
 
 from typing import Any, Literal
 
@@ -14,7 +14,7 @@ Farewell = Literal["sleep", "shutdown", "failed"]
 
 
 class Event(Model):
-    """An event of a kind that this version does not know stays a plain `Event`."""
+    """The base of all events. An event of a kind that this version does not know has this type."""
 
     kind: str
 
@@ -46,7 +46,7 @@ class Place(Model):
     branch: str
     base: str  # As the user knows it: a branch, what they typed, or a short commit id.
     base_commit: str
-    target: str | None = None  # The branch that the work is meant for.
+    target: str | None = None  # The branch that the work is meant to land on.
     subfolder: str = ""
     in_place: bool = False  # `worktree` is the user's own checkout, and `branch` their branch.
 
@@ -58,14 +58,15 @@ class Scripts(Model):
     teardown: str | None = None
 
 
-# The session's life.
+# The session's life cycle.
 
 
 class SessionStarted(Commanded):
     kind: Literal["session_started"] = "session_started"
     format: int = TRANSCRIPT_FORMAT
     name: str
-    name_was_typed: bool = False  # Or else it was made from the prompt, and so is content.
+    # False if the name was made from the prompt, and so is private content.
+    name_was_typed: bool = False
     group: str | None = None
     agent: AgentSpec
     place: Place
@@ -75,14 +76,14 @@ class SessionStarted(Commanded):
     approve: Mode = "ask"
     on_ask: OnAsk = "wait"
     plan: bool = False
-    verbose: bool = False  # Its log shows private values in clear.
+    verbose: bool = False  # If true, the session's log shows private values in clear.
     scripts: Scripts = Scripts()
     port: int | None = None
-    capture: bool | None = None  # None: as config.toml says.
+    capture: bool | None = None  # None means that config.toml decides.
 
 
 class SettingsChanged(Commanded):
-    """None leaves a setting as it is."""
+    """The session's settings were changed. A field that is None leaves its setting as it is."""
 
     kind: Literal["settings_changed"] = "settings_changed"
     approve: Mode | None = None
@@ -98,14 +99,14 @@ class WorktreeReady(Event):
 
 
 class WorktreeRebuilt(Commanded):
-    """Its folder had been deleted, and was made again from its branch and last checkpoint."""
+    """The worktree had been deleted, and was made again from its branch and last checkpoint."""
 
     kind: Literal["worktree_rebuilt"] = "worktree_rebuilt"
     admin_dir: str
 
 
 class RepositoryMoved(Commanded):
-    """`place` replaces the one that the session started with."""
+    """The repository was moved. `place` replaces the one that the session started with."""
 
     kind: Literal["repository_moved"] = "repository_moved"
     place: Place
@@ -113,7 +114,7 @@ class RepositoryMoved(Commanded):
 
 
 class SessionWoken(Event):
-    """Dates the work that follows to this boot, so that a reboot is told from a crash."""
+    """Records the current boot before new work, so that a reboot can be told from a crash."""
 
     kind: Literal["session_woken"] = "session_woken"
     boot_id: str
@@ -131,7 +132,7 @@ class SessionStopped(Commanded):
 
 class SessionResumed(Commanded):
     kind: Literal["session_resumed"] = "session_resumed"
-    budget: Budget = Budget()  # What changes.
+    budget: Budget = Budget()  # Only the limits that change.
 
 
 class BudgetReached(Event):
@@ -145,10 +146,10 @@ class SessionArchived(Commanded):
     rescue_ref: str | None = None
     rescue_folder: str | None = None  # Holds what git could not keep.
     unlanded: tuple[str, ...] = ()  # Commits in the rescue ref whose work was in no target.
-    keeps_worktree: bool = False  # It could not be checked, so it stays as an orphan.
+    keeps_worktree: bool = False  # The worktree could not be checked, so it was left in place.
 
 
-# Its files.
+# The session's files.
 
 
 class SetupStarted(Event):
@@ -168,7 +169,7 @@ class SetupFinished(Event):
 
 
 class Changes(Model):
-    """All of the session's work that has not landed. None where that could not be told."""
+    """The size of the session's unlanded work. A count is None if it could not be measured."""
 
     files_changed: int | None = None
     lines_added: int | None = None
@@ -179,7 +180,7 @@ class Changes(Model):
 class Checkpoint(Changes, Event):
     kind: Literal["checkpoint"] = "checkpoint"
     turn: int
-    commit: str | None = None  # None: it could not be taken.
+    commit: str | None = None  # None if the checkpoint could not be taken.
     tree: str | None = None
 
 
@@ -201,7 +202,7 @@ class Landed(Commanded):
 
 
 class MergeRefused(Commanded):
-    """The work itself is why it did not land. That stands until its files change."""
+    """A merge was refused because of the work itself. The refusal stands until the files change."""
 
     kind: Literal["merge_refused"] = "merge_refused"
     target: str
@@ -217,7 +218,7 @@ class MergeUnblocked(Commanded):
     kind: Literal["merge_unblocked"] = "merge_unblocked"
 
 
-# Its processes.
+# The session's processes.
 
 
 class WorkerStarted(Event):
@@ -229,7 +230,7 @@ class WorkerStarted(Event):
 
 
 class WorkerLeft(Event):
-    """A worker that exits without this row, in this boot, has crashed."""
+    """The worker exited on purpose. One that exits without this row, in this boot, has crashed."""
 
     kind: Literal["worker_left"] = "worker_left"
     reason: Farewell | Literal["reboot"]
@@ -258,7 +259,7 @@ class AgentExited(Event):
 
 
 class ExternalRequested(Commanded):
-    """This process waits to become the agent's own terminal interface."""
+    """A user's process is waiting to open the session in the agent's own terminal interface."""
 
     kind: Literal["external_requested"] = "external_requested"
     pid: int
@@ -267,7 +268,10 @@ class ExternalRequested(Commanded):
 
 
 class ExternalOpened(Event):
-    """Our own agent is gone, so that process may go ahead. The visit counts as a turn."""
+    """Nucleic's agent process has ended, so the agent's own interface may open.
+
+    The time spent there counts as a turn.
+    """
 
     kind: Literal["external_opened"] = "external_opened"
 
@@ -277,7 +281,7 @@ class ExternalClosed(Event):
 
 
 class ConversationChanged(Event):
-    """The agent goes on under another id: after `/clear`, or because it lost the old one."""
+    """The agent's conversation has a new id: after `/clear`, or because it lost the old one."""
 
     kind: Literal["conversation_changed"] = "conversation_changed"
     native_id: str
@@ -311,7 +315,10 @@ class SlotTaken(Event):
 
 
 class TurnStarted(Event):
-    """Marks `prompt` as being sent, before it is written. None: the agent began by itself."""
+    """A turn began. The row is stored before `prompt` is sent, so it is never sent twice.
+
+    `prompt` is None if the agent began the turn by itself.
+    """
 
     kind: Literal["turn_started"] = "turn_started"
     prompt: int | None = None
@@ -340,9 +347,9 @@ class TurnFinished(Event):
     outcome: Outcome
     reason: str | None = None
     fix: str | None = None
-    resets_at: str | None = None  # ISO 8601 in UTC, for `limited`.
+    resets_at: str | None = None  # When the limit resets, for `limited`. ISO 8601 in UTC.
     prompts: tuple[int, ...] = ()  # The prompts that this is the outcome of.
-    continues: bool = False  # A crash cut it off, and the agent will be asked to go on.
+    continues: bool = False  # A crash cut the turn off, and the agent will be asked to go on.
     diagnostics: Json = {}  # noqa: RUF012 - pydantic copies defaults.
 
 
@@ -399,7 +406,7 @@ class Request(Model):
     action: Action = Action()
     questions: tuple[Question, ...] = ()
     plan: str | None = None
-    reason: str | None = None  # The agent's own, if it gave one.
+    reason: str | None = None  # The agent's own reason, if it gave one.
     subagent: str | None = None
 
 
@@ -407,7 +414,7 @@ class ApprovalRequested(Request, Event):
     kind: Literal["approval_requested"] = "approval_requested"
     id: str
     risk: str = "unknown"
-    classifier: str = "opaque"  # Which way the risk was found.
+    classifier: str = "opaque"  # Which classifier determined the risk.
     automatic: bool = False  # The policy answers it at once, so it waits for nobody.
     options: tuple[str, ...] = ()
     asks_because: str | None = None  # Why the policy did not allow it.
@@ -452,7 +459,7 @@ class Raw(Event):
     """A native line that the adapter does not know."""
 
     kind: Literal["raw"] = "raw"
-    shape: str  # Its type or method, or why it could not be read.
+    shape: str  # The line's type or method, or why it could not be read.
     text: str
 
 

@@ -66,7 +66,7 @@ def decode(line: bytes) -> Record:
 
 
 def abridge(record: Record, blob: str) -> Record:
-    """A small row that stands for a large one. The fold gives the same state for both."""
+    """Returns a small row to stand in for a large one. The fold gives the same state for both."""
     row = {key: _abridged(value) for key, value in from_json(record.line).items()}
     return decode(to_json(row | {"blob": blob}))
 

@@ -1,4 +1,4 @@
-"""What can be told from the fixed start of a transcript row, without parsing it."""
+"""Reads a transcript row's seq, time and kind from its fixed start, without parsing the JSON."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What viewers get in place of an agent's or a command's own output."""
+"""Removes control characters and secrets from agents' and commands' output, for viewers."""
 
 import re
 
@@ -7,7 +7,8 @@ from nucleic.core.transcript import events as e
 
 MASK = "[masked]"
 
-# A request is left out on purpose: it is shown as it is, with hidden characters spelled out.
+# Approval requests are left out on purpose. They are shown unchanged, with hidden characters
+# spelled out.
 _PROSE: dict[type[e.Event], str] = {
     **dict.fromkeys((e.TextDelta, e.Message, e.Reasoning, e.Notice), "text"),
     e.ToolStarted: "summary",
@@ -36,21 +37,22 @@ _LABELLED = re.compile(
 
 
 def sanitised(event: e.Event) -> tuple[e.Event, dict[str, str]]:
-    """The event for viewers, and the original of the field that this changed, if any."""
+    """Returns the event as viewers get it, and the original of the field that changed, if any."""
     field = _PROSE.get(type(event)) or _OUTPUT.get(type(event))
     if field is None:
         return event, {}
     original: str = getattr(event, field)
     shown = original if original.isprintable() else printable(original)
     if type(event) in _OUTPUT:
-        shown = masked(shown)  # Second, since an escape inside a key would hide it.
+        # Mask last, since an escape sequence inside a key would hide the key.
+        shown = masked(shown)
     if shown == original:
         return event, {}
     return event.model_copy(update={field: shown}), {field: original}
 
 
 def masked(text: str) -> str:
-    """Only what can be recognised by its form or its label."""
+    """Masks the secrets that can be recognised by their form or their label."""
     text = _PRIVATE_KEY.sub(rf"\1\n{MASK}\n", text)
     text = _TOKENS.sub(_mask_token, text)
     return _LABELLED.sub(lambda found: (found[1] or found[2] or found[3]) + MASK, text)
