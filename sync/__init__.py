@@ -1,4 +1,4 @@
-"""Control from another device. What this module exports is kept from one release to the next."""
+"""Remote control from another device. This module's exports are stable between releases."""
 
 from nucleic.sync.device.client import RemoteClient
 from nucleic.sync.pairing.inviting import Invitation

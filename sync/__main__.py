@@ -22,7 +22,7 @@ async def main(home: Home) -> None:
     if lock is not None and supervisor is not None and supervisor.role == "supervisor":
         raise_descriptor_limit()
         await Gateway(home, Limits()).run()
-    os._exit(0)  # Devices ask the next gateway again, so nothing needs to be waited for.
+    os._exit(0)  # Devices repeat their calls to the next gateway, so nothing needs to finish.
 
 
 if __name__ == "__main__":

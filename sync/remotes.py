@@ -1,4 +1,4 @@
-"""`Remotes`."""
+"""The public interface for pairing devices, and for adding and connecting to hosts."""
 
 import contextlib
 import os
@@ -43,7 +43,7 @@ class Remotes:
     def invite(
         self, scope: Scope = "control", *, name: str | None = None, life_s: float = CODE_LIFE_S
     ) -> Invitation:
-        """`name` is what the ledger will call the device, in place of its own."""
+        """Makes a pairing code. `name` replaces the device's own name in the ledger."""
         refuse_inside_agent(self._caller, "pair a device")
         if scope not in SCOPES or not 0 < life_s <= CODE_LIFE_S_MAX:
             message = f"A code has a scope, and lasts at most {CODE_LIFE_S_MAX:,.0f} s."
@@ -58,7 +58,7 @@ class Remotes:
             return [devices.described(home, d) for d in devices.everyone(home, self._caller.notify)]
 
     def revoke(self, device: str) -> Device:
-        """By name or id. From its return, that device is neither obeyed nor answered."""
+        """Revokes a device, by name or id. Once this returns, the device is no longer served."""
         refuse_inside_agent(self._caller, "revoke a device")
         home = self._caller.home
         with keystore.explained(home):
@@ -74,7 +74,7 @@ class Remotes:
     def add_host(
         self, name: str, code: str, *, address: str | None = None, program: str | None = None
     ) -> Host:
-        """`code` is a pairing code or an ssh:// address. The host is saved only once it answers.
+        """Adds a host from a pairing code or an ssh:// address. It is saved only once it answers.
 
         `address` replaces those in a code. `program` is the shell words that start `nucleic` on an
         SSH host, where a login shell would not find it.
@@ -95,7 +95,7 @@ class Remotes:
         return Host(name=name, addresses=known.addresses, reachable=True, scope=scope)
 
     def hosts(self, *, probe: bool = False) -> list[Host]:
-        """With `probe`, all are tried at once."""
+        """Lists the known hosts. With `probe`, it tries to connect to all of them at once."""
         found: dict[str, Host] = {}
         tries: dict[str, Future[Opened]] = {}
         with contextlib.ExitStack() as connections:
@@ -118,12 +118,15 @@ class Remotes:
         return list(found.values())
 
     def remove_host(self, name: str) -> None:
-        """The host goes on knowing this device, until it is revoked there."""
+        """Forgets a host. The host still knows this device until it is revoked there."""
         refuse_inside_agent(self._caller, "remove a host")
         hosts.remove(self._caller.home, name)
 
     def connect(self, name: str, *, patience_s: float = 60.0) -> RemoteClient:
-        """It connects at its first call. After a break, each call keeps trying for `patience_s`."""
+        """Returns a client for a host, which connects at its first call.
+
+        After the link breaks, each call keeps retrying for `patience_s`.
+        """
         known = hosts.load(self._caller.home, name)
         return RemoteClient(name, self._caller, self._connection(name, known, patience_s))
 

@@ -24,7 +24,7 @@ class Device:
 
 @dataclass(frozen=True, kw_only=True)
 class Host:
-    """A machine that this one can control. The last three are None unless it was just tried."""
+    """A machine that this one can control. The last three fields are None unless it was probed."""
 
     name: str
     addresses: list[str]

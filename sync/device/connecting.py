@@ -1,4 +1,4 @@
-"""How a device gets a link to a host, and what it says when it cannot."""
+"""Connects a device to a host, and explains why when it cannot."""
 
 import asyncio
 import contextlib
@@ -63,7 +63,7 @@ class Connector:
             ) from None
 
     async def pair(self, code: Code, addresses: Sequence[str]) -> tuple[Opened, bytes]:
-        """Also gives the host's key."""
+        """Pairs with a host, and returns the open link and the host's key."""
         key = keystore.key(self.home, "device")
         try:
             opened = await self._at_any(addresses, lambda w: channel.pair(w, key, code.secret))

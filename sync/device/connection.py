@@ -1,4 +1,4 @@
-"""A device's calls to one host, carried across any break of the link.
+"""Sends a device's calls to one host, and reconnects when the link breaks.
 
 A call that has no answer is sent again under the same id, and the host applies it once.
 """
@@ -23,7 +23,7 @@ from nucleic.sync.transport.wires import Closed
 
 _FIRST_RETRY_S = 0.05
 _RETRY_S_MAX = 2.0
-_STEADY_S = 2.0  # A link that held this long was no mere flicker, so patience starts anew.
+_STEADY_S = 2.0  # If a link lasts this long, the retry delay and the patience start afresh.
 
 
 @dataclass
@@ -37,7 +37,10 @@ class _Call:
 
 
 class Connection:
-    """Has an event loop on a thread of its own. `start`, `open` and `close` suit any thread."""
+    """A connection to one host, with an event loop on its own thread.
+
+    `start`, `open` and `close` may be called from any thread.
+    """
 
     def __init__(self, name: str, dial: Callable[[], Awaitable[Opened]], patience_s: float) -> None:
         self._name, self._dial, self._patience_s = name, dial, patience_s
@@ -64,7 +67,7 @@ class Connection:
         with self._lock:
             if self._is_closed:
                 raise closed_error(self._name)
-            return asyncio.run_coroutine_threadsafe(self._carry(call), self._loop)
+            return asyncio.run_coroutine_threadsafe(self._call_with_retries(call), self._loop)
 
     def open(self) -> Future[Opened]:
         return asyncio.run_coroutine_threadsafe(self._opened(), self._loop)
@@ -78,7 +81,7 @@ class Connection:
             self._thread.join()
             self._loop.close()
 
-    async def _carry(self, call: _Call) -> Json:
+    async def _call_with_retries(self, call: _Call) -> Json:
         lost_at, retry_s = None, _FIRST_RETRY_S
         while True:
             try:
@@ -109,7 +112,10 @@ class Connection:
             del self._calls[call.id]
 
     async def _send(self, opened: Opened, call: _Call) -> None:
-        """A task of its own, since cancelling a call in mid-message would cut the others' link."""
+        """Sends a call, as a task of its own.
+
+        Cancelling a caller in mid-message would otherwise cut the link that all calls share.
+        """
         answer = call.answer
         try:
             await opened.link.send(call.data)
@@ -130,7 +136,8 @@ class Connection:
             self._opening = None
             raise
         self._has_connected = True
-        # Not in `_listen`, since a task that is cancelled before its first step runs nothing.
+        # The wire is cut here and not in `_listen`, since a task that is cancelled before its first
+        # step runs nothing.
         self._keep(self._listen(opened)).add_done_callback(lambda _: opened.link.wire.cut())
         return opened
 

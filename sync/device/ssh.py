@@ -16,7 +16,7 @@ from nucleic.sync.transport.wires import PipeWire, Wire, reader_of, writer_to
 SCHEME = "ssh://"
 
 _ADDRESS = re.compile(r"ssh://(\w[\w.-]*@)?(\w[\w.-]*|\[[0-9a-fA-F:]+\])(:\d{1,5})?", re.ASCII)
-GREETING = b"\nnucleic-gateway/1\n"  # Whatever a login script prints comes before it.
+GREETING = b"\nnucleic-gateway/1\n"  # Marks the end of whatever a login script prints.
 _THROUGH_LOGIN_SHELL = """exec "$SHELL" -l -c 'exec nucleic gateway'"""
 _STDERR_BYTES_KEPT = 1000
 _GRACE_S = 0.5
@@ -59,7 +59,7 @@ async def dial(
 
 
 def _end(child: subprocess.Popen[bytes]) -> None:
-    child.terminate()  # At a prompt, this lets it turn the terminal's echo back on.
+    child.terminate()  # If ssh is at a prompt, TERM lets it turn the terminal's echo back on.
     with contextlib.suppress(subprocess.TimeoutExpired):
         child.wait(_GRACE_S)
     child.kill()

@@ -1,4 +1,4 @@
-"""Finds out who is on a new wire, lets them in or not, and keeps count."""
+"""Authenticates each new connection to the gateway, serves it, and counts failures."""
 
 import asyncio
 import contextlib
@@ -40,7 +40,7 @@ class Authenticator:
         self, home: Home, limits: Limits, environment: Callable[[], Mapping[str, str]]
     ) -> None:
         self._home, self._limits, self._environment = home, limits, environment
-        self._visits: set[DeviceConnection] = set()
+        self._connections: set[DeviceConnection] = set()
         self._counts: Counter[str] = Counter()
 
     async def admit(self, wire: Wire, key: bytes) -> None:
@@ -68,7 +68,7 @@ class Authenticator:
             await wire.hang_up(hint)
 
     async def admit_from_ssh(self, wire: Wire, scope: Scope) -> None:
-        """SSH has done the encrypting, and has proved that this is the user."""
+        """Serves a connection that SSH has already encrypted and authenticated as the user's."""
         link = Link(wire, self._limits, self._count_frame)
         with contextlib.suppress(Closed):
             await link.receive(_HELLO_BYTES_MAX)
@@ -83,7 +83,7 @@ class Authenticator:
         reported, prune_at = None, 0.0
         while True:
             now = status()
-            now.guests = await in_thread(self._guests) if self._visits else []
+            now.guests = await in_thread(self._device_lags) if self._connections else []
             if now != reported and gateway_status.publish(self._home, now):
                 reported = now
             self.save_counts()
@@ -100,7 +100,8 @@ class Authenticator:
         home = self._home
         secure = await channel.accept(wire, key, lambda: invitations.open_secret(home))
         link = Link(secure, self._limits, self._count_frame)
-        hello = await link.receive(_HELLO_BYTES_MAX)  # The first thing that cannot be a replay.
+        # The hello is the first message that cannot be a replay.
+        hello = await link.receive(_HELLO_BYTES_MAX)
         try:
             if secure.secret is not None:
                 return link, self._pair(secure.peer, secure.secret, str(hello.get("name", "")))
@@ -112,7 +113,10 @@ class Authenticator:
             raise
 
     def _pair(self, key: bytes, secret: bytes, name: str) -> devices.Paired:
-        """With no await in it, so that of two devices with one code only the first gets in."""
+        """Redeems a pairing code and saves the device.
+
+        It has no await, so if two devices use one code, only the first gets in.
+        """
         with keystore.explained(self._home):
             if (offer := invitations.redeem(self._home, secret)) is None:
                 raise codes.refusal()
@@ -123,23 +127,23 @@ class Authenticator:
     async def _serve(
         self, link: Link, guest: AuthenticatedDevice, is_welcome: Callable[[], bool]
     ) -> None:
-        visit = DeviceConnection(self._home, link, guest, is_welcome, self._environment)
-        self._visits.add(visit)
+        served = DeviceConnection(self._home, link, guest, is_welcome, self._environment)
+        self._connections.add(served)
         devices.note_seen(self._home, guest.id)
         log("device_connected", "sync", id=guest.id)
         try:
-            await visit.run()
+            await served.run()
         except Garbled:
             self.count_failure("bad_frame")
         except Closed:
             pass
         finally:
-            self._visits.discard(visit)
+            self._connections.discard(served)
             devices.note_seen(self._home, guest.id)
             log("device_left", "sync", id=guest.id)
 
-    def _guests(self) -> list[tuple[str, int]]:
-        return sorted((visit.guest.id, visit.lag()) for visit in list(self._visits))
+    def _device_lags(self) -> list[tuple[str, int]]:
+        return sorted((served.guest.id, served.lag()) for served in list(self._connections))
 
     def _count_frame(self) -> None:
         series.SYNC_FRAMES.add(self._counts)

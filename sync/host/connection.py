@@ -1,4 +1,4 @@
-"""Serves one link whose device is known."""
+"""Serves the requests of one authenticated device."""
 
 import asyncio
 import contextlib
@@ -34,7 +34,10 @@ class DeviceConnection:
         is_welcome: Callable[[], bool],
         environment: Callable[[], Mapping[str, str]],
     ) -> None:
-        """`is_welcome` is asked before each request and each reply, and between them."""
+        """`is_welcome` says whether the device is still paired.
+
+        It is called before each request and each reply, and periodically between them.
+        """
         self.guest = guest
         self._link = link
         self._is_welcome = is_welcome
@@ -45,7 +48,10 @@ class DeviceConnection:
         self.lag = self._dispatcher.feeds.lag
 
     async def run(self) -> None:
-        """Ends by raising Closed. Commands that have begun run to their end."""
+        """Serves requests until the link ends, then raises Closed.
+
+        Running commands still finish.
+        """
         try:
             await self._link.send(encode({"version": VERSION, "scope": self.guest.scope}))
             self._start(self._link.pulse())

@@ -1,4 +1,4 @@
-"""The environment that a device's commands get. It is the host's own, and never the device's."""
+"""The environment that a device's commands run in. It is the host's, never the device's."""
 
 import json
 import os
@@ -18,7 +18,10 @@ _PRINT = f"import json, os; print(); print('{_MARK}' + json.dumps(dict(os.enviro
 
 
 class HostEnvironment:
-    """That of the shell that last ran `pair` or started the service, or else a login shell's."""
+    """Gives the environment of the shell that last ran `pair` or started the service.
+
+    If none was saved, it gives a login shell's.
+    """
 
     def __init__(self, home: Home) -> None:
         self._runtime = Runtime.of(home)
@@ -34,7 +37,7 @@ class HostEnvironment:
 
 
 def login_environment(base: Mapping[str, str]) -> dict[str, str]:
-    """`base` itself, if the shell fails."""
+    """Returns the environment of the user's login shell, or `base` if the shell fails."""
     try:
         shell = base.get("SHELL") or pwd.getpwuid(os.getuid()).pw_shell
         script = shlex.join([sys.executable, "-I", "-S", "-c", _PRINT])

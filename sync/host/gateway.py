@@ -1,4 +1,4 @@
-"""The gateway: it listens, attends a relay or both, as the config says."""
+"""The gateway: it listens for devices, registers at a relay or both, as the config says."""
 
 import asyncio
 import signal
@@ -35,7 +35,10 @@ class Gateway:
         self._problem: str | None = None
 
     async def run(self) -> None:
-        """Until TERM, or until its settings change. The supervisor starts the next."""
+        """Runs until TERM or until its settings change.
+
+        The supervisor then starts a new gateway.
+        """
         ended = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, ended.set)
@@ -45,7 +48,9 @@ class Gateway:
                 try:
                     await self._open()
                     if self._settings.relay and self._registration is None:
-                        tasks.append(group.create_task(self._attend(self._settings.relay).run()))
+                        tasks.append(
+                            group.create_task(self._register_at(self._settings.relay).run())
+                        )
                     self._problem = None
                 except NucleicError as error:
                     self._problem = f"{error.message} To mend it: {error.fix}."
@@ -74,12 +79,14 @@ class Gateway:
             )
         except OSError as error:
             if self._settings.relay and self._registration is None:
-                return  # The relay comes first. The next look tries this again, and reports it.
+                # Register at the relay first. The next pass tries to listen again, and reports a
+                # failure.
+                return
             message = f"Cannot listen on {address}: {error.strerror}."
             raise NucleicError("cannot_listen", message, "change listen under [sync]") from None
         log("gateway_listening", "sync")
 
-    def _attend(self, url: str) -> RelayRegistration:
+    def _register_at(self, url: str) -> RelayRegistration:
         admit = partial(self._authenticator.admit, key=keystore.key(self._home, "host"))
         token = keystore.key(self._home, "relay").hex()
         self._registration = RelayRegistration(url, token, self._environment, self._limits, admit)

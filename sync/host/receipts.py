@@ -1,7 +1,8 @@
 """Carries out a call once, however often it is sent and to whichever gateway process.
 
 A receipt is a locked file that is marked before the work and holds the answer after it. Answers
-hold content, so they are soon blanked. The mark stays, against a request that a relay held back.
+hold content, so they are soon erased. The mark stays longer, in case a relay delivers an old
+request late.
 """
 
 import contextlib
@@ -23,7 +24,10 @@ _BEGUN, _END = b"?", b"\n"
 
 
 def once(home: Home, name: str, work: Callable[[], bytes]) -> bytes:
-    """`work` gives one line. A second caller waits for the first, and gets the same."""
+    """Runs `work` once for each name, and returns its answer, which must be one line.
+
+    A second caller waits for the first, and gets the same answer.
+    """
     with keystore.explained(home), contextlib.ExitStack() as on_failure:
         path = keystore.folder(home, "receipts") / name
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)

@@ -18,18 +18,21 @@ from nucleic.telemetry.log import log_to
 
 
 def has_pipes() -> bool:
-    """As SSH gives them. An event loop cannot wait on a file or on /dev/null."""
+    """Whether stdin and stdout are pipes or sockets, as under SSH.
+
+    An event loop cannot wait on a file or on /dev/null.
+    """
     modes = [os.fstat(descriptor).st_mode for descriptor in (0, 1)]
     return all(stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) for mode in modes)
 
 
 def serve(home: Home, env: Mapping[str, str], scope: Scope) -> None:
-    """Until the other end leaves."""
+    """Serves one device on stdin and stdout, until it disconnects."""
     home.create()
     log_to(home.logs / "gateway-ssh.log")
     os.chdir("/")  # SSH starts it in the user's home, which may be a repository.
     incoming, outgoing = os.dup(0), os.dup(1)
-    with open(os.devnull, "r+b") as null:  # Nothing else may read a frame, or write among them.
+    with open(os.devnull, "r+b") as null:  # Keep other code from reading or corrupting the frames.
         os.dup2(null.fileno(), 0)
         os.dup2(null.fileno(), 1)
     os.write(outgoing, GREETING)

@@ -24,7 +24,7 @@ class Code:
 
 
 def parse(text: str) -> Code:
-    packed = "".join(text.split())  # A terminal or a mail may have broken it into lines.
+    packed = "".join(text.split())  # A terminal or an email may have broken the code into lines.
     with contextlib.suppress(ValueError):
         data = base64.urlsafe_b64decode(packed.removeprefix(_PREFIX) + "==")
         body = data[:-4]

@@ -18,7 +18,7 @@ from nucleic.store.home import Home
 from nucleic.sync.pairing import keystore
 from nucleic.sync.results import Device, Scope
 
-SSH = "ssh"  # The id and name of whoever comes that way.
+SSH = "ssh"  # The id and name of any device that connects over SSH.
 
 
 class Paired(keystore.Stored, frozen=True):
@@ -38,7 +38,7 @@ def id_of(key: bytes) -> str:
 
 
 def find(home: Home, key: bytes) -> Paired | None:
-    with contextlib.suppress(NucleicError, OSError):  # What cannot be read lets nobody in.
+    with contextlib.suppress(NucleicError, OSError):  # An unreadable file lets nobody in.
         device = keystore.read(_file(home, id_of(key)), Paired)
         return device if device is not None and device.key == key.hex() else None
     return None
@@ -55,7 +55,7 @@ def everyone(home: Home, on_damage: Callable[[str], None] = lambda _: None) -> l
 
 
 def add(home: Home, key: bytes, wished_name: str, scope: Scope, invitation: str) -> Paired:
-    """The ledger names it, so its name is plain and no other device's."""
+    """Saves a newly paired device. Its name is made plain and unique, as the ledger uses it."""
     stem = re.sub(r"[^A-Za-z0-9_.-]+", "-", wished_name).strip("_.-")[:28] or "device"
     taken = {SSH, *(device.name for device in everyone(home) if device.key != key.hex())}
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
@@ -70,7 +70,10 @@ def remove(home: Home, device: Paired) -> None:
 
 
 def note_seen(home: Home, device_id: str) -> None:
-    """In the file's time, since writing it anew could bring a revoked device back."""
+    """Records when a device was last seen, as its file's modification time.
+
+    Rewriting the file could bring a revoked device back.
+    """
     with contextlib.suppress(OSError):
         os.utime(_file(home, device_id))
 

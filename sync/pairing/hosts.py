@@ -13,7 +13,7 @@ LOCAL = "local"
 
 
 class Known(keystore.Stored, frozen=True):
-    """Either it has a key and WebSocket addresses, or one address for SSH."""
+    """A saved host. It has either a key and WebSocket addresses, or one address for SSH."""
 
     addresses: list[str] = Field(min_length=1)
     key: str | None = Field(default=None, pattern=keystore.HEX_KEY)

@@ -1,4 +1,7 @@
-"""The one pairing that may be open. It ends when it is used, expires, or its issuer is gone."""
+"""Stores the single open pairing invitation.
+
+It ends when it is used or expires, or when the process that issued it ends.
+"""
 
 import contextlib
 import hmac
@@ -41,7 +44,8 @@ def issue(home: Home, scope: Scope, name: str | None, life_s: float) -> tuple[Of
     except OSError:
         lock.release()
         raise
-    lock.announce(ready=True)  # Until now, the file may have been that of a killed issuer.
+    # Until this is announced, the file may be one that a killed issuer left.
+    lock.announce(ready=True)
     return offer, lock
 
 

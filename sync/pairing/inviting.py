@@ -17,12 +17,12 @@ from nucleic.sync.relay.server import room_of
 from nucleic.sync.results import Device, Scope
 
 _GATEWAY_WAIT_S = 20.0
-_PROBLEM_WAIT_S = 3.0  # What it reports may be from before the user mended it.
+_PROBLEM_WAIT_S = 3.0  # The gateway may still report a problem that the user just fixed.
 _LOOK_S = 0.05
 
 
 class Invitation:
-    """The code is good until it is used, it expires, or this is closed."""
+    """An open pairing invitation. Its code works until it is used, expires, or is closed."""
 
     def __init__(self, caller: Caller, scope: Scope, name: str | None, life_s: float) -> None:
         self._home = caller.home

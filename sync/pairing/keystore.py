@@ -45,7 +45,10 @@ def folder(home: Home, name: str = "") -> Path:
 
 
 def key(home: Home, role: Literal["host", "device", "relay"]) -> bytes:
-    """Made at first use. Of two processes that make one at once, both get the first."""
+    """Returns a private key, which is made at first use.
+
+    If two processes make it at once, both get the first one.
+    """
     with explained(home):
         path = folder(home) / f"{role}.key"
         if not path.exists():

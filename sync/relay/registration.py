@@ -1,4 +1,4 @@
-"""The host's side of a relay: stays present there, and answers each device that calls."""
+"""The host's side of a relay: stays registered there, and answers each device that calls."""
 
 import asyncio
 import contextlib
@@ -27,7 +27,7 @@ class RelayRegistration:
     ) -> None:
         self._url, self._token, self._env = url.rstrip("/"), token, env
         self._limits, self._admit = limits, admit
-        self._door = sockets.Listener(limits)
+        self._listener = sockets.Listener(limits)
         self._calls: set[asyncio.Task[None]] = set()
         self.is_present = False
         self.problem: str | None = None
@@ -36,7 +36,7 @@ class RelayRegistration:
         retry_s = _FIRST_RETRY_S
         while True:
             try:
-                await self._stay()
+                await self._stay_registered()
             except sockets.Unreachable as cause:
                 self.problem = f"The relay cannot be reached: {cause}."
             except (Closed, TimeoutError):
@@ -45,7 +45,7 @@ class RelayRegistration:
             self.is_present = False
             await asyncio.sleep(retry_s)
 
-    async def _stay(self) -> None:
+    async def _stay_registered(self) -> None:
         headers = {"Authorization": f"Bearer {self._token}"}
         wire = await self._dial("host", additional_headers=headers)
         pulse = asyncio.create_task(self._pulse(wire))
@@ -55,7 +55,7 @@ class RelayRegistration:
                     frame = await wire.receive()
                 if frame == PRESENT:
                     self.is_present, self.problem = True, None
-                elif _TICKET.fullmatch(frame) and self._door.enter(_SOURCE):
+                elif _TICKET.fullmatch(frame) and self._listener.enter(_SOURCE):
                     call = asyncio.create_task(self._answer(frame.decode()))
                     self._calls.add(call)
                     call.add_done_callback(self._calls.discard)
@@ -74,7 +74,7 @@ class RelayRegistration:
             with contextlib.suppress(sockets.Unreachable):
                 await self._admit(await self._dial(f"answer/{ticket}"))
         finally:
-            self._door.leave(_SOURCE)
+            self._listener.leave(_SOURCE)
 
     async def _dial(self, path: str, **options: object) -> Wire:
         env = await asyncio.to_thread(self._env)

@@ -1,4 +1,4 @@
-"""A meeting place for a host and its devices. It copies frames, and reads and stores none.
+"""The relay, where a host and its devices meet. It forwards frames, and reads and stores none.
 
 A host keeps a socket open at `/host`, with a secret token whose hash is its room. When a device
 comes to `/room/ROOM`, the host is sent a ticket and answers at `/answer/TICKET`.
@@ -42,7 +42,7 @@ class Relay:
                 case [*_, "host"], [token]:
                     await self._keep_host(room_of(token.removeprefix("Bearer ")), wire)
                 case [*_, "room", room], _:
-                    await self._join(wire, await self._summon(room))
+                    await self._join(wire, await self._call_host(room))
                 case [*_, "answer", ticket], _ if awaited := self._tickets.pop(ticket, None):
                     if not awaited.done():
                         awaited.set_result(socket)
@@ -58,12 +58,13 @@ class Relay:
         self._hosts[room] = wire
         try:
             await wire.send(PRESENT)
-            await self._copy(wire, wire)  # The echo of its pulse tells it that we are here.
+            # Echo the host's heartbeat, so that it knows the relay is up.
+            await self._copy(wire, wire)
         finally:
             if self._hosts.get(room) is wire:
                 del self._hosts[room]
 
-    async def _summon(self, room: str) -> WebSocketWire:
+    async def _call_host(self, room: str) -> WebSocketWire:
         if room not in self._hosts:
             raise Closed(Hint.HOST_ABSENT)
         ticket = secrets.token_hex(16)
@@ -87,7 +88,10 @@ class Relay:
         await asyncio.gather(one_way(device, host), one_way(host, device))
 
     async def _copy(self, source: WebSocketWire, sink: WebSocketWire) -> None:
-        """Until one closes or the source falls silent. A slow sink slows its source alone."""
+        """Forwards frames until either side closes or the source falls silent.
+
+        A slow sink slows only its own source.
+        """
         pace = Pace(self._limits)
         while True:
             try:
@@ -104,7 +108,7 @@ class Relay:
 
 
 def serve(address: tuple[str, int], on_ready: Callable[[tuple[str, int]], None]) -> None:
-    """Until TERM or Ctrl-C."""
+    """Runs a relay until TERM or Ctrl-C."""
 
     async def run() -> None:
         ended = asyncio.Event()

@@ -1,4 +1,4 @@
-"""The handshakes, and the encrypted wire that they end in.
+"""The Noise handshakes for pairing and for reconnecting, and the encrypted wire they set up.
 
 The first frame is one byte that names the handshake, then its first message. No handshake message
 carries a payload, so replaying one achieves nothing.
@@ -18,7 +18,7 @@ class SecureWire:
     def __init__(self, wire: Wire, cipher: Cipher, secret: bytes | None) -> None:
         self._wire, self._cipher = wire, cipher
         self.peer = cipher.peer
-        self.secret = secret  # The one that it was opened with, if this is a pairing.
+        self.secret = secret  # The pairing secret, if the wire was opened with one.
 
     async def send(self, frame: bytes) -> None:
         await self._wire.send(self._cipher.write(frame))

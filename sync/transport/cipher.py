@@ -10,7 +10,7 @@ from nucleic.sync.transport.wires import Garbled
 PAIRING = "Noise_XXpsk3_25519_ChaChaPoly_SHA256"
 RETURNING = "Noise_IK_25519_ChaChaPoly_SHA256"
 KEY_BYTES = 32
-PLAIN_BYTES_MAX = 65_519  # The library encrypts 16 more, and then cannot decrypt them.
+PLAIN_BYTES_MAX = 65_519  # The library would encrypt 16 more bytes, but could not decrypt them.
 
 
 def public_key(private: bytes) -> bytes:
@@ -18,12 +18,13 @@ def public_key(private: bytes) -> bytes:
 
 
 class Cipher:
-    """`write` and `read` go through the handshake's messages, and then on to the transport's."""
+    """`write` and `read` handle the handshake messages first, and transport messages after."""
 
     def __init__(self, noise: NoiseConnection) -> None:
         noise.start_handshake()
         self._noise = noise
-        self._handshake = noise.noise_protocol.handshake_state  # The library drops it at the end.
+        # Kept here, because the library drops it when the handshake ends.
+        self._handshake = noise.noise_protocol.handshake_state
 
     @classmethod
     def begin(
@@ -37,7 +38,7 @@ class Cipher:
         secret: bytes | None = None,
         ephemeral: bytes | None = None,
     ) -> Self:
-        """`ephemeral` is for known-answer tests alone."""
+        """Starts a handshake. `ephemeral` is only for tests with known answers."""
         noise = NoiseConnection.from_name(protocol.encode())
         (noise.set_as_initiator if is_initiator else noise.set_as_responder)()
         noise.set_prologue(prologue)
@@ -52,7 +53,10 @@ class Cipher:
 
     @property
     def is_open(self) -> bool:
-        """The handshake's messages are through. Only a transport message proves who sent them."""
+        """Whether the handshake is complete.
+
+        Only a later transport message proves who the peer is.
+        """
         return bool(self._noise.handshake_finished)
 
     @property
@@ -65,11 +69,11 @@ class Cipher:
             return bytes(
                 (self._noise.encrypt if self.is_open else self._noise.write_message)(plain)
             )
-        except ValueError:  # The peer's key is no point that can be used.
+        except ValueError:  # The peer's key is not a usable curve point.
             raise Garbled from None
 
     def read(self, frame: bytes) -> bytes:
         try:
             return bytes((self._noise.decrypt if self.is_open else self._noise.read_message)(frame))
-        except Exception:  # It has no one type for these, and lets its backend's through.
+        except Exception:  # The library raises many types here, including its backend's.
             raise Garbled from None

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from nucleic.core.limits import KIB, MIB
 
-FRAME_BYTES_MAX = 65_535  # Noise's own.
-REQUEST_BYTES_MAX = 8 * MIB  # The largest prompt, were each byte escaped.
+FRAME_BYTES_MAX = 65_535  # The limit of the Noise protocol.
+REQUEST_BYTES_MAX = 8 * MIB  # Fits the largest prompt, even if every byte is escaped.
 REPLY_BYTES_MAX = 256 * MIB
-PAGE_BYTES_MAX = 512 * KIB  # Of events in one reply, unless a single one is larger.
-CALLS_MAX = 64  # Under way on one link.
+PAGE_BYTES_MAX = 512 * KIB  # For the events in one reply, unless a single one is larger.
+CALLS_MAX = 64  # The most calls that may be under way on one link.
 CODE_LIFE_S = 300.0
 CODE_LIFE_S_MAX = 3600.0
 
@@ -21,7 +21,7 @@ class Limits:
     connections_from_one: int = 64
     arrivals_per_s: float = 20  # From one address, after a burst of `connections_from_one`.
     handshake_s: float = 10
-    frames_per_s: float = 1_000  # From one connection, which is slowed past it.
+    frames_per_s: float = 1_000  # From one connection. Above this rate it is slowed.
     bytes_per_s: float = 16 * MIB
     silence_s: float = 20
 
@@ -44,7 +44,7 @@ class Allowance:
         return True
 
     def debt_s(self, cost: float) -> float:
-        """Takes it in any case, and says how long until that is paid off."""
+        """Takes `cost` tokens even on credit, and returns the seconds until that is repaid."""
         self._left = self._refill() - cost
         return max(0.0, -self._left / self._per_s)
 
@@ -56,7 +56,7 @@ class Allowance:
 
 
 class Pace:
-    """Slows the reading of one connection, so that its sender feels it and nothing is dropped."""
+    """Limits the rate at which a connection is read, so its sender slows and nothing is lost."""
 
     def __init__(self, limits: Limits) -> None:
         self._frames = Allowance(limits.frames_per_s, limits.frames_per_s)

@@ -1,6 +1,6 @@
-"""JSON messages of any size over a wire, and a pulse that tells a quiet peer from a lost one.
+"""JSON messages of any size over a wire, and a heartbeat that tells a quiet peer from a lost one.
 
-A frame's first byte says whether more of its message follows, it is the last, or it is a pulse.
+A frame's first byte says whether it is part of a message, the last part, or a heartbeat (a pulse).
 """
 
 import asyncio
@@ -20,7 +20,7 @@ _PULSES_PER_SILENCE = 4
 
 
 def encode(message: Json, default: Callable[[object], object] | None = None) -> bytes:
-    """A file name or a patch that is not UTF-8 is held in lone surrogates, which need escaping."""
+    """Encodes a message as JSON, escaping the lone surrogates that stand for non-UTF-8 bytes."""
     text = json.dumps(message, ensure_ascii=False, separators=(",", ":"), default=default)
     return text.encode(errors="backslashreplace")
 
@@ -55,9 +55,10 @@ class Link:
                     await self.wire.send((_LAST if end >= len(data) else _MORE) + data[start:end])
                     self._on_frame()
                     if end < len(data):
-                        await asyncio.sleep(0)  # A fast reader would never make this yield.
+                        # With a fast reader, sending alone would never yield to other tasks.
+                        await asyncio.sleep(0)
             except BaseException:
-                self.wire.cut()  # Nothing can follow half a message.
+                self.wire.cut()  # After half a message the link is unusable.
                 raise
 
     async def receive(self, bytes_max: int) -> Json:
@@ -80,7 +81,7 @@ class Link:
         raise Garbled
 
     async def pulse(self) -> None:
-        """Runs until the wire closes or it is cancelled."""
+        """Sends heartbeats until the wire closes or the task is cancelled."""
         with contextlib.suppress(Closed):
             while True:
                 await asyncio.sleep(self._silence_s / _PULSES_PER_SILENCE)

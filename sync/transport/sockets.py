@@ -1,4 +1,4 @@
-"""Opens WebSockets, and listens for them within bounds."""
+"""Opens WebSockets, and listens for them within the connection limits."""
 
 import asyncio
 import ipaddress
@@ -24,7 +24,8 @@ from nucleic.sync.transport.limits import FRAME_BYTES_MAX, Allowance, Limits
 from nucleic.workers.certificates import fallback_roots
 
 _SOURCES_MAX = 10_000
-_SILENT = logging.Logger("websockets", logging.CRITICAL + 1)  # It would log addresses and headers.
+# The library would log addresses and headers.
+_SILENT = logging.Logger("websockets", logging.CRITICAL + 1)
 # The library's pings would queue behind a long reply on a slow link, and then end that link.
 _OPTIONS: dict[str, Any] = {
     "compression": None,
@@ -35,7 +36,7 @@ _OPTIONS: dict[str, Any] = {
 
 
 class Unreachable(Exception):
-    """Its text is the cause, as the end of a sentence."""
+    """A connection could not be opened. The message is the cause, worded to end a sentence."""
 
 
 class Listener:
@@ -71,7 +72,7 @@ async def listen(
     limits: Limits,
     on_turned_away: Callable[[], None] = lambda: None,
 ) -> Server:
-    door = Listener(limits)
+    listener = Listener(limits)
 
     class Counted(ServerConnection):
         source: str | None = None
@@ -79,7 +80,7 @@ async def listen(
         def connection_made(self, transport: asyncio.BaseTransport) -> None:
             super().connection_made(transport)
             source = (transport.get_extra_info("peername") or [""])[0]
-            if door.enter(source):
+            if listener.enter(source):
                 self.source = source
             else:
                 on_turned_away()
@@ -88,7 +89,7 @@ async def listen(
         def connection_lost(self, exc: Exception | None) -> None:
             super().connection_lost(exc)
             if self.source is not None:
-                door.leave(self.source)
+                listener.leave(self.source)
 
     return await serve(
         handle,
@@ -132,7 +133,10 @@ async def dial(
 
 
 def _trust_for(url: str, env: Mapping[str, str]) -> dict[str, ssl.SSLContext]:
-    """OpenSSL would look in this process's environment, and the gateway's is bare."""
+    """Returns the TLS options that apply the certificate settings in `env`.
+
+    OpenSSL would read only this process's environment, and the gateway's is nearly empty.
+    """
     file, folder = env.get("SSL_CERT_FILE") or None, env.get("SSL_CERT_DIR") or None
     if not url.startswith("wss:"):
         return {}

@@ -1,4 +1,4 @@
-"""Blocking work that holds up neither an event loop nor the end of the process."""
+"""Runs blocking work on threads that hold up neither an event loop nor the process's exit."""
 
 import asyncio
 import socket
@@ -13,14 +13,17 @@ _CALL = "call"
 
 
 class Loop(asyncio.SelectorEventLoop):
-    """The usual one looks names up in a pool, and Python waits for that before it exits."""
+    """An event loop that resolves names on daemon threads.
+
+    The default loop uses a thread pool, which Python waits for before it exits.
+    """
 
     async def getaddrinfo(self, host: Any, port: Any, **options: Any) -> Any:
         return await in_thread(lambda: socket.getaddrinfo(host, port, **options))
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """Not in a pool, where a few long waits would hold up every other device."""
+    """Runs `work` on a new thread. In a pool, a few long waits would hold up every device."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 

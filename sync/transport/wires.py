@@ -1,4 +1,4 @@
-"""Carriers of whole frames: a WebSocket, or a pair of pipes."""
+"""Transports that carry whole frames: a WebSocket, or a pair of pipes."""
 
 import asyncio
 import contextlib
@@ -9,11 +9,11 @@ from typing import IO, Protocol
 from websockets.asyncio.connection import Connection
 from websockets.exceptions import ConnectionClosed
 
-_FAREWELL_S = 1.0
+_CLOSE_WAIT_S = 1.0
 
 
 class Hint(IntEnum):
-    """Why the other end hung up. Anyone on the path can forge one, so it only words an error."""
+    """Why the other end hung up. It can be forged, so it is used only to word an error."""
 
     NONE = 1000
     BAD_HANDSHAKE = 4401
@@ -27,7 +27,7 @@ class Closed(Exception):
 
 
 class Garbled(Closed):
-    """What came was forged, altered, repeated, out of order or too large."""
+    """The data received was forged, altered, repeated, out of order or too large."""
 
 
 class Wire(Protocol):
@@ -36,7 +36,7 @@ class Wire(Protocol):
     async def receive(self) -> bytes: ...
 
     async def hang_up(self, hint: Hint = Hint.NONE) -> None:
-        """Lets out what was sent, if that is quick."""
+        """Closes the wire, first flushing what was sent if that is quick."""
 
     def cut(self) -> None: ...
 
@@ -60,7 +60,7 @@ class WebSocketWire:
     async def hang_up(self, hint: Hint = Hint.NONE) -> None:
         try:
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_FAREWELL_S):
+                async with asyncio.timeout(_CLOSE_WAIT_S):
                     await self._socket.close(hint)
         finally:
             self.cut()
@@ -70,7 +70,7 @@ class WebSocketWire:
 
 
 class PipeWire:
-    """Each frame follows its length, in two bytes."""
+    """A wire over two pipes. Each frame is preceded by its length, in two bytes."""
 
     def __init__(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, end: Callable[[], None]
@@ -109,6 +109,6 @@ async def reader_of(pipe: IO[bytes], ending: contextlib.ExitStack) -> asyncio.St
 async def writer_to(pipe: IO[bytes], ending: contextlib.ExitStack) -> asyncio.StreamWriter:
     loop = asyncio.get_running_loop()
     transport, flow = await loop.connect_write_pipe(asyncio.streams.FlowControlMixin, pipe)
-    # It closes by itself when its reader leaves, and to abort it then raises.
+    # The transport closes by itself when its reader leaves, and aborting it then would raise.
     ending.callback(lambda: None if transport.is_closing() else transport.abort())
     return asyncio.StreamWriter(transport, flow, None, loop)
