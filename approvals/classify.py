@@ -1,4 +1,4 @@
-"""Gives a tool call its risk."""
+"""Classifies a tool call: splits it into parts, and gives each a risk."""
 
 import os
 from urllib.parse import unquote, urlsplit
@@ -11,7 +11,10 @@ from nucleic.core.transcript.calls import Action
 
 
 def assess(tool: str, action: Action, path_context: PathContext) -> Assessment:
-    """Never raises. It reads the file system only to resolve links and expand patterns."""
+    """Classifies a tool call, and never raises.
+
+    It reads the file system only to resolve links and expand patterns.
+    """
     try:
         return _assess(tool, action, path_context)
     except Exception as error:  # Whatever went wrong, a person can still decide.

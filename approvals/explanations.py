@@ -1,4 +1,4 @@
-"""Puts into words why a call is not allowed unasked."""
+"""Explains why a call needs a person's approval."""
 
 from nucleic.approvals.policy import Ruling, Verdict
 from nucleic.core.risk import ALLOWED_UP_TO, MODES, RISKS, is_within
@@ -8,7 +8,7 @@ _PARTS_MAX = 3
 
 
 def why_asked(verdict: Verdict, *, planning: bool) -> str | None:
-    """Names the riskiest parts first. It stays true if the session's mode changes meanwhile."""
+    """Lists the reasons, riskiest part first, in words that stay true if the mode changes."""
     if verdict.trouble:
         return "the rules cannot be read, so nothing is allowed unasked"
     asking = [ruling for ruling in verdict.rulings if ruling.decision == "ask"]

@@ -1,4 +1,4 @@
-"""Decides a call from its parts, the mode and the rules. It does no I/O but looking up paths."""
+"""Decides a call from its parts, the mode and the rules. Its only I/O is looking up paths."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from nucleic.core.risk import ALLOWED_UP_TO, Mode, is_within
 @dataclass(frozen=True)
 class Policy:
     mode: Mode
-    rules: Sequence[Rule]  # Those whose scope includes the session.
-    planning: bool = False  # Until a plan is allowed, nothing but reading goes unasked.
+    rules: Sequence[Rule]  # The rules whose scope includes the session.
+    planning: bool = False  # Until a plan is approved, only reading is allowed without asking.
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Verdict:
 
     @property
     def decision(self) -> Effect:
-        """Every part must pass, and deny wins."""
+        """Deny if any part is denied, allow if every part is allowed, and otherwise ask."""
         decisions = {ruling.decision for ruling in self.rulings}
         return "deny" if "deny" in decisions else "allow" if decisions == {"allow"} else "ask"
 

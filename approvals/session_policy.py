@@ -30,7 +30,7 @@ class SessionPolicy:
         self._path_context: PathContext | None = None
 
     def version(self) -> object:
-        """Changes whenever the rules do."""
+        """Returns a value that changes whenever the rules do."""
         try:
             status = self._home.rules_file.stat()
         except OSError as error:
@@ -95,6 +95,6 @@ def temporary_folders(env: Mapping[str, str]) -> tuple[str, ...]:
 
 
 def repository_of(git_dir: str) -> str:
-    """What a rule's `repo` names: the main checkout, whichever worktree one stands in."""
+    """Returns the path that a rule's `repo` holds: the main checkout, for any of its worktrees."""
     path = Path(git_dir).resolve()
     return str(path.parent if path.name == ".git" else path)

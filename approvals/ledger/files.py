@@ -1,7 +1,8 @@
-"""The ledger's folder: a file for each day and session, and the mark that a purge leaves.
+"""Stores the ledger: a file for each day and session, and the cut-off time of the last purge.
 
-Appending takes the folder's lock shared and purging takes it alone, so no row slips in between a
-purge's mark and its removals. Reading takes no lock: an unfinished last line is not a row yet.
+Appending takes the folder's lock shared, and purging takes it exclusively, so no row slips in
+between a purge's writing its cut-off (the mark) and its removals. Reading takes no lock: an
+unfinished last line is not a row yet.
 """
 
 import contextlib
@@ -41,7 +42,7 @@ OnFault = Callable[[NucleicError], None]
 
 
 def open_file(path: Path, flags: int) -> BinaryIO:
-    """Never waits, as opening a pipe would. What it creates is private."""
+    """Opens a regular file, without blocking if it is a pipe. A new file is private to the user."""
     descriptor = os.open(path, flags | os.O_NONBLOCK, 0o600)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
@@ -77,7 +78,10 @@ def explained(home: Home, doing: str) -> Iterator[None]:
 
 
 def append(home: Home, rows: Sequence[AuditRow], wait_s: float) -> None:
-    """Durably adds those that are neither there nor purged. The caller locks their session."""
+    """Durably appends the rows that are neither stored nor purged.
+
+    The caller must hold their session's cursor lock.
+    """
     with _holding(home, fcntl.LOCK_SH, wait_s):
         mark = purged_before(home)
         kept = (row for row in rows if row.time >= mark)
@@ -118,7 +122,10 @@ def read(path: Path, on_fault: OnFault) -> Iterator[AuditRow]:
 
 
 def purged_before(home: Home) -> str:
-    """The time before which no row counts, or "". If that is lost, nothing may be recovered."""
+    """Returns the time before which all rows were purged, or "".
+
+    Raises if it is unreadable, because recovery could then bring purged rows back.
+    """
     try:
         with open_file(_mark(home), os.O_RDONLY) as file:
             return timestamp(epoch_s(file.read(KIB).decode().strip()))
@@ -138,21 +145,23 @@ def purge(home: Home, before: str, wait_s: float = LOCK_WAIT_S) -> AuditPurge:
         old_mark = ""
         with contextlib.suppress(NucleicError):
             old_mark = purged_before(home)
-        doomed = [day for day in days(home) if day < max(before, old_mark[:10])]
-        paths = [path for day in doomed for path in files_of(home, day)]
+        expired = [day for day in days(home) if day < max(before, old_mark[:10])]
+        paths = [path for day in expired for path in files_of(home, day)]
         count, latest = 0, time.time()
         for row in (row for path in paths for row in read(path, lambda _fault: None)):
             count += 1
             with contextlib.suppress(ValueError):  # The clock may have been set back since.
                 latest = max(latest, epoch_s(row.time) + 0.001)
-        # Where today goes too, the decisions of the rest of today must still be kept.
+        # If today is purged too, the decisions made later today must still be kept.
         mark = max(old_mark, min(f"{before}T00:00:00.000000Z", timestamp(latest)))
         remove_drafts(home.ledger)
         replace_file(_mark(home), f"{mark}\n".encode(), durable=True)
-        for day in doomed:
+        for day in expired:
             shutil.rmtree(home.ledger / day)
         sync_folder(home.ledger)
-    return AuditPurge(before=before, rows=count, sessions=len({p.stem for p in paths}), days=doomed)
+    return AuditPurge(
+        before=before, rows=count, sessions=len({p.stem for p in paths}), days=expired
+    )
 
 
 def _mark(home: Home) -> Path:
@@ -167,7 +176,10 @@ def _holding(home: Home, mode: int, wait_s: float) -> Iterator[None]:
 
 
 def _append_new(path: Path, rows: Sequence[AuditRow]) -> None:
-    """The file itself says what it has, since a writer can die before it notes its progress."""
+    """Appends the rows that the file lacks.
+
+    The file itself is checked, since a writer can die after appending and before saving its cursor.
+    """
     missing = {(row.time.encode(), str(row.seq).encode()): row for row in rows}
     with open_file(path, os.O_RDWR | os.O_CREAT) as file:
         end = 0
@@ -183,7 +195,7 @@ def _append_new(path: Path, rows: Sequence[AuditRow]) -> None:
 
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:
-    """Whole lines. Of one too long to be a row, only the end."""
+    """Yields whole lines. For a line too long to be a row, it yields only the end."""
     while piece := file.readline(_LINE_BYTES_MAX):
         if piece.endswith(b"\n"):
             yield piece

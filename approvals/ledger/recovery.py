@@ -1,8 +1,8 @@
 """Brings a session's rows in the audit ledger up to date with its transcript.
 
-There is one way in, for a live decision and a missed one alike: read the transcript on from a
-cursor, and append what the ledger lacks. Any process may do so at any time. The cursor's file is
-also the lock that makes them take turns, and is only a cache: losing it costs one scan.
+Live and missed decisions take the same path: read the transcript on from a cursor, and append what
+the ledger lacks. Any process may do so at any time. The cursor's file is also the lock that makes
+them take turns, and is only a cache: losing it costs one scan.
 """
 
 import contextlib
@@ -36,7 +36,7 @@ _APPROVAL = b'"kind":"approval_re'  # Requested or resolved.
 class _Cursor:
     offset: int = 0  # Every decision before it is in the ledger, or was purged.
     row_bytes: int = 0
-    row_hash: str = ""  # Of the row that ends there, which a power cut may have taken back.
+    row_hash: str = ""  # The hash of the row that ends at `offset`, in case a power cut undid it.
     derivation: Derivation = field(default_factory=Derivation)
 
 
@@ -60,7 +60,10 @@ def catch_up(home: Home, folder: SessionFolder, wait_s: float = LOCK_WAIT_S) -> 
 
 
 def _is_current(folder: SessionFolder, transcript: int) -> bool:
-    """Needs no lock and writes nothing, so sessions at rest cost little."""
+    """Whether the cursor is at the transcript's end.
+
+    It takes no lock, so idle sessions are cheap.
+    """
     try:
         with open_file(folder.ledger_cursor, os.O_RDONLY) as file:
             return _load(file, transcript).offset == os.fstat(transcript).st_size
@@ -72,10 +75,12 @@ def _read_on(
     home: Home, folder: SessionFolder, transcript: int, cursor_file: BinaryIO, wait_s: float
 ) -> None:
     cursor = _load(cursor_file, transcript)
-    end = os.fstat(transcript).st_size  # A streaming agent must not keep us here.
+    # Fix the end now, or a streaming agent would keep this loop going.
+    end = os.fstat(transcript).st_size
     while cursor.offset < end and (chunk := _whole_lines(transcript, cursor.offset)):
         if rows := list(_derive(folder, chunk, cursor)):
-            sync_data(transcript)  # Or a power cut could leave a row for a decision that it undid.
+            # Otherwise a power cut could lose a decision and keep its ledger row.
+            sync_data(transcript)
             ledger_files.append(home, rows, wait_s)
         last_row = chunk[chunk.rfind(b"\n", 0, -1) + 1 :]
         cursor.offset += len(chunk)
@@ -86,7 +91,8 @@ def _read_on(
 def _whole_lines(transcript: int, offset: int) -> bytes:
     data = os.pread(transcript, _CHUNK_BYTES, offset)
     whole = data[: data.rfind(b"\n") + 1]
-    return data if not whole and len(data) == _CHUNK_BYTES else whole  # The former is damage.
+    # A full chunk with no line feed is damage, and is returned so that it gets skipped.
+    return data if not whole and len(data) == _CHUNK_BYTES else whole
 
 
 def _derive(folder: SessionFolder, chunk: bytes, cursor: _Cursor) -> Iterator[AuditRow]:
@@ -101,7 +107,10 @@ def _derive(folder: SessionFolder, chunk: bytes, cursor: _Cursor) -> Iterator[Au
 
 
 def _lines_that_matter(chunk: bytes, *, with_first: bool) -> Iterator[bytes]:
-    """Found without parsing the others, which would compete with a worker's session thread."""
+    """Yields the approval rows, and the first row if asked.
+
+    The others are not parsed, which would compete with a worker's session thread.
+    """
     end = 0
     if with_first:
         end = max(0, chunk.find(b"\n"))
@@ -114,7 +123,7 @@ def _lines_that_matter(chunk: bytes, *, with_first: bool) -> Iterator[bytes]:
 
 
 def _load(file: BinaryIO, transcript: int) -> _Cursor:
-    """The start, unless the file is whole and belongs to this transcript."""
+    """Returns the saved cursor, or one at the start if it is damaged or for another transcript."""
     checksum, _, body = file.readline(_CHUNK_BYTES).rstrip().partition(b" ")
     if checksum == row_hash(body).encode():
         with contextlib.suppress(ValueError):
@@ -126,7 +135,7 @@ def _load(file: BinaryIO, transcript: int) -> _Cursor:
 
 
 def _save(file: BinaryIO, cursor: _Cursor) -> None:
-    """In place, because replacing the file would admit a second holder of its lock."""
+    """Saves the cursor in place. Replacing the file would let a second process take its lock."""
     body = _CURSOR.dump_json(cursor)
     with contextlib.suppress(OSError):
         size = os.pwrite(file.fileno(), b"%s %s\n" % (row_hash(body).encode(), body), 0)

@@ -8,7 +8,7 @@ LEDGER_FORMAT = 1
 
 @dataclass(frozen=True, kw_only=True)
 class AuditRow:
-    """One decision. What comes from its request is None if the transcript has lost that."""
+    """One decision. The fields from its request are None if the transcript has lost the request."""
 
     format: int = LEDGER_FORMAT
     time: str
@@ -45,7 +45,7 @@ class AuditDay:
     abandoned: int
     by: dict[str, int]  # Allows and denials, by user, device, mode, rule, on-ask or other.
     risks: dict[str, int]
-    median_wait_ms: int | None  # Of those that the user made.
+    median_wait_ms: int | None  # Counts only the decisions that a person made.
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

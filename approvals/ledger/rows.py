@@ -16,7 +16,8 @@ from nucleic.core.transcript.records import Record, epoch_s, timestamp
 OTHER = "other"
 
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
-# An agent chooses this text. Without dots or dashes it is no file name, host or usual key.
+# An agent chooses the tool name. Without dots or dashes it cannot be a file name, a host or a
+# typical API key.
 _TOOL = re.compile(r"[A-Za-z][A-Za-z_]{0,38}[0-9]{0,2}|mcp__[\w-]{1,64}__[\w-]{1,64}", re.ASCII)
 _CLASSIFIER = re.compile(r"[a-z_]{1,24}")
 _DECIDER = re.compile(
@@ -45,7 +46,10 @@ class Derivation:
     open_requests: dict[str, Asked] = field(default_factory=dict)
 
     def take(self, record: Record) -> AuditRow | None:
-        """Raises ValueError if the record's time is none."""
+        """Returns the ledger row for a record, if it has one.
+
+        Raises ValueError for an invalid time.
+        """
         match event := record.event:
             case e.SessionStarted():
                 self.agent = _shaped(event.agent.name, _ID)

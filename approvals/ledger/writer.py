@@ -16,7 +16,10 @@ _LAST_RETRY_S = 60.0
 
 
 class LedgerWriter:
-    """The transcript is its queue, so all that a hung ledger holds up in memory is one flag."""
+    """Updates the ledger after each decision.
+
+    The transcript serves as the queue, so a hung ledger costs one flag of memory.
+    """
 
     def __init__(self, home: Home, folder: SessionFolder) -> None:
         self._home = home
@@ -24,7 +27,10 @@ class LedgerWriter:
         self._due = threading.Event()
 
     def start(self, *, was_asked: bool) -> None:
-        """`was_asked`: an earlier worker, or the supervisor, may have left rows unwritten."""
+        """Starts the thread.
+
+        With `was_asked`, it first writes any rows that others left unwritten.
+        """
         if was_asked:
             self._due.set()
         start_thread("ledger", self._run)
@@ -46,7 +52,7 @@ class LedgerWriter:
     def _write(self, *, is_retry: bool) -> bool:
         try:
             ledger_recovery.catch_up(self._home, self._folder)
-        except Exception as error:  # Not even a bug here is worth the session.
+        except Exception as error:  # Not even a bug here may end the session.
             if is_retry:
                 return False
             if isinstance(error, NucleicError):

@@ -22,7 +22,7 @@ _PATH_TOOLS |= dict.fromkeys(("Edit", "Write", "MultiEdit", "NotebookEdit"), "ed
 class Source:
     path: Path
     is_for_repo: bool
-    may_allow: bool  # What a repository ships can restrict, but never grant.
+    may_allow: bool  # False for a file that a repository ships, which may only restrict.
 
 
 def sources(env: Mapping[str, str], repo: str | None) -> list[Source]:
@@ -52,14 +52,14 @@ def entries(source: Source) -> Iterator[tuple[Effect, str]]:
 
 
 def translate(entry: str, source: Source) -> tuple[Kind, str] | None:
-    """None for a form that Nucleic has no equal of."""
+    """Returns a rule's kind and pattern, or None if Nucleic has no equivalent."""
     match = _ENTRY.fullmatch(entry.strip())
     if match is None:
         return None
     tool, detail = match[1], match[2] or "*"
     if tool == "Bash":
         return "command", re.sub(r":\*$", " *", detail)
-    # Named bare, only Read and Edit stand for every tool of their kind.
+    # Without a pattern, only Read and Edit stand for every tool of their kind.
     if tool in ("Read", "Edit") or (tool in _PATH_TOOLS and detail != "*"):
         return _PATH_TOOLS[tool], _path(detail, source)
     if tool == "WebFetch" and (detail == "*" or detail.startswith("domain:")):
@@ -71,7 +71,11 @@ def translate(entry: str, source: Source) -> tuple[Kind, str] | None:
 
 
 def _path(detail: str, source: Source) -> str:
-    """Claude writes an absolute path with two slashes. One slash starts from the settings' home."""
+    """Translates a path.
+
+    In Claude Code `//` starts an absolute path, and `/` a path relative to the repository or the
+    settings' folder.
+    """
     if detail.startswith("//"):
         return detail[1:]
     if detail.startswith("/"):

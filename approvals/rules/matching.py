@@ -24,14 +24,15 @@ _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 
 
 class Rule(Table):
-    id: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{0,32}$")] = ""  # With \w, it takes 3 MB.
+    # With \w, the compiled pattern would take 3 MB.
+    id: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{0,32}$")] = ""
     effect: Effect
     command: Pattern | None = None
     tool: Pattern | None = None
     read: Pattern | None = None
     edit: Pattern | None = None
     fetch: Pattern | None = None
-    risk: Risk = "execute"  # The highest that an allow rule covers.
+    risk: Risk = "execute"  # The highest risk that an allow rule covers.
     repo: str | None = None
     session: str | None = None
 
@@ -48,7 +49,7 @@ class Rule(Table):
         return in_repo and self.session in (None, session)
 
     def touches(self, tool: str, part: Part, path_context: PathContext) -> bool:
-        """For deny and ask rules, which err on the side of matching."""
+        """Whether this deny or ask rule matches the part. It errs on the side of matching."""
         match self.kind:
             case "command":
                 spellings = filter(None, (part.words, *part.aliases))
@@ -61,25 +62,26 @@ class Rule(Table):
                 return self._names(tool, part)
 
     def lies_under(self, part: Part, path_context: PathContext) -> bool:
-        """Whether a file that it names is in a folder that the part goes through."""
+        """Whether the part reads or writes a whole folder that holds a file this rule names."""
         folders = {"read": part.read_trees, "edit": part.write_trees}.get(self.kind, ())
         return any(PathPattern(self.pattern, path_context, wide=True).is_under(f) for f in folders)
 
     def covers(self, tool: str, part: Part, path_context: PathContext) -> bool:
-        """For allow rules, which err on the side of asking."""
+        """Whether this allow rule matches the part. It errs on the side of asking."""
         if part.kind == "unreadable" or not is_within(part.risk, self.risk):
             return False
         if self.kind == "tool":
-            # Naming a tool says nothing about what it is given, where that can be read.
+            # A rule that names a tool says nothing about its input, so input that is known to be
+            # risky is not covered.
             is_tame = part.kind == "tool" or is_within(part.risk, ALLOWED_UP_TO["auto"])
             return is_tame and self._names(tool, part)
         if self.kind != part.kind:
             return False
         if self.kind == "command":
-            # What was allowed in the worktree would harm something else in another folder.
+            # The rule was meant for the worktree. In another folder the command could do more harm.
             if part.elsewhere and not is_within(part.risk, ALLOWED_UP_TO["auto"]):
                 return False
-            if part.risk == "destructive" and self._strays(part, path_context):
+            if part.risk == "destructive" and self._escapes_worktree(part, path_context):
                 return False
             extends = is_within(self.risk, ALLOWED_UP_TO["auto"])
             return words_allowed(self.pattern, part, extends=extends)
@@ -88,7 +90,7 @@ class Rule(Table):
         paths = (*part.reads, *part.writes)
         return bool(paths) and all(map(PathPattern(self.pattern, path_context).matches, paths))
 
-    def _strays(self, part: Part, path_context: PathContext) -> bool:
+    def _escapes_worktree(self, part: Part, path_context: PathContext) -> bool:
         """Whether a wildcard would stand for something beyond the worktree, as in `rm -rf ~`."""
         inside = os.path.realpath(path_context.worktree) + os.sep
         has_wildcard = "*" in self.pattern.replace("[*]", "")
@@ -110,7 +112,7 @@ class Rule(Table):
 
 
 def _is_same_folder(named: str, repo: str | None) -> bool:
-    """On macOS a folder has several spellings, which resolving links does not bring together."""
+    """Compares two folders. On macOS one folder has several spellings, even with links resolved."""
     try:
         return repo is not None and (
             os.path.realpath(named) == repo or os.path.samefile(named, repo)
@@ -120,7 +122,7 @@ def _is_same_folder(named: str, repo: str | None) -> bool:
 
 
 def _host(name: str) -> str:
-    """A name with letters beyond ASCII reaches the same host as its Punycode form."""
+    """Normalises a host name. A non-ASCII name reaches the same host as its Punycode form."""
     try:
         return name.encode("idna").decode().lower().rstrip(".")
     except UnicodeError:
@@ -128,7 +130,7 @@ def _host(name: str) -> str:
 
 
 def command_words(pattern: str) -> list[str]:
-    """Raises ValueError for a pattern that no single command could match."""
+    """Splits a pattern into words. Raises ValueError if no single command could match it."""
     try:
         words = shlex.split(pattern)
     except ValueError:

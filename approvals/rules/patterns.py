@@ -19,7 +19,10 @@ def words_match(
     extends: bool = True,
     fits: Callable[[str, str], bool] = fnmatchcase,
 ) -> bool:
-    """A lone `*` stands for any number of words. With `extends`, so does one that ends it."""
+    """Whether the words match the pattern, where a lone `*` stands for any number of words.
+
+    With `extends`, a `*` at the end of the last word also matches further words.
+    """
     wanted = shlex.split(pattern)
     if extends and wanted[-1].endswith("*"):
         wanted.append("*")
@@ -33,7 +36,10 @@ def words_match(
 
 
 def words_resemble(pattern: str, words: Sequence[str]) -> bool:
-    """For deny and ask rules. Any word but an option may be a path, in any of its spellings."""
+    """Matches loosely, for deny and ask rules.
+
+    Any word but an option may be a path, so case and Unicode form are ignored.
+    """
 
     def fits(word: str, wanted: str) -> bool:
         if fnmatchcase(word, wanted):
@@ -60,9 +66,12 @@ _Left = set[tuple[str, ...]]  # Each way in which the rest of a path could still
 
 
 class PathPattern:
-    """As in .gitignore, a bare name matches at any depth, and a folder covers what is in it.
+    """A rule's path pattern.
 
-    A `wide` one, for deny and ask rules, compares names as macOS does, and follows links it names.
+    As in .gitignore, a bare name matches at any depth, and a folder covers what is in it.
+
+    A `wide` pattern, for deny and ask rules, compares names as macOS does and follows the links
+    that it names.
     """
 
     def __init__(self, pattern: str, path_context: PathContext, *, wide: bool = False) -> None:
@@ -88,7 +97,10 @@ class PathPattern:
         return _is_done(self._after(path))
 
     def is_under(self, folder: str) -> bool:
-        """Whether it matches anything that is there now. With too much to look at, it might."""
+        """Whether the pattern matches anything now in the folder.
+
+        True if there is too much to check.
+        """
         pending, steps = [(folder, self._after(folder))], 0
         while pending:
             parent, left = pending.pop()

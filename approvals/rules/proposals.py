@@ -1,4 +1,4 @@
-"""Makes rules: of useful width from a request, and with a fitting risk from a typed pattern."""
+"""Builds rules: from a request, for "always allow", and from a pattern that the user typed."""
 
 import glob
 import os
@@ -21,7 +21,7 @@ _PARTS_TRIED_MAX = 10
 
 
 class _NoRule(Exception):
-    """Its message says why."""
+    """No rule can safely allow the call. The message says why."""
 
 
 def propose(tool: str, verdict: Verdict, path_context: PathContext) -> list[Rule]:
@@ -34,7 +34,7 @@ def propose(tool: str, verdict: Verdict, path_context: PathContext) -> list[Rule
 
 
 def why_no_rule(tool: str, verdict: Verdict, path_context: PathContext) -> str | None:
-    """None where `propose` gives rules."""
+    """Says why `propose` gives no rules, or returns None if it gives some."""
     if verdict.trouble:
         return "the rules cannot be read"
     asking = [ruling for ruling in verdict.rulings if ruling.decision != "allow"]
@@ -75,7 +75,8 @@ def make_rule(
         cause = error.errors()[0]["msg"].removeprefix("Value error, ")
         fix = "give one command in quotes, such as: nucleic rules add allow 'npm test *'"
         raise _refusal(pattern, cause, fix) from None
-    # A rule outlasts today's files, so its risk must not rest on what is saved or is scratch now.
+    # A rule outlasts today's files, so its risk must not depend on which are now backed up or
+    # temporary.
     path_context = replace(path_context, backups=None, temporary=())
     if kind == "fetch":
         _check_host(effect, pattern)
@@ -122,7 +123,8 @@ def _pattern_for(tool: str, part: Part, path_context: PathContext) -> tuple[Kind
         return "tool", glob.escape(tool)
     if part.kind == "unreadable" or part.risk == "unknown":
         return None
-    is_tame = is_within(part.risk, ALLOWED_UP_TO["auto"])  # Above that, only the very same call.
+    # A riskier call gets a rule for that exact call only.
+    is_tame = is_within(part.risk, ALLOWED_UP_TO["auto"])
     if part.kind == "command":
         is_wide = is_tame and part.stem is not None
         words = shlex.join(map(glob.escape, part.words[: part.stem] if is_wide else part.words))
@@ -142,7 +144,10 @@ def _path_pattern(path: str, path_context: PathContext, *, is_wide: bool) -> str
 
 
 def _risk_of(kind: Kind, pattern: str, path_context: PathContext) -> Risk:
-    """That of the plainest call that the pattern matches. Its riskier matches are still asked."""
+    """Returns the risk of the plainest call that the pattern matches.
+
+    Riskier calls that it matches still need approval.
+    """
     if kind == "tool":
         return "unknown"
     if kind == "fetch":
@@ -157,7 +162,8 @@ def _risk_of(kind: Kind, pattern: str, path_context: PathContext) -> Risk:
         actions = [Action(verb=kind, paths=(os.path.join(path_context.worktree, path),))]
     risks = [assess("rule", action, path_context).risk for action in actions]
     readable = [risk for risk in risks if risk != "unknown"]
-    # `tee *` is meant to write, but no made-up argument may lift a rule above every mode.
+    # `tee *` is meant to write, but a made-up argument must not raise a rule above what any mode
+    # allows.
     if tame := [risk for risk in readable if is_within(risk, ALLOWED_UP_TO["auto"])]:
         return highest(*tame)
     return min(readable, key=RISKS.index) if readable else "execute"

@@ -31,7 +31,7 @@ class RuleFile(Table):
 
 
 def read_rules(home: Home) -> list[Rule]:
-    """A rule that was written by hand with no id goes by its place in the file."""
+    """Reads all rules. One that has no id gets one from its position in the file."""
     rules = read_toml(home.rules_file, RuleFile).rules
     return [
         rule if rule.id else rule.model_copy(update={"id": f"no{number}"})
@@ -40,7 +40,7 @@ def read_rules(home: Home) -> list[Rule]:
 
 
 def add_rules(home: Home, wanted: Sequence[Rule]) -> list[Rule]:
-    """Returns them as saved. One that is there already is not saved again."""
+    """Saves the rules, skipping duplicates, and returns them with their ids."""
     saved = []
     with _editing(home) as (rules, tables):
         known = {rule.model_copy(update={"id": ""}): rule for rule in rules}
@@ -69,7 +69,7 @@ def remove_rules(home: Home, ids: Sequence[str]) -> list[Rule]:
 
 
 def move_rules(home: Home, old_repo: str, new_repo: str) -> int:
-    """Gives a repository's rules to its new place, and returns how many there were."""
+    """Moves a repository's rules to its new location, and returns how many there were."""
     if not any(_is_for(rule, old_repo) for rule in read_rules(home)):
         return 0
     with _editing(home) as (rules, tables):
@@ -85,7 +85,7 @@ def _is_for(rule: Rule, repo: str) -> bool:
 
 @contextlib.contextmanager
 def _editing(home: Home) -> Iterator[tuple[list[Rule], Any]]:
-    import tomlkit  # Late, since workers only read.
+    import tomlkit  # Imported late, since workers only read the rules.
 
     home.create()
     path = home.rules_file.resolve()  # It may be a link into someone's dotfiles.

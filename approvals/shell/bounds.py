@@ -1,4 +1,4 @@
-"""Giving up: on what cannot be read, and on what would take too long to."""
+"""Limits on classifying a command: the error for what cannot be read, and the work budget."""
 
 import time
 
@@ -7,7 +7,7 @@ from nucleic.core.limits import CLASSIFY_CPU_MS_MAX, CLASSIFY_STEPS_MAX, PREVIEW
 
 
 class Unreadable(Exception):
-    """Its message says why, in a few words."""
+    """A command cannot be classified. The message says why, in a few words."""
 
 
 def unreadable(text: str, why: str) -> Part:

@@ -52,7 +52,7 @@ class Call:
         self.risk: Risk = "read_only"
         self.why = _WHY["read_only"]
         self.stem: int | None = 1
-        self.transparent = False  # It only runs something else, which has parts of its own.
+        self.transparent = False  # True if it only runs another command, which gets its own parts.
         self.aliases = [(self.name, *(word.text for word in words[1:]))]
         self._reads: dict[str, None] = {}
         self._writes: dict[str, None] = {}
@@ -121,7 +121,7 @@ class Call:
         if not word.known:
             return self.computed(word)
         if word.text.startswith("-") and not os.path.lexists(self._absolute(word.text)):
-            return None  # An option that BSD's rm takes for a file, which it does not find.
+            return None  # BSD's rm takes this option for a file, and finds no such file.
         verdict = self.places.judge(word.text, self.cwd, "write")
         if SOME_NUMBER in word.text:
             self.raise_to("destructive", "which file it deletes is only known when it runs")
@@ -135,7 +135,7 @@ class Call:
         self._moves.update(dict.fromkeys(self._entries(word)))
 
     def _entries(self, word: Word) -> list[str]:
-        """The path itself, which may be a link, and what it leads to."""
+        """Returns the path itself, which may be a link, and what it leads to."""
         folder, name = os.path.split(os.path.join(self.cwd, word.text))
         itself = os.path.normpath(os.path.join(os.path.realpath(folder), name))
         return [itself, os.path.realpath(itself), *map(self._absolute, word.others)]

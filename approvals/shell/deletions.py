@@ -1,7 +1,7 @@
 """Decides whether what a command deletes could be brought back.
 
 The walk only notes which paths each part deletes. They are checked together afterwards, so that a
-loop over many files costs one question to git.
+loop over many files costs one git query.
 """
 
 import os
@@ -17,7 +17,7 @@ from nucleic.core.risk import is_within
 
 
 class _Loss(Exception):
-    """Its message says what could not be brought back."""
+    """A deletion could not be undone. The message says what would be lost."""
 
 
 def weigh_deletions(parts: Sequence[Part], places: Places) -> tuple[Part, ...]:
@@ -48,7 +48,7 @@ def weigh_deletions(parts: Sequence[Part], places: Places) -> tuple[Part, ...]:
 
 
 def _contents(paths: Sequence[str], places: Places) -> Iterator[str]:
-    """The files and caches at or under the paths. Scratch files need no backup."""
+    """Yields the files and caches at or under the paths, but not scratch files."""
     backups = places.path_context.backups
     if backups is None:
         raise _Loss("can destroy work")

@@ -16,7 +16,7 @@ _ORDINARY = re.compile(r"[\w.][\w./@+,=\[\]()-]*|/[\w ./@+-]*")
 
 
 class Entry(NamedTuple):
-    path: str  # Spelled from the folder that the command was given.
+    path: str  # Starts with the folder as the command was given it.
     kind: str  # As `find -type` names it: f, d, l, or ? for anything else.
     depth: int
 
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
 def descend(
     start: str, cwd: str, places: Places, enters: Callable[[Entry], bool]
 ) -> Iterator[Entry]:
-    """The start, and what is under it in the folders that `enters` accepts."""
+    """Yields `start`, and what is under it in the folders that `enters` accepts."""
     full = os.path.join(cwd, start)
     kind = "d" if os.path.isdir(full) else "f" if os.path.isfile(full) else "?"
     pending = [Entry(start, "?" if os.path.islink(full) else kind, 0)]
@@ -44,7 +44,7 @@ def _kind(entry: os.DirEntry[str]) -> str:
 
 
 def words_for(entries: Iterable[Entry], cwd: str, places: Places) -> tuple[Word, ...]:
-    """The paths as arguments. With none, a name that does not exist stands in for them."""
+    """Turns the paths into arguments. If there are none, a name that does not exist stands in."""
     words: list[Word] = []
     others: list[str] = []
     is_plain: dict[str, bool] = {}
@@ -63,7 +63,7 @@ def words_for(entries: Iterable[Entry], cwd: str, places: Places) -> tuple[Word,
 
 
 def shown_as(source: str, words: Iterable[Word], *, inferred: bool = True) -> list[Word]:
-    """Rules see the source of a list once, and not each of its paths."""
+    """Labels the words so that rules see a list's source text once, and not each of its paths."""
     return [
         replace(word, shown=None if at else source, inferred=inferred)
         for at, word in enumerate(words)

@@ -23,7 +23,7 @@ class Parts:
         self.merge(part)
 
     def merge(self, part: Part) -> None:
-        """A command that is met again, in another folder or turn of a loop, stays one part."""
+        """Adds a part. A command met again, in another folder or loop iteration, stays one part."""
         key = (part.kind, part.text, part.words)
         if old := self._distinct.get(key):
             self._budget.spend((len(old.reads) + len(old.writes) + len(old.aliases)) // 32)

@@ -1,4 +1,4 @@
-"""What it means to touch a path: where it really leads, and what is kept there."""
+"""Gives the risk of accessing a path, from where it really leads and what is kept there."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from nucleic.approvals.shell.bounds import Budget, Unreadable
 from nucleic.approvals.shell.temporary import TemporaryFolders, holds
 from nucleic.core.risk import Risk
 
-# `look` sees names and sizes but no content. `use` is what an unlisted program does: who knows.
+# `look` sees names and sizes but no content. `use` is the unknown access of an unlisted program.
 Access = Literal["look", "read", "use", "write"]
 
 # Both are matched against each name in a path, in lower case.
@@ -52,7 +52,8 @@ class Places:
             for path in (*path_context.protected, path_context.git_dir)
             if path
         ]
-        # Those that hold the worktree, or lie apart from it, are beyond it anyway.
+        # A protected folder that contains the worktree is left out, or it would guard the worktree
+        # too.
         self._guarded = [_folded(path) for path in guarded if not holds(path, self.worktree)]
 
     @cached_property
@@ -75,7 +76,7 @@ class Places:
         return any(holds(guarded, _folded(path)) for guarded in self._guarded)
 
     def is_plain(self, folder: str) -> bool:
-        """Whether it is in the worktree, and gives no special meaning to the files in it."""
+        """Whether the folder is in the worktree, and gives its files no special meaning."""
         if not holds(self.worktree, folder) or self.is_guarded(folder):
             return False
         names = self._names(folder + "/")
@@ -124,7 +125,7 @@ class Places:
         return Verdict("edit", "writes in the worktree", real)
 
     def _names(self, path: str, otherwise: str = "") -> list[str]:
-        """The names below the worktree; each but the last keeps its slash."""
+        """Returns the path's components below the worktree. Each but the last keeps its slash."""
         below = path[len(self.worktree) :] if holds(self.worktree, path) else otherwise
         return re.findall(r"[^/]+/?", _folded(below))
 
@@ -142,7 +143,7 @@ class Places:
         return sorted(found, key=lambda entry: entry.name)
 
     def beneath(self, folder: str, cwd: str, *, hidden: bool = True) -> Iterator[str]:
-        """Everything under a folder, spelled from it. Links are listed and not entered."""
+        """Yields every path under a folder, with the folder as prefix. Links are not followed."""
         folders = [folder]
         while folders:
             parent = folders.pop()
@@ -154,12 +155,15 @@ class Places:
 
 
 def _folded(path: str) -> str:
-    """As a file system that ignores case, and invisible characters, would compare it."""
+    """Normalises a path as a file system that ignores case and invisible characters would."""
     if "\0" in path:
         raise Unreadable("a path holds a NUL")
     return folded(path)
 
 
 def _may_climb_out(path: str) -> bool:
-    """`new/..` can lead anywhere once an earlier command has made `new` a link."""
+    """Whether `..` follows a folder that does not exist yet.
+
+    `new/..` can lead anywhere once an earlier command has made `new` a link.
+    """
     return "/../" in path + "/" and not os.path.isdir((path + "/").rpartition("/../")[0] or "/")

@@ -20,7 +20,10 @@ _SILENT = ((":",), ("true",), ("echo", "-n"), ("printf", ""), ("cat", "/dev/null
 
 
 def file_parts(node: Node, expansion: Expansion, feeding: Sequence[Part] | None) -> Iterator[Part]:
-    """`feeding` are the parts of the commands whose output it takes, where those are known."""
+    """Yields a part for each file that a redirection opens.
+
+    `feeding` holds the parts of the commands whose output it takes, if those are known.
+    """
     operator = operator_of(node)
     if operator.endswith("-"):
         return
@@ -34,15 +37,18 @@ def file_parts(node: Node, expansion: Expansion, feeding: Sequence[Part] | None)
             expansion.places.expect_output(word.text, expansion.cwd)
         part = expansion.places.part(word.text, expansion.cwd, writes=">" in operator)
         if operator != ">>" and feeding is not None:
-            part = _weigh_overwriting(part, feeding)
+            part = _classify_overwrite(part, feeding)
         if word.inferred and is_within(part.risk, "edit"):
             part = replace(part, risk="execute", why=INFERRED)
         if part.reads or part.writes:
             yield replace(part, text=f"{operator} {word.text}")
 
 
-def _weigh_overwriting(part: Part, feeding: Sequence[Part]) -> Part:
-    """`: > file` and `sort file > file` empty it; `git show main:file > file` reverts it."""
+def _classify_overwrite(part: Part, feeding: Sequence[Part]) -> Part:
+    """Treats a redirection that discards a file's content as a deletion.
+
+    `: > file` and `sort file > file` empty it, and `git show main:file > file` reverts it.
+    """
     if part.risk != "edit" or not os.path.isfile(part.writes[0]):
         return part
     is_silent = all(each.words in _SILENT for each in feeding)

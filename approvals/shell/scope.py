@@ -7,15 +7,16 @@ from nucleic.approvals.shell.parsing.words import OWN_PROCESS, SOME_NUMBER, Valu
 
 
 class Scope:
-    """A variable that is not in `values` may come from the environment."""
+    """A script's known variables. One that is not in `values` may come from the environment."""
 
     def __init__(self) -> None:
         self.values: dict[str, Value] = {}
-        self._changes: list[tuple[str, list[Value]]] = []  # What it held before. Empty: not set.
+        # Each assignment's name and previous value. An empty list means that it was not set.
+        self._changes: list[tuple[str, list[Value]]] = []
 
     @classmethod
     def of_arguments(cls, arguments: Sequence[Word]) -> Self:
-        """For `sh -c SCRIPT ARGUMENTS`, where the first argument is `$0`."""
+        """Makes the scope for `sh -c SCRIPT ARGUMENTS`, where the first argument is `$0`."""
         scope = cls()
         for at, word in enumerate(arguments[:10]):
             if not word.known or word.listed:
@@ -40,7 +41,7 @@ class Scope:
         return len(self._changes)
 
     def widen(self, mark: int) -> None:
-        """Allows for any of the assignments since the mark not having happened."""
+        """Generalises the values, since any assignment after `mark` may not have happened."""
         held: dict[str, list[list[Value]]] = {}
         for name, before in self._changes[mark:]:
             held.setdefault(name, []).append(before)
@@ -60,10 +61,10 @@ class Scope:
 
 
 def either(values: list[Value]) -> Value:
-    """One value that stands for all of them."""
+    """Returns one value that covers all of `values`."""
     if all(value == values[0] for value in values):
         return values[0]
-    is_process = OWN_PROCESS in values  # It must not pass for a number, nor a number for it.
+    is_process = OWN_PROCESS in values  # The script's own pid and other numbers must stay distinct.
     if not is_process and all(isinstance(value, str) and value.isdigit() for value in values):
         return SOME_NUMBER
     lists = [value for value in values if isinstance(value, tuple)]

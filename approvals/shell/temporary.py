@@ -39,7 +39,7 @@ class TemporaryFolders:
         self._roots = sorted(filter(self._is_shared, roots), key=len, reverse=True)
 
     def _is_shared(self, root: str) -> bool:
-        """TMPDIR can name any folder, including one that is not temporary at all."""
+        """Whether a folder is really a shared temporary one, since TMPDIR can name any folder."""
         is_private = any(holds(path, folded(root)) for path in self._private)
         return not is_private and folded(root) not in ("/", self._user_home)
 
@@ -68,7 +68,7 @@ class TemporaryFolders:
         return None
 
     def _involved(self, root: str, names: list[str]) -> Iterator[str]:
-        """The folders on the way, the path itself, and everything under it."""
+        """Yields the folders on the way to a path, the path itself, and everything under it."""
         path = root
         for name in names:
             path = os.path.join(path, name)

@@ -32,7 +32,7 @@ SECRET = re.compile(r"key|token|secret|pass|cred|auth|cookie|proxy|dsn|url", re.
 
 
 def is_public(name: str) -> bool:
-    """Any other variable of the environment may hold a credential."""
+    """Whether a variable is safe to show. Any other may hold a credential."""
     is_local = name.islower() and not SECRET.search(name)
     return is_local or bool(_PUBLIC.fullmatch(name) or _HARMLESS.fullmatch(name))
 
@@ -49,7 +49,7 @@ def added_to_path(source: str) -> str | None:
 
 
 def assignment(name: str, value: str, *, exported: bool) -> Part | None:
-    """None where setting it cannot change what a command does."""
+    """Returns the part for an assignment, or None if it cannot change what a command does."""
     text = f"{name}={value}"
     if _HARMLESS_AS.fullmatch(text) or (_HARMLESS.fullmatch(name) and "/" not in value):
         return None

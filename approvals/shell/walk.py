@@ -71,7 +71,7 @@ class Walk:
 
     def script(self, source: str, cwd: str, arguments: Sequence[Word] = ()) -> None:
         root, doubt = parse(source, self.places.budget)
-        if doubt:  # It is walked all the same, so that a deny rule can still match.
+        if doubt:  # Walk the script anyway, so that a deny rule can still match.
             self.parts.report(unreadable(source, doubt))
         outer = self._folders, self._bound, self._scope
         self._folders, self._bound, self._scope = [cwd], {}, Scope.of_arguments(arguments)
@@ -101,13 +101,13 @@ class Walk:
         handler = handler_of(call.name, words[1:])
         with self._nested():
             handler(call, words[1:])
-        # What was worked out can be wrong, so it is trusted no further than a script would be.
+        # A predicted argument can be wrong, so it is trusted no further than a script would be.
         checked = words[:1] if handler in (prints, wrappers.printf, wrappers.test) else words
         if any(word.inferred for word in checked):
             call.raise_to("execute", INFERRED)
         if not call.transparent or call.risk != "read_only":
             self.parts.report(call.part())
-        elif len(self.parts.reported) > start:  # A deny rule can name the wrapper all the same.
+        elif len(self.parts.reported) > start:  # A deny rule may still name the wrapper.
             wrapper, inner = call.part(), self.parts.reported[-1]
             self.parts.merge(replace(inner, aliases=(wrapper.words, *wrapper.aliases)))
         return highest(*(part.risk for part in self.parts.reported[start:]))
@@ -142,7 +142,7 @@ class Walk:
 
     @contextmanager
     def _perhaps(self) -> Iterator[None]:
-        """For commands that may not run, or whose assignments may not last."""
+        """Wraps commands that may not run, or whose assignments may not last."""
         mark = self._scope.mark()
         try:
             yield
@@ -160,7 +160,7 @@ class Walk:
     def _statement(
         self, node: Node, redirects: Sequence[Node] = (), stdin: Source = no_value
     ) -> Source:
-        """Returns what the statement prints."""
+        """Walks a statement, and returns what it prints."""
         try:
             with self._nested():
                 if node.type == "redirected_statement":
@@ -170,7 +170,8 @@ class Walk:
                     return self._redirected(node, redirects, stdin)
                 return self._dispatch(node, stdin) or no_value
         except Unreadable as error:
-            self.places.budget.spend(0)  # With nothing left, give up on the whole script.
+            # If the budget is spent, this raises and gives up on the whole script.
+            self.places.budget.spend(0)
             self.parts.report(unreadable(text_of(node), str(error)))
             return no_value
 
@@ -216,7 +217,7 @@ class Walk:
         return None
 
     def _sequence(self, node: Node) -> Source:
-        """Returns what it prints, if it is one statement."""
+        """Walks a node's statements. If there is only one, it returns what that prints."""
         mark, patterns = self._scope.mark(), node.children_by_field_name("value")
         output: Source = no_value
         children = node.children
@@ -249,7 +250,10 @@ class Walk:
         return stdin
 
     def _list(self, node: Node, links: list[nodes.Link], stdin: Source) -> Source:
-        """After `cd src &&` or `f=a &&`, the next command can rely on what was done."""
+        """Walks an `&&` or `||` list.
+
+        After `cd src &&` or `f=a &&`, the next command can rely on the change.
+        """
         is_whole, output = nodes.stands_alone(node), no_value
         mark, visited = self._scope.mark(), list(self._folders)
         try:
@@ -288,7 +292,10 @@ class Walk:
         return self._subshell(node, [cwd])()
 
     def _command(self, node: Node, extra: Sequence[Node], stdin: Source) -> Source:
-        """`extra` are arguments that follow a redirection: `ls 2>/dev/null -l`."""
+        """Walks a simple command.
+
+        `extra` are arguments after a redirection: `ls 2>/dev/null -l`.
+        """
         arguments: list[Node] = []
         for child in node.children:
             if child.type == "variable_assignment":
@@ -313,7 +320,7 @@ class Walk:
         )
 
     def _assignment(self, node: Node, *, exported: bool, of: Node | None = None) -> None:
-        """`of` is the command that it stands before, and which alone gets the value."""
+        """Walks an assignment. `of` is the command that it precedes, which alone gets the value."""
         name, given = text_of(node.children[0]), node.child_by_field_name("value")
         if name == "IFS" and given is None and of and text_of(of) == "read":
             return
@@ -332,7 +339,8 @@ class Walk:
             self.assign(name, word, expansion.cwd, exported=exported)
         if of is None and node.children[1].type == "=":
             self._scope.assign(name, either(values))
-        else:  # It is added to, or set for one command, after which some shells keep it.
+        # The variable is appended to, or set for one command, after which some shells keep it.
+        else:
             self.forget(name)
 
     def _declaration(self, node: Node) -> None:
@@ -367,7 +375,10 @@ class Walk:
     def _redirected(
         self, body: Node | None, redirects: Sequence[Node], stdin: Source, start: int | None = None
     ) -> Source:
-        """`start` is where the parts begin of the pipeline that this statement ends."""
+        """Walks a redirected statement.
+
+        If it ends a pipeline, `start` indexes that one's first part.
+        """
         if body and body.type in nodes.CHAINS and not nodes.has_alternative(redirects):
             return self._chain(body, redirects, stdin)
         extra = [argument for redirect in redirects for argument in nodes.arguments_in(redirect)]
@@ -441,7 +452,7 @@ class Walk:
             raise Unreadable("it changes folder in a loop")
 
     def _repeat(self, turn: Callable[[], object]) -> None:
-        """Walks a loop again until the values that it starts from allow for every turn."""
+        """Walks a loop's body again until the variables' values cover every iteration."""
         before = None
         while before != self._scope.values:
             before = dict(self._scope.values)

@@ -49,7 +49,7 @@ class Expansion:
     cwd: str
     places: Places
     bound: Mapping[str, Word]  # The variables of the loops around it.
-    assigned: Mapping[str, Value]  # Those that the script has certainly set by now.
+    assigned: Mapping[str, Value]  # The variables that the script has certainly set by now.
     substitute: Callable[[Node, str], Value]
     report: Callable[[Part], None]
     with_lists: bool = True  # If not, a list of files counts as text that is not known.
@@ -79,7 +79,7 @@ class Expansion:
         return shown_as(source, words, inferred=self._inferred)
 
     def value(self, node: Node) -> Value:
-        """What an assignment or a here-string gives: no splitting, and no file names."""
+        """Returns the value of an assignment or here-string, with no word splitting or globbing."""
         if node.type == "array":
             words = tuple(word for child in node.named_children for word in self.words(child))
             is_plain = all(word.known and "=" not in word.text for word in words)
@@ -106,7 +106,7 @@ class Expansion:
         return self._pattern(node)
 
     def _interpolate(self, node: Node, margin: int = 0) -> str:
-        """The inside of double quotes, or of a here-document."""
+        """Expands the inside of double quotes, or of a here-document."""
         data, at, pattern = node.text or b"", margin, ""
         for child in node.children:
             if _is_dynamic(child):
@@ -193,7 +193,10 @@ class Expansion:
         )
 
     def check_arithmetic(self, expression: str, source: str) -> None:
-        """The shell evaluates a variable's text in a sum, so each must be known to be a number."""
+        """Checks that each variable in an arithmetic expression is known to be a number.
+
+        The shell would evaluate any other text in it, which can run a command.
+        """
         names = re.findall(r"[A-Za-z_]\w*|(?<=\$)\d+", expression)
         values = [self._variable(name) for name in names]
         are_numbers = all(isinstance(value, str) and value.isdigit() for value in values)
@@ -204,17 +207,20 @@ class Expansion:
 
 
 def _is_dynamic(node: Node) -> bool:
-    """At the end of a word, the parser takes `$$` for a plain dollar sign."""
+    """Whether the node is an expansion.
+
+    That includes a word's final `$$`, which the parser misses.
+    """
     return node.type in _DYNAMIC or (node.type == "$" and node.text == b"$$")
 
 
 def _with_wildcards(text: str) -> str:
-    """Outside quotes, the shell matches a value's wildcards against file names."""
+    """Quotes a value except for its wildcards, which the shell expands outside quotes."""
     return re.sub(r"[^\w/*?\[\]]", r"\\\g<0>", text)
 
 
 def _modified(value: str, operator: str, operand: str) -> str | None:
-    """`${name:-default}`, `${name%suffix}`, `${name#prefix}` and `${name/old/new}`."""
+    """Evaluates `${name:-default}`, `${name%suffix}`, `${name#prefix}` and `${name/old/new}`."""
     if operator == ":-":
         return value or operand
     if len(value) > 1000 or any(mark in value for mark in (SOME_NUMBER, NEW_NUMBER)):

@@ -1,4 +1,4 @@
-"""Reads the shapes in the parser's tree that differ from how the shell groups a script."""
+"""Helpers for the parser's tree, where it groups a script differently from the shell."""
 
 import re
 from collections.abc import Sequence
@@ -14,13 +14,16 @@ CHAINS = ("list", "pipeline", "negated_command")
 class Link(NamedTuple):
     """One command of an `a && b || c` list or of a pipeline."""
 
-    operator: str  # The one before it. It is empty for the first.
+    operator: str  # The operator before the command. Empty for the first.
     node: Node
     redirects: tuple[Node, ...]
 
 
 def links_of(chain: Node, redirects: Sequence[Node] = ()) -> list[Link]:
-    """The parser hangs a redirection on the whole of `a && b`, though it is only b's."""
+    """Flattens a list or a pipeline into its commands.
+
+    The parser attaches a redirection to the whole of `a && b`, so it is moved to `b`.
+    """
     links: list[Link] = []
     pending = [Link("", chain, tuple(redirects))]
     while pending:
@@ -84,7 +87,7 @@ def targets_of(redirect: Node) -> list[Node]:
 
 
 def arguments_in(redirect: Node) -> list[Node]:
-    """The command's own arguments, which the parser hangs on the redirection before them."""
+    """Returns the command's arguments that the parser attached to the redirection before them."""
     if redirect.type == "heredoc_redirect":
         found = [argument for child in redirects_of(redirect) for argument in arguments_in(child)]
         return redirect.children_by_field_name("argument") + found

@@ -1,4 +1,4 @@
-"""Respells what tree-sitter-bash misreads, in a way that means the same to the shell.
+"""Rewrites what tree-sitter-bash misreads into a form that means the same to the shell.
 
 A repaired script is parsed and checked again like any other, so a repair can hide nothing.
 """
@@ -39,7 +39,7 @@ def _edits(root: Node, data: bytes) -> Iterator[_Edit]:
             # The parser drops the dash in `python - <<END`.
             if dash := _LONE_DASH.fullmatch(data, left.end_byte, right.start_byte):
                 yield dash.start(), dash.end(), dash[1] + b"'-'" + dash[2]
-            # It cannot parse `<<END 2>&1 | tail`, but it can parse `2>&1 <<END | tail`.
+            # The parser cannot read `<<END 2>&1 | tail`, but it can read `2>&1 <<END | tail`.
             is_plain = right.type == "heredoc_start" and data[: left.start_byte].endswith(b" ")
             if is_plain and (outputs := _OUTPUTS.match(data, right.end_byte)):
                 opening = data[left.start_byte : right.end_byte]
@@ -47,7 +47,10 @@ def _edits(root: Node, data: bytes) -> Iterator[_Edit]:
 
 
 def _braced(token: Node, data: bytes) -> Iterator[_Edit]:
-    """It splits `$a/$b.txt` and `out.$$` into several words, but not `${a}/${b}.txt`."""
+    """Adds braces to variables.
+
+    The parser splits `$a/$b.txt` and `out.$$` into several words, but not `${a}/${b}.txt`.
+    """
     if token.type not in ("$", "word"):
         return
     for at in range(token.start_byte, token.end_byte):

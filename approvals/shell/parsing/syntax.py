@@ -33,7 +33,7 @@ def text_of(node: Node) -> str:
 
 
 def parse(source: str, budget: Budget) -> tuple[Node, str | None]:
-    """The tree, and the reason not to trust it, if there is one."""
+    """Returns the tree, and the reason not to trust it, if there is one."""
     data = source.encode(errors="replace")
     root, doubt = _parse(data, budget)
     attempt = root
@@ -51,8 +51,9 @@ def _parse(data: bytes, budget: Budget) -> tuple[Node, str | None]:
         raise Unreadable("it is too long to check")
     if data.count(b"|") + data.count(b"<<") > COMMAND_OPERATORS_MAX:
         raise Unreadable("it is too long to check")  # Each adds to what the parser must keep.
-    # Recovering from errors can take the parser minutes. So it first reads from a source that dries
-    # up when time is out; nodes of that tree have no text of their own.
+    # Recovering from errors can take the parser minutes. So a first parse reads from a callback
+    # that returns nothing once time is up. That tree's nodes have no text, so the source is parsed
+    # again.
     Parser(_BASH).parse(lambda at, _: b"" if budget.is_spent() else data[at : at + 64])
     budget.spend(1 + len(data) // 16)
     root = Parser(_BASH).parse(data).root_node

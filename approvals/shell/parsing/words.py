@@ -28,11 +28,13 @@ OWN_PROCESS = "7040150928"  # The id of a process that the script itself started
 @dataclass(frozen=True)
 class Word:
     text: str
-    shown: str | None  # For rules. None for all but the first that one word expands to.
+    # The text that rules see. If one word expands to several, only the first has any.
+    shown: str | None
     known: bool = True  # If not, `text` is its source.
     single: bool = True  # If not, it may turn into any number of arguments.
-    inferred: bool = False  # It comes from a variable's value, or from a command's foreseen output.
-    listed: bool = False  # It is from a list of which any members may really be given.
+    # It comes from a variable's value, or from a command's predicted output.
+    inferred: bool = False
+    listed: bool = False  # It is one of a list of candidates, any of which may really be passed.
     others: tuple[str, ...] = ()  # More ordinary files, which share this one's judgement.
 
     @classmethod
@@ -50,7 +52,7 @@ def no_value() -> Value:
 
 
 def fields_of(value: Value, *, splits: bool) -> list[Word] | None:
-    """The lines of a value, or with `splits` also the words in them."""
+    """Returns the lines of a value, or with `splits` the words in them."""
     if value is None:
         return None
     if isinstance(value, str):
@@ -74,7 +76,7 @@ def unquoted(pattern: str) -> str:
 
 
 def expand(pattern: str, source: str, cwd: str, places: Places) -> list[Word]:
-    """Braces, then `~`, then file names. Where shells differ, it errs towards more matches."""
+    """Expands braces, then `~`, then file names. Where shells differ, it prefers more matches."""
     computed = [Word(source, source, known=False, single=False)]
     texts: list[str] = []
     for choice in _choices(pattern, places.budget):
@@ -141,7 +143,10 @@ def _matches_in(folder: str, pattern: str, cwd: str, places: Places) -> list[str
 
 
 def may_match(name: str, pattern: str) -> bool:
-    """Sets such as `[[:alpha:]]` and `[^a]` are not Python's, so any set matches anything."""
+    """Whether a shell pattern could match the name.
+
+    Python does not know sets such as `[[:alpha:]]` and `[^a]`, so any set matches anything.
+    """
     start, end = pattern.find("["), pattern.rfind("]")
     if 0 <= start < end:
         pattern = pattern[:start] + "*" + pattern[end + 1 :]

@@ -19,7 +19,7 @@ _SECRET_NAMES = (".env", ".env.local", "id_rsa", "a.pem", "a.key")
 
 
 def sweep(call: Call, folders: Sequence[Word], access: Access, *, links: bool = False) -> None:
-    """Touches everything under the folders, or just the links there."""
+    """Records an access to everything under the folders, or with `links` only to the links."""
     for folder in folders or _HERE:
         for path in call.places.beneath(folder.text, call.cwd) if call.risk != "outside" else ():
             if not links or os.path.islink(os.path.join(call.cwd, path)):
@@ -27,7 +27,7 @@ def sweep(call: Call, folders: Sequence[Word], access: Access, *, links: bool = 
 
 
 def search(call: Call, found: Arguments) -> None:
-    """grep and its kin: a pattern, then files."""
+    """Classifies grep and similar programs, which take a pattern and then files."""
     has_pattern = not found.has("-e -f --regexp --file --files! --type-list!")
     files = found.operands[has_pattern:]
     for file in files:
@@ -67,16 +67,20 @@ def grep(call: Call, found: Arguments) -> None:
 
 
 def descends(call: Call, found: Arguments, has_pattern: bool, *, hidden: bool) -> None:
-    """A search of whole folders. With `hidden`, it enters files that git does not track."""
+    """Classifies a search of whole folders. With `hidden`, it also reads untracked files."""
     folders = found.operands[has_pattern:]
     for folder in folders or _HERE:
         call.touch_tree(folder, "read")
     if hidden:
-        _trawls(call, found, found.operands[:has_pattern] or found.values("-e --regexp"), folders)
+        _touch_credential_files(
+            call, found, found.operands[:has_pattern] or found.values("-e --regexp"), folders
+        )
 
 
-def _trawls(call: Call, found: Arguments, patterns: list[Word], folders: list[Word]) -> None:
-    """Entering .env counts when the pattern is likely to match there."""
+def _touch_credential_files(
+    call: Call, found: Arguments, patterns: list[Word], folders: list[Word]
+) -> None:
+    """Counts files such as .env as read, if the search pattern is likely to match in them."""
     choices = [choice for pattern in patterns for choice in re.split(r"[|\n]", pattern.text)]
     literals = [re.sub(r"\[[^]]{0,99}\]|\\.|.[*?]", " ", choice) for choice in choices]
     is_narrow = all(re.search(r"\w{3}", text) and not SECRET.search(text) for text in literals)
@@ -117,7 +121,7 @@ def tee(call: Call, found: Arguments) -> None:
 
 
 def xxd(call: Call, words: Sequence[Word]) -> None:
-    """Its options have one dash however long they are, so getopt would misread them."""
+    """Classifies xxd, whose long options have one dash, so that getopt would misread them."""
     valued = ("-l", "-s", "-c", "-g", "-o", "-len", "-cols")
     kept = [
         word
@@ -128,7 +132,7 @@ def xxd(call: Call, words: Sequence[Word]) -> None:
 
 
 def copies(call: Call, found: Arguments) -> None:
-    """cp, mv, git mv and ln."""
+    """Classifies cp, mv, git mv and ln."""
     folders = found.values("-t --target-directory")
     sources = found.operands if folders or len(found.operands) < 2 else found.operands[:-1]
     target = (folders or found.operands[len(sources) :] or _HERE)[0]
@@ -138,7 +142,8 @@ def copies(call: Call, found: Arguments) -> None:
     if len(sources) > 1 and not is_folder and target.text.startswith("-"):
         return  # BSD's tools take a last option for the target, and fail since it is no folder.
     if (links or moves) and any(w.text.startswith("/dev/") for w in found.operands):
-        call.raise_to("outside")  # A stream is harmless only as a stream.
+        # Reading or writing a stream is harmless, but moving or linking it is not.
+        call.raise_to("outside")
     if not is_folder:
         call.touch(target, "write")
     for source in sources:
@@ -178,7 +183,7 @@ def removes(call: Call, found: Arguments) -> None:
 
 
 def downloads(call: Call, found: Arguments) -> None:
-    """curl and wget, which need no scheme, and can name the file after the URL."""
+    """Classifies curl and wget, which need no scheme, and can name the file after the URL."""
     is_curl = call.name == "curl"
     is_named = found.has("-O --remote-name") if is_curl else not found.has("-O --output-document")
     folder = (found.values("--output-dir! -P --directory-prefix") or _HERE)[-1]

@@ -26,7 +26,8 @@ def find(call: Call, words: Sequence[Word]) -> None:
         call.touch(start, "look")
     if any("L" in option for option in options) or any(w.text == "-follow" for w in expression):
         sweep(call, starts, "look", links=True)
-    # Where a start is already beyond every mode, there is no need to list what is under it.
+    # If a starting path is already too risky for any mode, there is no need to list what is under
+    # it.
     can_list = is_within(call.risk, "network")
 
     def files(action: Word, kinds: str) -> Sequence[Word]:

@@ -32,7 +32,7 @@ class _NotUnderstood(Exception):
 
 
 def split(words: Sequence[Word]) -> tuple[list[str], list[Word], list[Word]]:
-    """Its leading options, the paths that it starts from, and its expression."""
+    """Splits find's arguments into leading options, starting paths and the expression."""
     rest, options, starts = list(words), [], []
     while rest and (option := _LEADING.fullmatch(rest[0].text)):
         del rest[0]
@@ -55,7 +55,7 @@ def command_in(words: Iterator[Word]) -> list[Word]:
 
 
 def reached(words: Sequence[Word], action: Word | None, cwd: str, places: Places) -> list[Entry]:
-    """The files that may reach that word of the expression or, without one, be printed."""
+    """Lists the files that may reach `action` in the expression or, without one, be printed."""
     options, starts, tests = split(words)
     follows = any("L" in option for option in options) or any(t.text == "-follow" for t in tests)
     expression = _Expression(tests, action, prunes=not any("d" in option for option in options))
@@ -93,7 +93,7 @@ class _Expression:
         return self._is_reached if self._has_action else result is not False
 
     def enters(self, entry: Entry) -> bool:
-        """It is asked about the entry that `selects` saw last."""
+        """Whether find descends into the entry, which must be the one that `selects` saw last."""
         is_done = self._is_pruned or entry.depth >= self._depths["-maxdepth"]
         return self._test is None or not is_done
 
@@ -184,7 +184,7 @@ def _undecided(entry: Entry, sure: bool) -> None:
 
 
 def _until(decisive: bool, terms: Sequence[_Test]) -> _Test:
-    """`-o` stops at the first True, and `-a` at the first False."""
+    """Joins tests so that they stop at the first `decisive` result: True for -o, False for -a."""
     if len(terms) == 1:
         return terms[0]
 

@@ -1,4 +1,7 @@
-"""git. Branches, tags, stashes and settings are shared by all worktrees, so they are `outside`."""
+"""Classifies git.
+
+All worktrees share branches, tags, stashes and settings, so changing those is `outside`.
+"""
 
 import os
 import re
@@ -37,7 +40,7 @@ def git(call: Call, words: Sequence[Word]) -> None:
 
 
 def _shows(call: Call, found: Arguments) -> None:
-    """A path can follow a revision, a range of lines or pathspec magic: `HEAD:.env`."""
+    """Records paths that follow a revision, a line range or pathspec magic, as in `HEAD:.env`."""
     for word in [*found.operands, *found.values("-L")]:
         if ":" in word.text and not word.text.startswith((":!", ":^", ":(exclude)")):
             call.touch(re.sub(r"^.*[:)]/?", "", word.text), "read")
@@ -55,7 +58,7 @@ def _greps(call: Call, found: Arguments) -> None:
 
 
 def _lists(options: str) -> Callable[[Call, Arguments], None]:
-    """For `branch` and `tag`, which list unless they are given a name or another option."""
+    """Makes the check for `branch` and `tag`, which only list unless given a name or an option."""
     allowed = f"{options} -l --list -i --color --no-color --column {_FORMATS} {_FILTERS}".split()
 
     def check(call: Call, found: Arguments) -> None:
@@ -111,7 +114,7 @@ def _restore(call: Call, found: Arguments) -> None:
 
 
 def _discards(call: Call, found: Arguments, paths: Sequence[Word]) -> None:
-    """Restoring files that are named one by one loses no more than deleting them would."""
+    """Classifies discarding changes. For files named one by one, it counts as deleting them."""
     are_files = all(os.path.isfile(os.path.join(call.cwd, path.text)) for path in paths)
     is_pattern = any(re.search(r"^:|[*?\[\\]", path.text) for path in found.operands)
     if not paths or not are_files or is_pattern or found.has("--pathspec-from-file"):
@@ -175,7 +178,7 @@ _NAMES = Program(
 )
 _CHANGES = Program("outside", "text")
 _DESTROYS = Program("destructive", "text")
-_TALKS = Program(
+_NETWORK = Program(
     "network", "use", flags={"unknown": "--upload-pack --exec -u -c --config"}, then=_fetch
 )
 
@@ -207,7 +210,7 @@ _SUBCOMMANDS: dict[str, Handler] = {
     "tag": Program(operands="text", text="--format --sort -m", then=_lists("-n")),
     "config": Program(operands="text", then=_config),
     "symbolic-ref": Program(operands="text", flags={"outside": "-d --delete"}, then=_at_most_one),
-    "remote": Program(then=_only_bare, sub={"get-url": _NAMES, **rows("show update", _TALKS)}),
+    "remote": Program(then=_only_bare, sub={"get-url": _NAMES, **rows("show update", _NETWORK)}),
     "reflog": Program(
         writes="--output",
         text="-n",
@@ -240,7 +243,7 @@ _SUBCOMMANDS: dict[str, Handler] = {
             "execute", "text", flags={"destructive": "-f --force --discard-changes"}, then=_checkout
         ),
     ),
-    **rows("fetch pull clone ls-remote", _TALKS),
+    **rows("fetch pull clone ls-remote", _NETWORK),
     "push": Program(
         "outside",
         "text",

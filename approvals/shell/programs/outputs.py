@@ -1,4 +1,4 @@
-"""Foresees what a few commands print, since another command may take that as its arguments.
+"""Predicts what a few commands print, since another command may take that as its arguments.
 
 A list of files may hold more than the command would really print, but never less.
 """
@@ -52,7 +52,7 @@ class _Command:
     def parsed(
         self, plain: str, valued: str = ""
     ) -> tuple[list[tuple[str, str]], list[str]] | None:
-        """Its options and operands, unless it has an option that is not among the given ones."""
+        """Returns the options and operands, or None if an option is not among those given."""
         options: list[tuple[str, str]] = []
         operands: list[str] = []
         rest = iter(self.texts)
@@ -89,8 +89,8 @@ def output_of(words: Sequence[Word], cwd: str, places: Places, stdin: Source) ->
     if _PASSES_LINES.fullmatch(line):
         given = stdin()
         return None if isinstance(given, str) and "\n" in given else given
-    foresee = _PROGRAMS.get(words[0].text)
-    return foresee(_Command(words[1:], cwd, places, stdin)) if foresee else None
+    predict = _PROGRAMS.get(words[0].text)
+    return predict(_Command(words[1:], cwd, places, stdin)) if predict else None
 
 
 def _echo(command: _Command) -> Value:
@@ -107,12 +107,12 @@ def _printf(command: _Command) -> Value:
 
 
 def _of_path(change: Callable[[_Command, str], str]) -> Callable[[_Command], Value]:
-    def foresee(command: _Command) -> Value:
+    def predict(command: _Command) -> Value:
         if len(command.words) != 1 or command.texts[0].startswith("-") or command.words[0].listed:
             return None
         return None if command.words[0].others else change(command, command.texts[0])
 
-    return foresee
+    return predict
 
 
 def _basename(command: _Command) -> Value:
@@ -210,7 +210,7 @@ def _grep(command: _Command) -> Value:
 
 
 def _filtered(given: Value, pattern: str, letters: str) -> Value:
-    """What is left of a list after grep. With a pattern that is not simple, that may be all."""
+    """Returns what is left of a list after grep. With a complex pattern, that is all of it."""
     if not isinstance(given, tuple) or not all(word.known for word in given):
         return None
     means_the_same = "(" not in pattern or "E" in letters
@@ -268,7 +268,10 @@ def _cut(command: _Command) -> Value:
 
 
 def _which(command: _Command) -> Value:
-    """Wherever the program really is, that is outside the worktree as far as can be told."""
+    """Predicts `which` with a path in /usr/bin.
+
+    All that matters is that it is outside the worktree.
+    """
     is_name = len(command.texts) == 1 and re.fullmatch(r"\w[\w.+-]*", command.texts[0])
     return f"/usr/bin/{command.texts[0]}" if is_name else None
 
@@ -312,7 +315,7 @@ def _unignored(command: _Command, pathspecs: Sequence[str], *, hidden: bool) -> 
 
 
 def unignored_files(pathspecs: Sequence[str], cwd: str, places: Places) -> list[str] | None:
-    """The files that git may take the pathspecs to mean, spelled from `cwd`."""
+    """Lists the files that git may take the pathspecs to mean, relative to `cwd`."""
     specs = [os.path.normpath(os.path.join(cwd, spec)) for spec in pathspecs or ["."]]
     has_magic = any(spec.startswith(":") or "\\" in spec for spec in pathspecs)
     if has_magic or not all(holds(places.worktree, spec) for spec in specs):

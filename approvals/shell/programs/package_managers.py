@@ -22,7 +22,7 @@ _PLAIN = (
 
 
 def _starts(call: Call, words: Sequence[Word]) -> list[int]:
-    """Where the first operand may be. An option that is not listed is read both ways."""
+    """Returns where the first operand may be. An unknown option may or may not take a value."""
     plain = _PLAIN.split() + (["-w"] if call.name == "pnpm" else [])
     reached, starts = {0}, []
     for at, word in enumerate(words):
@@ -45,7 +45,7 @@ def _enter(call: Call, options: Sequence[Word]) -> None:
 
 @dataclass(frozen=True)
 class Manager:
-    """`npm -w a publish` is classed, and seen by deny rules, as `npm publish`."""
+    """A package manager. Risk and deny rules treat `npm -w a publish` as `npm publish`."""
 
     program: Program
 
@@ -66,7 +66,7 @@ class Manager:
 
 
 def runner(call: Call, words: Sequence[Word]) -> None:
-    """`uv run pytest`: its own part, and the command's."""
+    """Classifies a runner such as `uv run pytest`, and also the command that it runs."""
     Program("execute", "use", stem=1)(call, words)
     cwd = call.cwd
     for at in _starts(call, words):
@@ -82,6 +82,6 @@ def runner(call: Call, words: Sequence[Word]) -> None:
 
 
 def fetches_and_runs(call: Call, words: Sequence[Word]) -> None:
-    """npx and the like. What they run is a package, which only shares a program's name."""
+    """Classifies npx and the like. They run a package, which only shares a program's name."""
     Program("network", "use", stem=1)(call, words)
     call.aliases += [tuple(word.text for word in words[at:]) for at in _starts(call, words)]

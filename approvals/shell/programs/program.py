@@ -27,16 +27,17 @@ Handler = Callable[[Call, Sequence[Word]], None]
 
 @dataclass(frozen=True)
 class Program:
-    """Each list of options is one string, with spaces between them."""
+    """Describes a program's arguments. Each list of options is one string, split at spaces."""
 
     risk: Risk = "read_only"
     operands: Access | Literal["text"] = "read"
     text: str = ""  # Options whose value is no path.
-    reads: str = ""  # Options whose value is a file that it reads,
-    writes: str = ""  # or writes.
+    reads: str = ""  # Options whose value is a file that it reads.
+    writes: str = ""  # Options whose value is a file that it writes.
     flags: Mapping[Risk, str] = field(default_factory=dict)  # Options that raise the risk.
-    then: Callable[[Call, Arguments], None] | None = None  # For what a row cannot say.
-    sub: Mapping[str, Handler] = field(default_factory=dict)  # By the next word.
+    # A further check, for what the other fields cannot express.
+    then: Callable[[Call, Arguments], None] | None = None
+    sub: Mapping[str, Handler] = field(default_factory=dict)  # Subcommands, by name.
     stem: int | None = 0  # How many more words name what it does. None: no wildcard is safe.
     # macOS has a BSD version of it, to which everything after the first operand is an operand.
     bsd: bool = False
@@ -66,7 +67,10 @@ class Program:
         call.stem = len(call.words) - len(words) + more if is_safe else None
 
     def read(self, call: Call, words: Sequence[Word], *, leading: bool = False) -> Arguments:
-        """As getopt would. With `leading`, options end at the first operand."""
+        """Parses the arguments as getopt would.
+
+        With `leading`, options end at the first operand.
+        """
         found, rest = Arguments(), list(reversed(words))
         while rest:
             word = rest.pop()
@@ -83,9 +87,9 @@ class Program:
                     call.computed(unseen)
                 break
         for option, value in found.options:
-            self._weigh(call, option, value)
+            self._classify_option(call, option, value)
         if not leading:
-            self._weigh_strays(call, words, found)
+            self._check_hidden_options(call, words, found)
         return found
 
     def _options(self, text: str, rest: list[Word]) -> list[tuple[str, Word | None]]:
@@ -106,7 +110,7 @@ class Program:
             raise ValueError(text)
         return [*options, ("-", Word.of(text[2:]))] if self.operands == "use" else options
 
-    def _weigh(self, call: Call, option: str, value: Word | None) -> None:
+    def _classify_option(self, call: Call, option: str, value: Word | None) -> None:
         for risk, names in self.flags.items():
             if is_among(option, names):
                 call.raise_to(risk, f"because of {option}")
@@ -122,8 +126,12 @@ class Program:
         else:
             call.touch(value, "read")
 
-    def _weigh_strays(self, call: Call, words: Sequence[Word], found: Arguments) -> None:
-        """An option that the row omits may swallow a `--` or an `-e`, and so free what follows."""
+    def _check_hidden_options(self, call: Call, words: Sequence[Word], found: Arguments) -> None:
+        """Raises the risk to unknown if an operand or a value looks like a risky option.
+
+        An option that the table omits may consume a `--` or an `-e`, and what follows is then an
+        option.
+        """
         risky = " ".join([*self.flags.values(), self.writes, self.reads])
         given = set(map(id, words))
         for word in [*found.operands, *(value for _, value in found.options if value)]:
@@ -137,7 +145,10 @@ class Program:
 
 
 def is_among(option: str, names: str) -> bool:
-    """Most programs take any unambiguous start of a long option. `--a!` must be given in full."""
+    """Whether the option is one of `names`.
+
+    A prefix of a long option counts, as most programs accept one, unless the name ends in `!`.
+    """
     if option.startswith("--") and len(option) > 2:
         return any(
             name[:-1] == option if name.endswith("!") else name.startswith(option)
@@ -151,4 +162,4 @@ def rows(names: str, handler: Handler) -> dict[str, Handler]:
 
 
 def prints(call: Call, words: Sequence[Word]) -> None:
-    """For a program that no argument can make do more than print."""
+    """The handler for a program that only prints, whatever its arguments."""

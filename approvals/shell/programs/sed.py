@@ -64,7 +64,10 @@ def _as_gnu(call: Call, words: Sequence[Word]) -> None:
 
 
 def _as_bsd(call: Call, words: Sequence[Word]) -> None:
-    """Options end at the first operand, `-i` always takes a value, and `-l` never does."""
+    """Reads the arguments as BSD's sed does.
+
+    Options end at the first operand, `-i` always takes a value, and `-l` never does.
+    """
     found = _BSD.read(call, words, leading=True)
     if any(option.startswith("--") for option, _ in found.options):
         return  # It refuses long options before it does anything.
@@ -72,7 +75,7 @@ def _as_bsd(call: Call, words: Sequence[Word]) -> None:
     if found.has("-f"):
         call.raise_to("unknown", _OPAQUE)
     for script in scripts:
-        _weigh_accidental_script(call, script.text)
+        _check_accidental_script(call, script.text)
     if not all(_only_filters(script) for script in scripts):
         return
     for file in files:
@@ -84,8 +87,8 @@ def _as_bsd(call: Call, words: Sequence[Word]) -> None:
                 _touch_if_possible(call, file.text + suffix.text, writes=True)
 
 
-def _weigh_accidental_script(call: Call, script: str) -> None:
-    """In `sed -i s/a/b/ FILE`, BSD's sed takes the file's name as its script.
+def _check_accidental_script(call: Call, script: str) -> None:
+    """Checks a file name that BSD's sed would take as its script, as in `sed -i s/a/b/ FILE`.
 
     Nearly every name is then a syntax error, which is harmless. But `web/app.js` is a command to
     write `eb/app.js`.
@@ -100,7 +103,7 @@ def _weigh_accidental_script(call: Call, script: str) -> None:
 
 
 def _touch_if_possible(call: Call, path: str, *, writes: bool) -> None:
-    """sed makes no folders, so it cannot open a file in one that is missing."""
+    """Records the access only if the file's folder exists, because sed creates no folders."""
     if os.path.isdir(os.path.dirname(os.path.join(call.cwd, path))):
         call.touch(path, "write" if writes else "read")
 

@@ -19,7 +19,7 @@ from nucleic.approvals.shell.programs.wrappers import Wrapper
 
 
 def _takes_no_operand(call: Call, found: Arguments) -> None:
-    """Given one, `date` and `hostname` set what they otherwise show."""
+    """Raises the risk if `date` or `hostname` has an operand, which makes it set the value."""
     if any(not operand.text.startswith("+") for operand in found.operands):
         call.raise_to("outside", "changes the machine")
 
@@ -40,7 +40,7 @@ def _mktemp(call: Call, words: Sequence[Word]) -> None:
 
 
 def _kill(call: Call, words: Sequence[Word]) -> None:
-    """A script may end what it started itself, which it names by `$!` or by a job's number."""
+    """Classifies kill. A script may end its own processes, named by `$!` or a job number."""
     targets = words[1:] if words and re.fullmatch(r"-\w+", words[0].text) else words
     is_own = all(w.known and re.fullmatch(rf"{OWN_PROCESS}|%\d*", w.text) for w in targets)
     Program("execute" if targets and is_own else "destructive", "text", stem=None)(call, words)
@@ -59,7 +59,7 @@ def _fd(call: Call, found: Arguments) -> None:
 
 
 def _base64(call: Call, words: Sequence[Word]) -> None:
-    """To BSD's, `-i` names the input. To GNU's it takes no value."""
+    """Reads the arguments both ways: BSD's `-i` names the input, and GNU's takes no value."""
     Program(writes="-o --output")(call, words)
     Program(reads="-i", writes="-o --output", bsd=True)(call, words)
 

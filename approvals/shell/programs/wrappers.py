@@ -19,10 +19,10 @@ _SHELL_OPTIONS = ("pipefail", "errexit", "nounset", "xtrace")
 
 @dataclass(frozen=True)
 class Wrapper:
-    plain: str = ""  # Every option that it is known to take: without a value,
-    valued: str = ""  # and with one.
+    plain: str = ""  # Its known options that take no value.
+    valued: str = ""  # Its known options that take a value.
     skip: int = 0  # Operands before the command.
-    risk: Risk | None = None  # None: it is transparent.
+    risk: Risk | None = None  # None if it adds no risk to the command that it runs.
     whole: bool = False  # Its options have one dash however long they are.
 
     def __call__(self, call: Call, words: Sequence[Word]) -> None:
@@ -95,7 +95,7 @@ def shell(call: Call, words: Sequence[Word]) -> None:
 
 
 def interpreter(call: Call, words: Sequence[Word]) -> None:
-    """python, node and the like."""
+    """Classifies python, node and the like."""
     first = words[0].text if words else "-"
     if any(re.fullmatch(r"-\w*[ce]|--eval", a.text) and not b.known for a, b in pairwise(words)):
         call.raise_to("unknown", "what it runs cannot be seen")
@@ -111,7 +111,7 @@ def interpreter(call: Call, words: Sequence[Word]) -> None:
 
 
 def _in_place(call: Call, found: Arguments) -> None:
-    """`perl -pi -e ...` rewrites the files that it is given."""
+    """Records the files that `perl -pi -e ...` and the like rewrite."""
     has_flag = any(re.match(r"-[0-9alnpsw]*i", word.text) for word in call.words[1:])
     if has_flag and call.name.startswith(("perl", "ruby")):
         for operand in found.operands[not found.has("-e") :]:
@@ -167,7 +167,11 @@ def read(call: Call, words: Sequence[Word]) -> None:
 
 
 def test(call: Call, words: Sequence[Word]) -> None:
-    """`-v`, and arithmetic in `[[`, evaluate array subscripts, which can run commands."""
+    """Classifies `test`, `[` and `[[`.
+
+    With `-v`, and in the arithmetic of `[[`, the shell evaluates array subscripts, which can run
+    commands.
+    """
     texts = ["", *(word.text for word in words), ""]
     numeric = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
     for at, word in enumerate(words):
