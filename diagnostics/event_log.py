@@ -1,4 +1,4 @@
-"""A session's log, derived from its rows by whoever stores them."""
+"""Writes a session's log from its transcript rows, in whichever process stores them."""
 
 import functools
 import re
@@ -41,7 +41,7 @@ _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|HEADER|COOKIE"
 
 
 class EventLogger:
-    """For a worker, whose own log is the session's."""
+    """Logs stored rows in a worker, whose process log is the session's log."""
 
     def __init__(self, state: State) -> None:
         self._shapes: set[str] = set()
@@ -54,7 +54,7 @@ class EventLogger:
                 log(record.kind, category_of(state, record.event), **fields_of(state, record))
 
     def _is_repeat(self, event: e.Event) -> bool:
-        """An agent may flood us with unknown lines."""
+        """Whether this is an unknown line of a shape already logged. An agent may send a flood."""
         if not isinstance(event, e.Raw):
             return False
         if event.shape in self._shapes or len(self._shapes) >= _SHAPES_MAX:
@@ -64,7 +64,7 @@ class EventLogger:
 
 
 def log_events(folder: SessionFolder, state: State, records: Sequence[Record]) -> None:
-    """For rows that are stored while the session has no worker."""
+    """Logs rows that are stored while the session has no worker."""
     for record in records:
         if record.kind not in _STREAMED:
             log_into(
@@ -86,7 +86,7 @@ def category_of(state: State, event: e.Event) -> str:
 
 
 def fields_of(state: State, record: Record) -> dict[str, Field]:
-    """A field is private unless it is known to be public, so a new one cannot leak."""
+    """Returns a row's log fields. Each is private unless known to be public, so none can leak."""
     event = record.event
     fields: dict[str, Field] = {"session": record.session, "seq": record.seq}
     public = _public_fields(type(event))
@@ -99,7 +99,10 @@ def fields_of(state: State, record: Record) -> dict[str, Field]:
 
 
 def shown_environment(env: Mapping[str, str], account_variables: Sequence[str]) -> dict[str, str]:
-    """What chooses the account, and our own variables. Of a secret, only that it is set."""
+    """Returns the variables to log: those that choose the account, and Nucleic's own.
+
+    A secret shows only as being set.
+    """
     return {
         name: "[set]" if _SECRET_NAME.search(name) else value
         for name, value in sorted(env.items())
@@ -111,12 +114,13 @@ def _extras(state: State, event: e.Event) -> dict[str, Field]:
     match event:
         case e.SessionStarted():
             return {"protocol": event.agent.protocol, "repo": Private(event.place.repo)}
-        case e.SettingsChanged(verbose=True):  # The earlier lines have only their hashes.
+        case e.SettingsChanged(verbose=True):  # Earlier log lines hold only hashes of these.
             prompt = state.first_prompt.text if state.first_prompt else None
             return {"place": Private(state.setup.place.model_dump()), "prompt": Private(prompt)}
         case e.AgentReady(version=str(version)) if _VERSION.fullmatch(version):
             return {"version": version}
-        case e.ApprovalResolved(decision="allow" | "deny"):  # Or else `by` is free text.
+        # For an abandoned request, `by` is free text.
+        case e.ApprovalResolved(decision="allow" | "deny"):
             return {"by": event.by}
         case e.TurnFinished():
             return {

@@ -17,13 +17,13 @@ _LIST_END = b"\n]\n"
 
 
 def captures_in(root: Path) -> list[Path]:
-    """Oldest first."""
+    """Lists the capture folders, oldest first."""
     numbered = (path for path in root.glob("*") if path.name.isdecimal())
     return sorted(numbered, key=lambda path: int(path.name))
 
 
 def read_rows(folder: Path) -> list[Json]:
-    """Leaves out a last line that is still being written, or that a crash cut off."""
+    """Reads a capture's rows, without a last line that is unfinished or was cut off by a crash."""
     try:
         lines = (folder / _NATIVE).read_bytes().split(b"\n")[:-1]
     except FileNotFoundError:
@@ -32,7 +32,7 @@ def read_rows(folder: Path) -> list[Json]:
 
 
 class CaptureWriter:
-    """Both files are whole after each `write`, so a killed worker leaves a usable capture."""
+    """Writes one capture. Its files are valid after each `write`, in case the worker is killed."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -41,7 +41,10 @@ class CaptureWriter:
         self._listed_bytes = 0
 
     def write(self, rows: Sequence[Json], reports: Sequence[Json], secret: str | None) -> None:
-        """Raises OSError, also at the bound. `secret` is left out wherever it stands."""
+        """Appends to the capture, without any occurrence of `secret`.
+
+        Raises OSError if writing fails or the capture reaches its size limit.
+        """
         native = b"".join(map(jsonlines.encode, rows))
         listed = b"".join(b",\n  " + jsonlines.encode(report)[:-1] for report in reports)
         if secret:

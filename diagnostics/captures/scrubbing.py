@@ -30,7 +30,7 @@ _MODE_UPDATE = "[MODE_UPDATE] "
 
 
 class Scrubber:
-    """For one agent process. Equal strings get equal placeholders, so references still hold."""
+    """Scrubs one capture. Equal strings get equal placeholders, so references still hold."""
 
     def __init__(self, vocabulary: Vocabulary, unknown_shapes: Collection[str] = ()) -> None:
         self._words = vocabulary
@@ -40,7 +40,7 @@ class Scrubber:
         self._names: dict[str, str] = {}
 
     def scrub(self, rows: list[Json]) -> list[Json]:
-        """Leaves out what was sent to the agent, which the adapter can write again."""
+        """Returns the scrubbed rows, less those sent to the agent, which the adapter can redo."""
         header = {"launch": self._launch(rows[0]["launch"])}
         return [header, *filter(None, map(self._row, rows[1:]))]
 
@@ -76,7 +76,7 @@ class Scrubber:
         }
 
     def _argument(self, argument: str) -> str:
-        """A flag stays a flag, or the adapter would refuse it."""
+        """Scrubs a command-line argument. A flag stays a flag, or the adapter would refuse it."""
         parts = [self._text(part.strip("\"'"), "args") for part in argument.split("=", 2)]
         if argument.startswith("-") and not parts[0].startswith("-"):
             parts[0] = "--" + parts[0].replace(" ", "-")

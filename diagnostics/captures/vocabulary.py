@@ -16,7 +16,8 @@ PROSE = frozenset(
     | {"command", "output", "aggregatedOutput", "stdout", "stderr", "partial_json", "prompt"}
     | {"diff", "oldText", "newText", "question", "label", "header", "answers", "hint", "query"}
 )
-# Members whose whole structure is theirs, so its numbers and type names are content too.
+# Members whose whole structure comes from a model or a tool, so that numbers and type names in them
+# are content too.
 FREE_FORM = frozenset(
     {"input", "rawInput", "arguments", "tool_input", "tool_params", "updatedInput", "env"}
     | {"tool_use_result", "rawOutput", "structuredContent", "structured_output"}
@@ -33,7 +34,7 @@ class Vocabulary:
 
 
 def gather(sources: Iterable[Path], recordings: Iterable[Path]) -> Vocabulary:
-    """From the adapters' Python files and the fixtures' `native.ndjson`."""
+    """Collects the vocabulary from the adapters' Python files and the fixtures' `native.ndjson`."""
     literals = {text for path in sources for text in _literals(path)}
     keys, values = set(literals), set(literals)
     for path in recordings:

@@ -36,7 +36,10 @@ def gather(home: Home, backend_of: BackendOf) -> Metrics:
 
 
 def drift(of: Iterable[Tally]) -> list[Drift]:
-    """For sessions that are not archived, the commonest first. The rarest are lumped together."""
+    """Counts unknown message shapes in sessions that are not archived, the commonest first.
+
+    The rarest are lumped together.
+    """
     seen: Counter[tuple[str, str, str]] = Counter()
     for tally in (tally for tally in of if not tally.is_archived):
         for key, count in tally.shapes.items():

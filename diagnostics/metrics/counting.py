@@ -16,7 +16,8 @@ SHAPES_MAX = 20
 OTHER = "other"
 UNKNOWN = "unknown"
 
-# Words, as protocols name their messages. With no dot and one digit at most, it is no key or id.
+# Matches names such as protocols give their messages. With no dot and at most one digit, a match
+# cannot be a key or an id.
 _SHAPE = re.compile(r"(?=.{1,48}\Z)(?!.*\d.*\d)[A-Za-z$]\w*([/:][A-Za-z]\w*){0,3}", re.ASCII)
 _VERSION = re.compile(r"\d{1,4}(\.\d{1,4}){1,3}(-(alpha|beta|rc|preview)[.\d]{0,8})?", re.ASCII)
 _STRATEGIES = ("squash", "merge", "rebase")
@@ -42,7 +43,8 @@ class Tally:
     is_archived: bool = False
     has_worker: bool = False
     turn_began: str | None = None
-    asked: dict[str, tuple[str, str]] = field(default_factory=dict)  # When, and of whom.
+    # For each open request: when it was asked, and whether of the policy or a person.
+    asked: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     def count(self, record: Record, backend_of: BackendOf) -> None:
         counts = self.counts
@@ -91,7 +93,7 @@ class Tally:
             series.ADAPTER_ERRORS.add(self.counts, self.backend, fault)
         else:
             series.UNKNOWN_EVENTS.add(self.counts, self.backend)
-        if fault != "unreadable":  # A known type with new insides is drift too.
+        if fault != "unreadable":  # A known message type with unexpected fields is drift too.
             key = f"{self.version} {shape if _SHAPE.fullmatch(shape) else OTHER}"
             has_room = key in self.shapes or len(self.shapes) < SHAPES_MAX
             self.shapes[key if has_room else f"{self.version} {OTHER}"] += 1

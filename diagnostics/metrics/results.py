@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 @dataclass(frozen=True)
 class Sample:
-    """For a histogram, `value` is the number of observations."""
+    """One labelled value of a metric. For a histogram, `value` is the number of observations."""
 
     labels: dict[str, str]
     value: int
@@ -24,7 +24,7 @@ class Metric:
 
 @dataclass(frozen=True)
 class SessionUsage:
-    """What is unknown is None, never zero."""
+    """What one session has used. An unknown amount is None, never zero."""
 
     id: str
     backend: str

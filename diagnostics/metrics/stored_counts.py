@@ -38,7 +38,8 @@ class Position:
 
 @dataclass
 class Page:
-    token: str = field(default_factory=lambda: os.urandom(8).hex())  # An id can come back.
+    # Identifies the page, because a session id can be reused.
+    token: str = field(default_factory=lambda: os.urandom(8).hex())
     position: Position = Position()
     counted_seq: int = 0
     counted_time: str = ""
@@ -55,7 +56,7 @@ _PAGE, _RETIRED = TypeAdapter(Page), TypeAdapter(Retired)
 
 
 def collect(home: Home, backend_of: BackendOf) -> tuple[Counts, dict[str, Tally]]:
-    """The counts of every session that there ever was, and the tallies of those still here."""
+    """Returns the total counts of all sessions, even purged ones, and each existing one's tally."""
     if not home.sessions.exists():
         return Counter(), {}
     with _locked(home):
@@ -72,13 +73,16 @@ def collect(home: Home, backend_of: BackendOf) -> tuple[Counts, dict[str, Tally]
 
 
 def peek(home: Home, backend_of: BackendOf) -> list[Tally]:
-    """The tallies of the sessions that are here. It writes nothing."""
+    """Returns the tallies of the existing sessions, without writing anything."""
     return [_current_page(home, each, backend_of)[0].tally for each in home.session_folders()]
 
 
 @contextlib.contextmanager
 def retiring(home: Home, folder: SessionFolder, backend_of: BackendOf) -> Iterator[None]:
-    """Goes round the removal of a session's folder. It never stops it: that may free the disk."""
+    """Keeps a session's counts while its folder is removed.
+
+    A failure here never stops the removal, which may be what frees the disk.
+    """
     with contextlib.suppress(OSError, NucleicError), _locked(home):
         _save(home, folder, _current_page(home, folder, backend_of)[0], durable=True)
     yield
@@ -123,11 +127,15 @@ def _still_holds(folder: SessionFolder, at: Position) -> bool:
 
 
 def _retire_all_but(home: Home, folders: list[SessionFolder]) -> Counts:
-    """Adds the other pages to the total, and only then deletes them. Returns the total."""
+    """Adds the pages of sessions not in `folders` to the retired total, and returns that total.
+
+    The pages are deleted only after the total is saved.
+    """
     retired, kept = _read_retired(home), {_file(home, folder) for folder in folders}
     counts, spent = Counter(retired.counts), {}
     for file in home.metrics.glob("session-*.json"):
-        # While the total names a page, that page must not be counted on, even for a new session.
+        # A page whose token is in the total is already counted, so it is deleted even if a new
+        # session has the same id.
         if (file not in kept or retired.tokens) and (page := _read(file)):
             if page.token in retired.tokens:
                 spent[file] = page.token

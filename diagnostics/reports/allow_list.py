@@ -1,4 +1,4 @@
-"""All that a report may hold. It is rebuilt from these names, so nothing else gets through."""
+"""The fields that a report may hold. Reports are rebuilt from these, so nothing else gets in."""
 
 import re
 from collections.abc import Callable, Mapping

@@ -21,19 +21,19 @@ REPORTS_KEPT = 50
 
 
 def report_exception(home: Home, folder: SessionFolder | None, error: BaseException | None) -> None:
-    """Of this process: the worker of `folder`, or else the supervisor."""
+    """Writes a crash report for this process: the worker of `folder`, or else the supervisor."""
     facts = {"ending": "exception", "type": type_of(error), "stack": stack_of(error)}
     _write(home, folder, os.getpid(), facts)
 
 
 def report_death(home: Home, folder: SessionFolder, pid: int, code: int | None) -> None:
-    """Of a worker that went without a farewell, unless it wrote a report itself."""
+    """Writes a crash report for a worker that died, unless it wrote one itself."""
     if not any(file.name.endswith(f"-{folder.id}-{pid}.json") for file in crash_files(home)):
         _write(home, folder, pid, {"ending": "no_farewell", "exit_code": code})
 
 
 def crash_files(home: Home) -> list[Path]:
-    """Oldest first."""
+    """Lists the crash reports, oldest first."""
     return sorted(home.reports.glob("crash-*.json"))
 
 
@@ -43,7 +43,7 @@ def versions() -> dict[str, str]:
 
 
 def save(home: Home, kind: str, name: str, content: dict[str, Any]) -> Path:
-    """Keeps the newest of that kind."""
+    """Saves a report, and deletes the oldest of its kind beyond `REPORTS_KEPT`."""
     home.reports.mkdir(0o700, exist_ok=True)
     moment = timestamp(time.time()).replace("-", "").replace(":", "")
     path = home.reports / f"{kind}-{moment}-{name}.json"

@@ -1,4 +1,4 @@
-"""Where a session had got to, and whether tests have ever seen an event like that."""
+"""Describes a session's last event for a report, and whether a fixture has one like it."""
 
 import contextlib
 import json
@@ -15,7 +15,10 @@ _STORED_AS = {"Asked": "approval_requested", "Received": "prompt_received"}
 
 
 def describe(folder: SessionFolder) -> dict[str, Any]:
-    """Folds nothing, since the fold may be what crashed. Not yet through the allow-list."""
+    """Describes the session without folding its transcript, since the fold may be what crashed.
+
+    The result must still pass through the allow-list.
+    """
     found: dict[str, Any] = {"id": folder.id}
     with (
         contextlib.suppress(OSError, ValueError, KeyError, TypeError),

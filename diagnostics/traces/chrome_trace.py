@@ -34,7 +34,10 @@ def chrome_trace(trace: Trace) -> dict[str, Any]:
 
 
 def _take_lane(free_at_us: list[int], span: Span) -> int:
-    """Perfetto drops slices that partly overlap on one track, so parallel ones get their own."""
+    """Returns a lane that is free during the span.
+
+    Perfetto drops slices that overlap on a track.
+    """
     for lane, moment_us in enumerate(free_at_us):
         if moment_us <= span.start_us:
             free_at_us[lane] = span.end_us

@@ -1,7 +1,7 @@
 """Exports a session's spans from a thread of its own.
 
-The transcript is the queue: the session only says that there is more, and the thread reads on from
-where it was. So a receiver that hangs costs no memory, and a later worker sends what is left.
+The transcript is the queue: the session only signals that there is more, and the thread reads on
+from where it was. So a receiver that hangs costs no memory, and a later worker sends what is left.
 """
 
 import contextlib
@@ -46,12 +46,13 @@ def _is_installed(module: str) -> bool:
 
 
 class Export:
-    """Does nothing until it is started."""
+    """Exports one session's spans over OTLP. It does nothing until it is started."""
 
     def __init__(self, folder: SessionFolder) -> None:
         self._folder = folder
         self._cursor = folder.path / "otlp-seq"  # The last row whose spans were dealt with.
-        self._rest = folder.path / "otlp-rest.json"  # Spares the next worker the rows before it.
+        # A snapshot, so that the next worker need not reread earlier rows.
+        self._rest = folder.path / "otlp-rest.json"
         self._reader = Reader(folder, 0, 0)
         self._timeline: Timeline | None = None
         self._has_news = threading.Event()
@@ -76,7 +77,7 @@ class Export:
             self._has_news.set()
 
     def close(self) -> None:
-        """Waits `FLUSH_S` at most, and not at all behind a request that is older than that."""
+        """Sends what is left. It waits `FLUSH_S` at most, from the start of any open request."""
         if self._thread is not None:
             now = time.monotonic()
             deadline = (self._sending_since or now) + FLUSH_S
@@ -113,7 +114,7 @@ class Export:
             loading.save_snapshot(self._folder, rest, self._rest)
 
     def _deliver(self, send: Callable[[Sequence[Span]], bool], batch: list[Span]) -> None:
-        """The SDK has retried by the time that it fails, so such a batch is dropped."""
+        """Sends a batch. One that fails is dropped, because the SDK has already retried."""
         self._sending_since = time.monotonic()
         try:
             if not send(batch):

@@ -28,7 +28,7 @@ _CONVENTIONAL = {
 
 
 class _GivenIds(IdGenerator):
-    """Ids follow from the transcript, so a turn stays one trace across a worker's restart."""
+    """Supplies ids derived from the transcript, so a turn stays one trace across a restart."""
 
     trace_id = span_id = 0
 
@@ -41,7 +41,8 @@ class _GivenIds(IdGenerator):
 
 class OtlpSender:
     def __init__(self, config: OtlpConfig, session: str) -> None:
-        logging.getLogger("opentelemetry").setLevel(logging.CRITICAL + 1)  # It quotes errors.
+        # The SDK's log would quote error texts.
+        logging.getLogger("opentelemetry").setLevel(logging.CRITICAL + 1)
         self._session = session
         self._ids = _GivenIds()
         # Not `Resource.create`, whose detectors read the environment and the machine.
@@ -57,11 +58,11 @@ class OtlpSender:
         )
 
     def send(self, spans: Sequence[Span]) -> bool:
-        """Whether the receiver took them."""
+        """Sends the spans, and returns whether the receiver accepted them."""
         return self._exporter.export(list(map(self._converted, spans))) is SpanExportResult.SUCCESS
 
     def _converted(self, span: Span) -> ReadableSpan:
-        """Each turn is a trace, and so is each merge."""
+        """Converts a span for the SDK. Each turn is one trace, and so is each merge."""
         scope = f"turn {span.turn}" if span.turn else f"row {span.seq}"
         trace_id, root_id = self._id(16, scope), self._id(8, scope)
         context = Context()

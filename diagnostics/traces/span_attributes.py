@@ -1,4 +1,4 @@
-"""Reduces what an agent or a user chose to words that a span may hold."""
+"""Reduces tool, agent and model names to values that are safe to put in a span."""
 
 import re
 

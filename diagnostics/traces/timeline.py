@@ -27,10 +27,13 @@ class _Open:
 
 
 class Timeline:
-    """Holds only the spans that are open, so a transcript of any length can stream through."""
+    """Turns rows into spans. It holds only open spans, so any transcript can stream through."""
 
     def __init__(self, first: Record, state: State | None = None) -> None:
-        """Raises ValueError unless `first` opens a session, or left a timeline `at_rest` so."""
+        """Starts at a session's first row, or resumes at `first` from an `at_rest` state.
+
+        Without a state, it raises ValueError unless `first` opens a session.
+        """
         self._state = state or begin(first)
         self._last = first
         self._now_us = _micros(first.time)
@@ -43,17 +46,17 @@ class Timeline:
 
     @property
     def at_rest(self) -> State | None:
-        """While no span is open: all that another timeline needs to go on from the last row."""
+        """The state from which another timeline can resume, or None while any span is open."""
         is_open = self._stage or self._turn or self._prompts or self._tools or self._approvals
         return None if is_open else fold(self._state, [self._last])
 
     def feed(self, record: Record) -> list[Span]:
-        """The spans that this row ends."""
+        """Takes the next row, and returns the spans that it ends."""
         before, self._last = self._last, record
         if record.kind in _PASSED_OVER:
             return []
         if self._stage is not None and self._follows_a_death(record.event):
-            self._move_to(before)  # The last sign of life.
+            self._move_to(before)  # The previous row is the dead worker's last sign of life.
             self._enter("recovery")
         self._move_to(record)
         if record.kind not in INERT_KINDS:
