@@ -1,4 +1,4 @@
-"""One line of a log, and what may stand in it."""
+"""Formats one log line, and hashes the private values in it."""
 
 import contextlib
 import hashlib
@@ -24,7 +24,7 @@ _TOKEN = re.compile(r"[\w.:+-]{0,120}", re.ASCII)
 
 @dataclass(frozen=True, slots=True)
 class Private:
-    """Content, or anything derived from it."""
+    """Marks a log value as the user's content, or as derived from it."""
 
     value: object
 
@@ -41,7 +41,7 @@ def render(
     key: bytes,
     verbose: bool,
 ) -> str:
-    """JSON in ASCII, so that no value can start a line or drive a terminal."""
+    """Formats a line as ASCII JSON, so that no value can start a line or control a terminal."""
     now = time.time()
     line: dict[str, object] = {
         "time": time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(now)) + f".{int(now % 1 * 1e3):03}Z",
@@ -67,7 +67,10 @@ def is_token(text: str) -> bool:
 
 
 def hash_key(logs: Path) -> bytes:
-    """The home's own. Where it cannot be kept, hashes match within this process alone."""
+    """Returns the home's key for hashing private values, and creates it at first use.
+
+    If it cannot be stored, hashes match only within this process.
+    """
     path, fresh = logs / "hash.key", os.urandom(_KEY_BYTES)
     draft = logs / f".key-{os.urandom(4).hex()}"
     with contextlib.suppress(OSError):
@@ -75,7 +78,8 @@ def hash_key(logs: Path) -> bytes:
             try:
                 with open(draft, "xb", opener=open_privately) as file:
                     file.write(fresh)
-                os.link(draft, path)  # The first one wins, and nobody reads half of it.
+                # With a link the first writer wins, and nobody reads half a key.
+                os.link(draft, path)
             finally:
                 draft.unlink(missing_ok=True)
     try:
@@ -90,7 +94,7 @@ def open_privately(name: str, flags: int) -> int:
 
 
 def _is_public(field: object) -> bool:
-    """A second line of defence: a path or a sentence is private however it was passed."""
+    """Whether a value is safe to log. A path or a sentence never is, even if not marked private."""
     if isinstance(field, tuple):
         return all(map(_is_public, field))
     return is_token(field) if isinstance(field, str) else isinstance(field, int | float)
@@ -103,7 +107,10 @@ def _hashed(value: object, key: bytes) -> str:
 
 
 def _bounded(value: object) -> object:
-    """Long texts are cut one by one, so that a file's content does not crowd out its name."""
+    """Shortens a value for the log.
+
+    Long texts are cut one by one, so that a file's content does not crowd out its name.
+    """
     shown = _shortened(value)
     if isinstance(shown, dict | list) and len(text := json.dumps(shown)) > 4 * TEXT_CHARS_MAX:
         return cut(text, 4 * TEXT_CHARS_MAX)
@@ -118,7 +125,8 @@ def _shortened(value: object) -> object:
         return [_shortened(item) for item in value[:_ITEMS_MAX]]
     if value is None or isinstance(value, int | float):
         return value
-    # Loaded already wherever there is a session. At the top, it would give the broker pydantic.
+    # Imported late, or the broker would load pydantic. Any process with a session has loaded it
+    # already.
     from nucleic.core.transcript.sanitising import masked
 
     return cut(masked(str(value)[: 2 * TEXT_CHARS_MAX]), TEXT_CHARS_MAX)

@@ -35,7 +35,7 @@ _process = _Process()
 
 
 def log_to(path: Path) -> None:
-    """From now on, what Python or a library would print on stderr comes here too."""
+    """Sends this process's log to `path`, with what Python or a library would print on stderr."""
     logger.remove()
     _process.key = hash_key(path.parent)
     with contextlib.suppress(OSError):  # A full disk must not stop a recovery.
@@ -59,7 +59,7 @@ def log_to(path: Path) -> None:
 
 
 def tag_lines(session: str, seq: int, *, verbose: bool) -> None:
-    """For a worker, whose every line is about one session."""
+    """Adds the session and its seq to every later line. Only a worker calls this."""
     _process.tags, _process.verbose = {"session": session, "seq": seq}, verbose
 
 
@@ -80,7 +80,7 @@ def log_into(
 
 
 def log_failure(error: BaseException | None) -> None:
-    """Its type and place are public. Its text may quote content."""
+    """Logs an exception. Its type and stack are public, but its text may quote content."""
     _log_error("ERROR", "failure", error)
 
 
@@ -96,7 +96,8 @@ def _log_error(level: Level, happening: str, error: BaseException | None) -> Non
 def _write(level: Level, category: str, happening: str, fields: Mapping[str, Field]) -> None:
     with contextlib.suppress(Exception):
         fields = {**_process.tags, **fields}
-        verbose = _process.verbose and _process.is_open  # All processes share stderr.
+        # Never show private values on stderr, which all processes share.
+        verbose = _process.verbose and _process.is_open
         line = render(level, category, happening, fields, key=_process.key, verbose=verbose)
         if _process.is_open:
             logger.log(level, line)
@@ -105,7 +106,7 @@ def _write(level: Level, category: str, happening: str, fields: Mapping[str, Fie
 
 
 class _LibraryLines(logging.Handler):
-    """pykka, for one, logs an actor's exception with its text."""
+    """Logs libraries' messages as private. pykka, for one, logs the text of an exception."""
 
     def emit(self, record: logging.LogRecord) -> None:
         with contextlib.suppress(Exception):

@@ -21,7 +21,7 @@ class Tally:
 
 
 class Timings:
-    """A worker's own share of a turn."""
+    """The time that a worker itself spends on a turn."""
 
     def __init__(self) -> None:
         self.ingest, self.append, self.broadcast = Tally(), Tally(), Tally()
@@ -31,7 +31,7 @@ class Timings:
             tally.count, tally.total_s = 0, 0.0
 
     def diagnostics(self) -> dict[str, float]:
-        """Each key starts with its stage's name, so no stage can overwrite another's."""
+        """Returns the timings as `STAGE_ms` and `STAGE_count` keys."""
         keys: dict[str, float] = {}
         for stage, tally in vars(self).items():
             keys[f"{stage}_ms"] = round(tally.total_s * 1000, 3)

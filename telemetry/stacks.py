@@ -1,4 +1,4 @@
-"""An exception by type and place. No text, no values and no paths."""
+"""Describes an exception by its type and stack only, with no text, values or paths."""
 
 import sys
 import traceback
@@ -18,13 +18,13 @@ def is_known_code(name: str) -> bool:
 
 
 def type_of(error: BaseException | None) -> str:
-    """Its class, or the nearest base class that is known code."""
+    """Names the exception's class, or its nearest base class that is known code."""
     known = next(base for base in type(error).__mro__ if is_known_code(base.__module__))
     return f"{known.__module__}.{known.__name__}"
 
 
 def stack_of(error: BaseException | None) -> tuple[str, ...]:
-    """`module:function:line`, innermost first."""
+    """Returns the stack as `module:function:line` entries, innermost first."""
     places = []
     for frame, line in traceback.walk_tb(error.__traceback__ if error is not None else None):
         module = str(frame.f_globals.get("__name__"))
