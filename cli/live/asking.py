@@ -10,7 +10,7 @@ Deed = Callable[[], object]
 
 class Asking:
     def __init__(self, client: Client, request: Approval, rules: Sequence[Rule] = ()) -> None:
-        """`rules` are those that "always" would save. They are on screen with the request."""
+        """`rules` are those that "always" would save. They are shown with the request."""
         self.request = request
         self._rules = rules
         self._client = client
@@ -34,7 +34,7 @@ class Asking:
         return f"{lead}y allows{always} · n denies{why} · s denies and stops · then Enter"
 
     def take(self, line: str) -> Deed | None:
-        """None while there is no answer yet. An empty line never is one."""
+        """Takes a typed line. Returns the call that answers, or None if there is no answer yet."""
         line = line.strip()
         if not line:
             return None

@@ -1,4 +1,4 @@
-"""What the live view learns of its session, one look at a time."""
+"""Polls a session for the live view: its new events, its state and its pending requests."""
 
 import time
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Update:
 
 
 class Feed:
-    """Use it from one thread."""
+    """Gives the updates of one session. Use it from one thread only."""
 
     def __init__(self, client: Client, session: str, since: int) -> None:
         self._client = client

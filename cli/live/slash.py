@@ -23,7 +23,7 @@ class Shown:
 
 
 def take(client: Client, screen: Screen, session: str, line: str) -> Shown | None:
-    """Answers the line, or sends it to the agent."""
+    """Answers a slash command, or else sends the line to the agent."""
     if (command := _COMMANDS.get(line.strip())) is not None:
         heading = screen.paint(line.strip(), "bold")
         return Shown(f"\n{heading}\n{command(client, screen, session)}\n")
@@ -47,17 +47,19 @@ def _status(client: Client, screen: Screen, session: str) -> str:
 def _history(client: Client, screen: Screen, session: str) -> str:
     width = (screen.width or 100) - 1
     texts: dict[int, str] = {}
-    fates: dict[int, str] = {}
+    outcomes: dict[int, str] = {}
     for record in client.events(session):
         match event := record.event:
             case e.PromptQueued():
                 text = event.text if event.origin == "user" else "(go on after a cut-off turn)"
-                texts[record.seq], fates[record.seq] = fit(text, width), "queued"
+                texts[record.seq], outcomes[record.seq] = fit(text, width), "queued"
             case e.TurnStarted(prompt=int(seq)) | e.TurnSteered(prompt=seq):
-                fates[seq] = "running"
+                outcomes[seq] = "running"
             case e.TurnFinished():
-                fates |= dict.fromkeys(event.prompts, event.outcome)
-    lines = [f"{n:>3}  {fates[seq]:<11}  {text}" for n, (seq, text) in enumerate(texts.items(), 1)]
+                outcomes |= dict.fromkeys(event.prompts, event.outcome)
+    lines = [
+        f"{n:>3}  {outcomes[seq]:<11}  {text}" for n, (seq, text) in enumerate(texts.items(), 1)
+    ]
     return "\n".join(screen.paint(fit(line, width)) for line in lines[-_HISTORY_PROMPTS:])
 
 

@@ -1,4 +1,4 @@
-"""The bottom of the terminal: a draft, a status row and an input line, under what is printed."""
+"""Draws the bottom of the terminal, under the printed text: a draft, a status row and input."""
 
 import io
 import os
@@ -26,12 +26,15 @@ from nucleic.cli.output.screen import Screen
 
 @dataclass(frozen=True)
 class InputLine:
-    prompt: str  # Painted.
+    prompt: str  # Already styled with ANSI codes.
     on_enter: Callable[[str], None]
 
 
 class Terminal:
-    """While there is no input line, every key but those that detach is thrown away."""
+    """The live view's terminal.
+
+    While there is no input line, keys are discarded unless they detach.
+    """
 
     def __init__(self, screen: Screen) -> None:
         if isinstance(sys.stdin, io.TextIOWrapper) and sys.stdin.encoding == "ascii":
@@ -41,7 +44,8 @@ class Terminal:
         self._rows = ""
         self._buffer = Buffer(read_only=Condition(lambda: self._line is None))
         output = Vt100_Output.from_pty(screen.stream, term=os.environ.get("TERM"))
-        output.enable_cpr = False  # Needless here, and its reply could outlive us as stray input.
+        # Cursor position reports are not needed, and a late one would reach the shell as input.
+        output.enable_cpr = False
         self.app: Application[None] = Application(
             self._layout(),
             key_bindings=self._keys(),
@@ -55,7 +59,7 @@ class Terminal:
         return self._buffer.text
 
     def print(self, painted: str) -> None:
-        """Not `run_in_terminal`, which would echo and mangle what is typed meanwhile."""
+        """Prints above the input line. `run_in_terminal` would garble what is typed meanwhile."""
         if painted:
             self.app.renderer.erase()
             self._screen.write(painted)
@@ -68,7 +72,7 @@ class Terminal:
             self.app.invalidate()
 
     def set_line(self, line: InputLine | None) -> None:
-        """What was typed into the old line goes with it."""
+        """Replaces the input line, and discards what was typed into the old one."""
         self._line = line
         self._buffer.reset()
         self.app.invalidate()
@@ -77,7 +81,7 @@ class Terminal:
         self._buffer.insert_text(text)
 
     def take_typed_keys(self) -> None:
-        """Hands every key that is already typed to the line as it now stands."""
+        """Processes every key that has already been typed, so that the current line gets it."""
         while keys := self.app.input.read_keys():
             self.app.key_processor.feed_multiple(keys)
             self.app.key_processor.process_keys()
@@ -105,7 +109,10 @@ class Terminal:
         return self._styled(self._line.prompt)
 
     def _styled(self, painted: str) -> ANSI:
-        """prompt_toolkit would write a question mark for whatever the locale lacks."""
+        """Encodes text as the screen does.
+
+        Otherwise prompt_toolkit writes `?` for the characters that the locale lacks.
+        """
         stream = self._screen.stream
         return ANSI(
             painted.encode(stream.encoding, stream.errors or "replace").decode(stream.encoding)

@@ -1,9 +1,9 @@
-"""Follows one session on a terminal, and decides what the keyboard is talking to.
+"""Follows one session on a terminal, and decides what typed input is for.
 
-The rule is that a key answers a request only if that request was on screen when it was typed. So
-the input line belongs to one request, or to a follow-up, or to nothing. It passes to a request
-only after that is printed and all earlier keys are taken, and it is emptied whenever it changes
-hands. After a request vanishes it belongs to nothing for a moment, as a finger may be on its way.
+A key answers a request only if that request was on screen when it was typed. So the input line
+belongs to one request, to a follow-up, or to nothing. It passes to a request only after that is
+printed and all earlier keys are processed, and it is emptied whenever its owner changes. After a
+request vanishes, input is ignored for a moment, because the user may be about to press a key.
 """
 
 import asyncio
@@ -26,12 +26,15 @@ from nucleic.cli.views.requests import request_card
 from nucleic.cli.views.widths import fit
 from nucleic.core.transcript.events import ApprovalRequested
 
-_DEAF_AFTER_WITHDRAWAL_S = 1.0
+_IGNORE_KEYS_AFTER_WITHDRAWAL_S = 1.0
 
 
 class LiveView:
     def __init__(self, call: Invocation, session: Session, *, since: int, stays: bool) -> None:
-        """One that `stays` takes follow-ups. Any other ends when the session's work does."""
+        """With `stays`, the view takes follow-ups.
+
+        Otherwise it ends when the session's work does.
+        """
         self._client, self._screen = call.client, call.out
         self._session, self._since, self._stays = session, since, stays
         self._terminal = Terminal(call.out)
@@ -39,14 +42,14 @@ class LiveView:
         self._draft = ""
         self._asking: Asking | None = None
         self._takes_follow_up = False
-        self._deaf_until = 0.0
+        self._ignore_keys_until = 0.0
         self._answered: set[str] = set()
         self._has_ended = False
-        self._sender = ThreadPoolExecutor(1)  # One, so that commands keep their order.
+        self._sender = ThreadPoolExecutor(1)  # One thread, so that commands keep their order.
         self._sent: list[tuple[Future[object], Approval | str]] = []
 
     def run(self) -> Session | None:
-        """The session once its work has ended, or None if the person detached."""
+        """Runs the view. Returns the session when its work ends, or None if the user detached."""
         with self._sender, contextlib.suppress(EOFError), ctrl_c.left_to_asyncio():
             asyncio.run(self._run())  # EOFError means that the terminal went away.
         self._screen.write(self._conversation.end_reply())
@@ -66,7 +69,7 @@ class LiveView:
         for task in tasks:
             task.cancel()
             with contextlib.suppress(asyncio.CancelledError):
-                await task  # Raises what ended it.
+                await task  # Re-raises any error that ended the task.
 
     async def _follow(self) -> None:
         loop = asyncio.get_running_loop()
@@ -99,15 +102,15 @@ class LiveView:
             self._has_ended = not (self._stays or session.busy or asks)
         self._terminal.show(self._draft, self._status())
 
-    # Who has the keyboard.
+    # What the input line belongs to.
 
     def _withdraw_unless_among(self, requests: list[Approval]) -> None:
         if self._asking and all(r.id != self._asking.request.id for r in requests):
             self._hand_over()
-            self._deaf_until = time.monotonic() + _DEAF_AFTER_WITHDRAWAL_S
+            self._ignore_keys_until = time.monotonic() + _IGNORE_KEYS_AFTER_WITHDRAWAL_S
 
     def _offer(self, requests: list[Approval]) -> None:
-        if self._asking or time.monotonic() < self._deaf_until:
+        if self._asking or time.monotonic() < self._ignore_keys_until:
             return
         self._terminal.take_typed_keys()
         if requests and not self._terminal.typed:  # A half-written follow-up keeps the keyboard.
@@ -136,24 +139,28 @@ class LiveView:
         self._terminal.set_line(line)
 
     def _on_answer(self, asking: Asking, line: str) -> None:
-        deed = asking.take(line)
-        self._hand_over(asking=asking if deed is None else None)
-        if deed is not None:
+        action = asking.take(line)
+        self._hand_over(asking=asking if action is None else None)
+        if action is not None:
             self._answered.add(asking.request.id)
-            self._send(deed, asking.request)
+            self._send(action, asking.request)
 
     def _on_follow_up(self, text: str) -> None:
         if text.strip():
-            deed = partial(slash.take, self._client, self._screen, self._session.id, text)
-            self._send(deed, text)
+            action = partial(slash.take, self._client, self._screen, self._session.id, text)
+            self._send(action, text)
 
     # Commands go from a thread, so that the view never waits for one.
 
-    def _send(self, deed: Deed, about: Approval | str) -> None:
-        self._sent.append((self._sender.submit(deed), about))
+    def _send(self, action: Deed, about: Approval | str) -> None:
+        self._sent.append((self._sender.submit(action), about))
 
     def _outcomes(self) -> str:
-        """A request whose answer did not get through is asked again; a follow-up is given back."""
+        """Returns the text to print for the commands that have finished.
+
+        If an answer failed, its request is asked again. If a follow-up failed, it is put back in
+        the input line.
+        """
         text = ""
         while self._sent and self._sent[0][0].done():
             outcome, about = self._sent.pop(0)
