@@ -53,7 +53,7 @@ def purged(purge: AuditPurge) -> str:
 
 
 def as_json(rows: Iterable[AuditRow]) -> Iterator[str]:
-    """One array, in pieces, with a row on each line."""
+    """Yields one JSON array in pieces, with a row on each line."""
     lead = "["
     for row in rows:
         yield f"{lead}\n{json.dumps(row.to_dict())}"
@@ -78,7 +78,7 @@ def _cell(value: object) -> object:
         return json.dumps(value)
     if not isinstance(value, str):
         return value
-    # Only a file that was edited holds these. Some locales split cells at a semicolon.
+    # Only an edited ledger holds such characters. Some locales split cells at a semicolon.
     text = "".join(char if char.isprintable() and char != ";" else "?" for char in value)
     return f"'{text}" if _NOT_TAKEN_AS_TEXT.match(text) else text
 

@@ -15,12 +15,12 @@ _DRAFT_ROWS_MAX = 12
 
 
 class Conversation:
-    """Each method returns the text to print next, which is often none."""
+    """Renders events in order. Each method returns the text to print next, which is often empty."""
 
     def __init__(
         self, screen: Screen, session: str = "SESSION", aimed: Callable[[str], str] = str
     ) -> None:
-        """`session` and `aimed` are for the command that shows output which is left out here."""
+        """`session` and `aimed` word the command that shows a script's omitted output."""
         self._screen, self._session, self._aimed = screen, session, aimed
         self._excerpt: ScriptExcerpt | None = None
         self._reply = Reply(screen)
@@ -44,12 +44,18 @@ class Conversation:
                 return self._entry(event)
 
     def catch_up(self) -> str:
-        """What has settled of the reply under way. For a follower, after each batch."""
+        """Returns the finished blocks of the reply under way.
+
+        A follower calls it after each batch.
+        """
         goes_on = self._reply.has_printed
         return self._of_reply(self._reply.take_settled(), goes_on)
 
     def end_reply(self, message: str | None = None) -> str:
-        """Also ends the output of a script, so a reader calls it after the last event."""
+        """Returns the rest of the reply and of any script output.
+
+        Call it after the last event too.
+        """
         output, goes_on = self._end_output(), self._reply.has_printed
         return output + self._of_reply(self._reply.take_rest(message), goes_on) + self._end_line()
 
@@ -93,7 +99,7 @@ class Conversation:
         return self._open("prompt" if is_prompt else "steps") + text + "\n"
 
     def _open(self, block: str) -> str:
-        """A blank line parts blocks, except within a run of steps."""
+        """Starts a block, after a blank line unless it continues a run of steps."""
         is_apart = self._last_block is not None and not self._last_block == block == "steps"
         self._last_block = block
         return self._end_line() + "\n" * is_apart
@@ -104,6 +110,6 @@ class Conversation:
 
 
 def _rows(line: str, width: int | None) -> list[str]:
-    """Styled lines come wrapped already."""
+    """Wraps a line that is too wide. Styled lines are wrapped already."""
     plain = printable(line).expandtabs()
     return [line] if width is None or columns(plain) <= width else wrapped(plain, width)

@@ -1,4 +1,4 @@
-"""Diffs and conflicts for a person to read. What a terminal would act on is spelled out."""
+"""Renders diffs and conflicts. Control characters are spelled out, not sent to the terminal."""
 
 import re
 from collections.abc import Sequence
@@ -38,7 +38,10 @@ def stat(screen: Screen, diff: Diff) -> str:
 
 
 def conflicts(screen: Screen, found: Sequence[Conflict], command_for_all: str | None = None) -> str:
-    """With `command_for_all`, a long list of files is cut short and points to that command."""
+    """Lists conflicts.
+
+    With `command_for_all`, a long file list is cut and points to that command.
+    """
     several_repos = len({conflict.repo for conflict in found}) > 1
     lines = []
     for conflict in found:

@@ -1,4 +1,4 @@
-"""What each kind of event reads as. Replies are `reply.py`'s."""
+"""The text that each kind of event is shown as. `reply.py` renders the agent's replies."""
 
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
@@ -16,7 +16,7 @@ def is_entry(event: e.Event) -> bool:
 
 
 def entry_text(screen: Screen, event: e.Event) -> str | None:
-    """None for an event that only `--json` shows."""
+    """Returns an event's styled text, or None for an event that only `--json` shows."""
     entry = _entry(event)
     if entry is None:
         return None

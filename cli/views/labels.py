@@ -48,7 +48,7 @@ def status_style(session: Session) -> str:
 
 
 def _caveats(session: Session) -> list[str]:
-    """What the status alone would hide."""
+    """Returns the warnings to show beside the status, such as a refused merge."""
     if session.health != "ok":
         return [session.health.replace("_", " ")]
     if session.status == "archived":

@@ -13,7 +13,8 @@ from rich.theme import Theme
 
 from nucleic.core.text.display import printable
 
-# Parsing and highlighting are slow, and some lexers worse than linear. More is shown as it is.
+# Parsing and highlighting are slow, and some lexers worse than linear. Longer text is shown
+# unstyled.
 CHARS_MAX = 20_000
 _HIGHLIGHTED_LINE_CHARS_MAX = 300
 
@@ -24,7 +25,7 @@ _FENCE = re.compile(r"\s*(`{3,}|~{3,})(.*)")
 
 
 def rendered(text: str, width: int, *, colour: bool) -> str:
-    """With no newline at the end."""
+    """Renders Markdown for a terminal, with no newline at the end."""
     if len(text) <= CHARS_MAX:
         console = Console(file=io.StringIO(), width=width, theme=_THEME)
         rows = console.render_lines(_parsed(printable(text)), pad=False)
@@ -35,7 +36,7 @@ def rendered(text: str, width: int, *, colour: bool) -> str:
 
 
 def settled_length(text: str) -> int:
-    """How much of a growing text is whole blocks, which what follows cannot change."""
+    """Returns the length of a growing text's finished blocks, which later text cannot change."""
     settled = offset = 0
     fence, after_blank = "", False
     for line in text.split("\n"):
@@ -60,13 +61,13 @@ def _parsed(text: str) -> Markdown:
         if token.tag == "h1":  # Rich would centre it, far from the text that it heads.
             token.tag = "h2"
         for child in token.children or ():
-            if child.type == "softbreak":  # An agent that breaks a line means it.
+            if child.type == "softbreak":  # Keep the agent's line breaks.
                 child.type = "hardbreak"
     return markdown
 
 
 def _row(segments: Iterable[Segment], colour: bool) -> str:
-    """Cleans the text once more, since entities and links were decoded after the first time."""
+    """Joins a row, and cleans its text again, since parsing decoded entities and links."""
     pieces = [(printable(segment.text), segment.style) for segment in segments]
     while pieces and not pieces[-1][0].strip(" "):
         pieces.pop()
@@ -80,5 +81,5 @@ def _row(segments: Iterable[Segment], colour: bool) -> str:
 
 
 def _is_cropped(shown: str, text: str) -> bool:
-    """Rich cuts the cells of a table that is too wide, and a reply must lose nothing."""
+    """Whether rich cut the cells of a table that was too wide. A reply must lose nothing."""
     return shown.count("…") > text.count("…")

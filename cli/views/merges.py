@@ -11,7 +11,7 @@ HOW_TO_SET_A_CHECK = (
 
 
 def success_text(result: MergeResult) -> tuple[str, str]:
-    """The text, and its style."""
+    """Returns the text and the style for a merge that succeeded."""
     if result.outcome == "up_to_date":
         return f"· {result.name} has nothing new: {result.target} is up to date.", "dim"
     check = "check passed" if result.checked else "no check is set, so nothing was run"
@@ -30,7 +30,8 @@ def output_lines(result: MergeResult) -> list[str]:
     output = result.output or ""
     lines = last_lines(output)
     if is_long(output):
-        is_kept = result.code in ("check_failed", "setup_failed")  # Its message says where.
+        # The result's message says where the full output is.
+        is_kept = result.code in ("check_failed", "setup_failed")
         lines.insert(0, "…" if is_kept else "… (nucleic merge with --json has the earlier lines)")
     return quoted(lines)
 

@@ -91,6 +91,6 @@ def _heading(name: str, kind: str, text: str) -> tuple[str, str]:
 
 
 def _line(name: str, tags: Mapping[str, str], value: float) -> str:
-    """Labels are ids and fixed words, so none needs escaping."""
+    """Formats one sample. Labels are ids and fixed words, so none needs escaping."""
     pairs = ",".join(f'{label}="{text}"' for label, text in tags.items())
     return f"nucleic_{name}{{{pairs}}} {value}" if pairs else f"nucleic_{name} {value}"

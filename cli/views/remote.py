@@ -12,7 +12,8 @@ from nucleic.cli.views.table import Column, table
 from nucleic.sync import Device, Host, Invitation
 from nucleic.sync.transport.sockets import is_loopback
 
-_WHITE_ON_BLACK = "\x1b[97;40m{}\x1b[0m"  # A camera needs that, whatever the terminal's theme.
+# A QR code needs these colours, whatever the terminal's theme.
+_WHITE_ON_BLACK = "\x1b[97;40m{}\x1b[0m"
 
 
 def invitation(screen: Screen, offered: Invitation, scope: str) -> str:

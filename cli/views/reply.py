@@ -7,7 +7,7 @@ _DRAFT_CHARS_MAX = 3_000
 
 
 class Reply:
-    """On a terminal it is Markdown, printed block by block. Elsewhere it is the text as sent."""
+    """One reply. A terminal gets it as Markdown, block by block, and a pipe gets it as sent."""
 
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
@@ -31,11 +31,15 @@ class Reply:
         return shown
 
     def take_rest(self, message: str | None = None) -> str:
-        """Ends the reply. With no message, it was cut off and its deltas are all there is."""
+        """Ends the reply, and returns what is not printed yet.
+
+        With no message, the reply was cut off and its deltas are all there is.
+        """
         printed = "".join(self._printed)
         if message is None:
             rest = "".join(self._waiting)
-        elif (start := message.find(printed)) >= 0:  # Past 0 when we joined halfway.
+        # Above 0 if following began in the middle of the reply.
+        elif (start := message.find(printed)) >= 0:
             rest = message[start + len(printed) :]
         else:
             rest = "" if message.strip() == printed.strip() else "\n" + message

@@ -33,7 +33,7 @@ def request_title(request: Approval) -> str:
 
 
 def request_rows(screen: Screen, request: Approval, bar_style: str = "yellow") -> Iterator[str]:
-    """Every row has a bar before it, so that a request's text cannot pass for our own."""
+    """Yields a request's rows. Each has a bar before it, so its text cannot pass for Nucleic's."""
     bar = screen.paint("│ ", bar_style)
     width = screen.width and max(10, screen.width - 2)
     for text, style in _parts(request):
@@ -43,7 +43,7 @@ def request_rows(screen: Screen, request: Approval, bar_style: str = "yellow") -
 
 
 def policy_rows(screen: Screen, request: Approval, bar_style: str = "yellow") -> Iterator[str]:
-    """Nucleic's own reasons. Their bar differs, so that a request's text cannot imitate them."""
+    """Yields Nucleic's reasons for asking, behind a different bar that a request cannot imitate."""
     bar = screen.paint("├ ", bar_style)
     width = screen.width and max(10, screen.width - 2)
     reasons = {

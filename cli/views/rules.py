@@ -12,7 +12,7 @@ _STYLES = {"allow": "green", "ask": "yellow", "deny": "red"}
 
 
 def describe(rule: Rule) -> str:
-    """In the words of `rules add`."""
+    """Describes a rule as the arguments that `rules add` would take."""
     flag = "" if rule.kind == "command" else f"--{rule.kind} "
     return revealed(f"{rule.effect} {flag}{shlex.quote(rule.pattern)}").replace("\n", "\\n")
 

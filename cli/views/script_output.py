@@ -1,4 +1,4 @@
-"""The output of one run of `setup` or `teardown`: its first lines as they come, then its last."""
+"""Shows an excerpt of `setup` or `teardown` output: the first lines as they come, then the last."""
 
 from collections import deque
 
@@ -10,7 +10,7 @@ _HEAD_LINES = 10
 
 
 class ScriptExcerpt:
-    """`add` and `end` return the text to print next."""
+    """The excerpt of one script's output. `add` and `end` return the text to print next."""
 
     def __init__(self, screen: Screen, script: str, command_for_all: str) -> None:
         self.script = script

@@ -16,16 +16,16 @@ class Column:
     cells: Sequence[str]
     styles: Sequence[str] = ()
     right: bool = False
-    drop_order: int | None = None  # Where room is short, the lowest goes first.
+    drop_order: int | None = None  # If the table is too wide, the lowest is dropped first.
     width_min: int | None = None  # Set for a column that may be cut.
 
 
 def table(screen: Screen, wanted: Sequence[Column]) -> str:
-    """Columns with nothing in them are left out."""
+    """Renders a table that fits the screen, without the columns that are empty."""
     filled = [column for column in wanted if any(column.cells)]
     layout = [(column, _natural_width(column)) for column in filled]
     if screen.width is not None:
-        layout = _shrunk(_thinned(layout, screen.width), screen.width)
+        layout = _shrunk(_with_columns_dropped(layout, screen.width), screen.width)
     painted = [_painted(screen, column, width) for column, width in layout]
     return "\n".join(_GAP.join(row).rstrip() for row in zip(*painted, strict=True))
 
@@ -37,7 +37,7 @@ def _natural_width(column: Column) -> int:
     return max(columns(fit(t, _PIPED_CELL_COLUMNS_MAX)) for t in (column.title, *column.cells))
 
 
-def _thinned(layout: Layout, room: int) -> Layout:
+def _with_columns_dropped(layout: Layout, room: int) -> Layout:
     optional = [entry for entry in layout if entry[0].drop_order is not None]
     for entry in sorted(optional, key=lambda entry: entry[0].drop_order or 0):
         if _total([min(width, column.width_min or width) for column, width in layout]) > room:
@@ -46,7 +46,7 @@ def _thinned(layout: Layout, room: int) -> Layout:
 
 
 def _shrunk(layout: Layout, room: int) -> Layout:
-    """Cuts from the right: first down to each column's minimum, then as far as it must."""
+    """Narrows columns from the right: first down to their minimums, then as far as needed."""
     widths = [width for _, width in layout]
     for keeps_minimum in (True, False):
         for index, (column, _) in reversed(list(enumerate(layout))):
