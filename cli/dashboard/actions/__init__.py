@@ -1,1 +1,1 @@
-"""What the keys do."""
+"""What each key of the dashboard does."""

@@ -1,4 +1,4 @@
-"""What the keys of the approval bar do. Each deed is bound to the request that was on screen."""
+"""The keys of the approval bar. Each action is bound to the request that was on screen."""
 
 import json
 from collections.abc import Callable
@@ -32,7 +32,8 @@ def press(state: DashboardState, key: str, typed_at: float) -> None:
         if choice := approval_bar.quick_choices(request.approval)[int(key) - 1 : int(key)]:
             _send(state, request, "Answered", lambda c: c.answer(request.approval.id, *choice))
     elif key in approval_bar.offers(request):
-        # The end of a command, or a rule to save, matters as much as what the bar has room for.
+        # If the bar cuts a request short, show all of it before allowing: the hidden end of a
+        # command, or of a rule to save, matters as much as the rest.
         approval = request.approval
         may_be_skimmed = approval.command is None and bool(approval.diff or approval.plan)
         if inbox.is_cut and (key == "a" or (key == "y" and not may_be_skimmed)):
@@ -74,7 +75,7 @@ def _act(state: DashboardState, request: Request, key: str) -> None:
 
 
 def _send(state: DashboardState, request: Request, verb: str, work: Work) -> None:
-    """The bar moves on at once. If the answer fails, the request comes back."""
+    """Sends an answer, and shows the next request at once. If it fails, the request comes back."""
 
     def failed(error: NucleicError) -> None:
         if error.code != "already_answered":
@@ -92,7 +93,11 @@ def _send(state: DashboardState, request: Request, verb: str, work: Work) -> Non
 
 
 def _read(state: DashboardState, request: Request, first_key: str | None = None) -> None:
-    """`first_key` was meant to allow it. Tapping that twice must not skip the reading."""
+    """Opens the whole request for reading.
+
+    `first_key` is the key that was pressed to allow it. Allowing then takes a different key, so
+    that a double tap cannot skip the reading.
+    """
 
     def await_second(key: str) -> None:
         second = (

@@ -1,4 +1,4 @@
-"""What takes the bar's place, and the keyboard, until it is closed. Only a key opens one."""
+"""Dialogs and forms, which take the approval bar's place and the keyboard. Only a key opens one."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -9,7 +9,7 @@ from nucleic.cli.dashboard.drawing.viewport import Viewport
 from nucleic.cli.invocation import error_text
 
 Body = Callable[[Canvas], Sequence[str]]
-Offer = tuple[str, Callable[[], None]]  # A key's words, and its deed.
+Offer = tuple[str, Callable[[], None]]  # A key's label, and its action.
 Offers = Mapping[str, Offer]
 
 
@@ -29,7 +29,8 @@ class Dialog:
         self.title = title
         self.is_full = is_full
         self.offers = offers or {}
-        self.busy: str | None = None  # What is under way. Meanwhile it takes only Esc.
+        # What is under way. Meanwhile the dialog's actions are disabled.
+        self.busy: str | None = None
         self.error: NucleicError | None = None
         self.on_close: Callable[[], None] = lambda: None
         self.viewport = Viewport()

@@ -1,4 +1,4 @@
-"""Where each key goes. The help and the footer are drawn from the same table."""
+"""Dispatches each key to its action. The help and the footer are drawn from the same table."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,21 +13,21 @@ from nucleic.cli.dashboard.model.hosts import Key
 from nucleic.cli.dashboard.model.session_list import Entry
 from nucleic.cli.dashboard.model.state import DashboardState
 
-Deed = Callable[[DashboardState], None]
+KeyAction = Callable[[DashboardState], None]
 
 
 @dataclass(frozen=True)
 class Command:
     word: str
     help: str
-    deed: Deed
+    action: KeyAction
     needs_session: bool = False
 
 
-def _on_session(word: str, help: str, deed: Callable[[DashboardState, Entry], None]) -> Command:
+def _on_session(word: str, help: str, action: Callable[[DashboardState, Entry], None]) -> Command:
     def run(state: DashboardState) -> None:
         if state.board.selected:
-            deed(state, state.board.selected)
+            action(state, state.board.selected)
         else:
             state.say("No session is selected. c starts one.", "dim")
 
@@ -134,10 +134,10 @@ _TURNS = {"left": -1, "shift+tab": -1, "right": 1, "tab": 1}
 
 
 def press(state: DashboardState, key: str, typed_at: float) -> None:
-    """`key` is a character, or Textual's name for any other key."""
+    """Handles one key. `key` is a character, or Textual's name for any other key."""
     state.messages.clear()
     if dialog := state.dialog:
-        is_leaving = key == "q" or key.startswith("alt+")  # Esc and a quick key read as Alt.
+        is_leaving = key == "q" or key.startswith("alt+")  # Esc and then a quick key arrive as Alt.
         if key in ("escape", "ctrl+c") or (is_leaving and not isinstance(dialog, Form)):
             state.close(dialog)
         else:
@@ -149,7 +149,7 @@ def press(state: DashboardState, key: str, typed_at: float) -> None:
     elif key == " ":
         approvals.show_next(state)
     elif command := COMMANDS.get({"enter": "f", "ctrl+c": "q"}.get(key, key)):
-        command.deed(state)
+        command.action(state)
     elif key in _STEPS:
         state.board.move(_STEPS[key])
         if state.board.selected:

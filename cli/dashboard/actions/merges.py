@@ -43,9 +43,11 @@ class Merging:
     def begin(self) -> None:
         self._state.open(self._dialog)
         busy = "Looking for conflicts…"
-        self._state.call_from(self._dialog, busy, self._host, self._look, self._show_preview)
+        self._state.call_from(
+            self._dialog, busy, self._host, self._load_preview, self._show_preview
+        )
 
-    def _look(self, client: Client) -> Preview:
+    def _load_preview(self, client: Client) -> Preview:
         name = self._session.name
         conflicts = [
             each

@@ -24,9 +24,11 @@ def new_session(state: DashboardState) -> None:
             form.focus = 0
             return
         typed = {name: field.value.strip() for name, field in options.items()}
-        wish: dict[str, Any] = {k: v for k, v in typed.items() if v not in ("", _DEFAULT)}
-        wish |= {"prompt": prompt.value, "plan": plan.value == "yes"}
-        state.call_from(form, "Starting…", host.value, lambda c: c.run(**wish), started, refused)
+        run_options: dict[str, Any] = {k: v for k, v in typed.items() if v not in ("", _DEFAULT)}
+        run_options |= {"prompt": prompt.value, "plan": plan.value == "yes"}
+        state.call_from(
+            form, "Starting…", host.value, lambda c: c.run(**run_options), started, refused
+        )
 
     def started(session: Session) -> None:
         if state.dialog is form:  # Otherwise the person has moved on.
@@ -58,7 +60,10 @@ def new_session(state: DashboardState) -> None:
 def offer_trust(
     state: DashboardState, host: str, repo: str | None, back: Dialog, retry: Callable[[], None]
 ) -> None:
-    """Shows a repository's commands. Once they are trusted, `back` tries again."""
+    """Asks whether to trust a repository's commands.
+
+    It then returns to the dialog `back`, and calls `retry` if they were trusted.
+    """
 
     def show(settings: RepoSettings | None) -> None:
         if settings is None:
