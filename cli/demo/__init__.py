@@ -1,1 +1,1 @@
-"""`nucleic demo`: the main job on stand-in agents, with every claim checked."""
+"""`nucleic demo`: the main workflow on stand-in agents, with every claim checked."""

@@ -15,7 +15,7 @@ class Part:
     style: str
     prompt: str
     lines: tuple[str, ...]
-    command: str | None = None  # Asked for after the first line.
+    command: str | None = None  # A command that the agent asks to run after its first line.
     change: str | None = None  # What it writes in the change log, before its last line.
 
     @property
@@ -23,7 +23,7 @@ class Part:
         return "ask" if self.command else "edits"
 
     def cue(self, folder: Path, line: int) -> Path:
-        """The agent holds each line until this file exists, so the story runs in one order."""
+        """Returns the file that the agent waits for before a line, to keep the demo in order."""
         return folder / f"{self.name}-{line}"
 
     def script(self, cues: Path) -> str:

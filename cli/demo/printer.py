@@ -1,4 +1,4 @@
-"""Paces the demo, prints it, and holds it to its word."""
+"""Prints the demo at a readable pace, and checks each claim that it makes."""
 
 import contextlib
 import select
@@ -31,7 +31,7 @@ class DemoPrinter:
 
     @contextlib.contextmanager
     def deferring_signals(self) -> Iterator[None]:
-        """A signal that struck while a process was starting, or being ended, would strand it."""
+        """Records signals for later. Acting on one at once could strand a process in mid-start."""
 
         def note(number: int, _: object) -> None:
             self.signal = number
@@ -61,14 +61,14 @@ class DemoPrinter:
         self.screen.line(f"  {self.screen.paint('✓', 'green')} {self.screen.paint(text)}")
 
     def pause(self, beats: int = 1) -> None:
-        """For a reader's sake, so a pipe gets none."""
+        """Pauses for the reader, on a terminal only. Raises Stopped if a signal has come."""
         self._heed_signal()
         for _ in range(beats):
             if self.screen.is_terminal:
                 time.sleep(_BEAT_S)
 
     def agrees(self, question: str) -> bool:
-        """Enter alone is yes. What was typed before the question is no answer to it."""
+        """Asks a yes-or-no question, where Enter alone is yes. Keys typed earlier are discarded."""
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
         self.screen.write(f"\n{self.screen.paint(question, 'bold')} [Y/n] ")
         while not select.select([sys.stdin], [], [], _POLL_S)[0]:

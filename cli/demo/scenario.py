@@ -36,7 +36,8 @@ def perform(screen: Screen, *, offers_dashboard: bool) -> int:
                 play(narrator)
                 narrator.pause(0)
         except (Stopped, NucleicError):
-            if narrator.signal is None:  # Else the error is of a child that Ctrl-C also reached.
+            # After a signal, the error comes from a child that Ctrl-C also reached.
+            if narrator.signal is None:
                 raise
             screen.line("\nThe demo was stopped.")
             return 128 + narrator.signal
@@ -211,7 +212,7 @@ class Scenario:
         return session
 
     def _note(self, *pids: int | None) -> None:
-        """psutil then refuses to signal a pid that another process has since been given."""
+        """Remembers processes as psutil objects, which refuse to signal a pid that was reused."""
         for pid in pids:
             if pid is not None and pid not in self._processes:
                 with contextlib.suppress(psutil.NoSuchProcess):

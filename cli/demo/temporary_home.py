@@ -36,7 +36,7 @@ class TemporaryHome:
         }
         self.client = Client(env=self._env)
 
-    def populate_worktree(self) -> None:
+    def populate(self) -> None:
         for folder in ("bin", "home", "cues", "shop"):
             (self.root / folder).mkdir()
         (self.root / "bin" / "git").symlink_to(_find_git())
@@ -53,7 +53,7 @@ class TemporaryHome:
         self.git("commit", "-m", "Shop")
 
     def write_scripts(self, scripts: dict[str, str]) -> None:
-        """A prompt runs the script of the first key that it contains."""
+        """Saves the agents' scripts. A prompt runs the script of the first key that it contains."""
         (self.root / "scripts.json").write_text(json.dumps(scripts))
 
     def git(self, *arguments: str) -> str:
@@ -74,13 +74,13 @@ class TemporaryHome:
 
 @contextlib.contextmanager
 def sandbox() -> Iterator[TemporaryHome]:
-    """However it is left, the service is stopped and the folders are removed."""
+    """Yields a temporary home. On exit its service is stopped and its folders are removed."""
     with contextlib.ExitStack() as stack:
         root = runtime = _temporary_folder(stack, None)
         if len(os.fsencode(root)) > _SHORT_PATH_BYTES_MAX:
             runtime = _temporary_folder(stack, "/tmp")
         box = TemporaryHome(root, runtime)
-        box.populate_worktree()
+        box.populate()
         stack.callback(box.client.stop_service)
         yield box
 
