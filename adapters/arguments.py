@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 
 def without(args: Iterable[str], bare: Collection[str], valued: Collection[str]) -> list[str]:
-    """A flag in `valued` takes its value along, whether that is attached or follows."""
+    """Returns `args` without the given flags. One in `valued` is removed with its value."""
     kept: list[str] = []
     rest = iter(args)
     for arg in rest:

@@ -52,7 +52,7 @@ class Launch:
 
     program: tuple[str, ...]
     cwd: str
-    new_id: str  # A fresh UUID, for agents that let us name a new conversation.
+    new_id: str  # A fresh UUID, for agents that let Nucleic name a new conversation.
     resume_id: str | None = None
     args: tuple[str, ...] = ()  # The user's own flags.
     model: str | None = None
@@ -60,13 +60,13 @@ class Launch:
     repo: str | None = None  # The user's checkout.
     writable: tuple[str, ...] = ()  # Folders beyond `cwd` that a sandbox must leave open.
     usage_cursor: Json | None = None  # From the session's latest `Usage` that had one.
-    ask_all: bool = True  # False leaves it to the agent's own settings what is asked.
+    ask_all: bool = True  # If False, the agent's own settings decide what it asks about.
     endpoint: Endpoint | None = None  # Set when approvals go by MCP.
 
 
 @dataclass(frozen=True)
 class Asked:
-    """The agent waits for `decide(key, ...)`."""
+    """The agent has made a request, and waits for `decide(key, ...)`."""
 
     key: str
     request: Request
@@ -88,14 +88,17 @@ class Received:
 
 @dataclass(frozen=True)
 class ResumeRefused:
-    """This process cannot continue `resume_id`. The worker ends it and decides what next."""
+    """This process cannot continue `resume_id`. The worker ends it and decides what to do next."""
 
     reason: str
 
 
 @dataclass(frozen=True)
 class Unusable:
-    """No restart will help (no login, an unsafe policy). It stands in for any `TurnFinished`."""
+    """The agent cannot work and no restart will help, as with no login or an unsafe policy.
+
+    This report replaces the `TurnFinished` of any open turn.
+    """
 
     reason: str
     fix: str
@@ -120,17 +123,20 @@ class LoginProbe:
 
 
 class Adapter(ABC):
-    protocol: ClassVar[str]  # The registry's name for the adapter that speaks it.
+    protocol: ClassVar[str]  # The registry's name for the protocol's own adapter.
     programs: ClassVar[tuple[str, ...]] = ()  # The agent's command, then other names that it has.
-    special_settings: ClassVar[tuple[str, ...]] = ()  # If it heeds `approvals` or `ask_all`.
+    # Which of `approvals` and `ask_all` the adapter supports.
+    special_settings: ClassVar[tuple[str, ...]] = ()
     capabilities: ClassVar[Capabilities]
     login_fix: ClassVar[str]  # What to type when the agent is not logged in.
     install_fix: ClassVar[str]
     lowest_version: ClassVar[str | None] = None  # An older agent runs, but with a warning.
-    account_variables: ClassVar[tuple[str, ...]] = ()  # Those that choose whose account pays.
+    account_variables: ClassVar[tuple[str, ...]] = ()  # Variables that choose the paying account.
     ungated: ClassVar[tuple[str, ...]] = ()  # What the agent does unasked, in short sentences.
-    must_ask: ClassVar[frozenset[str]] = frozenset()  # If one of these tools runs unasked, say so.
-    reports_cost: ClassVar[Reporting] = "unknown"  # When it does decides what a budget can do.
+    # A warning is given if one of these tools runs without approval.
+    must_ask: ClassVar[frozenset[str]] = frozenset()
+    # How often the agent reports its cost, which limits how promptly a budget can stop it.
+    reports_cost: ClassVar[Reporting] = "unknown"
     reports_tokens: ClassVar[Reporting] = "unknown"
 
     def __init__(self, launch: Launch) -> None:
@@ -145,10 +151,10 @@ class Adapter(ABC):
 
     @abstractmethod
     def argv(self) -> list[str]:
-        """Raises NucleicError for a flag of the user's that would break the protocol."""
+        """Returns the agent's command. Raises NucleicError if a user's flag would break it."""
 
     def terminal_argv(self) -> list[str] | None:
-        """The agent's own interface on `resume_id`. None where Nucleic knows of none."""
+        """Returns the command that opens `resume_id` in the agent's own interface, if any."""
         return None
 
     def terminal_environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
@@ -161,11 +167,11 @@ class Adapter(ABC):
         return None
 
     def logged_in(self, probe_stdout: bytes) -> bool | None:
-        """The verdict from the probe's output so far. False only when it is certain."""
+        """Reads the login probe's output so far. None means unknown, and False must be certain."""
         return None
 
     def bypass(self) -> str | None:
-        """A sentence on how the user's flags keep calls from reaching Nucleic, if they do."""
+        """Says in a sentence how the user's flags keep calls from reaching Nucleic, if they do."""
         return None
 
     def inspect(self, around: Surroundings) -> Iterable[Finding]:
@@ -188,7 +194,7 @@ class Adapter(ABC):
         return self._flush()
 
     def decide(self, key: str, decision: Decision) -> Output:
-        """Writes nothing for a request that was already answered or withdrawn."""
+        """Passes a decision to the agent, unless its request was already answered or withdrawn."""
         if not decision.allow:
             self._unasked.not_allowed(key)
         self._decide(key, decision)
@@ -238,7 +244,7 @@ class Adapter(ABC):
 
     @abstractmethod
     def _unreadable(self, head: bytes) -> None:
-        """Declines the request that a line begins with, if any, as the rest cannot be read."""
+        """Declines the request, if any, that an unreadable line begins with."""
 
     def _report(self, report: Report) -> None:
         self._reports.append(report)
@@ -256,7 +262,7 @@ class Adapter(ABC):
                 self._say_ungated(f"{what}. More may follow; `nucleic doctor` names the causes.")
 
     def _check_version(self, version: str | None) -> None:
-        """The agent names its version in the protocol, so this costs a start nothing."""
+        """Warns once if the version that the agent reports in the protocol is too old."""
         if is_older(version, self.lowest_version) and not self._said_too_old:
             self._said_too_old = True
             text = (
@@ -284,7 +290,7 @@ class Adapter(ABC):
             try:
                 shape = self._translate(message)
             except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-                shape = "malformed"  # A known type with unexpected insides.
+                shape = "malformed"  # A known message type with unexpected fields.
         else:
             shape = "not_an_object"
             self._unreadable(line)

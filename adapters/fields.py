@@ -1,4 +1,4 @@
-"""Reads the members of a native message. All but `string` put up with any wrong type."""
+"""Reads the members of a native message. All but `string` tolerate a value of the wrong type."""
 
 from typing import Any
 

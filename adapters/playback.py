@@ -45,7 +45,10 @@ def call(adapter: Adapter, row: Json) -> Output:
 def play(
     agent: str, rows: list[Json], split: Callable[[bytes], Iterable[bytes]] = lambda data: [data]
 ) -> Output:
-    """All that a fresh adapter makes of the rows. `split` cuts what comes between two calls."""
+    """Runs a fresh adapter on the rows, and returns all its output.
+
+    `split` cuts the agent's bytes between two calls into chunks.
+    """
     adapter = new_adapter(agent, rows)
     outputs: list[Output] = []
     unread: list[bytes] = []
@@ -75,7 +78,7 @@ def with_current_replies(agent: str, rows: list[Json]) -> list[Json]:
 
 
 def described(report: Report) -> Json:
-    """A report as normalized.json has it: without defaults, so that a new field changes none."""
+    """Returns a report as normalized.json has it: without defaults, so a new field changes none."""
     if isinstance(report, Event):
         return {"kind": report.kind} | report.model_dump(mode="json", exclude_defaults=True)
     fields: Json = _codec(type(report)).dump_python(report, mode="json", exclude_defaults=True)

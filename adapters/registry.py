@@ -22,7 +22,7 @@ PROTOCOLS = tuple(name for name, adapter in ADAPTERS.items() if adapter.protocol
 
 
 def adapter_name(spec: AgentSpec) -> str:
-    """The key in `ADAPTERS`. Agents of one protocol are told apart by program or npm package."""
+    """Returns an agent's key in `ADAPTERS`, from its protocol and its program or npm package."""
     is_npx = posixpath.basename(spec.command[0]) in ("npx", "bunx")
     for word in spec.command if is_npx else spec.command[:1]:
         program = posixpath.basename(word).partition("@")[0]

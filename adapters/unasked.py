@@ -16,7 +16,8 @@ class UnaskedCalls:
 
     def started(self, call: ToolStarted) -> None:
         if call.tool in self._tools:
-            self._open[call.tool_id] = call.model_copy(update={"input": {}})  # It can be large.
+            # The input can be large.
+            self._open[call.tool_id] = call.model_copy(update={"input": {}})
             if len(self._open) > _REMEMBERED_MAX:
                 del self._open[next(iter(self._open))]
 
@@ -24,12 +25,19 @@ class UnaskedCalls:
         self._asked.append((key, tool_id))
 
     def not_allowed(self, key: str) -> None:
-        """The call may run all the same, if a hook of the agent's has approved it first."""
+        """Forgets a request that was not allowed.
+
+        If the call runs anyway, because a hook of the agent's approved it first, it counts as
+        unasked.
+        """
         for entry in [entry for entry in self._asked if entry[0] == key]:
             self._asked.remove(entry)
 
     def finished(self, end: ToolFinished) -> ToolStarted | None:
-        """The call, if it ran unasked. One that failed with no exit code may never have run."""
+        """Returns the call if it ran unasked.
+
+        One that failed with no exit code may never have run.
+        """
         call = self._open.pop(end.tool_id, None)
         ran = end.status == "ok" or (end.status == "failed" and end.exit_code is not None)
         if call is None or not ran or any(end.tool_id == each for _, each in self._asked):

@@ -6,7 +6,10 @@ _NUMBERS = re.compile(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})")
 
 
 def is_older(version: str | None, other: str | None) -> bool | None:
-    """None if either cannot be read. A suffix, such as `-beta.1`, is ignored."""
+    """Whether `version` is older than `other`, or None if either cannot be read.
+
+    A suffix such as `-beta.1` is ignored.
+    """
     first, second = _NUMBERS.search(version or ""), _NUMBERS.search(other or "")
     if first is None or second is None:
         return None

@@ -1,4 +1,4 @@
-"""What a tool call would do, going by the protocol alone. Whatever is in doubt is `other`."""
+"""Works out what an ACP tool call would do, from the protocol alone. If in doubt, it is `other`."""
 
 import difflib
 import json
@@ -19,7 +19,10 @@ _COMPARED_LINES_MAX = 2_000  # difflib is quadratic.
 
 
 def tool_name(call: Json) -> str:
-    """Never the title, which holds commands and paths: this name goes into the audit ledger."""
+    """Returns the tool's name for the audit ledger.
+
+    The title is never used, because it holds commands and paths.
+    """
     name = call.get("name")
     if isinstance(name, str) and _NAME.fullmatch(name):
         return name

@@ -1,4 +1,4 @@
-"""Speaks to any agent by the protocol alone. docs/agents/acp.md gives its reach and limits."""
+"""The adapter for any ACP agent. docs/agents/acp.md describes what it can and cannot do."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -17,7 +17,7 @@ from nucleic.core.transcript.calls import Action, Capabilities, Decision
 from nucleic.core.transcript.events import Request, TurnFinished
 
 _TOO_MANY_REQUESTS = 429
-_NEEDS_GATING = {"gemini-cli": "gemini", "opencode": "opencode"}  # By the name that it gives.
+_NEEDS_GATING = {"gemini-cli": "gemini", "opencode": "opencode"}  # Keyed by the name it reports.
 _NOT_NEEDED = (
     *("available_commands_update", "config_option_update", "current_mode_update", "plan"),
     *("session_info_update", "user_message_chunk"),
@@ -35,7 +35,7 @@ class _Turn:
     is_prompting: bool = False
     is_cancelled: bool = False
     has_put_plan: bool = False
-    plan_key: str | None = None  # The plan that is waiting, which the agent knows nothing of.
+    plan_key: str | None = None  # The key of a plan request that Nucleic raised, not the agent.
 
 
 class AcpAdapter(Adapter):
@@ -64,7 +64,7 @@ class AcpAdapter(Adapter):
     def argv(self) -> list[str]:
         return [*self.launch.program, *self.launch.args]
 
-    # What a particular agent's adapter may know better.
+    # Methods that a particular agent's adapter may override.
 
     def _vet(self, agent_name: str) -> Unusable | None:
         if (program := _NEEDS_GATING.get(agent_name.lower())) is None:
@@ -118,7 +118,7 @@ class AcpAdapter(Adapter):
             reason = _STOPS.get(stop, f"The agent stopped: {stop:.100}")
             self._end(TurnFinished(outcome="failed", reason=reason))
         elif self._is_planning and self._speech.last_message and not turn.has_put_plan:
-            self._put_plan(turn, self._speech.last_message)
+            self._ask_about_plan(turn, self._speech.last_message)
         else:
             self._end(TurnFinished(outcome="completed"))
 
@@ -135,7 +135,7 @@ class AcpAdapter(Adapter):
             self._report(Received(self._turn.nonce))
             self._turn.nonce = None
             if self._turn.is_cancelled and self._turn.is_prompting:
-                self._link.cancel()  # The first may have come before there was work to cancel.
+                self._link.cancel()  # The first cancel may have come before the work began.
 
     def _interrupt(self) -> None:
         turn = self._turn
@@ -160,7 +160,7 @@ class AcpAdapter(Adapter):
         elif self._permissions.is_waiting(key):
             stops = decision.stop and not decision.allow
             if stops:
-                self._cancel()  # First, or the agent would go on to its next step.
+                self._cancel()  # Cancel first, or the agent would go on to its next step.
             if allowed := self._permissions.decide(key, decision):
                 self._allowed(allowed)
             if stops:
@@ -170,8 +170,8 @@ class AcpAdapter(Adapter):
         if request.approval_kind == "plan":
             self._is_planning = False
 
-    def _put_plan(self, turn: _Turn, plan: str) -> None:
-        """For an agent that ends its turn with a plan, and does not ask to leave the mode."""
+    def _ask_about_plan(self, turn: _Turn, plan: str) -> None:
+        """Asks for approval of a plan that ended the turn without the agent's asking."""
         self._plans += 1
         turn.plan_key = f"plan-{self._plans}"
         summary = one_line(plan)
@@ -217,7 +217,7 @@ class AcpAdapter(Adapter):
     # The agent's messages.
 
     def _translate(self, message: Json) -> str | None:
-        # The agent numbers its requests as we do ours, so only `method` tells one from a response.
+        # The agent's request ids can equal ours, so only `method` tells a request from a response.
         if "method" not in message:
             return None if self._link.take_response(message) else "no_method"
         method, params = str(message["method"]), fields.mapping(message.get("params"))

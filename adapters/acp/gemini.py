@@ -1,4 +1,7 @@
-"""Gemini CLI: a policy file that makes it ask, and a reading of requests that have no input."""
+"""The adapter for Gemini CLI.
+
+It adds a policy file that makes Gemini ask, and interprets requests that carry no input.
+"""
 
 import posixpath
 import re
@@ -15,9 +18,9 @@ from nucleic.core.transcript.calls import Action, Capabilities
 from nucleic.core.transcript.events import Request, Usage
 
 _POLICY = Path(__file__).with_name("gemini_policy.toml")
-_USER_POLICIES = "~/.gemini/policies"  # Gemini expands this, and minds GEMINI_CLI_HOME.
-# The model writes both the folder and the description, so a further bracket leaves it open
-# where the folder ends.
+_USER_POLICIES = "~/.gemini/policies"  # Gemini expands this, and respects GEMINI_CLI_HOME.
+# The model writes both the folder and the description, so text with a further bracket does not
+# match: the end of the folder would be ambiguous.
 _IN_FOLDER = re.compile(r"\[in ([^\]]+)\](?: \([^\]]*\))?(?: \[background\])?")
 _PLAN_FILE = re.compile(r"/.*/\.gemini/tmp/[\w-]+/([\w-]+)/plans/[\w-]+\.md")
 _MODE_UPDATE = re.compile(r"\[MODE_UPDATE\] \w+")
@@ -80,7 +83,7 @@ class GeminiAdapter(AcpAdapter):
         return Action(verb="shell", command=fields.string(call["title"]), cwd=cwd)
 
     def _plan_change(self, call: Json) -> tuple[str, str] | None:
-        """The path and new text, if the call writes this conversation's plan and nothing else."""
+        """Returns the path and new text, if the call writes only this conversation's plan file."""
         match call.get("kind"), fields.objects(call.get("content")):
             case "edit", [{"type": "diff", "path": str(path), "newText": str(text)}]:
                 found = _PLAN_FILE.fullmatch(path)
@@ -88,7 +91,7 @@ class GeminiAdapter(AcpAdapter):
         return None
 
     def _describe(self, call: Json) -> Request:
-        """The request to leave plan mode names the plan's file, and does not give its text."""
+        """Adds the plan's text to the request to leave plan mode, which names only its file."""
         request = super()._describe(call)
         if request.plan and self._plan_file and request.plan.endswith(self._plan_file[0]):
             return request.model_copy(update={"plan": self._plan_file[1]})
@@ -106,7 +109,10 @@ class GeminiAdapter(AcpAdapter):
         return is_exit and call.get("kind") == "other"
 
     def _count_tokens(self, usage: Json) -> None:
-        """These are the turn's own, not totals, and the input includes what was cached."""
+        """Reports the turn's tokens.
+
+        Gemini gives no totals, and its input includes cached tokens.
+        """
         if read := count(usage.get("inputTokens")):
             written = count(usage.get("outputTokens")) + count(usage.get("thoughtTokens"))
             self._report(Usage(tokens_in=read, tokens_out=written))

@@ -1,4 +1,4 @@
-"""From a new process to an open session, with the model and the mode that were asked for."""
+"""The ACP handshake: opens or resumes a session, then sets the requested model and mode."""
 
 import re
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from nucleic.core.version import VERSION
 
 PROTOCOL_VERSION = 1
 
-# No files and no terminal: the agent uses its own, and asks first.
+# Nucleic offers no file or terminal capability: the agent uses its own, and asks first.
 _INITIALIZE = {
     "protocolVersion": PROTOCOL_VERSION,
     "clientCapabilities": {},
@@ -33,7 +33,7 @@ class Handshake:
     def __init__(
         self, link: Link, launch: Launch, login_fix: str, vet: Callable[[str], Unusable | None]
     ) -> None:
-        """`vet` gets the agent's own name once its session is open, and may object."""
+        """`vet` is called with the agent's own name once its session is open, and may reject it."""
         self.is_ready = False
         self.modes: settings.Setting | None = None
         self._link = link

@@ -1,4 +1,4 @@
-"""opencode, which asks about next to nothing by itself, so `opencode_gate.js` asks for it."""
+"""The adapter for opencode. It rarely asks by itself, so the plugin `opencode_gate.js` does."""
 
 import json
 import posixpath
@@ -63,7 +63,7 @@ class OpencodeAdapter(AcpAdapter):
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         config = _inline_config(inherited.get(_CONFIG) or "{}")
-        # Last, so that it sees a call as the other plugins leave it.
+        # The plugin goes last, so that it sees each call as the other plugins leave it.
         config["plugin"] = [*config.get("plugin", []), _GATE.as_uri()]
         return {**inherited, _CONFIG: json.dumps(config), "NUCLEIC_OPENCODE_PID": ""}
 
@@ -107,7 +107,7 @@ class OpencodeAdapter(AcpAdapter):
 
     def _describe(self, call: Json) -> Request:
         request = super()._describe(call)
-        paths = " ".join(request.action.paths)  # Its titles come only once a call has run.
+        paths = " ".join(request.action.paths)  # opencode gives a title only after a call has run.
         return request.model_copy(update={"summary": one_line(paths)}) if paths else request
 
     def _requested(self, request_id: RequestId, params: Json) -> str | None:
@@ -139,7 +139,7 @@ class OpencodeAdapter(AcpAdapter):
         return None if kind == "usage_update" else super()._updated(kind, update)
 
     def _count_tokens(self, usage: Json) -> None:
-        """The plugin has reported each model call already."""
+        """Does nothing, because the plugin has reported each model call already."""
 
 
 def _spent(step: Json) -> Usage:
@@ -152,7 +152,7 @@ def _spent(step: Json) -> Usage:
 
 
 def _inline_config(text: str) -> Json:
-    """opencode allows comments and trailing commas."""
+    """Parses opencode's inline config, which may have comments and trailing commas."""
     try:
         config = json.loads(_LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text)))
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""The requests that the agent waits on. Each gets one reply, and never an "always" option."""
+"""Tracks an ACP agent's permission requests. Each gets one reply, and never an "always" option."""
 
 import re
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Permissions:
         self._asked = 0
 
     def receive(self, request_id: RequestId, params: Json) -> str | None:
-        """Returns "malformed" for a request that cannot be read."""
+        """Takes a request from the agent. Returns "malformed" if it cannot be read."""
         try:
             is_own = params["sessionId"] == self._link.session_id
             request = self._tools.asked(params["toolCall"], is_own=is_own)
@@ -68,7 +68,7 @@ class Permissions:
         return key in self._pending
 
     def decide(self, key: str, decision: Decision) -> Request | None:
-        """Returns the request if it has been allowed."""
+        """Sends the decision to the agent, and returns the request if it was allowed."""
         pending = self._pending.pop(key)
         if decision.allow and decision.input in (None, pending.request.input):
             self.answer(pending.request_id, pending.allow)
@@ -81,7 +81,10 @@ class Permissions:
         return None
 
     def answer(self, request_id: RequestId, chosen: str | None, reason: str | None = None) -> None:
-        """With no option chosen the request is cancelled, which grants nothing."""
+        """Replies with the chosen option.
+
+        With none the request is cancelled, which grants nothing.
+        """
         selected = {"outcome": "selected", "optionId": chosen}
         result: Json = {"outcome": {"outcome": "cancelled"} if chosen is None else selected}
         self._link.reply(request_id, result | ({"_meta": {"reason": reason}} if reason else {}))
@@ -113,6 +116,6 @@ class Permissions:
 
 
 def option(params: Json, kind: str) -> str | None:
-    """Ids and names are the agent's own. Only the kind says what an option means."""
+    """Returns the id of the option of this kind. Only the kind has a standard meaning."""
     fitting = (each for each in fields.objects(params["options"]) if each.get("kind") == kind)
     return next((fields.string(each["optionId"]) for each in fitting), None)

@@ -40,7 +40,7 @@ def mode_setting(opened: Json) -> Setting | None:
 
 
 def working_mode(modes: Setting) -> str | None:
-    """The mode to go to after planning. Never a guess, as another may not ask at all."""
+    """Returns the mode to work in after planning. It never guesses: another mode might not ask."""
     if modes.current != PLAN:
         return modes.current
     return next((mode for mode in ("default", "build") if mode in modes.choices), None)

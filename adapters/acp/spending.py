@@ -19,7 +19,7 @@ class Spending:
             return
         total, before = amount(cost.get("amount")), amount(self._totals().get("cost"))
         if total != before:
-            # A total that falls has begun again, as some do in a new process.
+            # If the total falls, it has restarted from zero, as some agents' do in a new process.
             delta = total - before if total > before else total
             self._link.report(Usage(cost_usd=round(delta, 10), cursor=self._advance(cost=total)))
 
@@ -27,7 +27,8 @@ class Spending:
         read, written = count(usage.get("inputTokens")), count(usage.get("outputTokens"))
         cached = count(usage.get("cachedReadTokens")) + count(usage.get("cachedWriteTokens"))
         thought = count(usage.get("thoughtTokens"))
-        # Agents differ on whether these two are counted apart. Their sum tells.
+        # Agents differ on whether cached and thought tokens are counted separately. The total shows
+        # which.
         apart = count(usage.get("totalTokens")) - read - written
         read += cached if apart >= cached else 0
         written += thought if apart in (thought, thought + cached) else 0

@@ -22,7 +22,7 @@ _OPEN_TOOLS_MAX = 1_000
 
 
 class Speech:
-    """The protocol marks no end of a message, so one ends where anything else begins."""
+    """Joins chunks into messages. ACP marks no end, so a message ends when anything else begins."""
 
     def __init__(self, link: Link) -> None:
         self.last_message = ""
@@ -76,7 +76,7 @@ class Tools:
         tool_id, status = fields.string(update["toolCallId"]), update.get("status")
         is_over = status in ("completed", "failed")
         if is_over and tool_id not in self._open and update["sessionUpdate"] != "tool_call":
-            return  # Late news of a call that has been reported as over.
+            return  # A late update for a call that was already reported as finished.
         tool = self._merge(update)
         if is_over:
             self._finish(tool_id, "ok" if status == "completed" else "failed")
@@ -84,7 +84,7 @@ class Tools:
             self._show(tool)
 
     def asked(self, call: Json, *, is_own: bool) -> Request:
-        """A request may name just the id of a call that was described before."""
+        """Describes the call in a permission request, which may give only an earlier call's id."""
         if not is_own:
             return self._describe(call)
         tool = self._merge(call)

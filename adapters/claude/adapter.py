@@ -91,7 +91,7 @@ class ClaudeAdapter(Adapter):
         self._native_id = launch.resume_id or launch.new_id
         self._ready = False
         self._given_up = False
-        self._cleared = False  # The user asked for the next change of id.
+        self._cleared = False  # The user cleared the conversation, so a new id is expected.
         self._api_error: Json = {}
         self._rejection: Json = {}  # The usage limit that refused a call since the last result.
         self._requests_sent = 0
@@ -151,7 +151,8 @@ class ClaudeAdapter(Adapter):
 
     def _decide(self, key: str, decision: Decision) -> None:
         request, stops = self._approvals.live(key), decision.stop and not decision.allow
-        # Claude's own stop ends only whoever asked, and then runs any steer that waits.
+        # Claude's own stop ends only the agent or subagent that asked, and then runs any queued
+        # steer.
         if request and stops and (request.subagent or self._turns.queued):
             self._request("interrupt", cancel_queued=True)
         self._approvals.decide(key, decision)
@@ -309,7 +310,7 @@ class ClaudeAdapter(Adapter):
         elif nested:
             self._report_api_error(message)
         else:
-            self._api_error = message  # The result says whether the turn died of it.
+            self._api_error = message  # The result will say whether the error ended the turn.
 
     def _report_api_error(self, message: Json) -> None:
         text = content.text_of(fields.mapping(message["message"]).get("content"))
@@ -344,7 +345,7 @@ class ClaudeAdapter(Adapter):
         if self.launch.resume_id and not self._given_up:
             self._given_up = True
             self._report(ResumeRefused(reason))
-        else:  # It is about to exit, and a restart may help.
+        else:  # Claude is about to exit, and a restart may help.
             self._report(Notice(code="agent_error", text=reason, level="error"))
 
     def _give_up(self, unusable: Unusable) -> None:

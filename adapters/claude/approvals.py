@@ -39,8 +39,8 @@ class Approvals:
         self._report = report
         self._respond = respond
         self.own_files = OwnFiles()
-        self.version: str | None = None  # Claude Code's, once it has said.
-        self._subagents_may_roam = False
+        self.version: str | None = None  # Claude Code's version, once it is known.
+        self._subagents_may_be_isolated = False
         self._pending: dict[str, Pending] = {}
         # Claude words a denial and an interruption alike, so we remember which it was.
         self.denied_tools: deque[str] = deque(maxlen=PENDING_APPROVALS_MAX)
@@ -50,7 +50,7 @@ class Approvals:
         if not isinstance(request_id, str | int):
             return "control_request/without_id"
         if str(request_id) in self._pending:
-            return None  # Asked twice, answered once.
+            return None  # A repeated request is answered only once.
         subtype = body.get("subtype")
         if subtype == "can_use_tool":
             return self.ask(request_id, body)
@@ -78,8 +78,10 @@ class Approvals:
         request = pending.request
         if decision.allow:
             given = decision.input or request.input
-            self._subagents_may_roam |= request.tool == "Agent" and bool(given.get("isolation"))
-            self._answer(pending.request_id, _allowance(request, decision, self.version))
+            self._subagents_may_be_isolated |= request.tool == "Agent" and bool(
+                given.get("isolation")
+            )
+            self._answer(pending.request_id, _allow_reply(request, decision, self.version))
         else:
             message = decision.message or decision.hint or DEFAULT_DENIAL
             denial = {"behavior": "deny", "message": message}
@@ -102,7 +104,7 @@ class Approvals:
 
     def _action(self, body: Json) -> Action:
         action = tools.action(body["tool_name"], body["input"], self._cwd)
-        if action.verb == "shell" and body.get("agent_id") and self._subagents_may_roam:
+        if action.verb == "shell" and body.get("agent_id") and self._subagents_may_be_isolated:
             return Action(command=action.command)  # It may run in a worktree of its own.
         return self.own_files.judged(action)
 
@@ -149,14 +151,18 @@ def _reason(body: Json, given: Json) -> str | None:
     return reason and one_line(reason, 500)
 
 
-def _allowance(request: Request, decision: Decision, version: str | None) -> Json:
-    """Never carries Claude's `permission_suggestions`: they would write the user's settings."""
+def _allow_reply(request: Request, decision: Decision, version: str | None) -> Json:
+    """Builds the reply that allows a request.
+
+    It never includes Claude's `permission_suggestions`, which would write to the user's settings.
+    """
     changed = decision.input
     if decision.answers and request.questions:
         texts = (question.text for question in request.questions)
         answers = dict(zip(texts, decision.answers, strict=False))
         changed = (changed or request.input) | {"answers": answers}
-    # Where it can be left out it is, since our copy of the input may have been tidied on reading.
+    # The input is left out where the version permits, since our copy may have been altered in
+    # parsing.
     if changed is None and is_older(version, _INPUT_IS_OPTIONAL_SINCE) is not False:
         changed = request.input
     return {"behavior": "allow"} | ({} if changed is None else {"updatedInput": changed})

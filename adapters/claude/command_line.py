@@ -102,7 +102,7 @@ def environment(inherited: Mapping[str, str]) -> dict[str, str]:
 
 
 def without_proxy_for_loopback(env: dict[str, str]) -> dict[str, str]:
-    """A proxy would be shown the token, and could not reach the worker."""
+    """Exempts loopback from any proxy, which would see the token and could not reach the worker."""
     exempt = env.get("no_proxy") or env.get("NO_PROXY")
     if exempt == "*" or not any(name.lower().endswith("_proxy") for name in env):
         return env
@@ -111,7 +111,7 @@ def without_proxy_for_loopback(env: dict[str, str]) -> dict[str, str]:
 
 
 def permission_mode(launch: Launch) -> str | None:
-    """The one that the user's flags ask for."""
+    """Returns the permission mode that the user's flags ask for."""
     if "--dangerously-skip-permissions" in launch.args:
         return "bypassPermissions"
     return _value_of("--permission-mode", launch.args)

@@ -73,7 +73,7 @@ def text_of(content: Any) -> str:
 
 
 def notice(message: Json) -> Notice | None:
-    """For a `system` message that a person should hear of."""
+    """Returns a notice for a `system` message that a person should see, or else None."""
     match message["subtype"]:
         case "api_retry":
             cause = message.get("error_status") or message.get("error")
@@ -110,6 +110,6 @@ def _exit_code(message: Json, output: str) -> int | None:
         found = _EXIT_CODE.match(output)
         return int(found[1]) if found else None
     details = fields.mapping(details)
-    # Claude calls some non-zero exits a success, such as grep's 1, and keeps the number to itself.
+    # Claude calls some non-zero exits a success, such as grep's 1, and does not report the code.
     unknown = details.get("backgroundTaskId") or details.get("returnCodeInterpretation")
     return 0 if "stdout" in details and not unknown else None

@@ -1,4 +1,7 @@
-"""How a result ended. Its `subtype` alone misleads: a failed API call says `success`."""
+"""Reads a turn's outcome from its result.
+
+The `subtype` misleads: a failed API call says `success`.
+"""
 
 from datetime import UTC, datetime
 
@@ -15,7 +18,9 @@ _OWN_LIMITS = ("error_max_turns", "error_max_budget_usd")  # Set by flags, so wa
 
 
 def ending(result: Json, api_error: Json, rejection: Json) -> TurnFinished | Unusable:
-    """`api_error` is the message in which Claude explained a failed call, or empty.
+    """Returns the outcome of a turn's result.
+
+    `api_error` is the message in which Claude explained a failed call, or empty.
 
     `rejection` is from a `rate_limit_event` of this turn that refused a call, or empty.
     """
@@ -35,7 +40,10 @@ def ending(result: Json, api_error: Json, rejection: Json) -> TurnFinished | Unu
 
 
 def is_rejection(limit: Json) -> bool:
-    """An account that pays for extra usage is told `rejected` too, and its calls go through."""
+    """Whether a usage limit refused a call.
+
+    An account that pays for extra usage is told `rejected` too, but its calls go through.
+    """
     has_extra_usage = limit.get("overageStatus") in ("allowed", "allowed_warning")
     return limit["status"] == "rejected" and not (has_extra_usage or limit.get("isUsingOverage"))
 

@@ -1,4 +1,4 @@
-"""What in Claude Code's own settings gets round Nucleic, or fails under it."""
+"""Finds settings of Claude Code that bypass Nucleic or fail under it, for `doctor`."""
 
 import json
 import re

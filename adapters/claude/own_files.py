@@ -18,10 +18,13 @@ def config_folder(env: Mapping[str, str]) -> str:
 
 
 class OwnFiles:
-    """Paths are compared as they are spelled, so any other spelling is judged as a file."""
+    """Recognises Claude's own files by exact path.
+
+    Any other spelling counts as an ordinary file.
+    """
 
     def __init__(self) -> None:
-        self.folder: str | None = None  # Claude's own.
+        self.folder: str | None = None  # Claude's config folder.
         self.planning = False
         self._plan: str | None = None
         self._outputs: deque[str] = deque(maxlen=_OUTPUTS_MAX)
@@ -32,7 +35,8 @@ class OwnFiles:
 
     def note_result(self, message: Json, text: str) -> None:
         details = fields.mapping(message.get("tool_use_result"))
-        if "stdout" not in details:  # Only Bash's details are sure to be Claude's own words.
+        # Only the details of a Bash call surely come from Claude itself.
+        if "stdout" not in details:
             return
         self.note_output(details.get("persistedOutputPath"))
         task = fields.text(details.get("backgroundTaskId"))
@@ -42,7 +46,7 @@ class OwnFiles:
             self.note_output(next((word for word in words if word.endswith(ending)), None))
 
     def judged(self, action: Action) -> Action:
-        """The action, as `internal` if it touches only one of these files."""
+        """Returns the action, changed to `internal` if it touches only one of these files."""
         if len(action.paths) != 1:
             return action
         [path] = action.paths

@@ -54,7 +54,7 @@ def summary(tool: str, given: Json, cwd: str) -> str:
 
 
 def action(tool: str, given: Json, cwd: str) -> Action:
-    """The verb is `other` for an unknown tool, and for a known one whose input is strange."""
+    """Returns what a call would do. The verb is `other` for an unknown tool or unexpected input."""
     if tool in _INTERNAL:
         return Action(verb="internal")
     try:
@@ -81,13 +81,14 @@ def _search(given: Json, pattern_member: str) -> Action:
     # A pattern can be absolute, or climb out of the folder. Grep takes several in one string.
     several = pattern.split() if pattern_member == "glob" else [pattern]
     patterns = [each for one in several if one for each in _alternatives(one)]
-    patterns += [each.replace("**/", "") for each in patterns if ".." in each]  # No folder at all.
+    # `**` may match no folder at all.
+    patterns += [each.replace("**/", "") for each in patterns if ".." in each]
     paths = (each if each[:1] == "~" else posixpath.join(folder, each) for each in patterns)
     return Action(verb="read", paths=tuple(dict.fromkeys((folder, *paths))))
 
 
 def _alternatives(pattern: str) -> list[str]:
-    """With braces expanded, as one of their branches could lead elsewhere."""
+    """Expands the braces in a pattern, since one of the alternatives could lead elsewhere."""
     done, left = [], [pattern]
     for _ in range(2 * _PATTERNS_MAX):
         each = left.pop(0)
@@ -124,7 +125,11 @@ def _subagent(given: Json) -> Action:
 
 
 def _change(path: str, old: str, new: str, scope: str) -> Action:
-    """Line numbers count from the start of the fragment, as the file itself is not on the wire."""
+    """Returns an edit with its diff.
+
+    Line numbers count from the start of the fragment, because the request does not include the
+    file.
+    """
     before, after = _lines(old), _lines(new)
     name = path if path.isprintable() else json.dumps(path)
     removed, added = (f"{min(len(side), 1)},{len(side)}" for side in (before, after))

@@ -22,7 +22,7 @@ class Turns:
         self._report = report
         self.open = False
         self.queued: list[str] = []  # Nonces that Claude has not taken up.
-        self._taken: list[str] = []  # Those that it has, since its last result.
+        self._taken: list[str] = []  # Nonces that it has taken up since its last result.
         self._running = False  # Between an `init` and its result.
         self._has_receipts = False
 
@@ -87,7 +87,11 @@ def _without_result(state: object) -> TurnFinished:
 
 
 class Background:
-    """Claude begins a turn about a task after it has left the list, so zero waits for `idle`."""
+    """Counts Claude's background tasks.
+
+    Claude may begin a turn about a task after the task has left its list, so zero is reported only
+    once Claude is idle.
+    """
 
     def __init__(self, report: Callable[[Report], None]) -> None:
         self._report = report

@@ -46,7 +46,10 @@ class Meter:
         self._messages: deque[str | None] = deque(maxlen=_REMEMBERED_MESSAGES)
 
     def call_began(self, message: Json, subagent: bool) -> Usage | None:
-        """Each block of a reply repeats its message, and subagents send only the blocks."""
+        """Counts a model call's input tokens, once for each message id.
+
+        Each block of a reply repeats its message, and subagents send only the blocks.
+        """
         message_id = fields.text(message.get("id"))
         if message_id in self._messages:
             return None

@@ -118,7 +118,7 @@ class CodexAdapter(Adapter):
         self._turns.model_settings = {
             "model": opened["model"] if isinstance(opened.get("model"), str) else None,
             "reasoning_effort": opened.get("reasoningEffort"),
-            "developer_instructions": None,  # Codex then uses its own for the mode.
+            "developer_instructions": None,  # Codex then uses its own instructions for the mode.
         }
         if isinstance(mode := opened.get("collaborationMode"), dict):
             self._turns.resumed_in(mode.get("mode"))
@@ -182,7 +182,7 @@ class CodexAdapter(Adapter):
         return shape
 
     def _route(self, message: Json) -> str | None:
-        # Codex numbers its requests as we do ours, so only `method` tells one from a response.
+        # Codex's request ids can equal ours, so only `method` tells a request from a response.
         if "method" not in message:
             return None if self._link.take_response(message) else "no_method"
         if type(message.get("id")) in (int, str):
@@ -192,7 +192,7 @@ class CodexAdapter(Adapter):
 
     def _unreadable(self, head: bytes) -> None:
         self._approvals.decline_unreadable(head)
-        if b'"item/completed"' in head:  # Left open, it would count as background work for ever.
+        if b'"item/completed"' in head:  # A call left open would count as background work for ever.
             for thread in self._threads.all():
                 for tool_id in thread.open_tools():
                     if f'"{tool_id}"'.encode() in head:

@@ -38,7 +38,7 @@ class Approvals:
         self._asked = 0
 
     def receive(self, request_id: RequestId, method: object, params: Json) -> str | None:
-        """Returns the name of the request's shape if it is unknown."""
+        """Takes a request from Codex. Returns the name of its shape if that is unknown."""
         if self.withdraw(request_id):
             self._decline(request_id, "two requests had the same id")
         elif not isinstance(method, str) or method not in READERS:
@@ -86,7 +86,7 @@ class Approvals:
         return bool(found)
 
     def withdraw_all(self, thread: Thread) -> None:
-        """Codex does this itself when a turn ends, but says so only after the end."""
+        """Withdraws a thread's requests. Codex does so when a turn ends, but says so only later."""
         self._withdraw([each for each in self._pending.values() if each.thread is thread])
 
     def _withdraw(self, withdrawn: list[Pending]) -> None:
@@ -103,12 +103,15 @@ class Approvals:
         self._link.report(Asked(key, request))
 
     def _decline(self, request_id: RequestId, why: str, code: int = _INVALID_PARAMS) -> None:
-        """An error unblocks every kind of request, and grants nothing."""
+        """Replies with an error, which unblocks every kind of request and grants nothing."""
         self._link.write({"id": request_id, "error": {"code": code, "message": why}})
         self._link.notice("request_declined", f"A request from Codex was declined: {why}.")
 
     def _explain(self, thread: Thread, message: str) -> None:
-        """A denial has no place for a reason. A steer sent before it is read straight after it."""
+        """Sends the reason for a denial as a steer, because a denial has no field for it.
+
+        Codex reads the steer straight after the denial.
+        """
 
         def answered(_: Json, error: str | None) -> None:
             if error:

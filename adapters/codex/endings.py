@@ -20,7 +20,7 @@ _LIMITS = (
 
 
 def ending_of(turn: Json, resets_at: str | None) -> Ending:
-    """Never raises for a JSON object: a turn that cannot be read must still end."""
+    """Returns a turn's outcome. It never raises, because an unreadable turn must still end."""
     status, error = turn.get("status"), turn.get("error")
     if status in ("completed", "interrupted"):
         return TurnFinished(outcome=status)
@@ -42,7 +42,10 @@ def explanation(error: Json) -> str:
 
 
 def reset_time(rate_limits: Json) -> str | None:
-    """When every full window will have reset. The error itself has the time only as prose."""
+    """Returns when all exhausted rate limits will have reset.
+
+    The error gives that only as prose.
+    """
     windows = [rate_limits.get("primary"), rate_limits.get("secondary")]
     times = [each.get("resetsAt") for each in windows if each and each["usedPercent"] >= 100]
     if not times or None in times:

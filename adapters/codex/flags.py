@@ -71,9 +71,13 @@ def read_flags(launch: Launch) -> Flags:
 
 
 def terminal_argv(launch: Launch) -> list[str]:
-    """Built from what the flags came to, as the interface refuses repeats and `untrusted`."""
+    """Returns the command for Codex's own interface.
+
+    It is rebuilt from the parsed flags, because the interface refuses repeated flags and the policy
+    `untrusted`.
+    """
     flags = read_flags(launch)
-    # That flag brings a policy and a sandbox of its own, and goes with no other.
+    # `--approve-for-me` brings its own policy and sandbox, and cannot be combined with either flag.
     is_reviewed = flags.reviewer != "user" and flags.sandbox is None
     settings = {
         "--model": flags.model,

@@ -1,4 +1,4 @@
-"""What is said before the first prompt: who we are, the login, and the thread's settings."""
+"""The messages before the first prompt: the client's identity, the login and thread settings."""
 
 import re
 from pathlib import PurePath
@@ -9,8 +9,8 @@ from nucleic.adapters.codex.flags import SANDBOX_TYPES, Flags
 from nucleic.core.model import Json
 from nucleic.core.text import jsonlines
 
-# `experimentalApi` opens plan mode, added workspace roots, and the ending of commands.
-# Codex shows `clientInfo` to the API. Its version is that of this adapter's protocol.
+# `experimentalApi` enables plan mode, added workspace roots, and the ending of commands. Codex
+# shows `clientInfo` to the API. Its version is that of this adapter's protocol.
 INITIALIZE: Json = {
     "clientInfo": {"name": "nucleic", "version": "1"},
     "capabilities": {"experimentalApi": True},
@@ -34,7 +34,11 @@ def login_questions(launch: Launch) -> bytes:
 
 
 def may_be_logged_in(stdout: bytes, flags: Flags) -> bool | None:
-    """None until both answers are in. Codex never exits by itself, so doubt must then be True."""
+    """Reads the login probe's output. Returns None until both answers are in.
+
+    After that any doubt gives True, because Codex never exits by itself and None would keep the
+    caller waiting.
+    """
     results = _results(stdout)
     if _ACCOUNT_ID not in results or _CONFIG_ID not in results:
         return None
@@ -50,7 +54,10 @@ def may_be_logged_in(stdout: bytes, flags: Flags) -> bool | None:
 
 
 def thread_settings(launch: Launch, flags: Flags, config: Json | None) -> Json:
-    """For a start and for a resume, which forgets some. `config` is the user's, if it was read."""
+    """Returns the settings for starting a thread, and for resuming one, which forgets some.
+
+    `config` is the user's Codex configuration, if it was read.
+    """
     roots = dict.fromkeys([launch.cwd, *launch.writable, *flags.added_folders])
     settings: Json = {
         "cwd": launch.cwd,
@@ -76,7 +83,10 @@ def thread_settings(launch: Launch, flags: Flags, config: Json | None) -> Json:
 
 
 def _asking_for_mcp_tools(config: Json) -> Json:
-    """Dotted keys, because a whole table would replace the servers that were given with `-c`."""
+    """Returns the config overrides that make Codex ask before each MCP tool call.
+
+    They use dotted keys, because a whole table would replace the servers that were given with `-c`.
+    """
     overrides: Json = {}
     for name, server in _tables(config.get("mcp_servers")).items():
         if "." in name:  # No key can name it, and Codex does not start such a server.
@@ -97,7 +107,10 @@ def _tables(value: object) -> dict[str, Json]:
 
 
 def ignored_setting(asked: Json, echoed: Json) -> str | None:
-    """Codex passes over a parameter that it does not know, so the ones for safety are checked."""
+    """Describes a safety setting that Codex did not apply, if any.
+
+    Codex silently ignores a parameter that it does not know.
+    """
     sandbox = echoed.get("sandbox")
     pairs = [
         (name, asked[name], echoed.get(name)) for name in ("approvalPolicy", "approvalsReviewer")

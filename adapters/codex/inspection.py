@@ -1,4 +1,4 @@
-"""What in Codex's own settings gets round Nucleic."""
+"""Finds settings of Codex that bypass Nucleic, for `doctor`."""
 
 import posixpath
 import re

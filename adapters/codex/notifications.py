@@ -1,4 +1,4 @@
-"""What Codex tells us without waiting for an answer."""
+"""Turns Codex's notifications, the messages that expect no answer, into reports."""
 
 from collections.abc import Callable
 
@@ -69,7 +69,7 @@ class Notifications:
         }
 
     def receive(self, method: str, params: Json) -> str | None:
-        """Returns the name of the notification's shape if it is unknown."""
+        """Handles a notification. Returns the name of its shape if that is unknown."""
         if handler := self._handlers.get(method):
             return handler(params)
         return None if method in _DROPPED else method
@@ -170,7 +170,7 @@ class Notifications:
         thread.cut_off_message()
         if params.get("willRetry"):
             self._link.notice("api_retry", text)
-        elif thread is not self._threads.main:  # The main thread's comes with the turn's end.
+        elif thread is not self._threads.main:  # The main thread's error comes with the turn's end.
             self._link.notice("subagent_failed", f"A subagent failed: {text}")
 
     def _warning(self, params: Json) -> None:

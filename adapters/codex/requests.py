@@ -22,7 +22,8 @@ class Reading:
     can_stop: bool = False  # The reply by itself can end the turn.
 
 
-# Given the request's parameters and its thread's open tool calls by id. Raises if it cannot read.
+# A reader takes the request's parameters and its thread's open tool calls by id. It raises if it
+# cannot read them.
 Reader = Callable[[Json, dict[str, Tool]], Reading]
 
 
@@ -132,7 +133,7 @@ def _asking(request: Request, questions: list[Question]) -> Request:
 
 
 def _widened(tool: Tool, unusual: Json) -> Tool:
-    """A request that grants more than its command or diff shows must not pass as a plain one."""
+    """Marks a request as `other` if it grants more than its command or diff shows."""
     if not unusual:
         return tool
     return replace(
@@ -155,7 +156,7 @@ def _field_question(name: str, schema: Json, message: str) -> Question:
 
 
 def _field_value(answer: str, schema: Json) -> object:
-    """The answer in the field's type. One that does not fit stays text, for the server to judge."""
+    """Converts an answer to the field's type. One that does not fit stays text, for the server."""
     kind = schema.get("type")
     if kind == "array":
         return [part.strip() for part in answer.split(",")]

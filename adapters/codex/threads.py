@@ -48,7 +48,8 @@ class Thread:
         self.tokens: tuple[int, int] | None = None
         self._link = link
         self._tools: dict[str, OpenTool] = {}
-        self._closed: dict[str, None] = {}  # Closed by us, though Codex may yet report on them.
+        # Calls that Nucleic closed, though Codex may still report on them.
+        self._closed: dict[str, None] = {}
         self._partial: Partial | None = None
 
     def background_tasks(self) -> int:
@@ -82,7 +83,7 @@ class Thread:
         return {tool_id: each.tool for tool_id, each in self._tools.items()}
 
     def start_tool(self, tool_id: str, tool: Tool) -> None:
-        """For a call that is already open, this only notes its latest form."""
+        """Reports a new tool call. For one that is already open, it only notes the latest form."""
         if tool_id in self._tools:
             self._tools[tool_id].tool = tool
             return
@@ -146,13 +147,16 @@ class Thread:
         return to_end
 
     def interrupt(self) -> None:
-        """Codex refuses an interrupt until it has announced the turn, so one may have to wait."""
+        """Interrupts the turn, now or as soon as Codex announces it. Codex refuses any earlier."""
         self.stopping = True
         if self.turn_id is not None:
             self._link.call("turn/interrupt", {"threadId": self.id, "turnId": self.turn_id})
 
     def end_commands(self, tool_ids: list[str], ended: Callable[[], None] = lambda: None) -> None:
-        """An interrupt leaves commands running. Those of earlier turns, a server say, may stay."""
+        """Ends these calls' commands, which an interrupt leaves running, and then calls `ended`.
+
+        Commands of earlier turns, such as a server, are left alone.
+        """
 
         def terminate(process_ids: list[object]) -> None:
             if process_ids:
@@ -209,7 +213,7 @@ class Threads:
         self.main = Thread(self._link, thread_id, None)
 
     def expect(self, thread_id: str) -> None:
-        """A subagent counts from its spawning: its turn can start after its parent's has ended."""
+        """Counts a subagent from its spawning. Its turn may start after its parent's has ended."""
         if thread_id != self.main.id and thread_id not in self._others:
             self.get(thread_id).expected = True
 

@@ -1,4 +1,4 @@
-"""Codex's tool items, in no vendor's terms."""
+"""Translates Codex's tool items into agent-neutral names, summaries and actions."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from nucleic.core.transcript.calls import Action
 
 Status = Literal["ok", "failed", "denied", "interrupted"]
 
-# The model can name any program as its shell, so only the system's own are looked through.
+# The model can name any program as its shell, so only the system's own shells are unwrapped.
 _WRAPPER = re.compile(r"(?:/usr|/usr/local|/opt/homebrew)?/bin/(?:ba|z)?sh -l?c ")
 _WORD_PART = re.compile(r"""'([^']*)'|"((?:[^"\\$`]|\\["\\$`])*+)"|([\w@%+=:,./\]-]+)""")
 _STATUSES: dict[str, Status] = {
@@ -31,7 +31,7 @@ class Tool:
 
 
 def describe(item: Json, cwd: str) -> Tool | None:
-    """None for an item that is not a tool call."""
+    """Describes the tool call in an item, or returns None if the item is not one."""
     match item["type"]:
         case "commandExecution":
             return shell(item)
@@ -62,7 +62,7 @@ def describe(item: Json, cwd: str) -> Tool | None:
 
 
 def shell(source: Json) -> Tool:
-    """From an item, or from the request about one."""
+    """Describes a shell command, from its item or from the request about it."""
     command, cwd = unwrapped(source["command"]), source.get("cwd")
     action = Action(verb="shell", command=command, cwd=cwd)
     return _tool("shell", command, {"command": command, "cwd": cwd}, action)
@@ -96,7 +96,10 @@ def output(item: Json) -> str:
 
 
 def unwrapped(command: str) -> str:
-    """The source inside `/bin/bash -lc '...'`, or all of it where that is not one plain word."""
+    """Returns the source inside `/bin/bash -lc '...'`, or else the whole command.
+
+    The source must be one shell word with no expansions.
+    """
     wrapper = _WRAPPER.match(command)
     if wrapper is None:
         return command
@@ -116,7 +119,10 @@ def _shown(path: str, cwd: str) -> str:
 
 
 def _diff(change: Json, cwd: str) -> str:
-    """Codex gives a whole file for an addition or a deletion, and bare hunks for an update."""
+    """Builds a unified diff.
+
+    Codex gives a whole file for an addition or a deletion, and bare hunks for an update.
+    """
     path, body = _shown(change["path"], cwd), string(change["diff"])
     match change["kind"]["type"]:
         case "add":

@@ -1,7 +1,8 @@
 """The session's turn, which can span several of Codex's own.
 
-A steer that arrives just too late opens another of Codex's turns, and so does an approved plan.
-The session's turn ends when none of them runs, no call awaits its answer, and no plan a decision.
+A steer that arrives just too late opens another of Codex's turns, and so does an approved plan. The
+session's turn ends when none of them is running, no call awaits its answer, and no plan awaits a
+decision.
 """
 
 from collections import deque
@@ -23,12 +24,13 @@ _ENDED_TURNS_REMEMBERED = 16
 
 @dataclass
 class OpenTurn:
-    calls: int = 0  # Ours, that await an answer.
+    calls: int = 0  # How many of our calls await an answer.
     promised: str | None = None  # A turn that Codex has named, and may not have announced yet.
     compacting: bool = False
     renewing: bool = False
     interrupted: bool = False
-    unreceived: list[str] = field(default_factory=list)  # Nonces.
+    # Nonces of the messages that Codex has not taken up.
+    unreceived: list[str] = field(default_factory=list)
     held: list[tuple[str, str]] = field(default_factory=list)  # Steers that Codex cannot take yet.
     plan: str | None = None
     plan_key: str | None = None
@@ -51,14 +53,21 @@ class Turns:
         return self._open is not None
 
     def resumed_in(self, mode: object) -> None:
-        """A thread remembers plan mode, which the session may have left since."""
+        """Notes a resumed thread's mode.
+
+        It may still be in plan mode, which the session has left.
+        """
         if mode == "plan" and self._mode is None:
             self._mode = "default"
 
     # What the worker asks for.
 
     def send(self, text: str, nonce: str) -> None:
-        """`turn/start` steers a running turn and otherwise starts one, so it cannot lose a race."""
+        """Sends a prompt or a steer.
+
+        Both use `turn/start`, which steers a running turn and otherwise starts one, so it cannot
+        lose a race.
+        """
         turn = self._open = self._open or OpenTurn()
         turn.unreceived.append(nonce)
         self._withdraw_plan(turn)
@@ -123,7 +132,7 @@ class Turns:
     def received(self, nonce: object) -> None:
         if self._open and isinstance(nonce, str) and nonce in self._open.unreceived:
             self._open.unreceived.remove(nonce)
-            self._open.plan = None  # The user has spoken since.
+            self._open.plan = None  # A newer message from the user supersedes the plan.
             self._link.report(Received(nonce))
 
     def proposed(self, plan: str) -> None:
@@ -184,7 +193,7 @@ class Turns:
         return bool(running or turn.calls or turn.compacting or turn.renewing or turn.plan_key)
 
     def _ask_about(self, turn: OpenTurn, plan: str) -> None:
-        """Codex ends its turn with a plan and waits for nothing, so the request is our own."""
+        """Asks for approval of a plan. Codex ends its turn without asking, so Nucleic asks."""
         self._plans += 1
         turn.plan, turn.plan_key = None, f"plan-{self._plans}"
         summary = one_line(plan)

@@ -6,7 +6,7 @@ from nucleic.core.transcript.events import Usage
 
 
 def counted_before(thread_id: str, cursor: Json | None) -> tuple[int, int]:
-    """What earlier processes have reported for the thread. Its totals go on across a resume."""
+    """Returns the tokens that earlier processes reported. A thread's totals survive a resume."""
     if cursor and cursor.get("thread") == thread_id:
         tokens_in, tokens_out = cursor.get("in"), cursor.get("out")
         if isinstance(tokens_in, int) and isinstance(tokens_out, int):
@@ -15,7 +15,10 @@ def counted_before(thread_id: str, cursor: Json | None) -> tuple[int, int]:
 
 
 def spent(thread: Thread, update: Json, is_main: bool) -> Usage | None:
-    """A resume repeats the totals, which so make up for a report that a kill has swallowed."""
+    """Returns the tokens used since the last report, or None if there are none.
+
+    A resume repeats the totals, which makes up for a report that was lost in a kill.
+    """
     total, before = _tokens(update["tokenUsage"]["total"]), thread.tokens
     if total == before:
         return None
