@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from nucleic.adapters.base import Asked, ResumeRefused, Unusable
 from nucleic.adapters.registry import BUILT_IN
 from nucleic.core.transcript.events import AgentReady, Event, Raw, TurnFinished, TurnStarted
+from nucleic.core.version import VERSION
 from tests.recording import fixture
 
 every_fixture = pytest.mark.parametrize("folder", fixture.folders(), ids=fixture.name_of)
@@ -75,7 +76,11 @@ def test_a_recording_gives_its_normalized_reports(folder):
 @every_fixture
 def test_a_recording_gets_its_recorded_replies(folder):
     written = [json.loads(line) for line in played(folder).to_agent.splitlines()]
-    assert written == [row["in"] for row in rows_of(folder) if "in" in row]
+    recorded = [row["in"] for row in rows_of(folder) if "in" in row]
+    for message in recorded:
+        if message.get("method") == "initialize" and "protocolVersion" in message["params"]:
+            message["params"]["clientInfo"]["version"] = VERSION  # ACP agents are told our version.
+    assert written == recorded
 
 
 @every_fixture
