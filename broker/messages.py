@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgpack
 
-from nucleic.core.errors import NucleicError
+from nucleic.core.errors import NucleicError, error_from_wire, error_to_wire
 from nucleic.core.version import BUS_PROTOCOL
 
 SUPERVISOR = b"supervisor"
@@ -31,11 +31,11 @@ class Reply:
 
     @classmethod
     def refusal(cls, request_id: str, error: NucleicError) -> "Reply":
-        return cls(request_id, error.to_dict() | {"exit_code": error.exit_code})
+        return cls(request_id, error_to_wire(error))
 
     def raise_if_refused(self) -> None:
         if (error := self.error) is not None:
-            raise NucleicError(error["code"], error["message"], error["fix"], error["exit_code"])
+            raise error_from_wire(error)
 
 
 @dataclass(frozen=True)

@@ -64,13 +64,13 @@ class Invocation:
 
         return Remotes(on_notice=on_notice or self.tell, may_prompt=self.can_ask)
 
-    def aimed(self, advice: str) -> str:
+    def for_host(self, advice: str) -> str:
         """With `--host` in each command that it names, if this one had that."""
         if self.host is None:
             return advice
-        from nucleic.sync.device.next_steps import aimed
+        from nucleic.sync.device.next_steps import for_host
 
-        return aimed(advice, self.host)
+        return for_host(advice, self.host)
 
     @property
     def can_ask(self) -> bool:
@@ -92,7 +92,7 @@ class Invocation:
     def tell(self, text: str) -> None:
         """Progress for a person. With --json, stderr is kept for errors."""
         if not self.as_json:
-            self.err.line(self.err.paint(self.aimed(text), "dim"))
+            self.err.line(self.err.paint(self.for_host(text), "dim"))
 
     def warn(self, text: str) -> None:
         if not self.as_json:
@@ -105,7 +105,7 @@ class Invocation:
             standing = Standing("It is not known how far the command got.", "see with: nucleic ls")
         if standing is None:
             return INTERRUPTED
-        message, fix = f"Interrupted. {standing.message}", self.aimed(standing.fix)
+        message, fix = f"Interrupted. {standing.message}", self.for_host(standing.fix)
         if self.as_json:
             self.report(NucleicError("interrupted", message, fix, Exit.INTERRUPTED))
         else:

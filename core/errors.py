@@ -1,6 +1,10 @@
 """Errors that a person can act on."""
 
+from collections.abc import Mapping
 from enum import IntEnum
+from typing import Any
+
+from nucleic.core.advice import from_wire, to_wire
 
 
 class Exit(IntEnum):
@@ -31,3 +35,13 @@ class NucleicError(Exception):
 
     def to_dict(self) -> dict[str, str]:
         return {"code": self.code, "message": self.message, "fix": self.fix}
+
+
+def error_to_wire(error: NucleicError) -> dict[str, Any]:
+    """The error as it is sent to another process or machine."""
+    return error.to_dict() | {"exit_code": error.exit_code, "fix_parts": to_wire(error.fix)}
+
+
+def error_from_wire(sent: Mapping[str, Any]) -> NucleicError:
+    fix = from_wire(sent["fix"], sent.get("fix_parts"))
+    return NucleicError(sent["code"], sent["message"], fix, sent["exit_code"])

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import psutil
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.risk import MODES, Mode
 from nucleic.operations.caller import SCOPES, Caller, Principal
@@ -86,7 +87,9 @@ def _check_scope(who: Principal, operation: Operation, arguments: Mapping[str, o
             f"Nothing was done: this device has the scope {who.scope}, and {what} needs {needed}.",
             f"give its key --scope {needed}, in authorized_keys on the host"
             if who.is_over_ssh
-            else f"pair it again, by running on the host: nucleic pair --scope {needed}",
+            else Advice(
+                "pair it again, by running on the host: ", NextCommand("pair", "--scope", needed)
+            ),
             Exit.REFUSED,
         )
 

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.admission import busy, refuse_if_external
 from nucleic.core.session.commands import Note, Noted
@@ -56,14 +57,14 @@ def require_files(state: State, action: str) -> None:
         raise NucleicError(
             "archived",
             f"{name} cannot be {action}, because it was removed.",
-            f"nucleic show {state.id}",
+            Advice(NextCommand("show", state.id)),
             Exit.HALTED,
         )
     if state.admin_dir is None:
         raise NucleicError(
             "no_worktree",
             f"{name} cannot be {action}, because it has no worktree yet.",
-            f"nucleic show {name}",
+            Advice(NextCommand("show", name)),
             Exit.REFUSED,
         )
     require_present(state)

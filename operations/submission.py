@@ -5,6 +5,7 @@ import uuid
 
 from nucleic.broker.calling import call
 from nucleic.broker.messages import SUPERVISOR, Request, worker_address
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.commands import Command, Create, Kill
 from nucleic.operations.caller import Caller
@@ -47,6 +48,11 @@ def submit(
         raise NucleicError(
             "no_answer",
             f"No answer came within {DEADLINE_S:.0f} s, so the command may or may not be stored.",
-            f"see with: nucleic logs {session_id} -n 5; if it hangs: nucleic service restart",
+            Advice(
+                "see with: ",
+                NextCommand("logs", session_id, "-n", "5"),
+                "; if it hangs: ",
+                NextCommand("service", "restart"),
+            ),
         )
     reply.raise_if_refused()

@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.info import ServiceStatus
 from nucleic.processes import daemons
@@ -119,7 +120,7 @@ def _service_ended(home: Home) -> Lock:
             raise NucleicError(
                 "service_busy",
                 f"The service cannot be stopped: another process holds {home.supervisor_lock}.",
-                "see which with: nucleic service status",
+                Advice("see which with: ", NextCommand("service", "status")),
             )
     for daemon in map(holder_of, (home.gateway_lock, home.broker_lock)):
         if daemon is not None and daemon.process is not None:
@@ -131,5 +132,5 @@ def _did_not_start(home: Home, cause: str) -> NucleicError:
     return NucleicError(
         "service_failed",
         f"The service did not start: {cause}. Its logs are in {home.logs}.",
-        "watch it start with: nucleic service run",
+        Advice("watch it start with: ", NextCommand("service", "run")),
     )

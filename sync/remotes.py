@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from nucleic.core.addresses import check_websocket_url
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.operations.authorisation import refuse_inside_agent
 from nucleic.operations.caller import SCOPES, Caller
@@ -46,7 +47,9 @@ class Remotes:
         refuse_inside_agent(self._caller, "pair a device")
         if scope not in SCOPES or not 0 < life_s <= CODE_LIFE_S_MAX:
             message = f"A code has a scope, and lasts at most {CODE_LIFE_S_MAX:,.0f} s."
-            raise NucleicError("bad_argument", message, "nucleic pair --help", Exit.USAGE)
+            raise NucleicError(
+                "bad_argument", message, Advice(NextCommand("pair", "--help")), Exit.USAGE
+            )
         if name is not None:
             hosts.check_name(name, "A device's")
         return Invitation(self._caller, scope, name, life_s)
@@ -68,7 +71,9 @@ class Remotes:
                     devices.remove(home, each)
                     return was
         message = f"No device has the name or id {device[:80]!r}."
-        raise NucleicError("unknown_device", message, "list them with: nucleic devices ls")
+        raise NucleicError(
+            "unknown_device", message, Advice("list them with: ", NextCommand("devices", "ls"))
+        )
 
     def add_host(
         self, name: str, code: str, *, address: str | None = None, program: str | None = None
@@ -83,7 +88,9 @@ class Remotes:
         hosts.check_new_name(home, name)
         if (address if is_ssh else program) is not None:
             message = "--address goes with a pairing code, and --program with an ssh:// address."
-            raise NucleicError("bad_argument", message, "nucleic hosts add --help", Exit.USAGE)
+            raise NucleicError(
+                "bad_argument", message, Advice(NextCommand("hosts", "add", "--help")), Exit.USAGE
+            )
         if is_ssh:
             known = Known(addresses=[ssh.checked_address(code)], program=program)
             with contextlib.closing(self._connection(name, known, 0)) as connection:

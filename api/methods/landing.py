@@ -103,8 +103,10 @@ class LandingMethods(Base):
         from nucleic.operations.merge import queue as merge_queue
 
         folders = [self._folder(session) for session in sessions]
-        wish = merge_queue.MergeOptions(strategy, into, message, dry_run, fix)
-        return merge_queue.merge(self._caller, folders, wish, on_result or (lambda _result: None))
+        options = merge_queue.MergeOptions(strategy, into, message, dry_run, fix)
+        return merge_queue.merge(
+            self._caller, folders, options, on_result or (lambda _result: None)
+        )
 
     @operation("control", "by_receipt")
     def pull_request(

@@ -21,6 +21,7 @@ from typing import BinaryIO
 from pydantic import TypeAdapter
 
 from nucleic.approvals.ledger.results import LEDGER_FORMAT, AuditPurge, AuditRow
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import KIB
 from nucleic.core.text import jsonlines
@@ -59,7 +60,10 @@ def locked(path: Path, mode: int, wait_s: float) -> Iterator[BinaryIO]:
                 raise NucleicError(
                     "ledger_busy",
                     f"The audit ledger is busy: another process holds {path}.",
-                    "try again; if it lasts, look for an unresponsive session with: nucleic ls",
+                    Advice(
+                        "try again; if it lasts, look for an unresponsive session with: ",
+                        NextCommand("ls"),
+                    ),
                 )
             time.sleep(_RETRY_S)
         yield file
@@ -135,7 +139,7 @@ def purged_before(home: Home) -> str:
         raise NucleicError(
             "ledger_damaged",
             f"The date of the audit ledger's last purge cannot be read from {_mark(home)}.",
-            "repeat that purge: nucleic audit purge --before DATE",
+            Advice("repeat that purge: ", NextCommand("audit", "purge", "--before", "DATE")),
         ) from None
 
 

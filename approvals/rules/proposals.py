@@ -12,6 +12,7 @@ from nucleic.approvals.assessment import Part, PathContext
 from nucleic.approvals.classify import assess
 from nucleic.approvals.policy import Ruling, Verdict
 from nucleic.approvals.rules.matching import Effect, Kind, Rule, command_words
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.risk import ALLOWED_UP_TO, RISKS, Risk, highest, is_within
 from nucleic.core.text.display import one_line
@@ -73,7 +74,10 @@ def make_rule(
         rule = Rule.model_validate({"effect": effect, kind: pattern})
     except ValidationError as error:
         cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-        fix = "give one command in quotes, such as: nucleic rules add allow 'npm test *'"
+        fix = Advice(
+            "give one command in quotes, such as: ",
+            NextCommand("rules", "add", "allow", "npm test *"),
+        )
         raise _refusal(pattern, cause, fix) from None
     # A rule outlasts today's files, so its risk must not depend on which are now backed up or
     # temporary.
@@ -97,7 +101,9 @@ def _check_host(effect: Effect, pattern: str) -> None:
     host = (host.partition(":")[0] if host.count(":") == 1 else host).rstrip(".")
     if host != pattern:
         example = shlex.quote(one_line(host, 80) or "example.com")
-        fix = f"give the host alone: nucleic rules add {effect} --fetch {example}"
+        fix = Advice(
+            "give the host alone: ", NextCommand("rules", "add", effect, "--fetch", example)
+        )
         raise _refusal(pattern, "a fetch rule matches a host, with no scheme, port or path", fix)
 
 

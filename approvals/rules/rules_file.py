@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from nucleic.approvals.rules.matching import Rule
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.core.text.decoding import decode_text
 from nucleic.store.config.toml_files import Table, parse_toml, read_toml
@@ -60,7 +61,7 @@ def remove_rules(home: Home, ids: Sequence[str]) -> list[Rule]:
             raise NucleicError(
                 "unknown_rule",
                 f"Nothing was removed, because no rule has the id {min(unknown)!r}.",
-                "list the ids with: nucleic rules ls --all",
+                Advice("list the ids with: ", NextCommand("rules", "ls", "--all")),
             )
         for index in reversed(range(len(rules))):
             if rules[index].id in ids:

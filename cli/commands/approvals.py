@@ -24,7 +24,7 @@ def approvals(call: Invocation, session: str | None) -> None:
         call.tell("Nothing is waiting for you.")
     else:
         cards = (
-            f"{request_card(call.out, r)}\n  {call.out.paint(call.aimed(commands_for(r)))}"
+            f"{request_card(call.out, r)}\n  {call.out.paint(call.for_host(commands_for(r)))}"
             for r in requests
         )
         call.out.line("\n\n".join(cards))

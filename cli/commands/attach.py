@@ -28,7 +28,7 @@ def attach(call: Invocation, session: str) -> None:
         raise NucleicError(
             "no_terminal",
             "Cannot attach, because stdin or stdout is not a terminal.",
-            call.aimed(
+            call.for_host(
                 f"follow it with: nucleic logs -f {found.name}; "
                 f'write to it with: nucleic send {found.name} "TEXT"'
             ),

@@ -70,7 +70,7 @@ def logs(
         now = call.client.session(session, brief=True)
         # The name of a removed session may have passed to another.
         conversation = Conversation(
-            call.out, now.id if now.status == "archived" else now.name, call.aimed
+            call.out, now.id if now.status == "archived" else now.name, call.for_host
         )
         _print_conversation(call, conversation, wanted, (now.seq or 0) if follow else None)
 

@@ -79,12 +79,12 @@ def _report(call: Invocation, all_files: bool, result: MergeResult) -> None:
 def _report_refusal(call: Invocation, all_files: bool, result: MergeResult) -> None:
     err = call.err
     headline = err.paint(f"✗ {result.name} has not landed.", "bold red")
-    lines = [f"{headline} {err.paint(call.aimed(revealed(result.message or '')))}"]
+    lines = [f"{headline} {err.paint(call.for_host(revealed(result.message or '')))}"]
     if all_files:
         lines += diffs.file_lines(err, result.files)
     elif len(result.files) > diffs.FILES_SHOWN_MAX:
         words = [result.name, "--into", result.target or "", "--strategy", result.strategy]
-        command = call.aimed(f"nucleic merge {shlex.join(words)} --dry-run --all-files")
+        command = call.for_host(f"nucleic merge {shlex.join(words)} --dry-run --all-files")
         lines.append(err.paint(f"  See all {len(result.files):,} files with: {command}"))
     lines += map(err.paint, merges.output_lines(result))
     if result.handed_over:

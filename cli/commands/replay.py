@@ -35,7 +35,7 @@ def replay(
     session = call.resolve(session)
     then = call.client.session_at(session, until)
     records = _paced(call.client.replay(session, until=then.seq, raw=raw), speed)
-    conversation = Conversation(call.out, session, call.aimed)
+    conversation = Conversation(call.out, session, call.for_host)
     for record in records:
         if call.out.is_closed:
             return

@@ -61,7 +61,7 @@ def rewind(call: Invocation, session: str, turn: int | None, undo: bool) -> None
     elif done.files:
         count = diffs.files(len(done.files))
         call.out.line(call.out.paint(f"{done.name} is as it was {when}: {count} changed."))
-        advice = call.aimed(f"Undo this with: nucleic rewind {done.name} --undo")
+        advice = call.for_host(f"Undo this with: nucleic rewind {done.name} --undo")
         call.out.line(call.out.paint(advice))
     else:
         call.out.line(call.out.paint(f"{done.name} is already as it was {when}."))
@@ -88,7 +88,7 @@ def conflicts(call: Invocation, repo: str | None, all_files: bool) -> None:
     if call.as_json:
         call.out.json([conflict.to_dict() for conflict in found])
     elif found:
-        command_for_all = None if all_files else call.aimed("nucleic conflicts --all-files")
+        command_for_all = None if all_files else call.for_host("nucleic conflicts --all-files")
         call.out.line(diffs.conflicts(call.out, found, command_for_all))
     else:
         call.out.line("No conflicts among the rest." if unchecked else "No conflicts.")

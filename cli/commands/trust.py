@@ -31,7 +31,7 @@ def trust(call: Invocation, repo: str | None, yes: bool) -> None:
             raise NucleicError(
                 "untrusted_config",
                 f"{settings.path} was not trusted, because you have not accepted it.",
-                call.aimed("nucleic trust --yes"),
+                call.for_host("nucleic trust --yes"),
                 Exit.REFUSED,
             )
         settings = call.client.trust(settings)

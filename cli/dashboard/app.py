@@ -26,9 +26,9 @@ _WHEEL_ROWS = 3
 
 
 class Posted(Message):
-    def __init__(self, deed: Callable[[], None]) -> None:
+    def __init__(self, action: Callable[[], None]) -> None:
         super().__init__()
-        self.deed = deed
+        self.action = action
 
 
 class Dashboard(App[None], inherit_bindings=False):
@@ -79,7 +79,7 @@ class Dashboard(App[None], inherit_bindings=False):
         self.call_later(self._redraw)
 
     def on_posted(self, message: Posted) -> None:
-        message.deed()
+        message.action()
         self._redraw()
 
     async def on_event(self, event: events.Event) -> None:
@@ -112,9 +112,9 @@ class Dashboard(App[None], inherit_bindings=False):
     def on_mouse_scroll_down(self) -> None:
         self._wheel("down")
 
-    def post(self, deed: Callable[[], None]) -> None:
+    def post(self, action: Callable[[], None]) -> None:
         with contextlib.suppress(RuntimeError):  # The event loop has closed.
-            self.post_message(Posted(deed))
+            self.post_message(Posted(action))
 
     def lend_terminal(self, work: Callable[[], None]) -> None:
         before = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the borrower.

@@ -93,29 +93,29 @@ _ANY_OTHER_PROMPT = "SAY: I am a stand-in: whatever you ask, I write a note.\nWR
 
 
 @contextlib.contextmanager
-def playground(narrator: DemoPrinter) -> Iterator[TemporaryHome]:
+def playground(printer: DemoPrinter) -> Iterator[TemporaryHome]:
     with sandbox() as box:
         scripts = {role.prompt: "\n".join(role.steps).format(cues=box.cues) for role in ROLES}
         box.write_scripts(scripts | {agents.FIX_KEY: agents.FIX_SCRIPT, "": _ANY_OTHER_PROMPT})
         for role in ROLES:
-            narrator.pause(0)
+            printer.pause(0)
             box.client.run(
                 role.prompt, agent=role.agent, name=role.name, approve=role.approve, repo=box.repo
             )
         yield box
 
 
-def play(narrator: DemoPrinter) -> None:
+def play(printer: DemoPrinter) -> None:
     def give_cue_or_end() -> bool:
         number = int((time.monotonic() - began) / _CUE_S) - 1
         for due in range(min(number + 1, len(_MODULES))):
             (box.cues / str(due)).touch()
-        return narrator.signal is not None
+        return printer.signal is not None
 
-    narrator.say(f"Starting {len(ROLES)} stand-ins…", "dim")
-    with playground(narrator) as box:
+    printer.say(f"Starting {len(ROLES)} stand-ins…", "dim")
+    with playground(printer) as box:
         began = time.monotonic()
         app = Dashboard({LOCAL: box.client}, folder=str(box.repo), must_end=give_cue_or_end)
         app.state.say(_WELCOME, "cyan")
         show(app)
-        narrator.say("Cleaning up…", "dim")
+        printer.say("Cleaning up…", "dim")

@@ -21,33 +21,33 @@ _SURVIVORS = (ASKER, BYSTANDER)
 
 
 def perform(screen: Screen, *, offers_dashboard: bool) -> int:
-    narrator = DemoPrinter(screen)
+    printer = DemoPrinter(screen)
     screen.line(screen.paint("Nucleic demo", "bold"))
     screen.line("The agents are scripted stand-ins. The supervisor, git and the crash are real.")
-    with narrator.deferring_signals():
+    with printer.deferring_signals():
         try:
             with sandbox() as box:
-                story = Scenario(narrator, box)
+                story = Scenario(printer, box)
                 story.tell()
             story.confirm_nothing_is_left()
-            if offers_dashboard and narrator.agrees("Try the dashboard on stand-in agents?"):
+            if offers_dashboard and printer.agrees("Try the dashboard on stand-in agents?"):
                 from nucleic.cli.demo.playground import play
 
-                play(narrator)
-                narrator.pause(0)
+                play(printer)
+                printer.pause(0)
         except (Stopped, NucleicError):
             # After a signal, the error comes from a child that Ctrl-C also reached.
-            if narrator.signal is None:
+            if printer.signal is None:
                 raise
             screen.line("\nThe demo was stopped.")
-            return 128 + narrator.signal
+            return 128 + printer.signal
     screen.line('\nNow with your own agent, in any git repository: nucleic run "your task"')
     return Exit.DONE
 
 
 class Scenario:
-    def __init__(self, narrator: DemoPrinter, box: TemporaryHome) -> None:
-        self._narrator = narrator
+    def __init__(self, printer: DemoPrinter, box: TemporaryHome) -> None:
+        self._printer = printer
         self._box = box
         self._client = box.client
         self._processes: dict[int, psutil.Process] = {}
@@ -63,16 +63,16 @@ class Scenario:
         ended = not any(map(_is_alive, self._processes.values()))
         removed = not self._box.root.exists() and not self._box.runtime.exists()
         claim = f"All {len(self._processes)} processes have ended, and the folder is removed."
-        self._narrator.claim(ended and removed, claim)
+        self._printer.claim(ended and removed, claim)
 
     def _start_three(self) -> None:
-        self._narrator.chapter("1. Three agents start in one repository")
+        self._printer.chapter("1. Three agents start in one repository")
         service = self._client.start_service()
         self._note(service.supervisor_pid, service.broker_pid)
         for part in PARTS:
             typed = f'$ nucleic run -d "{part.prompt}" --agent {part.agent}'
             typed += " --approve ask" if part.approve == "ask" else ""
-            self._narrator.say(typed, "dim")
+            self._printer.say(typed, "dim")
             self._client.run(
                 part.prompt,
                 agent=part.agent,
@@ -80,103 +80,103 @@ class Scenario:
                 approve=part.approve,
                 repo=self._box.repo,
             )
-            self._narrator.pause()
+            self._printer.pause()
         for part in (BYSTANDER, VICTIM, ASKER):
             self._speak(part, 0)
         started = [self._session(part) for part in PARTS]
         worktrees = self._box.git("worktree", "list", "--porcelain").splitlines()
-        self._narrator.claim(
+        self._printer.claim(
             len({s.worker_pid for s in started} - {None}) == len(PARTS)
             and all(f"branch refs/heads/{s.branch}" in worktrees for s in started),
             "Each has a worker process, a worktree and a branch of its own.",
         )
 
     def _approve(self) -> None:
-        narrator = self._narrator
-        narrator.chapter("2. One asks before it acts")
-        request = narrator.until("a request", lambda: self._client.approvals(ASKER.name))[0]
+        printer = self._printer
+        printer.chapter("2. One asks before it acts")
+        request = printer.until("a request", lambda: self._client.approvals(ASKER.name))[0]
         pinned = Path(self._session(ASKER).worktree or "") / agents.PINNED_FILE
-        narrator.screen.line(request_card(narrator.screen, request))
-        narrator.pause(3)
-        narrator.claim(not pinned.exists(), "Nothing has run while it waits.")
-        narrator.say(f"$ nucleic approve {request.id}", "dim")
+        printer.screen.line(request_card(printer.screen, request))
+        printer.pause(3)
+        printer.claim(not pinned.exists(), "Nothing has run while it waits.")
+        printer.say(f"$ nucleic approve {request.id}", "dim")
         self._client.approve(request.id)
         self._speak(ASKER, 1)
-        narrator.claim(
+        printer.claim(
             pinned.exists() and not self._box.git("status", "--porcelain"),
             f"{agents.PINNED_FILE} is in its worktree, and the main checkout is untouched.",
         )
 
     def _crash_and_recover(self) -> None:
-        self._narrator.chapter("3. A worker is killed in the middle of a turn")
+        self._printer.chapter("3. A worker is killed in the middle of a turn")
         self._speak(BYSTANDER, 1)
         self._speak(VICTIM, 1)
         before = {part: self._session(part) for part in PARTS}
         worker = self._processes[before[VICTIM].worker_pid or 0]
-        self._narrator.say(f"$ kill -9 {worker.pid}    # the worker of {VICTIM.name}", "bold red")
+        self._printer.say(f"$ kill -9 {worker.pid}    # the worker of {VICTIM.name}", "bold red")
         worker.kill()
         for line in (2, 3):
             for part in _SURVIVORS:
                 self._speak(part, line)
         self._hear(VICTIM, agents.LAST_WORDS)
         self._confirm_recovery(before[VICTIM])
-        self._narrator.claim(
+        self._printer.claim(
             all(_pids(self._session(part)) == _pids(before[part]) for part in _SURVIVORS),
             "The other two streamed on, with the same worker and agent pids.",
         )
 
     def _confirm_recovery(self, before: Session) -> None:
         after = self._session(VICTIM)
-        self._narrator.claim(
+        self._printer.claim(
             after.restarts == 1
             and after.worker_pid not in (None, before.worker_pid)
             and not any(_is_alive(self._processes[pid or 0]) for pid in _pids(before)),
             f"Worker {after.worker_pid} took over, and the old worker and agent are gone.",
         )
-        self._narrator.claim(
+        self._printer.claim(
             after.native_id == before.native_id
             and json.dumps([VICTIM.prompt]) in self._said(VICTIM, Message),
             "It recovered in the same conversation: the agent remembers its task.",
         )
 
     def _finish(self) -> None:
-        narrator = self._narrator
-        narrator.chapter("4. All three finish")
+        printer = self._printer
+        printer.chapter("4. All three finish")
         for part in _SURVIVORS:
             self._speak(part, 4)
-        narrator.until("the turns to end", lambda: not any(self._session(p).busy for p in PARTS))
+        printer.until("the turns to end", lambda: not any(self._session(p).busy for p in PARTS))
         ended = self._client.sessions()
-        narrator.say("$ nucleic ls", "dim")
-        narrator.screen.line(sessions.listing(narrator.screen, ended))
-        narrator.pause(2)
-        narrator.claim(
+        printer.say("$ nucleic ls", "dim")
+        printer.screen.line(sessions.listing(printer.screen, ended))
+        printer.pause(2)
+        printer.claim(
             all(s.status == "idle" for s in ended) and all(map(self._is_whole, _SURVIVORS)),
             "All are idle, and the two bystanders lost and repeated nothing.",
         )
 
     def _land(self) -> None:
-        narrator, client, names = self._narrator, self._client, [part.name for part in PARTS]
-        narrator.chapter("5. Their work lands, with one conflict foreseen")
-        narrator.say("$ nucleic conflicts", "dim")
+        printer, client, names = self._printer, self._client, [part.name for part in PARTS]
+        printer.chapter("5. Their work lands, with one conflict foreseen")
+        printer.say("$ nucleic conflicts", "dim")
         foreseen = [(set(found.sessions), list(found.files)) for found in client.conflicts()]
-        narrator.claim(
+        printer.claim(
             foreseen == [({BYSTANDER.name, VICTIM.name}, [agents.CHANGE_LOG])],
             f"A trial merge shows {BYSTANDER.name} and {VICTIM.name} clash in {agents.CHANGE_LOG}.",
         )
-        narrator.say(f"$ nucleic merge {' '.join(names)} --fix", "dim")
+        printer.say(f"$ nucleic merge {' '.join(names)} --fix", "dim")
         outcomes = [result.outcome for result in client.merge(*names, fix=True)]
-        narrator.claim(
+        printer.claim(
             outcomes == ["landed", "landed", "conflict"],
             f"Two have landed. The conflict went back to the agent of {VICTIM.name}.",
         )
         self._hear(VICTIM, agents.FIX_WORDS)
-        narrator.until("the fix", lambda: not self._session(VICTIM).busy)
-        narrator.say(f"$ nucleic merge {VICTIM.name}; git log --format=%s", "dim")
+        printer.until("the fix", lambda: not self._session(VICTIM).busy)
+        printer.say(f"$ nucleic merge {VICTIM.name}; git log --format=%s", "dim")
         client.merge(VICTIM.name)
         subjects = self._box.git("log", "--format=%s").splitlines()
-        narrator.screen.line(narrator.screen.paint("\n".join(f"    {line}" for line in subjects)))
-        narrator.pause(2)
-        narrator.claim(
+        printer.screen.line(printer.screen.paint("\n".join(f"    {line}" for line in subjects)))
+        printer.pause(2)
+        printer.claim(
             len(subjects) == 1 + len(PARTS)
             and (self._box.repo / agents.CHANGE_LOG).read_text() == f"{agents.BOTH_CHANGES}\n"
             and (self._box.repo / agents.PINNED_FILE).exists(),
@@ -192,12 +192,12 @@ class Scenario:
 
         def has_come() -> bool:
             if (session := self._session(part)).status == "failed":
-                self._narrator.claim(False, f"{part.name} works ({session.reason})")
+                self._printer.claim(False, f"{part.name} works ({session.reason})")
             return text in self._said(part, Message)
 
-        self._narrator.until(f"{part.name} to speak", has_come)
-        self._narrator.quote(part.name, part.style, text)
-        self._narrator.pause()
+        self._printer.until(f"{part.name} to speak", has_come)
+        self._printer.quote(part.name, part.style, text)
+        self._printer.pause()
 
     def _said(self, part: Part, kind: type[Message | TextDelta]) -> list[str]:
         events = (record.event for record in self._client.events(part.name))

@@ -5,7 +5,7 @@ from functools import partial
 
 from nucleic.api import Approval, Client, Rule
 
-Deed = Callable[[], object]
+Submission = Callable[[], object]
 
 
 class Asking:
@@ -33,14 +33,14 @@ class Asking:
         lead = "Type only: " if self._was_unclear else ""
         return f"{lead}y allows{always} · n denies{why} · s denies and stops · then Enter"
 
-    def take(self, line: str) -> Deed | None:
+    def take(self, line: str) -> Submission | None:
         """Takes a typed line. Returns the call that answers, or None if there is no answer yet."""
         line = line.strip()
         if not line:
             return None
         return self._answer(line) if self.request.kind == "question" else self._verdict(line)
 
-    def _verdict(self, line: str) -> Deed | None:
+    def _verdict(self, line: str) -> Submission | None:
         word, _, rest = line.partition(" ")
         deny = partial(self._client.deny, self.request.id)
         match word.lower().rstrip(",:"), rest.strip():
@@ -56,7 +56,7 @@ class Asking:
                 self._was_unclear = True
                 return None
 
-    def _answer(self, line: str) -> Deed | None:
+    def _answer(self, line: str) -> Submission | None:
         questions = self.request.questions
         if line == "/deny":
             return partial(self._client.deny, self.request.id)

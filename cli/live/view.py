@@ -16,7 +16,7 @@ from nucleic.api import Approval, NucleicError, Rule, Session
 from nucleic.cli import ctrl_c
 from nucleic.cli.invocation import Invocation, error_text
 from nucleic.cli.live import slash
-from nucleic.cli.live.asking import Asking, Deed
+from nucleic.cli.live.asking import Answer, Asking
 from nucleic.cli.live.feed import Feed, Update
 from nucleic.cli.live.terminal import InputLine, Terminal
 from nucleic.cli.output import spinner
@@ -38,7 +38,7 @@ class LiveView:
         self._client, self._screen = call.client, call.out
         self._session, self._since, self._stays = session, since, stays
         self._terminal = Terminal(call.out)
-        self._conversation = Conversation(call.out, session.name, call.aimed)
+        self._conversation = Conversation(call.out, session.name, call.for_host)
         self._draft = ""
         self._asking: Asking | None = None
         self._takes_follow_up = False
@@ -152,7 +152,7 @@ class LiveView:
 
     # Commands go from a thread, so that the view never waits for one.
 
-    def _send(self, action: Deed, about: Approval | str) -> None:
+    def _send(self, action: Answer, about: Approval | str) -> None:
         self._sent.append((self._sender.submit(action), about))
 
     def _outcomes(self) -> str:

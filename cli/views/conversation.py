@@ -18,10 +18,10 @@ class Conversation:
     """Renders events in order. Each method returns the text to print next, which is often empty."""
 
     def __init__(
-        self, screen: Screen, session: str = "SESSION", aimed: Callable[[str], str] = str
+        self, screen: Screen, session: str = "SESSION", for_host: Callable[[str], str] = str
     ) -> None:
-        """`session` and `aimed` word the command that shows a script's omitted output."""
-        self._screen, self._session, self._aimed = screen, session, aimed
+        """`session` and `for_host` word the command that shows a script's omitted output."""
+        self._screen, self._session, self._for_host = screen, session, for_host
         self._excerpt: ScriptExcerpt | None = None
         self._reply = Reply(screen)
         self._last_block: str | None = None
@@ -73,7 +73,7 @@ class Conversation:
         ended = ""
         if self._excerpt is None or self._excerpt.script != output.script:
             ended = self._end_output()
-            command = self._aimed(output_command(self._session, output.script))
+            command = self._for_host(output_command(self._session, output.script))
             self._excerpt = ScriptExcerpt(self._screen, output.script, command)
         return ended + self._as_steps(self._excerpt.add(output.text))
 

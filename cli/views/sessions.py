@@ -56,13 +56,13 @@ def why_not_idle(
     screen: Screen,
     session: Session,
     requests: Sequence[Approval],
-    aimed: Callable[[str], str] = str,
+    for_host: Callable[[str], str] = str,
 ) -> str:
     if session.status == "waiting" and session.health == "ok":
         lines = [f"{session.name} is waiting for you."]
         lines += (f"  {r.id}  {r.tool}: {one_line(revealed(r.summary))}" for r in requests)
-        lines.append(aimed(f"  see it in full with: nucleic approvals {session.name}"))
-        lines += (f"  then: {aimed(commands_for(request))}" for request in requests[:1])
+        lines.append(for_host(f"  see it in full with: nucleic approvals {session.name}"))
+        lines += (f"  then: {for_host(commands_for(request))}" for request in requests[:1])
     else:
         reason = f": {session.reason}" if session.reason else "."
         lines = [f"{session.name} is {labels.status(session)}{reason}"]

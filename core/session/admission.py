@@ -4,6 +4,7 @@ One row, so that a command is stored whole or not at all. Whoever holds the sess
 here: its worker, or the supervisor while it has none.
 """
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.limits import PROMPT_BYTES_MAX, QUEUED_PROMPTS_MAX
 from nucleic.core.session.commands import (
@@ -35,7 +36,7 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
         raise NucleicError(
             "archived",
             f"Nothing was changed, because {state.setup.name} was removed.",
-            "start a new session with: nucleic run",
+            Advice("start a new session with: ", NextCommand("run")),
             Exit.HALTED,
         )
     if isinstance(command, Send | Interrupt | Resume | Open):
@@ -50,7 +51,7 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
                 raise NucleicError(
                     "session_busy",
                     f"{state.setup.name} was not removed, because it was resumed meanwhile.",
-                    f"nucleic rm {state.setup.name}",
+                    Advice(NextCommand("rm", state.setup.name)),
                     Exit.REFUSED,
                 )
             return command.event.model_copy(update={"command_id": command_id})
@@ -82,7 +83,10 @@ def refuse_if_external(state: State) -> None:
         raise NucleicError(
             "session_external",
             f"Nothing was changed, because {name} is open in its agent's own interface.",
-            f"leave that first (pid {state.external.pid}), or end it with: nucleic kill {name}",
+            Advice(
+                f"leave that first (pid {state.external.pid}), or end it with: ",
+                NextCommand("kill", name),
+            ),
             Exit.REFUSED,
         )
 
@@ -96,7 +100,7 @@ def busy(state: State, action: str) -> NucleicError:
     return NucleicError(
         "session_busy",
         f"{name} was not {action}, because it {doing}.",
-        f"nucleic {first} {name}, or: nucleic interrupt {name}",
+        Advice(NextCommand(first, name), ", or: ", NextCommand("interrupt", name)),
         Exit.REFUSED,
     )
 
@@ -160,7 +164,7 @@ def pending_request(state: State, approval: str) -> Pending:
     raise NucleicError(
         "already_answered",
         f"Approval {approval} {fate}, so this answer changed nothing.",
-        "see what still waits with: nucleic approvals",
+        Advice("see what still waits with: ", NextCommand("approvals")),
         Exit.REFUSED,
     )
 
@@ -169,7 +173,7 @@ def unknown_approval(approval: str) -> NucleicError:
     return NucleicError(
         "unknown_approval",
         f"No approval has the id {approval!r}.",
-        "list the ids with: nucleic approvals",
+        Advice("list the ids with: ", NextCommand("approvals")),
     )
 
 
@@ -180,14 +184,14 @@ def _check_send(state: State, command: Send) -> None:
         raise NucleicError(
             "session_stopped",
             f"The prompt was not queued, because {name} is stopped.",
-            f"nucleic resume {name}",
+            Advice(NextCommand("resume", name)),
             Exit.HALTED,
         )
     if len(state.queue) >= QUEUED_PROMPTS_MAX:
         raise NucleicError(
             "queue_full",
             f"The prompt was not queued, because {name} has {QUEUED_PROMPTS_MAX} waiting already.",
-            f"let it catch up with: nucleic wait {name}",
+            Advice("let it catch up with: ", NextCommand("wait", name)),
             Exit.REFUSED,
         )
     if command.delivery == "steer" and state.capabilities and not state.capabilities.steering:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 from pydantic_core import from_json
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.core.model import Model
 from nucleic.core.risk import Mode, OnAsk
@@ -131,5 +132,11 @@ def not_understood() -> NucleicError:
     return NucleicError(
         "unsupported_command",
         "The process that got this command does not understand it: it runs another version.",
-        "nucleic service restart; for a running session, nucleic kill and then nucleic resume",
+        Advice(
+            NextCommand("service", "restart"),
+            "; for a running session, ",
+            NextCommand("kill", "SESSION"),
+            " and then ",
+            NextCommand("resume", "SESSION"),
+        ),
     )

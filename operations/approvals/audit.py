@@ -10,6 +10,7 @@ from nucleic.approvals.ledger import files as ledger_files
 from nucleic.approvals.ledger import recovery as ledger_recovery
 from nucleic.approvals.ledger.files import LOCK_WAIT_S, OnFault, explained
 from nucleic.approvals.ledger.results import AuditDay, AuditPurge, AuditRow
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.operations.caller import Caller
 from nucleic.operations.days import bad_date, parse_day
@@ -29,7 +30,7 @@ def rows(
 
     def on_fault(fault: NucleicError) -> None:
         if not partial:
-            fix = f"{fault.fix}; or add --partial to read the rest"
+            fix: str = Advice(fault.fix, "; or add --partial to read the rest")
             raise NucleicError(fault.code, fault.message, fix)
         caller.notify(f"Rows may be missing. {fault.message}")
 
@@ -48,7 +49,7 @@ def purge(caller: Caller, before: Day) -> AuditPurge:
     if day > (tomorrow := today + timedelta(days=1)):
         raise bad_date(
             f"--before {day} is in the future: today is {today} in UTC. Nothing was removed.",
-            f"to remove every row: nucleic audit purge --before {tomorrow}",
+            Advice("to remove every row: ", NextCommand("audit", "purge", "--before", tomorrow)),
         )
     caller.home.create()
     # Recover missed rows only so that the purge counts them. If one is recovered later, the purge's
@@ -98,7 +99,7 @@ def _session_id(caller: Caller, reference: str) -> str:
         with explained(home, "read"):
             if any(ledger_files.files_of(home, day, reference) for day in ledger_files.days(home)):
                 return reference
-        fix = f"{error.fix}; for a removed session, give its id"
+        fix: str = Advice(error.fix, "; for a removed session, give its id")
         raise NucleicError(error.code, error.message, fix) from None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from nucleic.approvals.rules.matching import Rule
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.model import Json
 from nucleic.core.session.admission import pending_request, unknown_approval
@@ -91,7 +92,7 @@ def approve_always(caller: Caller, approval_id: str, scope: str) -> list[results
         raise NucleicError(
             "no_rule_fits",
             f"Approval {approval_id} still waits, because no rule can safely stand for it: {why}.",
-            f"allow it once with: nucleic approve {approval_id}",
+            Advice("allow it once with: ", NextCommand("approve", approval_id)),
             Exit.REFUSED,
         )
     # Decide first, so that no rule is saved if someone else has already answered.
@@ -120,7 +121,7 @@ def _checked(input: Json) -> Json:
     raise NucleicError(
         "bad_input",
         "The approval still waits: the input must be a plain JSON object, not deeply nested.",
-        "start from the input in: nucleic approvals --json",
+        Advice("start from the input in: ", NextCommand("approvals", "--json")),
         Exit.USAGE,
     )
 

@@ -15,6 +15,7 @@ from nucleic.approvals.rules import claude_import, rules_file
 from nucleic.approvals.rules.matching import Effect, Kind, Rule
 from nucleic.approvals.rules.proposals import make_rule
 from nucleic.approvals.session_policy import protected_paths, repository_of, temporary_folders
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.risk import RISKS, Mode, Risk
 from nucleic.core.session.commands import Reconsider
@@ -63,7 +64,7 @@ def add(
         raise NucleicError(
             "bad_rule",
             "A rule has one scope, and only an allow rule has a risk.",
-            "see: nucleic rules add --help",
+            Advice("see: ", NextCommand("rules", "add", "--help")),
             Exit.USAGE,
         )
     here = _here(caller, folder)

@@ -11,6 +11,7 @@ from nucleic import adapters, fixtures
 from nucleic.adapters import playback
 from nucleic.adapters.base import Report, ResumeRefused, Unusable
 from nucleic.adapters.registry import adapter_name
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.core.model import Json
 from nucleic.core.session.commands import Configure
@@ -52,7 +53,7 @@ def export(folder: SessionFolder, output: str | os.PathLike[str] | None) -> list
         raise NucleicError(
             "no_capture",
             f"Nothing was exported, because no agent process of {setup.name} was captured.",
-            f"nucleic capture {setup.name} on, then send it a prompt",
+            Advice(NextCommand("capture", setup.name, "on"), ", then send it a prompt"),
         )
     return exported
 

@@ -5,6 +5,7 @@ import os
 import shlex
 from dataclasses import dataclass, field
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.session.state import State
 from nucleic.operations.caller import Caller
 from nucleic.operations.merge import texts as merge_texts
@@ -131,7 +132,7 @@ class Attempt:
             raise Refusal(
                 "no_target",
                 f"There is no branch {self.target!r} in {self.state.setup.place.repo}.",
-                f"nucleic merge {self.state.setup.name} --into BRANCH",
+                Advice(NextCommand("merge", self.state.setup.name, "--into", "BRANCH")),
             )
         return tip
 
@@ -203,8 +204,11 @@ class Attempt:
         raise Refusal(
             "check_missing",
             f"It would land unchecked: {why}.",
-            f"restore {name} there and run: nucleic trust; "
-            f'or set check under [repos."{repo}"] in {self.caller.home.config_file}',
+            Advice(
+                f"restore {name} there and run: ",
+                NextCommand("trust"),
+                f'; or set check under [repos."{repo}"] in {self.caller.home.config_file}',
+            ),
             [name],
         )
 

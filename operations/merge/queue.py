@@ -1,12 +1,12 @@
 """The merge queue: lands sessions one at a time."""
 
 import contextlib
-import shlex
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.state import State
 from nucleic.core.text.display import printable
@@ -99,7 +99,7 @@ class _Run:
             return _failed(blank, NucleicError("merge_failed", f"It failed: {error}.", fix))
         except StillLanding:
             text = f"Git has not finished moving {blank.target}, and was left to go on."
-            fix = f"see whether it has landed with: nucleic show {blank.name}"
+            fix = Advice("see whether it has landed with: ", NextCommand("show", blank.name))
             return _failed(blank, NucleicError("still_landing", text, fix))
 
     def _merge_locked(self, folder: SessionFolder, place: Place, blank: MergeResult) -> MergeResult:
@@ -109,7 +109,7 @@ class _Run:
             raise Refusal(
                 "no_target",
                 "It started from a detached HEAD, so it has no branch to land on.",
-                f"nucleic merge {blank.name} --into BRANCH",
+                Advice(NextCommand("merge", blank.name, "--into", "BRANCH")),
             )
         with (
             queue.turn(lambda: caller.notify(f"{blank.name}: waiting for another merge.")) as lock,
@@ -167,9 +167,11 @@ class _Run:
                 return failed, None
             again = self._command(attempt.state, attempt.target)
             if not self._options.fix:
-                fix = refusal.fix.replace("with --fix", f"with: {again} --fix")
+                lead, flag, _ = refusal.fix.partition("with --fix")
+                with_fix = NextCommand(*again.words, "--fix")
+                fix = Advice(f"{lead}with: ", with_fix) if flag else refusal.fix
                 return replace(failed, fix=fix), None
-            fix = f"nucleic wait {blank.name} && {again}"
+            fix = Advice(NextCommand("wait", blank.name), " && ", again)
             return replace(failed, handed_over=True, fix=fix), attempt.prepare_handover(refusal)
 
     def _rehearse(self, attempt: Attempt, blank: MergeResult) -> MergeResult:
@@ -197,13 +199,13 @@ class _Run:
             blank, outcome="landed", commit=built.commit, files=built.files, checked=checked
         )
 
-    def _command(self, state: State, target: str) -> str:
-        words = ["nucleic", "merge", state.setup.name]
+    def _command(self, state: State, target: str) -> NextCommand:
+        words = ["merge", state.setup.name]
         words += (
             ["--strategy", self._options.strategy] if self._options.strategy != "squash" else []
         )
         words += ["--into", target] if target != state.setup.place.target else []
-        return shlex.join(words)
+        return NextCommand(*words)
 
 
 def _failed(blank: MergeResult, error: NucleicError) -> MergeResult:

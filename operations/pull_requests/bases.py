@@ -2,6 +2,7 @@
 
 import shlex
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.names import BRANCH_PREFIX
 from nucleic.worktrees import history
 from nucleic.worktrees.git import Git
@@ -23,11 +24,12 @@ def missing_base(git: Git, route: Route, name: str, base: str) -> Refusal | None
         if is_local or fetched_tip(git, remote, base):
             return None
         message = f"Nothing was pushed, because there is no branch {base!r} to open it against."
-        return Refusal("no_target", message, f"nucleic pr {name} --into BRANCH")
-    fix = f"nucleic pr {name} --into {shlex.quote(branches.default or 'BRANCH')}"
+        return Refusal("no_target", message, Advice(NextCommand("pr", name, "--into", "BRANCH")))
+    fix = Advice(NextCommand("pr", name, "--into", branches.default or "BRANCH"))
     on_fork = branches_of(git, route.push_remote) if route.fork_owner else None
     if on_fork is not None and base in on_fork.tips and route.head and route.head.host:
-        fix += f"; or open it on your fork with: nucleic pr {name} -- --repo {route.head}"
+        command = NextCommand("pr", name, "--", "--repo", route.head)
+        fix = Advice(fix, "; or open it on your fork with: ", command)
     elif is_local and remote == route.push_remote:
         fix += f"; or push that branch first with: {shlex.join(['git', 'push', remote, base])}"
     return Refusal(

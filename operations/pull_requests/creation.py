@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.state import State
 from nucleic.operations.caller import Caller
@@ -155,7 +156,7 @@ def _take_work(git: Git, state: State, folder: SessionFolder) -> Work:
         raise Refusal(
             "nothing_to_push",
             f"Nothing was pushed, because {state.setup.name} has changed no file.",
-            f"nucleic show {state.setup.name}",
+            Advice(NextCommand("show", state.setup.name)),
         )
     return work
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.state import State
 from nucleic.core.transcript.records import epoch_s
@@ -37,7 +38,7 @@ def prune(
 ) -> list[Pruned]:
     if force and not sessions:
         message = "--force deletes work that exists nowhere else, so it needs the sessions' names."
-        fix = "see them with: nucleic prune --dry-run"
+        fix = Advice("see them with: ", NextCommand("prune", "--dry-run"))
         raise NucleicError("usage", message, fix, Exit.USAGE)
     holders = {holder.id: holder for holder in _holders(caller)}
     chosen = [_named(caller, holders, name) for name in sessions] or list(holders.values())
@@ -89,7 +90,7 @@ def _named(caller: Caller, holders: dict[str, _Holder], name: str) -> _Holder:
         message = (
             f"Nothing was pruned, because {name} has not been removed, or its repository is gone."
         )
-        raise NucleicError("not_removed", message, f"nucleic rm {name}", Exit.REFUSED)
+        raise NucleicError("not_removed", message, Advice(NextCommand("rm", name)), Exit.REFUSED)
     return found
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.info import Session
 from nucleic.core.text.excerpts import output_command
@@ -19,43 +20,57 @@ def work_at_risk(name: str, unsaved: UnsavedWork) -> NucleicError:
         lines += [f"  {kind}:", *(f"    {item}" for item in items[:_ITEMS_SHOWN])]
         if len(items) > _ITEMS_SHOWN:
             lines.append(f"    and {len(items) - _ITEMS_SHOWN:,} more")
-    fix = f"remove it and keep a rescue copy with: nucleic rm --force {name}"
+    fix = Advice("remove it and keep a rescue copy with: ", NextCommand("rm", "--force", name))
     if unsaved.commits or unsaved.files:
-        fix = f"land it with: nucleic merge {name}; or {fix}"
+        fix = Advice("land it with: ", NextCommand("merge", name), "; or ", fix)
     return _refusal("unlanded_work", name, "this would be lost:\n" + "\n".join(lines), fix)
 
 
 def unchecked(name: str, error: NucleicError | OSError) -> NucleicError:
-    fix = f"mend that; or remove the session and keep its folder with: nucleic rm --force {name}"
+    fix = Advice(
+        "mend that; or remove the session and keep its folder with: ",
+        NextCommand("rm", "--force", name),
+    )
     return _refusal("unchecked", name, f"its work cannot be checked: {cause_of(error)}", fix)
 
 
 def absent(name: str, worktree: str) -> NucleicError:
-    fix = f"rebuild it with: nucleic resume {name}; or go on without it: nucleic rm --force {name}"
+    fix = Advice(
+        "rebuild it with: ",
+        NextCommand("resume", name),
+        "; or go on without it: ",
+        NextCommand("rm", "--force", name),
+    )
     return _refusal(
         "worktree_missing", name, f"its worktree {worktree} is not there to check.", fix
     )
 
 
 def not_landed(name: str) -> NucleicError:
-    return _refusal("not_landed", name, "its work has not all landed.", f"nucleic diff {name}")
+    return _refusal(
+        "not_landed", name, "its work has not all landed.", Advice(NextCommand("diff", name))
+    )
 
 
 def damaged(session: Session) -> NucleicError:
-    fix = f"remove the session and keep its worktree with: nucleic rm --force {session.id}"
+    fix = Advice(
+        "remove the session and keep its worktree with: ", NextCommand("rm", "--force", session.id)
+    )
     return _refusal("damaged", session.name, f"it is damaged. {session.reason}", fix)
 
 
 def still_alive(name: str, alive: Iterable[Identity]) -> NucleicError:
     pids = ", ".join(map(str, sorted(process.pid for process in alive)))
-    fix = f"end them, then: nucleic rm {name}"
+    fix = Advice("end them, then: ", NextCommand("rm", name))
     return _refusal("still_running", name, f"these processes of its would not end: {pids}.", fix)
 
 
 def teardown_failed(name: str, ran: Ran) -> NucleicError:
     last_words = ran.last_words
     cause = f"its teardown command {ran.failure}" + (f": {last_words}" if last_words else ".")
-    fix = f"it is stopped; mend that and run this again, or: nucleic rm --force {name}"
+    fix = Advice(
+        "it is stopped; mend that and run this again, or: ", NextCommand("rm", "--force", name)
+    )
     fix += f" (all its output: {output_command(name, 'teardown')})"
     return _refusal("teardown_failed", name, cause, fix)
 

@@ -9,6 +9,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.info import LACKS_FILES, Session
 from nucleic.core.session.state import State
@@ -106,7 +107,9 @@ def _explained(session: Session) -> Iterator[None]:
         raise NucleicError(
             "removal_failed",
             f"The removal of {session.name} did not finish: {refusals.cause_of(error)}",
-            f"free some space or mend the permissions, then: nucleic rm {session.id}",
+            Advice(
+                "free some space or mend the permissions, then: ", NextCommand("rm", session.id)
+            ),
         ) from None
 
 

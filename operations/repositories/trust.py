@@ -4,6 +4,7 @@ import functools
 import os
 from pathlib import Path
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.operations.caller import Caller
 from nucleic.operations.results import RepoSettings
@@ -23,7 +24,7 @@ def trust(caller: Caller, shown: RepoSettings) -> RepoSettings:
         raise NucleicError(
             "untrusted_config",
             f"Nothing was trusted, because {shown.path} has changed since it was shown.",
-            "nucleic trust",
+            Advice(NextCommand("trust")),
             Exit.REFUSED,
         )
     try:

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Mapping
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.state import Landing, State
 from nucleic.operations.caller import Caller
@@ -83,7 +84,7 @@ def checkpoint_of(git: Git, state: State, turn: int) -> str:
         raise NucleicError(
             "no_checkpoint",
             f"{name} has no checkpoint of turn {turn}.",
-            f"choose another turn, or see why with: nucleic logs {name}",
+            Advice("choose another turn, or see why with: ", NextCommand("logs", name)),
         )
     return commit
 

@@ -2,6 +2,7 @@
 
 import shlex
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.state import State
 from nucleic.core.transcript.events import Rewound
@@ -51,7 +52,7 @@ def _before_rewind(git: Git, state: State) -> str:
         raise NucleicError(
             "nothing_to_undo",
             f"{state.setup.name} has not been rewound, so there is nothing to undo.",
-            f"nucleic rewind {state.setup.name} --turn N",
+            Advice(NextCommand("rewind", state.setup.name, "--turn", "N")),
             Exit.REFUSED,
         )
     return commit

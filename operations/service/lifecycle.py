@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.operations.authorisation import calling_session
 from nucleic.operations.caller import Caller
@@ -38,7 +39,7 @@ def run(caller: Caller, on_ready: Callable[[], None]) -> None:
         raise NucleicError(
             "already_running",
             f"A service is running for {caller.home.root} already.",
-            "nucleic service stop",
+            Advice(NextCommand("service", "stop")),
             Exit.REFUSED,
         )
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from nucleic.adapters.registry import BUILT_IN
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.core.transcript.events import AgentSpec
 from nucleic.operations.configuration import all_agents
@@ -51,5 +52,8 @@ def _first_installed(agents: Mapping[str, AgentConfig], env: Mapping[str, str]) 
     raise NucleicError(
         "agent_not_found",
         f"None of {', '.join(agents)} is installed on this PATH: {env.get('PATH', '')}",
-        f"install one, such as with: {first.install_fix}; or try Nucleic without any: nucleic demo",
+        Advice(
+            f"install one, such as with: {first.install_fix}; or try Nucleic without any: ",
+            NextCommand("demo"),
+        ),
     )

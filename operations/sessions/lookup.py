@@ -4,6 +4,7 @@ import os
 import shlex
 from pathlib import Path
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.info import Session
 from nucleic.operations.caller import Caller
@@ -111,7 +112,7 @@ def _unknown(reference: str, near: _Names, known: _Names) -> NucleicError:
     return NucleicError(
         "unknown_session",
         f"No session has the name or id {reference!r}.",
-        f"{hint}list them with: nucleic ls",
+        Advice(f"{hint}list them with: ", NextCommand("ls")),
     )
 
 

@@ -1,5 +1,6 @@
 """Commands to a session that exists: send, interrupt, resume, kill."""
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.admission import check_prompt
 from nucleic.core.session.commands import Command, Interrupt, Kill, Resume, Send
@@ -69,7 +70,7 @@ def submit_to_worker(
         raise NucleicError(
             "unresponsive",
             f"Nothing was sent, because the worker of {session.name} does not answer.",
-            f"nucleic kill {session.name} && nucleic resume {session.name}",
+            Advice(NextCommand("kill", session.name), " && ", NextCommand("resume", session.name)),
             Exit.HALTED,
         )
     submit(caller, folder.id, command, command_id)

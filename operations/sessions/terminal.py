@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import BinaryIO
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.commands import Open
 from nucleic.core.session.info import Session
@@ -66,10 +67,14 @@ def _command(caller: Caller, state: State) -> tuple[list[str], str, dict[str, st
     adapter = plan_launch(state, env, resume=True).adapter
     if not (state.has_history and state.native_id):
         message = f"{name} was not opened, because it has no conversation yet."
-        raise NucleicError("no_conversation", message, f"nucleic show {name}", Exit.REFUSED)
+        raise NucleicError(
+            "no_conversation", message, Advice(NextCommand("show", name)), Exit.REFUSED
+        )
     if (argv := adapter.terminal_argv()) is None:
         message = f"{name} was not opened, because Nucleic knows no terminal interface of {agent}."
-        raise NucleicError("unsupported", message, f"nucleic attach {name}", Exit.REFUSED)
+        raise NucleicError(
+            "unsupported", message, Advice(NextCommand("attach", name)), Exit.REFUSED
+        )
     env = adapter.terminal_environment(env)
     env = {key: value for key, value in env.items() if not _OF_THE_TERMINAL.fullmatch(key)}
     env |= {key: value for key, value in caller.env.items() if _OF_THE_TERMINAL.fullmatch(key)}
@@ -105,7 +110,7 @@ def _hand_over(caller: Caller, folder: SessionFolder, pid: int) -> None:
         raise NucleicError(
             "not_opened",
             f"{session.name} was not opened, because its worker did not hand it over.",
-            f"nucleic show {session.name}",
+            Advice(NextCommand("show", session.name)),
             Exit.HALTED,
         )
 

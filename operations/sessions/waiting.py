@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from nucleic.broker.events import Subscriber
 from nucleic.broker.messages import state_topic
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.info import Session
 from nucleic.operations.caller import Caller
@@ -44,7 +45,9 @@ def wait(
         raise NucleicError(
             "timed_out",
             f"Stopped waiting after {timeout_s:g} s: {states}.",
-            f"nothing was stopped; wait on with: nucleic wait {' '.join(s.name for s in late)}",
+            Advice(
+                "nothing was stopped; wait on with: ", NextCommand("wait", *(s.name for s in late))
+            ),
             Exit.TIMED_OUT,
         )
     return [session for session in sessions if is_over(session)]

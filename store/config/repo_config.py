@@ -2,12 +2,12 @@
 
 import hashlib
 import os
-import shlex
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.text.decoding import decode_text
 from nucleic.store.config.toml_files import parse_toml, read_bytes
@@ -63,7 +63,7 @@ def settings_for(home: Home, checkout: str) -> RepoConfig:
             "untrusted_config",
             f"Nothing was changed, because {file.path} is new or has changed, "
             "and it can name commands to run.",
-            f"read it and accept it with: nucleic trust --repo {shlex.quote(checkout)}",
+            Advice("read it and accept it with: ", NextCommand("trust", "--repo", checkout)),
             Exit.REFUSED,
         )
     settings = file.settings if file else RepoConfig()

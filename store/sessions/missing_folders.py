@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.info import Session
 
@@ -23,7 +24,9 @@ def missing_files(session: Session, admin_dir: str | None) -> NucleicError | Non
         return NucleicError(
             "worktree_missing",
             f"The worktree of {name} is missing: {session.worktree}.",
-            f"rebuild it from its branch and last checkpoint with: nucleic resume {name}",
+            Advice(
+                "rebuild it from its branch and last checkpoint with: ", NextCommand("resume", name)
+            ),
             Exit.REFUSED,
         )
     if (moved_to := next(_new_places(session, admin_dir), None)) is not None:
@@ -31,9 +34,11 @@ def missing_files(session: Session, admin_dir: str | None) -> NucleicError | Non
     else:
         is_replaced = os.path.isdir(git_dir)
         cause = "no longer knows its worktree" if is_replaced else "was moved or deleted"
-        fix = (
-            "if it was moved, run this in its new folder: nucleic repair; "
-            f"if it is gone for good: nucleic rm --force {name}"
+        fix = Advice(
+            "if it was moved, run this in its new folder: ",
+            NextCommand("repair"),
+            "; if it is gone for good: ",
+            NextCommand("rm", "--force", name),
         )
     message = f"The repository of {name}, {session.repo}, {cause}."
     return NucleicError("repository_missing", message, fix, Exit.REFUSED)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.store.files import replace_file
 from nucleic.store.home import Home
@@ -65,7 +66,10 @@ def uninstall(home: Home, env: Mapping[str, str]) -> LoginService:
             raise NucleicError(
                 "uninstall_failed",
                 f"Cannot remove {error.filename}: {error.strerror}.",
-                "mend the permissions of its folder, then: nucleic service uninstall",
+                Advice(
+                    "mend the permissions of its folder, then: ",
+                    NextCommand("service", "uninstall"),
+                ),
             ) from None
         finally:
             if was_running:

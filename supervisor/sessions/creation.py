@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from nucleic.core import names
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.admission import check_prompt
 from nucleic.core.session.commands import Create
@@ -48,7 +49,9 @@ def _choose(home: Home, command: Create, sessions: list[Session]) -> tuple[str, 
         raise NucleicError(
             "name_in_use",
             f"No session was started, because one is called {wanted!r} already.",
-            f"choose another --name, or talk to that one: nucleic send {wanted} TEXT",
+            Advice(
+                "choose another --name, or talk to that one: ", NextCommand("send", wanted, "TEXT")
+            ),
             Exit.REFUSED,
         )
     if place.in_place:

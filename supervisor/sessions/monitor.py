@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.admission import admit
 from nucleic.core.session.alerts import Alert
@@ -66,7 +67,9 @@ class SessionMonitor:
 
     def on_command(self, command_id: str, command: Command) -> bool:
         if not self._folder.path.is_dir():
-            raise NucleicError("unknown_session", "That session no longer exists.", "nucleic ls")
+            raise NucleicError(
+                "unknown_session", "That session no longer exists.", Advice(NextCommand("ls"))
+            )
         try:
             if isinstance(command, Kill):
                 self._kill(command_id)

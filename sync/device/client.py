@@ -22,7 +22,7 @@ from nucleic.operations.sessions.following import Follower
 from nucleic.sync import calls
 from nucleic.sync.device import events as device_events
 from nucleic.sync.device.connection import Connection, closed_error
-from nucleic.sync.device.next_steps import aimed
+from nucleic.sync.device.next_steps import for_host
 from nucleic.sync.transport.link import error_in
 
 # Nucleic chooses these itself, so views print them as they are. A host could send anything.
@@ -109,7 +109,7 @@ class RemoteClient(Client):
             if refusal := error_in(answer):
                 raise refusal
         except NucleicError as error:
-            fix = error.fix if error.code.startswith("host_") else aimed(error.fix, self.host)
+            fix = error.fix if error.code.startswith("host_") else for_host(error.fix, self.host)
             raise NucleicError(error.code, error.message, fix, error.exit_code) from None
         finally:
             asked.cancel()
@@ -117,7 +117,7 @@ class RemoteClient(Client):
 
     def _hear(self, note: Json, on_note: Callable[[Json], None]) -> None:
         if "notice" in note:
-            self._caller.notify(aimed(str(note["notice"]), self.host))
+            self._caller.notify(for_host(str(note["notice"]), self.host))
         else:
             on_note(note)
 
@@ -125,14 +125,14 @@ class RemoteClient(Client):
         with contextlib.suppress(ValidationError):
             typed = calls.result_type(name).validate_python(result)
             if _has_plain_words(typed):
-                return self._aimed(typed)
+                return self._for_host(typed)
         raise calls.unsupported()
 
-    def _aimed(self, result: Any) -> Any:
+    def _for_host(self, result: Any) -> Any:
         if isinstance(result, list):
-            return list(map(self._aimed, result))
+            return list(map(self._for_host, result))
         if fix := getattr(result, "fix", None):
-            return dataclasses.replace(result, fix=aimed(fix, self.host))
+            return dataclasses.replace(result, fix=for_host(fix, self.host))
         return result
 
     def _refuse(self, what: str) -> NoReturn:

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.version import VERSION
 from nucleic.operations.caller import SCOPES
@@ -58,7 +59,11 @@ class Connector:
             raise NucleicError(
                 "host_key_mismatch",
                 f"Nothing was sent to {self.name}: what answered lacks the key it paired with.",
-                f"if that machine was set up anew: nucleic hosts rm {self.name}, and pair again",
+                Advice(
+                    "if that machine was set up anew: ",
+                    NextCommand("hosts", "rm", self.name),
+                    ", and pair again",
+                ),
                 Exit.REFUSED,
             ) from None
 

@@ -12,6 +12,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.core.model import Json
 from nucleic.sync import calls
@@ -171,7 +172,9 @@ class Connection:
         if not (call.changes and call.was_sent):
             return NucleicError(cause.code, cause.message, cause.fix, cause.exit_code)
         message = f"No answer came, so the command may or may not have run. {cause.message}"
-        return NucleicError("no_answer", message, "once it is back, see with: nucleic ls")
+        return NucleicError(
+            "no_answer", message, Advice("once it is back, see with: ", NextCommand("ls"))
+        )
 
 
 def closed_error(name: str) -> NucleicError:

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.diagnostics.metrics import series
 from nucleic.store import gateway_status
@@ -30,7 +31,7 @@ _PRUNE_S = 60.0
 _NOT_PAIRED = NucleicError(
     "not_paired",
     "The host does not know this device: it was revoked, or its key has changed.",
-    "pair it again, by running on the host: nucleic pair",
+    Advice("pair it again, by running on the host: ", NextCommand("pair")),
     Exit.REFUSED,
 )
 
@@ -59,11 +60,11 @@ class Authenticator:
         except NucleicError as error:
             self.count_failure(error.code)
         else:
-            guest, peer = (
+            admitted, peer = (
                 AuthenticatedDevice(device.id, device.name, device.scope),
                 bytes.fromhex(device.key),
             )
-            await self._serve(link, guest, lambda: devices.find(self._home, peer) == device)
+            await self._serve(link, admitted, lambda: devices.find(self._home, peer) == device)
         finally:
             await wire.hang_up(hint)
 
@@ -125,12 +126,12 @@ class Authenticator:
         return device
 
     async def _serve(
-        self, link: Link, guest: AuthenticatedDevice, is_welcome: Callable[[], bool]
+        self, link: Link, admitted: AuthenticatedDevice, is_welcome: Callable[[], bool]
     ) -> None:
-        served = DeviceConnection(self._home, link, guest, is_welcome, self._environment)
+        served = DeviceConnection(self._home, link, admitted, is_welcome, self._environment)
         self._connections.add(served)
-        devices.note_seen(self._home, guest.id)
-        log("device_connected", "sync", id=guest.id)
+        devices.note_seen(self._home, admitted.id)
+        log("device_connected", "sync", id=admitted.id)
         try:
             await served.run()
         except Garbled:
@@ -139,11 +140,11 @@ class Authenticator:
             pass
         finally:
             self._connections.discard(served)
-            devices.note_seen(self._home, guest.id)
-            log("device_left", "sync", id=guest.id)
+            devices.note_seen(self._home, admitted.id)
+            log("device_left", "sync", id=admitted.id)
 
     def _device_lags(self) -> list[tuple[str, int]]:
-        return sorted((served.guest.id, served.lag()) for served in list(self._connections))
+        return sorted((served.admitted.id, served.lag()) for served in list(self._connections))
 
     def _count_frame(self) -> None:
         series.SYNC_FRAMES.add(self._counts)

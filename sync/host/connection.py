@@ -30,7 +30,7 @@ class DeviceConnection:
         self,
         home: Home,
         link: Link,
-        guest: AuthenticatedDevice,
+        device: AuthenticatedDevice,
         is_welcome: Callable[[], bool],
         environment: Callable[[], Mapping[str, str]],
     ) -> None:
@@ -38,7 +38,7 @@ class DeviceConnection:
 
         It is called before each request and each reply, and periodically between them.
         """
-        self.guest = guest
+        self.device = device
         self._link = link
         self._is_welcome = is_welcome
         self._is_over = False
@@ -53,7 +53,7 @@ class DeviceConnection:
         Running commands still finish.
         """
         try:
-            await self._link.send(encode({"version": VERSION, "scope": self.guest.scope}))
+            await self._link.send(encode({"version": VERSION, "scope": self.device.scope}))
             self._start(self._link.pulse())
             self._start(self._watch())
             while True:
@@ -86,7 +86,7 @@ class DeviceConnection:
                 loop.call_soon_threadsafe(lambda: self._start(self._send(data)))
 
         try:
-            answer = await in_thread(lambda: self._dispatcher.answer(self.guest, request, on_note))
+            answer = await in_thread(lambda: self._dispatcher.answer(self.device, request, on_note))
             await self._send(answer)
         except Exception as error:
             log_failure(error)

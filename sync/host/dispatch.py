@@ -43,7 +43,7 @@ class Dispatcher:
         self.feeds = event_pages.Feeds(self._reader)
 
     def answer(
-        self, guest: AuthenticatedDevice, request: Request, on_note: Callable[[bytes], None]
+        self, device: AuthenticatedDevice, request: Request, on_note: Callable[[bytes], None]
     ) -> bytes:
         """Notes go out as they come, and again with the answer, for a device that missed some."""
         notes: list[Json] = []
@@ -62,7 +62,7 @@ class Dispatcher:
         try:
             arguments = calls.checked_arguments(request.op, request.args)
             operation = calls.FORWARDED[request.op]
-            caller = self._caller(guest, request, operation, note)
+            caller = self._caller(device, request, operation, note)
             authorise(caller, operation, arguments)
             if (progress := operation.progress) is not None:
                 arguments[progress.argument] = lambda value: note({progress.note: value})
@@ -71,7 +71,7 @@ class Dispatcher:
                 return wrapped(lambda: calls.invoke(acting_as(caller), operation, arguments))
 
             if operation.retry == "by_receipt":
-                return receipts.once(self._home, f"{guest.id}-{request.id}", work)
+                return receipts.once(self._home, f"{device.id}-{request.id}", work)
             return work()
         except NucleicError as error:
             return refusal(request, error)

@@ -11,6 +11,7 @@ import os
 import time
 from collections.abc import Callable
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.processes.system import sync_data
 from nucleic.store.files import sync_folder
@@ -45,7 +46,7 @@ def once(home: Home, name: str, work: Callable[[], bytes]) -> bytes:
             raise NucleicError(
                 "outcome_unknown",
                 "The gateway was cut off during this command, which is not run a second time.",
-                "see what became of it with: nucleic ls --all",
+                Advice("see what became of it with: ", NextCommand("ls", "--all")),
             )
         answer = work()
         with contextlib.suppress(OSError):  # The mark is enough to keep it from running again.

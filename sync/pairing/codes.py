@@ -6,6 +6,7 @@ import zlib
 from dataclasses import dataclass, field
 
 from nucleic.core.addresses import check_websocket_url
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.sync.transport.cipher import KEY_BYTES
 
@@ -34,7 +35,11 @@ def parse(text: str) -> Code:
     raise NucleicError(
         "bad_code",
         "No host was added, because that is neither a whole pairing code nor an ssh:// address.",
-        f"run `nucleic pair` on the host, and copy all of the code that begins with {_PREFIX}",
+        Advice(
+            "run `",
+            NextCommand("pair"),
+            f"` on the host, and copy all of the code that begins with {_PREFIX}",
+        ),
         Exit.USAGE,
     )
 
@@ -47,6 +52,6 @@ def refusal() -> NucleicError:
     return NucleicError(
         "code_refused",
         "The host refused the code: it is wrong, has expired or was used already.",
-        "make a new one on the host, and leave that running: nucleic pair",
+        Advice("make a new one on the host, and leave that running: ", NextCommand("pair")),
         Exit.REFUSED,
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.store.home import Home
 from nucleic.sync.pairing import keystore
@@ -63,7 +64,11 @@ def remove(home: Home, name: str) -> None:
 
 def unknown(home: Home, name: str) -> NucleicError:
     others = ", ".join(names(home))
-    fix = f"give one of: {others}" if others else "add one with: nucleic hosts add NAME CODE"
+    fix = (
+        f"give one of: {others}"
+        if others
+        else Advice("add one with: ", NextCommand("hosts", "add", "NAME", "CODE"))
+    )
     return NucleicError("unknown_host", f"No host has the name {name[:80]!r}.", fix)
 
 

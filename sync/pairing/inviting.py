@@ -5,6 +5,7 @@ import time
 from typing import Self
 
 from nucleic.core.addresses import host_and_port, joined
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.transcript.records import timestamp
 from nucleic.operations.caller import Caller
@@ -41,7 +42,9 @@ class Invitation:
                     return devices.described(self._home, device)
             if is_over:
                 message = "No device was paired, because the code expired."
-                raise NucleicError("timed_out", message, "nucleic pair", Exit.TIMED_OUT)
+                raise NucleicError(
+                    "timed_out", message, Advice(NextCommand("pair")), Exit.TIMED_OUT
+                )
             time.sleep(_LOOK_S)
 
     def close(self) -> None:
@@ -62,8 +65,11 @@ def _running_gateway(caller: Caller) -> SyncConfig:
         raise NucleicError(
             "sync_off",
             "No code was made, because nothing listens for devices until you say where.",
-            f'in {caller.home.config_file}, under [sync], set listen = "0.0.0.0:7420" or a relay; '
-            "with SSH you need no pairing: nucleic hosts add NAME ssh://HOST",
+            Advice(
+                f'in {caller.home.config_file}, under [sync], set listen = "0.0.0.0:7420" or a relay; '
+                f"with SSH you need no pairing: ",
+                NextCommand("hosts", "add", "NAME", "ssh://HOST"),
+            ),
             Exit.REFUSED,
         )
     lifecycle.start(caller)
@@ -80,10 +86,12 @@ def _running_gateway(caller: Caller) -> SyncConfig:
             if status.is_listening or status.is_at_relay:
                 caller.notify(status.problem)
                 return settings
-            raise NucleicError("gateway_failed", status.problem, "mend that, then: nucleic pair")
+            raise NucleicError(
+                "gateway_failed", status.problem, Advice("mend that, then: ", NextCommand("pair"))
+            )
         if waited_s > _GATEWAY_WAIT_S:
             message = f"The gateway did not start. Its log is in {caller.home.logs}."
-            raise NucleicError("gateway_failed", message, "nucleic service restart")
+            raise NucleicError("gateway_failed", message, Advice(NextCommand("service", "restart")))
         time.sleep(_LOOK_S)
 
 

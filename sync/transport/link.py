@@ -8,7 +8,7 @@ import contextlib
 import json
 from collections.abc import Callable
 
-from nucleic.core.errors import NucleicError
+from nucleic.core.errors import NucleicError, error_from_wire, error_to_wire
 from nucleic.core.model import Json
 from nucleic.sync.transport.cipher import PLAIN_BYTES_MAX
 from nucleic.sync.transport.limits import Limits, Pace
@@ -26,13 +26,13 @@ def encode(message: Json, default: Callable[[object], object] | None = None) -> 
 
 
 def failure(error: NucleicError) -> Json:
-    return {"error": error.to_dict() | {"exit_code": error.exit_code}}
+    return {"error": error_to_wire(error)}
 
 
 def error_in(message: Json) -> NucleicError | None:
     match message.get("error"):
-        case {"code": str(code), "message": str(text), "fix": str(fix), "exit_code": int(exit)}:
-            return NucleicError(code, text, fix, exit)
+        case {"code": str(), "message": str(), "fix": str(), "exit_code": int()}:
+            return error_from_wire(message["error"])
         case _:
             return None
 

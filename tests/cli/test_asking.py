@@ -16,8 +16,8 @@ def calls_after(request, *lines):
     client = create_autospec(Client, instance=True)
     asking = Asking(client, request)
     for line in lines:
-        if deed := asking.take(line):
-            deed()
+        if answer := asking.take(line):
+            answer()
     return client.mock_calls
 
 

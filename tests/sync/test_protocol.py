@@ -20,7 +20,7 @@ from nucleic.operations.caller import SCOPES
 from nucleic.store.home import Home
 from nucleic.sync import RemoteClient, calls
 from nucleic.sync.device import ssh
-from nucleic.sync.device.next_steps import aimed
+from nucleic.sync.device.next_steps import for_host
 from nucleic.sync.host import receipts
 from nucleic.sync.pairing import codes, keystore
 from nucleic.sync.transport import limits
@@ -132,7 +132,7 @@ def test_a_key_is_private_and_one_that_is_not_is_refused(tmp_path):
     ],
 )
 def test_advice_names_the_host_once(advice, typed):
-    assert aimed(advice, "w") == aimed(typed, "w") == typed
+    assert for_host(advice, "w") == for_host(typed, "w") == typed
 
 
 def test_a_host_cannot_put_an_escape_where_a_view_expects_a_plain_word():

@@ -5,6 +5,7 @@ import re
 import shutil
 from dataclasses import dataclass
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.transcript.events import Place
 from nucleic.processes import children
 from nucleic.worktrees.git import QUERY_TIMEOUT_S, Git
@@ -103,7 +104,9 @@ def _push_remote(git: Git, place: Place, remotes: list[str]) -> str:
     raise Refusal(
         "no_remote",
         f"Nothing was pushed, because {place.repo} has no remote.",
-        "add one with: git remote add origin URL; or land it here with: nucleic merge",
+        Advice(
+            "add one with: git remote add origin URL; or land it here with: ", NextCommand("merge")
+        ),
     )
 
 

@@ -10,7 +10,7 @@ from nucleic.cli.dashboard.actions.dialogs import Dialog, Form, Offer, words
 from nucleic.cli.dashboard.actions.fields import Field
 from nucleic.cli.dashboard.actions.sessions import offer_trust
 from nucleic.cli.dashboard.drawing.canvas import Canvas
-from nucleic.cli.dashboard.model.hosts import aimed_for
+from nucleic.cli.dashboard.model.hosts import for_client
 from nucleic.cli.dashboard.model.session_list import Entry
 from nucleic.cli.dashboard.model.state import DashboardState
 from nucleic.cli.views import diffs, merges
@@ -36,7 +36,7 @@ class Merging:
         self._state, self._host, self._session = state, entry.host, entry.session
         self._strategy = _STRATEGIES[0]
         self._edited_message: str | None = None
-        self._aimed = partial(aimed_for, state.clients[entry.host])
+        self._for_host = partial(for_client, state.clients[entry.host])
         target = entry.session.target or "its base"
         self._dialog = Dialog(f"Merge {state.name_of(entry)} into {target}")
 
@@ -96,7 +96,7 @@ class Merging:
 
     def _preview_rows(self, preview: Preview, canvas: Canvas) -> list[str]:
         diff, proposal = preview.diff, preview.proposals.get(self._strategy)
-        command_for_all = self._aimed("nucleic conflicts --all-files")
+        command_for_all = self._for_host("nucleic conflicts --all-files")
         rows = _conflict_rows(preview.conflicts, command_for_all, canvas)
         if not diff.files:
             return [*rows, "", "It has no changes to land."]
@@ -112,7 +112,7 @@ class Merging:
 
     def _refusal_rows(self, result: MergeResult, canvas: Canvas) -> list[str]:
         rows = canvas.text(f"✗ {result.name} has not landed.", "bold red")
-        rows += canvas.text(self._aimed(revealed(result.message or "")))
+        rows += canvas.text(self._for_host(revealed(result.message or "")))
         for line in merges.output_lines(result):
             rows += canvas.text(line)
         return rows + (canvas.text(f"fix: {result.fix}", "dim") if result.fix else [])
@@ -132,7 +132,7 @@ class Merging:
             state.close(dialog)
             state.say(*merges.success_text(result))
             if merges.is_unchecked(result):
-                state.say(self._aimed(merges.HOW_TO_SET_A_CHECK), "dim")
+                state.say(self._for_host(merges.HOW_TO_SET_A_CHECK), "dim")
         elif result.handed_over:
             state.close(dialog)
             state.say(f"{result.name} was asked to fix it. Merge again when it is idle.", "yellow")

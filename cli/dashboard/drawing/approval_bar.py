@@ -108,8 +108,8 @@ def _keys(inbox: Inbox, request: Request, canvas: Canvas) -> list[str]:
 
 def _confirmation(request: Request, key: str) -> str:
     what = "is destructive" if request.approval.risk == "destructive" else "may be destructive"
-    deed = "allow it always" if key == "a" else "allow it"
-    return f"This {what}. Shift-Y to {deed}; any other key goes back."
+    action = "allow it always" if key == "a" else "allow it"
+    return f"This {what}. Shift-Y to {action}; any other key goes back."
 
 
 def _gone(inbox: Inbox, request: Request, canvas: Canvas) -> list[str]:

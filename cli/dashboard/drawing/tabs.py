@@ -8,7 +8,7 @@ from functools import partial
 
 from nucleic.api import Client, Session
 from nucleic.cli.dashboard.drawing.canvas import Canvas
-from nucleic.cli.dashboard.model.hosts import aimed_for
+from nucleic.cli.dashboard.model.hosts import for_client
 from nucleic.cli.dashboard.model.view_refresher import Pages
 from nucleic.cli.views import diffs, labels, sessions
 from nucleic.cli.views.conversation import Conversation
@@ -36,7 +36,7 @@ class Subject:
 
 def conversation(subject: Subject) -> Pages:
     canvas, rows = subject.canvas, _opening(subject)
-    talk = Conversation(canvas, subject.session.name, partial(aimed_for, subject.client))
+    talk = Conversation(canvas, subject.session.name, partial(for_client, subject.client))
     draft: list[str] = []
     for records, is_current in _batches(subject):
         if records:

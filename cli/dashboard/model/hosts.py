@@ -11,7 +11,7 @@ from nucleic.api import Approval, Client, NucleicError, Rule, Session, UsageSumm
 from nucleic.core.session.alerts import Reason
 from nucleic.core.text.display import one_line
 from nucleic.sync.device.client import RemoteClient
-from nucleic.sync.device.next_steps import aimed
+from nucleic.sync.device.next_steps import for_host
 
 _LOOK_S = 0.3
 _RETRY_S_MAX = 15.0  # Each try of a host may be a login over SSH.
@@ -136,6 +136,6 @@ def explained(error: Exception) -> NucleicError:
     return NucleicError("internal", f"{type(error).__name__}: {one_line(str(error))}", "")
 
 
-def aimed_for(client: Client, advice: str) -> str:
+def for_client(client: Client, advice: str) -> str:
     """With `--host` in each command that it names, if the client is another machine's."""
-    return aimed(advice, client.host) if isinstance(client, RemoteClient) else advice
+    return for_host(advice, client.host) if isinstance(client, RemoteClient) else advice

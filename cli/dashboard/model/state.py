@@ -15,6 +15,7 @@ from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.dashboard.model.detail import Detail
 from nucleic.cli.dashboard.model.hosts import HostPoller, HostSnapshot, explained
 from nucleic.cli.dashboard.model.inbox import Inbox
+from nucleic.cli.dashboard.model.next_steps import with_keys
 from nucleic.cli.dashboard.model.session_list import Entry, SessionList, news
 from nucleic.cli.dashboard.model.view_refresher import Pages, Watch
 
@@ -28,7 +29,7 @@ _THREADS_END_S = 0.5
 class Shell(Protocol):
     """What the state needs of the terminal."""
 
-    def post(self, deed: Callable[[], None]) -> None:
+    def post(self, action: Callable[[], None]) -> None:
         """From any thread: does it on the UI thread, and redraws."""
 
     def lend_terminal(self, work: Callable[[], None]) -> None: ...
@@ -105,7 +106,9 @@ class DashboardState:
         self.history.append(self.messages[-1])
 
     def complain(self, error: NucleicError) -> None:
-        self.say(f"✗ {error.message}" + (f"\n  fix: {error.fix}" if error.fix else ""), "red")
+        self.say(
+            f"✗ {error.message}" + (f"\n  fix: {with_keys(error.fix)}" if error.fix else ""), "red"
+        )
 
     def open(self, dialog: Dialog) -> None:
         self.dialog = dialog
