@@ -26,7 +26,7 @@ class Advice(str):
         advice.parts = tuple(piece for part in parts for piece in _parts_of(part))
         return advice
 
-    def __add__(self, more: str, /) -> "Advice":  # type: ignore[override]
+    def __add__(self, more: str, /) -> "Advice":
         return Advice(self, more)
 
     def __getnewargs__(self) -> tuple[Any, ...]:

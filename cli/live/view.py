@@ -16,7 +16,7 @@ from nucleic.api import Approval, NucleicError, Rule, Session
 from nucleic.cli import ctrl_c
 from nucleic.cli.invocation import Invocation, error_text
 from nucleic.cli.live import slash
-from nucleic.cli.live.asking import Answer, Asking
+from nucleic.cli.live.asking import Asking, Submission
 from nucleic.cli.live.feed import Feed, Update
 from nucleic.cli.live.terminal import InputLine, Terminal
 from nucleic.cli.output import spinner
@@ -152,7 +152,7 @@ class LiveView:
 
     # Commands go from a thread, so that the view never waits for one.
 
-    def _send(self, action: Answer, about: Approval | str) -> None:
+    def _send(self, action: Submission, about: Approval | str) -> None:
         self._sent.append((self._sender.submit(action), about))
 
     def _outcomes(self) -> str:

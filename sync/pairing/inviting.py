@@ -66,8 +66,8 @@ def _running_gateway(caller: Caller) -> SyncConfig:
             "sync_off",
             "No code was made, because nothing listens for devices until you say where.",
             Advice(
-                f'in {caller.home.config_file}, under [sync], set listen = "0.0.0.0:7420" or a relay; '
-                f"with SSH you need no pairing: ",
+                f'in {caller.home.config_file}, under [sync], set listen = "0.0.0.0:7420" '
+                "or a relay; with SSH you need no pairing: ",
                 NextCommand("hosts", "add", "NAME", "ssh://HOST"),
             ),
             Exit.REFUSED,
