@@ -1,4 +1,4 @@
-"""Runs the benchmarks that are named, or all, and prints the table of docs/performance.md."""
+"""Runs the named benchmarks, or all, and prints the table of docs/reference/performance.md."""
 
 import importlib
 import os

@@ -1,4 +1,4 @@
-"""Every bound, by name. docs/reliability.md says what happens past each one."""
+"""Every bound, by name. docs/reference/reliability.md says what happens past each one."""
 
 KIB = 1024
 MIB = 1024 * KIB

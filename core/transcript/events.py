@@ -1,4 +1,4 @@
-"""Everything that can stand in a transcript. docs/events.md describes each kind."""
+"""Everything that a transcript can hold. docs/reference/events.md describes each kind."""
 
 from typing import Any, Literal
 

@@ -1,4 +1,4 @@
-"""Every bound of the gateway, the relay and a device. docs/security.md lists them."""
+"""Every bound of the gateway, the relay and a device. docs/reference/security.md lists them."""
 
 import asyncio
 import time

@@ -139,6 +139,6 @@ def test_an_agent_can_neither_read_nor_purge_it(audit, sessions, tmp_path, monke
 
 
 def test_the_manual_has_every_field_of_a_row(audit):
-    manual = (Path(__file__).parents[2] / "docs" / "audit.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/audit.md").read_text()
     table = manual.partition("| field |")[2].partition("\n\n")[0]
     assert re.findall(r"^\| `(\w+)`", table, re.MULTILINE) == list(audit("export", "--json")[0])

@@ -98,7 +98,7 @@ def test_version(capsys):
 
 
 def test_the_manual_has_every_command_and_flag():
-    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/commands.md").read_text(encoding="utf-8")
     context = click.Context(nucleic)
     for name in nucleic.list_commands(context):
         usage = re.search(rf"^nucleic {name}\b.*(\n +\[.*)*", manual, re.MULTILINE)

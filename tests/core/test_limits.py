@@ -3,7 +3,7 @@ from pathlib import Path
 
 from nucleic.core import limits
 
-DOC = Path(__file__).resolve().parents[2] / "docs" / "reliability.md"
+DOC = Path(__file__).resolve().parents[2] / "docs/reference/reliability.md"
 UNITS = {"": 1, "KiB": limits.KIB, "MiB": limits.MIB}
 
 

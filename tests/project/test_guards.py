@@ -38,7 +38,9 @@ def test_a_unit_runs_what_a_command_would(render):
 
 def test_the_manual_quotes_the_units_truly():
     job = units.Job.of(Home.at("/nucleic"), {})
-    settings = re.findall(r"`(\w+=[-.\w]+)`", text_of("docs/service.md").partition("## Logout")[0])
+    settings = re.findall(
+        r"`(\w+=[-.\w]+)`", text_of("docs/guides/service.md").partition("## Logout")[0]
+    )
     assert settings
     assert set(settings) <= set(units.systemd_unit(job).splitlines())
 
@@ -54,7 +56,9 @@ def test_every_entry_point_is_a_function_in_a_shipped_package():
 
 
 def test_the_documented_defaults_are_all_the_real_ones():
-    block = re.search(r"```toml\n(.*?)```", text_of("docs/configuration.md"), re.DOTALL)[1]
+    block = re.search(r"```toml\n(.*?)```", text_of("docs/reference/configuration.md"), re.DOTALL)[
+        1
+    ]
     defaults = Config().model_dump(by_alias=True)
     stated = Config().model_dump(by_alias=True, exclude_none=True)
     assert tomllib.loads(block) == {k: v for k, v in stated.items() if defaults[k] != {}}
@@ -64,7 +68,7 @@ def test_the_documented_defaults_are_all_the_real_ones():
 
 
 def test_the_manual_has_every_check_of_the_doctor_and_its_limits():
-    table = text_of("docs/commands.md").partition("| check |")[2].partition("\n\n")[0]
+    table = text_of("docs/reference/commands.md").partition("| check |")[2].partition("\n\n")[0]
     assert set(re.findall(r"`(\w+)`", table)) == set(all_checks.CHECKS)
     for limit in (setup_checks.DISK_FULL_BYTES, setup_checks.DISK_LOW_BYTES):
         assert f"under {limit // MIB:,} MiB" in table

@@ -1,4 +1,4 @@
-"""A device written from docs/security.md on dissononce, which shares no code with our library."""
+"""A device written from docs/reference/security.md on dissononce, an independent Noise library."""
 
 import json
 import uuid

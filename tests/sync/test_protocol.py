@@ -146,7 +146,7 @@ def test_a_host_cannot_put_an_escape_where_a_view_expects_a_plain_word():
 
 
 def test_the_manual_gives_every_limit_and_every_operations_scope():
-    manual = (Path(__file__).parents[2] / "docs" / "security.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/security.md").read_text()
     named = {name: value for name, value in vars(limits).items() if name.endswith("_MAX")}
     for name, value in (asdict(limits.Limits()) | named).items():
         assert re.search(rf"\| `{name}` \| {value:,.0f} \|", manual), name
