@@ -123,7 +123,7 @@ class LazyGroup(click.Group):
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(VERSION, prog_name="nucleic", message="%(prog)s %(version)s")
-@click.option("--host", metavar="HOST", help="Act on this machine, from `nucleic hosts`.")
+@click.option("--host", metavar="HOST", help="Run the command on a host from `nucleic hosts`.")
 @json_option
 @click.pass_context
 def nucleic(context: click.Context, host: str | None) -> None:

@@ -9,10 +9,13 @@ from nucleic.core.risk import MODES, ON_ASKS
 approve_option = click.option(
     "--approve",
     type=click.Choice(MODES),
-    help="What goes unasked: reading (ask), also edits (edits), also commands and network (auto).",
+    help="What needs no approval: reads (ask), also edits (edits), or also commands and the "
+    "network (auto).",
 )
 on_ask_option = click.option(
-    "--on-ask", type=click.Choice(ON_ASKS), help="deny refuses whatever would wait for you."
+    "--on-ask",
+    type=click.Choice(ON_ASKS),
+    help="Whether a request waits for you (wait) or is refused at once (deny).",
 )
 all_files_option = click.option(
     "--all-files", is_flag=True, help="List every file, however many there are."
@@ -24,6 +27,9 @@ def budget_options(command: Callable[..., int]) -> Callable[..., int]:
         "--budget-usd", type=float, metavar="X", help="Stop the session at this cost."
     )
     tokens = click.option(
-        "--budget-tokens", type=int, metavar="N", help="Stop it at this many tokens, in and out."
+        "--budget-tokens",
+        type=int,
+        metavar="N",
+        help="Stop the session at this many tokens, counting input and output.",
     )
     return usd(tokens(command))

@@ -37,7 +37,7 @@ def approvals(call: Invocation, session: str | None) -> None:
 @click.option(
     "--scope",
     type=click.Choice(["session", "repo", "everywhere"]),
-    help="Where that rule applies. Default: repo.",
+    help="Where the saved rule applies. Default: repo.",
 )
 @json_option
 @click.pass_obj
@@ -58,7 +58,7 @@ def approve(call: Invocation, approval: str, changed: str | None, always: bool, 
 @click.command()
 @click.argument("approval", metavar="ID")
 @click.option("-m", "--message", metavar="TEXT", help="Tell the agent why, or what to do instead.")
-@click.option("--stop", is_flag=True, help="End the turn too.")
+@click.option("--stop", is_flag=True, help="Also end the agent's turn.")
 @json_option
 @click.pass_obj
 def deny(call: Invocation, approval: str, message: str | None, stop: bool) -> None:

@@ -9,10 +9,14 @@ from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views import audit as views
 
 _FILTERS = (
-    click.option("--since", metavar="DATE", help="From this day on: YYYY-MM-DD, in UTC."),
-    click.option("--until", metavar="DATE", help="Up to and including this day."),
-    click.option("--session", metavar="SESSION", help="Only this one; by id if it was removed."),
-    click.option("--partial", is_flag=True, help="Go on even if rows are missing or damaged."),
+    click.option("--since", metavar="DATE", help="The first day to include: YYYY-MM-DD, in UTC."),
+    click.option("--until", metavar="DATE", help="The last day to include."),
+    click.option(
+        "--session",
+        metavar="SESSION",
+        help="Include only this session. Use its id if it was removed.",
+    ),
+    click.option("--partial", is_flag=True, help="Continue even if rows are missing or damaged."),
 )
 
 
@@ -24,9 +28,9 @@ def _filtered(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.group()
 def audit() -> None:
-    """Sum up, export or purge the record of who allowed what.
+    """Summarise, export or purge the record of who allowed what.
 
-    It has a row for each decision, and no content. Days are in UTC.
+    The record has one row for each decision, and holds no commands or paths. Days are in UTC.
     """
 
 
@@ -46,7 +50,9 @@ def summary(call: Invocation, /, **filters: Any) -> None:
 
 
 @audit.command()
-@click.option("--format", "form", type=click.Choice(["json", "csv"]), help="By default, json.")
+@click.option(
+    "--format", "form", type=click.Choice(["json", "csv"]), help="The output format. Default: json."
+)
 @_filtered
 @json_option
 @click.pass_obj
@@ -68,7 +74,7 @@ def export(call: Invocation, /, form: str | None, **filters: Any) -> None:
 @json_option
 @click.pass_obj
 def purge(call: Invocation, before: str) -> None:
-    """Remove the days before a date, for good."""
+    """Permanently delete the decisions before a date."""
     removed = call.client.audit_purge(before=before)
     if call.as_json:
         call.out.json(removed.to_dict())

@@ -12,9 +12,9 @@ from nucleic.cli.invocation import Invocation, json_option
 @json_option
 @click.pass_obj
 def capture(call: Invocation, session: str, action: str, output: str | None) -> None:
-    """Record what passes to and from an agent, or export it as a fixture.
+    """Record an agent's raw traffic, or export it as a test fixture.
 
-    A capture holds everything that was said. An export is scrubbed of it.
+    A capture holds the whole conversation. An export has that content removed.
     """
     if output is not None and action != "export":
         raise click.UsageError("--output goes with export only.")

@@ -16,7 +16,7 @@ _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗",
 def doctor(call: Invocation) -> int:
     """Check git, the agents, the service, the folders and the sessions.
 
-    Exits 1 if it finds a problem. It starts no service and mends nothing.
+    It exits with 1 if it finds a problem. It does not start the service or repair anything.
     """
     with spinning(call.err, lambda: "Checking"):
         findings = call.client.doctor()
@@ -29,7 +29,7 @@ def doctor(call: Invocation) -> int:
 def notify(call: Invocation) -> int:
     """Send a test notification by each channel that is on.
 
-    Exits 1 if one fails. The channels are set under [notify] in config.toml.
+    It exits with 1 if a channel fails. The channels are set under [notify] in config.toml.
     """
     with spinning(call.err, lambda: "Sending"):
         findings = call.client.test_notifications()

@@ -18,23 +18,29 @@ _POLL_S = 0.25
 
 @click.command()
 @click.argument("session")
-@click.option("-f", "--follow", is_flag=True, help="Go on printing until Ctrl-C.")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing until Ctrl-C.")
 @click.option(
-    "--since", type=click.IntRange(min=0), default=0, metavar="SEQ", help="Start after this event."
+    "--since",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="SEQ",
+    help="Start after the event with this number.",
 )
 @click.option(
     "-n",
     "last",
     type=click.IntRange(min=0),
     metavar="N",
-    help="Only the last N entries; with --json, events.",
+    help="Print only the last N entries, or with --json the last N events.",
 )
-@click.option("--coalesce", is_flag=True, help="With -f --json, join the deltas of a text.")
+@click.option(
+    "--coalesce", is_flag=True, help="With -f --json, join streamed text into fewer events."
+)
 @click.option(
     "--output",
     "script",
     type=click.Choice(get_args(Script)),
-    help="Print all that this command of the repository printed, and nothing else.",
+    help="Print the whole output of this repository command instead of the conversation.",
 )
 @json_option
 @click.pass_obj

@@ -13,11 +13,14 @@ from nucleic.core.session.info import Status
 @click.command()
 @click.option("-a", "--all", "archived", is_flag=True, help="Include archived sessions.")
 @click.option(
-    "--status", type=click.Choice(get_args(Status)), metavar="STATUS", help="Only this status."
+    "--status",
+    type=click.Choice(get_args(Status)),
+    metavar="STATUS",
+    help="List only sessions with this status.",
 )
-@click.option("--repo", metavar="PATH", help="Only the repository that holds this path.")
-@click.option("--group", metavar="GROUP", help="Only this group.")
-@click.option("--all-hosts", is_flag=True, help="This machine and each one in `nucleic hosts`.")
+@click.option("--repo", metavar="PATH", help="Include only the repository at this path.")
+@click.option("--group", metavar="GROUP", help="List only sessions in this group.")
+@click.option("--all-hosts", is_flag=True, help="Also list the sessions of every remote host.")
 @json_option
 @click.pass_obj
 def ls(
@@ -28,7 +31,7 @@ def ls(
     group: str | None,
     all_hosts: bool,
 ) -> None:
-    """List sessions, those that need you first."""
+    """List sessions, starting with those that need you."""
 
     def look(client: Client) -> list[Session]:
         return client.sessions(archived=archived, status=status, repo=repo, group=group)

@@ -18,13 +18,13 @@ _OUTCOMES = {
 
 @click.command()
 @click.argument("sessions", nargs=-1, metavar="[SESSION]...")
-@click.option("--dry-run", is_flag=True, help="Only show what they hold.")
+@click.option("--dry-run", is_flag=True, help="Show what they hold, and delete nothing.")
 @click.option(
     "--older-than",
     type=click.FloatRange(0),
     default=0,
     metavar="DAYS",
-    help="Only sessions that were removed at least this long ago.",
+    help="Prune only sessions that were removed at least this long ago.",
 )
 @click.option("--force", is_flag=True, help="Also delete the named sessions' rescued work.")
 @json_option
@@ -57,7 +57,7 @@ def prune(
 @json_option
 @click.pass_obj
 def repair(call: Invocation, path: str | None) -> None:
-    """Follow a repository that was moved or renamed.
+    """Reconnect sessions to a repository that was moved or renamed.
 
     PATH is its new folder, and the default is the current one. Its sessions, its approval rules,
     its table in config.toml and your trust in its .nucleic.toml all go with it.

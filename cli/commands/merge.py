@@ -20,11 +20,22 @@ from nucleic.operations.merge.results import Strategy
     "--strategy",
     type=click.Choice(["squash", "merge", "rebase"]),
     default="squash",
-    help="Default: squash.",
+    help="How to merge the commits. Default: squash.",
 )
-@click.option("--into", metavar="BRANCH", help="Default: the branch that it started from.")
-@click.option("-m", "--message", metavar="TEXT", help="Default: from its commits or prompts.")
-@click.option("--dry-run", is_flag=True, help="Build, check and show the message; land nothing.")
+@click.option(
+    "--into",
+    metavar="BRANCH",
+    help="The target branch. Default: the one that the session started from.",
+)
+@click.option(
+    "-m",
+    "--message",
+    metavar="TEXT",
+    help="The commit message. Default: made from the session's commits or prompts.",
+)
+@click.option(
+    "--dry-run", is_flag=True, help="Run the check and show the message, but merge nothing."
+)
 @click.option("--fix", is_flag=True, help="Hand a conflict or a failed check to the agent.")
 @all_files_option
 @json_option
@@ -39,7 +50,7 @@ def merge(
     fix: bool,
     all_files: bool,
 ) -> int:
-    """Land sessions' work, each on top of the one before.
+    """Merge sessions' work, each on top of the one before.
 
     If the repository sets a check, it runs on each merged result first. A conflict or a failed
     check changes nothing, and exits with 5. The other sessions still land.

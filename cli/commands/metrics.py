@@ -13,7 +13,7 @@ from nucleic.cli.views import metrics as views
 def metrics(call: Invocation, prometheus: bool) -> None:
     """Show counts, durations, disk use and each session's spending.
 
-    They hold no content, and need no service.
+    The metrics hold no prompts, paths or code. This command works without the service.
     """
     if prometheus and call.as_json:
         click.get_current_context().fail("Give --json or --prometheus, not both.")

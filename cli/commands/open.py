@@ -20,7 +20,7 @@ _PLAIN_TERMINAL = "\x1b[?25h\x1b[?1000;1002;1003;1006;1004;2004l\x1b[<u\x1b[0m\x
 @click.argument("session")
 @click.pass_obj
 def open(call: Invocation, session: str) -> None:
-    """Go on in the agent's own terminal interface.
+    """Continue a session in the agent's own terminal interface.
 
     It is the same conversation, in the same worktree. The agent's own settings decide what it asks
     there, and neither Nucleic's rules nor its budgets apply. When it exits, the session takes a

@@ -9,8 +9,17 @@ from nucleic.cli.invocation import Invocation, json_option
 @click.command()
 @click.argument("session")
 @click.argument("gh_args", nargs=-1, metavar="[-- GH_ARGS...]")
-@click.option("--into", metavar="BRANCH", help="Default: the branch that it started from.")
-@click.option("-m", "--message", metavar="TEXT", help="For its uncommitted work, and the title.")
+@click.option(
+    "--into",
+    metavar="BRANCH",
+    help="The target branch. Default: the one that the session started from.",
+)
+@click.option(
+    "-m",
+    "--message",
+    metavar="TEXT",
+    help="The pull request's title, and the commit message for uncommitted work.",
+)
 @json_option
 @click.pass_obj
 def pr(

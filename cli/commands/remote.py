@@ -27,7 +27,9 @@ scope_option = click.option(
 
 @click.command()
 @scope_option
-@click.option("--name", metavar="NAME", help="For the ledger. Default: the device's own name.")
+@click.option(
+    "--name", metavar="NAME", help="The device's name in the audit ledger. Default: its own."
+)
 @click.option(
     "--timeout",
     type=float,
@@ -68,7 +70,7 @@ def devices() -> None:
 @json_option
 @click.pass_obj
 def list_devices(call: Invocation) -> None:
-    """List them, with their scopes and connections."""
+    """List the paired devices, with their scopes and connections."""
     found = call.remotes().devices()
     if call.as_json:
         call.out.json([device.to_dict() for device in found])
@@ -83,7 +85,7 @@ def list_devices(call: Invocation) -> None:
 @json_option
 @click.pass_obj
 def revoke(call: Invocation, device: str) -> None:
-    """Shut a device out, by name or id. Its connections are cut."""
+    """Revoke a device, by name or id. Its connections are cut."""
     revoked = call.remotes().revoke(device)
     if call.as_json:
         call.out.json(revoked.to_dict())
@@ -99,8 +101,10 @@ def hosts() -> None:
 @hosts.command()
 @click.argument("name")
 @click.argument("code", metavar="CODE|ssh://HOST")
-@click.option("--address", metavar="URL", help="Reach it here, and not where the code says.")
-@click.option("--program", metavar="COMMAND", help="Over SSH, what to run for `nucleic`.")
+@click.option("--address", metavar="URL", help="Use this address instead of the one in the code.")
+@click.option(
+    "--program", metavar="COMMAND", help="Over SSH, the command that runs `nucleic` on the host."
+)
 @json_option
 @click.pass_obj
 def add(call: Invocation, name: str, code: str, address: str | None, program: str | None) -> None:
@@ -120,7 +124,7 @@ def add(call: Invocation, name: str, code: str, address: str | None, program: st
 @json_option
 @click.pass_obj
 def list_hosts(call: Invocation) -> None:
-    """List them, and try to reach each."""
+    """List the hosts, and try to reach each one."""
     with spinning(call.err, lambda: "Trying each host"):
         found = Remotes().hosts(probe=True)
     if call.as_json:
@@ -136,7 +140,7 @@ def list_hosts(call: Invocation) -> None:
 @json_option
 @click.pass_obj
 def rm(call: Invocation, host: str) -> None:
-    """Forget a host. To shut this device out, revoke it there."""
+    """Forget a host. To end this device's access, revoke it on the host."""
     call.remotes().remove_host(host)
     if call.as_json:
         call.out.json({"name": host})
@@ -146,12 +150,15 @@ def rm(call: Invocation, host: str) -> None:
 
 @click.command()
 @click.option(
-    "--listen", default="127.0.0.1:7421", metavar="HOST:PORT", help="Default: 127.0.0.1:7421."
+    "--listen",
+    default="127.0.0.1:7421",
+    metavar="HOST:PORT",
+    help="The address to listen on. Default: 127.0.0.1:7421.",
 )
 @json_option
 @click.pass_obj
 def relay(call: Invocation, listen: str) -> None:
-    """Join hosts and devices that cannot reach each other.
+    """Connect hosts and devices that cannot reach each other.
 
     It sees only ciphertext, stores nothing, and runs until TERM or Ctrl-C.
     """

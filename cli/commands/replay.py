@@ -18,20 +18,25 @@ _PAUSE_S_MAX = 2.0
 
 @click.command()
 @click.argument("session")
-@click.option("--until", type=click.IntRange(min=1), metavar="SEQ", help="Stop after this event.")
+@click.option(
+    "--until",
+    type=click.IntRange(min=1),
+    metavar="SEQ",
+    help="Stop after the event with this number.",
+)
 @click.option(
     "--speed",
     type=click.FloatRange(min=0, min_open=True),
     metavar="X",
     help="Play at X times the real pace. Default: at once.",
 )
-@click.option("--raw", is_flag=True, help="Print the stored rows, with what is private.")
+@click.option("--raw", is_flag=True, help="Print the rows as stored, including private fields.")
 @json_option
 @click.pass_obj
 def replay(
     call: Invocation, session: str, until: int | None, speed: float | None, raw: bool
 ) -> None:
-    """Play a session back from its transcript, and show how it stood then."""
+    """Play back a session's transcript, and show its state at the end."""
     session = call.resolve(session)
     then = call.client.session_at(session, until)
     records = _paced(call.client.replay(session, until=then.seq, raw=raw), speed)

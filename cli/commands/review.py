@@ -13,8 +13,10 @@ from nucleic.cli.views import diffs
 @click.command()
 @click.argument("session")
 @click.argument("other", required=False)
-@click.option("--stat", is_flag=True, help="Only the files, with their counts of lines.")
-@click.option("--turn", type=click.IntRange(0), metavar="N", help="Only what this turn changed.")
+@click.option("--stat", is_flag=True, help="List only the files and their line counts.")
+@click.option(
+    "--turn", type=click.IntRange(0), metavar="N", help="Show only what this turn changed."
+)
 @json_option
 @click.pass_obj
 def diff(call: Invocation, session: str, other: str | None, stat: bool, turn: int | None) -> None:
@@ -42,7 +44,12 @@ def diff(call: Invocation, session: str, other: str | None, stat: bool, turn: in
 
 @click.command()
 @click.argument("session")
-@click.option("--turn", type=click.IntRange(0), metavar="N", help="0 is the start.")
+@click.option(
+    "--turn",
+    type=click.IntRange(0),
+    metavar="N",
+    help="The turn to go back to. Turn 0 is the start.",
+)
 @click.option("--undo", is_flag=True, help="Go back to the files from before the last rewind.")
 @json_option
 @click.pass_obj
@@ -68,12 +75,12 @@ def rewind(call: Invocation, session: str, turn: int | None, undo: bool) -> None
 
 
 @click.command()
-@click.option("--repo", metavar="PATH", help="Only the repository that holds this path.")
+@click.option("--repo", metavar="PATH", help="Include only the repository at this path.")
 @all_files_option
 @json_option
 @click.pass_obj
 def conflicts(call: Invocation, repo: str | None, all_files: bool) -> None:
-    """Show which sessions would conflict, by trial merges."""
+    """Show which sessions conflict with each other or their target."""
     unchecked: list[str] = []
 
     def hear(notice: str) -> None:

@@ -10,15 +10,15 @@ from nucleic.core.text.display import one_line
 
 @click.command()
 @click.argument("sessions", nargs=-1, metavar="[SESSION]...")
-@click.option("--merged", is_flag=True, help="Every session at rest whose work has landed.")
-@click.option("--force", is_flag=True, help="Go on despite unlanded work, and keep a rescue copy.")
+@click.option("--merged", is_flag=True, help="Remove every inactive session whose work is merged.")
+@click.option("--force", is_flag=True, help="Remove unmerged work too, and keep a rescue copy.")
 @click.option("--purge", is_flag=True, help="Delete the transcript too.")
 @json_option
 @click.pass_obj
 def rm(call: Invocation, sessions: tuple[str, ...], merged: bool, force: bool, purge: bool) -> int:
     """Stop sessions, and remove their worktrees and branches.
 
-    Refuses while a session has work that has neither landed nor been pushed.
+    It refuses to remove a session whose work has been neither merged nor pushed.
     """
     if bool(sessions) == merged:
         raise click.UsageError("Name one or more sessions, or give --merged.")

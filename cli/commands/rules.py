@@ -9,16 +9,18 @@ from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views.rules import explanation, rule_line, rule_table
 from nucleic.core.risk import RISKS
 
-repo_option = click.option("--repo", metavar="PATH", help="Default: the current folder.")
+repo_option = click.option(
+    "--repo", metavar="PATH", help="The repository. Default: the current folder."
+)
 
 
 @click.group()
 def rules() -> None:
-    """Say what is always allowed, asked or denied, for every agent."""
+    """Manage the rules that allow, ask about or deny tool calls."""
 
 
 @rules.command("ls")
-@click.option("--all", "everything", is_flag=True, help="Other repositories' rules too.")
+@click.option("--all", "everything", is_flag=True, help="Also list other repositories' rules.")
 @repo_option
 @json_option
 @click.pass_obj
@@ -42,8 +44,8 @@ def list_rules(call: Invocation, everything: bool, repo: str | None) -> None:
 @click.option("--edit", metavar="PATH", help="Match files that are written.")
 @click.option("--fetch", metavar="HOST", help="Match web requests.")
 @click.option("--risk", type=click.Choice(RISKS), help="The highest risk to allow.")
-@click.option("--session", metavar="SESSION", help="For that session alone.")
-@click.option("--everywhere", is_flag=True, help="For every repository.")
+@click.option("--session", metavar="SESSION", help="Apply the rule only to this session.")
+@click.option("--everywhere", is_flag=True, help="Apply the rule in every repository.")
 @repo_option
 @json_option
 @click.pass_obj
@@ -57,7 +59,7 @@ def add(
     risk: Any,
     **patterns: str | None,
 ) -> None:
-    """Save a rule for this repository. Deny wins, then ask."""
+    """Save a rule for this repository. Deny beats ask, and ask beats allow."""
     given: list[tuple[Any, str]] = [(k, text) for k, text in patterns.items() if text is not None]
     if len(given) != 1:
         raise click.UsageError(
@@ -94,7 +96,7 @@ def remove(call: Invocation, ids: tuple[str, ...]) -> None:
 @json_option
 @click.pass_obj
 def import_rules(call: Invocation, agent: str, dry_run: bool, repo: str | None) -> None:
-    """Bring over your rules, and this repository's, from an agent's settings."""
+    """Import rules from an agent's own settings."""
     imported = call.client.import_claude_rules(repo=repo, dry_run=dry_run)
     if call.as_json:
         call.out.json(imported.to_dict())
@@ -113,7 +115,7 @@ def import_rules(call: Invocation, agent: str, dry_run: bool, repo: str | None) 
 @json_option
 @click.pass_obj
 def check(call: Invocation, command: str, approve: Any, repo: str | None) -> None:
-    """Explain what would happen if an agent ran a command here. It is not run."""
+    """Explain how a command would be judged, without running it."""
     checked = call.client.check_command(command, cwd=repo, approve=approve)
     if call.as_json:
         call.out.json(checked.to_dict())

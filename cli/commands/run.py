@@ -19,12 +19,16 @@ from nucleic.core.names import session_id
 
 @click.command(cls=PassesArgumentsOn)
 @click.argument("prompt")
-@click.option("--agent", metavar="AGENT", help="claude, codex, or another that `doctor` lists.")
-@click.option("--name", metavar="NAME", help="Default: made from the prompt.")
+@click.option(
+    "--agent",
+    metavar="AGENT",
+    help="The agent to run: claude, codex, or another that `doctor` lists.",
+)
+@click.option("--name", metavar="NAME", help="The session's name. Default: made from the prompt.")
 @click.option("--group", metavar="GROUP", help="A label to list sessions by.")
-@click.option("--repo", metavar="PATH", help="Default: the current folder.")
+@click.option("--repo", metavar="PATH", help="The repository. Default: the current folder.")
 @click.option("--base", metavar="REF", help="What to branch from. Default: HEAD.")
-@click.option("--model", metavar="MODEL", help="Default: the agent's own.")
+@click.option("--model", metavar="MODEL", help="The model to use. Default: the agent's own.")
 @approve_option
 @on_ask_option
 @click.option("--plan", is_flag=True, help="Start in plan mode: read, then propose a plan.")
@@ -35,9 +39,9 @@ from nucleic.core.names import session_id
     "--no-setup", "setup", flag_value=False, default=True, help="Run neither setup nor teardown."
 )
 @budget_options
-@click.option("--resume-on-limit", is_flag=True, help="Go on when a usage limit resets.")
-@click.option("--verbose", is_flag=True, help="Show private values in this session's log.")
-@click.option("--capture", flag_value=True, default=None, help="Record the agent's native stream.")
+@click.option("--resume-on-limit", is_flag=True, help="Continue when a usage limit resets.")
+@click.option("--verbose", is_flag=True, help="Write prompts, paths and output to the log.")
+@click.option("--capture", flag_value=True, default=None, help="Record the agent's raw traffic.")
 @click.option("-d", "--detach", is_flag=True, help="Print the session's id and return.")
 @json_option
 @click.pass_obj

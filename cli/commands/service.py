@@ -12,7 +12,7 @@ from nucleic.core.session.info import ServiceStatus
 
 @click.group()
 def service() -> None:
-    """Start, stop, install or ask after the background service.
+    """Start, stop, install or inspect the background service.
 
     Commands that need the service start it by themselves.
     """
@@ -42,7 +42,7 @@ def stop(call: Invocation) -> None:
 @json_option
 @click.pass_obj
 def restart(call: Invocation) -> None:
-    """Replace the service. Turns run on."""
+    """Restart the service. Running turns continue."""
     _change(call, call.client.restart_service, "Restarting the service")
 
 
@@ -75,7 +75,7 @@ def run(call: Invocation) -> None:
 @json_option
 @click.pass_obj
 def install(call: Invocation, print_only: bool) -> None:
-    """Start the service at login, with systemd or launchd. Turns run on."""
+    """Start the service at login, with systemd or launchd. Running turns continue."""
     with spinning(call.err, lambda: "Installing the service"):
         login = call.client.login_service() if print_only else call.client.install_service()
     if call.as_json:
@@ -96,7 +96,7 @@ def install(call: Invocation, print_only: bool) -> None:
 @json_option
 @click.pass_obj
 def uninstall(call: Invocation) -> None:
-    """No longer start the service at login. Turns run on."""
+    """Stop starting the service at login. Running turns continue."""
     with spinning(call.err, lambda: "Uninstalling the service"):
         login = call.client.uninstall_service()
     if call.as_json:

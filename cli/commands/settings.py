@@ -13,12 +13,12 @@ from nucleic.cli.views.sessions import status_line
 @click.argument("session")
 @approve_option
 @on_ask_option
-@click.option("--model", metavar="MODEL", help="Used from the next turn on.")
+@click.option("--model", metavar="MODEL", help="The model to use, starting with the next turn.")
 @click.option(
     "--verbose",
     type=click.Choice(["on", "off"]),
     callback=lambda _context, _option, value: None if value is None else value == "on",
-    help="Whether its log shows private values.",
+    help="Whether to write prompts, paths and output to the log.",
 )
 @json_option
 @click.pass_obj

@@ -22,9 +22,9 @@ _AT_ONCE_MAX = 16
 @click.command()
 @click.argument("session")
 @click.argument("text")
-@click.option("--steer", is_flag=True, help="Add it to the running turn.")
+@click.option("--steer", is_flag=True, help="Add the text to the running turn.")
 @click.option("--interrupt", "interrupts", is_flag=True, help="End the running turn first.")
-@click.option("--wait", "waits", is_flag=True, help="Stay for the reply, as `run` does.")
+@click.option("--wait", "waits", is_flag=True, help="Wait for the reply, as `run` does.")
 @json_option
 @click.pass_obj
 def send(
@@ -58,9 +58,9 @@ def send(
 @json_option
 @click.pass_obj
 def interrupt(call: Invocation, session: str) -> None:
-    """End the running turn, and hold the queue.
+    """End the running turn, and hold back queued prompts.
 
-    The next `send` or `resume` lets it go on.
+    The session continues after the next `send` or `resume`.
     """
     with spinning(call.err, lambda: "Interrupting"):
         after = call.client.interrupt(call.resolve(session))
@@ -69,7 +69,7 @@ def interrupt(call: Invocation, session: str) -> None:
 
 @click.command()
 @click.argument("sessions", nargs=-1, metavar="[SESSION]...")
-@click.option("--all", "everything", is_flag=True, help="Every session that is not stopped.")
+@click.option("--all", "everything", is_flag=True, help="Kill every session that is not stopped.")
 @json_option
 @click.pass_obj
 def kill(call: Invocation, sessions: tuple[str, ...], everything: bool) -> int:
@@ -83,18 +83,28 @@ def kill(call: Invocation, sessions: tuple[str, ...], everything: bool) -> int:
 
 @click.command()
 @click.argument("sessions", nargs=-1, metavar="[SESSION]...")
-@click.option("--interrupted", is_flag=True, help="Every session that is interrupted.")
+@click.option("--interrupted", is_flag=True, help="Resume every interrupted session.")
 @budget_options
-@click.option("--day-budget-usd", type=float, metavar="X", help="For all sessions, today only.")
-@click.option("--day-budget-tokens", type=int, metavar="N", help="The same in tokens.")
+@click.option(
+    "--day-budget-usd",
+    type=float,
+    metavar="X",
+    help="Set today's budget for all sessions, in dollars.",
+)
+@click.option(
+    "--day-budget-tokens",
+    type=int,
+    metavar="N",
+    help="Set today's budget for all sessions, in tokens.",
+)
 @json_option
 @click.pass_obj
 def resume(
     call: Invocation, /, sessions: tuple[str, ...], interrupted: bool, **budgets: Any
 ) -> int:
-    """Let stopped, interrupted, limited or failed sessions go on.
+    """Continue stopped, interrupted, limited or failed sessions.
 
-    A budget that is given replaces the old one. It is a total, so what is spent already counts.
+    A new budget replaces the old one. It is a total, so it includes what was already spent.
     """
     _require_one(sessions, interrupted, "--interrupted")
     ids = call.resolve_all(sessions) or [s.id for s in call.client.sessions(status="interrupted")]

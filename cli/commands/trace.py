@@ -13,7 +13,7 @@ from nucleic.core.errors import NucleicError
 
 @click.command()
 @click.argument("session")
-@click.option("--turn", type=click.IntRange(min=1), metavar="N", help="Only this turn.")
+@click.option("--turn", type=click.IntRange(min=1), metavar="N", help="Show only this turn.")
 @click.option("--export", metavar="FILE", help="Also write a file that Perfetto opens.")
 @json_option
 @click.pass_obj

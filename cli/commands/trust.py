@@ -17,7 +17,7 @@ _MEANINGS = {
 
 
 @click.command()
-@click.option("--repo", metavar="PATH", help="Default: the current folder.")
+@click.option("--repo", metavar="PATH", help="The repository. Default: the current folder.")
 @click.option("-y", "--yes", is_flag=True, help="Accept it without being asked.")
 @json_option
 @click.pass_obj

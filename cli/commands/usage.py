@@ -7,12 +7,14 @@ from nucleic.cli.views import usage as views
 
 
 @click.command()
-@click.option("--since", metavar="DATE", help="From this day on: YYYY-MM-DD, in local time.")
-@click.option("--until", metavar="DATE", help="Up to and including this day.")
+@click.option(
+    "--since", metavar="DATE", help="The first day to include: YYYY-MM-DD, in local time."
+)
+@click.option("--until", metavar="DATE", help="The last day to include.")
 @json_option
 @click.pass_obj
 def usage(call: Invocation, since: str | None, until: str | None) -> None:
-    """Total tokens and cost by day, repository and agent."""
+    """Show tokens and cost by day, repository and agent."""
     totals = call.client.usage(since=since, until=until)
     if call.as_json:
         call.out.json(totals.to_dict())

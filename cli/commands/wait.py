@@ -13,9 +13,13 @@ from nucleic.cli.views.sessions import status_line
 
 @click.command()
 @click.argument("sessions", nargs=-1, required=True, metavar="SESSION...")
-@click.option("--any", "first", is_flag=True, help="Return as soon as one of them is there.")
-@click.option("--until", type=click.Choice(["done"]), help="Wait through approvals too.")
-@click.option("--timeout", type=float, metavar="SECONDS", help="Give up, with exit code 124.")
+@click.option("--any", "first", is_flag=True, help="Return as soon as any one of them does.")
+@click.option(
+    "--until", type=click.Choice(["done"]), help="Keep waiting while a session needs an approval."
+)
+@click.option(
+    "--timeout", type=float, metavar="SECONDS", help="Give up after this long, and exit with 124."
+)
 @json_option
 @click.pass_obj
 def wait(
@@ -27,7 +31,8 @@ def wait(
 ) -> int:
     """Wait until sessions need you or have ended.
 
-    Exits with the highest of their codes: 0 idle, 3 waiting for you, 4 will not go on by itself.
+    It exits with the highest of their codes: 0 if a session is idle, 3 if it is waiting for you,
+    and 4 if it will not continue by itself.
     """
     if timeout is not None and (timeout < 0 or math.isnan(timeout)):
         raise click.BadParameter("it takes 0 or more seconds.", param_hint="--timeout")
