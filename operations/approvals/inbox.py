@@ -1,8 +1,9 @@
-"""The inbox of requests, and answers to them."""
+"""Lists pending approval requests, and answers them."""
 
 from collections.abc import Sequence
 
 from nucleic.approvals.rules.matching import Rule
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.model import Json
 from nucleic.core.session.admission import pending_request, unknown_approval
@@ -13,7 +14,6 @@ from nucleic.core.transcript.calls import Decision
 from nucleic.core.transcript.events import ApprovalRequested
 from nucleic.core.transcript.records import Record
 from nucleic.operations import results
-from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.results import Approval
 from nucleic.operations.sessions.steering import submit_to_worker
@@ -24,7 +24,7 @@ from nucleic.store.transcript.reader import record_at
 
 
 def approvals(caller: Caller, folders: Sequence[SessionFolder]) -> list[Approval]:
-    """Oldest first. Those of a dead worker are left out, as they are bound to be abandoned."""
+    """Lists pending requests, oldest first. A dead worker's are left out: they get abandoned."""
     found: list[Approval] = []
     for folder in folders:
         if listing.session(caller.home, folder).status == "waiting":
@@ -43,11 +43,10 @@ def decide(
     message: str | None = None,
     stop: bool = False,
 ) -> None:
-    if allow:
-        refuse_inside_agent(caller, "approve a request")
     folder = _folder(caller, approval_id)
-    if caller.command_id not in (state := load(folder).state).commands:  # Or it is this one again.
-        pending_request(state, approval_id)  # Spares a late answer the trip.
+    # A known id means that this command is a retry.
+    if caller.command_id not in (state := load(folder).state).commands:
+        pending_request(state, approval_id)  # Raises early if the request is no longer pending.
     decision = Decision(
         allow=allow,
         input=None if input is None else _checked(input),
@@ -55,7 +54,9 @@ def decide(
         message=jsonlines.well_formed(message) if message else None,
         stop=stop,
     )
-    submit_to_worker(caller, folder, Decide(approval=approval_id, decision=decision, by=caller.by))
+    submit_to_worker(
+        caller, folder, Decide(approval=approval_id, decision=decision, by=caller.principal.label)
+    )
 
 
 def proposed_rules(caller: Caller, approval_id: str, scope: str) -> list[Rule]:
@@ -91,10 +92,11 @@ def approve_always(caller: Caller, approval_id: str, scope: str) -> list[results
         raise NucleicError(
             "no_rule_fits",
             f"Approval {approval_id} still waits, because no rule can safely stand for it: {why}.",
-            f"allow it once with: nucleic approve {approval_id}",
+            Advice("allow it once with: ", NextCommand("approve", approval_id)),
             Exit.REFUSED,
         )
-    decide(caller, approval_id, allow=True)  # First, so that an answer that lost saves no rule.
+    # Decide first, so that no rule is saved if someone else has already answered.
+    decide(caller, approval_id, allow=True)
     try:
         return approvals_rules.save(caller, rules)
     except NucleicError as error:
@@ -110,7 +112,7 @@ def _folder(caller: Caller, approval_id: str) -> SessionFolder:
 
 
 def _checked(input: Json) -> Json:
-    """What is allowed must be exactly what was given, so nothing may need mending."""
+    """Returns the input if it survives JSON unchanged, so exactly what was given is allowed."""
     try:
         if isinstance(input, dict) and jsonlines.parse(jsonlines.encode(input)) == input:
             return input
@@ -119,7 +121,7 @@ def _checked(input: Json) -> Json:
     raise NucleicError(
         "bad_input",
         "The approval still waits: the input must be a plain JSON object, not deeply nested.",
-        "start from the input in: nucleic approvals --json",
+        Advice("start from the input in: ", NextCommand("approvals", "--json")),
         Exit.USAGE,
     )
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.operations.agent_guard import surrounding_session
+from nucleic.operations.authorisation import calling_session
 from nucleic.operations.caller import Caller
 from nucleic.operations.configuration import checked_config
 from nucleic.operations.sessions.environment import save_environment
@@ -38,7 +39,7 @@ def run(caller: Caller, on_ready: Callable[[], None]) -> None:
         raise NucleicError(
             "already_running",
             f"A service is running for {caller.home.root} already.",
-            "nucleic service stop",
+            Advice(NextCommand("service", "stop")),
             Exit.REFUSED,
         )
 
@@ -46,6 +47,6 @@ def run(caller: Caller, on_ready: Callable[[], None]) -> None:
 def _prepare(caller: Caller) -> None:
     config = checked_config(caller.home)
     Runtime.of(caller.home, caller.env)
-    if config.sync.is_on and surrounding_session(caller) is None:
+    if config.sync.is_on and calling_session(caller) is None:
         env = {name: value for name, value in caller.env.items() if name != TERMINAL}
         save_environment(caller, GATEWAY, env)

@@ -1,5 +1,6 @@
 """Commands to a session that exists: send, interrupt, resume, kill."""
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.admission import check_prompt
 from nucleic.core.session.commands import Command, Interrupt, Kill, Resume, Send
@@ -9,7 +10,6 @@ from nucleic.core.session.state import State
 from nucleic.core.session.status import describe
 from nucleic.core.text.jsonlines import well_formed
 from nucleic.core.transcript.events import Delivery
-from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.configuration import all_agents, checked_config
 from nucleic.operations.sessions.environment import save_environment
@@ -41,10 +41,8 @@ def interrupt(caller: Caller, folder: SessionFolder) -> Session:
 
 
 def resume(caller: Caller, folder: SessionFolder, budget: Budget, for_today: Budget) -> Session:
-    if budget or for_today:
-        refuse_inside_agent(caller, "change a budget")
     state = load(folder).state
-    if not (state.archived or state.external):  # The session refuses those itself.
+    if not (state.archived or state.external):  # Those sessions refuse to resume anyway.
         make_room(caller, state, budget, for_today)
     bring_environment(caller, folder)
     session = submit_to_worker(caller, folder, Resume(budget=budget))
@@ -72,7 +70,7 @@ def submit_to_worker(
         raise NucleicError(
             "unresponsive",
             f"Nothing was sent, because the worker of {session.name} does not answer.",
-            f"nucleic kill {session.name} && nucleic resume {session.name}",
+            Advice(NextCommand("kill", session.name), " && ", NextCommand("resume", session.name)),
             Exit.HALTED,
         )
     submit(caller, folder.id, command, command_id)
@@ -80,7 +78,10 @@ def submit_to_worker(
 
 
 def bring_environment(caller: Caller, folder: SessionFolder) -> None:
-    """Where the session's own is gone, or is the likely reason that its agent could not work."""
+    """Gives the session the caller's environment, if it needs a new one.
+
+    It does if its own is gone, or is the likely reason that its agent could not work.
+    """
     state = load(folder).state
     if state.archived:
         return
