@@ -27,7 +27,7 @@ IGNORED = (
 PATTERNS = ".env *.db local __pycache__ .*_cache .coverage dist node_modules .venv target .tox"
 PATTERNS += " vendor escape data-link"
 
-# Ordinary work that is still asked. docs/risk.md gives the reasons.
+# Ordinary work that is still asked. docs/reference/risk.md gives the reasons.
 STILL_ASKED = {
     "pushd web && npm test && popd",
     'run() { pytest -q "$1"; }; run tests/test_app.py',
