@@ -1,4 +1,4 @@
-"""Every kind of event that a transcript can hold. docs/events.md describes each one."""
+"""Every kind of event that a transcript can hold. docs/reference/events.md describes each one."""
 
 from typing import Any, Literal
 
