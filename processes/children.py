@@ -1,4 +1,8 @@
-"""Children that someone waits for, as against orphans that a subreaper has to reap."""
+"""Starts and waits for child processes, and reaps the orphans that this process adopts.
+
+Use this directly only for Nucleic's own tools, such as git. An agent's or a repository's code is
+started through `launcher`.
+"""
 
 import contextlib
 import os
@@ -18,7 +22,7 @@ _awaited_lock = threading.Lock()
 
 @dataclass(frozen=True)
 class Finished:
-    code: int | None  # None: it ran out of time.
+    code: int | None  # None if the process ran out of time.
     stdout: bytes
     stderr: bytes
 
@@ -29,7 +33,7 @@ def start(
     env: Mapping[str, str],
     preexec_fn: Callable[[], None] | None = None,
 ) -> subprocess.Popen[bytes]:
-    """With three pipes and no terminal, so it cannot prompt. Call `forget` once it is reaped."""
+    """Start a child on pipes, with no terminal to prompt on. Call `forget` once it is reaped."""
     pipe = subprocess.PIPE
     with _awaited_lock:
         child = subprocess.Popen(
@@ -58,7 +62,7 @@ def is_awaited(pid: int) -> bool:
 
 
 def exit_code(child: subprocess.Popen[bytes]) -> int | None:
-    """For a child whose exit has been reported. macOS reports it before the child can be reaped."""
+    """Reap a child that has exited. This waits, because macOS reports an exit slightly early."""
     try:
         return child.wait(_REAP_WAIT_S)
     except subprocess.TimeoutExpired:
@@ -68,7 +72,11 @@ def exit_code(child: subprocess.Popen[bytes]) -> int | None:
 def run(
     argv: Sequence[str], cwd: str, env: Mapping[str, str], timeout_s: float, stdin: bytes = b""
 ) -> Finished:
-    child = start(argv, cwd, env)
+    return collect(start(argv, cwd, env), timeout_s, stdin)
+
+
+def collect(child: subprocess.Popen[bytes], timeout_s: float, stdin: bytes = b"") -> Finished:
+    """Read a child's output until it exits. If the time runs out first, end it."""
     try:
         stdout, stderr = child.communicate(stdin, timeout_s)
         return Finished(child.returncode, stdout, stderr)

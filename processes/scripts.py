@@ -5,13 +5,13 @@ import contextlib
 import os
 import select
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from nucleic.core.limits import KIB, MIB, SCRIPT_OUTPUT_BYTES_MAX
 from nucleic.core.text.excerpts import last_lines
-from nucleic.processes import children, tracking
+from nucleic.processes import children, launcher, tracking
 from nucleic.processes.output_file import OutputFile, marked_end
 from nucleic.processes.system import exit_descriptor
 from nucleic.processes.tree import MARKER
@@ -20,19 +20,19 @@ TIMEOUT_S = 3600.0
 
 _TAIL_BYTES = 16 * KIB
 _READ_BYTES = 32 * KIB
-_LAST_WORDS_LINES = 10
-_LAST_WORDS_CHARS = 1000
+_EXCERPT_LINES = 10
+_EXCERPT_CHARS = 1000
 
 
 @dataclass(frozen=True)
-class Ran:
-    code: int | None  # None: it ran out of time.
+class ScriptResult:
+    code: int | None  # None if the script ran out of time.
     tail: str  # The end of its output, stdout and stderr together.
 
     @property
-    def last_words(self) -> str:
-        """Few enough to stand in an error message."""
-        return "\n".join(last_lines(self.tail, _LAST_WORDS_LINES)).strip()[-_LAST_WORDS_CHARS:]
+    def excerpt(self) -> str:
+        """The last few lines of output, short enough for an error message."""
+        return "\n".join(last_lines(self.tail, _EXCERPT_LINES)).strip()[-_EXCERPT_CHARS:]
 
     @property
     def failure(self) -> str | None:
@@ -42,26 +42,23 @@ class Ran:
 
 
 def run_script(
-    script: str,
-    cwd: str,
-    env: Mapping[str, str],
+    spec: launcher.ProcessSpec,
     on_output: Callable[[str], None] = lambda _: None,
     *,
     keep_in: Path | None = None,
-) -> Ran:
-    """Past its bound, `on_output` gets nothing more but a marked cut and the tail.
+) -> ScriptResult:
+    """Run a script that `launcher.script_spec` describes, and append its output to `keep_in`.
 
-    The whole output is added to the file `keep_in`.
+    `on_output` gets the output as it comes, up to a limit. After that it gets only the end of the
+    output, with a note of how much was left out.
     """
-    child = children.start(
-        ["/bin/sh", "-c", f"exec 2>&1 </dev/null\n{script}"], cwd, {**env, "PWD": cwd}
-    )
+    child, marker = launcher.start(spec), spec.env.get(MARKER)
     assert child.stdout is not None
     decode = codecs.getincrementaldecoder("utf-8")("replace").decode
     tail, passed_on, held_back = b"", 0, 0
     file, deadline = OutputFile(keep_in), time.monotonic() + TIMEOUT_S
     try:
-        tracking.survey(env.get(MARKER), child.pid)
+        tracking.survey(marker, child.pid)
         for chunk in _output(child.pid, child.stdout.fileno(), deadline):
             tail = (tail + chunk)[-_TAIL_BYTES:]
             file.add(chunk)
@@ -70,18 +67,18 @@ def run_script(
                 on_output(decode(chunk))
             else:
                 held_back += len(chunk)
-        tracking.survey(env.get(MARKER), child.pid)  # For what it has left running.
+        tracking.survey(marker, child.pid)  # Find what the script has left running.
         code = children.exit_code(child) if time.monotonic() < deadline else child.poll()
     finally:
         children.dismiss(child)
         file.close(tail)
     if held_back:
         on_output(marked_end(tail, held_back).decode(errors="replace"))
-    return Ran(code, tail.decode(errors="replace"))
+    return ScriptResult(code, tail.decode(errors="replace"))
 
 
 def _output(pid: int, pipe: int, deadline: float) -> Iterator[bytes]:
-    """Until the process exits. A server that it started may hold the pipe open for ever."""
+    """Yield output until the process exits, since a server that it started may keep the pipe."""
     with contextlib.suppress(ProcessLookupError), open(exit_descriptor(pid), "rb", 0) as exited:
         poller = select.poll()
         poller.register(pipe, select.POLLIN)

@@ -1,4 +1,4 @@
-"""The doctor's look at each agent: that it is there, its version and its login."""
+"""Checks that each agent is installed, has a supported version and is logged in."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -14,7 +14,7 @@ from nucleic.operations.configuration import BUILT_IN_AGENTS, all_agents, config
 from nucleic.operations.doctor.findings import Verdict, ok, problem, warning
 from nucleic.operations.service.probes import is_logged_in_there
 from nucleic.operations.sessions.agents import spec_for
-from nucleic.processes import children
+from nucleic.processes import launcher
 from nucleic.workers.runtime.launch import adapter_for
 from nucleic.workers.runtime.login_probe import is_logged_in
 
@@ -43,7 +43,7 @@ def agents(caller: Caller) -> Iterator[Verdict]:
 
 
 def tested_versions(adapter: str) -> list[str]:
-    """Those whose recorded conversations the adapter is held to."""
+    """List the agent's versions for which the adapter is tested against recordings."""
     recordings = resources.files("nucleic.fixtures") / adapter
     folders = recordings.iterdir() if recordings.is_dir() else ()
     return sorted(folder.name for folder in folders if _VERSION.fullmatch(folder.name))
@@ -58,7 +58,8 @@ def _installed(
             yield ok(f"{spec.name} is installed.")
             return
         argv = [*adapter.launch.program, "--version"]
-        done = children.run(argv, "/", adapter.environment(env), _VERSION_TIMEOUT_S)
+        probe = launcher.ProcessSpec("version_probe", argv, "/", adapter.environment(env))
+        done = launcher.run(probe, _VERSION_TIMEOUT_S)
     except NucleicError as error:
         yield problem(f"{spec.name}: {error.message}", error.fix)
         return

@@ -10,12 +10,14 @@ from nucleic.core.text.excerpts import is_long, last_lines, output_command
 from nucleic.core.transcript.events import Place
 from nucleic.operations.caller import Caller
 from nucleic.processes import tree
+from nucleic.processes.launcher import ScriptPurpose, script_spec
 from nucleic.processes.scripts import run_script
 from nucleic.store.config.user_config import RepoConfig
 from nucleic.store.files import replace_file
 from nucleic.store.merge_queue import MergeQueue
 from nucleic.store.runtime import agent_marker
-from nucleic.worktrees.git import Git, without_repository
+from nucleic.workers.runtime.launch import build_environment
+from nucleic.worktrees.git import Git
 from nucleic.worktrees.merge.scratch_worktree import remove_scratch
 from nucleic.worktrees.refusals import Refusal
 from nucleic.worktrees.setup.populate import populate_worktree
@@ -23,10 +25,10 @@ from nucleic.worktrees.setup.populate import populate_worktree
 
 @contextlib.contextmanager
 def marked(caller: Caller, queue: MergeQueue, place: Place) -> Iterator[dict[str, str]]:
-    """An environment by which the next merge finds this one's processes, if this one is killed."""
+    """Yield a marked environment, so the next merge can end our processes if we are killed."""
     if queue.running.exists():
         killed = queue.running.read_text()
-        for marker in (killed, _of_scripts(killed)):
+        for marker in (killed, _script_marker(killed)):
             tree.end(marker)
         remove_scratch(place, caller.env, queue.scratch)
     marker = agent_marker(caller.home, f"merge-{os.urandom(8).hex()}")
@@ -38,7 +40,7 @@ def marked(caller: Caller, queue: MergeQueue, place: Place) -> Iterator[dict[str
 
 
 class CheckRunner:
-    """The scratch worktree as a place to run things. Leaving it tears down what was set up."""
+    """Runs set-up and checks in the scratch worktree. `close` runs the teardown."""
 
     def __init__(self, caller: Caller, state: State, settings: RepoConfig, scratch: Git) -> None:
         self._caller, self._state, self._settings, self._scratch = caller, state, settings, scratch
@@ -48,13 +50,14 @@ class CheckRunner:
         if self._env is not None:
             return
         repo, env = self._state.setup.place.repo, self._scratch.env
-        # Not the session's own id and port: its servers run on, with its unmerged code.
-        self._env = without_repository(env) | {
-            "NUCLEIC_SESSION": f"{self._state.id}-merge",
-            "NUCLEIC_PORT": str(_free_port()),
-            "NUCLEIC_REPO": repo,
-            tree.MARKER: _of_scripts(env[tree.MARKER]),
-        }
+        # The session's own servers still run its unmerged code, so use another id and port.
+        self._env = build_environment(
+            env,
+            session_id=f"{self._state.id}-merge",
+            repo=repo,
+            port=_free_port(),
+            marker=_script_marker(env[tree.MARKER]),
+        )
         for warning in populate_worktree(repo, self._scratch.cwd, env):
             self._caller.notify(warning)
         self._run("setup", self._settings.setup)
@@ -74,7 +77,7 @@ class CheckRunner:
         finally:
             tree.end(self._env[tree.MARKER])
 
-    def _run(self, role: str, script: str | None) -> None:
+    def _run(self, role: ScriptPurpose, script: str | None) -> None:
         if not script or self._env is None:
             return
         name = self._state.setup.name
@@ -82,7 +85,7 @@ class CheckRunner:
         kept_as = role if role == "check" else f"merge-{role}"
         file = self._caller.home.session(self._state.id).output_of(kept_as)
         file.unlink(missing_ok=True)  # Only the latest merge's output is of use.
-        ran = run_script(script, self._scratch.cwd, self._env, keep_in=file)
+        ran = run_script(script_spec(role, script, self._scratch.cwd, self._env), keep_in=file)
         if ran.failure is not None:
             rest = f" See all that it printed with: {output_command(name, kept_as)}"
             raise Refusal(
@@ -96,8 +99,8 @@ class CheckRunner:
             )
 
 
-def _of_scripts(marker: str) -> str:
-    """Git's own daemons, such as a signing agent, are spared when a check's are ended."""
+def _script_marker(marker: str) -> str:
+    """Scripts get their own marker, so that ending them spares git's helpers, such as gpg-agent."""
     return f"{marker}-scripts"
 
 

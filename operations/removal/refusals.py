@@ -7,7 +7,7 @@ from nucleic.core.session.info import Session
 from nucleic.core.text.excerpts import output_command
 from nucleic.core.text.jsonlines import well_formed
 from nucleic.processes.identity import Identity
-from nucleic.processes.scripts import Ran
+from nucleic.processes.scripts import ScriptResult
 from nucleic.worktrees.removal.unsaved_work import UnsavedWork
 
 _ITEMS_SHOWN = 20
@@ -52,8 +52,8 @@ def still_alive(name: str, alive: Iterable[Identity]) -> NucleicError:
     return _refusal("still_running", name, f"these processes of its would not end: {pids}.", fix)
 
 
-def teardown_failed(name: str, ran: Ran) -> NucleicError:
-    last_words = ran.last_words
+def teardown_failed(name: str, ran: ScriptResult) -> NucleicError:
+    last_words = ran.excerpt
     cause = f"its teardown command {ran.failure}" + (f": {last_words}" if last_words else ".")
     fix = f"it is stopped; mend that and run this again, or: nucleic rm --force {name}"
     fix += f" (all its output: {output_command(name, 'teardown')})"

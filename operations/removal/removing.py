@@ -28,6 +28,7 @@ from nucleic.operations.removal.results import Removal
 from nucleic.operations.session_lock import held, note, require_rest
 from nucleic.operations.sessions import steering
 from nucleic.processes import tree
+from nucleic.processes.launcher import script_spec
 from nucleic.processes.scripts import run_script
 from nucleic.store.files import sync_folder
 from nucleic.store.home import SessionFolder
@@ -35,9 +36,8 @@ from nucleic.store.runtime import Runtime, agent_marker
 from nucleic.store.sessions import archive, listing
 from nucleic.store.transcript.loading import load
 from nucleic.store.transcript.reader import record_at
-from nucleic.workers.runtime.launch import script_variables
+from nucleic.workers.runtime.launch import session_environment_from
 from nucleic.worktrees import history, objects
-from nucleic.worktrees.git import without_repository
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.removal import deletion, rescue, unsaved_work
 from nucleic.worktrees.removal.unsaved_work import UnsavedWork
@@ -207,11 +207,10 @@ class _Remover:
     def _tear_down(self, script: str) -> None:
         caller, marker = self._caller, agent_marker(self._caller.home, self._state.id)
         saved = Runtime.of(caller.home, caller.env).load_environment(self._state.id)
-        env = without_repository(saved or caller.env) | script_variables(self._state)
+        # The script has the agent's marker, so if we are killed, the next `rm` ends it too.
+        env = session_environment_from(saved or caller.env, caller.home, self._state)
         ran = run_script(
-            script,
-            self._place.worktree,
-            env | {tree.MARKER: marker},  # If we are killed, the next `rm` ends it with the rest.
+            script_spec("teardown", script, self._place.worktree, env),
             lambda text: note(caller, self._folder, ScriptOutput(script="teardown", text=text)),
             keep_in=self._folder.output_of("teardown"),
         )

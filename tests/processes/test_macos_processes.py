@@ -11,6 +11,7 @@ import pytest
 
 from nucleic.processes import system, tree
 from nucleic.processes.identity import Identity
+from nucleic.processes.launcher import script_spec
 from nucleic.processes.scripts import run_script
 from tests.support import macos
 from tests.support.harness import is_alive
@@ -69,12 +70,12 @@ def test_a_start_time_that_the_first_release_recorded_after_a_step_is_recognised
 
 @pytest.mark.parametrize("code", [0, 3])
 def test_a_script_that_cannot_be_reaped_at_once_still_gives_its_code(mac, code):
-    assert run_script(f"exit {code}", "/", {}).code == code
+    assert run_script(script_spec("setup", f"exit {code}", "/", {})).code == code
 
 
 def test_a_script_that_runs_out_of_time_is_still_reported_so(mac, monkeypatch):
     monkeypatch.setattr("nucleic.processes.scripts.TIMEOUT_S", 0.2)
-    assert run_script("/bin/sleep 900", "/", {}).code is None
+    assert run_script(script_spec("setup", "/bin/sleep 900", "/", {})).code is None
 
 
 def test_an_agent_that_cannot_be_reaped_at_once_still_gives_its_code(unstarted, mac):
@@ -84,7 +85,11 @@ def test_an_agent_that_cannot_be_reaped_at_once_still_gives_its_code(unstarted, 
 
 
 def test_what_a_script_leaves_is_ended_though_its_environment_is_hidden(mac, stranger, tmp_path):
-    run_script("/bin/sleep 60 & echo $! > pid", str(tmp_path), {tree.MARKER: str(tmp_path)})
+    run_script(
+        script_spec(
+            "setup", "/bin/sleep 60 & echo $! > pid", str(tmp_path), {tree.MARKER: str(tmp_path)}
+        )
+    )
     left = pid_in(tmp_path / "pid")
     assert is_alive(left) and system.variable(left, tree.MARKER) is None
     tree.end(str(tmp_path))

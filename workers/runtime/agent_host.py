@@ -1,4 +1,4 @@
-"""Owns the agent's process and its tree. Ending them takes time, so an actor does that."""
+"""Starts the agent and ends its process tree. Ending it is slow, so an actor does that."""
 
 import os
 import threading
@@ -8,10 +8,9 @@ from collections.abc import Callable
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.state import State
 from nucleic.diagnostics.event_log import shown_environment
-from nucleic.processes import children, system, tracking, tree
+from nucleic.processes import children, launcher, system, tracking, tree
 from nucleic.processes.actors import Mailbox
 from nucleic.processes.identity import Identity
-from nucleic.processes.system import term_with_parent
 from nucleic.processes.timers import Alarm
 from nucleic.store.home import Home
 from nucleic.store.runtime import agent_marker
@@ -43,14 +42,14 @@ class AgentHost:
         self._server: LoopbackServer | None = None
         self._mailbox = Mailbox()
         self._pipes: Pipes | None = None
-        self._is_ending = threading.Lock()  # Held from the first cause until `forget`.
+        self._is_ending = threading.Lock()  # Held from the first `end` until `forget`.
         self._surveys: Alarm | None = None
         if system.LOSES_ORPHANS:
             tracking.install(self._marker, stored_tracker(home.session(session_id)))
             self._surveys = Alarm(lambda: self._mailbox.post(self._survey))
 
     def launch(self, state: State, *, resume: bool) -> Launched:
-        """Call it from a thread that lives as long as the worker: the agent ends with that one."""
+        """Start the agent. It ends with the calling thread, so that thread must be long-lived."""
         self._server = self._serve() if state.setup.agent.approvals == "mcp" else None
         try:
             return self._start(state, resume)
@@ -76,24 +75,24 @@ class AgentHost:
         env = session_environment(self._home, state)
         endpoint = self._server.endpoint if self._server else None
         plan = plan_launch(state, env, resume=resume, endpoint=endpoint)
-        argv = plan.adapter.argv()
+        spec = plan.process_spec()
         try:
-            process = children.start(argv, plan.adapter.launch.cwd, plan.env, term_with_parent())
+            process = launcher.start(spec)
         except OSError as error:
             raise NucleicError(
                 "agent_not_started",
-                f"Cannot start {argv[0]}: {error.strerror}.",
+                f"Cannot start {spec.argv[0]}: {error.strerror}.",
                 plan.adapter.install_fix,
             ) from None
         tracking.survey(self._marker, process.pid)  # Before the agent is given any work.
         self._pipes = Pipes(process, self._on_output, self.end)
         self._pipes.start()
         shown = shown_environment(plan.env, plan.adapter.account_variables)
-        log("agent_launched", pid=process.pid, program=Private(argv[0]), env=Private(shown))
+        log("agent_launched", pid=process.pid, program=Private(spec.argv[0]), env=Private(shown))
         return Launched(plan.adapter, process.pid, plan.account)
 
     def survey_soon(self) -> None:
-        """Call it after each step of a session. What the agent starts is then tracked."""
+        """Schedule a search for processes that the agent has started. Call it after each step."""
         if self._surveys is not None:
             self._surveys.set(time.monotonic() + _SURVEY_EVERY_S)
 
@@ -106,12 +105,12 @@ class AgentHost:
             self._server.answer(number, body)
 
     def end(self) -> None:
-        """The session and the agent's own exit may both ask. It is done once."""
+        """End the agent's process tree. Further calls do nothing until `forget` is called."""
         if self._is_ending.acquire(blocking=False):
             self._mailbox.post(self._end_tree)
 
     def forget(self) -> None:
-        """Call it when `on_gone` has been heard."""
+        """Make ready for the next agent. Call it after `on_gone` has been called."""
         self._pipes = None
         self._is_ending.release()
 

@@ -1,4 +1,4 @@
-"""Works out how to launch a session's agent."""
+"""Works out the command and the environment with which a session's processes are started."""
 
 import hashlib
 import os
@@ -12,6 +12,7 @@ from nucleic.adapters.registry import ADAPTERS, adapter_name
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.state import State
 from nucleic.core.transcript.events import AgentSpec
+from nucleic.processes.launcher import ProcessSpec
 from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home
 from nucleic.store.runtime import Runtime, agent_marker
@@ -20,15 +21,18 @@ from nucleic.worktrees.setup.creation import commit_folders
 
 
 @dataclass(frozen=True)
-class LaunchSpec:
+class AgentPlan:
     adapter: Adapter
     env: dict[str, str]
-    account: str
+    account: str  # A digest that changes when the agent would use another login.
+
+    def process_spec(self) -> ProcessSpec:
+        return ProcessSpec("agent", self.adapter.argv(), self.adapter.launch.cwd, self.env)
 
 
 def plan_launch(
     state: State, env: Mapping[str, str], *, resume: bool, endpoint: Endpoint | None = None
-) -> LaunchSpec:
+) -> AgentPlan:
     place, spec = state.setup.place, state.setup.agent
     if state.admin_dir is None or not os.path.isdir(place.worktree):
         raise NucleicError(
@@ -51,16 +55,16 @@ def plan_launch(
     adapter = ADAPTERS[adapter_name(spec)](launch)
     login = [env.get(name, "") for name in ("HOME", *adapter.account_variables)]
     account = hashlib.sha256(os.fsencode("\0".join([state.id, *login]))).hexdigest()[:16]
-    return LaunchSpec(adapter, adapter.environment({**env, "PWD": cwd}), account)
+    return AgentPlan(adapter, adapter.environment({**env, "PWD": cwd}), account)
 
 
 def adapter_for(spec: AgentSpec, cwd: str, env: Mapping[str, str]) -> Adapter:
-    """For checks that are made before there is a session."""
+    """Make an adapter for the checks that run before there is a session."""
     return ADAPTERS[adapter_name(spec)](_launch(spec, cwd, env))
 
 
 def session_environment(home: Home, state: State) -> dict[str, str]:
-    """That of the shell that started the session, marked so that its processes can be found."""
+    """Build the session's environment from that of the shell that started it."""
     env = Runtime.of(home).load_environment(state.id)
     if env is None:
         raise NucleicError(
@@ -68,15 +72,30 @@ def session_environment(home: Home, state: State) -> dict[str, str]:
             "The environment that it was started with is gone from the runtime folder.",
             "go to a shell that has the agent's login",
         )
-    return (
-        without_repository(env) | script_variables(state) | {MARKER: agent_marker(home, state.id)}
+    return session_environment_from(env, home, state)
+
+
+def session_environment_from(base: Mapping[str, str], home: Home, state: State) -> dict[str, str]:
+    return build_environment(
+        base,
+        session_id=state.id,
+        repo=state.setup.place.repo,
+        port=state.setup.port,
+        marker=agent_marker(home, state.id),
     )
 
 
-def script_variables(state: State) -> dict[str, str]:
-    """What the agent and the repository's commands are told about their session."""
-    port = {} if state.setup.port is None else {"NUCLEIC_PORT": str(state.setup.port)}
-    return port | {"NUCLEIC_SESSION": state.id, "NUCLEIC_REPO": state.setup.place.repo}
+def build_environment(
+    base: Mapping[str, str], *, session_id: str, repo: str, port: int | None, marker: str
+) -> dict[str, str]:
+    """Add the variables that tell an agent or a script about its session.
+
+    The marker is inherited by every process that they start, so that those can be found and ended.
+    """
+    env = without_repository(base)
+    if port is not None:
+        env["NUCLEIC_PORT"] = str(port)
+    return env | {"NUCLEIC_SESSION": session_id, "NUCLEIC_REPO": repo, MARKER: marker}
 
 
 def find_program(spec: AgentSpec, env: Mapping[str, str]) -> str:

@@ -1,4 +1,4 @@
-"""Asks an agent whether it is logged in, before anything is made for it."""
+"""Asks an agent whether it is logged in, before a session is created for it."""
 
 import contextlib
 import os
@@ -8,19 +8,22 @@ from collections.abc import Mapping
 
 from nucleic.adapters.base import Adapter
 from nucleic.core.limits import MIB
-from nucleic.processes import children
+from nucleic.processes import children, launcher
 
 _PROBE_TIMEOUT_S = 10.0
 _PROBE_BYTES_MAX = 1 * MIB
 
 
 def is_logged_in(adapter: Adapter, env: Mapping[str, str]) -> bool | None:
-    """None where it cannot be told. The first turn will then tell."""
+    """Return None if the agent does not say. A missing login then shows in the first turn."""
     probe = adapter.login_probe()
     if probe is None:
         return None
+    spec = launcher.ProcessSpec(
+        "login_probe", probe.argv, adapter.launch.cwd, adapter.environment(env)
+    )
     try:
-        child = children.start(probe.argv, adapter.launch.cwd, adapter.environment(env))
+        child = launcher.start(spec)
     except OSError:
         return None
     assert child.stdin is not None and child.stdout is not None
@@ -29,13 +32,13 @@ def is_logged_in(adapter: Adapter, env: Mapping[str, str]) -> bool | None:
             child.stdin.write(probe.stdin)
         if not probe.stdin:
             child.stdin.close()
-        return _verdict(adapter, child.stdout.fileno())
+        return _read_answer(adapter, child.stdout.fileno())
     finally:
         child.stdin.close()
         children.dismiss(child)
 
 
-def _verdict(adapter: Adapter, stdout: int) -> bool | None:
+def _read_answer(adapter: Adapter, stdout: int) -> bool | None:
     readable = select.poll()
     readable.register(stdout, select.POLLIN)
     output, deadline = b"", time.monotonic() + _PROBE_TIMEOUT_S

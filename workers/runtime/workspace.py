@@ -9,6 +9,7 @@ from nucleic.core.text.excerpts import output_command
 from nucleic.core.text.jsonlines import well_formed
 from nucleic.core.transcript import events as e
 from nucleic.processes.actors import Mailbox
+from nucleic.processes.launcher import script_spec
 from nucleic.processes.scripts import run_script
 from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home
@@ -72,17 +73,16 @@ class Workspace:
         return [e.WorktreeReady(admin_dir=admin_dir), *notices, *first]
 
     def _set_up(self, state: State) -> list[e.Event]:
+        script, env = state.setup.scripts.setup or "", session_environment(self._home, state)
         ran = run_script(
-            state.setup.scripts.setup or "",
-            state.setup.place.worktree,
-            session_environment(self._home, state),
+            script_spec("setup", script, state.setup.place.worktree, env),
             lambda text: self._on_output(e.ScriptOutput(script="setup", text=text)),
             keep_in=self._home.session(state.id).output_of("setup"),
         )
         finished = e.SetupFinished(exit_code=ran.code)
         if ran.failure is None:
             return [finished, *self._checkpoint(state, is_after_set_up=True)]
-        last_words = ran.last_words
+        last_words = ran.excerpt
         reason = f"Its setup command {ran.failure}" + (f": {last_words}" if last_words else ".")
         fix = f"mend what it needs (all its output: {output_command(state.setup.name, 'setup')})"
         return [e.SessionFailed(reason=reason, fix=fix), finished]
