@@ -6,11 +6,12 @@ from typing import ClassVar
 from nucleic.adapters import fields
 from nucleic.adapters.acp import actions, settings
 from nucleic.adapters.acp.handshake import Handshake, login_failure
-from nucleic.adapters.acp.link import Failure, Link, RequestId
-from nucleic.adapters.acp.permissions import METHOD_NOT_FOUND, Permissions
+from nucleic.adapters.acp.link import Failure, Link
+from nucleic.adapters.acp.permissions import Permissions
 from nucleic.adapters.acp.spending import Spending
 from nucleic.adapters.acp.updates import Speech, Tools
 from nucleic.adapters.base import Adapter, Asked, Launch, Received, Unusable, Withdrawn
+from nucleic.adapters.jsonrpc import METHOD_NOT_FOUND, RequestId, is_request_id, is_response
 from nucleic.core.model import Json
 from nucleic.core.text.display import one_line
 from nucleic.core.transcript.calls import Action, Capabilities, Decision
@@ -217,11 +218,10 @@ class AcpAdapter(Adapter):
     # The agent's messages.
 
     def _translate(self, message: Json) -> str | None:
-        # The agent numbers its requests as we do ours, so only `method` tells one from a response.
-        if "method" not in message:
-            return None if self._link.take_response(message) else "no_method"
+        if is_response(message):
+            return None if self._link.rpc.take_response(message) else "no_method"
         method, params = str(message["method"]), fields.mapping(message.get("params"))
-        if type(message.get("id")) not in (int, str):
+        if not is_request_id(message.get("id")):
             return self._notified(method, params)
         if method == "session/request_permission":
             return self._requested(message["id"], params)

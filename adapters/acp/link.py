@@ -1,16 +1,14 @@
-"""The two ways out of the adapter: JSON-RPC to the agent, and reports to the worker."""
+"""Sends the adapter's output: JSON-RPC to the agent, and reports to the worker."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from nucleic.adapters import fields
+from nucleic.adapters import fields, jsonrpc
 from nucleic.adapters.base import Report
 from nucleic.core.limits import PREVIEW_CHARS_MAX
 from nucleic.core.model import Json
 from nucleic.core.text.display import cut
 from nucleic.core.transcript.events import Notice
-
-RequestId = int | str
 
 
 @dataclass(frozen=True)
@@ -19,7 +17,7 @@ class Failure:
     code: int | None = None
 
 
-# Gets the result, or an empty one and the failure.
+# It is called with the result, or with an empty result and the failure.
 Answered = Callable[[Json, Failure | None], None]
 
 
@@ -27,44 +25,25 @@ class Link:
     def __init__(self, write: Callable[[Json], None], report: Callable[[Report], None]) -> None:
         self.report = report
         self.session_id = ""
-        self._write = write
-        self._last_id = 0
-        self._awaited: dict[int, Answered] = {}
+        self.rpc = jsonrpc.Peer(write)
 
     def call(self, method: str, params: Json, answered: Answered) -> None:
-        self._last_id += 1
-        self._awaited[self._last_id] = answered
-        self._send({"id": self._last_id, "method": method, "params": params})
+        self.rpc.call(method, params, lambda response: answered(*_outcome(response)))
 
     def call_session(self, method: str, params: Json, answered: Answered) -> None:
         self.call(method, {"sessionId": self.session_id} | params, answered)
 
     def cancel(self) -> None:
-        self._send({"method": "session/cancel", "params": {"sessionId": self.session_id}})
-
-    def reply(self, request_id: RequestId, result: Json) -> None:
-        self._send({"id": request_id, "result": result})
-
-    def refuse(self, request_id: RequestId, code: int, why: str) -> None:
-        self._send({"id": request_id, "error": {"code": code, "message": why}})
-
-    def take_response(self, message: Json) -> bool:
-        """False if the message answers no call of ours."""
-        call_id = message.get("id")
-        if type(call_id) is not int or call_id not in self._awaited:
-            return False
-        answered = self._awaited.pop(call_id)
-        if message.get("error") is None and "result" in message:
-            answered(fields.mapping(message["result"]), None)
-        else:
-            answered({}, _failure(fields.mapping(message.get("error"))))
-        return True
+        self.rpc.notify("session/cancel", {"sessionId": self.session_id})
 
     def warn(self, code: str, text: str) -> None:
         self.report(Notice(code=code, text=cut(text, PREVIEW_CHARS_MAX), level="warning"))
 
-    def _send(self, message: Json) -> None:
-        self._write({"jsonrpc": "2.0"} | message)
+
+def _outcome(response: Json) -> tuple[Json, Failure | None]:
+    if response.get("error") is None and "result" in response:
+        return fields.mapping(response["result"]), None
+    return {}, _failure(fields.mapping(response.get("error")))
 
 
 def _failure(error: Json) -> Failure:

@@ -9,11 +9,11 @@ from pathlib import Path
 from nucleic.adapters import fields
 from nucleic.adapters.acp import actions
 from nucleic.adapters.acp.adapter import AcpAdapter
-from nucleic.adapters.acp.link import RequestId
 from nucleic.adapters.acp.permissions import option
 from nucleic.adapters.acp.spending import amount, count
 from nucleic.adapters.arguments import without
 from nucleic.adapters.base import Launch, Unusable
+from nucleic.adapters.jsonrpc import RequestId
 from nucleic.core.errors import NucleicError
 from nucleic.core.model import Json
 from nucleic.core.text.display import one_line

@@ -4,16 +4,16 @@ import re
 from dataclasses import dataclass
 
 from nucleic.adapters import fields
-from nucleic.adapters.acp.link import Link, RequestId
+from nucleic.adapters.acp.link import Link
 from nucleic.adapters.acp.updates import Tools
 from nucleic.adapters.base import Asked, Withdrawn
+from nucleic.adapters.jsonrpc import INVALID_PARAMS, RequestId
 from nucleic.core.limits import PENDING_APPROVALS_MAX
 from nucleic.core.model import Json
 from nucleic.core.text import jsonlines
 from nucleic.core.transcript.calls import Decision
 from nucleic.core.transcript.events import Request
 
-METHOD_NOT_FOUND, _INVALID_PARAMS = -32601, -32602
 _MEMBER = rb'"(?:jsonrpc|method)"\s*:\s*"[^"]*"\s*,\s*'
 _HEAD = re.compile(
     rb'\s*\{\s*(?:%b)*"id"\s*:\s*(\d{1,18}|"[\w-]*")\s*,\s*(?:%b)*' % ((_MEMBER,) * 2)
@@ -84,7 +84,7 @@ class Permissions:
         """With no option chosen the request is cancelled, which grants nothing."""
         selected = {"outcome": "selected", "optionId": chosen}
         result: Json = {"outcome": {"outcome": "cancelled"} if chosen is None else selected}
-        self._link.reply(request_id, result | ({"_meta": {"reason": reason}} if reason else {}))
+        self._link.rpc.reply(request_id, result | ({"_meta": {"reason": reason}} if reason else {}))
 
     def cancel_all(self) -> None:
         for key in list(self._pending):
@@ -98,8 +98,8 @@ class Permissions:
             self._link.report(Withdrawn(key))
         return bool(keys)
 
-    def decline(self, request_id: RequestId, why: str, code: int = _INVALID_PARAMS) -> None:
-        self._link.refuse(request_id, code, why)
+    def decline(self, request_id: RequestId, why: str, code: int = INVALID_PARAMS) -> None:
+        self._link.rpc.reply_error(request_id, code, why)
         self._link.warn("request_declined", f"A request from the agent was declined: {why}.")
 
     def decline_unreadable(self, head: bytes) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from nucleic.adapters import fields
+from nucleic.adapters import fields, jsonrpc
 from nucleic.adapters.base import Endpoint
 from nucleic.core.limits import MCP_CONNECTIONS_MAX
 from nucleic.core.model import Json
@@ -17,7 +17,6 @@ PROMPT_TOOL = f"mcp__{SERVER}__approve"
 
 # Claude would give up after a minute. This is 23 days, near the most that its timers can hold.
 _TIMEOUT_MS = 2_000_000_000
-_PARSE_ERROR, _METHOD_NOT_FOUND, _INVALID_PARAMS = -32700, -32601, -32602
 _ARGUMENTS = {"tool_name": "string", "input": "object", "tool_use_id": "string"}
 _RESULTS: dict[str, Json] = {
     "initialize": {
@@ -50,7 +49,7 @@ def server_entry(endpoint: Endpoint) -> Json:
 @dataclass(frozen=True)
 class _Call:
     number: int
-    rpc_id: str | int
+    rpc_id: jsonrpc.RequestId
 
 
 class ApproveTool:
@@ -75,7 +74,7 @@ class ApproveTool:
         except ValueError:
             message = None
         if not isinstance(message, dict):
-            self._fail(number, None, _PARSE_ERROR, "not a JSON object")
+            self._fail(number, None, jsonrpc.PARSE_ERROR, "not a JSON object")
             return
         method, rpc_id = fields.text(message.get("method")), message.get("id")
         params = fields.mapping(message.get("params"))
@@ -84,13 +83,13 @@ class ApproveTool:
                 self._cancelled_by_id(params.get("requestId"))
             self._respond(number, b"")
         elif method in _RESULTS:
-            if method == "initialize":  # Its ids start again.
+            if method == "initialize":  # The client numbers its calls from the start again.
                 self._cancelled.clear()
-            self._send(number, rpc_id, result=_RESULTS[method])
+            self._send(number, jsonrpc.response(rpc_id, _RESULTS[method]))
         elif method != "tools/call":
-            self._fail(number, rpc_id, _METHOD_NOT_FOUND, "no such method")
+            self._fail(number, rpc_id, jsonrpc.METHOD_NOT_FOUND, "no such method")
         elif params.get("name") != "approve":
-            self._fail(number, rpc_id, _INVALID_PARAMS, "no such tool")
+            self._fail(number, rpc_id, jsonrpc.INVALID_PARAMS, "no such tool")
         elif rpc_id in self._cancelled:
             self._cancelled.remove(rpc_id)
             self._respond(number, b"")
@@ -108,7 +107,8 @@ class ApproveTool:
             return False
         decision = response.get("response") or {"behavior": "deny", "message": response["error"]}
         text = json.dumps(decision, separators=(",", ":"))
-        self._send(call.number, call.rpc_id, result={"content": [{"type": "text", "text": text}]})
+        result = {"content": [{"type": "text", "text": text}]}
+        self._send(call.number, jsonrpc.response(call.rpc_id, result))
         return True
 
     def _cancelled_by_id(self, rpc_id: object) -> None:
@@ -122,11 +122,11 @@ class ApproveTool:
             self._respond(self._waiting.pop(key).number, b"")
             self._on_cancel(key)
 
-    def _fail(self, number: int, rpc_id: str | int | None, code: int, why: str) -> None:
-        self._send(number, rpc_id, error={"code": code, "message": why})
+    def _fail(self, number: int, rpc_id: jsonrpc.RequestId | None, code: int, why: str) -> None:
+        self._send(number, jsonrpc.error_response(rpc_id, code, why))
 
-    def _send(self, number: int, rpc_id: str | int | None, **outcome: Json) -> None:
-        self._respond(number, jsonlines.encode({"jsonrpc": "2.0", "id": rpc_id, **outcome}))
+    def _send(self, number: int, message: Json) -> None:
+        self._respond(number, jsonlines.encode(jsonrpc.with_version(message)))
 
 
 class Askers:

@@ -13,6 +13,7 @@ from nucleic.adapters.codex.notifications import Notifications
 from nucleic.adapters.codex.threads import Threads
 from nucleic.adapters.codex.turns import Turns
 from nucleic.adapters.inspection import Finding, Surroundings
+from nucleic.adapters.jsonrpc import is_request_id, is_response
 from nucleic.core.model import Json
 from nucleic.core.transcript.calls import Capabilities, Decision
 from nucleic.core.transcript.events import AgentReady, ConversationChanged
@@ -83,7 +84,7 @@ class CodexAdapter(Adapter):
             self._report(Unusable(f"Codex refused to start: {error}", self.install_fix))
             return
         self._version = handshake.version_in(result)
-        self._write({"method": "initialized"})
+        self._link.rpc.notify("initialized")
         self._link.call("config/read", {"cwd": self.launch.cwd}, self._configured)
 
     def _configured(self, result: Json, _: str | None) -> None:
@@ -182,10 +183,9 @@ class CodexAdapter(Adapter):
         return shape
 
     def _route(self, message: Json) -> str | None:
-        # Codex numbers its requests as we do ours, so only `method` tells one from a response.
-        if "method" not in message:
+        if is_response(message):
             return None if self._link.take_response(message) else "no_method"
-        if type(message.get("id")) in (int, str):
+        if is_request_id(message.get("id")):
             params = message.get("params", {})
             return self._approvals.receive(message["id"], message["method"], params)
         return self._notifications.receive(str(message["method"]), message.get("params", {}))

@@ -7,14 +7,12 @@ from nucleic.adapters.base import Asked, Withdrawn
 from nucleic.adapters.codex.link import Link, text_input
 from nucleic.adapters.codex.requests import READERS, Reading
 from nucleic.adapters.codex.threads import Thread, Threads
+from nucleic.adapters.jsonrpc import INVALID_PARAMS, METHOD_NOT_FOUND, RequestId
 from nucleic.core.limits import PENDING_APPROVALS_MAX
 from nucleic.core.model import Json
 from nucleic.core.text import jsonlines
 from nucleic.core.transcript.calls import Decision
 
-RequestId = int | str
-
-_METHOD_NOT_FOUND, _INVALID_PARAMS = -32601, -32602
 _METHOD = rb'"method"\s*:\s*"[^"]*"'
 _ID = rb'"id"\s*:\s*(\d{1,18}|"[\w-]*")'
 _REQUEST_HEAD = re.compile(
@@ -42,7 +40,7 @@ class Approvals:
         if self.withdraw(request_id):
             self._decline(request_id, "two requests had the same id")
         elif not isinstance(method, str) or method not in READERS:
-            self._decline(request_id, f"{method!s:.100} is not supported", _METHOD_NOT_FOUND)
+            self._decline(request_id, f"{method!s:.100} is not supported", METHOD_NOT_FOUND)
             return str(method)
         elif len(self._pending) >= PENDING_APPROVALS_MAX:
             self._decline(request_id, f"{PENDING_APPROVALS_MAX} others are already waiting")
@@ -77,7 +75,7 @@ class Approvals:
             pending.thread.mark_denied(request.tool_id)
             if decision.message and not decision.stop:
                 self._explain(pending.thread, decision.message)
-        self._link.write({"id": pending.request_id, "result": pending.reading.reply(decision)})
+        self._link.rpc.reply(pending.request_id, pending.reading.reply(decision))
         return pending
 
     def withdraw(self, request_id: object) -> bool:
@@ -102,9 +100,9 @@ class Approvals:
         request = reading.request.model_copy(update={"subagent": thread.subagent})
         self._link.report(Asked(key, request))
 
-    def _decline(self, request_id: RequestId, why: str, code: int = _INVALID_PARAMS) -> None:
+    def _decline(self, request_id: RequestId, why: str, code: int = INVALID_PARAMS) -> None:
         """An error unblocks every kind of request, and grants nothing."""
-        self._link.write({"id": request_id, "error": {"code": code, "message": why}})
+        self._link.rpc.reply_error(request_id, code, why)
         self._link.notice("request_declined", f"A request from Codex was declined: {why}.")
 
     def _explain(self, thread: Thread, message: str) -> None:

@@ -4,6 +4,7 @@ import re
 from pathlib import PurePath
 from typing import Any
 
+from nucleic.adapters import jsonrpc
 from nucleic.adapters.base import Launch
 from nucleic.adapters.codex.flags import SANDBOX_TYPES, Flags
 from nucleic.core.model import Json
@@ -25,10 +26,10 @@ def version_in(initialized: Json) -> str | None:
 
 def login_questions(launch: Launch) -> bytes:
     messages = [
-        {"id": 1, "method": "initialize", "params": INITIALIZE},
-        {"method": "initialized"},
-        {"id": _ACCOUNT_ID, "method": "account/read", "params": {}},
-        {"id": _CONFIG_ID, "method": "config/read", "params": {"cwd": launch.repo}},
+        jsonrpc.request(1, "initialize", INITIALIZE),
+        jsonrpc.notification("initialized"),
+        jsonrpc.request(_ACCOUNT_ID, "account/read", {}),
+        jsonrpc.request(_CONFIG_ID, "config/read", {"cwd": launch.repo}),
     ]
     return b"".join(map(jsonlines.encode, messages))
 
@@ -128,7 +129,11 @@ def _results(stdout: bytes) -> dict[int, Json]:
             message: Any = jsonlines.parse(line)
         except ValueError:
             continue
-        if isinstance(message, dict) and "method" not in message and type(message.get("id")) is int:
+        if (
+            isinstance(message, dict)
+            and jsonrpc.is_response(message)
+            and type(message.get("id")) is int
+        ):
             result = message.get("result")
             results[message["id"]] = result if isinstance(result, dict) else {}
     return results
