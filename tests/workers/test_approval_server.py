@@ -1,6 +1,8 @@
 """The server behind the `approve` tool, on real sockets."""
 
 import socket
+import subprocess
+import sys
 from contextlib import ExitStack
 from queue import SimpleQueue
 from urllib.parse import urlsplit
@@ -11,7 +13,9 @@ from nucleic.core.limits import MCP_BODY_BYTES_MAX, MCP_CONNECTIONS_MAX, MCP_HEA
 from nucleic.workers.runtime.approval_server import LoopbackServer
 from tests.support.waiting import PATIENCE_S, until
 
-GOOD = "POST /mcp HTTP/1.1\r\nAuthorization: Bearer TOKEN\r\nContent-Length: 2\r\n\r\n{}"
+GOOD = (
+    "POST /mcp HTTP/1.1\r\nHost: here\r\nAuthorization: Bearer TOKEN\r\nContent-Length: 2\r\n\r\n{}"
+)
 
 
 @pytest.fixture
@@ -61,9 +65,14 @@ def test_a_call_gets_its_answer_and_a_caller_that_leaves_is_reported(server, cal
         ("Authorization", "Other", 401),
         ("/mcp", "/", 404),
         ("POST", "GET", 405),
-        (": 2", ": -2", 411),
+        (": 2", ": -2", 400),
+        ("Host: here", "not a header", 400),
+        ("Content-Length: 2", "Content-Length: 2\r\nContent-Length: 1", 400),
+        ("Content-Length", "Other", 411),
+        ("Content-Length: 2", "Transfer-Encoding: chunked", 411),
+        ("POST", "HEAD", 405),
         (": 2", f": {MCP_BODY_BYTES_MAX + 1}", 413),
-        (": 2", ": " + "9" * 5000, 413),
+        (": 2", ": " + "9" * 5000, 400),
         ("/mcp", "/" * MCP_HEAD_BYTES_MAX, 431),
     ],
     ids=lambda value: str(value)[:12],
@@ -71,6 +80,17 @@ def test_a_call_gets_its_answer_and_a_caller_that_leaves_is_reported(server, cal
 def test_a_bad_request_is_refused_and_reaches_nobody(server, calls, good, bad, status):
     assert reply(send(server, GOOD.replace(good, bad))).startswith(b"HTTP/1.1 %d " % status)
     assert calls.empty()
+
+
+def test_a_body_that_takes_many_reads_arrives_whole(server, calls):
+    body = "x" * (10 * MCP_HEAD_BYTES_MAX)
+    with send(server, GOOD.replace(": 2", f": {len(body)}").replace("{}", body)):
+        assert calls.get(timeout=PATIENCE_S) == (1, body.encode())
+
+
+def test_a_worker_does_not_load_the_http_parser_until_it_serves():
+    code = "import sys, nucleic.workers.runtime.worker; print('h11' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-P", "-c", code]) == b"False\n"
 
 
 def test_connections_past_the_bound_are_closed_until_there_is_room(server, calls):

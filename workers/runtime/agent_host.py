@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.state import State
@@ -17,9 +18,11 @@ from nucleic.store.runtime import agent_marker
 from nucleic.store.sessions.tracked_processes import stored_tracker
 from nucleic.telemetry.log import Private, log
 from nucleic.workers.logic.ports import Launched
-from nucleic.workers.runtime.approval_server import LoopbackServer
 from nucleic.workers.runtime.launch import plan_launch, session_environment
 from nucleic.workers.runtime.pipes import Pipes
+
+if TYPE_CHECKING:
+    from nucleic.workers.runtime.approval_server import LoopbackServer
 
 _READER_WAIT_S = 5.0
 _SURVEY_EVERY_S = 1.0
@@ -57,7 +60,10 @@ class AgentHost:
             self._stop_serving()
             raise
 
-    def _serve(self) -> LoopbackServer:
+    def _serve(self) -> "LoopbackServer":
+        # Few sessions take approvals by MCP, and the others should not pay for importing h11.
+        from nucleic.workers.runtime.approval_server import LoopbackServer
+
         try:
             return LoopbackServer(self._on_call)
         except OSError as error:

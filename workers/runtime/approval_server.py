@@ -1,7 +1,7 @@
 """A small HTTP server on loopback, for one agent process that asks for approvals by MCP.
 
-It carries bodies and knows nothing of them. Each connection has one POST. `http.server` would add
-its imports to every worker, and bounds neither connections nor the time that a request may take.
+It passes request and response bodies on without reading them, and takes one POST per connection.
+It uses h11 because `http.server` limits neither the connections nor the time a request may take.
 """
 
 import contextlib
@@ -16,6 +16,8 @@ from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
 from queue import Empty, SimpleQueue
+
+import h11
 
 from nucleic.adapters.base import Endpoint
 from nucleic.core.limits import KIB, MCP_BODY_BYTES_MAX, MCP_CONNECTIONS_MAX, MCP_HEAD_BYTES_MAX
@@ -40,7 +42,7 @@ class LoopbackServer:
         self._listener.setblocking(False)
         url = f"http://127.0.0.1:{self._listener.getsockname()[1]}{_PATH}"
         self.endpoint = Endpoint(url, secrets.token_urlsafe(32))
-        self._room = threading.Semaphore(MCP_CONNECTIONS_MAX)
+        self._free_slots = threading.Semaphore(MCP_CONNECTIONS_MAX)
         self._numbers = itertools.count(1)
         self._answers: dict[int, SimpleQueue[bytes]] = {}
         self._lock = threading.Lock()
@@ -66,67 +68,62 @@ class LoopbackServer:
                 except OSError:  # The caller has left, or descriptors have run out.
                     time.sleep(_POLL_S)
                     continue
-                if self._room.acquire(blocking=False):
+                if self._free_slots.acquire(blocking=False):
                     start_thread("approve-call", partial(self._serve, connection))
                 else:
                     connection.close()
 
     def _serve(self, connection: socket.socket) -> None:
+        http = h11.Connection(h11.SERVER, max_incomplete_event_size=MCP_HEAD_BYTES_MAX - 1)
         with connection, contextlib.suppress(OSError):
             try:
-                answer = self._await_answer(connection, self._read(connection))
-                _respond(connection, HTTPStatus.OK if answer else HTTPStatus.ACCEPTED, answer)
+                answer = self._await_answer(connection, self._read_body(connection, http))
+                _respond(connection, http, HTTPStatus.OK if answer else HTTPStatus.ACCEPTED, answer)
             except _Refused as refusal:
-                _respond(connection, refusal.status, b"")
+                _respond(connection, http, refusal.status, b"")
                 _discard_rest(connection)
-        self._room.release()
+        self._free_slots.release()
 
-    def _read(self, connection: socket.socket) -> bytes:
-        deadline, data = time.monotonic() + _TRANSFER_S, bytearray()
-        while (end := data.find(b"\r\n\r\n", 0, MCP_HEAD_BYTES_MAX)) < 0:
-            if len(data) >= MCP_HEAD_BYTES_MAX:
-                raise _Refused(HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE)
-            data += _receive(connection, deadline)
-        length = self._admit(bytes(data[:end]))
-        del data[: end + 4]
-        while len(data) < length:
-            data += _receive(connection, deadline)
-        return bytes(data[:length])
+    def _read_body(self, connection: socket.socket, http: h11.Connection) -> bytes:
+        deadline, body = time.monotonic() + _TRANSFER_S, bytearray()
+        while True:
+            match _next_event(connection, http, deadline):
+                case h11.Request() as request:
+                    self._check(request)
+                case h11.Data(data=data):
+                    body += data
+                case _:
+                    return bytes(body)
 
-    def _admit(self, head: bytes) -> int:
-        """The length of the body, none of which is kept for a caller without the token."""
-        request, *lines = head.split(b"\r\n")
-        pairs = (line.partition(b":") for line in lines)
-        headers = {name.lower(): value.strip() for name, _, value in pairs}
+    def _check(self, request: h11.Request) -> None:
+        """Refuse a request by its head, so that no body is kept for a caller without the token."""
+        headers = dict(request.headers)
         expected = f"Bearer {self.endpoint.token}".encode()
         if not hmac.compare_digest(headers.get(b"authorization", b""), expected):
             raise _Refused(HTTPStatus.UNAUTHORIZED)
-        method, _, target = request.partition(b" ")
-        if target.partition(b" ")[0] != _PATH.encode():
+        if request.target != _PATH.encode():
             raise _Refused(HTTPStatus.NOT_FOUND)
-        if method != b"POST":
+        if request.method != b"POST":
             raise _Refused(HTTPStatus.METHOD_NOT_ALLOWED)
-        length = headers.get(b"content-length", b"")
-        if not length.isdigit() or b"transfer-encoding" in headers:
+        if b"content-length" not in headers or b"transfer-encoding" in headers:
             raise _Refused(HTTPStatus.LENGTH_REQUIRED)
-        if len(length) > 18 or int(length) > MCP_BODY_BYTES_MAX:
+        if int(headers[b"content-length"]) > MCP_BODY_BYTES_MAX:
             raise _Refused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
-        return int(length)
 
     def _await_answer(self, connection: socket.socket, body: bytes) -> bytes:
         number = next(self._numbers)
         answers = self._answers[number] = SimpleQueue()
         try:
-            self._tell(number, body)
+            self._report(number, body)
             while not self._is_closed and not _has_hung_up(connection):
                 with contextlib.suppress(Empty):
                     return answers.get(timeout=_POLL_S)
-            self._tell(number, None)
+            self._report(number, None)
             raise ConnectionAbortedError
         finally:
             del self._answers[number]
 
-    def _tell(self, number: int, body: bytes | None) -> None:
+    def _report(self, number: int, body: bytes | None) -> None:
         with self._lock:
             if not self._is_closed:
                 self._on_call(number, body)
@@ -145,22 +142,37 @@ def _has_hung_up(connection: socket.socket) -> bool:
         return True
 
 
-def _receive(connection: socket.socket, deadline: float) -> bytes:
+def _next_event(connection: socket.socket, http: h11.Connection, deadline: float) -> object:
+    try:
+        while (event := http.next_event()) is h11.NEED_DATA:
+            # h11 accepts a head of any size that arrives whole, so never read past the limit.
+            room = MCP_HEAD_BYTES_MAX - len(http.trailing_data[0])
+            http.receive_data(_receive(connection, deadline, room))
+    except h11.RemoteProtocolError as error:
+        raise _Refused(HTTPStatus(error.error_status_hint)) from None
+    return event
+
+
+def _receive(connection: socket.socket, deadline: float, size: int = 64 * KIB) -> bytes:
     if (left_s := deadline - time.monotonic()) <= 0:
         raise TimeoutError
     connection.settimeout(left_s)
-    if not (chunk := connection.recv(64 * KIB)):
+    if not (chunk := connection.recv(size)):
         raise ConnectionAbortedError
     return chunk
 
 
-def _respond(connection: socket.socket, status: HTTPStatus, body: bytes) -> None:
-    head = (
-        f"HTTP/1.1 {status.value} {status.phrase}\r\nContent-Type: application/json\r\n"
-        f"Content-Length: {len(body)}\r\nConnection: close\r\n\r\n"
-    )
+def _respond(
+    connection: socket.socket, http: h11.Connection, status: HTTPStatus, body: bytes
+) -> None:
+    headers = [
+        ("Content-Type", "application/json"),
+        ("Content-Length", str(len(body))),
+        ("Connection", "close"),
+    ]
+    head = h11.Response(status_code=status.value, reason=status.phrase, headers=headers)
     connection.settimeout(_TRANSFER_S)
-    connection.sendall(head.encode() + body)
+    connection.sendall(http.send(head) + http.send(h11.Data(body)))
 
 
 def _discard_rest(connection: socket.socket) -> None:
