@@ -1,45 +1,42 @@
-"""Measures text in terminal columns. `ls` cannot afford to import a library for it."""
+"""Measures text in terminal columns.
 
-import unicodedata
+Rich does the measuring, as it does for the dashboard's own drawing. Importing it would slow `ls`
+down, so it is loaded only for text that has more than ASCII and Nucleic's own symbols.
+"""
 
 from nucleic.core.text.display import one_line, printable
 
+_ONE_COLUMN = frozenset(map(chr, range(128))) | frozenset("…·●•✓✗›→←↑↓×─━│▌╭╰")
+
 
 def columns(text: str) -> int:
-    return len(text) if text.isascii() else sum(map(_columns_of, text))
+    if _is_one_column_each(text):
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def fit(text: str, width: int | None) -> str:
-    """One printable line that is at most `width` columns wide."""
+    """Make the text one printable line that is at most `width` columns wide."""
     text = one_line(printable(text[:4000]), 500)
     if width is None or columns(text) <= width:
         return text
-    used = 0
-    for index, char in enumerate(text):
-        used += _columns_of(char)
-        if used >= width:
-            return text[:index] + "…" * (width > 0)
-    return text
+    if width <= 1:
+        return "…" * width
+    return wrapped(text, width - 1)[0] + "…"
 
 
 def wrapped(line: str, width: int | None) -> list[str]:
-    """Breaks a line at the edge, keeping every character."""
-    if width is None or not line:
+    """Break a line into rows of at most `width` columns. No character is lost."""
+    if width is None or columns(line) <= width:
         return [line]
-    if line.isascii():
+    if _is_one_column_each(line):
         return [line[start : start + width] for start in range(0, len(line), width)]
-    pieces, start, used = [], 0, 0
-    for index, char in enumerate(line):
-        if used + _columns_of(char) > width:
-            pieces.append(line[start:index])
-            start, used = index, 0
-        used += _columns_of(char)
-    return [*pieces, line[start:]]
+    from rich.cells import chop_cells
+
+    return chop_cells(line, width)
 
 
-def _columns_of(char: str) -> int:
-    if char == "\ufe0f":  # Turns the narrow symbol before it into a wide emoji.
-        return 1
-    if unicodedata.category(char) in ("Mn", "Me", "Cf"):
-        return 0
-    return 2 if unicodedata.east_asian_width(char) in "WF" else 1
+def _is_one_column_each(text: str) -> bool:
+    return text.isascii() or _ONE_COLUMN.issuperset(text)
