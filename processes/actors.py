@@ -1,11 +1,10 @@
 """Actors and threads whose failure ends the process loudly.
 
-Left alone, pykka lets an actor die with no output while the process hangs on. A dead process is
-noticed and replaced; a half-dead one is not.
+By default, pykka lets an actor die silently while its process keeps running. The supervisor
+replaces a process that has died, but it cannot notice one that has only lost a thread.
 """
 
 import os
-import queue
 import threading
 from collections.abc import Callable
 from types import TracebackType
@@ -34,13 +33,9 @@ def crash(error: BaseException | None) -> NoReturn:
 
 
 class Actor(pykka.ThreadingActor):
-    """Its messages are calls to make on its own thread. Nothing asks, so nothing deadlocks."""
+    """Runs each message as a function. No sender waits for a reply, so none can deadlock."""
 
     use_daemon_thread = True
-
-    @staticmethod
-    def _create_actor_inbox() -> Any:
-        return queue.SimpleQueue()  # Much cheaper to wake than the `Queue` that pykka would make.
 
     def on_receive(self, message: Callable[[], None]) -> None:
         message()
@@ -55,7 +50,7 @@ class Actor(pykka.ThreadingActor):
 
 
 class Mailbox:
-    """An actor that stands around a plain object: what is posted runs in order, one at a time."""
+    """Runs the functions that are posted to it on one thread, in order and one at a time."""
 
     def __init__(self) -> None:
         self._actor: pykka.ActorRef[Any] = Actor.start()
