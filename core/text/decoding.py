@@ -1,26 +1,34 @@
-"""Reads text as people save it."""
+"""Turns the bytes of a file that a person saved into text."""
 
-import codecs
-
-_MARKS = (  # UTF-32's little-endian mark starts with UTF-16's, so it goes first.
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+import math
 
 
 def decode_text(data: bytes) -> str:
-    """UTF-8, or any Unicode with a byte order mark, as LF lines. ValueError names the cause."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+    """Read UTF-8, or UTF-16 or UTF-32 with a byte order mark, and end every line with LF.
+
+    Anything else raises a ValueError that names the cause.
+    """
+    from charset_normalizer import from_bytes  # Most commands never need this slow import.
+
+    # Older encodings are left out because they could only be guessed. The threshold is off so
+    # that valid text is never refused for looking unusual.
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32"], threshold=math.inf).best()
+    if match is None:
         raise ValueError(
-            f"it is not valid {encoding.upper()} (byte 0x{data[error.start]:02X} on line {line}); "
-            "it may be in an older encoding such as Windows-1252"
-        ) from None
+            f"it is not valid UTF-8{_first_bad_byte(data)}, nor UTF-16 or UTF-32 with a byte "
+            "order mark; it may be cut short, or in an older encoding such as Windows-1252"
+        )
+    text = str(match)
     if "\0" in text:
         raise ValueError("it holds NUL bytes, so it is binary, or UTF-16 with no byte order mark")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _first_bad_byte(data: bytes) -> str:
+    """Say where to look in the file, which the library does not report."""
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        return f" (byte 0x{data[error.start]:02X} on line {line})"
+    return ""

@@ -47,7 +47,7 @@ def parse_toml(path: Path, data: bytes, shape: type[T]) -> T:
     if len(data) > CONFIG_BYTES_MAX:
         raise unusable(path, f"it is over the limit of {CONFIG_BYTES_MAX:,} bytes")
     try:
-        text = decode_text(data)
+        text = decode_text(data) if data else ""  # A missing file need not load the decoder.
     except ValueError as error:
         raise unusable(path, str(error), "save it as UTF-8") from None
     try:
