@@ -1,4 +1,4 @@
-"""Starts Nucleic's own long-lived processes, and knows them when it sees them."""
+"""Starts Nucleic's own long-lived processes, and recognises them by their command lines."""
 
 import os
 import resource
@@ -36,7 +36,7 @@ def command(module: Module, arguments: Sequence[str]) -> list[str]:
 def start(
     module: Module, arguments: Sequence[str], stderr_file: Path, *, piped: bool = False
 ) -> subprocess.Popen[bytes]:
-    """In an OS session of its own, so that it outlives its parent and its terminal."""
+    """Start the module in its own OS session, so that it outlives its parent and its terminal."""
     stderr = _open_stderr(stderr_file)
     try:
         return subprocess.Popen(
@@ -54,7 +54,7 @@ def start(
 
 
 def is_ours(pid: int) -> bool:
-    """An agent that runs `nucleic` may start the service, which is no part of its tree."""
+    """Whether this is a Nucleic service. An agent may have started one, which must outlive it."""
     try:
         arguments = psutil.Process(pid).cmdline()
     except (psutil.Error, OSError, SystemError):  # On macOS, an exiting process gives any of them.
@@ -65,7 +65,7 @@ def is_ours(pid: int) -> bool:
 
 
 def raise_descriptor_limit() -> None:
-    """The broker holds two for each session, and macOS starts with 256."""
+    """The broker holds two descriptors for each session, and macOS allows 256 by default."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = (
         _DESCRIPTORS_WANTED if hard == resource.RLIM_INFINITY else min(hard, _DESCRIPTORS_WANTED)

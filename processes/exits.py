@@ -1,4 +1,4 @@
-"""Learns of exits from the kernel, for children and adopted processes alike."""
+"""Asks the kernel to report when a process exits, whether or not it is our child."""
 
 import os
 import selectors
@@ -33,7 +33,7 @@ class ExitWatcher:
         except ProcessLookupError:
             on_exit()
             return
-        if process.is_alive():  # Checked after opening, or the pid could be a stranger's by now.
+        if process.is_alive():  # Check after opening, in case the pid has just been reused.
             self._selector.register(descriptor, selectors.EVENT_READ, on_exit)
         else:
             os.close(descriptor)

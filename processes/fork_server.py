@@ -1,7 +1,8 @@
-"""A process that has done its imports, and is copied for each job.
+"""A process that imports its modules once, and then forks for each job.
 
-Copies share its memory, and start in milliseconds. It takes one order a line on stdin:
-`fork JOB` and `reap PID` are each answered with a number. With `run JOB` it does the job itself.
+The forks share its memory and start in milliseconds. It reads one command per line from stdin.
+It answers `fork JOB` with a pid and `reap PID` with an exit code. On `run JOB` it does the job
+itself.
 """
 
 import contextlib
@@ -12,7 +13,7 @@ import sys
 
 
 def await_job() -> str | None:
-    """In the template, which must have no threads. Returns in each process that gets a job."""
+    """Serve commands, and return in each process that gets a job. There must be no threads."""
     for line in sys.stdin:
         order, _, subject = line.strip().partition(" ")
         if order == "reap":
@@ -30,19 +31,19 @@ def await_job() -> str | None:
 
 
 class ForkServer:
-    """The other end. Use it from one thread at a time, though any may `kill` its process."""
+    """The client of `await_job`. Use it from one thread at a time; any may kill its process."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         self.process = process
         self.has_copies = False
 
     def fork(self, job: str, timeout_s: float) -> int | None:
-        """The copy's pid, which is not reused until `reap`. None if the template had to go."""
+        """Return the fork's pid, which is reserved until `reap`, or None if the server failed."""
         self.has_copies = True
         return self._ask(f"fork {job}", timeout_s)
 
     def reap(self, pid: int, timeout_s: float) -> int | None:
-        """The exit code of a copy that has exited."""
+        """Return the exit code of a fork that has exited."""
         return self._ask(f"reap {pid}", timeout_s)
 
     def run(self, job: str) -> bool:
@@ -51,7 +52,7 @@ class ForkServer:
         return is_given
 
     def end(self) -> None:
-        """Its copies run on."""
+        """Kill the server. Its forks keep running."""
         self.process.kill()
         self.process.wait()
         self._close_pipes()

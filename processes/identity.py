@@ -1,4 +1,4 @@
-"""A pid alone is never signalled: pids are reused."""
+"""Identifies a process by pid, start time and boot, because a pid alone may be reused."""
 
 import contextlib
 import signal

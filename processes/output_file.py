@@ -9,7 +9,7 @@ from nucleic.core.limits import SCRIPT_FILE_BYTES_MAX
 
 
 class OutputFile:
-    """A failure to write ends the keeping, and never the script. With no path it keeps nothing."""
+    """Appends output to a file, if given one. A failed write stops this, but not the script."""
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
@@ -18,9 +18,9 @@ class OutputFile:
         if path is None:
             return
         with contextlib.suppress(OSError):
-            # Runs follow one another in the file, until they have used half of its room.
-            is_crowded = path.exists() and path.stat().st_size > SCRIPT_FILE_BYTES_MAX // 2
-            flags = os.O_WRONLY | os.O_CREAT | (os.O_TRUNC if is_crowded else os.O_APPEND)
+            # Earlier runs stay in the file until they take up half of its size limit.
+            is_half_full = path.exists() and path.stat().st_size > SCRIPT_FILE_BYTES_MAX // 2
+            flags = os.O_WRONLY | os.O_CREAT | (os.O_TRUNC if is_half_full else os.O_APPEND)
             self._descriptor = os.open(path, flags, 0o600)
             self._room = SCRIPT_FILE_BYTES_MAX - os.fstat(self._descriptor).st_size
 
@@ -51,6 +51,6 @@ class OutputFile:
 
 
 def marked_end(tail: bytes, left_out: int) -> bytes:
-    """As much of the last `left_out` bytes as `tail` has, after a mark for those that it lacks."""
+    """Return what `tail` has of the last `left_out` bytes, after a note of how many it lacks."""
     mark = f"\n[cut: {left_out - len(tail):,} bytes]\n" if left_out > len(tail) else ""
     return mark.encode() + tail[-left_out:]

@@ -1,4 +1,4 @@
-"""Turns a request to end into something to wait for, so that no work is done in a handler."""
+"""Lets a thread wait for a termination signal, so that no work is done in a signal handler."""
 
 import os
 import signal
@@ -7,7 +7,7 @@ _ENDING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 class Termination:
-    """Make it on the main thread. From then on those signals only end `wait`."""
+    """Create it on the main thread. After that, these signals only make `wait` return."""
 
     def __init__(self) -> None:
         self._signalled, waker = os.pipe()

@@ -1,4 +1,4 @@
-"""All that differs between Linux and macOS. `ls` comes through here, so imports are late."""
+"""What differs between Linux and macOS. `ls` uses this, so slow imports are done on demand."""
 
 import contextlib
 import errno
@@ -10,7 +10,7 @@ import signal
 import sys
 from collections.abc import Callable
 
-FORK_IS_SAFE = sys.platform == "linux"  # On macOS, system libraries may crash a copy.
+FORK_IS_SAFE = sys.platform == "linux"  # On macOS, system libraries may crash after a fork.
 # On macOS an orphan goes to launchd, and the environment of Apple's own programs cannot be read.
 LOSES_ORPHANS = sys.platform != "linux"
 
@@ -59,11 +59,11 @@ if sys.platform == "linux":
                 raise ProcessLookupError(errno.ESRCH, os.strerror(errno.ESRCH)) from None
             raise
 
-    def send_signal(pid: int, number: int, is_the_one: Callable[[], bool]) -> None:
+    def send_signal(pid: int, number: int, is_same_process: Callable[[], bool]) -> None:
         """The descriptor pins the process, so its pid cannot be reused after the check."""
         descriptor = exit_descriptor(pid)
         try:
-            if is_the_one():
+            if is_same_process():
                 _system_call(_SYS_PIDFD_SEND_SIGNAL, descriptor, number, 0, 0)
         finally:
             os.close(descriptor)
@@ -178,8 +178,8 @@ else:
                 raise ProcessLookupError(errno.ESRCH, os.strerror(errno.ESRCH))
             return os.dup(queue.fileno())
 
-    def send_signal(pid: int, number: int, is_the_one: Callable[[], bool]) -> None:
-        if is_the_one():
+    def send_signal(pid: int, number: int, is_same_process: Callable[[], bool]) -> None:
+        if is_same_process():
             os.kill(pid, number)
 
     def adopt_orphans() -> None:

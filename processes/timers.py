@@ -8,7 +8,7 @@ from nucleic.processes.actors import start_thread
 
 
 class Alarm:
-    """Rings once at the earliest time that it was set for, on the monotonic clock."""
+    """Calls `ring` once, at the earliest monotonic time that it has been set for."""
 
     def __init__(self, ring: Callable[[], None]) -> None:
         self._ring = ring

@@ -1,9 +1,11 @@
-"""Remembers an agent's processes while they can still be told from others. Only macOS needs it.
+"""Keeps a list of the processes that an agent has started. Only macOS needs it.
 
-There an orphan becomes launchd's child, and the marker in its environment cannot be read if it is
-one of Apple's programs, such as `sh` or `sleep`. A process is tracked only on proof: its parent is
-tracked, or it shares an OS session with a process that is. A session can only be inherited, and
-each tracked one began with a child of ours, so no stranger is in it.
+On macOS an orphan becomes a child of launchd, and the environment of Apple's own programs, such as
+`sh` and `sleep`, cannot be read. So neither its parent nor the marker shows whose it is.
+
+A process is added only if its parent is tracked, or it shares an OS session with a tracked process.
+An OS session can only be inherited, and each tracked one began with a child of ours, so it never
+holds an unrelated process.
 """
 
 import contextlib
@@ -59,7 +61,7 @@ _temporary: dict[str, Tracker] = {}  # Each is dropped once its processes are go
 
 
 def install(marker: str, tracker: Tracker) -> None:
-    """For a tracker that stores what it finds. Without one, this process alone remembers."""
+    """Use a tracker that stores what it finds. The default one keeps it only in memory."""
     _installed[marker] = tracker
 
 
@@ -74,7 +76,7 @@ def survey(marker: str | None, leader: int | None = None) -> set[Identity]:
 
 
 def _examine(pids: Iterable[int]) -> dict[Identity, tuple[int, int]]:
-    """The parent and the OS session of each."""
+    """Map each process to its parent's pid and its OS session."""
     relations = {}
     for pid in pids:
         if pid > 0 and (facts := system.start_and_parent(pid)) is not None:

@@ -1,9 +1,9 @@
 """Finds and ends everything that one session's agent started.
 
-Each way of finding them misses some: a process group loses what calls `setsid`, a walk of the
-children loses daemons, and a marker in the environment loses what clears it. So the marker and the
-walk are used together, again and again until nothing is left. Under a live worker, which is a
-subreaper on Linux, the walk loses nothing. On macOS, what `tracking` has remembered is added.
+No single method finds them all. A process group misses a process that calls `setsid`, a walk of
+the children misses daemons, and a marker in the environment misses a process that clears it. So
+the marker and the walk are used together, and repeated until nothing is left. On Linux a running
+worker adopts orphans, so its walk is complete. On macOS, the list that `tracking` keeps is added.
 """
 
 import signal
@@ -32,7 +32,7 @@ def members(
     unvisited = [process for process in known if process.is_alive()]
     unvisited += tracking.survey(marker)
     for pid in psutil.pids():
-        # First, so that a pid reused below is not taken for this one.
+        # Read the start time first, so that a later reuse of the pid is noticed.
         if (facts := system.start_and_parent(pid)) is None:
             continue
         process = Identity(pid, facts[0], system.boot_id())
@@ -57,7 +57,7 @@ def end(
     known: Iterable[Identity] = (),
     grace_s: float = GRACE_S,
 ) -> set[Identity]:
-    """TERM, and KILL after the grace. Returns what even that did not end."""
+    """Send SIGTERM, then SIGKILL after `grace_s`. Return the processes that survive both."""
     kill_at = time.monotonic() + grace_s
     seen = set(known)
     asked: set[Identity] = set()
