@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from rich.text import Text
+
 from nucleic.api import NucleicError
 from nucleic.cli.dashboard.actions.fields import Field, laid_out
 from nucleic.cli.dashboard.drawing.canvas import Canvas, Hint
 from nucleic.cli.dashboard.drawing.viewport import Viewport
 from nucleic.cli.invocation import error_text
 
-Body = Callable[[Canvas], Sequence[str]]
+Body = Callable[[Canvas], Sequence[Text]]
 Offer = tuple[str, Callable[[], None]]  # A key's words, and its deed.
 Offers = Mapping[str, Offer]
 
@@ -54,7 +56,7 @@ class Dialog:
         named = [(key.capitalize() if key[1:] else key, words) for key, words in offers]
         return [*named, *scrolling, ("Esc", "close")]
 
-    def rows(self, canvas: Canvas, room: int) -> list[str]:
+    def rows(self, canvas: Canvas, room: int) -> list[Text]:
         if self._drawn_width != canvas.width:
             self.viewport.fill(self._body(canvas))
             self._drawn_width = canvas.width
@@ -65,11 +67,11 @@ class Dialog:
             below += canvas.rows(error_text(canvas, self.error))
         height = max(0, room - 1 - len(below))
         body = self.viewport.visible(height)
-        body += [""] * (height - len(body) if self.is_full else 0)
+        body += [Text()] * (height - len(body) if self.is_full else 0)
         title = Canvas(canvas.width - 4).row(self.title, "bold")
-        return [canvas.rule(title, self.viewport.position, "cyan"), *body, *below][:room]
+        return [canvas.rule(title, Text(self.viewport.position), "cyan"), *body, *below][:room]
 
-    def _controls(self, canvas: Canvas) -> list[str]:
+    def _controls(self, canvas: Canvas) -> list[Text]:
         return []
 
 
@@ -110,5 +112,5 @@ class Form(Dialog):
         submitting = ("Enter", self.offers["enter"][0])
         return [submitting, *moving, ("Ctrl-J", "new line"), *scrolling, ("Esc", "cancel")]
 
-    def _controls(self, canvas: Canvas) -> list[str]:
+    def _controls(self, canvas: Canvas) -> list[Text]:
         return laid_out(canvas, self.fields, self.focus)

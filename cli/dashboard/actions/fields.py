@@ -7,7 +7,9 @@ closes could land in the wrong place. These are edited in the order that keys co
 import re
 from collections.abc import Sequence
 
-from nucleic.cli.dashboard.drawing.canvas import Canvas
+from rich.text import Text
+
+from nucleic.cli.dashboard.drawing.canvas import Canvas, styled
 from nucleic.cli.views.widths import columns
 from nucleic.core.text.display import revealed
 
@@ -40,15 +42,16 @@ class Field:
         elif len(key) == 1:
             self.insert(key)
 
-    def rows(self, canvas: Canvas, has_focus: bool) -> list[str]:
+    def rows(self, canvas: Canvas, has_focus: bool) -> list[Text]:
         at, reach = self._cursor, _CHARS_AROUND_CURSOR
         before = revealed(self.value[max(0, at - reach) : at])
         after = revealed(self.value[at : at + reach])
+        under = ""
         if has_focus:
-            under, rest = (" ", after) if after[:1] in ("", "\n") else (after[0], after[1:])
-            after = canvas.paint(under, "reverse") + rest
-        rows = canvas.rows(before + after + canvas.paint("" if self.value else self._hint, "dim"))
-        top = max(0, len(canvas.rows(before + " ")) + 1 - _ROWS_MAX)
+            under, after = (" ", after) if after[:1] in ("", "\n") else (after[0], after[1:])
+        hint = styled("" if self.value else self._hint, "dim")
+        rows = canvas.wrap(styled(before) + styled(under, "reverse") + styled(after) + hint)
+        top = max(0, len(canvas.text(before + " ")) + 1 - _ROWS_MAX)
         return rows[top : top + _ROWS_MAX]
 
     def _replace(self, start: int, end: int, text: str) -> None:
@@ -68,21 +71,21 @@ class Choice(Field):
         step = {"left": -1, "right": 1, " ": 1}.get(key, 0)
         self.value = self._choices[(self._choices.index(self.value) + step) % len(self._choices)]
 
-    def rows(self, canvas: Canvas, has_focus: bool) -> list[str]:
+    def rows(self, canvas: Canvas, has_focus: bool) -> list[Text]:
         style = "reverse" if has_focus else "bold"
         shown = (
-            canvas.paint(f"[{each}]", style) if each == self.value else canvas.paint(each, "dim")
+            styled(f"[{each}]", style) if each == self.value else styled(each, "dim")
             for each in self._choices
         )
-        return canvas.rows(" ".join(shown) + canvas.paint("  ←→" * has_focus, "cyan"))
+        return canvas.wrap(Text(" ").join(shown) + styled("  ←→" * has_focus, "cyan"))
 
 
-def laid_out(canvas: Canvas, fields: Sequence[Field], focus: int) -> list[str]:
+def laid_out(canvas: Canvas, fields: Sequence[Field], focus: int) -> list[Text]:
     indent = max(columns(field.label) for field in fields) + 4
-    inner, rows = Canvas(canvas.width - indent), list[str]()
+    inner, rows = Canvas(canvas.width - indent), list[Text]()
     for index, field in enumerate(fields):
         mark, style = ("›", "bold") if index == focus else (" ", "dim")
         first, *more = field.rows(inner, index == focus)
-        rows.append(canvas.paint(f"{mark} {field.label}".ljust(indent), style) + first)
-        rows += (" " * indent + row for row in more)
+        rows.append(styled(f"{mark} {field.label}".ljust(indent), style) + first)
+        rows += (Text(" " * indent) + row for row in more)
     return rows

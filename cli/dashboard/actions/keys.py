@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from rich.text import Text
+
 from nucleic.cli.dashboard.actions import approvals, merges, sessions
 from nucleic.cli.dashboard.actions.dialogs import Dialog, Form
 from nucleic.cli.dashboard.actions.fields import Field
 from nucleic.cli.dashboard.drawing import diagnostics
-from nucleic.cli.dashboard.drawing.canvas import Canvas, Hint
+from nucleic.cli.dashboard.drawing.canvas import Canvas, Hint, styled
 from nucleic.cli.dashboard.model.hosts import Key
 from nucleic.cli.dashboard.model.session_list import Entry
 from nucleic.cli.dashboard.model.state import DashboardState
@@ -47,7 +49,7 @@ def _filter(state: DashboardState) -> None:
 
 
 def _diagnose(state: DashboardState) -> None:
-    def show(host: str, rows: Sequence[str]) -> None:
+    def show(host: str, rows: Sequence[Text]) -> None:
         parts[host] = rows
         dialog.show(lambda _: [row for part in parts.values() for row in part])
 
@@ -56,7 +58,7 @@ def _diagnose(state: DashboardState) -> None:
             watch.stop()
 
     dialog, canvas = Dialog("Diagnostics", is_full=True), Canvas(state.width)
-    parts: dict[str, Sequence[str]] = dict.fromkeys(state.clients, ())
+    parts: dict[str, Sequence[Text]] = dict.fromkeys(state.clients, ())
     watches = [
         state.watch(
             partial(diagnostics.panel, client, canvas, host if len(parts) > 1 else None),
@@ -70,7 +72,7 @@ def _diagnose(state: DashboardState) -> None:
 
 
 def _recall(state: DashboardState) -> None:
-    def body(canvas: Canvas) -> list[str]:
+    def body(canvas: Canvas) -> list[Text]:
         rows = [row for m in reversed(state.history) for row in canvas.text(m.text, m.style)]
         return rows or canvas.text("None yet.", "dim")
 
@@ -82,14 +84,16 @@ def _zoom(state: DashboardState, _: Entry) -> None:
 
 
 def _help(state: DashboardState) -> None:
-    def body(canvas: Canvas) -> list[str]:
-        def column(title: str, hints: Sequence[Hint]) -> list[str]:
+    def body(canvas: Canvas) -> list[Text]:
+        def column(title: str, hints: Sequence[Hint]) -> list[Text]:
             width = max(len(key) for key, _ in hints)
-            rows = (f" {canvas.paint(k.ljust(width), 'bold cyan')}  {words}" for k, words in hints)
-            return [canvas.paint(title, "bold"), *rows]
+            rows = (
+                Text.assemble(" ", (k.ljust(width), "bold cyan"), "  ", words) for k, words in hints
+            )
+            return [styled(title, "bold"), *rows]
 
         left = column("Sessions", [(key, command.help) for key, command in COMMANDS.items()])
-        right = [*column("Moving", _MOVING), "", *column("The request in the bar", _ANSWERING)]
+        right = [*column("Moving", _MOVING), Text(), *column("The request in the bar", _ANSWERING)]
         return canvas.side_by_side(left, right)
 
     state.open(Dialog("Keys", body, is_full=True))
@@ -169,7 +173,7 @@ def choose(state: DashboardState, session: Key) -> None:
         state.folder = None
 
 
-def footer(state: DashboardState, canvas: Canvas) -> list[str]:
+def footer(state: DashboardState, canvas: Canvas) -> list[Text]:
     if state.dialog:
         return canvas.hints(state.dialog.hints())
     session = state.board.selected.session if state.board.selected else None

@@ -4,6 +4,8 @@ import contextlib
 from dataclasses import dataclass
 from functools import partial
 
+from rich.text import Text
+
 from nucleic.api import Client, Conflict, Diff, MergeProposal, MergeResult, NucleicError, Removal
 from nucleic.cli.commands.rm import removal_text
 from nucleic.cli.dashboard.actions.dialogs import Dialog, Form, Offer, words
@@ -92,23 +94,23 @@ class Merging:
         form.on_close = partial(self._state.open, self._dialog)
         self._state.open(form)
 
-    def _preview_rows(self, preview: Preview, canvas: Canvas) -> list[str]:
+    def _preview_rows(self, preview: Preview, canvas: Canvas) -> list[Text]:
         diff, proposal = preview.diff, preview.proposals.get(self._strategy)
         command_for_all = self._aimed("nucleic conflicts --all-files")
         rows = _conflict_rows(preview.conflicts, command_for_all, canvas)
         if not diff.files:
-            return [*rows, "", "It has no changes to land."]
+            return [*rows, Text(), Text("It has no changes to land.")]
         if proposal is not None and proposal.has_check is False:
             rows += canvas.text(
                 "No check is set, so nothing will be run before it lands.", "yellow"
             )
         if message := self._message(preview):
             whose = " for uncommitted work" if self._strategy == "rebase" else ""
-            rows += ["", canvas.row(f"Commit message{whose}:", "dim")]
+            rows += [Text(), canvas.row(f"Commit message{whose}:", "dim")]
             rows += canvas.text("\n".join(merges.quoted(message.split("\n"))))
-        return [*rows, "", *canvas.rows(diffs.stat(canvas, diff).rstrip())]
+        return [*rows, Text(), *canvas.rows(diffs.stat(canvas, diff).rstrip())]
 
-    def _refusal_rows(self, result: MergeResult, canvas: Canvas) -> list[str]:
+    def _refusal_rows(self, result: MergeResult, canvas: Canvas) -> list[Text]:
         rows = canvas.text(f"✗ {result.name} has not landed.", "bold red")
         rows += canvas.text(self._aimed(revealed(result.message or "")))
         for line in merges.output_lines(result):
@@ -146,7 +148,7 @@ class Merging:
             dialog.show(partial(self._refusal_rows, result), offers)
 
 
-def _conflict_rows(conflicts: list[Conflict], command_for_all: str, canvas: Canvas) -> list[str]:
+def _conflict_rows(conflicts: list[Conflict], command_for_all: str, canvas: Canvas) -> list[Text]:
     if not conflicts:
         return canvas.text("No conflict is foreseen.", "green")
     if any(conflict.with_target for conflict in conflicts):

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
 
+from rich.text import Text
+
 from nucleic.api import NucleicError, RepoSettings, Session
 from nucleic.cli.commands.trust import settings_text
 from nucleic.cli.dashboard.actions.dialogs import Dialog, Form, words
@@ -65,7 +67,7 @@ def offer_trust(
             state.close(dialog)
             return
 
-        def body(canvas: Canvas) -> list[str]:
+        def body(canvas: Canvas) -> list[Text]:
             warning = canvas.text("These run as you, unasked.", "yellow")
             return canvas.rows(settings_text(canvas, settings)) + warning
 

@@ -2,10 +2,12 @@
 
 import functools
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
+
+from rich.text import Text
 
 from nucleic.api import Approval
-from nucleic.cli.dashboard.drawing.canvas import Canvas, Hint, measure
+from nucleic.cli.dashboard.drawing.canvas import Canvas, Hint, from_painted, styled
 from nucleic.cli.dashboard.model.hosts import Request
 from nucleic.cli.dashboard.model.inbox import Inbox
 from nucleic.cli.views.requests import policy_rows, request_rows, request_title
@@ -33,14 +35,14 @@ def needs_second_key(approval: Approval) -> bool:
 
 
 def quick_choices(approval: Approval) -> list[str]:
-    """Those that one digit can answer with."""
+    """List the choices that can be picked by pressing one digit."""
     if len(approval.questions) != 1 or approval.questions[0]["multiple"]:
         return []
     return list(approval.questions[0]["choices"][:9])
 
 
 def offers(request: Request) -> dict[str, str]:
-    """The keys that answer it, by what its backend can do."""
+    """Map each key that can answer the request to its label. Agents differ in what they take."""
     options, is_plan = request.approval.options, request.approval.kind == "plan"
     offered = {
         "y": "allow" in options and ("accept" if is_plan else "allow"),
@@ -58,14 +60,15 @@ def label(approval: Approval) -> str:
     return (approval.risk if approval.kind == "tool" else approval.kind).replace("_", " ").upper()
 
 
-def whole(request: Request, canvas: Canvas) -> list[str]:
+def whole(request: Request, canvas: Canvas) -> list[Text]:
     colour = _colour(request.approval)
     rows = request_rows(canvas, _shortened(request), colour)
-    return [*rows, *policy_rows(canvas, request.approval, colour), *_rule_rows(canvas, request)]
+    reasons = policy_rows(canvas, request.approval, colour)
+    return [*map(from_painted, chain(rows, reasons)), *_rule_rows(canvas, request)]
 
 
-def bar(inbox: Inbox, canvas: Canvas, room: int, *, names_host: bool) -> list[str]:
-    """Also tells the inbox what is now on screen."""
+def bar(inbox: Inbox, canvas: Canvas, room: int, *, names_host: bool) -> list[Text]:
+    """Draw the bar, and tell the inbox which request is now on screen."""
     if inbox.gone is not None:
         return _gone(inbox, inbox.gone, canvas)
     if (request := inbox.current) is None:
@@ -77,28 +80,29 @@ def bar(inbox: Inbox, canvas: Canvas, room: int, *, names_host: bool) -> list[st
 
 
 @functools.lru_cache(maxsize=4)
-def _body(request: Request, width: int, height: int) -> tuple[list[str], bool]:
+def _body(request: Request, width: int, height: int) -> tuple[list[Text], bool]:
     canvas, colour = Canvas(width), _colour(request.approval)
     rows = request_rows(canvas, _clipped(_shortened(request)), colour)
     shown, rules = list(islice(rows, height + 1)), _rule_rows(canvas, request)
     # The reasons get only the rows that are spare, so that they never hide what is being allowed.
     spare = max(0, height - len(shown) - len(rules))
-    body = [*shown, *islice(policy_rows(canvas, request.approval, colour), spare), *rules]
+    reasons = islice(policy_rows(canvas, request.approval, colour), spare)
+    body = [*map(from_painted, chain(shown, reasons)), *rules]
     if is_cut := len(body) > height:
         body[height - 1 :] = [canvas.row("… there is more: v shows all of it", f"bold {colour}")]
     return body, is_cut
 
 
-def _heading(inbox: Inbox, request: Request, canvas: Canvas, names_host: bool) -> str:
+def _heading(inbox: Inbox, request: Request, canvas: Canvas, names_host: bool) -> Text:
     colour, keys = _colour(request.approval), [each.key for each in inbox.waiting]
-    badge = canvas.paint(f" {label(request.approval)} ", f"bold reverse {colour}")
+    badge = styled(f" {label(request.approval)} ", f"bold reverse {colour}")
     place = f"{keys.index(request.key) + 1} of {len(keys)} · Space next" if len(keys) > 1 else ""
     title = (f"{request.host}: " if names_host else "") + request_title(request.approval)
-    title = canvas.paint(fit(title, canvas.width - measure(badge) - 5), "bold")
-    return canvas.rule(f"{badge} {title}", place, colour)
+    title = fit(title, canvas.width - badge.cell_len - 5)
+    return canvas.rule(Text.assemble(badge, " ", styled(title, "bold")), styled(place), colour)
 
 
-def _keys(inbox: Inbox, request: Request, canvas: Canvas) -> list[str]:
+def _keys(inbox: Inbox, request: Request, canvas: Canvas) -> list[Text]:
     if inbox.to_confirm:
         return [canvas.row(_confirmation(request, inbox.to_confirm), "bold reverse red")]
     count = len(quick_choices(request.approval))
@@ -112,14 +116,14 @@ def _confirmation(request: Request, key: str) -> str:
     return f"This {what}. Shift-Y to {deed}; any other key goes back."
 
 
-def _gone(inbox: Inbox, request: Request, canvas: Canvas) -> list[str]:
+def _gone(inbox: Inbox, request: Request, canvas: Canvas) -> list[Text]:
     text = f"The request of {request.approval.session_name} was answered elsewhere, or withdrawn."
-    rows = [canvas.rule(Canvas(canvas.width - 4).row(text, "bold"), style="yellow")]
+    rows = [canvas.rule(Canvas(canvas.width - 4).row(text, "bold"), Text(), "yellow")]
     count = len(inbox.waiting)
     return rows + canvas.hints([("Space", f"show the next of {count} waiting")] if count else [])
 
 
-def _rule_rows(canvas: Canvas, request: Request) -> list[str]:
+def _rule_rows(canvas: Canvas, request: Request) -> list[Text]:
     rules = revealed("; ".join(map(describe, request.rules)))
     return canvas.text(f"  always, in this repository: {rules}", "dim") if rules else []
 
@@ -129,7 +133,7 @@ def _colour(approval: Approval) -> str:
 
 
 def _shortened(request: Request) -> Approval:
-    """The worktree goes without saying, so that any other place stands out."""
+    """Leave the worktree's path out, so that any path outside it stands out."""
     approval, root = request.approval, request.worktree
     if root is None:
         return approval
@@ -142,7 +146,7 @@ def _shortened(request: Request) -> Approval:
 
 
 def _clipped(approval: Approval) -> Approval:
-    """A request may be megabytes."""
+    """Cut the long fields before drawing, because a request can be megabytes long."""
     command, diff, plan = (
         text and text[:_CHARS_MAX] for text in (approval.command, approval.diff, approval.plan)
     )

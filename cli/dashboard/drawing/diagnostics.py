@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from rich.text import Text
+
 from nucleic.api import Client, Metrics, NucleicError, Process
 from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.dashboard.model.view_refresher import Pages
@@ -61,7 +63,7 @@ def panel(client: Client, canvas: Canvas, host: str | None) -> Pages:
         yield _rows(canvas, results, host), max(0, min(due.values()) - time.monotonic())
 
 
-def _rows(canvas: Canvas, results: dict[str, object], host: str | None) -> list[str]:
+def _rows(canvas: Canvas, results: dict[str, object], host: str | None) -> list[Text]:
     rows = []
     for section in SECTIONS:
         match results.get(section.method):
@@ -72,5 +74,5 @@ def _rows(canvas: Canvas, results: dict[str, object], host: str | None) -> list[
             case found:
                 body = section.draw(canvas, found)
         title = f"{section.title} on {host}" if host else section.title
-        rows += [canvas.row(title, "bold"), *canvas.rows(body), ""]
+        rows += [canvas.row(title, "bold"), *canvas.rows(body), Text()]
     return rows

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from rich.text import Text
+
 from nucleic.cli.dashboard.actions import keys
 from nucleic.cli.dashboard.drawing.approval_bar import bar
-from nucleic.cli.dashboard.drawing.canvas import Canvas, measure
+from nucleic.cli.dashboard.drawing.canvas import Canvas, styled
 from nucleic.cli.dashboard.drawing.listing import Line, header, listing
 from nucleic.cli.dashboard.drawing.tabs import TABS
 from nucleic.cli.dashboard.model.session_list import Entry
@@ -19,11 +21,11 @@ _DETAIL_ROWS_MIN = 4
 
 @dataclass
 class Frame:
-    header: list[str]
+    header: list[Text]
     sessions: list[Line] = field(default_factory=list)
-    detail: list[str] = field(default_factory=list)
-    bar: list[str] = field(default_factory=list)  # Messages, then the request or a dialog.
-    footer: list[str] = field(default_factory=list)
+    detail: list[Text] = field(default_factory=list)
+    bar: list[Text] = field(default_factory=list)  # Messages, then the request or a dialog.
+    footer: list[Text] = field(default_factory=list)
     body_height: int = 0  # Of the list and the tabs together.
     sessions_width: int | None = None  # Set when the list stands beside the tabs.
 
@@ -49,7 +51,7 @@ def draw(state: DashboardState, width: int, height: int) -> Frame:
         list_room = min(len(lines), max(room * 3 // 5, min(room, 3)))
         list_room = list_room if room - list_room >= _DETAIL_ROWS_MIN else room
         detail_room = room - list_room
-    frame.sessions = _window(state, lines, list_room, canvas)
+    frame.sessions = _window(state, lines, list_room)
     inner = Canvas(width - (frame.sessions_width + 2 if frame.sessions_width else 0))
     state.detail.aim(board.selected, inner.width)
     if board.selected and detail_room:
@@ -57,7 +59,7 @@ def draw(state: DashboardState, width: int, height: int) -> Frame:
     return frame
 
 
-def _bottom(state: DashboardState, canvas: Canvas, room: int) -> tuple[list[str], list[str]]:
+def _bottom(state: DashboardState, canvas: Canvas, room: int) -> tuple[list[Text], list[Text]]:
     said = [row for m in state.messages for row in canvas.text(m.text, m.style)]
     if len(said) > _MESSAGE_ROWS_MAX:
         said[_MESSAGE_ROWS_MAX - 1 :] = [canvas.row("… ! shows all of it", "dim")]
@@ -72,8 +74,8 @@ def _bottom(state: DashboardState, canvas: Canvas, room: int) -> tuple[list[str]
     return said + rows, footer
 
 
-def _window(state: DashboardState, lines: list[Line], room: int, canvas: Canvas) -> list[Line]:
-    """Keeps the columns' titles, the selection and the topmost repository's name in snapshot."""
+def _window(state: DashboardState, lines: list[Line], room: int) -> list[Line]:
+    """Scroll the list, keeping the column titles, the selection and the top heading in view."""
     if len(lines) <= room or state.board.selected is None:
         return lines[:room]
     at = [key for _, key in lines].index(state.board.selected.key)
@@ -89,21 +91,21 @@ def _window(state: DashboardState, lines: list[Line], room: int, canvas: Canvas)
         lines[0],
         heading,
         *lines[top + 1 : top + height],
-        (f"   {canvas.paint(more, 'dim')}", None),
+        (Text.assemble("   ", styled(more, "dim")), None),
     ]
 
 
-def _detail(state: DashboardState, entry: Entry, canvas: Canvas, room: int) -> list[str]:
+def _detail(state: DashboardState, entry: Entry, canvas: Canvas, room: int) -> list[Text]:
     detail, session = state.detail, entry.session
     trouble = labels.joined(session.reason, session.fix and f"fix: {session.fix}")
     notes = canvas.text(trouble, "yellow")[: min(3, room // 2)] if session.reason else []
     height = room - 1 - len(notes)
     rows = detail.viewport.visible(height)
-    tabs = " ".join(
-        canvas.paint(f"[{name}]", "bold cyan") if name == detail.tab else canvas.paint(name, "dim")
+    tabs = Text(" ").join(
+        styled(f"[{name}]", "bold cyan") if name == detail.tab else styled(name, "dim")
         for name in TABS
     )
     place = "loading…" if detail.is_loading else detail.viewport.position or "←→"
-    name = fit(state.name_of(entry), max(8, canvas.width - measure(tabs + place) - 9))
-    title = canvas.rule(f"{canvas.paint(name, 'bold')}  {tabs}", canvas.paint(place, "dim"))
-    return [title, *rows, *[""] * (height - len(rows)), *notes]
+    name = fit(state.name_of(entry), max(8, canvas.width - tabs.cell_len - len(place) - 9))
+    title = canvas.rule(Text.assemble(styled(name, "bold"), "  ", tabs), styled(place, "dim"))
+    return [title, *rows, *[Text()] * (height - len(rows)), *notes]

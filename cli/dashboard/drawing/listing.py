@@ -3,15 +3,17 @@
 import os
 from collections import Counter
 
+from rich.text import Text
+
 from nucleic.api import Session
-from nucleic.cli.dashboard.drawing.canvas import Canvas, measure, plain
+from nucleic.cli.dashboard.drawing.canvas import Canvas, from_painted, styled
 from nucleic.cli.dashboard.model.hosts import Key
 from nucleic.cli.dashboard.model.session_list import Group, SessionList, needs_person
 from nucleic.cli.views import labels, usage
 from nucleic.cli.views.sessions import lines_changed
 from nucleic.cli.views.table import Column, table
 
-Line = tuple[str, Key | None]  # A row, and the session that it stands for.
+Line = tuple[Text, Key | None]  # A row, and the session that it stands for.
 
 _ROOMY_FROM = 90  # Columns. With fewer, the agent is left out and a stage gets one word.
 _WELCOME = """No sessions yet.
@@ -20,18 +22,19 @@ Press c to start one, or in a git repository: nucleic run "your task"
 To try this screen on stand-in agents: nucleic demo"""
 
 
-def header(board: SessionList, canvas: Canvas) -> list[str]:
+def header(board: SessionList, canvas: Canvas) -> list[Text]:
     sessions, snapshots = board.sessions, board.snapshots
     needing, working = sum(map(needs_person, sessions)), sum(s.busy for s in sessions)
-    counts = labels.joined(
-        f"{len(sessions)} session{'s' * (len(sessions) != 1)}",
-        canvas.paint(f"{needing} need{'s' * (needing == 1)} you", "bold yellow") * bool(needing),
-        f"{working} working" * bool(working),
-    )
-    left, spent = f"{canvas.paint(' Nucleic ', 'bold reverse')} {counts}", _today(board)
-    if measure(left) + len(spent) + 2 > canvas.width:
+    counts = [
+        styled(f"{len(sessions)} session{'s' * (len(sessions) != 1)}"),
+        styled(f"{needing} need{'s' * (needing == 1)} you" * bool(needing), "bold yellow"),
+        styled(f"{working} working" * bool(working)),
+    ]
+    summary, spent = Text(" · ").join(filter(None, counts)), _today(board)
+    left = Text.assemble(styled(" Nucleic ", "bold reverse"), " ", summary)
+    if left.cell_len + len(spent) + 2 > canvas.width:
         spent = f"today {spent.rpartition(' · ')[2]}"
-    rows = [canvas.spread(left, canvas.paint(spent))]
+    rows = [canvas.spread(left, styled(spent))]
     for host, snapshot in snapshots.items():
         name = f"{host}: " if board.has_several_hosts else ""
         if snapshot.error:
@@ -56,27 +59,25 @@ def _today(board: SessionList) -> str:
 def listing(board: SessionList, canvas: Canvas) -> list[Line]:
     """The first line has the columns' titles."""
     if not board.entries:
-        return [(row, None) for row in ("", *(f"  {r}" for r in _hint(board, canvas)))]
+        return [(row, None) for row in (Text(), *(Text("  ") + r for r in _hint(board, canvas)))]
     titles, *rows = _table(Canvas(canvas.width - 3), [e.session for e in board.entries])
-    lines: list[Line] = [(f"   {titles}", None)]
+    lines: list[Line] = [(Text("   ") + titles, None)]
     names = Counter((group.host, os.path.basename(group.repo)) for group in board.groups)
     cells = iter(rows)
     for group in board.groups:
         is_ambiguous = names[group.host, os.path.basename(group.repo)] > 1
         lines.append((_heading(board, group, canvas, is_ambiguous), None))
         for entry in group.entries:
-            mark = canvas.paint("!", "bold yellow") if needs_person(entry.session) else " "
-            row = f"{mark} {next(cells)}"
-            if entry is board.selected:
-                row = f"›{plain(row)}"
-                row = canvas.paint(row + " " * (canvas.width - measure(row)), "reverse")
-            else:
-                row = f" {row}"
+            mark = styled("!", "bold yellow") if needs_person(entry.session) else " "
+            is_selected = entry is board.selected
+            row = Text.assemble("›" if is_selected else " ", mark, " ", next(cells))
+            if is_selected:
+                row = styled(row.plain + " " * (canvas.width - row.cell_len), "reverse")
             lines.append((row, entry.key))
     return lines
 
 
-def _hint(board: SessionList, canvas: Canvas) -> list[str]:
+def _hint(board: SessionList, canvas: Canvas) -> list[Text]:
     inner = Canvas(canvas.width - 2)
     if board.sessions:
         return inner.text("No session matches the filter. Esc clears it.")
@@ -90,14 +91,14 @@ def _hint(board: SessionList, canvas: Canvas) -> list[str]:
     return inner.text(f"fix: {fixes[0]}" if fixes else "Loading…", "dim")
 
 
-def _heading(board: SessionList, group: Group, canvas: Canvas, is_ambiguous: bool) -> str:
+def _heading(board: SessionList, group: Group, canvas: Canvas, is_ambiguous: bool) -> Text:
     name = (group.repo if is_ambiguous else os.path.basename(group.repo)) or "(no repository)"
     name += f" on {group.host}" if board.has_several_hosts else ""
-    stale = canvas.paint(" as last seen", "red") if board.snapshots[group.host].error else ""
+    stale = styled(" as last seen", "red") if board.snapshots[group.host].error else ""
     return canvas.row(name, "bold blue") + stale
 
 
-def _table(canvas: Canvas, sessions: list[Session]) -> list[str]:
+def _table(canvas: Canvas, sessions: list[Session]) -> list[Text]:
     def all_in(style: str) -> list[str]:
         return [style] * len(sessions)
 
@@ -115,7 +116,7 @@ def _table(canvas: Canvas, sessions: list[Session]) -> list[str]:
         Column("CONFLICT", conflicts, all_in("red"), width_min=8),
         Column("STAGE", [_stage(s, is_roomy) for s in sessions], width_min=14),
     ]
-    return table(canvas, columns).split("\n")
+    return list(map(from_painted, table(canvas, columns).split("\n")))
 
 
 def _stage(session: Session, is_roomy: bool) -> str:

@@ -1,12 +1,11 @@
-"""The one kind of widget: it shows rows that are already drawn, and redraws those that change."""
+"""The dashboard's only widget. It shows finished rows, and redraws those that change."""
 
-import functools
 from collections.abc import Sequence
 
-from rich.ansi import AnsiDecoder
 from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
+from rich.text import Text
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -20,9 +19,9 @@ class Pane(Widget):
 
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
-        self.rows: Sequence[str] = ()
+        self.rows: Sequence[Text] = ()
 
-    def show(self, rows: Sequence[str]) -> None:
+    def show(self, rows: Sequence[Text]) -> None:
         before, self.rows = self.rows, rows
         if len(rows) != len(before):
             self.styles.height = len(rows)
@@ -32,11 +31,6 @@ class Pane(Widget):
                 self.refresh(Region(0, y, self.size.width, 1))
 
     def render_line(self, y: int) -> Strip:
-        strip = _strip(self.rows[y] if y < len(self.rows) else "")
+        segments = self.rows[y].render(_CONSOLE) if y < len(self.rows) else ()
+        strip = Strip(Segment(each.text, _PLAIN + each.style) for each in segments)
         return strip.adjust_cell_length(self.size.width, _PLAIN)
-
-
-@functools.lru_cache(maxsize=1024)
-def _strip(row: str) -> Strip:
-    segments = AnsiDecoder().decode_line(row).render(_CONSOLE)
-    return Strip(Segment(segment.text, _PLAIN + segment.style) for segment in segments)

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from rich.text import Text
+
 from nucleic.api import Client, Session
-from nucleic.cli.dashboard.drawing.canvas import Canvas
+from nucleic.cli.dashboard.drawing.canvas import Canvas, styled
 from nucleic.cli.dashboard.model.hosts import aimed_for
 from nucleic.cli.dashboard.model.view_refresher import Pages
 from nucleic.cli.views import diffs, labels, sessions
@@ -21,7 +23,7 @@ FIRST_REACH = 2000  # Events. A long transcript is read from its end, and furthe
 
 _POLL_S = 0.2
 _FRAME_S = 0.08
-_BREATH_S = 0.02  # Between batches of history, so that the UI thread gets the interpreter.
+_YIELD_S = 0.02  # Between batches of history, so that the UI thread gets the interpreter.
 _REFRESH_S = 2.0
 _LINE_BYTES_MAX = 4000
 
@@ -37,14 +39,14 @@ class Subject:
 def conversation(subject: Subject) -> Pages:
     canvas, rows = subject.canvas, _opening(subject)
     talk = Conversation(canvas, subject.session.name, partial(aimed_for, subject.client))
-    draft: list[str] = []
+    draft: list[Text] = []
     for records, is_current in _batches(subject):
         if records:
             text = "".join(talk.feed(_shortened(r.event, subject.session)) for r in records)
             text += talk.catch_up()
             rows += canvas.rows(text.removesuffix("\n")) if text else ()
             draft = canvas.rows(unsettled) if (unsettled := talk.draft()) else []
-        yield (rows + draft, _FRAME_S) if is_current else (None, _BREATH_S)
+        yield (rows + draft, _FRAME_S) if is_current else (None, _YIELD_S)
 
 
 def log(subject: Subject) -> Pages:
@@ -57,9 +59,9 @@ def log(subject: Subject) -> Pages:
             head = f"{record.seq:>6} {labels.local_time(record.time)[11:]} "
             facts = f"×{deltas}" if deltas else _facts(record)
             room = canvas.width - len(head) - len(record.kind) - 1
-            kind = canvas.paint(record.kind, "cyan")
-            rows.append(f"{canvas.paint(head, 'dim')}{kind} {fit(facts, max(0, room))}")
-        yield (rows, _FRAME_S) if is_current else (None, _BREATH_S)
+            shown = fit(facts, max(0, room))
+            rows.append(Text.assemble(styled(head, "dim"), styled(record.kind, "cyan"), " ", shown))
+        yield (rows, _FRAME_S) if is_current else (None, _YIELD_S)
 
 
 def diff(subject: Subject) -> Pages:
@@ -94,8 +96,8 @@ FOLLOWED = ("Conversation", "Log")
 
 
 def _redrawn(canvas: Canvas, draw: Callable[[], str]) -> Pages:
-    """What is costly to fetch is fetched less often."""
-    drawn, rows = None, list[str]()
+    """Redraw at intervals, which grow longer if fetching the text is slow."""
+    drawn, rows = None, list[Text]()
     while True:
         began, text = time.monotonic(), draw()
         if text != drawn:
@@ -104,7 +106,7 @@ def _redrawn(canvas: Canvas, draw: Callable[[], str]) -> Pages:
 
 
 def _batches(subject: Subject) -> Iterator[tuple[list[Record], bool]]:
-    """With each, whether the history has all been read: the view opens at its end."""
+    """Yield batches of records, each with whether the stored history has all been read."""
     with subject.client.follow(subject.session.id, since=subject.since) as follower:
         while True:
             records = follower.poll(_POLL_S)
@@ -117,7 +119,7 @@ def _batches(subject: Subject) -> Iterator[tuple[list[Record], bool]]:
             yield records, True
 
 
-def _opening(subject: Subject) -> list[str]:
+def _opening(subject: Subject) -> list[Text]:
     words = f"{subject.since:,} earlier events. Scroll up for more."
     return [subject.canvas.row(words, "dim")] if subject.since else []
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from rich.text import Text
+
 _FAR = 10**9
 
 
 class Viewport:
     def __init__(self, *, sticks_to_end: bool = False) -> None:
-        self.rows: Sequence[str] = ()
+        self.rows: Sequence[Text] = ()
         self._sticks_to_end = self._is_at_end = sticks_to_end
         self._top = 0
         self._height = 1
@@ -23,11 +25,11 @@ class Viewport:
             return ""
         return f"{self._top + 1}-{self._top + self._height} of {len(self.rows):,}"
 
-    def fill(self, rows: Sequence[str], *, has_grown_upward: bool = False) -> None:
+    def fill(self, rows: Sequence[Text], *, has_grown_upward: bool = False) -> None:
         self._top += len(rows) - len(self.rows) if has_grown_upward else 0
         self.rows = rows
 
-    def visible(self, height: int) -> list[str]:
+    def visible(self, height: int) -> list[Text]:
         self._height = max(1, height)
         self._go_to(_FAR if self._is_at_end else self._top)
         return list(self.rows[self._top : self._top + max(0, height)])

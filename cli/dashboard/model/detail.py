@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+from rich.text import Text
+
 from nucleic.api import Client
 from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.dashboard.drawing.tabs import FIRST_REACH, FOLLOWED, TABS, Subject
@@ -11,7 +13,7 @@ from nucleic.cli.dashboard.model.hosts import Key
 from nucleic.cli.dashboard.model.session_list import Entry
 from nucleic.cli.dashboard.model.view_refresher import Pages, Watch
 
-StartWatch = Callable[[Callable[[], Pages], Canvas, Callable[[Sequence[str]], None]], Watch]
+StartWatch = Callable[[Callable[[], Pages], Canvas, Callable[[Sequence[Text]], None]], Watch]
 
 
 class Detail:
@@ -65,7 +67,7 @@ class Detail:
             show = partial(self._fill, self._generation)
             self._watch = self._start_watch(partial(TABS[self.tab], subject), canvas, show)
 
-    def _fill(self, generation: int, rows: Sequence[str]) -> None:
+    def _fill(self, generation: int, rows: Sequence[Text]) -> None:
         if generation == self._generation:
             self.viewport.fill(rows, has_grown_upward=self._is_reaching_back)
             self.is_loading = self._is_reaching_back = False

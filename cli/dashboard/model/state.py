@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol, TypeVar
 
+from rich.text import Text
+
 from nucleic.api import Client, NucleicError
 from nucleic.cli.dashboard.actions.dialogs import Dialog
 from nucleic.cli.dashboard.drawing.canvas import Canvas
@@ -166,7 +168,7 @@ class DashboardState:
         self.call(host, work, succeed, fail)
 
     def watch(
-        self, pages: Callable[[], Pages], canvas: Canvas, show: Callable[[Sequence[str]], None]
+        self, pages: Callable[[], Pages], canvas: Canvas, show: Callable[[Sequence[Text]], None]
     ) -> Watch:
         watch = Watch(pages, canvas, lambda rows: self.shell.post(partial(show, rows)))
         self._watches = [*(each for each in self._watches if each.thread.is_alive()), watch]

@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Callable, Generator, Sequence
 
+from rich.text import Text
+
 from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.dashboard.model.hosts import explained
 from nucleic.cli.invocation import error_text
@@ -11,17 +13,17 @@ _SETTLE_S = 0.03  # A held arrow key passes sessions without reading them.
 _RETRY_S = 1.0
 
 # Yields the rows to show, or None if they are not ready, and how many seconds to rest.
-Pages = Generator[tuple[Sequence[str] | None, float], None, None]
+Pages = Generator[tuple[Sequence[Text] | None, float], None, None]
 
 
 class Watch:
     def __init__(
-        self, pages: Callable[[], Pages], canvas: Canvas, report: Callable[[Sequence[str]], None]
+        self, pages: Callable[[], Pages], canvas: Canvas, report: Callable[[Sequence[Text]], None]
     ) -> None:
         self._pages = pages
         self._canvas = canvas
         self._report = report
-        self._shown: Sequence[str] | None = None
+        self._shown: Sequence[Text] | None = None
         self._stopped = threading.Event()
         self.thread = threading.Thread(target=self._run, name="watch", daemon=True)
         self.thread.start()
@@ -30,7 +32,7 @@ class Watch:
         self._stopped.set()
 
     def _run(self) -> None:
-        rest_s, rows = _SETTLE_S, tuple[str, ...]()
+        rest_s, rows = _SETTLE_S, tuple[Text, ...]()
         while not self._stopped.wait(rest_s):
             pages = self._pages()
             try:
@@ -46,7 +48,7 @@ class Watch:
                 pages.close()
             rest_s = _RETRY_S
 
-    def _show(self, rows: Sequence[str]) -> None:
+    def _show(self, rows: Sequence[Text]) -> None:
         if rows != self._shown and not self._stopped.is_set():
             self._shown = rows
             self._report(rows)

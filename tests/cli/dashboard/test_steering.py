@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nucleic.api import NucleicError, Removal
-from nucleic.cli.dashboard.drawing.canvas import Canvas, measure, plain
+from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.dashboard.model.hosts import HostSnapshot
 from nucleic.cli.dashboard.model.session_list import news
 from nucleic.core.transcript import events as e
@@ -161,5 +161,5 @@ def test_rows_fit_and_lose_nothing(texts, width):
     rows = canvas.rows(
         "".join(canvas.paint(text, "bold" * (n % 2)) for n, text in enumerate(texts))
     )
-    assert max(map(measure, rows)) <= width
-    assert "".join(map(plain, rows)) == "".join(texts).replace("\n", "")
+    assert max(row.cell_len for row in rows) <= width
+    assert "".join(row.plain for row in rows) == "".join(texts).replace("\n", "")
