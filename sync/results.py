@@ -1,9 +1,9 @@
 """What `Remotes` returns."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-Scope = Literal["view", "approve", "control"]
+from nucleic.operations.caller import Scope as Scope
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +24,7 @@ class Device:
 
 @dataclass(frozen=True, kw_only=True)
 class Host:
-    """A machine that this one can control. The last three are None unless it was just tried."""
+    """A machine that this one can control. The last three fields are None unless it was probed."""
 
     name: str
     addresses: list[str]

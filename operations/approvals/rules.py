@@ -15,13 +15,13 @@ from nucleic.approvals.rules import claude_import, rules_file
 from nucleic.approvals.rules.matching import Effect, Kind, Rule
 from nucleic.approvals.rules.proposals import make_rule
 from nucleic.approvals.session_policy import protected_paths, repository_of, temporary_folders
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.risk import RISKS, Mode, Risk
 from nucleic.core.session.commands import Reconsider
 from nucleic.core.text.jsonlines import well_formed
 from nucleic.core.transcript.calls import Action
 from nucleic.operations import results
-from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.sessions import lookup
 from nucleic.operations.sessions.settings import check_choices
@@ -35,7 +35,7 @@ Folder = str | os.PathLike[str] | None
 
 @dataclass(frozen=True)
 class _Here:
-    """A folder, taken as if it were a session's worktree."""
+    """A folder that rules are evaluated in as if it were a session's worktree."""
 
     path_context: PathContext
     repo: str | None
@@ -60,12 +60,11 @@ def add(
     session: str | None,
     everywhere: bool,
 ) -> results.Rule:
-    refuse_inside_agent(caller, "change the rules")
     if (risk is not None and (effect != "allow" or risk not in RISKS)) or (session and everywhere):
         raise NucleicError(
             "bad_rule",
             "A rule has one scope, and only an allow rule has a risk.",
-            "see: nucleic rules add --help",
+            Advice("see: ", NextCommand("rules", "add", "--help")),
             Exit.USAGE,
         )
     here = _here(caller, folder)
@@ -78,14 +77,12 @@ def add(
 
 
 def remove(caller: Caller, ids: Sequence[str]) -> list[results.Rule]:
-    refuse_inside_agent(caller, "change the rules")
     removed = rules_file.remove_rules(caller.home, ids)
     _have_pending_reconsidered(caller)
     return [public(rule) for rule in removed]
 
 
 def import_claude(caller: Caller, folder: Folder, *, dry_run: bool) -> results.RuleImport:
-    refuse_inside_agent(caller, "change the rules")
     here = _here(caller, folder)
     wanted, skipped = [], []
     for source in claude_import.sources(caller.env, here.repo):
@@ -142,7 +139,11 @@ def public(rule: Rule) -> results.Rule:
 
 
 def _have_pending_reconsidered(caller: Caller) -> None:
-    """Only so that it has happened when we return: a worker also looks at each heartbeat."""
+    """Asks waiting sessions to re-evaluate their pending requests.
+
+    Workers also do so at each heartbeat. Asking only makes sure that it has happened before the
+    command returns.
+    """
 
     def nudge(session_id: str) -> None:
         with contextlib.suppress(NucleicError):

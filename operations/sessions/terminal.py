@@ -3,12 +3,12 @@
 import contextlib
 import re
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.commands import Open
 from nucleic.core.session.info import Session
 from nucleic.core.session.state import State
 from nucleic.core.transcript.events import ExternalRequested
-from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.session_lock import held, require_files, require_rest
 from nucleic.operations.sessions.steering import bring_environment, submit_to_worker
@@ -28,7 +28,6 @@ _TERMINAL_VARIABLE = re.compile(
 
 
 def open_in_terminal(caller: Caller, folder: SessionFolder) -> Session:
-    refuse_inside_agent(caller, "open a session in a terminal")
     with contextlib.ExitStack() as running:
         with held(caller, folder, "open") as state:
             require_files(state, "opened")
@@ -53,10 +52,14 @@ def _terminal_spec(caller: Caller, state: State) -> launcher.ProcessSpec:
     adapter = plan_launch(state, env, resume=True).adapter
     if not (state.has_history and state.native_id):
         message = f"{name} was not opened, because it has no conversation yet."
-        raise NucleicError("no_conversation", message, f"nucleic show {name}", Exit.REFUSED)
+        raise NucleicError(
+            "no_conversation", message, Advice(NextCommand("show", name)), Exit.REFUSED
+        )
     if (argv := adapter.terminal_argv()) is None:
         message = f"{name} was not opened, because Nucleic knows no terminal interface of {agent}."
-        raise NucleicError("unsupported", message, f"nucleic attach {name}", Exit.REFUSED)
+        raise NucleicError(
+            "unsupported", message, Advice(NextCommand("attach", name)), Exit.REFUSED
+        )
     env = adapter.terminal_environment(env)
     env = {key: value for key, value in env.items() if not _TERMINAL_VARIABLE.fullmatch(key)}
     env |= {key: value for key, value in caller.env.items() if _TERMINAL_VARIABLE.fullmatch(key)}
@@ -72,7 +75,7 @@ def _hand_over(caller: Caller, folder: SessionFolder, pid: int) -> None:
         raise NucleicError(
             "not_opened",
             f"{session.name} was not opened, because its worker did not hand it over.",
-            f"nucleic show {session.name}",
+            Advice(NextCommand("show", session.name)),
             Exit.HALTED,
         )
 

@@ -1,4 +1,4 @@
-"""Serves one link whose device is known."""
+"""Serves the requests of one authenticated device."""
 
 import asyncio
 import contextlib
@@ -30,12 +30,15 @@ class DeviceConnection:
         self,
         home: Home,
         link: Link,
-        guest: AuthenticatedDevice,
+        device: AuthenticatedDevice,
         is_welcome: Callable[[], bool],
         environment: Callable[[], Mapping[str, str]],
     ) -> None:
-        """`is_welcome` is asked before each request and each reply, and between them."""
-        self.guest = guest
+        """`is_welcome` says whether the device is still paired.
+
+        It is called before each request and each reply, and periodically between them.
+        """
+        self.device = device
         self._link = link
         self._is_welcome = is_welcome
         self._is_over = False
@@ -45,9 +48,12 @@ class DeviceConnection:
         self.lag = self._dispatcher.feeds.lag
 
     async def run(self) -> None:
-        """Ends by raising Closed. Commands that have begun run to their end."""
+        """Serves requests until the link ends, then raises Closed.
+
+        Running commands still finish.
+        """
         try:
-            await self._link.send(encode({"version": VERSION, "scope": self.guest.scope}))
+            await self._link.send(encode({"version": VERSION, "scope": self.device.scope}))
             self._start(self._link.pulse())
             self._start(self._watch())
             while True:
@@ -80,7 +86,7 @@ class DeviceConnection:
                 loop.call_soon_threadsafe(lambda: self._start(self._send(data)))
 
         try:
-            answer = await in_thread(lambda: self._dispatcher.answer(self.guest, request, on_note))
+            answer = await in_thread(lambda: self._dispatcher.answer(self.device, request, on_note))
             await self._send(answer)
         except Exception as error:
             log_failure(error)

@@ -1,7 +1,8 @@
 """Carries out a call once, however often it is sent and to whichever gateway process.
 
 A receipt is a locked file that is marked before the work and holds the answer after it. Answers
-hold content, so they are soon blanked. The mark stays, against a request that a relay held back.
+hold content, so they are soon erased. The mark stays longer, in case a relay delivers an old
+request late.
 """
 
 import contextlib
@@ -10,6 +11,7 @@ import os
 import time
 from collections.abc import Callable
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.processes.system import sync_data
 from nucleic.store.files import sync_folder
@@ -23,7 +25,10 @@ _BEGUN, _END = b"?", b"\n"
 
 
 def once(home: Home, name: str, work: Callable[[], bytes]) -> bytes:
-    """`work` gives one line. A second caller waits for the first, and gets the same."""
+    """Runs `work` once for each name, and returns its answer, which must be one line.
+
+    A second caller waits for the first, and gets the same answer.
+    """
     with keystore.explained(home), contextlib.ExitStack() as on_failure:
         path = keystore.folder(home, "receipts") / name
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
@@ -41,7 +46,7 @@ def once(home: Home, name: str, work: Callable[[], bytes]) -> bytes:
             raise NucleicError(
                 "outcome_unknown",
                 "The gateway was cut off during this command, which is not run a second time.",
-                "see what became of it with: nucleic ls --all",
+                Advice("see what became of it with: ", NextCommand("ls", "--all")),
             )
         answer = work()
         with contextlib.suppress(OSError):  # The mark is enough to keep it from running again.
