@@ -91,6 +91,7 @@ class Fleet:
 
     def look(self):
         live, everyone = len(self.ids), len(self.ids) + self.archived
+        until(lambda: not any(self.harness.home.glob("sessions/*/marks-due")), "conflict marks")
         assert len(self.command("ls")) == live
         assert len(self.command("ls --all", rounds=1)) == everyone
         assert self.command("show", "task-1")["conflicts"] == ["task-0"]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.admission import busy, refuse_if_external
 from nucleic.core.session.commands import Note, Noted
+from nucleic.core.session.info import Session
 from nucleic.core.session.state import State
 from nucleic.operations.caller import Caller
 from nucleic.operations.sessions.steering import require_present
@@ -22,13 +23,19 @@ _QUIET_WAIT_S = 0.5
 @contextlib.contextmanager
 def held(caller: Caller, folder: SessionFolder, action: str) -> Iterator[State]:
     """A lock, so that it ends with this process. A turn that was under way or due still runs."""
+
+    def is_settled(now: list[Session]) -> bool:
+        # Conflict marks that the worker wrote late would replace those of this command.
+        is_marking = now[0].worker_pid is not None and folder.marks_due.exists()
+        return now[0].stage != "checkpoint" and not is_marking
+
     lock = Lock.acquire(folder.hold, action, _QUIET_WAIT_S)
     if lock is None:
         caller.notify(f"Waiting for another command that is at work on session {folder.id}.")
     while lock is None:
         lock = Lock.acquire(folder.hold, action, _QUIET_WAIT_S)
     with lock:
-        watch(caller, [folder], lambda now: now[0].stage != "checkpoint", WORK_TIMEOUT_S)
+        watch(caller, [folder], is_settled, WORK_TIMEOUT_S)
         state = load(folder).state
         refuse_if_external(state)
         yield state

@@ -55,6 +55,11 @@ class SessionFolder:
         return self.path / "conflicts.json"
 
     @property
+    def marks_due(self) -> Path:
+        """Exists from a checkpoint until the conflict marks have been updated for it."""
+        return self.path / "marks-due"
+
+    @property
     def footprint(self) -> Path:
         return self.path / "footprint.json"
 

@@ -1,7 +1,7 @@
 """Conflict marks: what the last trial merges found, kept so that `ls` need not run git.
 
-Each session's file speaks for all of its pairs as of one moment, so of two files the newer decides.
-They are only a cache. One that is missing or broken marks nothing.
+Each session's file lists all of its conflicts at one moment. When the files of two sessions
+disagree, the newer one is right. The files are a cache, and a missing or broken one marks nothing.
 """
 
 import json
@@ -17,6 +17,7 @@ class Marks:
     time_ns: int  # Just before the other sessions' files were looked at.
     with_target: bool
     with_sessions: list[str]  # Their ids.
+    basis: str | None = None  # Identifies the work and the target commit that were compared.
 
 
 def write(folder: SessionFolder, marks: Marks) -> None:
@@ -27,7 +28,8 @@ def read(folder: SessionFolder) -> Marks | None:
     try:
         fields = json.loads(folder.marks.read_bytes())
         others = [str(other) for other in fields["with_sessions"]]
-        return Marks(int(fields["time_ns"]), bool(fields["with_target"]), others)
+        time_ns, with_target = int(fields["time_ns"]), bool(fields["with_target"])
+        return Marks(time_ns, with_target, others, fields.get("basis"))
     except (OSError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
         return None
 

@@ -137,6 +137,10 @@ class Harness:
 
         return until(check, lambda: f"{kind} #{count} in {self.show(session)}")
 
+    def until_marked(self, session):
+        """Waits until the conflict marks are up to date with the session's last checkpoint."""
+        until(lambda: not (self.folder(session) / "marks-due").exists(), "the conflict marks")
+
     def notice_codes(self, session):
         return [row["code"] for row in self.events(session, "notice")]
 

@@ -123,6 +123,7 @@ class Simulation:
         self.terminals = set()
         self.others_spent = {}  # By day.
         self.is_held = False
+        self.is_marking_conflicts = False
         self.setup_slot = mock.Mock()
         self.slot_is_free = True
         self.holds_slot = False
@@ -235,6 +236,9 @@ class Simulation:
 
         if not any(owed.__name__ == "gone" for owed in self._owed):
             self._owed.append(gone)
+
+    def resume_marking_conflicts(self, state):
+        pass
 
     def missing(self, state):
         return None

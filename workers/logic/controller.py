@@ -57,6 +57,7 @@ class SessionController:
         has_run_nothing = state.worker_pid is None and state.admin_dir is None
         if not (has_run_nothing or (state.is_lent and state.boot_id == started.boot_id)):
             self._agent.end("the worker died")
+        self._ports.workspace.resume_marking_conflicts(state)
         self.on_tick()
 
     def on_command(self, command_id: str, command: Command) -> bool:
@@ -120,6 +121,11 @@ class SessionController:
     @property
     def _state(self) -> State:
         return self._ports.journal.state
+
+    @property
+    def _has_nothing_running(self) -> bool:
+        is_using_git = self._jobs.under_way or self._ports.workspace.is_marking_conflicts
+        return self._agent.is_absent and not is_using_git
 
     def _settle(self) -> None:
         before = None
@@ -266,7 +272,7 @@ class SessionController:
         self._ports.slot.release()
         if self._agent.connection is not None:
             self._agent.end("the session failed" if farewell == "failed" else "it went to sleep")
-        if self._agent.is_absent and not self._jobs.under_way:
+        if self._has_nothing_running:
             self._ports.journal.record([e.WorkerLeft(reason=farewell)])
             self._ports.journal.sync()
             self.has_left = True

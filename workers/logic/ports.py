@@ -1,4 +1,4 @@
-"""What a session's logic needs from the ports. The worker process is one such ports."""
+"""The interfaces through which a session's logic does I/O. The worker implements them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -49,6 +49,13 @@ class HostPort(Protocol):
 
 
 class WorkspacePort(Protocol):
+    @property
+    def is_marking_conflicts(self) -> bool:
+        """Whether conflict marks are being updated. `on_tick` is called when that ends."""
+
+    def resume_marking_conflicts(self, state: State) -> None:
+        """Repeat an update of the conflict marks that an earlier worker left unfinished."""
+
     def start(self, job: WorkspaceJob, state: State) -> None:
         """Answered by `SessionController.on_job_done`."""
 

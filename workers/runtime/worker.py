@@ -68,13 +68,15 @@ class Worker:
         self._mailbox = Mailbox()
         self._publisher = Publisher(runtime, folder.id)
         self._endpoint = Endpoint(runtime, worker_address(folder.id))
-        self._ticks = Alarm(lambda: self._post(self._controller.on_tick))
+        self._ticks = Alarm(self._tick)
         self._syncs = Alarm(self._journal.sync)
         self._host = AgentHost(home, folder.id, self._on_output, self._on_gone, self._on_call)
         ports = Ports(
             journal=self._journal,
             host=self._host,
-            workspace=Workspace(home, self._on_script_output, self._on_job_done),
+            workspace=Workspace(
+                home, folder, self._on_script_output, self._on_job_done, self._tick
+            ),
             policy=SessionPolicy(home, backups_of),
             slot=Slot(runtime.slots, folder.id),
             setup_slot=Slot(runtime.setup_slots, folder.id),
@@ -107,6 +109,9 @@ class Worker:
         reason = "it was killed" if self._folder.kill_intent.exists() else "the service was stopped"
         self._alerts = None  # Whoever stops a session needs no call about it.
         self._post(lambda: self._controller.on_shutdown(reason))
+
+    def _tick(self) -> None:
+        self._post(self._controller.on_tick)
 
     def _on_command(self, incoming: Incoming) -> None:
         def apply() -> bool:

@@ -11,15 +11,15 @@ from nucleic.core.transcript import events as e
 from nucleic.processes.actors import Mailbox
 from nucleic.processes.scripts import run_script
 from nucleic.processes.tree import MARKER
-from nucleic.store.home import Home
+from nucleic.store.home import Home, SessionFolder
 from nucleic.store.sessions.missing_folders import missing_files
 from nucleic.workers.logic.ports import WorkspaceJob
+from nucleic.workers.runtime.conflict_marker import ConflictMarker
 from nucleic.workers.runtime.launch import session_environment
 from nucleic.worktrees import history, objects
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.removal import ignored_files
-from nucleic.worktrees.review import conflicts
 from nucleic.worktrees.setup import creation
 from nucleic.worktrees.setup.populate import populate_worktree
 from nucleic.worktrees.snapshots import checkpoints, size_limits
@@ -30,13 +30,23 @@ class Workspace:
     def __init__(
         self,
         home: Home,
+        folder: SessionFolder,
         on_output: Callable[[e.ScriptOutput], None],
         on_done: Callable[[Sequence[e.Event]], None],
+        on_marked: Callable[[], None],
     ) -> None:
         self._home = home
         self._on_output = on_output
         self._on_done = on_done
         self._mailbox = Mailbox()
+        self._marker = ConflictMarker(home, folder, self._git, on_marked)
+
+    @property
+    def is_marking_conflicts(self) -> bool:
+        return self._marker.is_busy
+
+    def resume_marking_conflicts(self, state: State) -> None:
+        self._marker.resume(state)
 
     def start(self, job: WorkspaceJob, state: State) -> None:
         self._mailbox.post(lambda: self._on_done(self._do(job, state)))
@@ -87,12 +97,15 @@ class Workspace:
         fix = f"mend what it needs (all its output: {output_command(state.setup.name, 'setup')})"
         return [e.SessionFailed(reason=reason, fix=fix), finished]
 
+    def _git(self, state: State) -> Git:
+        env = session_environment(self._home, state)
+        del env[MARKER]  # Otherwise, ending the agent's processes would also end this git.
+        return Git.at_root(state.setup.place.worktree, env)
+
     def _checkpoint(self, state: State, *, is_after_set_up: bool = False) -> list[e.Event]:
         place, refs = state.setup.place, Refs(state.id)
         try:
-            env = session_environment(self._home, state)
-            del env[MARKER]  # So that the agent's end does not take this git with it.
-            git = Git.at_root(place.worktree, env)
+            git = self._git(state)
             if (state.turns == 0 or is_after_set_up) and not place.in_place:
                 ignored_files.remember(git, self._home.session(state.id).ignored)
             # After a rewind or a rebuild the turn has its checkpoint, and these are not its files.
@@ -107,7 +120,7 @@ class Workspace:
             cause = error.message if isinstance(error, NucleicError) else error.strerror
             text = f"No checkpoint was taken of turn {state.turns}: {cause}"
             return [_warning("checkpoint_failed", text), e.Checkpoint(turn=state.turns)]
-        conflicts.refresh_own(git, self._home, state, work)
+        self._marker.request(state, work)
         left_out = size_limits.described(work.left_out)
         taken = e.Checkpoint(
             turn=state.turns, commit=commit, tree=work.tree, left_out=left_out, **vars(totals)

@@ -92,25 +92,32 @@ def published(folder: SessionFolder) -> UnlandedWork | None:
 
 
 def refresh_own(git: Git, home: Home, state: State, work: Work) -> None:
-    """Marks one session against the files that the others last published. Never raises."""
+    """Mark one session's conflicts with the work that the others last published. Never raises."""
+    folder = home.session(state.id)
     with contextlib.suppress(NucleicError, OSError):
         own = footprint(git, state, work, history.branch_tip(git, state.setup.place.target))
-        # In this order, so that of two sessions that finish together the later has seen both.
-        publish(home.session(own.id), own)
+        # Publishing comes first, so that of two sessions that finish together, one sees both.
+        publish(folder, own)
+        basis = f"{work.head} {work.merging} {work.tree} {own.tip} {own.with_target is None}"
+        if (known := conflict_marks.read(folder)) is not None and known.basis == basis:
+            return  # Any session that has changed since then has compared itself with this work.
         time_ns = time.time_ns()
-        found = list(_opponents(git, home, own))
-        conflict_marks.write(
-            home.session(own.id), conflict_marks.Marks(time_ns, own.with_target is not None, found)
+        opponents, is_complete = _opponents(git, home, own)
+        marks = conflict_marks.Marks(
+            time_ns, own.with_target is not None, opponents, basis if is_complete else None
         )
+        conflict_marks.write(folder, marks)
 
 
-def _opponents(git: Git, home: Home, own: UnlandedWork) -> Iterator[str]:
+def _opponents(git: Git, home: Home, own: UnlandedWork) -> tuple[list[str], bool]:
+    """The ids of the sessions in conflict with `own`, and whether every comparison succeeded."""
     moved = cache(partial(patches.touched, git))
+    found, is_complete = [], True
     for folder in home.current_folders() if own.paths else ():
         other = published(folder)
         if other is None or not own.shares_target_with(other):
             continue
-        with contextlib.suppress(NucleicError, TypeError):
+        try:
             if own.tip is not None:
                 # What the target did meanwhile may have renamed the other's files.
                 since = () if other.tip == own.tip else moved(other.tip or other.work, own.tip)
@@ -122,7 +129,10 @@ def _opponents(git: Git, home: Home, own: UnlandedWork) -> Iterator[str]:
             if own.tip is not None and other.tip != own.tip:
                 other = _placed(git, other, own.tip)
             if between(git, own, other) is not None:
-                yield other.id
+                found.append(other.id)
+        except (NucleicError, TypeError):
+            is_complete = False
+    return found, is_complete
 
 
 def _placed(git: Git, known: UnlandedWork, tip: str) -> UnlandedWork:

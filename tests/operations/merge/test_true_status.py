@@ -33,11 +33,13 @@ def test_markers_that_the_agent_left_in_are_still_a_conflict(nucleic, commits_th
         commit_files(worktree, {"other": "more"})
         git(worktree, "reset", "--quiet", "--hard")
     nucleic.ask(session, "SAY: fixed")
+    nucleic.until_marked(session)
     assert nucleic.show(session).conflicts == ["trunk"]
     assert [found.files for found in nucleic.client.conflicts()] == [["README.md"]]
     assert nucleic.client.merge("one")[0].outcome == "conflict"
     nucleic.ask(session, "WRITE: README.md both")
-    assert nucleic.client.conflicts() == nucleic.show(session).conflicts == []
+    nucleic.until_marked(session)
+    assert nucleic.show(session).conflicts == nucleic.client.conflicts() == []
     assert nucleic.client.merge("one")[0].outcome == "landed"
 
 

@@ -12,7 +12,9 @@ from tests.support.terminal import Terminal
 def test_a_session_is_reviewed_warned_about_and_rewound(nucleic):
     one = nucleic.settle(nucleic.run("WRITE: é.txt first", name="one", approve="edits"))
     nucleic.ask(one, "WRITE: README.md \x1b]0;title\x07mine")
-    nucleic.settle(nucleic.run("WRITE: README.md theirs", name="two", approve="edits"))
+    two = nucleic.settle(nucleic.run("WRITE: README.md theirs", name="two", approve="edits"))
+    nucleic.until_marked(one)
+    nucleic.until_marked(two)
     rows = [line.split() for line in nucleic.cli("ls").stdout.splitlines()]
     assert [row[:5] for row in rows[1:]] == [
         ["one", "idle", "+2", "-1", "two"],
