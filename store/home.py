@@ -1,4 +1,4 @@
-"""Where everything is."""
+"""The paths of the files in the home and in a session's folder."""
 
 import os
 import re
@@ -131,8 +131,12 @@ class Home:
 
     @property
     def archived(self) -> Path:
-        """The index that `archive` keeps."""
+        """Holds a marker file for each archived session: see `sessions/archive.py`."""
         return self.root / "archived"
+
+    @property
+    def index(self) -> Path:
+        return self.root / "index.db"
 
     @property
     def worktrees(self) -> Path:
@@ -227,7 +231,7 @@ class Home:
         return [self.session(name) for name in sorted(self.session_ids())]
 
     def current_folders(self) -> list[SessionFolder]:
-        """Those of all sessions that are not archived, and perhaps of some that are."""
+        """The folders of the sessions that have no archive marker. This uses no index."""
         names = self._names_in_sessions() - self.archived_ids()
         return [self.session(name) for name in sorted(names) if SESSION_ID.fullmatch(name)]
 

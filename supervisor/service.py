@@ -24,6 +24,7 @@ from nucleic.store.sessions import archive
 from nucleic.store.sessions.orphans import find_orphans
 from nucleic.store.start_counts import note_start
 from nucleic.supervisor import daemon_monitor
+from nucleic.supervisor.indexer import Indexer
 from nucleic.supervisor.probes import probe
 from nucleic.supervisor.sessions.creation import register
 from nucleic.supervisor.sessions.monitor import SessionMonitor, Tools
@@ -71,15 +72,17 @@ class Supervisor:
         self._home = home
         exits = ExitWatcher()
         start_thread("exits", exits.run)
-        wards = (daemon_monitor.gateway(home), daemon_monitor.broker(home))
+        daemons = (daemon_monitor.gateway(home), daemon_monitor.broker(home))
         self._daemon_monitors = [
-            daemon_monitor.DaemonMonitor(home, exits, daemon) for daemon in wards
+            daemon_monitor.DaemonMonitor(home, exits, daemon) for daemon in daemons
         ]
         config = LiveConfig(home)
         self._spawner = Spawner(home, config)
         self._spawner.replenish()
         self._monitors = SessionMonitors(Tools(home, config, self._spawner, exits))
-        self._registrar = Mailbox()
+        self._indexer = Indexer(home)
+        start_thread("index", self._indexer.run)
+        self._creations = Mailbox()
         self._creating = threading.Lock()
         for folder in filter(may_need_attention, home.current_folders()):
             self._monitors.tell(folder.id, SessionMonitor.reconcile)
@@ -87,20 +90,21 @@ class Supervisor:
         start_thread("bus", lambda: self._endpoint.run(self._route))
 
     def survey(self) -> None:
-        """Mends the index of archived sessions, and counts orphans, which only a person deletes."""
+        """Repair the archive markers, and count orphaned worktrees, which only a person deletes."""
         home = self._home
         with contextlib.suppress(NucleicError, OSError):
-            for folder in filter(may_need_attention, archive.strike_outdated(home)):
+            for folder in filter(may_need_attention, archive.unmark_outdated(home)):
                 self._monitors.tell(folder.id, SessionMonitor.reconcile)
             for folder in home.current_folders():
                 if not may_need_attention(folder):
-                    with self._creating:  # Or a purged id could be entered once it is in new use.
-                        archive.enter(home, folder)
+                    with self._creating:  # A new session may be about to reuse this id.
+                        archive.mark(home, folder)
             if orphans := find_orphans(home):
                 log("orphans_found", "worktree", count=len(orphans))
 
     def close(self) -> None:
         self._endpoint.stop()
+        self._indexer.close()
         self._spawner.close()
         for monitor in self._daemon_monitors:
             monitor.close()
@@ -114,7 +118,7 @@ class Supervisor:
         if not SESSION_ID.fullmatch(incoming.session):
             incoming.serve(lambda: False)
         elif isinstance(command, Create):
-            self._registrar.post(lambda: incoming.serve(lambda: self._create(incoming, command)))
+            self._creations.post(lambda: incoming.serve(lambda: self._create(incoming, command)))
         elif isinstance(command, Probe):
             # It has a thread of its own, since macOS may hold it until a person answers a dialog.
             start_thread(

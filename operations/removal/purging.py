@@ -16,6 +16,7 @@ from nucleic.operations.progress import announced
 from nucleic.operations.removal.results import Removal
 from nucleic.store.files import delete_tree
 from nucleic.store.home import Home, SessionFolder
+from nucleic.store.index import session_updates
 from nucleic.store.runtime import Runtime
 from nucleic.store.sessions import archive
 from nucleic.store.transcript.loading import load
@@ -60,9 +61,10 @@ def remove_damaged(
     else:
         home.rescued.mkdir(0o700, exist_ok=True)
         rescued.mkdir(exist_ok=True)
-        archive.strike(home, folder.id)
+        archive.unmark(home, folder.id)
         with keeping_counts(home, folder):
             shutil.move(folder.path, rescued / "session")
+        session_updates.forget(home, folder.id)
     worktree = session.worktree or ""
     is_left = worktree.startswith(f"{home.worktrees_of(worktree)}/") and os.path.lexists(worktree)
     return Removal(
@@ -80,9 +82,10 @@ def _delete_record(home: Home, folder: SessionFolder) -> None:
         rules_file.remove_rules(home, ids)
     for log in home.logs.glob(f"session-{folder.id}.*"):
         log.unlink(missing_ok=True)
-    archive.strike(home, folder.id)
+    archive.unmark(home, folder.id)
     with keeping_counts(home, folder):
         folder.path.rename(folder.path.with_name(f".purged-{folder.id}"))
+    session_updates.forget(home, folder.id)
     for aside in home.sessions.glob(".purged-*"):  # With any that a killed purge left.
         with contextlib.suppress(FileNotFoundError):
             delete_tree(aside)

@@ -268,7 +268,7 @@ class _Remover:
         runtime = Runtime.of(self._caller.home, self._caller.env)
         runtime.environment_file(self._state.id).unlink(missing_ok=True)
         self._folder.removing.unlink()
-        archive.enter(self._caller.home, self._folder)
+        archive.mark(self._caller.home, self._folder)
         return kept
 
     def _is_built_on(self) -> bool:

@@ -55,7 +55,7 @@ def follow_move(caller: Caller, folder: str | os.PathLike[str] | None) -> Repair
             session = caller.home.session(state.id)
             moved = RepositoryMoved(place=place, admin_dir=admin_dir)
             note(caller, session, moved, new_command_id())
-            archive.enter(caller.home, session)
+            archive.mark(caller.home, session)
     except OSError as error:
         raise _failed(f"The repair of {repo}", error) from None
     return Repair(

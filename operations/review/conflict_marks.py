@@ -20,7 +20,7 @@ def all_marked(home: Home, sessions: list[Session]) -> list[Session]:
 
 
 def one_marked(home: Home, session: Session) -> Session:
-    known = {} if session.status == "archived" else _read(home.current_folders())
+    known = {} if session.status == "archived" else _read(listing.current_folders(home))
     if session.id not in known:
         return session
     folders = map(home.session, conflict_marks.opponents(known)[session.id])

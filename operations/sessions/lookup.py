@@ -1,5 +1,6 @@
 """Lists sessions, and finds the one that a person means."""
 
+import contextlib
 import os
 import shlex
 from pathlib import Path
@@ -8,8 +9,8 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.session.info import Session
 from nucleic.operations.caller import Caller
 from nucleic.operations.review import conflict_marks
-from nucleic.store.home import SESSION_ID, SessionFolder
-from nucleic.store.sessions import archive, listing
+from nucleic.store.home import SESSION_ID, Home, SessionFolder
+from nucleic.store.sessions import listing
 
 _Names = dict[str, str]  # By id.
 
@@ -48,19 +49,20 @@ def sessions(
 
 
 def folder_of(caller: Caller, reference: str, *, prefix: bool = False) -> SessionFolder:
-    """By id, else by name, else by the start of either."""
+    """Find a session by its id, else by its name, else by the start of either."""
     if SESSION_ID.fullmatch(reference) and caller.home.session(reference).path.is_dir():
         return caller.home.session(reference)
-    if (folder := _as_last_seen(caller, reference)) is not None:
-        return folder
     home = caller.home
-    sessions = [listing.session(home, folder) for folder in home.current_folders()]
+    likely_id = caller.seen_names.get(reference) or _indexed_id(home, reference)
+    if likely_id is not None and _is_current_and_named(home, likely_id, reference):
+        return home.session(likely_id)
+    sessions = [listing.session(home, folder) for folder in listing.current_folders(home)]
     placed = {s.id: s.name for s in sessions if listing.holds_its_place(home, s)}
     if len(set(placed.values())) == len(placed):
         caller.seen_names.update((name, id) for id, name in placed.items())
     if exact := _named(placed, reference):
         return home.session(_only(reference, exact))
-    known = archive.names(home) | {s.id: s.name for s in sessions}
+    known = _archived_names(home) | {s.id: s.name for s in sessions}
     if exact := _named(known, reference):
         return home.session(_only(reference, exact))
     live = {s.id: s.name for s in sessions if s.status != "archived"}
@@ -70,14 +72,32 @@ def folder_of(caller: Caller, reference: str, *, prefix: bool = False) -> Sessio
     raise _unknown(reference, near, known)
 
 
-def _as_last_seen(caller: Caller, name: str) -> SessionFolder | None:
-    """So that naming many sessions takes one listing. No two that hold a place share a name."""
-    if (session_id := caller.seen_names.get(name)) is None:
+def _indexed_id(home: Home, name: str) -> str | None:
+    # These imports are late, so that `ls` does not load SQLite.
+    from nucleic.store.index.database import Unavailable
+    from nucleic.store.index.sessions import current_ids_named
+
+    try:
+        ids = current_ids_named(home, name)
+    except Unavailable:
         return None
-    folder = caller.home.session(session_id)
-    session = listing.session(caller.home, folder)
-    is_current = session.status != "archived" and session.health != "damaged"
-    return folder if is_current and session.name == name else None
+    return ids[0] if len(ids) == 1 else None
+
+
+def _archived_names(home: Home) -> _Names:
+    from nucleic.store.index.database import Unavailable
+    from nucleic.store.index.sessions import archived_names
+    from nucleic.store.sessions import archive
+
+    with contextlib.suppress(Unavailable):
+        return archived_names(home)
+    return archive.names(home)
+
+
+def _is_current_and_named(home: Home, session_id: str, name: str) -> bool:
+    """No two current sessions share a name, so a match needs no look at the others."""
+    session = listing.session(home, home.session(session_id))
+    return session.status != "archived" and session.health != "damaged" and session.name == name
 
 
 def _named(among: _Names, reference: str) -> _Names:

@@ -13,6 +13,7 @@ from nucleic.operations.caller import Caller
 from nucleic.store import usage
 from nucleic.store.config.user_config import load_config
 from nucleic.store.home import Home
+from nucleic.store.index.usage import spent_on
 
 _LIMITS = {
     "never": "{agent} reports no {what}, so a budget in {unit} cannot stop it.",
@@ -61,7 +62,7 @@ def make_room(caller: Caller, state: State, budget: Budget, for_today: Budget) -
     if budget or for_today or is_held_by_budget:
         excess: Excess | None = state.budget.changed_by(budget).excess(state.spent, "session")
         today = day_budget(home, day).changed_by(for_today)
-        if excess := excess or today.excess(usage.spent_on(home, day), "day"):
+        if excess := excess or today.excess(spent_on(home, day), "day"):
             raise over_budget(state, excess)
     if for_today:
         try:

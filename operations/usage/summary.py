@@ -13,6 +13,7 @@ from nucleic.operations.days import bad_date, parse_day
 from nucleic.operations.usage.budgets import day_budget
 from nucleic.operations.usage.results import UsageSummary, UsageTotal
 from nucleic.store import usage
+from nucleic.store.index.usage import shares
 from nucleic.store.sessions import listing
 from nucleic.store.transcript import snapshot
 
@@ -32,7 +33,7 @@ def total_up(caller: Caller, since: str | date | None, until: str | date | None)
         raise bad_date(f"--since {first} is after --until {last}.", "swap them")
 
     def rows_of(day: str) -> list[_Row]:
-        return [_Row(day, session, share) for session, share in usage.shares(home, day)]
+        return [_Row(day, session, share) for session, share in shares(home, day).items()]
 
     @functools.cache
     def repo_of(session: str) -> str | None:

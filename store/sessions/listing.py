@@ -1,15 +1,21 @@
-"""Sessions as they truly stand, from their files and locks alone. No service is needed."""
+"""Reads the present state of sessions from their files and locks. No service is needed."""
 
+import contextlib
 import time
 from dataclasses import replace
 from typing import cast
 
 from nucleic.core.errors import NucleicError
+from nucleic.core.limits import KIB
 from nucleic.core.session.info import Health, Session
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.locks import Holder, holder_of
 from nucleic.store.sessions.missing_folders import missing_files
 from nucleic.store.transcript import snapshot
+
+# The size of the `archived` folder at roughly 1,000 markers. Below that, listing the folders is
+# quicker than loading SQLite.
+_LARGE_ARCHIVE_BYTES = 32 * KIB
 
 
 def sessions(home: Home) -> list[Session]:
@@ -17,13 +23,31 @@ def sessions(home: Home) -> list[Session]:
 
 
 def current_sessions(home: Home) -> list[Session]:
-    """Those that hold their place. Archived ones cost next to nothing."""
-    found = (session(home, folder) for folder in home.current_folders())
+    """The sessions whose removal has not finished. Archived ones cost next to nothing."""
+    found = (session(home, folder) for folder in current_folders(home))
     return [each for each in found if holds_its_place(home, each)]
 
 
+def current_folders(home: Home) -> list[SessionFolder]:
+    """The folders of all sessions that are not archived, and perhaps of some that are."""
+    if _has_large_archive(home):
+        from nucleic.store.index.database import Unavailable
+        from nucleic.store.index.sessions import current_ids
+
+        with contextlib.suppress(Unavailable):
+            return [home.session(session_id) for session_id in current_ids(home)]
+    return home.current_folders()
+
+
+def _has_large_archive(home: Home) -> bool:
+    try:
+        return home.archived.stat().st_size > _LARGE_ARCHIVE_BYTES
+    except OSError:
+        return False
+
+
 def holds_its_place(home: Home, session: Session) -> bool:
-    """Its name, folder and branch are its own until its removal has finished."""
+    """Whether its name, worktree and branch are still reserved, as they are until `rm` ends."""
     return session.status != "archived" or home.session(session.id).removing.exists()
 
 

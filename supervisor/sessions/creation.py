@@ -8,10 +8,12 @@ from nucleic.core import names
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.admission import check_prompt
 from nucleic.core.session.commands import Create
-from nucleic.core.session.info import Session
 from nucleic.core.transcript.events import Place, PromptQueued
 from nucleic.diagnostics.event_log import log_events
 from nucleic.store.home import Home, SessionFolder
+from nucleic.store.index.database import Unavailable
+from nucleic.store.index.session_updates import adding, entry_of
+from nucleic.store.index.sessions import Entry, current_entries
 from nucleic.store.sessions import archive, listing
 from nucleic.store.transcript import writer
 from nucleic.store.work_root import work_root
@@ -22,16 +24,16 @@ def register(home: Home, folder: SessionFolder, command_id: str, command: Create
     if folder.path.exists():
         return  # A retry.
     check_prompt(command.prompt)
-    sessions = listing.current_sessions(home)
+    sessions = _reservations(home, command.draft.name)
     name, place = _choose(home, command, sessions)
     taken = {session.port for session in sessions}
     port = choose_port(folder.id, taken, probe=bool(command.draft.scripts.setup))
     update = {"name": name, "place": place, "port": port, "command_id": command_id}
+    events = [command.draft.model_copy(update=update), PromptQueued(text=command.prompt)]
     try:
-        archive.strike(home, folder.id)  # Its id may be that of a session that is gone.
-        state, rows = writer.create(
-            folder, [command.draft.model_copy(update=update), PromptQueued(text=command.prompt)]
-        )
+        archive.unmark(home, folder.id)  # Its id may be that of a session that is gone.
+        with adding(home, Entry(folder.id, name, port, place.worktree, place.branch or None)):
+            state, rows = writer.create(folder, events)
     except OSError as error:
         raise NucleicError(
             "home_unusable",
@@ -41,7 +43,27 @@ def register(home: Home, folder: SessionFolder, command_id: str, command: Create
     log_events(folder, state, rows)
 
 
-def _choose(home: Home, command: Create, sessions: list[Session]) -> tuple[str, Place]:
+def _reservations(home: Home, wanted_name: str) -> list[Entry]:
+    """The names, ports, worktrees and branches that a new session must not take."""
+    try:
+        indexed = current_entries(home)
+    except Unavailable:
+        return [entry_of(session) for session in listing.current_sessions(home)]
+    entries = []
+    for entry in indexed:
+        # Two kinds of row are checked against the session: the holder of the wanted name, which may
+        # be archived without a marker, and one that was too damaged to tell its name.
+        if entry.name not in (wanted_name, entry.id):
+            entries.append(entry)
+            continue
+        folder = home.session(entry.id)
+        session = listing.session(home, folder)
+        if folder.path.exists() and listing.holds_its_place(home, session):
+            entries.append(entry_of(session))
+    return entries
+
+
+def _choose(home: Home, command: Create, sessions: list[Entry]) -> tuple[str, Place]:
     wanted, place = command.draft.name, command.draft.place
     taken = {label for s in sessions for label in (s.name, s.id)}
     if command.name_is_fixed and wanted in taken:
@@ -55,9 +77,10 @@ def _choose(home: Home, command: Create, sessions: list[Session]) -> tuple[str, 
         return next(label for label in names.variants(wanted) if label not in taken), place
     parent = work_root(home) / home.worktrees.name / _repository_key(place)
     # Sessions whose worktree and branch are promised, but may not exist yet.
-    siblings = [s for s in sessions if s.worktree and Path(s.worktree).parent.name == parent.name]
+    in_parent = [parent.name]
+    siblings = [s for s in sessions if (s.worktree or "").split("/")[-2:-1] == in_parent]
     branches = {*command.branches, *(s.branch for s in siblings if s.branch)}
-    folders = {Path(s.worktree or "").name.casefold() for s in siblings}
+    folders = {os.path.basename(s.worktree or "").casefold() for s in siblings}
     for label in names.variants(wanted):
         branch = names.branch_for(label, branches)
         is_free = label.casefold() not in folders and not os.path.lexists(parent / label)

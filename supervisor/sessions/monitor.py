@@ -108,7 +108,7 @@ class SessionMonitor:
             return
         state = load(folder).state
         if not state.archived:
-            archive.strike(home, folder.id)  # It may have been put back from a backup.
+            archive.unmark(home, folder.id)  # It may have been put back from a backup.
         if not state.needs_worker:
             self._crashes, self._start_at, self._last_crash = CrashStreak(), 0.0, None
         elif state.boot_id != boot_id():

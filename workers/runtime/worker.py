@@ -26,10 +26,10 @@ from nucleic.processes.identity import Identity
 from nucleic.processes.timers import Alarm
 from nucleic.store.config.user_config import LiveConfig
 from nucleic.store.home import Home, SessionFolder
+from nucleic.store.index.usage import DailyUsage
 from nucleic.store.locks import Lock, holder_of
 from nucleic.store.runtime import Runtime
 from nucleic.store.sessions.slots import Slot
-from nucleic.store.usage import DailyUsage
 from nucleic.telemetry.log import log
 from nucleic.telemetry.spans import Timings
 from nucleic.workers.logic.controller import SessionController

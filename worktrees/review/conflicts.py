@@ -113,7 +113,7 @@ def _opponents(git: Git, home: Home, own: UnlandedWork) -> tuple[list[str], bool
     """The ids of the sessions in conflict with `own`, and whether every comparison succeeded."""
     moved = cache(partial(patches.touched, git))
     found, is_complete = [], True
-    for folder in home.current_folders() if own.paths else ():
+    for folder in listing.current_folders(home) if own.paths else ():
         other = published(folder)
         if other is None or not own.shares_target_with(other):
             continue
