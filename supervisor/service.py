@@ -30,6 +30,7 @@ from nucleic.supervisor.sessions.creation import register
 from nucleic.supervisor.sessions.monitor import SessionMonitor, Tools
 from nucleic.supervisor.sessions.monitors import SessionMonitors
 from nucleic.supervisor.sessions.offline_writes import may_need_attention
+from nucleic.supervisor.sessions.scheduler import Scheduler
 from nucleic.supervisor.sessions.spawner import Spawner
 from nucleic.telemetry.log import log, log_to
 
@@ -79,13 +80,16 @@ class Supervisor:
         config = LiveConfig(home)
         self._spawner = Spawner(home, config)
         self._spawner.replenish()
-        self._monitors = SessionMonitors(Tools(home, config, self._spawner, exits))
+        scheduler = Scheduler(runtime, config, self._reconcile)
+        self._monitors = SessionMonitors(Tools(home, config, self._spawner, exits, scheduler))
         self._indexer = Indexer(home)
         start_thread("index", self._indexer.run)
         self._creations = Mailbox()
         self._creating = threading.Lock()
         for folder in filter(may_need_attention, home.current_folders()):
-            self._monitors.tell(folder.id, SessionMonitor.reconcile)
+            self._reconcile(folder.id)
+        for session_id in scheduler.ids_with_a_place():
+            self._reconcile(session_id)  # A place that is no longer needed would block the queue.
         self._endpoint = Endpoint(runtime, SUPERVISOR)
         start_thread("bus", lambda: self._endpoint.run(self._route))
 
@@ -94,7 +98,7 @@ class Supervisor:
         home = self._home
         with contextlib.suppress(NucleicError, OSError):
             for folder in filter(may_need_attention, archive.unmark_outdated(home)):
-                self._monitors.tell(folder.id, SessionMonitor.reconcile)
+                self._reconcile(folder.id)
             for folder in home.current_folders():
                 if not may_need_attention(folder):
                     with self._creating:  # A new session may be about to reuse this id.
@@ -108,6 +112,9 @@ class Supervisor:
         self._spawner.close()
         for monitor in self._daemon_monitors:
             monitor.close()
+
+    def _reconcile(self, session_id: str) -> None:
+        self._monitors.tell(session_id, SessionMonitor.reconcile)
 
     def _route(self, incoming: Incoming) -> None:
         command = incoming.command
@@ -130,7 +137,7 @@ class Supervisor:
     def _create(self, incoming: Incoming, command: Create) -> bool:
         with self._creating:
             register(self._home, self._home.session(incoming.session), incoming.id, command)
-        self._monitors.tell(incoming.session, SessionMonitor.reconcile)
+        self._reconcile(incoming.session)
         return True
 
 

@@ -123,12 +123,13 @@ def _apply(s: State, record: Record) -> State:
             return replace(s, stopped=False, halt=None, continuation_due=due, reviving=revive)
         case e.WorkerStarted():
             crashed = s.worker_pid is not None
-            s = replace(s, worker_pid=event.pid, boot_id=event.boot_id, awaiting_slot=False)
+            s = replace(s, worker_pid=event.pid, boot_id=event.boot_id, awaiting_slot=s.is_parked)
             return _crashed(s) if crashed else s
         case e.WorkerLeft():
             if s.has_work and event.reason in CUT_OFF_BY:
                 s = _halted(s, Halt("interrupted", record.time, CUT_OFF_BY[event.reason]))
-            return replace(_taken_back(s), worker_pid=None, reviving=False, awaiting_slot=False)
+            s = replace(s, awaiting_slot=s.awaiting_slot and s.has_work and event.reason == "sleep")
+            return replace(_taken_back(s), worker_pid=None, reviving=False)
         case e.AgentStarted():
             account = event.account
             return replace(s, agent_pid=event.pid, capabilities=event.capabilities, account=account)

@@ -165,6 +165,18 @@ class State:
         return not self.stopped and self.halt is None and bool(self.queue or self.continuation_due)
 
     @property
+    def is_parked(self) -> bool:
+        """Whether it waits for a slot with no worker. The supervisor starts one when it may run."""
+        return self.awaiting_slot and self.worker_pid is None and self.has_work
+
+    @property
+    def in_line_since(self) -> str:
+        """The time that orders it in the queue for a slot. Only for a session that has work."""
+        if self.setup_due or self.continuation_due:
+            return self.created_at
+        return min(prompt.in_line_since for prompt in self.queue)
+
+    @property
     def waiting(self) -> tuple[Pending, ...]:
         """The requests that need a person."""
         return tuple(request for request in self.pending if not request.automatic)

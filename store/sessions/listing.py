@@ -8,6 +8,7 @@ from typing import cast
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import KIB
 from nucleic.core.session.info import Health, Session
+from nucleic.processes.system import boot_id
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.locks import Holder, holder_of
 from nucleic.store.sessions.missing_folders import missing_files
@@ -66,7 +67,12 @@ def _session(home: Home, folder: SessionFolder) -> Session:
     current = snapshot.current_session(folder, found[0]) if found else None
     holder = holder_of(folder.lock)
     if found is not None and current is not None:
-        is_at_rest = not found[0].needs_worker and not folder.kill_intent.exists()
+        is_parked = (
+            current.status == "queued"
+            and current.worker_pid is None
+            and found[0].state.get("boot_id") == boot_id()
+        )
+        is_at_rest = (is_parked or not found[0].needs_worker) and not folder.kill_intent.exists()
         if is_at_rest or (holder is not None and holder.pid == current.worker_pid):
             return _with_health(current, holder, found[0].state.get("admin_dir"))
     # Imported late: the fold needs pydantic, which takes longer to load than all of `ls`.

@@ -1,107 +1,113 @@
-"""Bounds how many sessions do something at once, oldest first, with no process in charge.
-
-A session in line holds a lock on a file named `<when it joined>~<id>~wait`, renamed to `~run`
-once it may go. A dead holder's lock is gone, so nothing leaks. No lock is shared between
-sessions, so one that hangs takes up its own place and blocks nobody else.
-"""
+"""A worker's place in a queue that limits how many sessions do something at once, oldest first."""
 
 import contextlib
 import fcntl
 import os
-import time
+from collections.abc import Callable
 from pathlib import Path
 
+from nucleic.core.version import VERSION
 from nucleic.store.files import DiskFull, is_out_of_room, spare_from_cleaning
-from nucleic.store.locks import try_flock
+from nucleic.store.locks import Holder
+from nucleic.store.sessions.slot_queue import POLL_S, RUNNING, WAITING, SlotQueue, parked_name
 
-_RECOUNT_AFTER_S = 1.0  # A holder's death does not touch the folder.
+_POLL_S_MAX = 0.5
 
 
 class Slot:
-    def __init__(self, folder: Path, session_id: str) -> None:
+    def __init__(
+        self, folder: Path, session_id: str, supervisor: Callable[[], Holder | None] = lambda: None
+    ) -> None:
+        self._queue = SlotQueue(folder, lambda: supervisor() is not None)
         self._folder = folder
         self._session_id = session_id
+        self._supervisor = supervisor
         self._descriptor: int | None = None
         self._name = ""
-        self._counted = (0, 0.0)
+        self._may_be_parked = True  # An earlier worker of this session may have parked it.
+        self.retry_after_s = POLL_S
 
     def try_take(self, since: str, limit: int) -> bool:
-        """Joins the line if need be. Call it again until it says yes."""
+        """Join the queue if need be. Call this again after `retry_after_s` until it succeeds."""
         if not self._name.startswith(f"{since}~"):
-            self.release()  # That place was for earlier work.
-        if self._name.endswith("~run"):
+            self._leave_queue()  # That place was for earlier work.
+        if self._name.endswith(RUNNING):
             return True
         try:
+            is_new = self._descriptor is None
             self._join(since)
-            if not self._worth_counting() or not self._has_room(limit):
+            if not (self._queue.may_have_changed() or is_new) or not self._has_room(limit):
                 return False
             # Claim, then count again: of two that claim at once, at least one sees the other.
-            self._rename("run")
+            self._change_suffix(RUNNING)
             if not self._has_room(limit):
-                self._rename("wait")
+                self._change_suffix(WAITING)
         except FileNotFoundError:
-            self.release()  # The runtime folder was cleared under us. Join again next time.
+            self.release()  # The runtime folder was cleared. The next call joins again.
         except OSError as error:
             self.release()
             raise DiskFull if is_out_of_room(error) else error from None
-        return self._name.endswith("~run")
+        return self._name.endswith(RUNNING)
 
     def take(self, since: str) -> None:
-        """For work that is under way already, and so cannot wait."""
-        if not self._name.endswith("~run"):
+        """Take a slot whatever the limit, for work that is already under way."""
+        if not self._name.endswith(RUNNING):
             with contextlib.suppress(OSError):
                 self._join(since)
-                self._rename("run")
+                self._change_suffix(RUNNING)
 
     def release(self) -> None:
-        if self._descriptor is not None:
-            (self._folder / self._name).unlink(missing_ok=True)
-            os.close(self._descriptor)
-            self._descriptor, self._name, self._counted = None, "", (0, 0.0)
+        self._leave_queue()
+        self._unpark()
+
+    def can_park(self) -> bool:
+        """Whether the session is waiting, and a supervisor is there to start its next worker.
+
+        A supervisor of an earlier release would take the worker's exit for a crash.
+        """
+        if not self._name.endswith(WAITING):
+            return False
+        supervisor = self._supervisor()
+        return supervisor is not None and supervisor.version == VERSION
+
+    def park(self) -> None:
+        """Keep the session's place in the queue after this process has exited."""
+        with contextlib.suppress(OSError):  # The supervisor makes the file if it is missing.
+            self._queue.park(parked_name(self._name.partition("~")[0], self._session_id))
+        self._may_be_parked = True
+        self._leave_queue()
 
     def _join(self, since: str) -> None:
         if self._descriptor is None:
-            self._folder.parent.mkdir(0o700, exist_ok=True)
-            self._folder.mkdir(0o700, exist_ok=True)
-            self._name = f".{self._session_id}"  # Locked before others can take it for dead.
+            self._queue.create()
+            # Others skip this name, so they cannot find the file before it is locked.
+            self._name = f".{self._session_id}"
             self._descriptor = os.open(self._folder / self._name, os.O_RDWR | os.O_CREAT, 0o600)
             fcntl.flock(self._descriptor, fcntl.LOCK_EX)
             spare_from_cleaning(self._folder / self._name)
-            self._move(f"{since}~{self._session_id}.{os.getpid()}~wait")
+            self._rename(f"{since}~{self._session_id}.{os.getpid()}{WAITING}")
+            self._unpark()  # Only now, so that the session is never missing from the queue.
 
-    def _rename(self, stance: str) -> None:
-        self._move(f"{self._name.rpartition('~')[0]}~{stance}")
+    def _leave_queue(self) -> None:
+        if self._descriptor is not None:
+            (self._folder / self._name).unlink(missing_ok=True)
+            os.close(self._descriptor)
+            self._descriptor, self._name = None, ""
 
-    def _move(self, name: str) -> None:
+    def _unpark(self) -> None:
+        if self._may_be_parked:
+            self._queue.unpark(self._session_id)
+            self._may_be_parked = False
+
+    def _change_suffix(self, suffix: str) -> None:
+        self._rename(self._name.rpartition("~")[0] + suffix)
+
+    def _rename(self, name: str) -> None:
         os.rename(self._folder / self._name, self._folder / name)
         self._name = name
 
-    def _worth_counting(self) -> bool:
-        changed_at, now = self._folder.stat().st_mtime_ns, time.monotonic()
-        if changed_at == self._counted[0] and now - self._counted[1] < _RECOUNT_AFTER_S:
-            return False
-        self._counted = (changed_at, now)
-        return True
-
     def _has_room(self, limit: int) -> bool:
-        ahead = 0
-        for name in os.listdir(self._folder):
-            if name != self._name and not name.startswith("."):
-                if (name.endswith("~run") or name < self._name) and self._is_held(name):
-                    ahead += 1
-                if ahead >= limit:
-                    return False
-        return True
-
-    def _is_held(self, name: str) -> bool:
-        try:
-            descriptor = os.open(self._folder / name, os.O_RDONLY)
-        except FileNotFoundError:
-            return True  # Perhaps only renamed. If it is gone, the next count will tell.
-        try:
-            if not try_flock(descriptor, fcntl.LOCK_SH):
-                return True
-            (self._folder / name).unlink(missing_ok=True)
-            return False
-        finally:
-            os.close(descriptor)
+        ahead = self._queue.count_ahead(self._name, limit)
+        # Sessions far back look less often, or a long queue would take the processor from the work.
+        self.retry_after_s = min(POLL_S * max(1, ahead / limit) ** 2, _POLL_S_MAX)
+        return ahead < limit

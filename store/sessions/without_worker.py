@@ -23,6 +23,8 @@ def fold_session(home: Home, folder: SessionFolder, state: State) -> tuple[Sessi
         return describe(state), holder
     if state.boot_id != boot_id():
         return _as_if(state, departure_events(state, WorkerLeft(reason="reboot"))), holder
+    if state.is_parked:
+        return describe(state), holder
     if (lent := state.external) and Identity(lent.pid, lent.start_time, lent.boot_id).is_alive():
         return replace(describe(state), worker_pid=None), holder
     if holder is None and holder_of(home.supervisor_lock) is None:

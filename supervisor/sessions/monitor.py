@@ -1,6 +1,6 @@
-"""Looks after one session: adopts, starts and restarts its worker, and stands in while it has none.
+"""Adopts, starts and restarts one session's worker, and stores its commands while it has none.
 
-All that it knows for sure comes from the session's files and lock, so a new supervisor's monitor
+Every decision comes from the session's files and lock, so a new supervisor's monitor
 does exactly what the old one would have done.
 """
 
@@ -31,6 +31,7 @@ from nucleic.store.sessions import archive
 from nucleic.store.transcript.loading import load
 from nucleic.store.transcript.reader import Damaged
 from nucleic.supervisor.sessions import offline_writes
+from nucleic.supervisor.sessions.scheduler import Scheduler
 from nucleic.supervisor.sessions.spawner import Spawner, Started
 from nucleic.telemetry.log import log
 from nucleic.workers.notifications import notify
@@ -45,6 +46,7 @@ class Tools:
     config: LiveConfig
     spawner: Spawner
     exits: ExitWatcher
+    scheduler: Scheduler
 
 
 class SessionMonitor:
@@ -56,6 +58,7 @@ class SessionMonitor:
         self._post = post
         self._worker: Identity | None = None
         self._has_timer = False
+        self._is_parked = False
         self._crashes = CrashStreak()
         self._start_at = 0.0
         self._last_crash: str | None = None  # Set once the restart policy has given up.
@@ -71,7 +74,7 @@ class SessionMonitor:
             if isinstance(command, Kill):
                 self._kill(command_id)
                 return True
-            return self._worker is None and self._stand_in(command_id, command)
+            return self._worker is None and self._store_without_worker(command_id, command)
         except OSError as error:
             raise Damaged(self._folder, f"its files cannot be used ({error.strerror})") from None
         finally:
@@ -80,10 +83,12 @@ class SessionMonitor:
     def reconcile(self) -> None:
         if self._worker is not None or self._tools.spawner.is_closed:
             return
+        self._is_parked = False
         try:
             self._reconcile()
         except offline_writes.Occupied:
             self._later(_LOOK_AGAIN_S)
+            return
         except Damaged:
             log("session_damaged", "store", session=self._folder.id)
             offline_writes.end_leftovers(self._tools.home, self._folder)
@@ -91,6 +96,8 @@ class SessionMonitor:
             log("reconcile_failed", "store", session=self._folder.id, error=type(error).__name__)
             if self._folder.path.is_dir():
                 self._later(_TRY_AGAIN_S)
+        if self._worker is None and not self._is_parked:
+            self._tools.scheduler.withdraw(self._folder.id)
 
     @property
     def _marker(self) -> str:
@@ -120,6 +127,8 @@ class SessionMonitor:
             notify(home, self._tools.config().notify, Alert.about(state, "failed"))
         elif (delay_s := self._start_at - time.monotonic()) > 0:
             self._later(delay_s)
+        elif state.is_parked and not self._tools.scheduler.admit(state):
+            self._is_parked = True
         elif (child := self._tools.spawner.start_worker(folder.id)) is not None:
             log("worker_assigned", session=folder.id, seq=state.seq, pid=child.process.pid)
             self._watch(child.process, child)
@@ -134,7 +143,8 @@ class SessionMonitor:
         log("worker_exited", session=self._folder.id, pid=pid, code=code)
         with contextlib.suppress(Damaged, OSError):  # `reconcile` deals with those.
             state = load(self._folder).state
-            if state.needs_worker and holder_of(self._folder.lock) is None:
+            has_parked = state.is_parked and not code  # An adopted worker's code is unknown.
+            if state.needs_worker and not has_parked and holder_of(self._folder.lock) is None:
                 self._after_crash(state, code)
                 if code != 0 and not self._folder.kill_intent.exists():
                     report_death(self._tools.home, self._folder, pid, code)
@@ -164,8 +174,8 @@ class SessionMonitor:
         with contextlib.suppress(DiskFull):  # The intent is stored, and recovery honours it.
             offline_writes.carry_out_kill(self._tools.home, self._folder, command_id)
 
-    def _stand_in(self, command_id: str, command: Command) -> bool:
-        """Stores a command for a session at rest. The worker that it then needs finds it there."""
+    def _store_without_worker(self, command_id: str, command: Command) -> bool:
+        """Append a command to the transcript, where the session's next worker finds it."""
         if self._folder.kill_intent.exists():
             offline_writes.carry_out_kill(self._tools.home, self._folder)
         with (

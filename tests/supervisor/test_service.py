@@ -167,6 +167,7 @@ def test_after_a_reboot_every_session_stands_truly_and_resumes(nucleic):
     request = nucleic.approval(asking)
     busy, _ = holding(nucleic)
     queued = nucleic.until(nucleic.run("SAY: at last"), lambda now: now.status == "queued")
+    nucleic.until_event(queued, "worker_left")
     expected = {idle.id: "idle", stopped.id: "stopped"}
     expected |= dict.fromkeys([asking.id, busy.id, queued.id], "interrupted")
     handed_over = len(nucleic.acts("prompt"))
@@ -175,8 +176,8 @@ def test_after_a_reboot_every_session_stands_truly_and_resumes(nucleic):
     assert {s.id: s.status for s in nucleic.client.sessions()} == expected
     assert nucleic.client.approvals() == []
     nucleic.client.start_service()
-    for session in (idle, asking, busy, queued):
-        assert nucleic.until_event(session, "worker_left")["reason"] == "reboot"
+    for session, departures in ((idle, 1), (asking, 1), (busy, 1), (queued, 2)):
+        assert nucleic.until_event(session, "worker_left", departures)["reason"] == "reboot"
     assert {s.id: s.status for s in nucleic.client.sessions()} == expected
     assert len(nucleic.acts("prompt")) == handed_over
     with pytest.raises(NucleicError, match="abandoned"):

@@ -127,6 +127,8 @@ class Simulation:
         self.setup_slot = mock.Mock()
         self.slot_is_free = True
         self.holds_slot = False
+        self.retry_after_s = 0.05
+        self.may_park = False
         self.agent_lives = False
         self.launches = []  # Whether each one resumed.
         self.written = []
@@ -278,6 +280,12 @@ class Simulation:
 
     def release(self):
         self.holds_slot = False
+
+    def can_park(self):
+        return self.may_park and not self.holds_slot
+
+    def park(self):
+        self.step()
 
     def monotonic(self):
         return self.now

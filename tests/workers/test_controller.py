@@ -10,7 +10,11 @@ from nucleic.core.session.status import status_of
 from nucleic.core.transcript.calls import Decision
 from nucleic.core.transcript.records import timestamp
 from nucleic.workers.logic.agent_lifecycle import START_TIMEOUT_S
-from nucleic.workers.logic.controller import INTERRUPT_TIMEOUT_S, UNKNOWN_RESET_S
+from nucleic.workers.logic.controller import (
+    INTERRUPT_TIMEOUT_S,
+    KEEP_QUEUED_AGENT_S,
+    UNKNOWN_RESET_S,
+)
 from tests.support.simulation import Simulation
 
 ALLOW = Decision(allow=True)
@@ -155,6 +159,25 @@ def test_a_waiting_or_idle_session_holds_no_slot_and_an_approval_waits_for_none(
     running.slot_is_free = True
     running.advance(1)
     assert (running.status, running.prompts) == ("running", ["first", "next"])
+
+
+def test_a_queued_session_keeps_its_agent_for_a_while_and_then_leaves(running):
+    running.finish()
+    running.slot_is_free, running.may_park = False, True
+    running.command(Send(text="next"))
+    running.advance(KEEP_QUEUED_AGENT_S - 1)
+    running.answer_owed()
+    assert running.agent_lives
+    running.advance(2)
+    running.answer_owed()
+    assert running.controller.has_left and not running.agent_lives
+    assert (running.status, running.state.is_parked) == ("queued", True)
+
+    running.slot_is_free = True
+    running.start_worker()
+    running.come_up()
+    assert (running.prompts, running.state.restarts) == (["first", "next"], 0)
+    assert len(running.events("slot_awaited")) == len(running.events("slot_taken")) == 1
 
 
 @pytest.mark.parametrize(("resets_in_s", "waits_s"), [(3600, 3600), (-5, UNKNOWN_RESET_S)])

@@ -25,6 +25,7 @@ class SessionMachine(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.sim = Simulation("prompt-0", config={"recovery": {"max_restarts": 3}}).come_up()
+        self.sim.may_park = True
         self.numbers = itertools.count(1)
         self.commands = []
         self.acknowledged = set()
@@ -105,10 +106,15 @@ class SessionMachine(RuleBasedStateMachine):
         with self.worker():
             self.sim.agent_dies()
 
-    @rule(seconds=st.sampled_from([0, 1, 1, 20]), slot_is_free=st.sampled_from([True, True, False]))
+    @rule(
+        seconds=st.sampled_from([0, 1, 1, 20, 40]),
+        slot_is_free=st.sampled_from([True, True, False]),
+    )
     def time_passes(self, seconds, slot_is_free):
         self.sim.slot_is_free = slot_is_free
         with self.worker():
+            if self.sim.controller.has_left and self.sim.state.is_parked and slot_is_free:
+                self.restart()  # As the supervisor does.
             self.sim.advance(seconds)
             self.sim.come_up()
 

@@ -28,6 +28,7 @@ from nucleic.workers.logic.workspace_jobs import WorkspaceJobs
 
 INTERRUPT_TIMEOUT_S = 10.0
 UNKNOWN_RESET_S = 900.0
+KEEP_QUEUED_AGENT_S = 30.0  # For a shorter wait, restarting the agent costs more than it saves.
 
 _SLOT_POLL_S = 0.05
 _DISK_RETRY_S = 0.25
@@ -46,6 +47,7 @@ class SessionController:
         self._interrupted: tuple[int, float] | None = None  # Which turn, and when.
         self._busy_at = ports.clock.monotonic()
         self._was_busy = False
+        self._queued_at: float | None = None
         self.is_paused = False
         self.has_left = False
         self.wake_at = math.inf
@@ -165,6 +167,7 @@ class SessionController:
             if self._agent.connection is not None and state.agent_ready:
                 self._converse(self._agent.connection, may_start_turn)
             self._rest(has_job=has_job)
+            self._park_if_queued()
 
     def _tend_jobs(self) -> bool:
         """Whether one is under way or due."""
@@ -191,13 +194,11 @@ class SessionController:
             slot.release()
             self._is_due(self._ports.clock.monotonic() + _SLOT_POLL_S)
             return False
-        in_line = (prompt.in_line_since for prompt in state.queue)
-        since = state.created_at if state.continuation_due else min(in_line)
-        is_taken = slot.try_take(since, self._ports.config().max_running)
+        is_taken = slot.try_take(state.in_line_since, self._ports.config().max_running)
         if is_taken == state.awaiting_slot:
             self._ports.journal.record([e.SlotTaken() if is_taken else e.SlotAwaited()])
         if not is_taken:
-            self._is_due(self._ports.clock.monotonic() + _SLOT_POLL_S)
+            self._is_due(self._ports.clock.monotonic() + slot.retry_after_s)
         return is_taken
 
     def _tend_agent(self, *, is_wanted: bool) -> None:
@@ -268,14 +269,36 @@ class SessionController:
         elif is_sleepy or state.stopped:
             self._leave("sleep")
 
+    def _park_if_queued(self) -> None:
+        """End the processes of a session that waits for a slot. It keeps its place in the queue."""
+        state, ports = self._state, self._ports
+        if not (state.awaiting_slot and state.has_work) or state.agent_active:
+            self._queued_at = None
+            return
+        if self._queued_at is None:
+            self._queued_at = ports.clock.monotonic()
+        slot = ports.setup_slot if state.setup_due else ports.slot
+        if (connection := self._agent.connection) is not None:
+            keep_s = ports.config().sleep_after_s
+            if connection.adapter.capabilities.resume:  # Otherwise its conversation would be lost.
+                keep_s = min(keep_s, KEEP_QUEUED_AGENT_S)
+            if self._is_due(self._queued_at + keep_s) and slot.can_park():
+                self._agent.end("it is waiting for a slot")
+        elif self._has_nothing_running and slot.can_park():
+            slot.park()
+            self._record_departure("sleep")
+
     def _leave(self, farewell: e.Farewell) -> None:
         self._ports.slot.release()
         if self._agent.connection is not None:
             self._agent.end("the session failed" if farewell == "failed" else "it went to sleep")
         if self._has_nothing_running:
-            self._ports.journal.record([e.WorkerLeft(reason=farewell)])
-            self._ports.journal.sync()
-            self.has_left = True
+            self._record_departure(farewell)
+
+    def _record_departure(self, farewell: e.Farewell) -> None:
+        self._ports.journal.record([e.WorkerLeft(reason=farewell)])
+        self._ports.journal.sync()
+        self.has_left = True
 
     def _is_due(self, moment: float) -> bool:
         """If not yet, a tick is asked for at that time."""

@@ -27,7 +27,7 @@ from nucleic.processes.timers import Alarm
 from nucleic.store.config.user_config import LiveConfig
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.index.usage import DailyUsage
-from nucleic.store.locks import Lock, holder_of
+from nucleic.store.locks import Holder, Lock, holder_of
 from nucleic.store.runtime import Runtime
 from nucleic.store.sessions.slots import Slot
 from nucleic.telemetry.log import log
@@ -78,8 +78,8 @@ class Worker:
                 home, folder, self._on_script_output, self._on_job_done, self._tick
             ),
             policy=SessionPolicy(home, backups_of),
-            slot=Slot(runtime.slots, folder.id),
-            setup_slot=Slot(runtime.setup_slots, folder.id),
+            slot=Slot(runtime.slots, folder.id, self._supervisor),
+            setup_slot=Slot(runtime.setup_slots, folder.id, self._supervisor),
             is_held=lambda: holder_of(folder.hold) is not None,
             clock=time,
             config=self._config,
@@ -109,6 +109,10 @@ class Worker:
         reason = "it was killed" if self._folder.kill_intent.exists() else "the service was stopped"
         self._alerts = None  # Whoever stops a session needs no call about it.
         self._post(lambda: self._controller.on_shutdown(reason))
+
+    def _supervisor(self) -> Holder | None:
+        holder = holder_of(self._home.supervisor_lock)
+        return holder if holder is not None and holder.role == "supervisor" else None
 
     def _tick(self) -> None:
         self._post(self._controller.on_tick)
