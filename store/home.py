@@ -238,6 +238,12 @@ class Home:
     def session_ids(self) -> set[str]:
         return set(filter(SESSION_ID.fullmatch, self._names_in_sessions()))
 
+    def has_exactly_one_session(self) -> bool:
+        """Stops at the second session, so that a large archive costs nothing."""
+        with os.scandir(self.sessions) as entries:
+            ids = (entry.name for entry in entries if SESSION_ID.fullmatch(entry.name))
+            return next(ids, None) is not None and next(ids, None) is None
+
     def archived_ids(self) -> set[str]:
         try:
             return set(os.listdir(self.archived))

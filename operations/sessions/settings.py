@@ -65,7 +65,7 @@ def starting_mode(
 
 def point_to_import(caller: Caller, place: Place) -> None:
     """Once, since the user's own allow rules no longer answer for them."""
-    if len(caller.home.session_ids()) == 1 and not caller.home.rules_file.exists():
+    if caller.home.has_exactly_one_session() and not caller.home.rules_file.exists():
         with contextlib.suppress(NucleicError):
             sources = claude_import.sources(caller.env, repository_of(place.git_dir))
             if count := sum(1 for source in sources for _ in claude_import.entries(source)):
