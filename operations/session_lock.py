@@ -1,8 +1,9 @@
-"""Gives a command a session's files to itself, while the session's queue waits."""
+"""Gives a command exclusive use of a session's files, while the session's prompts wait."""
 
 import contextlib
 from collections.abc import Iterator
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.admission import busy, refuse_if_external
 from nucleic.core.session.commands import Note, Noted
@@ -22,7 +23,10 @@ _QUIET_WAIT_S = 0.5
 
 @contextlib.contextmanager
 def held(caller: Caller, folder: SessionFolder, action: str) -> Iterator[State]:
-    """A lock, so that it ends with this process. A turn that was under way or due still runs."""
+    """Holds the session, so that no new turn starts, and yields its state.
+
+    The hold is a lock, so it ends with this process. A turn that was under way or due still runs.
+    """
 
     def is_settled(now: list[Session]) -> bool:
         # Conflict marks that the worker wrote late would replace those of this command.
@@ -42,7 +46,7 @@ def held(caller: Caller, folder: SessionFolder, action: str) -> Iterator[State]:
 
 
 def require_own_worktree(state: State, action: str) -> None:
-    """`action` is a past participle, such as "merged"."""
+    """Refuses a session without its own worktree. `action` is a participle, such as "merged"."""
     name = state.setup.name
     if state.setup.place.in_place:
         raise NucleicError(
@@ -60,21 +64,21 @@ def require_files(state: State, action: str) -> None:
         raise NucleicError(
             "archived",
             f"{name} cannot be {action}, because it was removed.",
-            f"nucleic show {state.id}",
+            Advice(NextCommand("show", state.id)),
             Exit.HALTED,
         )
     if state.admin_dir is None:
         raise NucleicError(
             "no_worktree",
             f"{name} cannot be {action}, because it has no worktree yet.",
-            f"nucleic show {name}",
+            Advice(NextCommand("show", name)),
             Exit.REFUSED,
         )
     require_present(state)
 
 
 def require_rest(state: State, action: str) -> None:
-    """With the hold taken, no turn starts once this has passed."""
+    """Refuses a busy session. If this passes while the session is held, no turn can start."""
     if state.agent_active or state.has_work:
         raise busy(state, action)
 

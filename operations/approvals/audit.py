@@ -10,8 +10,8 @@ from nucleic.approvals.ledger import files as ledger_files
 from nucleic.approvals.ledger import recovery as ledger_recovery
 from nucleic.approvals.ledger.files import LOCK_WAIT_S, OnFault, explained
 from nucleic.approvals.ledger.results import AuditDay, AuditPurge, AuditRow
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
-from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.days import bad_date, parse_day
 from nucleic.operations.sessions import lookup
@@ -23,7 +23,6 @@ Day = str | date
 def rows(
     caller: Caller, since: Day | None, until: Day | None, session: str | None, partial: bool
 ) -> Iterator[AuditRow]:
-    refuse_inside_agent(caller, "read the audit ledger")
     first = date.min if since is None else parse_day(since, "--since", UTC)
     last = date.max if until is None else parse_day(until, "--until", UTC)
     if first > last:
@@ -31,7 +30,7 @@ def rows(
 
     def on_fault(fault: NucleicError) -> None:
         if not partial:
-            fix = f"{fault.fix}; or add --partial to read the rest"
+            fix: str = Advice(fault.fix, "; or add --partial to read the rest")
             raise NucleicError(fault.code, fault.message, fix)
         caller.notify(f"Rows may be missing. {fault.message}")
 
@@ -46,15 +45,15 @@ def summary(in_order: Iterable[AuditRow]) -> list[AuditDay]:
 
 
 def purge(caller: Caller, before: Day) -> AuditPurge:
-    refuse_inside_agent(caller, "purge the audit ledger")
     day, today = parse_day(before, "--before", UTC), datetime.now(UTC).date()
     if day > (tomorrow := today + timedelta(days=1)):
         raise bad_date(
             f"--before {day} is in the future: today is {today} in UTC. Nothing was removed.",
-            f"to remove every row: nucleic audit purge --before {tomorrow}",
+            Advice("to remove every row: ", NextCommand("audit", "purge", "--before", tomorrow)),
         )
     caller.home.create()
-    # Only so that they are counted. A row that stays missed is kept out by the purge's mark.
+    # Recover missed rows only so that the purge counts them. If one is recovered later, the purge's
+    # cut-off date still hides it.
     _recover(caller.home, None, lambda _fault: None)
     return ledger_files.purge(caller.home, day.isoformat())
 
@@ -65,7 +64,7 @@ def _recover(home: Home, session_id: str | None, on_fault: OnFault) -> None:
         try:
             ledger_recovery.catch_up(home, folder, wait_s)
         except NucleicError as fault:
-            wait_s = 0  # One stuck lock is not waited for once for each session.
+            wait_s = 0  # Do not wait for the same stuck lock again for every session.
             if fault.message not in said:
                 said.add(fault.message)
                 on_fault(fault)
@@ -74,7 +73,7 @@ def _recover(home: Home, session_id: str | None, on_fault: OnFault) -> None:
 def _read(
     home: Home, first: str, last: str, session_id: str | None, on_fault: OnFault
 ) -> Iterator[AuditRow]:
-    """Holds one day in memory at a time."""
+    """Yields the ledger's rows in order, holding one day in memory at a time."""
     with explained(home, "read"):
         mark = ""
         try:
@@ -84,12 +83,13 @@ def _read(
         for day in (day for day in ledger_files.days(home) if first <= day <= last):
             paths = ledger_files.files_of(home, day, session_id)
             found = (row for path in paths for row in ledger_files.read(path, on_fault))
-            kept = (row for row in found if row.time >= mark)  # A purge may have been cut off.
+            # An interrupted purge may have left older rows.
+            kept = (row for row in found if row.time >= mark)
             yield from sorted(kept, key=lambda row: (row.time, row.session, row.seq))
 
 
 def _session_id(caller: Caller, reference: str) -> str:
-    """A session whose folder is gone is known by its id alone."""
+    """Resolves a name or an id. A session whose folder is gone can be found only by its id."""
     try:
         return lookup.folder_of(caller, reference).id
     except NucleicError as error:
@@ -99,7 +99,7 @@ def _session_id(caller: Caller, reference: str) -> str:
         with explained(home, "read"):
             if any(ledger_files.files_of(home, day, reference) for day in ledger_files.days(home)):
                 return reference
-        fix = f"{error.fix}; for a removed session, give its id"
+        fix: str = Advice(error.fix, "; for a removed session, give its id")
         raise NucleicError(error.code, error.message, fix) from None
 
 

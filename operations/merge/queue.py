@@ -1,12 +1,12 @@
 """The merge queue: lands sessions one at a time."""
 
 import contextlib
-import shlex
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.state import State
 from nucleic.core.text.display import printable
@@ -76,8 +76,9 @@ class _Run:
         self._caller, self._options, self._at_end = caller, options, at_end
         self._dry_run_stores: dict[str, Git] = {}
         self.changed_repositories: set[str] = set()
-        self._checked: set[str] = set()  # The checkouts that have had a check so far.
-        # Where each target would stand by now, so that a dry run is a queue too.
+        # The checkouts that had a check configured earlier in this run.
+        self._checked: set[str] = set()
+        # Where each target would be by now, so that a dry run builds each merge on the one before.
         self._rehearsed: dict[tuple[str, str], str] = {}
 
     def merge(self, folder: SessionFolder) -> MergeResult:
@@ -90,7 +91,7 @@ class _Run:
             target = state.setup.place.target if options.into is None else options.into
             blank = replace(blank, name=state.setup.name, target=target)
             require_own_worktree(state, "merged")
-            return self._in_turn(folder, state.setup.place, blank)
+            return self._merge_locked(folder, state.setup.place, blank)
         except NucleicError as error:
             return _failed(blank, error)
         except OSError as error:
@@ -98,17 +99,17 @@ class _Run:
             return _failed(blank, NucleicError("merge_failed", f"It failed: {error}.", fix))
         except StillLanding:
             text = f"Git has not finished moving {blank.target}, and was left to go on."
-            fix = f"see whether it has landed with: nucleic show {blank.name}"
+            fix = Advice("see whether it has landed with: ", NextCommand("show", blank.name))
             return _failed(blank, NucleicError("still_landing", text, fix))
 
-    def _in_turn(self, folder: SessionFolder, place: Place, blank: MergeResult) -> MergeResult:
+    def _merge_locked(self, folder: SessionFolder, place: Place, blank: MergeResult) -> MergeResult:
         caller, options = self._caller, self._options
         queue = MergeQueue(caller.home, place.git_dir)
         if blank.target is None:
             raise Refusal(
                 "no_target",
                 "It started from a detached HEAD, so it has no branch to land on.",
-                f"nucleic merge {blank.name} --into BRANCH",
+                Advice(NextCommand("merge", blank.name, "--into", "BRANCH")),
             )
         with (
             queue.turn(lambda: caller.notify(f"{blank.name}: waiting for another merge.")) as lock,
@@ -138,13 +139,13 @@ class _Run:
             if not options.dry_run:
                 record_outcome(caller, state, result)
                 if result.outcome == "conflict":
-                    self.changed_repositories.add(queue.git_dir)  # So that `ls` marks it.
+                    self.changed_repositories.add(queue.git_dir)  # So that `ls` shows the conflict.
             if prompt is not None:
                 steering.send(caller, folder, prompt, "queue", None)
             return replace(result, left_out=attempt.left_out)
 
     def _git(self, place: Place, env: dict[str, str]) -> Git:
-        """A dry run keeps its objects out of the repository, and throws them away at its end."""
+        """Returns a Git for the worktree. A dry run's objects go to a temporary store."""
         git = Git.at_root(place.worktree, env)
         if not self._options.dry_run:
             return git
@@ -154,7 +155,7 @@ class _Run:
         return replace(self._dry_run_stores[place.git_dir], env=env).in_worktree(place.worktree)
 
     def _try(self, attempt: Attempt, blank: MergeResult) -> tuple[MergeResult, str | None]:
-        """The result, and with `--fix` the prompt that hands a refusal to the agent."""
+        """Merges, and returns the result and, with `--fix`, the prompt that asks for a fix."""
         try:
             if self._options.dry_run:
                 return self._rehearse(attempt, blank), None
@@ -166,9 +167,11 @@ class _Run:
                 return failed, None
             again = self._command(attempt.state, attempt.target)
             if not self._options.fix:
-                fix = refusal.fix.replace("with --fix", f"with: {again} --fix")
+                lead, flag, _ = refusal.fix.partition("with --fix")
+                with_fix = NextCommand(*again.words, "--fix")
+                fix = Advice(f"{lead}with: ", with_fix) if flag else refusal.fix
                 return replace(failed, fix=fix), None
-            fix = f"nucleic wait {blank.name} && {again}"
+            fix = Advice(NextCommand("wait", blank.name), " && ", again)
             return replace(failed, handed_over=True, fix=fix), attempt.prepare_handover(refusal)
 
     def _rehearse(self, attempt: Attempt, blank: MergeResult) -> MergeResult:
@@ -196,13 +199,13 @@ class _Run:
             blank, outcome="landed", commit=built.commit, files=built.files, checked=checked
         )
 
-    def _command(self, state: State, target: str) -> str:
-        words = ["nucleic", "merge", state.setup.name]
+    def _command(self, state: State, target: str) -> NextCommand:
+        words = ["merge", state.setup.name]
         words += (
             ["--strategy", self._options.strategy] if self._options.strategy != "squash" else []
         )
         words += ["--into", target] if target != state.setup.place.target else []
-        return shlex.join(words)
+        return NextCommand(*words)
 
 
 def _failed(blank: MergeResult, error: NucleicError) -> MergeResult:

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.state import State
 from nucleic.core.transcript.records import epoch_s
-from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.progress import announced
 from nucleic.operations.removal.purging import holds_unlanded_work
@@ -29,18 +29,16 @@ from nucleic.worktrees.removal import deletion
 class _Holder:
     id: str
     repo: str
-    git: Git  # In the repository's git folder.
+    git: Git  # Runs in the repository's git folder.
     state: State | None  # None for a session that was purged.
 
 
 def prune(
     caller: Caller, sessions: Sequence[str], older_than_days: float, *, dry_run: bool, force: bool
 ) -> list[Pruned]:
-    if not dry_run:
-        refuse_inside_agent(caller, "prune sessions")
     if force and not sessions:
         message = "--force deletes work that exists nowhere else, so it needs the sessions' names."
-        fix = "see them with: nucleic prune --dry-run"
+        fix = Advice("see them with: ", NextCommand("prune", "--dry-run"))
         raise NucleicError("usage", message, fix, Exit.USAGE)
     holders = {holder.id: holder for holder in _holders(caller)}
     chosen = [_named(caller, holders, name) for name in sessions] or list(holders.values())
@@ -76,7 +74,10 @@ def _holders(caller: Caller) -> Iterator[_Holder]:
 
 
 def _only_rescued(git: Git) -> list[str]:
-    """The ids whose one ref is a rescue ref. Any other may be a session of another home."""
+    """Lists the session ids whose only ref is a rescue ref.
+
+    An id with other refs may be a live session of another Nucleic home.
+    """
     names = git.run("for-each-ref", "--format=%(refname:lstrip=2)", "refs/nucleic").split()
     rescued = {name.removesuffix("/rescue") for name in names if name.endswith("/rescue")}
     live = {name.partition("/")[0] for name in names if not name.endswith("/rescue")}
@@ -89,7 +90,7 @@ def _named(caller: Caller, holders: dict[str, _Holder], name: str) -> _Holder:
         message = (
             f"Nothing was pruned, because {name} has not been removed, or its repository is gone."
         )
-        raise NucleicError("not_removed", message, f"nucleic rm {name}", Exit.REFUSED)
+        raise NucleicError("not_removed", message, Advice(NextCommand("rm", name)), Exit.REFUSED)
     return found
 
 

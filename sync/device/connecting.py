@@ -1,4 +1,4 @@
-"""How a device gets a link to a host, and what it says when it cannot."""
+"""Connects a device to a host, and explains why when it cannot."""
 
 import asyncio
 import contextlib
@@ -7,11 +7,12 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.version import VERSION
+from nucleic.operations.caller import SCOPES
 from nucleic.store.home import Home
 from nucleic.sync.device import ssh
-from nucleic.sync.operations import SCOPES
 from nucleic.sync.pairing import codes, hosts, keystore
 from nucleic.sync.pairing.codes import Code
 from nucleic.sync.results import Scope
@@ -58,12 +59,16 @@ class Connector:
             raise NucleicError(
                 "host_key_mismatch",
                 f"Nothing was sent to {self.name}: what answered lacks the key it paired with.",
-                f"if that machine was set up anew: nucleic hosts rm {self.name}, and pair again",
+                Advice(
+                    "if that machine was set up anew: ",
+                    NextCommand("hosts", "rm", self.name),
+                    ", and pair again",
+                ),
                 Exit.REFUSED,
             ) from None
 
     async def pair(self, code: Code, addresses: Sequence[str]) -> tuple[Opened, bytes]:
-        """Also gives the host's key."""
+        """Pairs with a host, and returns the open link and the host's key."""
         key = keystore.key(self.home, "device")
         try:
             opened = await self._at_any(addresses, lambda w: channel.pair(w, key, code.secret))

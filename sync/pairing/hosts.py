@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.store.home import Home
 from nucleic.sync.pairing import keystore
@@ -13,7 +14,7 @@ LOCAL = "local"
 
 
 class Known(keystore.Stored, frozen=True):
-    """Either it has a key and WebSocket addresses, or one address for SSH."""
+    """A saved host. It has either a key and WebSocket addresses, or one address for SSH."""
 
     addresses: list[str] = Field(min_length=1)
     key: str | None = Field(default=None, pattern=keystore.HEX_KEY)
@@ -63,7 +64,11 @@ def remove(home: Home, name: str) -> None:
 
 def unknown(home: Home, name: str) -> NucleicError:
     others = ", ".join(names(home))
-    fix = f"give one of: {others}" if others else "add one with: nucleic hosts add NAME CODE"
+    fix = (
+        f"give one of: {others}"
+        if others
+        else Advice("add one with: ", NextCommand("hosts", "add", "NAME", "CODE"))
+    )
     return NucleicError("unknown_host", f"No host has the name {name[:80]!r}.", fix)
 
 
