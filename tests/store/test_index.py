@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 from unittest import mock
@@ -19,6 +20,7 @@ from nucleic.store.index import sessions as session_index
 from nucleic.store.index import usage as usage_index
 from nucleic.store.index.stamps import settled_stamp_of
 from nucleic.store.sessions import archive, listing
+from tests.cli.test_cli import REPORT_MODULES
 from tests.support.samples import stored_session
 from tests.support.waiting import until
 
@@ -89,6 +91,31 @@ def test_a_lookup_by_name_reads_only_that_session_and_lists_no_folder(home):
         assert usage_index.spent_on(home, DAY, but_for="s0").cost_usd == 1
     assert {call.args[1].id for call in read.call_args_list} == {"s1"}
     listdir.assert_not_called()
+
+
+def test_ls_does_not_load_sqlite_in_a_home_with_a_small_archive(home):
+    argv = [sys.executable, "-P", "-c", REPORT_MODULES, "ls"]
+    env = {"NUCLEIC_HOME": str(home.root), "HOME": str(home.root)}
+    done = subprocess.run(argv, env=env, capture_output=True, text=True, check=True)
+    assert "two" in done.stdout and "sqlite3" not in done.stderr.split()
+
+
+def test_a_full_disk_leaves_the_index_behind_and_the_answers_true(home):
+    stored_session(home.root, session_id="s3", name="x" * 20_000)
+    connect = sqlite3.connect
+
+    def with_no_room_to_grow(*args, **options):
+        connection = connect(*args, **options)
+        connection.execute("PRAGMA max_page_count = 1")
+        return connection
+
+    with mock.patch.object(sqlite3, "connect", with_no_room_to_grow):
+        with pytest.raises(database.Unavailable) as raised:
+            session_updates.update(home)
+        assert not isinstance(raised.value, database.Invalid)
+        assert [session.id for session in listing.current_sessions(home)] == ["s0", "s1", "s3"]
+    session_updates.update(home)
+    assert usage_index.spent_on(home, DAY).cost_usd == 2
 
 
 def test_changes_by_a_process_that_ignores_the_index_are_seen_at_once(home):
