@@ -1,4 +1,4 @@
-"""Where everything is."""
+"""The paths of the files in the home and in a session's folder."""
 
 import os
 import re
@@ -53,6 +53,11 @@ class SessionFolder:
     @property
     def marks(self) -> Path:
         return self.path / "conflicts.json"
+
+    @property
+    def marks_due(self) -> Path:
+        """Exists from a checkpoint until the conflict marks have been updated for it."""
+        return self.path / "marks-due"
 
     @property
     def footprint(self) -> Path:
@@ -126,8 +131,12 @@ class Home:
 
     @property
     def archived(self) -> Path:
-        """The index that `archive` keeps."""
+        """Holds a marker file for each archived session: see `sessions/archive.py`."""
         return self.root / "archived"
+
+    @property
+    def index(self) -> Path:
+        return self.root / "index.db"
 
     @property
     def worktrees(self) -> Path:
@@ -222,12 +231,18 @@ class Home:
         return [self.session(name) for name in sorted(self.session_ids())]
 
     def current_folders(self) -> list[SessionFolder]:
-        """Those of all sessions that are not archived, and perhaps of some that are."""
+        """The folders of the sessions that have no archive marker. This uses no index."""
         names = self._names_in_sessions() - self.archived_ids()
         return [self.session(name) for name in sorted(names) if SESSION_ID.fullmatch(name)]
 
     def session_ids(self) -> set[str]:
         return set(filter(SESSION_ID.fullmatch, self._names_in_sessions()))
+
+    def has_exactly_one_session(self) -> bool:
+        """Stops at the second session, so that a large archive costs nothing."""
+        with os.scandir(self.sessions) as entries:
+            ids = (entry.name for entry in entries if SESSION_ID.fullmatch(entry.name))
+            return next(ids, None) is not None and next(ids, None) is None
 
     def archived_ids(self) -> set[str]:
         try:

@@ -1,15 +1,22 @@
-"""Sessions as they truly stand, from their files and locks alone. No service is needed."""
+"""Reads the present state of sessions from their files and locks. No service is needed."""
 
+import contextlib
 import time
 from dataclasses import replace
 from typing import cast
 
 from nucleic.core.errors import NucleicError
+from nucleic.core.limits import KIB
 from nucleic.core.session.info import Health, Session
+from nucleic.processes.system import boot_id
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.locks import Holder, holder_of
 from nucleic.store.sessions.missing_folders import missing_files
 from nucleic.store.transcript import snapshot
+
+# The size of the `archived` folder at roughly 1,000 markers. Below that, listing the folders is
+# quicker than loading SQLite.
+_LARGE_ARCHIVE_BYTES = 32 * KIB
 
 
 def sessions(home: Home) -> list[Session]:
@@ -17,13 +24,31 @@ def sessions(home: Home) -> list[Session]:
 
 
 def current_sessions(home: Home) -> list[Session]:
-    """Those that hold their place. Archived ones cost next to nothing."""
-    found = (session(home, folder) for folder in home.current_folders())
+    """The sessions whose removal has not finished. Archived ones cost next to nothing."""
+    found = (session(home, folder) for folder in current_folders(home))
     return [each for each in found if holds_its_place(home, each)]
 
 
+def current_folders(home: Home) -> list[SessionFolder]:
+    """The folders of all sessions that are not archived, and perhaps of some that are."""
+    if _has_large_archive(home):
+        from nucleic.store.index.database import Unavailable
+        from nucleic.store.index.sessions import current_ids
+
+        with contextlib.suppress(Unavailable):
+            return [home.session(session_id) for session_id in current_ids(home)]
+    return home.current_folders()
+
+
+def _has_large_archive(home: Home) -> bool:
+    try:
+        return home.archived.stat().st_size > _LARGE_ARCHIVE_BYTES
+    except OSError:
+        return False
+
+
 def holds_its_place(home: Home, session: Session) -> bool:
-    """Its name, folder and branch are its own until its removal has finished."""
+    """Whether its name, worktree and branch are still reserved, as they are until `rm` ends."""
     return session.status != "archived" or home.session(session.id).removing.exists()
 
 
@@ -42,7 +67,12 @@ def _session(home: Home, folder: SessionFolder) -> Session:
     current = snapshot.current_session(folder, found[0]) if found else None
     holder = holder_of(folder.lock)
     if found is not None and current is not None:
-        is_at_rest = not found[0].needs_worker and not folder.kill_intent.exists()
+        is_parked = (
+            current.status == "queued"
+            and current.worker_pid is None
+            and found[0].state.get("boot_id") == boot_id()
+        )
+        is_at_rest = (is_parked or not found[0].needs_worker) and not folder.kill_intent.exists()
         if is_at_rest or (holder is not None and holder.pid == current.worker_pid):
             return _with_health(current, holder, found[0].state.get("admin_dir"))
     # Imported late: the fold needs pydantic, which takes longer to load than all of `ls`.

@@ -123,9 +123,12 @@ class Simulation:
         self.terminals = set()
         self.others_spent = {}  # By day.
         self.is_held = False
+        self.is_marking_conflicts = False
         self.setup_slot = mock.Mock()
         self.slot_is_free = True
         self.holds_slot = False
+        self.retry_after_s = 0.05
+        self.may_park = False
         self.agent_lives = False
         self.launches = []  # Whether each one resumed.
         self.written = []
@@ -236,6 +239,9 @@ class Simulation:
         if not any(owed.__name__ == "gone" for owed in self._owed):
             self._owed.append(gone)
 
+    def resume_marking_conflicts(self, state):
+        pass
+
     def missing(self, state):
         return None
 
@@ -274,6 +280,12 @@ class Simulation:
 
     def release(self):
         self.holds_slot = False
+
+    def can_park(self):
+        return self.may_park and not self.holds_slot
+
+    def park(self):
+        self.step()
 
     def monotonic(self):
         return self.now

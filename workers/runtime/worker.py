@@ -26,10 +26,10 @@ from nucleic.processes.identity import Identity
 from nucleic.processes.timers import Alarm
 from nucleic.store.config.user_config import LiveConfig
 from nucleic.store.home import Home, SessionFolder
-from nucleic.store.locks import Lock, holder_of
+from nucleic.store.index.usage import DailyUsage
+from nucleic.store.locks import Holder, Lock, holder_of
 from nucleic.store.runtime import Runtime
 from nucleic.store.sessions.slots import Slot
-from nucleic.store.usage import DailyUsage
 from nucleic.telemetry.log import log
 from nucleic.telemetry.spans import Timings
 from nucleic.workers.logic.controller import SessionController
@@ -68,16 +68,18 @@ class Worker:
         self._mailbox = Mailbox()
         self._publisher = Publisher(runtime, folder.id)
         self._endpoint = Endpoint(runtime, worker_address(folder.id))
-        self._ticks = Alarm(lambda: self._post(self._controller.on_tick))
+        self._ticks = Alarm(self._tick)
         self._syncs = Alarm(self._journal.sync)
         self._host = AgentHost(home, folder.id, self._on_output, self._on_gone, self._on_call)
         ports = Ports(
             journal=self._journal,
             host=self._host,
-            workspace=Workspace(home, self._on_script_output, self._on_job_done),
+            workspace=Workspace(
+                home, folder, self._on_script_output, self._on_job_done, self._tick
+            ),
             policy=SessionPolicy(home, backups_of),
-            slot=Slot(runtime.slots, folder.id),
-            setup_slot=Slot(runtime.setup_slots, folder.id),
+            slot=Slot(runtime.slots, folder.id, self._supervisor),
+            setup_slot=Slot(runtime.setup_slots, folder.id, self._supervisor),
             is_held=lambda: holder_of(folder.hold) is not None,
             clock=time,
             config=self._config,
@@ -107,6 +109,13 @@ class Worker:
         reason = "it was killed" if self._folder.kill_intent.exists() else "the service was stopped"
         self._alerts = None  # Whoever stops a session needs no call about it.
         self._post(lambda: self._controller.on_shutdown(reason))
+
+    def _supervisor(self) -> Holder | None:
+        holder = holder_of(self._home.supervisor_lock)
+        return holder if holder is not None and holder.role == "supervisor" else None
+
+    def _tick(self) -> None:
+        self._post(self._controller.on_tick)
 
     def _on_command(self, incoming: Incoming) -> None:
         def apply() -> bool:
