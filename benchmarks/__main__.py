@@ -5,7 +5,16 @@ import os
 import platform
 import sys
 
-NAMES = ("listing", "restart", "flood", "latency", "idle", "long_transcript", "scale")
+NAMES = (
+    "listing",
+    "restart",
+    "flood",
+    "latency",
+    "idle",
+    "idle_dashboard",
+    "long_transcript",
+    "scale",
+)
 
 
 def main(names):
