@@ -30,8 +30,10 @@ if _typing.TYPE_CHECKING:
         RuleImport,
     )
     from nucleic.operations.review.results import Conflict, Diff, FileChange, Rewind
+    from nucleic.operations.sessions.changes import SessionChanges
     from nucleic.operations.sessions.following import Follower
     from nucleic.operations.sessions.results import OutputPage
+    from nucleic.operations.sessions.watching import Watcher
     from nucleic.operations.usage.results import UsageSummary, UsageTotal
     from nucleic.store.sessions.orphans import Orphan
     from nucleic.supervisor.login.results import Caveat, LoginService
@@ -45,6 +47,7 @@ else:
         "operations.results",
         "operations.merge.results",
         "operations.sessions.results",
+        "operations.sessions.changes",
         "operations.review.results",
         "operations.removal.results",
         "operations.usage.results",
@@ -58,6 +61,7 @@ else:
         "diagnostics.traces.chrome_trace",
         "core.transcript.records",
         "operations.sessions.following",
+        "operations.sessions.watching",
     ]
 
     def __getattr__(name):
@@ -110,12 +114,14 @@ __all__ = [
     "Sample",
     "ServiceStatus",
     "Session",
+    "SessionChanges",
     "SessionUsage",
     "Span",
     "StageTime",
     "Trace",
     "UsageSummary",
     "UsageTotal",
+    "Watcher",
     "chrome_trace",
     "events",
     "stage_label",

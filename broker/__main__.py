@@ -1,4 +1,4 @@
-"""The broker process: routes commands and replies, and fans events out. It keeps nothing."""
+"""The broker process: routes commands and replies, and fans events out. It stores nothing."""
 
 import sys
 
@@ -18,7 +18,7 @@ _LOCK_WAIT_S = 0.5
 
 def main(home: Home) -> None:
     log_to(home.logs / "broker.log")
-    # A second bind would silently steal the path, so the lock comes first.
+    # The lock comes first, because a second bind would silently take over the socket's path.
     lock = Lock.acquire(home.broker_lock, "broker", _LOCK_WAIT_S)
     if lock is None:
         return

@@ -1,4 +1,4 @@
-"""The client's end of a command."""
+"""Sends a command over the bus, and waits for its reply."""
 
 import os
 import time
@@ -12,14 +12,14 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.limits import MESSAGE_BYTES_MAX
 from nucleic.store.runtime import Runtime
 
-_FIRST_RETRY_S = 0.015  # Short, since a new worker is there in about that time.
+_FIRST_RETRY_S = 0.015  # A new worker takes about this long to connect.
 _RETRY_S_MAX = 0.5
 
 
 def call(
     runtime: Runtime, receiver: bytes, request: Request, before_retry: Callable[[], None]
 ) -> Reply | None:
-    """Sends the same request until it is answered. None once its deadline has passed."""
+    """Sends the same request until it is answered. Returns None once its deadline has passed."""
     payload = pack(request)
     if len(payload) > MESSAGE_BYTES_MAX:
         raise NucleicError(

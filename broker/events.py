@@ -1,16 +1,25 @@
-"""Both ends of the event stream. It only makes followers quick: the transcript is the truth."""
+"""Publishes and receives events. Any message may be lost, so readers also check the files."""
 
+import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import zmq
 
-from nucleic.broker.messages import Batch, pack, rows_topic, state_topic
+from nucleic.broker.messages import STATE_PREFIX, Batch, pack, rows_topic, session_of, state_topic
 from nucleic.broker.sockets import connected, try_send
-from nucleic.core.limits import BUS_BATCH_BYTES_MAX
+from nucleic.core.limits import BUS_BATCH_BYTES_MAX, BUS_QUEUE_MESSAGES_MAX
 from nucleic.store.runtime import Runtime
 
 
+class Publication(NamedTuple):
+    topic: bytes
+    payload: bytes
+
+
 class Publisher:
+    """Publishes the rows of one session for its worker."""
+
     def __init__(self, runtime: Runtime, session_id: str) -> None:
         self._socket = connected(zmq.PUB, runtime.publish_socket)
         self._rows_topic = rows_topic(session_id)
@@ -34,11 +43,32 @@ class Subscriber:
         for topic in topics:
             self._socket.subscribe(topic)
 
-    def receive(self, timeout_s: float) -> bytes | None:
-        if not zmq.zmq_poll(self._readable, max(0, round(timeout_s * 1000))):
+    def receive(self, timeout_s: float) -> Publication | None:
+        """Returns None if the time runs out."""
+        if not zmq.zmq_poll(self._readable, max(0, math.ceil(timeout_s * 1000))):
             return None
-        _topic = self._socket.recv()
-        return self._socket.recv()
+        return Publication(self._socket.recv(), self._socket.recv())
 
     def close(self) -> None:
         self._socket.close()
+
+
+class StateSubscriber:
+    """Hears which sessions have changed state: those in `only`, or else all."""
+
+    def __init__(self, runtime: Runtime, only: Iterable[str] | None) -> None:
+        topics = [STATE_PREFIX] if only is None else map(state_topic, only)
+        self._subscriber = Subscriber(runtime, topics)
+
+    def receive(self, timeout_s: float) -> set[str]:
+        """Waits for one message, takes all that are queued, and returns their sessions' ids."""
+        session_ids: set[str] = set()
+        for _ in range(BUS_QUEUE_MESSAGES_MAX):  # A flood must not keep the caller here for ever.
+            publication = self._subscriber.receive(0 if session_ids else timeout_s)
+            if publication is None:
+                break
+            session_ids.add(session_of(publication.topic))
+        return session_ids
+
+    def close(self) -> None:
+        self._subscriber.close()

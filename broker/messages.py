@@ -11,13 +11,14 @@ from nucleic.core.version import BUS_PROTOCOL
 
 SUPERVISOR = b"supervisor"
 WORKER_PREFIX = b"worker:"
+STATE_PREFIX = b"state:"
 
 
 @dataclass(frozen=True)
 class Request:
     id: str
     session: str
-    deadline: float  # Monotonic, which all processes on one machine share.
+    deadline: float  # On the monotonic clock, which all processes on one machine share.
     command: bytes  # JSON, since msgpack cannot hold every number that a tool's input can.
     protocol: int = BUS_PROTOCOL
 
@@ -40,7 +41,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows that were just stored. With no `rows` it only says: read the file."""
+    """Rows just stored. If they are too large, `rows` is empty and readers use the file."""
 
     first: int
     rows: bytes
@@ -55,11 +56,17 @@ def worker_address(session_id: str) -> bytes:
 
 
 def rows_topic(session_id: str) -> bytes:
-    return f"rows:{session_id};".encode()  # Topics match by prefix, hence the terminator.
+    return f"rows:{session_id};".encode()  # Topics match by prefix, so `;` ends the id.
 
 
 def state_topic(session_id: str) -> bytes:
-    return f"state:{session_id};".encode()
+    """A message on this topic has no content. It says that the session's state has changed."""
+    return STATE_PREFIX + f"{session_id};".encode()
+
+
+def session_of(topic: bytes) -> str:
+    """The id in a state topic."""
+    return topic.removeprefix(STATE_PREFIX).removesuffix(b";").decode(errors="replace")
 
 
 def pack(message: Request | Reply | Batch) -> bytes:
@@ -67,7 +74,7 @@ def pack(message: Request | Reply | Batch) -> bytes:
 
 
 def unpack(shape: type[Message], payload: bytes) -> Message | None:
-    """None for anything that is not such a message."""
+    """Returns None if the payload is not a message of that shape."""
     try:
         fields = msgpack.unpackb(payload)
         if not isinstance(fields, Mapping):

@@ -1,4 +1,4 @@
-"""The worker's and the supervisor's end of a command."""
+"""Receives commands from the bus and sends the replies, for a worker or the supervisor."""
 
 import contextlib
 import os
@@ -32,7 +32,7 @@ class Incoming:
     _finish: Callable[[Reply | None], None]
 
     def serve(self, apply: Callable[[], bool]) -> None:
-        """Call once, from any thread. `apply` returns False to leave the command to a retry."""
+        """Call once, from any thread. If `apply` returns False, the client is left to retry."""
         reply = None
         try:
             if time.monotonic() < self.deadline and apply():
@@ -42,12 +42,12 @@ class Incoming:
         self._finish(reply)
 
     def answer(self, result: dict[str, Any]) -> None:
-        """In place of `serve`, for a command that asks a question."""
+        """Call this instead of `serve` for a command that returns a result."""
         self._finish(Reply(self.id, result=result))
 
 
 class Endpoint:
-    """One thread owns the socket: the one that calls `run`."""
+    """Only the thread that calls `run` uses the socket. Other threads queue their replies."""
 
     def __init__(self, runtime: Runtime, address: bytes) -> None:
         self._socket = connected(zmq.DEALER, runtime.commands_socket, address)
@@ -78,7 +78,7 @@ class Endpoint:
     def _receive(self, frames: list[bytes], on_command: Callable[[Incoming], None]) -> None:
         sender, request = frames[0], unpack(Request, frames[-1])
         if request is None or (sender, request.id) in self._open.get(request.session, ()):
-            return  # A retry of a command that is still in the inbox takes no more room there.
+            return  # It is malformed, or a retry of a command that is still being handled.
         try:
             command = self._accept(request)
         except NucleicError as error:
@@ -113,5 +113,5 @@ class Endpoint:
                 try_send(self._socket, [sender, pack(reply)])
 
     def _wake(self) -> None:
-        with contextlib.suppress(BlockingIOError):  # A full pipe will wake it as well.
+        with contextlib.suppress(BlockingIOError):  # A full pipe already wakes the poller.
             os.write(self._waker, b".")

@@ -1,4 +1,4 @@
-"""Sockets with the options that ZeroMQ's defaults get wrong for us."""
+"""Creates ZeroMQ sockets with the options that the bus needs."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ _MORE, _LAST = int(zmq.NOBLOCK | zmq.SNDMORE), int(zmq.NOBLOCK)
 
 def bound(kind: zmq.SocketType, path: Path) -> Socket:
     socket = _socket(kind)
-    # Only on this side: a connecting socket that trips the cap never reconnects.
+    # Only the bound side has this limit: a connecting socket that exceeds it never reconnects.
     socket.setsockopt(zmq.MAXMSGSIZE, MESSAGE_BYTES_MAX)
     if kind == zmq.ROUTER:
         socket.setsockopt(zmq.ROUTER_MANDATORY, 1)
@@ -28,13 +28,13 @@ def connected(kind: zmq.SocketType, path: Path, address: bytes | None = None) ->
     socket.setsockopt(zmq.RECONNECT_IVL_MAX, 250)
     if address is not None:
         socket.setsockopt(zmq.ROUTING_ID, address)
-        socket.setsockopt(zmq.IMMEDIATE, 1)  # No pile of stale messages for the next broker.
+        socket.setsockopt(zmq.IMMEDIATE, 1)  # Do not queue messages while no broker is there.
     socket.connect(f"ipc://{path}")
     return socket
 
 
 def try_send(socket: Socket, frames: list[bytes]) -> bool:
-    """Never waits. The bus may drop: senders retry, and followers read the file."""
+    """Drops the message rather than wait. Senders retry, and followers read the file."""
     try:
         for frame in frames[:-1]:  # `send_multipart` spends longer on its flags than on sending.
             socket.send(frame, _MORE)

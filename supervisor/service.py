@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from nucleic.broker.announcements import announce_change, start_announcing
 from nucleic.broker.messages import SUPERVISOR
 from nucleic.broker.serving import Endpoint, Incoming
 from nucleic.core.errors import NucleicError
@@ -69,6 +70,7 @@ def serve(home: Home, on_ready: Callable[[], None]) -> bool:
 class Supervisor:
     def __init__(self, home: Home, runtime: Runtime) -> None:
         self._home = home
+        start_announcing(runtime)
         exits = ExitWatcher()
         start_thread("exits", exits.run)
         wards = (daemon_monitor.gateway(home), daemon_monitor.broker(home))
@@ -126,6 +128,7 @@ class Supervisor:
     def _create(self, incoming: Incoming, command: Create) -> bool:
         with self._creating:
             register(self._home, self._home.session(incoming.session), incoming.id, command)
+        announce_change(incoming.session)
         self._monitors.tell(incoming.session, SessionMonitor.reconcile)
         return True
 

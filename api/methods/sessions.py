@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from nucleic.core.risk import Mode, OnAsk
     from nucleic.core.transcript.records import Record
     from nucleic.operations.sessions.following import Follower
+    from nucleic.operations.sessions.watching import Watcher
     from nucleic.operations.usage.results import UsageSummary
 
 
@@ -119,6 +120,12 @@ class SessionMethods(Base):
         folder = self._folder(session)
         after = reading.start_after(folder, since, last)
         return following.follow(self._caller, folder, after, coalesced)
+
+    def watch(self) -> Watcher:
+        """A feed of batches: first all of `sessions`, then those that change and those that go."""
+        from nucleic.operations.sessions.watching import Watcher
+
+        return Watcher(self._caller, self._reconcile_landings)
 
     def wait_for_reply(self, session: str) -> Session:
         """As `wait`, but returns as soon as only the last turn's checkpoint is left to do."""

@@ -1,14 +1,17 @@
 """`nucleic wait`."""
 
+import contextlib
 import math
 
 import click
 
+from nucleic.api import Client, Session, Watcher
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.output.spinner import spinning
 from nucleic.cli.turns import say_why_not_idle
 from nucleic.cli.views import labels
 from nucleic.cli.views.sessions import status_line
+from nucleic.operations.sessions.changes import apply_changes
 
 
 @click.command()
@@ -32,7 +35,8 @@ def wait(
     if timeout is not None and (timeout < 0 or math.isnan(timeout)):
         raise click.BadParameter("it takes 0 or more seconds.", param_hint="--timeout")
     ids = call.resolve_all(sessions)
-    with spinning(call.err, lambda: _progress(call, ids)):
+    progress = _Progress(call.client, ids)
+    with contextlib.closing(progress), spinning(call.err, progress.label):
         ended = call.client.wait(
             *ids, first=first, through_approvals=until == "done", timeout_s=timeout
         )
@@ -45,6 +49,22 @@ def wait(
     return max(session.exit_code for session in ended)
 
 
-def _progress(call: Invocation, ids: list[str]) -> str:
-    awaited = (session for session in call.client.sessions() if session.id in ids)
-    return labels.joined(*(f"{s.name}: {labels.activity(s)}" for s in awaited))
+class _Progress:
+    """Says what the sessions are doing. It opens its feed only if a spinner is shown."""
+
+    def __init__(self, client: Client, ids: list[str]) -> None:
+        self._client = client
+        self._ids = ids
+        self._watcher: Watcher | None = None
+        self._sessions: dict[str, Session] = {}
+
+    def label(self) -> str:
+        self._watcher = self._watcher or self._client.watch()
+        if (changes := self._watcher.poll(0)) is not None:
+            self._sessions = apply_changes(self._sessions, changes)
+        awaited = (session for session in self._sessions.values() if session.id in self._ids)
+        return labels.joined(*(f"{s.name}: {labels.activity(s)}" for s in awaited))
+
+    def close(self) -> None:
+        if self._watcher is not None:
+            self._watcher.close()

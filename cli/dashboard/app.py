@@ -26,9 +26,9 @@ _WHEEL_ROWS = 3
 
 
 class Posted(Message):
-    def __init__(self, deed: Callable[[], None]) -> None:
+    def __init__(self, action: Callable[[], None]) -> None:
         super().__init__()
-        self.deed = deed
+        self.action = action
 
 
 class Dashboard(App[None], inherit_bindings=False):
@@ -56,6 +56,7 @@ class Dashboard(App[None], inherit_bindings=False):
         self._must_end = must_end
         self._frame = Frame([])
         self._is_redraw_due = False
+        self._drawn_timed_parts: object = None
         self._body = Container(id="body")
         self._panes = {id: Pane(id) for id in ("header", "sessions", "detail", "bar", "footer")}
 
@@ -79,11 +80,11 @@ class Dashboard(App[None], inherit_bindings=False):
         self.call_later(self._redraw)
 
     def on_posted(self, message: Posted) -> None:
-        message.deed()
+        message.action()
         self._redraw()
 
     async def on_event(self, event: events.Event) -> None:
-        """Keys are taken here, in order, so that each meets the state that the last one left."""
+        """Handles keys here, in order, so that each sees the state that the previous one left."""
         if isinstance(event, events.Key):
             is_text = event.is_printable and not event.key.startswith("alt+")
             key = event.character if is_text and event.character else event.key
@@ -112,12 +113,12 @@ class Dashboard(App[None], inherit_bindings=False):
     def on_mouse_scroll_down(self) -> None:
         self._wheel("down")
 
-    def post(self, deed: Callable[[], None]) -> None:
+    def post(self, action: Callable[[], None]) -> None:
         with contextlib.suppress(RuntimeError):  # The event loop has closed.
-            self.post_message(Posted(deed))
+            self.post_message(Posted(action))
 
     def lend_terminal(self, work: Callable[[], None]) -> None:
-        before = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the borrower.
+        before = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is meant for `work`.
         try:
             with self.suspend(), terminal_restored(Screen.of(sys.__stdout__)):
                 work()
@@ -134,10 +135,13 @@ class Dashboard(App[None], inherit_bindings=False):
     def _tick(self) -> None:
         if self._must_end():
             self.exit()
-        self._redraw()
+        # Drawing a long list is slow, and every change but the passing of time redraws by itself.
+        self.state.tick()
+        if self.state.timed_parts() != self._drawn_timed_parts:
+            self._redraw()
 
     def _redraw_soon(self) -> None:
-        """Once for all that is already queued."""
+        """Redraws once, after all the events that are already queued."""
         if not self._is_redraw_due:
             self._is_redraw_due = True
             self.post(lambda: None)
@@ -145,6 +149,7 @@ class Dashboard(App[None], inherit_bindings=False):
     def _redraw(self) -> None:
         self._is_redraw_due = False
         before = self._frame
+        self._drawn_timed_parts = self.state.timed_parts()
         frame = self._frame = draw(self.state, self.size.width, self.size.height)
         self._body.styles.height = frame.body_height
         if frame.sessions_width != before.sessions_width:  # Setting it lays out the screen anew.

@@ -1,4 +1,4 @@
-"""What the live view learns of its session, one look at a time."""
+"""Collects what the live view shows: its session's new events, state and open requests."""
 
 import time
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from nucleic.api import Approval, Client, Session
 from nucleic.core.transcript.records import Record
 
 _QUIET_S = 0.25
-_GATHER_S = 0.03  # One redraw for a burst of events, not one for each.
+_GATHER_S = 0.03  # Events are collected for this long, so that a burst causes one redraw.
 
 
 @dataclass(frozen=True)

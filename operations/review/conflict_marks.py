@@ -10,8 +10,13 @@ from nucleic.store.sessions import conflict_marks, listing
 
 def all_marked(home: Home, sessions: list[Session]) -> list[Session]:
     """`sessions` must include all that are not archived."""
-    live = {session.id: session for session in sessions if session.status != "archived"}
-    known = _read(map(home.session, live))
+    live = (home.session(session.id) for session in sessions if session.status != "archived")
+    return with_marks(sessions, _read(live))
+
+
+def with_marks(sessions: list[Session], known: Mapping[str, conflict_marks.Marks]) -> list[Session]:
+    """`known` has the marks of those sessions that are not archived, by id."""
+    live = {session.id: session for session in sessions}
     opponents = conflict_marks.opponents(known)
     return [
         _marked(s, known[s.id], [live[other] for other in opponents[s.id]]) if s.id in known else s

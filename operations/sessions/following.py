@@ -1,4 +1,4 @@
-"""Follows a session live: each event once and in order, whatever happens to the bus."""
+"""Follows a session live. Each event comes once and in order, even if the bus fails."""
 
 import itertools
 import time
@@ -14,7 +14,7 @@ from nucleic.store.home import SessionFolder
 from nucleic.store.runtime import Runtime
 from nucleic.store.transcript.reader import Reader, whole
 
-_LOOK_AT_FILE_S = 0.25  # The bus may have dropped the last event, or be down.
+_CHECK_FILE_S = 0.25  # The bus may have dropped the last event, or be down.
 _RECORDS_MAX = 1000
 
 
@@ -43,7 +43,7 @@ class Follower:
 
     def __iter__(self) -> Iterator[Record]:
         while True:
-            yield from self.poll(_LOOK_AT_FILE_S)
+            yield from self.poll(_CHECK_FILE_S)
 
     def __enter__(self) -> Self:
         return self
@@ -52,8 +52,8 @@ class Follower:
         self.close()
 
     def _from_bus(self, deadline: float) -> list[Record]:
-        payload = self._subscriber.receive(min(_LOOK_AT_FILE_S, deadline - time.monotonic()))
-        batch = None if payload is None else unpack(Batch, payload)
+        received = self._subscriber.receive(min(_CHECK_FILE_S, deadline - time.monotonic()))
+        batch = None if received is None else unpack(Batch, received.payload)
         if batch is None or not batch.rows or batch.first > self._reader.seq + 1:
             return self._from_file()
         lines = batch.rows.split(b"\n")[self._reader.seq + 1 - batch.first :]

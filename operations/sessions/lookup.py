@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
 from nucleic.core.errors import NucleicError
@@ -44,7 +45,11 @@ def sessions(
         and (group is None or session.group == group)
         and (folder is None or _holds(session, folder))
     ]
-    return sorted(chosen, key=lambda session: (_urgency(session), session.created_at or ""))
+    return most_urgent_first(chosen)
+
+
+def most_urgent_first(found: Iterable[Session]) -> list[Session]:
+    return sorted(found, key=lambda session: (_urgency(session), session.created_at or ""))
 
 
 def folder_of(caller: Caller, reference: str, *, prefix: bool = False) -> SessionFolder:

@@ -1,4 +1,4 @@
-"""Waits for a reply, and not for the work that follows a turn."""
+"""Waits until the agent has replied, without waiting for the checkpoint that follows the turn."""
 
 from nucleic.core.session.info import Session
 from nucleic.operations.caller import Caller
@@ -14,7 +14,7 @@ def wait_for_reply(caller: Caller, folder: SessionFolder) -> Session:
         if session.stage != "checkpoint" or session.resumes_on_reset:
             return False
         state = load(folder).state
-        goes_on = state.has_work or state.agent_active or state.reviving
-        return state.seq == session.seq and not goes_on
+        has_more_work = state.has_work or state.agent_active or state.reviving
+        return state.seq == session.seq and not has_more_work
 
     return watch(caller, [folder], lambda now: has_replied(now[0]), None)[0]

@@ -3,23 +3,20 @@
 import contextlib
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
-from nucleic.broker.events import Subscriber
-from nucleic.broker.messages import state_topic
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.info import Session
 from nucleic.operations.caller import Caller
+from nucleic.operations.sessions.tracking import SessionTracker
 from nucleic.store.home import SessionFolder
 from nucleic.store.locks import holder_of
-from nucleic.store.runtime import Runtime
 from nucleic.store.sessions import listing
 from nucleic.store.transcript.loading import load
 from nucleic.supervisor import control
 
-# The bus says when to look. It may drop, above all before a new subscription has spread.
-_FIRST_LOOK_S = 0.01
-_LOOK_S_MAX = 0.25
-_REST_S = 0.001  # For each further session, or looking at many busy ones would take a whole core.
+# A condition may depend on more than the sessions, so it is also checked while none changes.
+_RECHECK_S = 0.25
 
 
 def wait(
@@ -31,14 +28,14 @@ def wait(
     timeout_s: float | None,
 ) -> list[Session]:
     def is_over(session: Session) -> bool:
-        asks = session.status == "waiting" and session.health != "disk_full"
-        return not session.busy and not (through_approvals and asks)
+        needs_answer = session.status == "waiting" and session.health != "disk_full"
+        return not session.busy and not (through_approvals and needs_answer)
 
-    def verdict(sessions: list[Session]) -> bool:
+    def are_over(sessions: list[Session]) -> bool:
         return (any if first else all)(map(is_over, sessions))
 
-    sessions = watch(caller, folders, verdict, timeout_s) if folders else []
-    if sessions and not verdict(sessions):
+    sessions = watch(caller, folders, are_over, timeout_s) if folders else []
+    if sessions and not are_over(sessions):
         late = [session for session in sessions if not is_over(session)]
         states = ", ".join(f"{session.name} is {session.status}" for session in late)
         raise NucleicError(
@@ -53,29 +50,33 @@ def wait(
 def watch(
     caller: Caller,
     folders: Sequence[SessionFolder],
-    verdict: Callable[[list[Session]], bool],
+    condition: Callable[[list[Session]], bool],
     timeout_s: float | None,
 ) -> list[Session]:
-    """The sessions as they are when the verdict is yes, or when the time runs out."""
+    """Returns the sessions as they are when the condition holds, or when the time runs out."""
     deadline = float("inf") if timeout_s is None else time.monotonic() + timeout_s
-    topics = [state_topic(folder.id) for folder in folders]
-    with contextlib.closing(Subscriber(Runtime.of(caller.home, caller.env), topics)) as changes:
-        patience_s = _FIRST_LOOK_S
-        while True:
-            sessions = [_attended(caller, folder) for folder in folders]
-            if verdict(sessions) or time.monotonic() >= deadline:
-                return sessions
+    ids = [folder.id for folder in folders]
+    tracker = SessionTracker(caller, lambda: folders, partial(_read_or_recover, caller), only=ids)
+
+    def current() -> list[Session]:
+        return [tracker.sessions[session_id] for session_id in ids]
+
+    def can_return() -> bool:
+        return condition(current()) or time.monotonic() >= deadline
+
+    with contextlib.closing(tracker):
+        tracker.sweep()
+        while not can_return():
             if caller.has_left():
                 raise NucleicError("closed", "Nobody waits for the answer any more.", "ask again")
-            time.sleep(max(0, min(_REST_S * (len(folders) - 1), deadline - time.monotonic())))
-            if changes.receive(min(patience_s, deadline - time.monotonic())) is not None:
-                while changes.receive(0) is not None:
-                    pass
-            patience_s = min(patience_s * 2, _LOOK_S_MAX)
+            tracker.update(min(_RECHECK_S, deadline - time.monotonic()))
+            if len(ids) > 1 and can_return():
+                tracker.sweep()  # The bus may have dropped a change to one of the other sessions.
+        return current()
 
 
-def _attended(caller: Caller, folder: SessionFolder) -> Session:
-    """Starts the service for a session whose worker died while nothing could restart it."""
+def _read_or_recover(caller: Caller, folder: SessionFolder) -> Session:
+    """Starts the service if the session's worker has died and no supervisor can replace it."""
     session = listing.session(caller.home, folder)
     if session.worker_pid is None and session.health == "ok" and load(folder).state.needs_worker:
         if holder_of(caller.home.supervisor_lock) is None:

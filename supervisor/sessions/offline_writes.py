@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 
+from nucleic.broker.announcements import announce_change
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.recovery import closing_events, departure_events
 from nucleic.core.session.state import State
@@ -53,6 +54,7 @@ def writing(folder: SessionFolder) -> Iterator[TranscriptWriter]:
         raise Occupied(folder)
     with lock, _narrated(folder) as journal:
         yield journal
+    announce_change(folder.id)
 
 
 def _narrated(folder: SessionFolder) -> TranscriptWriter:
@@ -112,6 +114,7 @@ def evict_and_record(
                 end_leftovers(home, folder)
                 with _narrated(folder) as journal:
                     journal.record(rows(journal.state))
+            announce_change(folder.id)
             return
     raise Occupied(folder)
 

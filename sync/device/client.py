@@ -18,10 +18,12 @@ from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.review.diffs import pager_at
 from nucleic.operations.sessions.following import Follower
+from nucleic.operations.sessions.watching import Watcher
 from nucleic.sync import operations
 from nucleic.sync.device import events as device_events
 from nucleic.sync.device.connection import Connection, closed_error
 from nucleic.sync.device.next_steps import aimed
+from nucleic.sync.device.watching import RemoteWatcher
 from nucleic.sync.transport.link import error_in
 
 # Nucleic chooses these itself, so views print them as they are. A host could send anything.
@@ -45,6 +47,10 @@ class RemoteClient(Client):
         session, after = self._start(session, since, last)
         place = {"session": session, "after": after, "coalesced": coalesced}
         return device_events.RemoteFollower(self._connection, place, self._caller.notify)
+
+    def watch(self) -> Watcher:
+        parse_sessions = functools.partial(self._typed, "sessions")
+        return RemoteWatcher(self._connection, parse_sessions, self._caller.notify)
 
     def replay(
         self, session: str, *, until: int | None = None, raw: bool = False

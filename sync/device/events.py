@@ -26,7 +26,7 @@ def stored(ask: Callable[[str, Json], Any], session: str, after: int) -> Iterato
 
 
 class RemoteFollower(Follower):
-    """It waits for a host that is out of reach for as long as it takes."""
+    """If the host is out of reach, it gives one notice and keeps trying."""
 
     def __init__(
         self, connection: Connection, place: Json, on_notice: Callable[[str], None]
@@ -35,7 +35,7 @@ class RemoteFollower(Follower):
         self._place = place | {"feed": uuid.uuid4().hex}
         self._on_notice = on_notice
         self._asked: Future[Json] | None = None
-        self._has_complained = False
+        self._has_given_notice = False
 
     def poll(self, timeout_s: float) -> list[Record]:
         asked = self._asked = self._asked or self._connection.start("poll", self._place)
@@ -48,11 +48,11 @@ class RemoteFollower(Follower):
             self._asked = None
             if error.code != UNREACHABLE:
                 raise
-            if not self._has_complained:
+            if not self._has_given_notice:
                 self._on_notice(f"{error.message} Still trying.")
-            self._has_complained = True
+            self._has_given_notice = True
             return []
-        self._asked, self._has_complained = None, False
+        self._asked, self._has_given_notice = None, False
         if refusal := error_in(answer):
             raise refusal
         if records := _records(answer.get("result")):

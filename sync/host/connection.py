@@ -57,7 +57,7 @@ class DeviceConnection:
             self._link.wire.cut()
             for task in self._tasks:
                 task.cancel()
-            threading.Thread(target=self._dispatcher.feeds.close_all, daemon=True).start()
+            threading.Thread(target=self._dispatcher.close, daemon=True).start()
 
     async def _take(self, message: object) -> None:
         try:

@@ -11,7 +11,7 @@ from nucleic.core.model import Json
 from nucleic.operations.caller import Caller
 from nucleic.store.home import Home
 from nucleic.sync import operations
-from nucleic.sync.host import event_pages, receipts
+from nucleic.sync.host import event_pages, receipts, session_feeds
 from nucleic.sync.pairing.devices import SSH
 from nucleic.sync.results import Scope
 from nucleic.sync.transport.limits import REPLY_BYTES_MAX
@@ -39,6 +39,11 @@ class Dispatcher:
         self._home, self._environment, self._is_gone = home, environment, is_gone
         self._reader = acting_as(Caller(home, {}, lambda _: None))
         self.feeds = event_pages.Feeds(self._reader)
+        self._session_feeds = session_feeds.SessionFeeds(self._reader)
+
+    def close(self) -> None:
+        self.feeds.close_all()
+        self._session_feeds.close_all()
 
     def answer(
         self, guest: AuthenticatedDevice, request: Request, on_note: Callable[[bytes], None]
@@ -59,6 +64,10 @@ class Dispatcher:
 
         if request.op in ("start", "stored", "poll", "unfollow"):
             return wrapped(lambda: self._feed(request))
+        if request.op == "watch":
+            return wrapped(lambda: self._session_feeds.watch(request.args, self._is_gone))
+        if request.op == "unwatch":
+            return wrapped(lambda: self._session_feeds.unwatch(request.args))
         try:
             arguments = operations.checked_arguments(request.op, request.args)
             operations.check_scope(guest.scope, request.op, arguments, is_ssh=guest.id == SSH)

@@ -1,7 +1,7 @@
-"""Hands a session's events to a device, a page at a time.
+"""Sends a session's events to a device, a page at a time.
 
-The device asks for what comes after a seq. So a slow one costs the host nothing, and after any
-break it simply asks again.
+The device asks for the events after a given seq. So the host queues nothing for a slow device, and
+after a broken link the device simply asks again.
 """
 
 import contextlib
@@ -17,12 +17,14 @@ from nucleic.core.transcript.records import Record
 from nucleic.operations.sessions.following import Follower
 from nucleic.sync.transport.limits import CALLS_MAX, PAGE_BYTES_MAX
 
-_WAIT_S = 15.0
-_LOOK_S = 0.25
-_GATHER_S = 0.1
+_WAIT_S = 15.0  # After this long without an event, the device gets an empty page and asks again.
+_POLL_S = 0.25
+_GATHER_S = 0.1  # How long text deltas are collected, so that they can be joined.
 
 
 class Place(BaseModel, frozen=True):
+    """The arguments of a request: which session, and where in its transcript to go on."""
+
     session: str
     after: int = Field(ge=0)
     last: int | None = None
@@ -44,6 +46,8 @@ def stored(client: Client, place: Place) -> tuple[list[str], bool]:
 
 
 class Feed:
+    """The host's end of one remote follower. Hold `lock` while calling its methods."""
+
     def __init__(self, client: Client, place: Place) -> None:
         self.session = place.session
         self.confirmed = place.after  # The device is known to have everything up to here.
@@ -62,7 +66,7 @@ class Feed:
             self._sent, self._unsent = place.after, []
         deadline = time.monotonic() + _WAIT_S
         while not (self._unsent or self.is_closed or is_abandoned() or time.monotonic() > deadline):
-            self._unsent = self._follower.poll(_LOOK_S)
+            self._unsent = self._follower.poll(_POLL_S)
             if self._unsent and place.coalesced:
                 time.sleep(_GATHER_S)
                 self._unsent += self._follower.poll(0)
@@ -78,7 +82,7 @@ class Feed:
 
 
 class Feeds:
-    """Those of one link. Safe from any thread."""
+    """The feeds of one link. Its methods are safe to call from any thread."""
 
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -110,6 +114,7 @@ class Feeds:
             self.close(name)
 
     def lag(self) -> int:
+        """How many stored events the device has not yet confirmed, over all of its feeds."""
         behind = 0
         for feed in list(self._feeds.values()):
             with contextlib.suppress(NucleicError):

@@ -68,7 +68,8 @@ def test_planted_strings_are_in_nothing_that_may_be_shared_unless_verbose_is_on(
         bus = Subscriber(Runtime.of(Home.at(nucleic.home)), [b"rows:"])
         quiet = live_through_crashes_and_a_merge(nucleic, "quiet", verbose=False)
         until(lambda: "merge" in {span.name for span in receiver.spans}, "the merge's span")
-        published = [msgpack.unpackb(batch)["rows"] for batch in iter(lambda: bus.receive(0), None)]
+        received = iter(lambda: bus.receive(0), None)
+        published = [msgpack.unpackb(each.payload)["rows"] for each in received]
         bus.close()
 
         shared = nucleic.root / "shared"

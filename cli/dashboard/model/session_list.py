@@ -1,12 +1,17 @@
 """Every host's sessions: their order, the filter, and which one is selected."""
 
 import os
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
 from nucleic.api import Session
 from nucleic.cli.dashboard.model.hosts import HostSnapshot, Key
 from nucleic.core.session.alerts import Reason
+
+_AGE_IN_SECONDS_S = 60  # A session's age is shown in seconds until it is this old.
+_AGE_REDRAW_S = 20
 
 _HALTED = ("failed", "limited", "interrupted")
 _ENDINGS: dict[str, Reason] = {"idle": "finished", "failed": "failed", "limited": "limited"}
@@ -37,6 +42,7 @@ class SessionList:
         self.entries: list[Entry] = []
         self.selected: Entry | None = None
         self._awaited: Key | None = None
+        self._newest_created_at = 0.0
 
     @property
     def has_several_hosts(self) -> bool:
@@ -44,12 +50,18 @@ class SessionList:
 
     @property
     def sessions(self) -> list[Session]:
-        """Whatever the filter says."""
+        """All sessions, including those that the filter hides."""
         return [session for snapshot in self.snapshots.values() for session in snapshot.sessions]
 
     def update(self, host: str, snapshot: HostSnapshot) -> None:
         self.snapshots[host] = snapshot
+        newest = max((session.created_at or "" for session in self.sessions), default="")
+        self._newest_created_at = datetime.fromisoformat(newest).timestamp() if newest else 0.0
         self._arrange()
+
+    def age_step_s(self) -> int:
+        """How often the list must be redrawn to keep the sessions' ages current."""
+        return 1 if time.time() - self._newest_created_at < _AGE_IN_SECONDS_S else _AGE_REDRAW_S
 
     def set_filter(self, words: str) -> None:
         self.filter = words.strip()
@@ -75,7 +87,7 @@ class SessionList:
         self.selected = self.entries[max(0, min(index, last))] if self.entries else None
 
     def _arrange(self) -> None:
-        """A client lists the most urgent first. The selection stays with its session."""
+        """Groups the sessions, keeping each snapshot's order and the selected session."""
         index, groups = self._index(), dict[tuple[str, str], Group]()
         for host, snapshot in self.snapshots.items():
             for entry in (Entry(host, session) for session in snapshot.sessions):
@@ -103,7 +115,7 @@ def needs_person(session: Session) -> bool:
 
 
 def news(before: HostSnapshot, after: HostSnapshot) -> set[Reason]:
-    """Why a person is wanted now and was not before, in the words of `[notify] on`."""
+    """The new reasons to alert a person, named as in the setting `[notify] on`."""
     if not before.has_answered:
         return set()
     earlier = {session.id: session for session in before.sessions}
@@ -118,7 +130,7 @@ def _ending(before: Session | None, now: Session) -> Reason | None:
         if before is not None and before.health != "ok":
             return None
         return "disk_full" if now.health == "disk_full" else "failed"
-    if before is None or before.turns != now.turns:  # A whole turn can pass between two looks.
+    if before is None or before.turns != now.turns:  # A turn can fit between two snapshots.
         return _ENDINGS.get(now.status)
     is_new = before.status != now.status and (before.status != "stopped" or now.status != "idle")
     return _ENDINGS.get(now.status) if is_new else None

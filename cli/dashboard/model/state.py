@@ -1,4 +1,4 @@
-"""All that the dashboard knows, and its one way to a client. It belongs to the UI thread."""
+"""The dashboard's state, and the calls that it makes to clients. Only the UI thread uses it."""
 
 import queue
 import threading
@@ -13,7 +13,7 @@ from nucleic.api import Client, NucleicError
 from nucleic.cli.dashboard.actions.dialogs import Dialog
 from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.dashboard.model.detail import Detail
-from nucleic.cli.dashboard.model.hosts import HostPoller, HostSnapshot, explained
+from nucleic.cli.dashboard.model.hosts import HostMonitor, HostSnapshot, explained
 from nucleic.cli.dashboard.model.inbox import Inbox
 from nucleic.cli.dashboard.model.session_list import Entry, SessionList, news
 from nucleic.cli.dashboard.model.view_refresher import Pages, Watch
@@ -28,8 +28,8 @@ _THREADS_END_S = 0.5
 class Shell(Protocol):
     """What the state needs of the terminal."""
 
-    def post(self, deed: Callable[[], None]) -> None:
-        """From any thread: does it on the UI thread, and redraws."""
+    def post(self, action: Callable[[], None]) -> None:
+        """Runs the action on the UI thread, and then redraws. Any thread may call this."""
 
     def lend_terminal(self, work: Callable[[], None]) -> None: ...
 
@@ -69,18 +69,18 @@ class DashboardState:
         self._notices = notices or queue.SimpleQueue()
         self._calls: list[threading.Thread] = []
         self._watches: list[Watch] = []
-        self._pollers = {
-            host: HostPoller(host, client, partial(self._post_snapshot, host))
+        self._monitors = {
+            host: HostMonitor(host, client, partial(self._post_snapshot, host))
             for host, client in clients.items()
         }
 
     def start(self) -> None:
-        for poller in self._pollers.values():
-            poller.thread.start()
+        for monitor in self._monitors.values():
+            monitor.thread.start()
 
     def stop(self) -> None:
-        """A host that hangs is left behind."""
-        readers: list[HostPoller | Watch] = [*self._pollers.values(), *self._watches]
+        """Stops the background threads, but does not wait for one whose host hangs."""
+        readers: list[HostMonitor | Watch] = [*self._monitors.values(), *self._watches]
         for reader in readers:
             reader.stop()
         deadline = time.monotonic() + _THREADS_END_S
@@ -99,8 +99,13 @@ class DashboardState:
         is_fresh = (m for m in self.messages if m.style == "red" or self.now() < m.at + _MESSAGE_S)
         self.messages = list(is_fresh)
 
+    def timed_parts(self) -> object:
+        """A value that changes whenever the passing of time alone changes the screen."""
+        age_step = int(time.time() / self.board.age_step_s())
+        return tuple(self.messages), self.inbox.gone, self.inbox.is_live, age_step
+
     def say(self, text: str, style: str = "green") -> None:
-        """It stays until the next key, and unless it is red for a few seconds at most."""
+        """Shows a message until the next key. One that is not red also goes after a few seconds."""
         self.messages.append(Message(text, style, self.now()))
         self.history.append(self.messages[-1])
 
@@ -134,7 +139,7 @@ class DashboardState:
             except Exception as error:
                 outcome = partial(failed or self.complain, explained(error))
             self.shell.post(outcome)
-            self._pollers[host].look_now()
+            self._monitors[host].reload()
 
         self._calls = [*self.calls_under_way, threading.Thread(target=run, daemon=True)]
         self._calls[-1].start()
@@ -179,6 +184,6 @@ class DashboardState:
         before = self.board.snapshots[host]
         self.board.update(host, snapshot)
         self.inbox.update(r for each in self.board.snapshots.values() for r in each.requests)
-        # Whether this terminal rings is for its own machine to say, and that is the first.
+        # The first host is this machine, whose settings decide whether the terminal rings.
         if news(before, snapshot) & next(iter(self.board.snapshots.values())).rings_on:
             self.shell.bell()

@@ -7,7 +7,7 @@ from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.dashboard.model.hosts import explained
 from nucleic.cli.invocation import error_text
 
-_SETTLE_S = 0.03  # A held arrow key passes sessions without reading them.
+_SETTLE_S = 0.03  # With this delay, a held arrow key passes sessions without loading each.
 _RETRY_S = 1.0
 
 # Yields the rows to show, or None if they are not ready, and how many seconds to rest.

@@ -11,6 +11,7 @@ from nucleic.core.session.admission import options_for
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.calls import Capabilities
 from nucleic.core.transcript.records import stamp, timestamp
+from nucleic.operations.sessions.changes import changes_between
 
 EVERYTHING = Capabilities(modified_input=True, deny_message=True)
 PATCH = "diff --git a/cart.py b/cart.py\n@@ -1 +1 @@\n-total = 0\n+total = sum(lines)\n"
@@ -58,7 +59,6 @@ class Host:
         self.said = {}  # Session -> its events.
         self.calls = []  # Those that change something.
         self.results = {}  # Method -> what it returns or raises, or a function that does.
-        self.looks = 0
         self._notify = SimpleNamespace(bell=bell, on=list(on))
 
     def ask(self, *approvals):
@@ -96,8 +96,19 @@ class Host:
         return call
 
     def _sessions(self):
-        self.looks += 1
         return list(self.listed)
+
+    def _watch(self):
+        reported = None
+
+        def poll(timeout_s):
+            nonlocal reported
+            current = {each.id: each for each in self.sessions()}
+            changes, reported = changes_between(reported, current), current
+            time.sleep(0 if changes else timeout_s)
+            return changes
+
+        return contextlib.nullcontext(SimpleNamespace(poll=poll))
 
     def _approvals(self):
         return list(self.requests)

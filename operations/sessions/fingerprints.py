@@ -1,0 +1,78 @@
+"""Tells cheaply whether a session may have changed, without parsing its transcript or snapshot."""
+
+import contextlib
+import os
+import time
+from dataclasses import dataclass
+
+from nucleic.core.session.info import Session
+from nucleic.store.home import SessionFolder
+from nucleic.store.locks import holder_of
+
+_FileVersion = tuple[int, int, int] | None
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """What a session's status and health depend on. While it is the same, so is the session."""
+
+    transcript: _FileVersion
+    conflict_marks: _FileVersion
+    lock_holder: tuple[int | None, bool, bool] | None  # Its pid, disk full, and unresponsive.
+    existing_paths: tuple[str, ...]
+    has_supervisor: bool  # Without one, a session whose worker died is shown as interrupted.
+
+
+class Fingerprinter:
+    """Takes the fingerprints of one session. It keeps the paths, which are slow to build."""
+
+    def __init__(self, folder: SessionFolder) -> None:
+        self._transcript = str(folder.transcript)
+        self._conflict_marks = str(folder.marks)
+        self._lock = folder.lock
+        self._paths = [str(folder.kill_intent)]
+
+    def take(self, *, has_supervisor: bool) -> Fingerprint:
+        return Fingerprint(
+            _version_of(self._transcript),
+            _version_of(self._conflict_marks),
+            self._lock_holder(),
+            tuple(path for path in self._paths if os.access(path, os.F_OK)),
+            has_supervisor,
+        )
+
+    def learn_paths(self, session: Session) -> bool:
+        """Which paths matter is known only from the session. Returns whether they have changed."""
+        paths: list[str] = []
+        if session.worktree and session.repo:
+            git_link = f"{session.worktree}/.git"
+            paths += [session.repo, git_link, *_linked_git_folder(git_link)]
+        before, self._paths[1:] = self._paths[1:], paths
+        return paths != before
+
+    def _lock_holder(self) -> tuple[int | None, bool, bool] | None:
+        try:
+            holder = holder_of(self._lock)
+        except OSError:
+            return None, False, False  # Reading the session will report why.
+        if holder is None:
+            return None
+        is_unresponsive = holder.due is not None and time.monotonic() > holder.due
+        return holder.pid, holder.disk_full, is_unresponsive
+
+
+def _version_of(path: str) -> _FileVersion:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def _linked_git_folder(git_link: str) -> list[str]:
+    """The folder in which the repository keeps its record of this worktree, if there is one."""
+    with contextlib.suppress(OSError), open(git_link, "rb") as file:
+        target = os.fsdecode(file.readline(4096)).removeprefix("gitdir:").strip()
+        if "\0" not in target:
+            return [os.path.join(os.path.dirname(git_link), target)]
+    return []

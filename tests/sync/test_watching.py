@@ -1,0 +1,91 @@
+"""A device's feed of a host's sessions."""
+
+import pytest
+
+from nucleic.api import NucleicError
+from nucleic.sync.device.connection import Connection
+from tests.support.remote import Laptop, Tap, listening, until_gateway
+from tests.support.waiting import until
+from tests.support.watching import Mirror
+
+
+@pytest.fixture
+def tap(unstarted, closing):
+    tap = Tap(listening(unstarted))
+    closing.callback(tap.close)
+    return tap
+
+
+@pytest.fixture
+def laptop(unstarted, tap, closing):
+    return Laptop(unstarted, closing)
+
+
+@pytest.fixture
+def remote(laptop, tap):
+    return laptop.pair("view", address=tap.url)
+
+
+def stopped(host):
+    return host.client.kill(host.settle(host.run("SAY: hello")).id)
+
+
+def test_after_a_broken_link_only_what_changed_is_reported(unstarted, tap, remote, closing):
+    host = unstarted
+    kept, removed = stopped(host), stopped(host)
+    mirror = Mirror(closing.enter_context(remote.watch()))
+    assert mirror.first.sessions == remote.sessions()
+    assert mirror.sessions.keys() == {kept.id, removed.id}
+
+    lost = []
+    tap.down = lambda frame: lost.append(frame) or []
+    mirror.poll()  # This leaves a request open, whose answer is then lost.
+    host.cli("rm", removed.id)
+    until(lambda: lost)
+    tap.cut()
+    tap.down = lambda frame: [frame]
+    mirror.until(lambda: removed.id not in mirror.sessions)
+
+    gateway = until_gateway(host)
+    host.signal(gateway.pid)
+    new = host.run("SAY: hello")
+    mirror.until_has(new, status="idle")
+    mirror.until_equal_to(remote)
+    assert kept.id not in {each.id for batch in mirror.batches for each in batch.sessions}
+
+
+def test_a_host_out_of_reach_is_reported_and_the_feed_goes_on(
+    unstarted, tap, laptop, remote, closing
+):
+    mirror = Mirror(closing.enter_context(laptop.connect(patience_s=0.2).watch()))
+
+    def refuse(_frame):
+        tap.cut()
+        return []
+
+    tap.up = refuse
+    tap.cut()
+    with pytest.raises(NucleicError) as raised:
+        mirror.until(lambda: False)
+    assert raised.value.code == "host_unreachable"
+
+    session = stopped(unstarted)
+    tap.up = lambda frame: [frame]
+    assert [each.id for each in next(iter(mirror.watcher)).sessions] == [session.id]
+
+
+def test_a_host_that_has_no_feed_is_asked_for_its_listing(unstarted, remote, closing, monkeypatch):
+    asked, start = [], Connection.start
+
+    def as_if_unknown(connection, op, *args):
+        """An older host refuses `watch` as it does any other name that it does not know."""
+        asked.append(op)
+        return start(connection, op.replace("watch", "unknown"), *args)
+
+    monkeypatch.setattr(Connection, "start", as_if_unknown)
+    mirror = Mirror(closing.enter_context(remote.watch()))
+    session = unstarted.run("SAY: hello")
+    mirror.until_has(session, status="idle")
+    unstarted.cli("rm", session.id)
+    mirror.until(lambda: not mirror.sessions)
+    assert asked[0] == "watch" and set(asked[1:]) == {"sessions"}
