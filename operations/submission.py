@@ -5,6 +5,7 @@ import uuid
 
 from nucleic.broker.calling import call
 from nucleic.broker.messages import SUPERVISOR, Request, worker_address
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.commands import Command, Create, Kill
 from nucleic.operations.caller import Caller
@@ -33,7 +34,7 @@ def submit(
 
     runtime = Runtime.of(caller.home, caller.env)
     revive_service()
-    # A worker may be hung or not exist yet, so these two are the supervisor's.
+    # The supervisor handles create and kill, because the worker may not exist yet or may be hung.
     receiver = SUPERVISOR if isinstance(command, Create | Kill) else worker_address(session_id)
     body = command.model_dump_json().encode()
     request = Request(
@@ -47,6 +48,11 @@ def submit(
         raise NucleicError(
             "no_answer",
             f"No answer came within {DEADLINE_S:.0f} s, so the command may or may not be stored.",
-            f"see with: nucleic logs {session_id} -n 5; if it hangs: nucleic service restart",
+            Advice(
+                "see with: ",
+                NextCommand("logs", session_id, "-n", "5"),
+                "; if it hangs: ",
+                NextCommand("service", "restart"),
+            ),
         )
     reply.raise_if_refused()

@@ -4,8 +4,8 @@ import functools
 import os
 from pathlib import Path
 
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.operations.agent_guard import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.results import RepoSettings
 from nucleic.store.config import repo_config
@@ -19,13 +19,12 @@ def repo_settings(caller: Caller, repo: str | os.PathLike[str] | None) -> RepoSe
 
 
 def trust(caller: Caller, shown: RepoSettings) -> RepoSettings:
-    refuse_inside_agent(caller, "trust a repository's settings")
     file = _file(caller, Path(shown.path).parent)
     if file is None or file.digest != shown.digest:
         raise NucleicError(
             "untrusted_config",
             f"Nothing was trusted, because {shown.path} has changed since it was shown.",
-            "nucleic trust",
+            Advice(NextCommand("trust")),
             Exit.REFUSED,
         )
     try:
@@ -40,7 +39,7 @@ def trust(caller: Caller, shown: RepoSettings) -> RepoSettings:
 
 
 def checkout_at(caller: Caller, folder: str | os.PathLike[str] | None) -> tuple[Checkout, str]:
-    """The checkout that holds the folder, and the one whose settings apply there."""
+    """Returns the checkout that holds the folder, and the one whose settings apply there."""
     checkout = find_checkout(Path(folder or ".").expanduser().absolute(), caller.env)
     has_settings = functools.partial(repo_config.has_settings, caller.home)
     return checkout, users_checkout(

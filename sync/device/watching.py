@@ -14,7 +14,7 @@ from nucleic.core.model import Json
 from nucleic.core.session.info import Session
 from nucleic.operations.sessions.changes import SessionChanges, apply_changes, changes_between
 from nucleic.operations.sessions.watching import ITERATION_POLL_S, Watcher
-from nucleic.sync import operations
+from nucleic.sync import calls
 from nucleic.sync.device.connecting import UNREACHABLE
 from nucleic.sync.device.connection import Connection
 from nucleic.sync.transport.link import error_in
@@ -131,4 +131,4 @@ class RemoteWatcher(Watcher):
         try:
             return None if result is None else _Batch.model_validate(result)
         except ValidationError:
-            raise operations.unsupported() from None
+            raise calls.unsupported() from None

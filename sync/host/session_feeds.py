@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from nucleic.api import Client, NucleicError
 from nucleic.core.model import Json
 from nucleic.operations.sessions.watching import Watcher
-from nucleic.sync import operations
+from nucleic.sync import calls
 from nucleic.sync.transport.limits import CALLS_MAX
 
 _WAIT_S = 15.0  # After this long without a change, the device is told so and asks again.
@@ -98,4 +98,4 @@ def _parse(args: Json) -> _Request:
     try:
         return _Request.model_validate(args)
     except ValidationError:
-        raise operations.unsupported() from None
+        raise calls.unsupported() from None

@@ -13,7 +13,7 @@ from nucleic.core.text.display import one_line
 from nucleic.operations.sessions.changes import apply_changes
 from nucleic.operations.sessions.lookup import most_urgent_first
 from nucleic.sync.device.client import RemoteClient
-from nucleic.sync.device.next_steps import aimed
+from nucleic.sync.device.next_steps import for_host
 
 _POLL_S = 0.25  # How soon the thread notices that it should stop or reload.
 _GATHER_S = 0.1  # The pause after a batch, so that a burst of changes causes few redraws.
@@ -165,6 +165,6 @@ def explained(error: Exception) -> NucleicError:
     return NucleicError("internal", f"{type(error).__name__}: {one_line(str(error))}", "")
 
 
-def aimed_for(client: Client, advice: str) -> str:
+def for_client(client: Client, advice: str) -> str:
     """Adds `--host NAME` to the commands in the advice, if the client is a remote one."""
-    return aimed(advice, client.host) if isinstance(client, RemoteClient) else advice
+    return for_host(advice, client.host) if isinstance(client, RemoteClient) else advice

@@ -15,6 +15,7 @@ from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.dashboard.model.detail import Detail
 from nucleic.cli.dashboard.model.hosts import HostMonitor, HostSnapshot, explained
 from nucleic.cli.dashboard.model.inbox import Inbox
+from nucleic.cli.dashboard.model.next_steps import with_keys
 from nucleic.cli.dashboard.model.session_list import Entry, SessionList, news
 from nucleic.cli.dashboard.model.view_refresher import Pages, Watch
 
@@ -110,7 +111,9 @@ class DashboardState:
         self.history.append(self.messages[-1])
 
     def complain(self, error: NucleicError) -> None:
-        self.say(f"✗ {error.message}" + (f"\n  fix: {error.fix}" if error.fix else ""), "red")
+        self.say(
+            f"✗ {error.message}" + (f"\n  fix: {with_keys(error.fix)}" if error.fix else ""), "red"
+        )
 
     def open(self, dialog: Dialog) -> None:
         self.dialog = dialog

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from nucleic.api import SessionChanges
+from nucleic.api import SessionChanges, stage_label
 from nucleic.broker.events import StateSubscriber
 from nucleic.core.transcript import events as e
 from nucleic.operations.sessions import tracking
@@ -15,6 +15,7 @@ from nucleic.store.home import Home
 from nucleic.store.locks import Lock
 from nucleic.store.sessions import listing
 from nucleic.store.transcript.writer import TranscriptWriter
+from tests.support.terminal import Terminal
 from tests.support.waiting import PATIENCE_S, until
 from tests.support.watching import Mirror
 
@@ -191,3 +192,14 @@ def test_waiting_ends_even_if_every_announcement_is_lost(nucleic, lossy_bus):
     sessions = [nucleic.run("SAY: hello") for _ in range(2)]
     ended = nucleic.client.wait(*(each.id for each in sessions), timeout_s=PATIENCE_S)
     assert [(each.status, each.turns) for each in ended] == [("idle", 1)] * 2
+
+
+def test_the_spinner_of_wait_follows_its_session(nucleic, closing):
+    gate = nucleic.gate()
+    session = nucleic.run(f"HOLD: {gate}", name="task")
+    nucleic.until_holding(gate)
+    terminal = Terminal(nucleic.argv("wait", "task"), nucleic.env, nucleic.repo)
+    closing.callback(terminal.close)
+    terminal.see(f"task: {stage_label(nucleic.show(session).stage)}")
+    gate.touch()
+    assert terminal.exit_code() == 0
