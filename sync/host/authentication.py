@@ -144,7 +144,7 @@ class Authenticator:
             log("device_left", "sync", id=admitted.id)
 
     def _device_lags(self) -> list[tuple[str, int]]:
-        return sorted((served.admitted.id, served.lag()) for served in list(self._connections))
+        return sorted((served.device.id, served.lag()) for served in list(self._connections))
 
     def _count_frame(self) -> None:
         series.SYNC_FRAMES.add(self._counts)
