@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from nucleic.broker.announcements import announce_change, start_announcing
 from nucleic.broker.messages import SUPERVISOR
 from nucleic.broker.serving import Endpoint, Incoming
 from nucleic.core.errors import NucleicError
@@ -71,6 +72,7 @@ def serve(home: Home, on_ready: Callable[[], None]) -> bool:
 class Supervisor:
     def __init__(self, home: Home, runtime: Runtime) -> None:
         self._home = home
+        start_announcing(runtime)
         exits = ExitWatcher()
         start_thread("exits", exits.run)
         daemons = (daemon_monitor.gateway(home), daemon_monitor.broker(home))
@@ -137,6 +139,7 @@ class Supervisor:
     def _create(self, incoming: Incoming, command: Create) -> bool:
         with self._creating:
             register(self._home, self._home.session(incoming.session), incoming.id, command)
+        announce_change(incoming.session)
         self._reconcile(incoming.session)
         return True
 

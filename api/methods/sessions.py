@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from nucleic.core.risk import Mode, OnAsk
     from nucleic.core.transcript.records import Record
     from nucleic.operations.sessions.following import Follower
+    from nucleic.operations.sessions.watching import Watcher
     from nucleic.operations.usage.results import UsageSummary
 
 _BUDGETS = ("budget_usd", "budget_tokens", "day_budget_usd", "day_budget_tokens")
@@ -93,6 +94,13 @@ class SessionMethods(Base):
         folder = self._folder(session)
         after = reading.start_after(folder, since, last)
         return following.follow(self._caller, folder, after, coalesced)
+
+    @operation("view", "reads", remote="own")
+    def watch(self) -> Watcher:
+        """A feed of batches: first all of `sessions`, then those that change and those that go."""
+        from nucleic.operations.sessions.watching import Watcher
+
+        return Watcher(self._caller, self._reconcile_landings)
 
     @operation("view", "reads")
     def wait_for_reply(self, session: str) -> Session:

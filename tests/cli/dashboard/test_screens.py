@@ -263,6 +263,7 @@ async def test_an_agents_text_is_never_markup_or_an_escape():
     host = Host(session("[b]s", last_message=trap), session("t")).ask(request("t", trap + "\u202e"))
     host.say("[b]s", e.PromptQueued(text=trap), e.Message(text=trap))
     async with dashboard(host, (140, 24)) as ui:
+        await ui.press("down")
         await ui.see("› [red]x[/] [@click=app.quit]y z\n", "[b]s  [Conversation]")
         await ui.matches("markup")
         assert "\x1b" not in ui.text
