@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import click
 
-from nucleic.cli.arguments.examples import epilog
 from nucleic.cli.arguments.suggestions import unknown_command
 from nucleic.cli.interruptions import BY_COMMAND
 from nucleic.cli.invocation import json_option
@@ -81,10 +80,16 @@ _LONG_WORK = {
 def _load(name: str) -> click.Command:
     module = importlib.import_module(f"nucleic.cli.commands.{_MODULES[name]}")
     command: click.Command = getattr(module, name)
-    command.epilog = epilog(name)
+    command.epilog = _epilog(module.EXAMPLES[name], name)
     for subcommand in getattr(command, "commands", {}).values():
-        subcommand.epilog = epilog(f"{name} {subcommand.name}")
+        subcommand.epilog = _epilog(module.EXAMPLES[name], f"{name} {subcommand.name}")
     return command
+
+
+def _epilog(examples: tuple[str, ...], path: str) -> str | None:
+    """The examples that end a command's help. Click does not wrap a block that starts with \\b."""
+    lines = [line for line in examples if f"nucleic {path}" in line]
+    return "\n  ".join(["\b\nExamples:", *lines]) if lines else None
 
 
 class LazyGroup(click.Group):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from nucleic.api.declaring import operation
 from nucleic.api.methods.base import Base, Folder
 from nucleic.operations.declarations import AgentsMayNot
+from nucleic.store.sessions import listing
 
 if TYPE_CHECKING:
     from datetime import date
@@ -25,8 +26,8 @@ class ApprovalMethods(Base):
     def approvals(self, session: str | None = None) -> list[Approval]:
         from nucleic.operations.approvals import inbox
 
-        everyone = session is None
-        folders = self._caller.home.current_folders() if everyone else [self._folder(session or "")]
+        home = self._caller.home
+        folders = listing.current_folders(home) if session is None else [self._folder(session)]
         return inbox.approvals(self._caller, folders)
 
     @operation("approve", "by_id", AgentsMayNot("approve a request"), control_when_given=("input",))

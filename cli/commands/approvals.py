@@ -10,6 +10,13 @@ from nucleic.cli.views.requests import request_card
 from nucleic.cli.views.rules import rule_line
 from nucleic.cli.views.sessions import commands_for
 
+EXAMPLES = {
+    "approvals": ("nucleic approvals", "nucleic approvals parser --json"),
+    "approve": ("nucleic approve k3f9ab-2", "nucleic approve k3f9ab-2 --always"),
+    "deny": ('nucleic deny k3f9ab-2 -m "use the staging database"',),
+    "answer": ('nucleic answer k3f9ab-3 "PostgreSQL"',),
+}
+
 
 @click.command()
 @click.argument("session", required=False)

@@ -6,6 +6,8 @@ from nucleic.cli.invocation import Invocation
 from nucleic.cli.turns import say_detached
 from nucleic.core.errors import Exit, NucleicError
 
+EXAMPLES = {"attach": ("nucleic attach fix-flaky-test",)}
+
 _HISTORY_ENTRIES = 30
 
 

@@ -8,6 +8,10 @@ import click
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views import audit as views
 
+EXAMPLES = {
+    "audit": ("nucleic audit summary --since 2026-12-01", "nucleic audit export --format csv")
+}
+
 _FILTERS = (
     click.option("--since", metavar="DATE", help="The first day to include: YYYY-MM-DD, in UTC."),
     click.option("--until", metavar="DATE", help="The last day to include."),

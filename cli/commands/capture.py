@@ -4,6 +4,10 @@ import click
 
 from nucleic.cli.invocation import Invocation, json_option
 
+EXAMPLES = {
+    "capture": ("nucleic capture parser on", "nucleic capture parser export --output fixture")
+}
+
 
 @click.command()
 @click.argument("session")

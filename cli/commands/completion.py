@@ -6,6 +6,14 @@ from click.shell_completion import get_completion_class
 from nucleic.cli.arguments.completion import VARIABLE
 from nucleic.cli.invocation import Invocation
 
+EXAMPLES = {
+    "completion": (
+        'eval "$(nucleic completion bash)"   # in ~/.bashrc',
+        'eval "$(nucleic completion zsh)"    # in ~/.zshrc, after compinit',
+        "nucleic completion fish > ~/.config/fish/completions/nucleic.fish",
+    )
+}
+
 
 @click.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))

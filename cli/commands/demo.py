@@ -4,6 +4,8 @@ import click
 
 from nucleic.cli.invocation import Invocation
 
+EXAMPLES = {"demo": ("nucleic demo",)}
+
 
 @click.command()
 @click.pass_obj

@@ -7,6 +7,8 @@ from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.output.spinner import spinning
 from nucleic.core.errors import Exit
 
+EXAMPLES = {"doctor": ("nucleic doctor",), "notify": ("nucleic notify",)}
+
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗", "bold red")}
 
 

@@ -12,6 +12,14 @@ from nucleic.cli.views.conversation import Conversation
 from nucleic.core.transcript.records import Record
 from nucleic.operations.sessions.results import Script
 
+EXAMPLES = {
+    "logs": (
+        "nucleic logs fix-flaky-test -n 20 -f",
+        "nucleic logs docs --json --since 120",
+        "nucleic logs docs --output check",
+    )
+}
+
 _BATCH_RECORDS = 64
 _POLL_S = 0.25
 

@@ -9,6 +9,10 @@ from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.listing import print_sessions
 from nucleic.core.session.info import Status
 
+EXAMPLES = {
+    "ls": ("nucleic ls --status waiting", "nucleic ls --repo . --json", "nucleic ls --all-hosts")
+}
+
 
 @click.command()
 @click.option("-a", "--all", "archived", is_flag=True, help="Include archived sessions.")

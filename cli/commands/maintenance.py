@@ -9,6 +9,11 @@ from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.table import Column, table
 
+EXAMPLES = {
+    "prune": ("nucleic prune --dry-run", "nucleic prune --older-than 30"),
+    "repair": ("nucleic repair ~/code/renamed",),
+}
+
 _OUTCOMES = {
     "freed": "freed",
     "would_free": "would be freed",

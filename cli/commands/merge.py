@@ -13,6 +13,8 @@ from nucleic.cli.views import diffs, merges
 from nucleic.core.text.display import revealed
 from nucleic.operations.merge.results import Strategy
 
+EXAMPLES = {"merge": ("nucleic merge parser docs", "nucleic merge parser --strategy rebase --fix")}
+
 
 @click.command()
 @click.argument("sessions", nargs=-1, required=True, metavar="SESSION...")

@@ -5,6 +5,8 @@ import click
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views import metrics as views
 
+EXAMPLES = {"metrics": ("nucleic metrics --prometheus",)}
+
 
 @click.command()
 @click.option("--prometheus", is_flag=True, help="Print Prometheus's text format.")

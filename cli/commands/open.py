@@ -12,6 +12,8 @@ from nucleic.cli.output.screen import Screen
 from nucleic.cli.views.sessions import status_line
 from nucleic.core.errors import Exit, NucleicError
 
+EXAMPLES = {"open": ("nucleic open parser",)}
+
 # Cursor on; mouse, focus and paste reports off; keys as usual; no colour; the main screen.
 _PLAIN_TERMINAL = "\x1b[?25h\x1b[?1000;1002;1003;1006;1004;2004l\x1b[<u\x1b[0m\x1b[?1047l"
 

@@ -5,6 +5,8 @@ import click
 from nucleic.api import PullRequest
 from nucleic.cli.invocation import Invocation, json_option
 
+EXAMPLES = {"pr": ("nucleic pr parser -- --draft", "nucleic pr parser --into main")}
+
 
 @click.command()
 @click.argument("session")

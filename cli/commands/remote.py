@@ -17,6 +17,19 @@ from nucleic.sync.relay import server as relaying
 from nucleic.sync.results import Scope
 from nucleic.sync.transport.limits import CODE_LIFE_S
 
+EXAMPLES = {
+    "pair": ("nucleic pair", "nucleic pair --scope approve --name tablet"),
+    "devices": ("nucleic devices ls", "nucleic devices revoke tablet"),
+    "hosts": (
+        "nucleic hosts add work ssh://me@box",
+        "nucleic hosts add work nucleic1-CODE",
+        "nucleic hosts ls",
+        "nucleic hosts rm work",
+    ),
+    "relay": ("nucleic relay --listen 0.0.0.0:7421",),
+    "gateway": ("nucleic gateway --scope view",),
+}
+
 scope_option = click.option(
     "--scope",
     type=click.Choice(get_args(Scope)),

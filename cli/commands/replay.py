@@ -13,6 +13,8 @@ from nucleic.cli.views.conversation import Conversation
 from nucleic.cli.views.sessions import footer
 from nucleic.core.transcript.records import Record
 
+EXAMPLES = {"replay": ("nucleic replay parser --speed 10",)}
+
 _PAUSE_S_MAX = 2.0
 
 

@@ -4,6 +4,8 @@ import click
 
 from nucleic.cli.invocation import Invocation, json_option
 
+EXAMPLES = {"report": ("nucleic report parser",)}
+
 
 @click.command()
 @click.argument("session", required=False)

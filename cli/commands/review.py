@@ -9,6 +9,12 @@ from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.output.pager import page
 from nucleic.cli.views import diffs
 
+EXAMPLES = {
+    "diff": ("nucleic diff parser --stat", "nucleic diff parser --turn 2"),
+    "rewind": ("nucleic rewind parser --turn 1", "nucleic rewind parser --undo"),
+    "conflicts": ("nucleic conflicts --repo .",),
+}
+
 
 @click.command()
 @click.argument("session")

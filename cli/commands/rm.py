@@ -7,6 +7,8 @@ from nucleic.cli.invocation import Invocation, json_option
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.text.display import one_line
 
+EXAMPLES = {"rm": ("nucleic rm --merged", "nucleic rm parser --force")}
+
 
 @click.command()
 @click.argument("sessions", nargs=-1, metavar="[SESSION]...")

@@ -9,6 +9,16 @@ from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views.rules import explanation, rule_line, rule_table
 from nucleic.core.risk import RISKS
 
+EXAMPLES = {
+    "rules": (
+        "nucleic rules add allow 'npm test *'",
+        "nucleic rules add deny 'git push *' --everywhere",
+        "nucleic rules add allow --tool 'mcp__linear__*'",
+        "nucleic rules check 'npm test && git push'",
+        "nucleic rules import claude --dry-run",
+    )
+}
+
 repo_option = click.option(
     "--repo", metavar="PATH", help="The repository. Default: the current folder."
 )

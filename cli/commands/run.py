@@ -16,6 +16,15 @@ from nucleic.cli.turns import see_through
 from nucleic.core.errors import Exit
 from nucleic.core.names import session_id
 
+EXAMPLES = {
+    "run": (
+        'nucleic run "fix the flaky test"',
+        "nucleic run - --agent codex -d < task.md",
+        'nucleic run "port the parser" --approve auto --budget-usd 5',
+        'nucleic run "update the docs" --agent claude -- --add-dir ../wiki',
+    )
+}
+
 
 @click.command(cls=PassesArgumentsOn)
 @click.argument("prompt")

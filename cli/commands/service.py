@@ -9,6 +9,8 @@ from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.output.spinner import spinning
 from nucleic.core.session.info import ServiceStatus
 
+EXAMPLES = {"service": ("nucleic service install", "nucleic service restart")}
+
 
 @click.group()
 def service() -> None:

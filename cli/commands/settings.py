@@ -8,6 +8,8 @@ from nucleic.cli.arguments.options import approve_option, on_ask_option
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views.sessions import status_line
 
+EXAMPLES = {"set": ("nucleic set parser --approve auto",)}
+
 
 @click.command("set")
 @click.argument("session")

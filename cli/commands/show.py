@@ -8,6 +8,11 @@ from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views import sessions
 from nucleic.core.errors import Exit, NucleicError
 
+EXAMPLES = {
+    "show": ("nucleic show fix-flaky-test",),
+    "path": ('cd "$(nucleic path fix-flaky-test)"',),
+}
+
 
 @click.command()
 @click.argument("session")

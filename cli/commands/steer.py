@@ -16,6 +16,16 @@ from nucleic.cli.views.sessions import status_line
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.info import Session
 
+EXAMPLES = {
+    "send": (
+        'nucleic send parser "add a test for it"',
+        'nucleic send parser "leave the lexer alone" --steer',
+    ),
+    "interrupt": ("nucleic interrupt parser",),
+    "kill": ("nucleic kill parser docs", "nucleic kill --all"),
+    "resume": ("nucleic resume --interrupted", "nucleic resume parser --budget-usd 10"),
+}
+
 _AT_ONCE_MAX = 16
 
 

@@ -10,6 +10,8 @@ from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views.traces import trace_text
 from nucleic.core.errors import NucleicError
 
+EXAMPLES = {"trace": ("nucleic trace parser --turn 2", "nucleic trace parser --export trace.json")}
+
 
 @click.command()
 @click.argument("session")

@@ -8,6 +8,8 @@ from nucleic.cli.output.screen import Screen
 from nucleic.core.errors import Exit
 from nucleic.core.text.display import revealed
 
+EXAMPLES = {"trust": ("nucleic trust",)}
+
 _MEANINGS = {
     "setup": "runs in each new worktree",
     "teardown": "runs before a worktree is removed",

@@ -5,6 +5,8 @@ import click
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views import usage as views
 
+EXAMPLES = {"usage": ("nucleic usage --since 2026-12-01",)}
+
 
 @click.command()
 @click.option(

@@ -13,6 +13,10 @@ from nucleic.cli.views import labels
 from nucleic.cli.views.sessions import status_line
 from nucleic.operations.sessions.changes import apply_changes
 
+EXAMPLES = {
+    "wait": ("nucleic wait parser docs --any", "nucleic wait parser --until done --timeout 600")
+}
+
 
 @click.command()
 @click.argument("sessions", nargs=-1, required=True, metavar="SESSION...")

@@ -8,6 +8,7 @@ from typing import cast
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import KIB
 from nucleic.core.session.info import Health, Session
+from nucleic.core.version import VERSION
 from nucleic.processes.system import boot_id
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.locks import Holder, holder_of
@@ -64,7 +65,8 @@ def session(home: Home, folder: SessionFolder) -> Session:
 
 def _session(home: Home, folder: SessionFolder) -> Session:
     found = snapshot.read(folder)
-    current = snapshot.current_session(folder, found[0]) if found else None
+    is_outdated = found is not None and found[0].version != VERSION  # It may lack newer fields.
+    current = snapshot.current_session(folder, found[0]) if found and not is_outdated else None
     holder = holder_of(folder.lock)
     if found is not None and current is not None:
         is_parked = (
@@ -77,10 +79,12 @@ def _session(home: Home, folder: SessionFolder) -> Session:
             return _with_health(current, holder, found[0].state.get("admin_dir"))
     # Imported late: the fold needs pydantic, which takes longer to load than all of `ls`.
     from nucleic.store.sessions.without_worker import fold_session
-    from nucleic.store.transcript.loading import load
+    from nucleic.store.transcript.loading import load, save_snapshot
 
-    state = load(folder).state
-    return _with_health(*fold_session(home, folder, state), state.admin_dir)
+    loaded = load(folder)
+    if is_outdated and holder is None:  # No writer may ever come to bring it up to date.
+        save_snapshot(folder, loaded)
+    return _with_health(*fold_session(home, folder, loaded.state), loaded.state.admin_dir)
 
 
 def _with_health(current: Session, holder: Holder | None, admin_dir: str | None) -> Session:

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import sys
 from unittest import mock
 
 import click
@@ -10,7 +11,6 @@ import pytest
 
 from nucleic.api import Client, Session
 from nucleic.cli.arguments.completion import complete
-from nucleic.cli.arguments.examples import EXAMPLES
 from nucleic.cli.group import nucleic
 from nucleic.cli.main import run
 
@@ -19,7 +19,8 @@ from nucleic.cli.main import run
 def test_every_command_shows_examples_that_parse(name, capsys):
     assert run([name, "--help"]) == 0
     shown = capsys.readouterr().out
-    for line in EXAMPLES[name]:
+    module = sys.modules[nucleic.get_command(None, name).callback.__module__]
+    for line in module.EXAMPLES[name]:
         assert line in shown
         words = shlex.split(re.search(r"nucleic ([^<>#)]*)", line)[1])
         command = nucleic
