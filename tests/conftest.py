@@ -4,6 +4,7 @@ import contextlib
 import gc
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -19,6 +20,9 @@ from tests.support.waiting import until
 # No deadline: on a busy machine that would be a timed test.
 settings.register_profile("nucleic", deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("nucleic")
+
+# A shell starts a background job with Ctrl-C ignored, which the tested commands would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 FAILED = pytest.StashKey[bool]()
 

@@ -19,7 +19,7 @@ from nucleic.worktrees.refusals import named
 from nucleic.worktrees.removal import deletion
 from nucleic.worktrees.review import patches, transplant
 from nucleic.worktrees.snapshots import checkpoints, size_limits
-from nucleic.worktrees.snapshots.capture import snapshot
+from nucleic.worktrees.snapshots.capture import snapshot, with_large_files
 
 _OFF, _ON = ("false", "no", "off", "0", ""), ("true", "yes", "on", "1")
 
@@ -124,11 +124,12 @@ def _files(caller: Caller, git: Git, state: State, *, for_checkpoint: bool = Fal
     if (commit := _rescued(git, state)) is not None:
         return commit
     require_files(state, "compared")
-    work = snapshot(git.in_worktree(state.setup.place.worktree), for_checkpoint=for_checkpoint)
+    inside = git.in_worktree(state.setup.place.worktree)
+    work = snapshot(inside, for_checkpoint=for_checkpoint)
     if work.left_out:
         left_out = ", ".join(size_limits.described(work.left_out))
-        caller.notify(f"The diff leaves out these files of {state.setup.name}: {left_out}.")
-    return work.commit
+        caller.notify(f"No checkpoint of {state.setup.name} holds these files: {left_out}.")
+    return work.commit if for_checkpoint else with_large_files(inside, work)
 
 
 def _both(caller: Caller, git: Git, one: State, other: State, turn: int | None) -> tuple[str, str]:

@@ -7,7 +7,6 @@ from nucleic.approvals.rules.proposals import propose, why_no_rule
 from nucleic.cli.dashboard.drawing import approval_bar
 from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.views.requests import request_card
-from nucleic.core.text.display import printable
 from tests.approvals.test_classify_table import lay_out
 from tests.approvals.test_rules import verdict
 from tests.cli.screens import approval, pipe
@@ -54,12 +53,12 @@ def test_the_bar_shows_the_reasons_but_never_in_place_of_the_command():
 
     def drawn(height):
         rows, is_cut = approval_bar._body(request, 80, height)
-        return [printable(row).rstrip() for row in rows], is_cut
+        return [row.plain.rstrip() for row in rows], is_cut
 
     command = ["│ $ a", "│ b", "│ c"]
     reasons = ["├ asks because: first", "├ no rule can be saved: second"]
     assert drawn(9) == (command + reasons, False)
     assert drawn(3) == (command, False)
     assert [
-        printable(row).rstrip() for row in approval_bar.whole(request, Canvas(80))
+        row.plain.rstrip() for row in approval_bar.whole(request, Canvas(80))
     ] == command + reasons

@@ -205,6 +205,7 @@ def test_the_host_holds_every_command_to_the_devices_scope(scene):
         "add_rule": {"effect": "allow", "pattern": "touch *", "everywhere": True},
         "configure": {"session": session.id, "approve": "auto"},
         "repo_settings": {"repo": str(host.repo)},
+        "repair": {"repo": str(host.repo)},
         "check_command": {"command": "ls", "cwd": str(host.repo)},
     }
     tries = [

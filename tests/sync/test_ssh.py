@@ -89,7 +89,8 @@ def test_it_needs_no_listener_and_no_pairing_and_outlasts_its_gateway(unstarted,
     assert [row.by for row in host.client.audit_export()] == ["device:ssh"]
     assert host.client.service_status().gateway_pid is None
     done = laptop.cli("--host", "work", "merge", session.id)
-    assert ("landed" in done.stdout, done.stderr) == (True, "")
+    [advice] = done.stderr.splitlines()  # No check is set, and nothing else needs saying.
+    assert "landed" in done.stdout and advice.endswith("nucleic --host work trust")
 
 
 @pytest.mark.long

@@ -40,6 +40,7 @@ def test_a_large_file_stays_out_with_a_notice_and_is_neither_lost_nor_landed(nuc
     nucleic.ask(session, "SAY: appended")
     assert nucleic.notice_codes(session) == ["files_left_out"]
     assert "idle (files left out)" in nucleic.cli("ls").stdout
+    assert changed(nucleic, session) == ["code.py", "dump.bin"]
     nucleic.client.rewind(session.id, 1)
     nucleic.client.undo_rewind(session.id)
 

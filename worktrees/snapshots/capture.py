@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nucleic.worktrees.git import Git
+from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, nul_list
 from nucleic.worktrees.snapshots.size_limits import LeftOut
 from nucleic.worktrees.snapshots.staging import private_index, stage_all
 
@@ -43,6 +43,18 @@ def snapshot(git: Git, *, for_checkpoint: bool = False) -> Work:
         return Work(head, tree, head, None, left_out)
     commit = private_commit(git, tree, [head, merging], "Uncommitted work")
     return Work(head, tree, commit, merging, left_out)
+
+
+def with_large_files(git: Git, work: Work) -> str:
+    """Returns a commit of the work that also holds its large files, for a temporary store."""
+    large = nul_list(each.label for each in work.left_out if each.is_large_file)
+    if not large:
+        return work.commit
+    with private_index(git) as private:
+        private.run("read-tree", work.tree, timeout_s=WORK_TIMEOUT_S)
+        update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+        private.attempt(*update, stdin=large, timeout_s=WORK_TIMEOUT_S)
+        return private_commit(git, private.run("write-tree"), [work.commit], "Large files")
 
 
 def private_commit(git: Git, tree: str, parents: Sequence[str | None], message: str) -> str:

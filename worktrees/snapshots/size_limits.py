@@ -23,6 +23,7 @@ class LeftOut:
     label: str  # A path, a folder or a pattern.
     reason: str
     paths: tuple[str, ...]
+    is_large_file: bool = False
 
     @classmethod
     def file(cls, path: str, reason: str) -> "LeftOut":
@@ -32,7 +33,9 @@ class LeftOut:
 def too_large(sizes: Mapping[str, int]) -> list[LeftOut]:
     reason = f"over {CHECKPOINT_FILE_BYTES_MAX // MIB} MiB"
     return [
-        LeftOut.file(p, reason) for p, size in sizes.items() if size > CHECKPOINT_FILE_BYTES_MAX
+        LeftOut(p, reason, (p,), True)
+        for p, size in sizes.items()
+        if size > CHECKPOINT_FILE_BYTES_MAX
     ]
 
 
