@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 FORGETFUL_DEMO = """
-from nucleic.cli.demo import cast
+from nucleic.cli.demo import agents
 from nucleic.cli.main import main
-cast.CONTINUATION_SCRIPT = "SAY: " + cast.LAST_WORDS
+agents.CONTINUATION_SCRIPT = "SAY: " + agents.LAST_WORDS
 main()
 """
 

@@ -26,6 +26,7 @@ def with_files(nucleic, files, **options):
     session = nucleic.settle(nucleic.run("SAY: hi", **options))
     write(Path(session.worktree), files)
     nucleic.ask(session, "SAY: again")
+    nucleic.until_marked(session)
     return nucleic.show(session), Path(session.worktree)
 
 

@@ -94,22 +94,22 @@ def all_objects(repo):
 def test_git_crypt_works_and_no_object_holds_a_secret_in_clear(nucleic):
     put_on_path(nucleic, "git-crypt")
     repo = nucleic.repo
-    attributes = "*.key filter=git-crypt diff=git-crypt\n"
-    write(repo, {".gitattributes": attributes, "old.key": "first-secret\n"})
+    attributes = "*.dat filter=git-crypt diff=git-crypt\n"
+    write(repo, {".gitattributes": attributes, "old.dat": "first-secret\n"})
     shell(nucleic, "git crypt init; git add .; git commit -qm Keys", repo)
-    session = edited(nucleic, repo, "new.key second-secret")
+    session = edited(nucleic, repo, "new.dat second-secret")
     worktree = Path(session.worktree)
-    assert (worktree / "old.key").read_text() == "first-secret\n"
+    assert (worktree / "old.dat").read_text() == "first-secret\n"
     assert "+second-secret" in nucleic.client.diff(session.id, binary=False).patch
-    nucleic.ask(session, "WRITE: new.key third-secret")
+    nucleic.ask(session, "WRITE: new.dat third-secret")
     nucleic.client.rewind(session.id, 1)
-    nucleic.configure(f"[repos.'{repo}']\ncheck = 'grep second-secret new.key'")
+    nucleic.configure(f"[repos.'{repo}']\ncheck = 'grep second-secret new.dat'")
     assert nucleic.client.merge(session.id)[0].outcome == "landed"
-    assert (repo / "new.key").read_text() == "second-secret\n"
+    assert (repo / "new.dat").read_text() == "second-secret\n"
 
     shell(nucleic, "git crypt lock", repo)
-    nucleic.ask(session, "WRITE: new.key fourth-secret\nWRITE: plain.txt hello")
-    assert nucleic.show(session).left_out == ["new.key (a secret, and git-crypt is locked)"]
+    nucleic.ask(session, "WRITE: new.dat fourth-secret\nWRITE: plain.txt hello")
+    assert nucleic.show(session).left_out == ["new.dat (a secret, and git-crypt is locked)"]
     nucleic.client.remove(session.id, force=True)
     assert b"hello" in all_objects(repo) and b"-secret" not in all_objects(repo)
 
