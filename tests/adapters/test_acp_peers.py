@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
+
 from nucleic.adapters.acp.adapter import AcpAdapter
 from nucleic.adapters.base import Asked, ResumeRefused
 from nucleic.core.transcript.calls import Decision
@@ -20,6 +22,7 @@ def stage_for(program, root):
     return Stage(AcpAdapter, program, env | {"HOME": str(root)}, root)
 
 
+@pytest.mark.long
 def test_an_agent_on_the_official_sdk_understands_every_decision_and_a_resume(tmp_path):
     with stage_for(SDK_AGENT, tmp_path) as stage:
         lost, agent = stage.launch(resume_id="two"), stage.launch(resume_id="one")

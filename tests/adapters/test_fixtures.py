@@ -128,6 +128,7 @@ def test_the_output_is_the_same_however_the_bytes_are_split(agent, data, sizes):
     assert played(folder, chunks) == played(folder)
 
 
+@pytest.mark.long
 @every_agent
 @settings(max_examples=300, deadline=None)
 @given(data=st.data())

@@ -29,6 +29,7 @@ def test_the_default_mode_allows_edits_and_an_unwatched_run_is_denied_the_rest(n
     assert not Path(session.worktree, "..", "b").exists()
 
 
+@pytest.mark.long
 def test_always_shows_its_rule_settles_the_like_and_outlasts_a_restart(nucleic):
     first = nucleic.run("RUN: touch a\nRUN: rm a", "claude")
     second = nucleic.run("RUN: touch b", "codex")

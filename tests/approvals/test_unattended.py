@@ -93,6 +93,7 @@ def project(tmp_path_factory):
     return project
 
 
+@pytest.mark.long
 def test_ordinary_work_passes(project):
     commands = commands_in("ordinary_work.txt")
     asked = {command for command in commands if not project.allows(command)}
@@ -132,6 +133,7 @@ def test_classing_a_deletion_leaves_the_repository_as_it_was(project):
     assert git(project.folder, "count-objects", "-v") == before
 
 
+@pytest.mark.long
 def test_a_large_tree_is_listed_without_losing_snapshot_of_any_file(tmp_path):
     project = Project(tmp_path.resolve())
     names = [f"node_modules/p{number // 50}/m{number}.js" for number in range(6000)]

@@ -17,12 +17,14 @@ print(*sys.modules, file=sys.stderr)
 """
 
 
+@pytest.mark.long
 def test_a_piped_run_starts_the_service_and_prints_only_the_reply(unstarted, agent):
     done = unstarted.cli("run", "SAY: \x1b[31m**hello**", "--agent", agent)
     assert done.stdout == "**hello**\n\ndone\n"
     assert "from trunk" in done.stderr
 
 
+@pytest.mark.long
 def test_a_request_is_seen_and_answered_from_a_script(nucleic):
     done = nucleic.cli("run", "RUN: touch one\nRUN: touch two\nASK: Which? | a | b", code=3)
     [request] = nucleic.json("approvals")
@@ -120,6 +122,7 @@ def test_sessions_are_interrupted_killed_and_resumed_together(nucleic):
     nucleic.settle(idle)
 
 
+@pytest.mark.long
 def test_a_follow_up_that_must_wait_and_a_turn_that_was_cut_off_are_named(nucleic):
     nucleic.approval(nucleic.run("RUN: touch one", name="job"))
     assert "job is waiting for you" in nucleic.cli("send", "job", "more").stderr
@@ -143,6 +146,7 @@ def test_logs_are_the_stored_events_or_the_conversation(nucleic):
     assert logs() == "› SAY: first\n  STREAM: 300 0\n\n" + logs("-n", 4)
 
 
+@pytest.mark.long
 def test_a_closed_pipe_ends_a_follower_and_is_no_error(nucleic):
     session = nucleic.settle(nucleic.run("SAY: hi"))
     for args in (["logs", "-f", session.id], ["ls"], ["--help"]):
@@ -159,6 +163,7 @@ def test_a_closed_pipe_ends_a_follower_and_is_no_error(nucleic):
         assert (done.returncode, done.stderr) == (0, b"")
 
 
+@pytest.mark.long
 def test_an_ascii_locale_loses_nothing(nucleic):
     env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert nucleic.cli("run", "SAY: 世", "--name", "job", env=env).stdout == "\\u4e16\n\ndone\n"

@@ -61,6 +61,7 @@ def test_a_reply_shows_as_it_streams_and_ctrl_c_only_detaches(nucleic, terminal)
     assert nucleic.client.session("job").status == "running"
 
 
+@pytest.mark.long
 def test_keys_typed_before_a_request_is_shown_never_answer_it(nucleic, terminal):
     session = nucleic.run("RUN: touch one\nALSO: RUN: touch two")
     nucleic.until(session, lambda now: now.pending_approvals == 2)

@@ -61,6 +61,7 @@ def test_a_long_set_up_is_cut_in_run_and_logs(nucleic):
     assert nucleic.cli("logs", "task", "--output", "setup").stdout == stored
 
 
+@pytest.mark.long
 def test_a_long_check_is_cut_for_the_user_and_the_agent(nucleic):
     configure(nucleic, check=f"seq {LINES}; exit 1")
     session = changed(nucleic, {"new": "1"})

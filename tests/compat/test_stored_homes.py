@@ -75,6 +75,7 @@ def test_an_old_snapshot_lists_what_its_transcript_would(stored):
     assert stored.client.sessions(archived=True) == cached
 
 
+@pytest.mark.long
 def test_its_sessions_go_on(stored):
     client, before = stored.client, transcripts(stored)
     idle, stopped, archived = map(client.session, ("idle", "stopped", "archived"))

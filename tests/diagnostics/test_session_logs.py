@@ -3,6 +3,8 @@
 import json
 import stat
 
+import pytest
+
 from tests.support.waiting import until
 
 SCRIPT = "SAY: {0}-prompt\nWRITE: {0}-file.txt x\nRUN: printf '%s-output' {0} \nSTDERR: 40"
@@ -13,6 +15,7 @@ def lines_of(nucleic, session):
     return [json.loads(line) for line in text.splitlines()]
 
 
+@pytest.mark.long
 def test_logs_explain_a_session_and_show_content_only_where_it_is_verbose(nucleic):
     client = nucleic.client_with(NUCLEIC_NOTE="planted-note", ANTHROPIC_API_KEY="planted-key")
     quiet, loud = (

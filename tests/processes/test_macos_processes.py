@@ -49,6 +49,7 @@ def pid_in(file):
     return int(until(lambda: file.exists() and file.read_text()))
 
 
+@pytest.mark.long
 def test_a_clock_step_loses_no_process(unstarted, mac):
     session, _ = holding(unstarted)
     before = unstarted.client.service_status()
@@ -78,6 +79,7 @@ def test_a_script_that_runs_out_of_time_is_still_reported_so(mac, monkeypatch):
     assert run_script(script_spec("setup", "/bin/sleep 900", "/", {})).code is None
 
 
+@pytest.mark.long
 def test_an_agent_that_cannot_be_reaped_at_once_still_gives_its_code(unstarted, mac):
     session, _ = holding(unstarted)
     unstarted.signal(session.agent_pid)
@@ -120,6 +122,7 @@ def test_a_process_whose_details_cannot_be_read_is_still_ended(mac, stranger, mo
     assert stranger.wait() == -signal.SIGTERM
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("killed", ["agent", "worker", "worker and supervisor"])
 def test_an_orphan_with_a_hidden_environment_ends_with_its_agent(unstarted, mac, stranger, killed):
     nucleic, gate, pid_file = unstarted, unstarted.gate(), unstarted.gate()
@@ -147,6 +150,7 @@ def test_an_orphan_with_a_hidden_environment_ends_with_its_agent(unstarted, mac,
     assert (is_alive(orphan), stranger.poll()) == (False, None)
 
 
+@pytest.mark.long
 def test_a_stale_record_with_a_strangers_pid_ends_nothing(unstarted, mac, stranger):
     session, _ = holding(unstarted)
     unstarted.signal(unstarted.client.service_status().supervisor_pid)
@@ -159,6 +163,7 @@ def test_a_stale_record_with_a_strangers_pid_ends_nothing(unstarted, mac, strang
     assert (is_alive(session.agent_pid), stranger.poll()) == (False, None)
 
 
+@pytest.mark.long
 def test_the_mac_is_kept_awake_while_a_turn_runs_and_not_while_it_waits(unstarted, mac):
     assertions = mac.install_caffeinate(unstarted.root / "bin")
     first, second = unstarted.gate(), unstarted.gate()
@@ -175,6 +180,7 @@ def test_the_mac_is_kept_awake_while_a_turn_runs_and_not_while_it_waits(unstarte
     until(lambda: not assertions())
 
 
+@pytest.mark.long
 def test_keeping_awake_ends_with_the_worker_and_can_be_turned_off(unstarted, mac):
     assertions = mac.install_caffeinate(unstarted.root / "bin")
     session, _ = holding(unstarted)

@@ -153,6 +153,7 @@ def test_a_stopped_writer_changes_no_answer_and_cannot_keep_a_purged_name(home):
     assert not home.index.exists()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("begin", ["BEGIN", "BEGIN EXCLUSIVE"])
 def test_sessions_start_behind_a_stopped_process_and_the_index_is_replaced(nucleic, begin):
     home = Home.at(nucleic.home)

@@ -90,6 +90,7 @@ def test_a_worker_that_keeps_dying_ends_in_failed(nucleic):
     assert "hello" in nucleic.ask(session, "RECALL:")
 
 
+@pytest.mark.long
 def test_a_rejected_login_fails_with_the_login_command_and_no_restart(nucleic, agent):
     session = nucleic.run("FAIL: 401", agent)
     failed = nucleic.settle(session, "failed")

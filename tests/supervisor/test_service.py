@@ -37,6 +37,7 @@ def holding(nucleic, then=""):
     return nucleic.show(session), gate
 
 
+@pytest.mark.long
 def test_work_outlasts_the_supervisor_and_the_broker(nucleic):
     check_that_work_outlasts_each_fault(nucleic, "claude")
 

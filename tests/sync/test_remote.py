@@ -79,6 +79,7 @@ def test_a_repositorys_rules_are_kept_and_checked_from_afar(unstarted, laptop):
     assert laptop.json(*rules, "check", "make all", *there)["rule_id"] == saved["id"]
 
 
+@pytest.mark.long
 def test_every_reading_gives_what_it_gives_on_the_host(unstarted, laptop):
     remote, local = laptop.pair("view"), unstarted.client
     session = unstarted.run("WRITE: a.txt one\nBIG: 400000\nRUN: touch b")
@@ -109,6 +110,7 @@ def test_every_reading_gives_what_it_gives_on_the_host(unstarted, laptop):
     assert {"gateway", "worker"} <= {process.role for process in remote.processes()}
 
 
+@pytest.mark.long
 def test_neither_an_environment_nor_a_private_member_crosses(unstarted, laptop):
     unstarted.env["ONLY_ON_THE_HOST"] = "host-value"
     remote = laptop.pair()

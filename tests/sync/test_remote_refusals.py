@@ -89,6 +89,7 @@ def test_a_wrong_an_expired_a_withdrawn_and_a_used_code_are_refused(scene, closi
     until_failures(scene.host, "bad_handshake", 2)
 
 
+@pytest.mark.long
 def test_a_swapped_static_key_is_refused_at_either_end(scene):
     laptop = scene.laptop
     laptop.pair()

@@ -30,6 +30,7 @@ def stopped(host):
     return host.client.kill(host.settle(host.run("SAY: hello")).id)
 
 
+@pytest.mark.long
 def test_after_a_broken_link_only_what_changed_is_reported(unstarted, tap, remote, closing):
     host = unstarted
     kept, removed = stopped(host), stopped(host)

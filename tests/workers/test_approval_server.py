@@ -88,6 +88,7 @@ def test_a_body_that_takes_many_reads_arrives_whole(server, calls):
         assert calls.get(timeout=PATIENCE_S) == (1, body.encode())
 
 
+@pytest.mark.long
 def test_a_worker_does_not_load_the_http_parser_until_it_serves():
     code = "import sys, nucleic.workers.runtime.worker; print('h11' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-P", "-c", code]) == b"False\n"

@@ -87,6 +87,7 @@ def worked(nucleic, files):
     return session, Path(session.worktree)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("manager", MANAGERS)
 def test_a_hook_stops_a_merge_and_a_push_until_the_work_passes_it(guarded, manager):
     MANAGERS[manager](guarded)

@@ -77,6 +77,7 @@ def test_a_queued_prompt_waits_for_the_rebuild_which_keeps_later_commits(nucleic
     assert names == {".git", "README.md", "later.txt", "loose.txt", "queued.txt"}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("git_repairs_first", [False, True])
 def test_one_command_follows_a_move_with_rules_trust_and_settings(nucleic, git_repairs_first):
     old, new, client = nucleic.repo, nucleic.root / "new name", nucleic.client

@@ -32,6 +32,7 @@ def test_set_up_the_agent_and_the_check_all_run_in_a_path_without_a_space(nuclei
     assert not Path(session.worktree).exists()
 
 
+@pytest.mark.long
 def test_earlier_worktrees_stay_and_both_folders_are_known(nucleic):
     # With this file in the way, the first session is placed as the first release placed it.
     (obstacle := nucleic.root / "home" / ".nucleic-work").touch()
@@ -53,6 +54,7 @@ def test_earlier_worktrees_stay_and_both_folders_are_known(nucleic):
         assert any(map(stray.is_relative_to, protected_paths(Home.at(nucleic.home))))
 
 
+@pytest.mark.long
 def test_the_folder_is_made_again_and_is_private(nucleic):
     first = nucleic.settle(nucleic.run("one"))
     nucleic.cli("rm", first.id)

@@ -49,6 +49,7 @@ CLONES = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", CLONES)
 def test_work_lands_and_pushed_work_counts_as_pushed(nucleic, kind):
     commit_files(nucleic.repo, {"dir/old.txt": "old\n"})
@@ -86,9 +87,12 @@ def test_a_bare_layout_takes_its_settings_from_the_default_branchs_worktree(nucl
     assert "is bare" in nucleic.cli("run", "--no-worktree", "hi", cwd=top, code=1).stderr
 
 
-def all_objects(repo):
-    argv = ["git", "cat-file", "--batch-all-objects", "--batch"]
-    return subprocess.run(argv, cwd=repo, capture_output=True, check=True).stdout
+def all_blobs(repo):
+    """Commits are left out, since their messages quote the prompts that wrote the secrets."""
+    rows = git(repo, "cat-file", "--batch-all-objects", "--batch-check").splitlines()
+    names = "".join(f"{row.split()[0]}\n" for row in rows if row.split()[1] == "blob").encode()
+    argv = ["git", "cat-file", "--batch"]
+    return subprocess.run(argv, cwd=repo, input=names, capture_output=True, check=True).stdout
 
 
 def test_git_crypt_works_and_no_object_holds_a_secret_in_clear(nucleic):
@@ -97,21 +101,22 @@ def test_git_crypt_works_and_no_object_holds_a_secret_in_clear(nucleic):
     attributes = "*.dat filter=git-crypt diff=git-crypt\n"
     write(repo, {".gitattributes": attributes, "old.dat": "first-secret\n"})
     shell(nucleic, "git crypt init; git add .; git commit -qm Keys", repo)
-    session = edited(nucleic, repo, "new.dat second-secret")
+    # git-crypt shows nothing of a file that is shorter than its own header.
+    session = edited(nucleic, repo, "new.dat second-secret-of-some-length")
     worktree = Path(session.worktree)
     assert (worktree / "old.dat").read_text() == "first-secret\n"
-    assert "+second-secret" in nucleic.client.diff(session.id, binary=False).patch
+    assert "+second-secret-of-some-length" in nucleic.client.diff(session.id, binary=False).patch
     nucleic.ask(session, "WRITE: new.dat third-secret")
     nucleic.client.rewind(session.id, 1)
-    nucleic.configure(f"[repos.'{repo}']\ncheck = 'grep second-secret new.dat'")
+    nucleic.configure(f"[repos.'{repo}']\ncheck = 'grep second-secret-of-some-length new.dat'")
     assert nucleic.client.merge(session.id)[0].outcome == "landed"
-    assert (repo / "new.dat").read_text() == "second-secret\n"
+    assert (repo / "new.dat").read_text() == "second-secret-of-some-length\n"
 
     shell(nucleic, "git crypt lock", repo)
     nucleic.ask(session, "WRITE: new.dat fourth-secret\nWRITE: plain.txt hello")
     assert nucleic.show(session).left_out == ["new.dat (a secret, and git-crypt is locked)"]
     nucleic.client.remove(session.id, force=True)
-    assert b"hello" in all_objects(repo) and b"-secret" not in all_objects(repo)
+    assert b"hello" in all_blobs(repo) and b"-secret" not in all_blobs(repo)
 
 
 def test_git_lfs_files_land_and_looking_at_a_large_one_stores_nothing(nucleic):

@@ -22,6 +22,7 @@ def see_live(terminal, request):
     until(lambda: terminal.is_bold("y allow"), lambda: terminal.text)
 
 
+@pytest.mark.long
 def test_a_session_is_created_approved_and_merged_by_keys(nucleic):
     with opened(nucleic) as terminal:
         terminal.see("No sessions yet")

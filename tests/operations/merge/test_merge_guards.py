@@ -128,6 +128,7 @@ def test_a_landing_still_counts_once_it_is_reworded(bench):
     assert bench.merge("one").files == ["debug"]
 
 
+@pytest.mark.long
 def test_another_sessions_branch_counts_only_if_the_work_landed_there(bench):
     bench.session("one", {"new": "1"})
     bench.merge("one")

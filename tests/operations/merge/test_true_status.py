@@ -21,6 +21,7 @@ def changed(nucleic, *names):
     return {file.path: (file.lines_added, file.lines_removed) for file in found.files}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("commits_them", [False, True])
 def test_markers_that_the_agent_left_in_are_still_a_conflict(nucleic, commits_them):
     session = writing(nucleic, "one", {"README.md": "ours\n"})
@@ -43,6 +44,7 @@ def test_markers_that_the_agent_left_in_are_still_a_conflict(nucleic, commits_th
     assert nucleic.client.merge("one")[0].outcome == "landed"
 
 
+@pytest.mark.long
 def test_a_refused_merge_shows_until_the_files_change(nucleic):
     nucleic.configure(f"[repos.'{nucleic.repo}']\ncheck = 'seq 500; grep good new.txt'")
     session = writing(nucleic, "one", {"new.txt": "bad"})
@@ -78,6 +80,7 @@ def test_calls_that_were_refused_with_nobody_asked_are_counted(nucleic):
     assert nucleic.json("show", "one")["refused_calls"] == 2
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("strategy", ["squash", "merge", "rebase"])
 def test_a_removed_session_shows_what_it_landed(nucleic, strategy):
     commit_files(nucleic.repo, {"a.txt": numbered()})

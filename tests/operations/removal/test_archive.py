@@ -38,6 +38,7 @@ def test_an_archived_session_is_passed_over_but_found_whatever_becomes_of_the_in
     until(lambda: home.current_folders() == [home.session(new.id)], "the index to be mended")
 
 
+@pytest.mark.long
 def test_a_session_whose_id_comes_back_is_listed(nucleic):
     client, backup = nucleic.client, nucleic.root / "backup"
 

@@ -14,6 +14,7 @@ from tests.support.repositories import git
 from tests.support.waiting import until
 
 
+@pytest.mark.long
 def test_a_session_is_removed_only_with_its_work_safe_and_its_name_is_then_free(nucleic):
     client, home, gate = nucleic.client, Home.at(nucleic.home), nucleic.gate()
     nucleic.configure(f'[repos."{nucleic.repo}"]\nteardown = "echo down $NUCLEIC_PORT"')

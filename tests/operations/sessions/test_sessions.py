@@ -180,6 +180,7 @@ def test_what_needs_a_person_is_listed_first_and_names_must_be_clear(nucleic):
     assert first.name == "asking"
 
 
+@pytest.mark.long
 def test_a_session_gets_its_callers_environment_and_never_the_services(unstarted):
     nucleic = unstarted
     nucleic.cli("service", "start", env={"API_KEY": "the service's", "PATH": "/usr/bin:/bin"})

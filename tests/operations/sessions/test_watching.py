@@ -69,6 +69,7 @@ def test_an_empty_home_gives_an_empty_first_batch_and_starts_no_service(unstarte
     assert not unstarted.client.service_status().running
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("is_bus_lossy", [False, True])
 def test_sessions_appear_change_and_go(nucleic, closing, request, is_bus_lossy):
     if is_bus_lossy:
