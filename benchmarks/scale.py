@@ -3,8 +3,9 @@
 The same day's work is done in a home with 20 live and 1,000 archived sessions, and in one with ten
 times as many of each, so a ratio of 10 is linear. Each live session has a real worker and a
 stand-in agent, and changes a file in one shared repository; one in ten conflicts with its
-neighbour. Each step's outcome is checked. A step on all sessions is timed once, and a single
-command by its median. Memory is the proportional size of Nucleic's own processes, without agents.
+neighbour. Each step's outcome is checked. Sending, approving and single commands are timed by
+their medians. A small home's start is short and so noisy, and is the median of five homes.
+Memory is the proportional size of Nucleic's own processes, without agents.
 
 Before that, `ls` and `run` are timed in turn in the large home and in one with no archive.
 
@@ -12,10 +13,12 @@ All of it runs under a soft limit of 1,024 descriptors and a hard one of 4,096, 
 cannot raise again. From the supervisor's restart on, the soft limit is macOS's 256.
 """
 
+import collections
 import contextlib
 import itertools
 import json
 import resource
+import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -33,7 +36,9 @@ GROWTH_MAX = 11  # Linear growth, with a tenth to spare for noise.
 SOFT_LIMIT, MACOS_SOFT_LIMIT, HARD_LIMIT = 1024, 256, 4096
 ARCHIVE_RATIO_MAX = 1.25
 AT_ONCE = 4
+ROUNDS = 5
 PATIENCE_S = 900
+START = "run all, to their first turn's end"
 
 
 class Fleet:
@@ -43,12 +48,14 @@ class Fleet:
         self.harness, self.client, self.archived = harness, harness.client, archived
         self.names = [f"task-{number}" for number in range(live)]
         self.costs = {}
+        self.times_ms = collections.defaultdict(list)
         self.descriptors = 0
 
     def work(self):
         limit_descriptors(SOFT_LIMIT)
         self.start()
-        self.take_a_turn()
+        for _ in range(ROUNDS):
+            self.take_a_turn()
         self.weigh()
         self.look()
         limit_descriptors(MACOS_SOFT_LIMIT)
@@ -61,7 +68,7 @@ class Fleet:
             agent = ("claude", "codex")[number % 2]
             return self.harness.run(script, agent, name=self.names[number], approve="edits").id
 
-        with self.timed("run all, to their first turn's end"):
+        with self.timed(START):
             self.ids = at_once(run, range(len(self.names)))
             self.wait_for("idle")
 
@@ -141,7 +148,8 @@ class Fleet:
     def timed(self, what):
         began = time.perf_counter()
         yield
-        self.costs[what, "ms"] = 1000 * (time.perf_counter() - began)
+        self.times_ms[what].append(1000 * (time.perf_counter() - began))
+        self.costs[what, "ms"] = statistics.median(self.times_ms[what])
 
 
 def at_once(act, each):
@@ -174,6 +182,14 @@ def cost_of_archive(with_it, without):
             harness.client.remove(session.id, purge=True)
 
 
+def start_in_another_home(like):
+    with machine() as home:
+        fill_archive(home, like.archived)
+        fleet = Fleet(home, len(like.names), like.archived)
+        fleet.start()
+    return fleet.times_ms[START]
+
+
 def measure():
     limit_descriptors(SOFT_LIMIT)
     with machine() as large_home:
@@ -182,6 +198,8 @@ def measure():
             yield from cost_of_archive(large_home, small_home)
             fill_archive(small_home, ARCHIVED // FACTOR)
             small = Fleet(small_home, LIVE // FACTOR, ARCHIVED // FACTOR)
+            for _ in range(ROUNDS - 1):
+                small.times_ms[START] += start_in_another_home(small)
             small.work()
         large = Fleet(large_home, LIVE, ARCHIVED)
         large.work()

@@ -96,10 +96,15 @@ def forget(repo: Git, place: Place) -> None:
 def admin_folders(place: Place) -> list[Path]:
     """Lists git's own folders for this worktree: one, unless it is half-made or was moved."""
     link, found = os.path.realpath(os.path.join(place.worktree, ".git")), []
-    for file in Path(place.git_dir, "worktrees").glob("*/gitdir"):
-        with contextlib.suppress(FileNotFoundError):
-            named = os.fsdecode(file.read_bytes()).removesuffix("\n")
-            found += [file.parent] if os.path.realpath(file.parent / named) == link else []
+    # Resolving a path is slow, so it is done only for those that end in the worktree's name.
+    endings = tuple(f"{os.path.basename(p)}/.git" for p in (place.worktree, os.path.dirname(link)))
+    parent = os.path.join(place.git_dir, "worktrees")
+    for name in os.listdir(parent) if os.path.isdir(parent) else ():
+        gone = contextlib.suppress(FileNotFoundError, NotADirectoryError)
+        with gone, open(f"{parent}/{name}/gitdir", "rb", buffering=0) as file:
+            named = os.fsdecode(file.read()).removesuffix("\n")
+            if named.endswith(endings) and os.path.realpath(Path(parent, name, named)) == link:
+                found.append(Path(parent, name))
     return found
 
 
