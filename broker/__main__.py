@@ -1,4 +1,4 @@
-"""The broker process: routes commands and replies, and fans events out. It stores nothing."""
+"""The broker process, which routes commands and replies and forwards events. It stores nothing."""
 
 import sys
 
@@ -24,7 +24,7 @@ def main(home: Home) -> None:
         return
     supervisor = holder_of(home.supervisor_lock)
     if supervisor is None or supervisor.role != "supervisor":
-        return  # The service went away while this process was starting.
+        return  # The service stopped while this process was starting.
     raise_descriptor_limit()
     runtime = Runtime.of(home)
     router = bound(zmq.ROUTER, runtime.commands_socket)

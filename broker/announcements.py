@@ -23,7 +23,10 @@ def start_announcing(runtime: Runtime) -> None:
 
 
 def announce_change(session_id: str) -> None:
-    """Does nothing in a process that has not started announcing. Watchers then rely on sweeps."""
+    """Announces that a session has changed, if this process has called `start_announcing`.
+
+    Otherwise it does nothing, and watchers find the change when they next check the files.
+    """
     with _lock:
         if _socket is not None:
             try_send(_socket, [state_topic(session_id), b""])

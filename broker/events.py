@@ -54,7 +54,7 @@ class Subscriber:
 
 
 class StateSubscriber:
-    """Hears which sessions have changed state: those in `only`, or else all."""
+    """Receives the ids of sessions whose state has changed, limited to `only` if it is given."""
 
     def __init__(self, runtime: Runtime, only: Iterable[str] | None) -> None:
         topics = [STATE_PREFIX] if only is None else map(state_topic, only)

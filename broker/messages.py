@@ -1,4 +1,4 @@
-"""What crosses the bus, as msgpack maps. Unknown keys are ignored, so versions can differ."""
+"""The messages on the bus, as msgpack maps. Unknown keys are ignored, so versions can differ."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,8 +18,8 @@ STATE_PREFIX = b"state:"
 class Request:
     id: str
     session: str
-    deadline: float  # On the monotonic clock, which all processes on one machine share.
-    command: bytes  # JSON, since msgpack cannot hold every number that a tool's input can.
+    deadline: float  # This is monotonic time, which all processes on one machine share.
+    command: bytes  # This is JSON, since msgpack cannot hold every number that a tool's input can.
     protocol: int = BUS_PROTOCOL
 
 
@@ -41,7 +41,10 @@ class Reply:
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows just stored. If they are too large, `rows` is empty and readers use the file."""
+    """Rows that were just stored.
+
+    If they are too large, `rows` is empty and readers use the file.
+    """
 
     first: int
     rows: bytes
@@ -65,7 +68,7 @@ def state_topic(session_id: str) -> bytes:
 
 
 def session_of(topic: bytes) -> str:
-    """The id in a state topic."""
+    """Returns the session id that a state topic names."""
     return topic.removeprefix(STATE_PREFIX).removesuffix(b";").decode(errors="replace")
 
 

@@ -34,9 +34,13 @@ def connected(kind: zmq.SocketType, path: Path, address: bytes | None = None) ->
 
 
 def try_send(socket: Socket, frames: list[bytes]) -> bool:
-    """Drops the message rather than wait. Senders retry, and followers read the file."""
+    """Sends a message, or drops it if sending would block.
+
+    That is safe, because senders retry and followers read the file.
+    """
     try:
-        for frame in frames[:-1]:  # `send_multipart` spends longer on its flags than on sending.
+        # This is quicker than `send_multipart`, which is slow to handle its flags.
+        for frame in frames[:-1]:
             socket.send(frame, _MORE)
         socket.send(frames[-1], _LAST)
     except zmq.ZMQError as error:

@@ -1,1 +1,1 @@
-"""Everything that a client can ask for, by subject."""
+"""The implementation of every operation that a client can ask for, grouped by subject."""

@@ -1,4 +1,4 @@
-"""Decides whether whoever is asking may have an operation done. Every such rule is applied here.
+"""Decides whether a caller may run an operation. Every such rule is applied here.
 
 The rules for agents guard against accidents only. An agent runs as the same user, so it could edit
 Nucleic's files itself.
@@ -46,7 +46,7 @@ def mode_for_child(
     agent_args: Sequence[str],
     rules: Sequence["Rule"],
 ) -> Mode:
-    """The mode of a session that an agent starts, which gets no more rights than its parent."""
+    """Returns the mode of a session that an agent starts. It has no more rights than its parent."""
     widest = MODES.index("ask" if parent.planning else parent.approve)
     if wanted is not None and MODES.index(wanted) > widest:
         raise _refusal(f"start a session in a wider mode than its own ({MODES[widest]})")
@@ -62,7 +62,7 @@ def mode_for_child(
 
 
 def calling_session(caller: Caller) -> str | None:
-    """The id of the session, in this home, whose agent this process descends from."""
+    """Returns the id of the session in this home whose agent started this process, if any."""
     prefix = agent_marker(caller.home, "")
     for marker in _markers(caller):
         if marker is not None and marker.startswith(prefix):
@@ -71,7 +71,10 @@ def calling_session(caller: Caller) -> str | None:
 
 
 def refuse_inside_agent(caller: Caller, action: str) -> None:
-    """For what concerns other machines, such as pairing, and so is no operation of `Client`."""
+    """Refuses a call from inside an agent.
+
+    This is for actions that are not operations of `Client`, such as pairing with another machine.
+    """
     if calling_session(caller) is not None:
         raise _refusal(action)
 

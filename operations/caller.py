@@ -7,7 +7,7 @@ from typing import Literal, Self, get_args
 
 from nucleic.store.home import Home
 
-Scope = Literal["view", "approve", "control"]  # Each includes the ones before it.
+Scope = Literal["view", "approve", "control"]  # Each scope includes those before it.
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 
 
@@ -33,8 +33,9 @@ class Caller:
     home: Home
     env: Mapping[str, str]
     notify: Callable[[str], None]
-    seen_names: dict[str, str] = field(default_factory=dict)  # Ids, as hints for `finding`.
-    # The rest is for a gateway, which makes a caller for each request of a device.
+    # Maps names to the ids that they last had, which speeds up a lookup.
+    seen_names: dict[str, str] = field(default_factory=dict)
+    # The gateway sets the fields below. It makes one caller for each request from a device.
     principal: Principal = Principal()
     command_id: str | None = None
     has_left: Callable[[], bool] = lambda: False

@@ -1,4 +1,4 @@
-"""Reads a day that a person typed."""
+"""Parses a date that the user typed."""
 
 import contextlib
 import re

@@ -27,7 +27,7 @@ Remote = Literal["forwarded", "own", "local_only"]
 
 @dataclass(frozen=True)
 class AgentsMayNot:
-    """Closes an operation to commands that come from inside an agent, always or in one case."""
+    """Forbids an operation to commands that come from inside an agent, always or in one case."""
 
     action: str  # This completes the sentence "An agent may not ...".
     when_given: tuple[str, ...] = ()  # It applies only if one of these arguments is set.
@@ -37,7 +37,7 @@ class AgentsMayNot:
 
 @dataclass(frozen=True)
 class Progress:
-    """An argument that is a function. Each value that it is called with travels as a note."""
+    """A callback argument. For a remote call, each value passed to it is sent as a note."""
 
     argument: str
     note: str
@@ -65,7 +65,10 @@ class Operation:
         return inspect.signature(self.function)
 
     def named_arguments(self, args: tuple[Any, ...], keywords: Mapping[str, Any]) -> dict[str, Any]:
-        """A call's arguments by name. Those at their default are left out, for older hosts."""
+        """Returns a call's arguments by name.
+
+        Defaults are left out, as older hosts may lack them.
+        """
         _, *given = self.signature.bind(None, *args, **keywords).arguments.items()
         parameters = self.signature.parameters
         return {name: value for name, value in given if value != parameters[name].default}

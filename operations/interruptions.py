@@ -1,4 +1,4 @@
-"""What can be learned, after Ctrl-C, about work that may be going on without the caller."""
+"""Finds out, after Ctrl-C, whether work may still be going on without the caller."""
 
 from collections.abc import Mapping
 

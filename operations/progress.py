@@ -1,4 +1,4 @@
-"""Tells a person what a command is doing, once it has taken long enough for them to wonder."""
+"""Tells the user what a command is doing, if the command takes long."""
 
 import contextlib
 import threading

@@ -26,7 +26,7 @@ class Approval:
     diff: str | None
     url: str | None
     plan: str | None
-    questions: list[dict[str, Any]]  # Each with text, choices and multiple.
+    questions: list[dict[str, Any]]  # Each question has text, choices and multiple.
     reason: str | None
     requested_at: str
     asks_because: str | None = None  # Why the policy did not allow it.
@@ -38,7 +38,7 @@ class Approval:
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One thing that `doctor` or `test_notifications` found. All but `ok` come with a fix."""
+    """One result of `doctor` or `test_notifications`. It has a fix unless its level is `ok`."""
 
     check: str
     level: Level
@@ -73,7 +73,7 @@ class RuleCheck:
     rule: str | None  # The pattern of the rule that decided, if one did.
     rule_id: str | None
     mode: str
-    parts: list[dict[str, str | None]]  # Each with text, risk, why, decision, rule and rule_id.
+    parts: list[dict[str, str | None]]  # Each part has text, risk, why, decision, rule and rule_id.
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -82,7 +82,7 @@ class RuleCheck:
 @dataclass(frozen=True, kw_only=True)
 class RuleImport:
     rules: list[Rule]
-    skipped: list[dict[str, str]]  # Each with entry, file and why.
+    skipped: list[dict[str, str]]  # Each item has entry, file and why.
 
     def to_dict(self) -> dict[str, Any]:
         return {"rules": [rule.to_dict() for rule in self.rules], "skipped": self.skipped}

@@ -29,7 +29,8 @@ def held(caller: Caller, folder: SessionFolder, action: str) -> Iterator[State]:
     """
 
     def is_settled(now: list[Session]) -> bool:
-        # Conflict marks that the worker wrote late would replace those of this command.
+        # Wait for the worker's conflict marks, which could otherwise overwrite this command's
+        # marks.
         is_marking = now[0].worker_pid is not None and folder.marks_due.exists()
         return now[0].stage != "checkpoint" and not is_marking
 
@@ -90,5 +91,5 @@ def worktree_git(caller: Caller, state: State) -> Git:
 def note(
     caller: Caller, folder: SessionFolder, event: Noted, command_id: str | None = None
 ) -> None:
-    """Puts in the transcript what a command did to the session's files."""
+    """Records in the transcript what a command did to the session's files."""
     submit(caller, folder.id, Note(event=event), command_id)

@@ -1,1 +1,1 @@
-"""The home: paths, config, locks, transcripts and snapshots."""
+"""Reads and writes the files in Nucleic's home, such as config, locks and transcripts."""

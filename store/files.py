@@ -1,4 +1,4 @@
-"""Private, atomic and durable writes."""
+"""Writes files privately, atomically and durably."""
 
 import contextlib
 import errno
@@ -21,7 +21,7 @@ class DiskFull(NucleicError):
             "free some space and try again; paused sessions go on by themselves",
             Exit.HALTED,
         )
-        self.stored = stored  # How many rows of a batch were stored all the same.
+        self.stored = stored  # How many rows of a batch were stored before the disk filled up.
 
 
 def is_out_of_room(error: OSError) -> bool:
@@ -29,7 +29,7 @@ def is_out_of_room(error: OSError) -> bool:
 
 
 def replace_file(path: Path, data: bytes, *, durable: bool) -> None:
-    """Readers see the old content or the new. Only the user can read either."""
+    """Replaces a file atomically. Only the user can read the new file."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.draft")
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
@@ -47,9 +47,9 @@ def replace_file(path: Path, data: bytes, *, durable: bool) -> None:
 
 
 def spare_from_cleaning(path: Path) -> None:
-    """Dates a file in the future, because macOS deletes what in /tmp is three days old.
+    """Dates a file in the future, because macOS deletes files in /tmp after three days.
 
-    Touching it regularly would not do: the machine may sleep, or the service stop, for longer.
+    Touching it regularly is not enough, as the machine may sleep or the service stop for longer.
     """
     future = time.time() + _POSTDATED_BY_S
     with contextlib.suppress(OSError):
@@ -57,14 +57,14 @@ def spare_from_cleaning(path: Path) -> None:
 
 
 def remove_drafts(folder: Path) -> None:
-    """Those of a writer that was killed. Only for a caller that has the folder to itself."""
+    """Deletes the temporary files of a killed writer. Nobody else may be writing in the folder."""
     for draft in folder.glob(".*.draft"):
         draft.unlink(missing_ok=True)
 
 
 def delete_tree(path: Path) -> None:
-    """Also what is read-only, as Go's module cache is. A link is never followed."""
-    import shutil  # Late, for the sake of `ls`.
+    """Deletes a folder, even a read-only one such as Go's module cache. It follows no links."""
+    import shutil  # This is imported late, so that `ls` starts quickly.
 
     if path.is_symlink():
         path.unlink()

@@ -10,7 +10,7 @@ from typing import Self
 from nucleic.core.errors import NucleicError
 
 SESSION_ID = re.compile(r"[a-z0-9]{1,32}")
-TERMINAL = "NUCLEIC_TERMINAL"  # In a session's environment: where its bell rings.
+TERMINAL = "NUCLEIC_TERMINAL"  # This variable names the terminal in which a session rings the bell.
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class SessionFolder:
 
     @property
     def hold(self) -> Path:
-        """While a command has this locked, no turn starts."""
+        """A lock file. No turn starts while a command holds the lock."""
         return self.path / "hold"
 
     @property
@@ -56,7 +56,7 @@ class SessionFolder:
 
     @property
     def marks_due(self) -> Path:
-        """Exists from a checkpoint until the conflict marks have been updated for it."""
+        """This file exists from a checkpoint until the conflict marks have been updated for it."""
         return self.path / "marks-due"
 
     @property
@@ -65,7 +65,7 @@ class SessionFolder:
 
     @property
     def removing(self) -> Path:
-        """While an archived session has this, `rm` has more to delete."""
+        """This file exists while `rm` has more of an archived session to delete."""
         return self.path / "removing"
 
     @property
@@ -114,7 +114,7 @@ class Home:
         return cls(Path(root), Path(config_file))
 
     def as_arguments(self) -> list[str]:
-        """For our own processes, which inherit no environment to find the home by."""
+        """Returns arguments that name the home, for our processes, which inherit no environment."""
         return [str(self.root), str(self.config_file)]
 
     @property
@@ -160,7 +160,7 @@ class Home:
         return tuple(root / self.worktrees.name for root in self.roots)
 
     def worktrees_of(self, path: str) -> Path:
-        """The folder of worktrees that holds this path. If none does, the home's own."""
+        """Returns the folder of worktrees that holds this path, or else the one in the home."""
         return next(filter(Path(path).is_relative_to, self.worktree_folders), self.worktrees)
 
     @property
@@ -173,7 +173,7 @@ class Home:
 
     @property
     def landings(self) -> Path:
-        """Empty, unless a merge is landing or was killed while it did."""
+        """This folder is empty unless a merge is landing, or was killed while it landed."""
         return self.merges / "landings"
 
     @property
@@ -203,7 +203,7 @@ class Home:
 
     @property
     def stderr_log(self) -> Path:
-        """Catches what a process of ours prints before its own log is open."""
+        """The file that takes the output of a Nucleic process until its own log is open."""
         return self.logs / "stderr.log"
 
     @property
@@ -239,7 +239,7 @@ class Home:
         return set(filter(SESSION_ID.fullmatch, self._names_in_sessions()))
 
     def has_exactly_one_session(self) -> bool:
-        """Stops at the second session, so that a large archive costs nothing."""
+        """Stops counting at the second session, so that it is quick even with a large archive."""
         with os.scandir(self.sessions) as entries:
             ids = (entry.name for entry in entries if SESSION_ID.fullmatch(entry.name))
             return next(ids, None) is not None and next(ids, None) is None

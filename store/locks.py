@@ -1,7 +1,8 @@
-"""A held `flock` proves that its holder lives. The kernel frees it however the holder dies.
+"""File locks that prove that a process is alive.
 
-The file is never removed, since that would admit a second holder. Its content is a record of
-fixed size, overwritten in place, so that it can still say "the disk is full" when the disk is full.
+The kernel releases a `flock` however its holder dies. The file is never removed, because a second
+process could then lock a new file of the same name. The file holds a record of fixed size that is
+overwritten in place, so the holder can report a full disk even when the disk is full.
 """
 
 import contextlib
@@ -23,12 +24,13 @@ _RECORD_WAIT_S = 0.05
 
 @dataclass(frozen=True)
 class Holder:
-    role: str = "unknown"  # It has the lock, and has not said who it is yet.
+    role: str = "unknown"  # The holder has the lock, but has not written its record yet.
     process: Identity | None = None
     version: str | None = None
     ready: bool = False
     disk_full: bool = False
-    due: float | None = None  # Silence past this monotonic time means that it is unresponsive.
+    # The holder counts as unresponsive if it has not renewed the record by this monotonic time.
+    due: float | None = None
 
     @property
     def pid(self) -> int | None:
@@ -43,7 +45,10 @@ class Lock:
 
     @classmethod
     def acquire(cls, path: Path, role: str, timeout_s: float) -> Self | None:
-        """Retries for the time given, because probes take the lock shared for an instant."""
+        """Takes the lock.
+
+        It retries for the given time, as a probe holds the lock for an instant.
+        """
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         deadline = time.monotonic() + timeout_s
         while not try_flock(descriptor, fcntl.LOCK_EX):
@@ -70,7 +75,7 @@ class Lock:
         self.release()
 
     def _write(self, record: bytes) -> None:
-        with contextlib.suppress(OSError):  # The lock itself holds with or without its record.
+        with contextlib.suppress(OSError):  # The lock works even if its record cannot be written.
             os.pwrite(self._descriptor, record.ljust(_RECORD_BYTES), 0)
 
 
@@ -91,7 +96,7 @@ def holder_of(path: Path) -> Holder | None:
         deadline = time.monotonic() + _RECORD_WAIT_S
         while not try_flock(descriptor, fcntl.LOCK_SH):
             holder = _parse(os.pread(descriptor, _RECORD_BYTES, 0))
-            # For an instant after it is taken, the record is still that of a dead holder.
+            # Just after the lock is taken, the record may still name an earlier, dead holder.
             if holder.process is not None and holder.process.is_alive():
                 return holder
             if time.monotonic() >= deadline:

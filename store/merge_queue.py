@@ -17,7 +17,10 @@ from nucleic.store.work_root import work_root
 
 @dataclass(frozen=True)
 class Intent:
-    """Written before the target moves, and removed once the transcript knows the outcome."""
+    """The record of a landing that is under way.
+
+    It is written before the target moves, and removed once the transcript has the outcome.
+    """
 
     id: str
     session: str
@@ -25,7 +28,7 @@ class Intent:
     target: str
     commit: str
     strategy: str
-    work_tree: str  # The session's files as they were taken.
+    work_tree: str  # The git tree of the session's files when the merge read them.
     previous: str | None = None
     checked: bool | None = None
 
@@ -45,15 +48,20 @@ class MergeQueue:
 
     @property
     def scratch(self) -> Path:
-        """Unlike any checkout's name, from which tools such as Docker Compose take their own."""
+        """The path of the scratch worktree.
+
+        Its name differs from every checkout's, because tools such as Docker Compose name their
+        projects after the folder.
+        """
         in_home = self.folder / f"merge-{self.key}"
-        if os.path.lexists(in_home):  # A killed merge left it, and git may still know it.
+        # A killed merge left it, and git may still have it registered.
+        if os.path.lexists(in_home):
             return in_home
         return work_root(self.home) / in_home.relative_to(self.home.root)
 
     @property
     def running(self) -> Path:
-        """The marker on the processes of the merge under way, or of one that was killed."""
+        """This file holds the process marker of the current merge, or of a killed one."""
         return self.folder / "running"
 
     @property
@@ -62,7 +70,10 @@ class MergeQueue:
 
     @contextlib.contextmanager
     def turn(self, on_wait: Callable[[], None]) -> Iterator[int]:
-        """Gives the lock's descriptor. A child that inherits it holds the queue too."""
+        """Waits for the queue's lock and yields its descriptor.
+
+        A child process that inherits the descriptor holds the lock too.
+        """
         with self._lock_file() as lock:
             if not try_flock(lock, fcntl.LOCK_EX):
                 on_wait()
@@ -97,7 +108,7 @@ def intent_files(home: Home) -> list[Path]:
 
 
 def has_abandoned_intent(home: Home) -> bool:
-    """Cheap enough for every listing."""
+    """Whether a killed merge left an intent record. This is quick enough for every listing."""
     with contextlib.suppress(OSError):
         for file in intent_files(home):
             with open(home.merges / file.name / "lock", "rb") as lock:

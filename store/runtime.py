@@ -1,8 +1,8 @@
-"""The runtime folder: sockets, slots and sessions' environments.
+"""The runtime folder, which holds sockets, slots and the sessions' environments.
 
-It is under /tmp, where paths are short enough for a socket and which, unlike XDG_RUNTIME_DIR,
-outlasts a logout. A link in the home says where, because a login service, a shell and cron would
-each work out something different from their environments.
+It is under /tmp, because paths there are short enough for a socket, and because XDG_RUNTIME_DIR
+does not outlast a logout. A link in the home records its location. Without the link, a login
+service, a shell and cron could each derive a different path from their environments.
 """
 
 import contextlib
@@ -19,9 +19,10 @@ from nucleic.core.errors import NucleicError
 from nucleic.store.files import replace_file, spare_from_cleaning
 from nucleic.store.home import Home
 
-GATEWAY = "of-gateway"  # In place of a session's id: the environment of remote commands.
+# This is used in place of a session's id for the environment of remote commands.
+GATEWAY = "of-gateway"
 
-_SOCKET_PATH_BYTES_MAX = 103  # macOS; Linux takes 107.
+_SOCKET_PATH_BYTES_MAX = 103  # This is the limit on macOS. Linux allows 107.
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Runtime:
 
     @classmethod
     def of(cls, home: Home, env: Mapping[str, str] = os.environ) -> Self:
-        """Makes the folder where it is missing, and checks that it is the user's alone."""
+        """Creates the folder if it is missing, and checks that only the user has access to it."""
         home.create()
         link = home.root / "runtime"
         name = f"nucleic-{os.getuid()}-{home_key(home)}"
@@ -77,7 +78,7 @@ class Runtime:
         spare_from_cleaning(self.environment_file(session_id))
 
     def spare_older_files(self) -> None:
-        """For the environments and slots that an earlier version left with their true dates."""
+        """Protects the environments and slots of an earlier version from the cleaning of /tmp."""
         for path in (*self.path.glob("env-*"), *self.slots.glob("*"), *self.setup_slots.glob("*")):
             spare_from_cleaning(path)
 
@@ -90,7 +91,10 @@ class Runtime:
         return {name: value for name, _, value in pairs if name}
 
     def tidy(self) -> None:
-        """For when nothing runs. Environments stay, so that sessions resume with their own."""
+        """Cleans the folder once nothing is running.
+
+        The environments stay, so that each session can resume with its own.
+        """
         for socket in (self.commands_socket, self.publish_socket, self.subscribe_socket):
             socket.unlink(missing_ok=True)
         for slots in (self.slots, self.setup_slots):
@@ -114,12 +118,12 @@ def home_key(home: Home) -> str:
 
 
 def agent_marker(home: Home, session_id: str) -> str:
-    """Tells one session's processes from those of every other session and home."""
+    """Returns the marker that tells this session's processes from all others, in any home."""
     return f"{home_key(home)}:{session_id}"
 
 
 def _still_applies(recorded: Path, name: str) -> bool:
-    """A copied or moved home must not share the original's sockets."""
+    """Whether the link belongs to this home. A copied or moved home needs its own sockets."""
     return recorded.name == name and recorded.parent.is_dir()
 
 

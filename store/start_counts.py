@@ -1,4 +1,4 @@
-"""How often each of the service's processes has started: a file that grows by a byte each time."""
+"""Counts the starts of each service process, in a file that grows by one byte per start."""
 
 import contextlib
 import os

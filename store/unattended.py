@@ -1,7 +1,7 @@
 """Keeps a worker of version 0.1 alive after an upgrade. Current code never imports this module.
 
-Such a worker imports it by this name the first time that it meets a session whose cached state is
-behind. The modules that it has loaded have since moved, so they are taken from memory.
+Such a worker imports it by this name the first time that it reads a session whose snapshot is out
+of date. The modules that the worker has loaded have since moved, so they are taken from memory.
 """
 
 import sys

@@ -13,13 +13,13 @@ from nucleic.store.home import SESSION_ID, Home, SessionFolder
 
 
 class Share(Spent):
-    """One session's part of a day."""
+    """What one session spent on one day."""
 
     agent: str
 
 
 def day_of(epoch_s: float) -> str:
-    """In local time, because a budget should not turn over in the middle of the afternoon."""
+    """Returns the local date, so that a daily budget starts again at the user's midnight."""
     return date.fromtimestamp(epoch_s).isoformat()
 
 
@@ -31,7 +31,8 @@ def save_share(folder: SessionFolder, state: State) -> None:
     """Save the day's total, so that the next save makes up for one that a crash prevented."""
     if state.day is not None:
         share = Share(agent=state.setup.agent.name, **state.spent_that_day.model_dump())
-        with contextlib.suppress(OSError):  # A full disk pauses the session by itself.
+        # If the disk is full, the write to the transcript pauses the session.
+        with contextlib.suppress(OSError):
             _save(folder.home_root / "usage" / state.day / f"{folder.id}.json", share)
 
 
@@ -57,7 +58,7 @@ def parse_share(content: bytes) -> Share | None:
 
 
 def set_for(home: Home, day: str) -> Budget:
-    """What `resume` has put in place of the configured budget, for that day alone."""
+    """Returns the budget that `resume` set for that day in place of the configured one."""
     try:
         return Budget.model_validate_json(_budget_file(home, day).read_bytes())
     except (OSError, ValueError):

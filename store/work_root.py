@@ -16,7 +16,10 @@ _FOLDER_NAME = ".nucleic-work"
 
 
 def work_root(home: Home) -> Path:
-    """Makes the folder if it is missing. Where there is no better place, it is the home."""
+    """Returns the folder that holds the worktrees, and creates it if it is missing.
+
+    It is the home itself unless a better place is needed and available.
+    """
     if not has_space(home.root) or home.worktrees.is_symlink():  # Such a link is the user's choice.
         return home.root
     link, key = home.work_link, home_key(home)

@@ -9,7 +9,8 @@ from nucleic.supervisor.service import serve
 
 if __name__ == "__main__":
     try:
-        # Finding another supervisor is no failure, or a login manager would start us for ever.
+        # Exit normally if another supervisor is running, or a login manager would restart this one
+        # for ever.
         serve(Home.from_arguments(sys.argv[1:]), on_ready=lambda: None)
     except Exception as error:
         crash(error)

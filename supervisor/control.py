@@ -1,4 +1,4 @@
-"""Starts, stops and asks after the service, from any process."""
+"""Starts and stops the service, and reports its status. Any process may call this module."""
 
 import contextlib
 import os
@@ -39,34 +39,39 @@ def status(home: Home) -> ServiceStatus:
 
 
 def start(home: Home, env: Mapping[str, str] = os.environ) -> None:
-    """Returns once the service takes commands. Of several that start at once, one stays."""
+    """Starts the service, and returns once it accepts commands.
+
+    If several supervisors start at once, only one keeps running.
+    """
     require_exit_watching()
     Runtime.of(home)
     installation = Installation.of(home, env)
     if installation and installation.fault is None and not status(home).running:
-        with contextlib.suppress(NucleicError):  # As from cron. A direct start will do.
+        # The manager may be unreachable, as it is from cron. The service then starts directly.
+        with contextlib.suppress(NucleicError):
             _start_through(home, installation.manager)
     _start_directly(home)
 
 
 def restart(home: Home, env: Mapping[str, str] = os.environ) -> None:
-    """Replaces the supervisor and the broker, as an upgrade needs. Workers run on."""
+    """Replaces the supervisor and the broker, as an upgrade needs. The workers keep running."""
     _call_off(home, env)
     _service_ended(home).release()
     start(home, env)
 
 
 def hand_over(home: Home, manager: Manager) -> None:
-    """As `restart`, but only the manager will do."""
+    """Restarts the service through the login manager, and fails if the manager cannot do it."""
     with contextlib.suppress(NucleicError):
         manager.stop()
     _service_ended(home).release()
     _start_through(home, manager)
-    _start_directly(home)  # Which now only waits until it is ready.
+    # The manager has started the service, so this only waits until it is ready.
+    _start_directly(home)
 
 
 def stop(home: Home, env: Mapping[str, str] = os.environ) -> None:
-    """Works whether or not the supervisor lives, since workers outlive it."""
+    """Stops the service and its workers, even if the supervisor has already died."""
     from nucleic.supervisor.sessions.offline_writes import shut_down
 
     _call_off(home, env)
@@ -77,7 +82,7 @@ def stop(home: Home, env: Mapping[str, str] = os.environ) -> None:
 
 
 def _call_off(home: Home, env: Mapping[str, str]) -> None:
-    """Otherwise a manager would replace a supervisor that has to be killed, or has just crashed."""
+    """Stops the login job, or its manager would replace a killed or crashed supervisor."""
     if installation := Installation.of(home, env):
         with contextlib.suppress(NucleicError):
             installation.manager.stop()
@@ -109,7 +114,7 @@ def _start_directly(home: Home) -> None:
 
 
 def _service_ended(home: Home) -> Lock:
-    """Holds the supervisor's place, so that no other starts until the caller is done."""
+    """Ends the service and returns the supervisor's lock, so that no new supervisor can start."""
     home.create()
     deadline = time.monotonic() + START_TIMEOUT_S
     while (lock := Lock.acquire(home.supervisor_lock, "stopping", _POLL_S)) is None:

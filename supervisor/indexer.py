@@ -13,7 +13,8 @@ from nucleic.telemetry.log import log
 
 _CHECK_EVERY_S = 1.0
 _RETRY_AFTER_FAILURE_S = 5.0
-_LOCKED_ATTEMPTS_MAX = 5  # After these, the lock is taken to be that of a stopped process.
+# After this many attempts, assume that a suspended process holds the lock.
+_LOCKED_ATTEMPTS_MAX = 5
 
 
 class Indexer:
@@ -59,7 +60,7 @@ class Indexer:
             log("index_rebuilt", "store")
 
     def _update(self) -> None:
-        """The first update trusts nothing, because files may have been edited or restored."""
+        """Updates the index. The first update rereads all files, as they may have been restored."""
         if not self._is_verified:
             database.verify(self._home)
         session_updates.update(self._home, force=not self._is_verified)

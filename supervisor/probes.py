@@ -1,7 +1,7 @@
-"""Tries things with the service's rights, which are the ones that its agents inherit.
+"""Checks logins and folder access with the service's rights, which its agents inherit.
 
-On macOS, access to the Keychain and to folders such as Documents depends on what started a
-process. So a service that launchd or an SSH login started has other rights than a terminal.
+On macOS, access to the Keychain and to folders such as Documents depends on what started a process.
+So a service that launchd or an SSH login started has other rights than a terminal.
 """
 
 import os
@@ -37,7 +37,7 @@ def _is_logged_in(home: Home, environment_id: str, command: Probe) -> bool | Non
 
 
 def _is_refused(folder: str) -> bool:
-    """It lists the folder, because a folder's mode says nothing of the privacy settings."""
+    """Tests access by listing the folder, because its mode does not show the privacy settings."""
     try:
         os.listdir(folder)
     except (OSError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""The supervisor: one for each home, with no state of its own."""
+"""The supervisor. Each home has one, and it stores no state of its own."""
 
 import contextlib
 import fcntl
@@ -40,7 +40,10 @@ _BROKER_WAIT_S = 25.0
 
 
 def serve(home: Home, on_ready: Callable[[], None]) -> bool:
-    """Runs until asked to end, and leaves the workers running. False if another has the home."""
+    """Runs the supervisor until it is asked to end, and leaves the workers running.
+
+    Returns False if the home already has a supervisor.
+    """
     require_exit_watching()
     runtime = Runtime.of(home)
     termination = Termination()
@@ -52,7 +55,7 @@ def serve(home: Home, on_ready: Callable[[], None]) -> bool:
         on_crash(lambda error: report_exception(home, None, error))
         note_start(home, "supervisor")
         raise_descriptor_limit()
-        # systemd's cleaner of old files in /tmp passes over a folder that is locked.
+        # systemd skips a locked folder when it cleans old files out of /tmp.
         try_flock(os.open(runtime.path, os.O_RDONLY), fcntl.LOCK_SH)
         runtime.spare_older_files()
         supervisor = Supervisor(home, runtime)
@@ -129,7 +132,8 @@ class Supervisor:
         elif isinstance(command, Create):
             self._creations.post(lambda: incoming.serve(lambda: self._create(incoming, command)))
         elif isinstance(command, Probe):
-            # It has a thread of its own, since macOS may hold it until a person answers a dialog.
+            # The probe gets its own thread, since macOS may block it until the user answers a
+            # dialog.
             start_thread(
                 "probe", lambda: incoming.answer(probe(self._home, incoming.session, command))
             )

@@ -1,1 +1,1 @@
-"""One session's process."""
+"""The process that runs one session."""

@@ -16,21 +16,23 @@ from nucleic.telemetry.log import log_to
 from nucleic.workers.runtime.worker import Worker
 
 _LOCK_WAIT_S = 2.0
-_OBJECTS_BETWEEN_COLLECTIONS = 10_000  # More than one read of a flood makes and frees again.
+# This is more objects than one large read of the agent's output creates and frees.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 def main(home: Home) -> None:
-    gc.freeze()  # A collection would write to every object, and so unshare its page.
+    # A collection would write to every object, and so copy the memory shared with the spare.
+    gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if (session_id := await_job()) is None:
-        return  # A spare whose supervisor has gone.
+        return  # This process is a spare, and its supervisor has exited.
     adopt_orphans()
     folder = home.session(session_id)
     log_to(folder.log)
     on_crash(lambda error: report_exception(home, folder, error))
     termination = Termination()
     lock = Lock.acquire(folder.lock, "worker", _LOCK_WAIT_S)
-    # The session may have been killed or stopped while this process was on its way.
+    # The session may have been killed or stopped while this process was starting.
     if lock is None or folder.kill_intent.exists() or not load(folder).state.needs_worker:
         return
     worker = Worker(home, folder, lock)

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 
 def fallback_roots(env: Mapping[str, str]) -> str | None:
-    """The path of certifi's bundle, if OpenSSL would find no certificates in this environment.
+    """Returns the path of certifi's bundle, if OpenSSL finds no certificates in this environment.
 
-    Where the system has its own, they alone count, so that a root that was removed stays untrusted.
+    If the system has certificates, only those are used, so that a removed root stays untrusted.
     """
     import ssl  # These are imported late, because most workers never need them.
 

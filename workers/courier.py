@@ -1,8 +1,8 @@
-"""A short-lived program that delivers one notification. It uses the standard library alone.
+"""A short-lived program that delivers one notification. It uses only the standard library.
 
-As a process of its own it outlasts a worker that is leaving, and a receiver that hangs holds up
-nothing. It reads its errands from stdin, and prints for each its name and what went wrong, or null.
-Since its sender may be gone by then, it also keeps each channel's latest failure in a file.
+It is a separate process, so it can outlive its worker, and a receiver that hangs delays nothing. It
+reads the deliveries from stdin, and prints each channel's name with its error, or null. The worker
+may have exited by then, so it also saves each channel's latest failure in a file.
 """
 
 import contextlib
@@ -24,7 +24,7 @@ _COMPLAINT_BYTES_MAX = 300
 
 def run_program(argv: list[str], timeout_s: float, quotes_errors: bool) -> str | None:
     null = subprocess.DEVNULL
-    # A file, since a pipe could be held open by something that the program started.
+    # Use a file, because a child of the program could hold a pipe open.
     with tempfile.TemporaryFile() if quotes_errors else open(os.devnull, "r+b") as errors:
         child = subprocess.Popen(
             argv, stdin=null, stdout=null, stderr=errors, start_new_session=True
@@ -43,7 +43,7 @@ def run_program(argv: list[str], timeout_s: float, quotes_errors: bool) -> str |
 
 
 class _NoRedirect(urllib.request.HTTPRedirectHandler):
-    """The headers may hold a token, which is for the configured address alone."""
+    """Refuses redirects, because the headers may hold a token meant only for the configured URL."""
 
     def redirect_request(self, *_: object, **__: object) -> None:
         return None
@@ -66,7 +66,7 @@ def post(
 
 
 def keep_failure(folder: str, channel: str, failure: str | None) -> None:
-    """A success removes the file."""
+    """Saves a channel's failure in a file, or removes the file after a success."""
     path = os.path.join(folder, channel)
     with contextlib.suppress(OSError):
         if failure is None:
@@ -92,7 +92,7 @@ def main() -> None:
             else:
                 request = errand["url"], errand["headers"], errand["body"], errand.get("roots")
                 outcomes[name] = post(*request, timeout_s)
-        except Exception as error:  # Its text may quote the address, which is a secret on ntfy.
+        except Exception as error:  # The error's text may quote the URL, which is a secret on ntfy.
             outcomes[name] = f"it failed with {type(error).__name__}"
 
     threads = [threading.Thread(target=deliver, args=errand) for errand in job["errands"].items()]
@@ -104,7 +104,7 @@ def main() -> None:
     if job["failures"] is not None:
         for name, failure in outcomes.items():
             keep_failure(job["failures"], name, failure)
-    with contextlib.suppress(OSError):  # Its sender may have left.
+    with contextlib.suppress(OSError):  # The worker may have exited.
         os.write(1, json.dumps(outcomes).encode())
     os._exit(0)
 

@@ -1,4 +1,4 @@
-"""Sends an alert by each channel that the user has turned on. Nothing is ever sent again."""
+"""Sends an alert on each channel that the user has turned on. A failed one is not retried."""
 
 import contextlib
 import json
@@ -30,11 +30,11 @@ _room = threading.Semaphore(UNDER_WAY_MAX)
 
 
 def notify(home: Home, config: NotifyConfig, alert: Alert) -> None:
-    """Returns at once, and never raises: the session matters more."""
+    """Starts sending an alert. It never waits or raises, so that it cannot disturb the session."""
     if alert.reason not in config.on:
         return
     try:
-        # The session's own, because a login service knows nothing of the user's desktop.
+        # Use the session's environment, because a login service's has no access to the desktop.
         env = Runtime.of(home).load_environment(alert.session_id) or dict(os.environ)
         if config.bell:
             ring(env.get(TERMINAL))
@@ -45,7 +45,7 @@ def notify(home: Home, config: NotifyConfig, alert: Alert) -> None:
 
 
 def ring(terminal: str | None) -> bool:
-    """A closed terminal's name is given out again, so it has to be the user's still."""
+    """Rings the terminal's bell if the user still owns it. A closed terminal's name is reused."""
     with contextlib.suppress(OSError):
         descriptor = os.open(terminal or "", os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK)
         try:
@@ -86,7 +86,7 @@ def start_courier(
 
 
 def outcomes_of(courier: subprocess.Popen[bytes]) -> dict[str, str | None]:
-    """For each channel, what went wrong or None. Empty if the courier died."""
+    """Returns each channel's error, or None for a success. It is empty if the process died."""
     assert courier.stdout is not None
     try:
         outcomes: dict[str, str | None] = json.loads(courier.stdout.read() or "{}")
@@ -120,5 +120,6 @@ def _desktop_argv(text: str, env: Mapping[str, str]) -> list[str] | None:
     if program := shutil.which("osascript", path=path):
         return [program, "-e", _APPLE_SCRIPT, "--", text]
     if program := shutil.which("notify-send", path=path):
-        return [program, "--app-name=Nucleic", "--", text]  # As the title, which has no markup.
+        # The text goes in the title, where markup is not interpreted.
+        return [program, "--app-name=Nucleic", "--", text]
     return None

@@ -1,4 +1,4 @@
-"""Runs the `git` program: with a time limit, no terminal, and the caller's environment."""
+"""Runs the `git` program with a time limit, no terminal, and the caller's environment."""
 
 import os
 import shutil
@@ -15,7 +15,8 @@ OLDEST_VERSION = (2, 38)
 QUERY_TIMEOUT_S = 60.0
 WORK_TIMEOUT_S = 600.0
 
-# Git sets these for its hooks. Inherited, they would aim every command at the user's checkout.
+# Git sets these for its hooks. If they were inherited, every command would act on the user's
+# checkout.
 _REPOSITORY_VARIABLES = frozenset(
     {
         "GIT_ALTERNATE_OBJECT_DIRECTORIES",
@@ -64,7 +65,7 @@ class Git:
         )
 
     def path_of(self, name: str) -> Path:
-        """Where git keeps `name`, such as "index" or "hooks", for this worktree."""
+        """Returns where git keeps `name`, such as "index" or "hooks", for this worktree."""
         return Path(self.run("rev-parse", "--path-format=absolute", "--git-path", name))
 
     def having(self, **variables: str) -> Self:
@@ -153,5 +154,5 @@ def complaint(finished: Finished) -> str:
 
 
 def nul_list(paths: Iterable[str]) -> bytes:
-    """The input for a git command that is given `-z --stdin`."""
+    """Builds the input for a git command that is given `-z --stdin`."""
     return os.fsencode("".join(f"{path}\0" for path in paths))

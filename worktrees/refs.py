@@ -1,4 +1,4 @@
-"""A session's private refs. They are in no branch list, and are neither pushed nor fetched."""
+"""Names a session's private refs. They are not branches, and are neither pushed nor fetched."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ class Refs:
         return f"{self.root}/latest"
 
     def turn(self, number: int) -> str:
-        """The files after that turn. Turn 0 is the set-up."""
+        """The ref of the checkpoint after that turn. Turn 0 is the set-up."""
         return f"{self.root}/turn/{number}"
 
     @property
@@ -37,12 +37,12 @@ class Refs:
         return f"{self.landings}/{result}"
 
     def landed_on(self, result: str, branch: str) -> str:
-        """Exists if that landing was made on that branch."""
+        """This ref exists if that landing was made on that branch."""
         return f"{self.root}/landed-on/{result}/{branch}"
 
     @property
     def pushed(self) -> str:
-        """What `pr` last pushed."""
+        """The ref of the commit that `pr` last pushed."""
         return f"{self.root}/pushed"
 
     @property

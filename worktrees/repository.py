@@ -1,4 +1,4 @@
-"""What a new session needs to know about the repository that it starts from."""
+"""Finds out what a new session needs to know about the repository that it starts from."""
 
 import os
 import shlex
@@ -131,7 +131,7 @@ def current_branch(git: Git) -> str | None:
 
 
 def _local_branch(git: Git, full_name: str) -> str | None:
-    """Returns the name of the local branch for a ref. A remote branch maps to its namesake."""
+    """Returns the local branch for a ref. A remote branch maps to the one of the same name."""
     if full_name.startswith("refs/remotes/"):
         full_name = "refs/heads/" + full_name.split("/", 3)[-1]
     if full_name.startswith("refs/heads/") and git.query("show-ref", "--verify", full_name):

@@ -1,7 +1,7 @@
-"""Whether a session takes a command, and the one row that records it.
+"""Decides whether a session accepts a command, and builds the row that records it.
 
-One row, so that a command is stored whole or not at all. Whoever holds the session's lock asks
-here: its worker, or the supervisor while it has none.
+A command takes exactly one row, so it is stored whole or not at all. The holder of the session's
+lock calls this module. That is the worker, or the supervisor if there is no worker.
 """
 
 from nucleic.core.advice import Advice, NextCommand
@@ -29,7 +29,7 @@ _OF_REMOVAL = (e.PromptsCancelled, e.SessionArchived)
 
 
 def admit(state: State, command_id: str, command: Command) -> e.Event | None:
-    """None when there is nothing to record: it is a retry, or it is so already."""
+    """Returns the event that records the command, or None for a retry or if nothing changes."""
     if command_id in state.commands:
         return None
     if state.archived and not isinstance(command, Note | Reconsider):
@@ -92,7 +92,7 @@ def refuse_if_external(state: State) -> None:
 
 
 def busy(state: State, action: str) -> NucleicError:
-    """`action` is a past participle, such as "merged"."""
+    """Returns the error for a busy session. `action` is a past participle, such as "merged"."""
     name = state.setup.name
     only_background = state.background and state.turn is None and not state.has_work
     doing = "has background work under way" if only_background else f"is {status_of(state)}"
@@ -135,7 +135,7 @@ def prompt_too_large() -> NucleicError:
 
 
 def options_for(request: e.Request, capabilities: Capabilities) -> tuple[str, ...]:
-    """The answers that this request can be given on this backend."""
+    """Lists the answers that this agent accepts for this request."""
     options = ["answer" if request.approval_kind == "question" else "allow"]
     if capabilities.modified_input and request.approval_kind == "tool":
         options.append("allow_with_input")

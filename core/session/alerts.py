@@ -1,4 +1,4 @@
-"""When to call a person, and the few words that may leave the machine to do so."""
+"""Decides when to notify the user, and writes the short text that may leave the machine."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -26,7 +26,7 @@ class Alert:
 
     @classmethod
     def about(cls, state: State, reason: Reason) -> "Alert":
-        """A name that Nucleic made up is a piece of the prompt, so the id stands in for it."""
+        """Builds an alert. A generated name quotes the prompt, so the id is used in its place."""
         return cls(reason, state.id, state.setup.name if state.setup.name_was_typed else state.id)
 
     @property
@@ -35,7 +35,7 @@ class Alert:
 
 
 class AlertDetector:
-    """Reports only what came about after `start`, so a successor never repeats an alert."""
+    """Reports only what happened after `start`, so a new worker never repeats an alert."""
 
     def __init__(self, start: State) -> None:
         self._turns_completed = start.turns_completed

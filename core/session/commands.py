@@ -1,4 +1,4 @@
-"""What clients ask for."""
+"""The commands that clients send to a session or to the supervisor."""
 
 from typing import Annotated, Literal
 
@@ -33,13 +33,16 @@ class Command(Model):
 
 
 class Create(Command):
-    """`draft` lacks its branch and worktree, and its name is a wish unless `name_is_fixed`."""
+    """Creates a session from `draft`, which has no branch or worktree yet.
+
+    If the draft's name is taken, the supervisor chooses another, unless `name_is_fixed` is set.
+    """
 
     kind: Literal["create"] = "create"
     draft: SessionStarted
     prompt: str
     name_is_fixed: bool
-    branches: tuple[str, ...]  # Those in the repository that a new one could collide with.
+    branches: tuple[str, ...]  # The repository's branches that a new branch could collide with.
 
 
 class Send(Command):
@@ -92,20 +95,20 @@ Noted = (
 
 
 class Note(Command):
-    """Something that the caller's process has done to the session's files."""
+    """Records something that the caller's process has done to the session's files."""
 
     kind: Literal["note"] = "note"
     event: Annotated[Noted, Field(discriminator="kind")]
 
 
 class Reconsider(Command):
-    """The rules have changed. It records nothing itself."""
+    """Asks a session to check its pending requests against changed rules. It writes no row."""
 
     kind: Literal["reconsider"] = "reconsider"
 
 
 class Probe(Command):
-    """Asks the supervisor whether, with its rights, the agent is logged in and folders open."""
+    """Asks the supervisor to check the agent's login and folder access with its own rights."""
 
     kind: Literal["probe"] = "probe"
     agent: AgentSpec | None = None

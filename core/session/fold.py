@@ -1,8 +1,9 @@
-"""The session fold. The live worker, crash recovery and every reader share this one function.
+"""Computes a session's state from its transcript. This is called the fold.
 
-Any prefix of a transcript folds to a state that is true to show and safe to recover from, so a
-crash between two rows needs no repair. That is why one row often carries a whole decision: a
-cut-off turn says itself whether it `continues`, and no reader sees it as `interrupted` first.
+The worker, crash recovery and every reader share this one function. Any prefix of a transcript
+gives a state that is correct to show and safe to recover from, so a crash between two rows needs no
+repair. For that reason one row often carries a whole decision. For example, the row that ends a
+cut-off turn also says whether the turn `continues`, so no reader sees it as `interrupted` first.
 """
 
 from collections.abc import Iterable
@@ -192,7 +193,8 @@ def _budget_halt(s: State, event: e.BudgetReached, record: Record) -> Halt:
 def _external_requested(s: State, event: e.ExternalRequested, time: str) -> State:
     if s.stopped and s.halt is None and (s.queue or s.unfinished is not None):
         s = _halted(s, Halt("interrupted", time, "it was killed", was_asked_for=True))
-    halt = s.halt and replace(s.halt, fatal=False)  # Or no worker would stay to watch.
+    # A fatal halt would make the worker exit, but it must stay to watch the terminal.
+    halt = s.halt and replace(s.halt, fatal=False)
     return replace(s, external=event, stopped=False, halt=halt, reviving=False)
 
 
@@ -230,7 +232,7 @@ def _settled(s: State) -> State:
 
 def _prompt_queued(s: State, event: e.PromptQueued, record: Record) -> State:
     if event.origin == "recovery":
-        # It had its slot already, so it does not go to the back of the line for one.
+        # The turn already had a slot, so its continuation goes to the front of the queue for one.
         prompt = QueuedPrompt(record.seq, s.created_at, "queue", s.unfinished or ())
         return replace(s, queue=(prompt, *s.queue), unfinished=None, continuation_due=False)
     prompt = QueuedPrompt(record.seq, record.time, event.delivery, (record.seq,))
@@ -241,7 +243,8 @@ def _prompt_queued(s: State, event: e.PromptQueued, record: Record) -> State:
         s = replace(s, halt=None, unfinished=None, continuation_due=False)
     if event.delivery == "interrupt":
         interrupting = s.interrupting or s.turn is not None
-        # Ahead of the queue, but behind earlier interruptions.
+        # An interrupting prompt goes before the queued prompts, but after earlier interrupting
+        # ones.
         queue = sorted((*s.queue, prompt), key=lambda queued: queued.delivery != "interrupt")
         return replace(s, queue=tuple(queue), interrupting=interrupting)
     return replace(s, queue=(*s.queue, prompt))
@@ -265,12 +268,13 @@ def _turn_finished(s: State, event: e.TurnFinished, time: str) -> State:
         too_late = was_asked_for and not s.queue and not (s.halt and s.halt.budget)
         return replace(s, turns_completed=s.turns_completed + 1, halt=None if too_late else s.halt)
     if was_asked_for and event.outcome == "interrupted" and s.halt is None and s.queue:
-        return s  # It made way for a new prompt.
+        return s  # The turn was interrupted so that a new prompt could run.
     s = replace(s, unfinished=(*(s.unfinished or ()), *asks))
     if s.halt is not None and (s.halt.fatal or s.halt.budget or event.outcome == "interrupted"):
         return s
     if event.continues or (was_asked_for and event.outcome == "interrupted"):
-        return replace(s, continuation_due=True)  # The latter: `resume` overtook the interrupt.
+        # If the user asked for the interrupt, a `resume` arrived before the turn ended.
+        return replace(s, continuation_due=True)
     return _halted(s, Halt(event.outcome, time, event.reason, event.fix, event.resets_at))
 
 

@@ -1,4 +1,4 @@
-"""What clients see of a session. Plain dataclasses, because `ls` must not wait for pydantic."""
+"""What clients see of a session. These are plain dataclasses, so `ls` need not load pydantic."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -29,7 +29,7 @@ BUSY: frozenset[Status] = frozenset({"queued", "starting", "running", "external"
 
 @dataclass(frozen=True, kw_only=True)
 class Session:
-    """One session at one moment. What is unknown is None, never zero."""
+    """A session's state at one moment. An unknown value is None, never zero."""
 
     id: str
     name: str
@@ -66,11 +66,12 @@ class Session:
     cost_usd: float | None = None
     budget_usd: float | None = None
     budget_tokens: int | None = None
-    over_budget: str | None = None  # While it is limited by one: "session" or "day".
+    over_budget: str | None = None  # Which budget has stopped the session: "session" or "day".
     lines_added: int | None = None
     lines_removed: int | None = None
     landed: bool | None = None
-    conflicts: list[str] = field(default_factory=list, hash=False)  # Its target, and sessions.
+    # The target branch and the other sessions that this session conflicts with.
+    conflicts: list[str] = field(default_factory=list, hash=False)
     target: str | None = None
     in_place: bool = False
     port: int | None = None
@@ -78,12 +79,15 @@ class Session:
     resets_at: str | None = None
     resumes_on_reset: bool = False
     refused_calls: int | None = None  # Tool calls that a rule or `--on-ask deny` refused.
-    left_out: list[str] = field(default_factory=list, hash=False)  # No checkpoint holds these.
-    landed_commit: str | None = None  # Of its latest landing.
+    # The files that no checkpoint holds.
+    left_out: list[str] = field(default_factory=list, hash=False)
+    landed_commit: str | None = None  # The commit of the session's latest landing.
     landed_checked: bool | None = None  # Whether a check ran before that landing.
-    merge_refusal: str | None = None  # The code of the last refusal, until its files change.
+    # The error code of the last refused merge. It is cleared when the session's files change.
+    merge_refusal: str | None = None
     merge_message: str | None = None  # Why that merge was refused.
-    merge_output: str | None = None  # What its check or hook printed. Listings leave this out.
+    # What that merge's check or hook printed. Listings leave this out.
+    merge_output: str | None = None
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
@@ -94,7 +98,7 @@ class Session:
 
     @property
     def busy(self) -> bool:
-        """Whether it goes on without a person."""
+        """Whether the session is making progress without needing a person."""
         if self.health in ("damaged", "disk_full"):
             return False
         return self.status in BUSY or self.resumes_on_reset

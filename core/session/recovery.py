@@ -1,4 +1,4 @@
-"""The rows that close what a dead agent left open, and the words that let a new one go on."""
+"""Builds the events that close what a dead agent left open, and the prompts for its successor."""
 
 from collections.abc import Iterable, Sequence
 
@@ -19,7 +19,7 @@ def closing_events(
     continues: bool = False,
     exited: e.AgentExited | None = None,
 ) -> list[e.Event]:
-    """Abandons every request and ends the open turn. Nothing here can allow a call."""
+    """Returns events that abandon every request and end the open turn. They never allow a call."""
     events: list[e.Event] = [
         e.ApprovalResolved(id=request.id, decision="abandoned", by=reason)
         for request in state.pending
@@ -40,12 +40,12 @@ def closing_events(
 
 
 def departure_events(state: State, left: e.WorkerLeft) -> list[e.Event]:
-    """For a stop or a reboot, after which nothing may spend money unasked."""
+    """Returns the events for a stop or a reboot, after which the session waits for the user."""
     return [*closing_events(state, CUT_OFF_BY[left.reason]), left]
 
 
 def arrival_events(state: State, started: e.WorkerStarted, *, continues: bool) -> list[e.Event]:
-    """What a new worker records first."""
+    """Returns the events that a new worker records first."""
     if state.boot_id != started.boot_id:
         return [*departure_events(state, e.WorkerLeft(reason="reboot")), started]
     if state.worker_pid is None:
@@ -57,7 +57,10 @@ def arrival_events(state: State, started: e.WorkerStarted, *, continues: bool) -
 
 
 def continuation(asked: Sequence[str]) -> str:
-    """Stands in for a prompt that may already have been acted on, and so is never sent again."""
+    """Writes the prompt that continues a turn which was cut off.
+
+    The original prompt is never sent again, because the agent may already have acted on it.
+    """
     if not asked:
         return "Your last turn was cut off. Check the state of the worktree, then go on."
     opening = "Your last turn was cut off before it finished. You had been asked:"
@@ -85,7 +88,7 @@ def rewind_note(rewound: e.Rewound) -> str:
 
 
 def summary(history: Iterable[e.Event]) -> str:
-    """Tells a new conversation about the lost one: the first prompt, and the latest exchanges."""
+    """Summarises a lost conversation for a new one, with its first prompt and latest exchanges."""
     entries = [entry for event in history if (entry := _summary_entry(event))]
     while sum(map(len, entries)) > SUMMARY_CHARS_MAX:
         del entries[1]

@@ -1,4 +1,4 @@
-"""When to restart something that crashed, and when to give up."""
+"""Decides when to restart a process that crashed, and when to give up."""
 
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ class RestartPolicy:
     window_s: float = 3600.0
 
     def delay_s(self, earlier_crashes: int) -> float | None:
-        """The first restart is at once, later ones back off, and None gives up."""
+        """Returns the wait before a restart, or None to give up. The first restart has no wait."""
         if earlier_crashes >= self.restarts_max:
             return None
         if earlier_crashes == 0:
@@ -21,7 +21,7 @@ class RestartPolicy:
 
 @dataclass
 class CrashStreak:
-    """Crashes with no progress in between. Times are monotonic."""
+    """Counts the crashes that have had no progress between them. Times are monotonic."""
 
     times: list[float] = field(default_factory=list)
     progress: int = 0

@@ -1,4 +1,4 @@
-"""What has been spent, and what may be."""
+"""Amounts that have been spent, and the budgets that limit them."""
 
 import math
 from typing import Literal, Self, TypeVar
@@ -11,9 +11,9 @@ Unit = Literal["usd", "tokens"]
 
 
 class Spent(Model):
-    """None where no agent has said."""
+    """An amount that was spent. A field is None if no agent has reported it."""
 
-    tokens_in: int | None = None  # Cached input included.
+    tokens_in: int | None = None  # This includes cached input.
     tokens_out: int | None = None
     cost_usd: float | None = None
 
@@ -43,16 +43,17 @@ class Excess(Model):
     def raising_command(self, session: str) -> str:
         option = "--budget" if self.scope == "session" else "--day-budget"
         more = self.spent + self.budget
-        cents = math.floor(round(self.spent * 100, 6)) + 1  # Rounding must not undo the raise.
+        # The new budget must still be above the amount spent after it is rounded to cents.
+        cents = math.floor(round(self.spent * 100, 6)) + 1
         value = f"{more:.0f}" if self.unit == "tokens" else f"{max(more, cents / 100):.2f}"
         return f"nucleic resume {session} {option}-{self.unit} {value}"
 
 
 class Budget(Model):
-    """None is no limit."""
+    """Limits on spending. None means that there is no limit."""
 
     usd: float | None = None
-    tokens: int | None = None  # Input and output together.
+    tokens: int | None = None  # This counts input and output tokens together.
 
     def __bool__(self) -> bool:
         return self.usd is not None or self.tokens is not None

@@ -1,4 +1,4 @@
-"""The friendly names of stages, the same for every client."""
+"""The labels that every client shows for a session's stages."""
 
 from types import MappingProxyType
 
@@ -28,5 +28,5 @@ STAGE_LABELS = MappingProxyType(
 
 
 def stage_label(stage: str) -> str:
-    """A stage from a newer version shows its own name."""
+    """Returns a stage's label. An unknown stage, from a newer version, is shown by its name."""
     return STAGE_LABELS.get(stage, stage)

@@ -1,4 +1,4 @@
-"""What folding a transcript gives. It stays small: long text is referred to by `seq`."""
+"""The state that the fold computes. It stays small by referring to long text by its `seq`."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -28,14 +28,15 @@ class QueuedPrompt:
     seq: int
     in_line_since: str
     delivery: Delivery
-    asks: tuple[int, ...]  # The user's prompts that it stands for: itself, or those it quotes.
+    # The `seq` of each user prompt that this one covers: itself, or those it quotes.
+    asks: tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Turn:
     prompts: tuple[int, ...]
     asks: tuple[int, ...]
-    is_told_to_stop: bool = False  # By a denial.
+    is_told_to_stop: bool = False  # The user denied a request and told the agent to stop.
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,15 @@ class Answer:
 
 @dataclass(frozen=True)
 class Halt:
-    """Why the session does not go on by itself. While there is one, the queue is held."""
+    """Why a session has stopped making progress. Queued prompts wait until the halt is cleared."""
 
     status: Literal["interrupted", "limited", "failed"]
     since: str
     reason: str | None = None
     fix: str | None = None
     resets_at: str | None = None
-    fatal: bool = False  # Not just a turn failed: the agent is of no use as it is.
-    budget: Scope | None = None  # Whose budget was reached.
+    fatal: bool = False  # True if the agent cannot be used at all, and false if only a turn failed.
+    budget: Scope | None = None  # Which budget was reached, if one was.
     was_asked_for: bool = False
 
 
@@ -95,11 +96,12 @@ class State:
     boot_id: str
     approve: Mode = "ask"
     on_ask: OnAsk = "wait"
-    planning: bool = False  # Until a plan is allowed.
+    planning: bool = False  # This stays true until the user allows a plan.
     verbose: bool = False
     wanted_model: str | None = None
-    capture: bool | None = None  # None: as config.toml says.
-    admin_dir: str | None = None  # None until the worktree is ready.
+    capture: bool | None = None  # None means that config.toml decides.
+    # Git's own folder for the worktree. It is None until the worktree is ready.
+    admin_dir: str | None = None
     is_rebuilt: bool = False  # Its worktree was made again, and no turn has started since.
     setup_due: bool = False
     checkpoint_due: bool = False
@@ -116,7 +118,7 @@ class State:
     worker_pid: int | None = None
     agent_pid: int | None = None
     agent_ready: bool = False
-    reviving: bool = False  # The agent is wanted back even with no work for it.
+    reviving: bool = False  # The agent should be started again, even if it has no work.
     restarts: int = 0
     capabilities: Capabilities | None = None
     account: str | None = None
@@ -126,7 +128,7 @@ class State:
     has_history: bool = False  # Some prompt has been sent, so there is context to lose.
     summary_due: bool = False
     external: ExternalRequested | None = None
-    is_lent: bool = False  # `external` has been told to go ahead.
+    is_lent: bool = False  # The worker has handed the conversation to the `external` process.
 
     queue: tuple[QueuedPrompt, ...] = ()
     awaiting_slot: bool = False
@@ -135,7 +137,7 @@ class State:
     background: int = 0
     unfinished: tuple[int, ...] | None = None  # The `asks` of a turn that was cut off.
     continuation_due: bool = False
-    turn_seq: int | None = None  # Where the latest turn started.
+    turn_seq: int | None = None  # The `seq` at which the latest turn started.
     turns: int = 0
     turns_completed: int = 0
 
@@ -148,20 +150,23 @@ class State:
     last_message: Preview | None = None
     budget: Budget = field(default_factory=Budget)
     spent: Spent = field(default_factory=Spent)
-    day: str | None = None  # The latest on which it spent anything.
+    day: str | None = None  # The latest day on which the session spent anything.
     spent_that_day: Spent = field(default_factory=Spent)
-    has_just_spent: bool = False  # Since its last checkpoint.
+    has_just_spent: bool = False  # The session has spent something since its last checkpoint.
     usage_cursor: Json | None = None
 
     def at(self, seq: int, time: str) -> "State":
-        """As `replace` would, which is ten times slower and runs for each piece of text."""
+        """Returns a copy with a new `seq` and time.
+
+        This runs for each piece of streamed text, and `dataclasses.replace` is ten times slower.
+        """
         moved = object.__new__(State)
         vars(moved).update(vars(self), seq=seq, updated_at=time)
         return moved
 
     @property
     def has_work(self) -> bool:
-        """Whether a prompt is free to be sent."""
+        """Whether a prompt is waiting and nothing holds it back."""
         return not self.stopped and self.halt is None and bool(self.queue or self.continuation_due)
 
     @property
@@ -171,7 +176,7 @@ class State:
 
     @property
     def in_line_since(self) -> str:
-        """The time that orders it in the queue for a slot. Only for a session that has work."""
+        """The time that orders the session in the queue for a slot. The session must have work."""
         if self.setup_due or self.continuation_due:
             return self.created_at
         return min(prompt.in_line_since for prompt in self.queue)

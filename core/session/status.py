@@ -1,4 +1,4 @@
-"""From the fold's state to what clients see."""
+"""Turns the state that the fold computes into the `Session` that clients see."""
 
 from nucleic.core.session.info import Session, Status
 from nucleic.core.session.state import Halt, State

@@ -24,7 +24,10 @@ from nucleic.store.transcript.reader import record_at
 
 
 def approvals(caller: Caller, folders: Sequence[SessionFolder]) -> list[Approval]:
-    """Lists pending requests, oldest first. A dead worker's are left out: they get abandoned."""
+    """Lists pending requests, oldest first.
+
+    A dead worker's requests are left out, because recovery will abandon them.
+    """
     found: list[Approval] = []
     for folder in folders:
         if listing.session(caller.home, folder).status == "waiting":

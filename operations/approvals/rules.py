@@ -35,7 +35,7 @@ Folder = str | os.PathLike[str] | None
 
 @dataclass(frozen=True)
 class _Here:
-    """A folder that rules are evaluated in as if it were a session's worktree."""
+    """A folder that stands in for a session's worktree when rules are evaluated."""
 
     path_context: PathContext
     repo: str | None

@@ -6,7 +6,7 @@ from typing import Any
 
 @dataclass(frozen=True, kw_only=True)
 class ExportedFixture:
-    """One agent process of a capture, scrubbed."""
+    """The scrubbed recording of one agent process in a capture."""
 
     path: str
     agent: str

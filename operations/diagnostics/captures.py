@@ -59,7 +59,7 @@ def export(folder: SessionFolder, output: str | os.PathLike[str] | None) -> list
 
 
 def export_rows(agent: str, rows: list[Json], root: Path, name: str) -> ExportedFixture:
-    """Writes a fixture from the scrubbed rows and the adapter's reports on them, nothing else."""
+    """Writes a fixture that holds only the scrubbed rows and the adapter's reports on them."""
     before = playback.play(agent, rows).reports
     unknown = {report.shape for report in before if isinstance(report, e.Raw)}
     scrubbed = playback.with_current_replies(agent, Scrubber(_vocabulary(), unknown).scrub(rows))

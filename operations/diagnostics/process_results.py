@@ -13,7 +13,7 @@ class Process:
     session_name: str | None
     pid: int
     cpu_percent: float  # 100 means one whole core.
-    memory_bytes: int  # Resident, so shared pages count in each process.
+    memory_bytes: int  # This is resident memory, so shared pages count in each process.
     descendants: int
 
     def to_dict(self) -> dict[str, Any]:

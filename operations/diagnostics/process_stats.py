@@ -79,7 +79,7 @@ def _process_tree(root: int, children: Mapping[int, list[int]], listed: Iterable
 
 
 def _readings(pids: Iterable[int]) -> dict[int, tuple[float, int]]:
-    """CPU seconds and resident bytes."""
+    """Returns the CPU seconds and the resident bytes."""
     readings = {}
     for pid in pids:
         with contextlib.suppress(psutil.Error):

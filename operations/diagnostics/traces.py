@@ -1,4 +1,4 @@
-"""Where a session's time went, from its transcript alone."""
+"""Works out where a session's time went, using only its transcript."""
 
 import time
 

@@ -29,7 +29,8 @@ def agents(caller: Caller) -> Iterator[Verdict]:
     for name, agent in known.items():
         spec, env = spec_for(name, agent, (), None), {**caller.env, **agent.env}
         try:
-            adapter = adapter_for(spec, "/", env)  # Not in a repository, whose hooks might run.
+            # Run it outside any repository, whose hooks might run.
+            adapter = adapter_for(spec, "/", env)
         except NucleicError as error:
             missing[name] = error
         else:
@@ -54,7 +55,7 @@ def _installed(
 ) -> Iterator[Verdict]:
     try:
         adapter.argv()
-        if not adapter.programs:  # Nothing says that an unknown agent takes --version.
+        if not adapter.programs:  # An unknown agent may not accept --version.
             yield ok(f"{spec.name} is installed.")
             return
         argv = [*adapter.launch.program, "--version"]
@@ -94,7 +95,7 @@ def _version(spec: AgentSpec, adapter: Adapter, printed: str) -> Verdict:
 
 
 def _login(caller: Caller, spec: AgentSpec, adapter: Adapter, env: Mapping[str, str]) -> Verdict:
-    """The service's answer counts where there is one, because the service starts the agents."""
+    """Checks the agent's login. The service's answer is preferred, as it starts the agents."""
     there = is_logged_in_there(caller, spec, "/", env)
     match there or is_logged_in(adapter, env):
         case True if there is False:

@@ -1,4 +1,4 @@
-"""Looks for what would stop Nucleic from working. It starts no service and mends nothing.
+"""Looks for what would stop Nucleic from working. It starts no service and repairs nothing.
 
 Each check is a function that yields verdicts, and is listed in `CHECKS`.
 """

@@ -1,4 +1,4 @@
-"""Builds and lands one session's work, while the queue's lock and the session's hold are held."""
+"""Builds and lands one session's work. The caller holds the merge queue and the session."""
 
 import contextlib
 import os
@@ -49,7 +49,7 @@ class Attempt:
     settings: RepoConfig
     queue: MergeQueue
     lock: int
-    git: Git  # In the session's worktree.
+    git: Git  # This runs in the session's worktree.
     target: str
     strategy: Strategy
     message: str | None
@@ -72,13 +72,13 @@ class Attempt:
     def land(self) -> Built | None:
         """Builds and lands the work, or returns None if nothing is new.
 
-        It leaves an intent record for the caller to settle.
+        It leaves an intent record, which the caller must pass on to the transcript with `settle`.
         """
         tip = self._tip()
         work, tree = self._take_work(tip)
         if tree is None:
             return None
-        # Checked now, before a long build, and again on landing.
+        # This is checked before the slow build, and again when the work lands.
         fast_forward.clear_way(self._repo, self.state.setup.place.repo, self.target, tip, tree)
         with self._committed(work) as head:
             for _ in range(_BUILDS_MAX):
@@ -97,7 +97,7 @@ class Attempt:
             )
 
     def prepare_handover(self, refusal: Refusal) -> str:
-        """Puts the problem in the agent's own worktree, and returns the prompt about it."""
+        """Reproduces the problem in the agent's worktree, and returns a prompt about it."""
         conflicts, rebase, tip = list(refusal.files), None, self._tip()
         place = self.state.setup.place
         if refusal.code != "unresolved":
@@ -263,7 +263,7 @@ class Attempt:
         files = self.git.run("rev-parse", f"{head}^{{tree}}")
         where = self._refs.landed_on(commit, self.target)
         checkpoints.point(self.git, {ref: head, where: head})
-        # The fixed id means that the landing is recorded once, whoever settles it.
+        # With a fixed id, the landing is recorded only once, whichever command records it.
         note_id = new_command_id()
         self.queue.record(
             Intent(

@@ -84,7 +84,7 @@ class CheckRunner:
         self._caller.notify(f"{name}: running {role} on the merged result.")
         kept_as = role if role == "check" else f"merge-{role}"
         file = self._caller.home.session(self._state.id).output_of(kept_as)
-        file.unlink(missing_ok=True)  # Only the latest merge's output is of use.
+        file.unlink(missing_ok=True)  # Only the latest merge's output is kept.
         ran = run_script(script_spec(role, script, self._scratch.cwd, self._env), keep_in=file)
         if ran.failure is not None:
             rest = f" See all that it printed with: {output_command(name, kept_as)}"

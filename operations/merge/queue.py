@@ -30,7 +30,7 @@ from nucleic.worktrees.merge.fast_forward import StillLanding
 from nucleic.worktrees.objects import quarantined, writing
 from nucleic.worktrees.refusals import Refusal
 
-# The refusals that an agent can do something about.
+# These are the refusals that an agent can fix.
 _FIXABLE: dict[str, Outcome] = {
     "conflict": "conflict",
     "unresolved": "conflict",

@@ -22,7 +22,7 @@ class MergeResult:
     checked: bool = False  # A `check` ran and passed.
     output: str | None = None  # The end of what a failed check, hook or git printed.
     handed_over: bool = False  # The agent has been asked to fix it.
-    code: str | None = None  # This and the next three are as in `NucleicError`.
+    code: str | None = None  # This field and the next three mean the same as in `NucleicError`.
     message: str | None = None
     fix: str | None = None
     exit_code: int = 0
@@ -39,7 +39,8 @@ class MergeProposal:
     session: str
     name: str
     message: str  # The default commit message. A rebase uses it only for uncommitted work.
-    has_check: bool | None  # None: the repository's settings are untrusted or cannot be read.
+    # This is None if the repository's settings are untrusted or cannot be read.
+    has_check: bool | None
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

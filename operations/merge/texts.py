@@ -1,4 +1,4 @@
-"""What a merge writes: commit messages, and the prompt that hands a problem to the agent."""
+"""Writes a merge's commit messages, and the prompt that asks the agent to fix a problem."""
 
 from collections.abc import Sequence
 

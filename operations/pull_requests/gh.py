@@ -61,7 +61,7 @@ class Gh:
             return Finished(child.returncode, b"", output.read())
 
     def url_if_open(self, selector: Sequence[str]) -> str | None:
-        """The address of the open pull request that `gh pr view` finds with these arguments."""
+        """Returns the URL of the open pull request that `gh pr view` finds with these arguments."""
         viewed = self.run(["pr", "view", *selector, "--json", "url,state"])
         try:
             found = json.loads(viewed.stdout)

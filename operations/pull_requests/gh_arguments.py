@@ -29,7 +29,7 @@ _TEMPLATE_FOLDERS = (".github", ".", "docs")
 
 @dataclass(frozen=True)
 class _Flag:
-    name: str  # Its long name. Empty for a word that is no flag.
+    name: str  # The flag's long name. It is empty for an argument that is not a flag.
     value: str | None
     words: list[str]
 

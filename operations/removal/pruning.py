@@ -55,7 +55,8 @@ def prune(
 def _holders(caller: Caller) -> Iterator[_Holder]:
     repos: dict[str, str] = {}
     for folder in caller.home.session_folders():
-        with contextlib.suppress(NucleicError):  # A damaged session cannot say what it holds.
+        # A damaged transcript does not tell what the session holds.
+        with contextlib.suppress(NucleicError):
             state = load(folder).state
             place = state.setup.place
             if os.path.isdir(place.git_dir):

@@ -1,4 +1,4 @@
-"""Deletes a session's record: for `rm --purge`, and for a session too damaged to archive."""
+"""Deletes a session's record, for `rm --purge` or when it is too damaged to archive."""
 
 import contextlib
 import os
@@ -92,6 +92,7 @@ def _delete_record(home: Home, folder: SessionFolder) -> None:
     with keeping_counts(home, folder):
         folder.path.rename(folder.path.with_name(f".purged-{folder.id}"))
     session_updates.forget(home, folder.id)
-    for aside in home.sessions.glob(".purged-*"):  # Including any that a killed purge left.
+    # This includes any folder that a killed purge left.
+    for aside in home.sessions.glob(".purged-*"):
         with contextlib.suppress(FileNotFoundError):
             delete_tree(aside)

@@ -1,7 +1,9 @@
-"""Removes a session: check, stop, check again, rescue, tear down, archive, and only then delete.
+"""Removes a session without losing its work.
 
-Nothing is deleted until the session is archived. From then on the file `removing` says that there
-is more to delete, and stops a new session from taking the name, folder or branch.
+The steps are to check for unsaved work, stop the session, check again, rescue the work, run the
+teardown, archive the session and delete its files. Nothing is deleted until the session is
+archived. From then on the file `removing` says that there is more to delete, and stops a new
+session from taking the name, folder or branch.
 """
 
 import contextlib
@@ -180,7 +182,7 @@ class _Remover:
         return event
 
     def _rescue_late_changes(self, event: SessionArchived) -> SessionArchived:
-        """Rescues files written since the last check. They are no reason to refuse by now."""
+        """Rescues files written since the last check. It is too late to refuse because of them."""
         self._force = True
         found = None if event.keeps_worktree else self._check_unsaved()
         if found is None:
@@ -276,7 +278,7 @@ class _Remover:
         return kept
 
     def _is_built_on(self) -> bool:
-        """Whether another session is meant to land on this one's branch."""
+        """Whether another session has this session's branch as its target."""
         return any(
             (s.repo, s.target) == (self._place.repo, self._place.branch) and s.status != "archived"
             for s in listing.current_sessions(self._caller.home)

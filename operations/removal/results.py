@@ -16,7 +16,8 @@ class Removal:
     # A worktree that could not be checked, and so was left in place.
     kept_worktree: str | None = None
     kept_branch: str | None = None
-    cancelled_prompts: list[str] = field(default_factory=list)  # They were queued, and never ran.
+    # These prompts were queued, and never ran.
+    cancelled_prompts: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -45,7 +46,7 @@ class Repair:
 
     repo: str
     moved_from: list[str]
-    sessions: list[str]  # Their names.
+    sessions: list[str]  # The names of the sessions that were updated.
     rules: int
     trusted: bool  # Its `.nucleic.toml` was trusted at the old place, and is unchanged.
 

@@ -1,1 +1,1 @@
-"""Trusts a repository's settings, and follows its moves."""
+"""Trusts a repository's settings, and updates its sessions after it has moved."""

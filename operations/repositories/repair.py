@@ -1,4 +1,4 @@
-"""Follows a repository that was moved, and rebuilds a worktree that was deleted."""
+"""Updates sessions after their repository has moved, and rebuilds deleted worktrees."""
 
 import contextlib
 import os
@@ -39,7 +39,8 @@ def follow_move(caller: Caller, folder: str | os.PathLike[str] | None) -> Repair
     checkout, repo = checkout_at(caller, folder)
     moves = []
     for session in caller.home.session_folders():
-        with contextlib.suppress(NucleicError):  # A damaged session cannot say where it was.
+        # A damaged transcript does not tell where the session was.
+        with contextlib.suppress(NucleicError):
             state = load(session).state
             if (place := _new_place(caller, state, repo, checkout.git_dir)) is not None:
                 moves.append((state, place))
@@ -92,7 +93,7 @@ def rebuild_worktree(caller: Caller, folder: SessionFolder) -> None:
 
 
 def _lacks_worktree(state: State) -> bool:
-    """Whether the worktree is missing. Raises if the repository is: nothing can be rebuilt."""
+    """Whether the worktree is missing. Raises an error if the repository is missing too."""
     missing = missing_files(describe(state), state.admin_dir)
     if missing is not None and missing.code != "worktree_missing":
         raise missing

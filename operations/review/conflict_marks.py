@@ -15,7 +15,7 @@ def all_marked(home: Home, sessions: list[Session]) -> list[Session]:
 
 
 def with_marks(sessions: list[Session], known: Mapping[str, conflict_marks.Marks]) -> list[Session]:
-    """`known` has the marks of those sessions that are not archived, by id."""
+    """Adds the marks to a session. `known` maps the id of each unarchived session to its marks."""
     live = {session.id: session for session in sessions}
     opponents = conflict_marks.opponents(known)
     return [

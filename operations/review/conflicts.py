@@ -1,4 +1,4 @@
-"""Which live sessions would conflict, with one another or with their target."""
+"""Finds which live sessions would conflict with one another or with their target."""
 
 import contextlib
 import itertools

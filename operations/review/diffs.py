@@ -171,7 +171,7 @@ def _origin(git: Git, state: State, files: str) -> str:
 
 def _turn(caller: Caller, git: Git, state: State, turn: int) -> tuple[str, str]:
     refs = Refs(state.id)
-    # Read `latest` first. If the turn's checkpoint arrives between the reads, the second finds it.
+    # Read `latest` first, so that a checkpoint taken between the two reads is still found.
     latest = checkpoints.find(git, refs.latest)
     commit = checkpoints.find(git, refs.turn(turn))
     if turn == state.turns and commit is None:  # The turn is still running, or was killed.

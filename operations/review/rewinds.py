@@ -107,7 +107,7 @@ def _prepare_undo(git: Git, state: State, work: Work, wanted: str, turn: int | N
     has_one = checkpoints.find(git, refs.turn(state.turns))
     before = checkpoints.keep(git, refs, work, None if has_one else state.turns)
     if unfinished := checkpoints.find(git, refs.rewinding(state.turns)):
-        # The last rewind was interrupted, and an undo should not return to its half-restored files.
+        # The last rewind was interrupted, and an undo must not return to its half-restored files.
         before = unfinished if turn is None else _before_rewind(git, state)
     checkpoints.point(git, {refs.before_rewind: before, refs.rewinding(state.turns): wanted})
 

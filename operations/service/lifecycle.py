@@ -1,4 +1,4 @@
-"""Starts or installs the service on request, once the configuration is known to be sound."""
+"""Checks the configuration, and then starts or installs the service."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Shows and tries the notification settings."""
+"""Shows the notification settings, and sends a test notification."""
 
 import contextlib
 from collections.abc import Iterator

@@ -28,7 +28,8 @@ def choose(config: Config, wanted: str | None, env: Mapping[str, str]) -> tuple[
 
 
 def spec_for(name: str, agent: AgentConfig, args: Sequence[str], model: str | None) -> AgentSpec:
-    assert agent.protocol is not None and agent.command is not None  # Checked on loading.
+    # Both were checked when the config was loaded.
+    assert agent.protocol is not None and agent.command is not None
     program, *rest = agent.command
     if os.sep in program:
         program = os.path.abspath(os.path.expanduser(program))

@@ -1,4 +1,4 @@
-"""One batch of the feed of sessions, and how it is worked out."""
+"""Works out one batch of the feed of changes to sessions."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from nucleic.core.session.info import Session
 class SessionChanges:
     """How the list of sessions differs from the one that the earlier batches described."""
 
-    sessions: list[Session]  # Those that are new or have changed, each in its present state.
-    gone: list[str]  # The ids of those that are no longer listed: they were archived or purged.
+    sessions: list[Session]  # The sessions that are new or have changed, in their present state.
+    gone: list[str]  # The ids of the sessions that have been archived or purged.
 
     def to_dict(self) -> dict[str, Any]:
         return {"sessions": [session.to_dict() for session in self.sessions], "gone": self.gone}
@@ -21,7 +21,10 @@ class SessionChanges:
 def changes_between(
     before: Mapping[str, Session] | None, after: Mapping[str, Session]
 ) -> SessionChanges | None:
-    """None if nothing differs. With no `before` this is the first batch, which may be empty."""
+    """Returns the changes, or None if there are none.
+
+    Without `before` it returns the first batch, which may be empty.
+    """
     if before is None:
         return SessionChanges(sessions=list(after.values()), gone=[])
     changed = [

@@ -14,11 +14,12 @@ _FileVersion = tuple[int, int, int] | None
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """What a session's status and health depend on. While it is the same, so is the session."""
+    """The facts that decide a session's status and health. If they are unchanged, so are those."""
 
     transcript: _FileVersion
     conflict_marks: _FileVersion
-    lock_holder: tuple[int | None, bool, bool] | None  # Its pid, disk full, and unresponsive.
+    # The holder's pid, whether its disk is full, and whether it is unresponsive.
+    lock_holder: tuple[int | None, bool, bool] | None
     existing_paths: tuple[str, ...]
     has_supervisor: bool  # Without one, a session whose worker died is shown as interrupted.
 
@@ -42,7 +43,7 @@ class Fingerprinter:
         )
 
     def learn_paths(self, session: Session) -> bool:
-        """Which paths matter is known only from the session. Returns whether they have changed."""
+        """Takes the paths to check from the session, and returns whether they have changed."""
         paths: list[str] = []
         if session.worktree and session.repo:
             git_link = f"{session.worktree}/.git"
@@ -70,7 +71,7 @@ def _version_of(path: str) -> _FileVersion:
 
 
 def _linked_git_folder(git_link: str) -> list[str]:
-    """The folder in which the repository keeps its record of this worktree, if there is one."""
+    """Returns the folder in which the repository keeps its record of this worktree, if any."""
     with contextlib.suppress(OSError), open(git_link, "rb") as file:
         target = os.fsdecode(file.readline(4096)).removeprefix("gitdir:").strip()
         if "\0" not in target:

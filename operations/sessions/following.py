@@ -19,7 +19,10 @@ _RECORDS_MAX = 1000
 
 
 class Follower:
-    """Iterate over it, or `poll` it. Use it from one thread, and close it."""
+    """A stream of one session's events.
+
+    Iterate over it or `poll` it from one thread, and close it afterwards.
+    """
 
     def __init__(
         self, runtime: Runtime, folder: SessionFolder, after: int, coalesced: bool
@@ -31,7 +34,7 @@ class Follower:
         self._is_behind = True
 
     def poll(self, timeout_s: float) -> list[Record]:
-        """The next events, as soon as there are any. Empty if the time runs out."""
+        """Waits for the next events and returns them. The list is empty if the time runs out."""
         deadline = time.monotonic() + timeout_s
         while True:
             records = self._from_file() if self._is_behind else self._from_bus(deadline)

@@ -1,4 +1,4 @@
-"""Lists sessions, and finds the one that a person means."""
+"""Lists sessions, and finds a session from the name or id that the user typed."""
 
 import contextlib
 import os
@@ -14,9 +14,9 @@ from nucleic.operations.review import conflict_marks
 from nucleic.store.home import SESSION_ID, Home, SessionFolder
 from nucleic.store.sessions import listing
 
-_Names = dict[str, str]  # By id.
+_Names = dict[str, str]  # Maps each session's id to its name.
 
-# What needs a person comes first.
+# Sessions that need a person come first.
 _ORDER = (
     "waiting",
     "failed",
@@ -101,7 +101,7 @@ def _archived_names(home: Home) -> _Names:
 
 
 def _is_current_and_named(home: Home, session_id: str, name: str) -> bool:
-    """No two current sessions share a name, so a match needs no look at the others."""
+    """Checks one session alone. Current sessions have unique names, so one match is enough."""
     session = listing.session(home, home.session(session_id))
     return session.status != "archived" and session.health != "damaged" and session.name == name
 

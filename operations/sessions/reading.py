@@ -45,7 +45,7 @@ def events(folder: SessionFolder, after: int) -> Iterator[Record]:
 
 
 def reply(folder: SessionFolder) -> str | None:
-    """What the agent said in its latest turn, after its last tool call."""
+    """Returns what the agent said in its latest turn, after its last tool call."""
     turn_seq = load(folder).state.turn_seq
     if turn_seq is None:
         return None

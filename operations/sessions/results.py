@@ -10,7 +10,7 @@ Script = Literal["setup", "teardown", "check", "merge-setup", "merge-teardown"]
 @dataclass(frozen=True, kw_only=True)
 class OutputPage:
     text: str
-    next_offset: int | None  # Where the next page starts. None: this is the last.
+    next_offset: int | None  # Where the next page starts. It is None on the last page.
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

@@ -55,7 +55,10 @@ def starting_mode(
 
 
 def point_to_import(caller: Caller, place: Place) -> None:
-    """On the first session, suggests importing Claude Code's rules, which no longer apply."""
+    """Suggests importing Claude Code's rules when the first session starts.
+
+    Those rules do not apply under Nucleic until they are imported.
+    """
     if caller.home.has_exactly_one_session() and not caller.home.rules_file.exists():
         with contextlib.suppress(NucleicError):
             sources = claude_import.sources(caller.env, repository_of(place.git_dir))

@@ -1,4 +1,4 @@
-"""Commands to a session that exists: send, interrupt, resume, kill."""
+"""The commands for an existing session: send, interrupt, resume and kill."""
 
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
@@ -29,7 +29,8 @@ def send(
     text = well_formed(text)
     check_prompt(text)
     state = load(folder).state
-    if (command_id or caller.command_id) not in state.commands:  # A retry was accepted already.
+    # A known id means that this is a retry of an accepted command.
+    if (command_id or caller.command_id) not in state.commands:
         require_present(state)
     bring_environment(caller, folder)
     return submit_to_worker(caller, folder, Send(text=text, delivery=delivery), command_id)
@@ -80,7 +81,7 @@ def submit_to_worker(
 def bring_environment(caller: Caller, folder: SessionFolder) -> None:
     """Gives the session the caller's environment, if it needs a new one.
 
-    It does if its own is gone, or is the likely reason that its agent could not work.
+    It needs one if its own is gone, or is the likely reason that its agent failed.
     """
     state = load(folder).state
     if state.archived:

@@ -39,7 +39,7 @@ def open_in_terminal(caller: Caller, folder: SessionFolder) -> Session:
             _hand_over(caller, folder, child.pid)
         paused.resume()
         while child.returncode is None:
-            with contextlib.suppress(KeyboardInterrupt):  # It was meant for the agent.
+            with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C is meant for the agent.
                 child.wait()
     if child.returncode > 0:
         caller.notify(f"{state.setup.agent.name} exited with code {child.returncode}.")

@@ -35,7 +35,10 @@ class _Tracked:
 
 
 class SessionTracker:
-    """Use it from one thread, and close it. `sessions` is empty until the first update."""
+    """Tracks a set of sessions.
+
+    Use it from one thread, and close it afterwards. `sessions` is empty until the first update.
+    """
 
     def __init__(
         self,
@@ -119,10 +122,11 @@ class SessionTracker:
         else:
             self.sessions[tracked.folder.id] = session
             if tracked.fingerprinter.learn_paths(session):
-                tracked.fingerprint = None  # It did not cover the new paths, so it proves nothing.
+                # The fingerprint did not cover the new paths, so it cannot be trusted.
+                tracked.fingerprint = None
 
     def _take_changed(self) -> set[str]:
-        """Ids are kept until now, so that an update that raises an error loses none."""
+        """Returns and clears the changed ids. Clearing them last means that an error loses none."""
         changed, self._changed = self._changed, set()
         return changed
 
@@ -131,7 +135,7 @@ class SessionTracker:
 
 
 def _subscribe(caller: Caller, only: Iterable[str] | None) -> StateSubscriber | None:
-    """Sessions stay readable when the runtime folder is unusable, since sweeps need no bus."""
+    """Subscribes to the bus if it can. Without the bus, the sweeps still find every change."""
     try:
         return StateSubscriber(Runtime.of(caller.home, caller.env), only)
     except NucleicError:

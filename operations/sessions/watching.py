@@ -17,10 +17,11 @@ ITERATION_POLL_S = 1.0
 
 
 class Watcher:
-    """Iterate over it, or `poll` it. Use it from one thread, and close it.
+    """A stream of changes to all sessions.
 
-    The first batch has every session that `Client.sessions` lists. Applying each later batch keeps
-    that list current. A batch holds the latest states, so one that was brief may be skipped.
+    Iterate over it or `poll` it from one thread, and close it afterwards. The first batch has every
+    session that `Client.sessions` lists. Applying each later batch keeps that list current. A batch
+    holds only the latest states, so a brief state may be skipped.
     """
 
     def __init__(self, caller: Caller, before_sweep: Callable[[], None]) -> None:
@@ -31,7 +32,7 @@ class Watcher:
         self._tracker = SessionTracker(caller, self._list_folders, self._read)
 
     def poll(self, timeout_s: float) -> SessionChanges | None:
-        """The next batch, as soon as there is one. None if the time runs out."""
+        """Waits for the next batch and returns it. Returns None if the time runs out."""
         deadline = time.monotonic() + timeout_s
         while True:
             if self._tracker.update(deadline - time.monotonic()) or self._reported is None:

@@ -41,7 +41,7 @@ def day_budget(home: Home, day: str) -> Budget:
 
 
 def warnings(home: Home, agent: AgentSpec, budget: Budget) -> list[str]:
-    """Where this agent's reports are too coarse for the budgets that it is under."""
+    """Warns about each budget that this agent reports its usage too rarely to enforce."""
     bounds = day_budget(home, usage.day_of(time.time())).changed_by(budget)
     adapter = ADAPTERS[adapter_name(agent)]
     measures = (

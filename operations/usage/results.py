@@ -6,14 +6,18 @@ from typing import Any
 
 @dataclass(frozen=True, kw_only=True)
 class UsageTotal:
-    """`key` is a day, a repository or an agent. None: the repository of a purged session."""
+    """The total for one day, repository or agent, which `key` names.
+
+    The key is None for the repository of a purged session.
+    """
 
     key: str | None
     sessions: int
     tokens_in: int | None
     tokens_out: int | None
     cost_usd: float | None
-    sessions_without_cost: int  # Their agents reported none, so `cost_usd` leaves them out.
+    # How many sessions `cost_usd` leaves out, as their agents reported no cost.
+    sessions_without_cost: int
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

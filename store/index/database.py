@@ -42,7 +42,7 @@ class Invalid(Unavailable):
 
 @contextlib.contextmanager
 def reading(home: Home) -> Iterator[sqlite3.Connection]:
-    """A read transaction. Keep it short, because the index cannot be changed meanwhile."""
+    """Opens a read transaction. Keep it short, because the index cannot be changed meanwhile."""
     with _transaction(home, "ro") as database:
         _check_origin(database)
         yield database
@@ -79,7 +79,7 @@ def discard(home: Home) -> None:
 
 
 def stored_stamp(database: sqlite3.Connection, source: str) -> str | None:
-    """The stamp that a source of rows had when it was last copied into the index."""
+    """Returns the stamp that a source of rows had when it was last copied into the index."""
     row = database.execute("SELECT stamp FROM stamps WHERE source = ?", (source,)).fetchone()
     return row[0] if row else None
 

@@ -40,7 +40,7 @@ def update(home: Home, *, force: bool = False) -> None:
 
 @contextlib.contextmanager
 def adding(home: Home, entry: Entry) -> Iterator[None]:
-    """Wrap the creation of a session's folder in this, and the index stays up to date.
+    """Keeps the index up to date while the block creates a session's folder.
 
     Only the supervisor creates sessions, and one at a time, so the new stamp hides no other new
     session. If the index was out of date already, or is locked, the next `update` adds the row.

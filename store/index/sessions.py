@@ -1,7 +1,7 @@
 """Queries about sessions. Each raises `Unavailable` unless the index is up to date.
 
 The rows mirror the folders `sessions` and `archived`. They hold only what a worker never changes,
-so they stay true whichever release the workers are of. A status is always read from the session.
+so they stay correct whichever release the workers run. A status is always read from the session.
 """
 
 import contextlib

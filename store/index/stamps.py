@@ -21,7 +21,7 @@ def stamp_of(path: str | Path) -> str:
 
 
 def settled_stamp_of(path: str | Path) -> str | None:
-    """None if the last change is so recent that another one could get the same timestamp."""
+    """Returns the stamp, or None if a further change could still get the same timestamp."""
     now_ns = time.time_ns()
     try:
         status = os.stat(path)

@@ -47,7 +47,7 @@ def update(home: Home) -> None:
 
 
 class DailyUsage:
-    """Tells a worker the day's budget, and what the other sessions have spent of it."""
+    """Tells a worker the day's budget, and how much of it the other sessions have spent."""
 
     def __init__(self, home: Home, session: str) -> None:
         self._home = home

@@ -1,1 +1,1 @@
-"""What is known about sessions from their files and locks alone."""
+"""Reads what can be known about sessions from their files and locks alone."""

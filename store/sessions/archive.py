@@ -1,11 +1,11 @@
-"""A marker file for each session whose removal has finished, so that a listing can skip it.
+"""Keeps a marker file for each fully removed session, so that a listing can skip it.
 
-The markers are a cache, and a session without one is read like any other. They are files, and the
-index only mirrors them, because removing a marker must work even while the database is locked.
+The markers are a cache, and a session without one is read like any other. They are files, which the
+index only mirrors, because removing a marker must work even while the database is locked.
 
-A marker is written once the archiving is on disk. An id can still come back, after a purge or from
-a backup. Its marker is therefore removed before a session is stored or given a worker, and each
-new supervisor compares the markers with the transcripts.
+A marker is written once the archiving is on disk. The same id can come back, after a purge or from
+a backup. Its marker is therefore removed before a session is stored or given a worker, and each new
+supervisor compares the markers with the transcripts.
 """
 
 import contextlib
@@ -18,16 +18,16 @@ from nucleic.store.sessions import listing
 
 @dataclass(frozen=True)
 class _Marker:
-    stamp: str  # Of the transcript.
+    stamp: str  # The transcript's stamp when the marker was written.
     name: str
 
 
 def mark(home: Home, folder: SessionFolder) -> None:
-    """Does nothing for a session that is not archived, or whose removal has more to delete."""
+    """Writes the session's marker, unless it is not archived or `rm` has more to delete."""
     with contextlib.suppress(OSError):
         stamp, session = _stamp(folder), listing.session(home, folder)
         if not listing.holds_its_place(home, session):
-            sync_folder(folder.path)  # Or a power cut could bring `removing` back.
+            sync_folder(folder.path)  # Otherwise a power cut could bring the file `removing` back.
             home.archived.mkdir(0o700, exist_ok=True)
             marker = f"{stamp} {session.name}\n".encode()
             replace_file(home.archived / folder.id, marker, durable=False)

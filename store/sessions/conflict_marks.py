@@ -14,9 +14,9 @@ from nucleic.store.home import SessionFolder
 
 @dataclass(frozen=True)
 class Marks:
-    time_ns: int  # Just before the other sessions' files were looked at.
+    time_ns: int  # The time just before the other sessions' files were read.
     with_target: bool
-    with_sessions: list[str]  # Their ids.
+    with_sessions: list[str]  # The ids of the sessions that this one conflicts with.
     basis: str | None = None  # Identifies the work and the target commit that were compared.
 
 
@@ -35,7 +35,7 @@ def read(folder: SessionFolder) -> Marks | None:
 
 
 def opponents(known: Mapping[str, Marks]) -> dict[str, set[str]]:
-    """For each session's id, the ids of those that it conflicts with."""
+    """Maps each session's id to the ids of the sessions that it conflicts with."""
     found: dict[str, set[str]] = {session: set() for session in known}
     for session, marks in known.items():
         for other in marks.with_sessions:

@@ -25,13 +25,13 @@ def sessions(home: Home) -> list[Session]:
 
 
 def current_sessions(home: Home) -> list[Session]:
-    """The sessions whose removal has not finished. Archived ones cost next to nothing."""
+    """Lists the sessions whose removal has not finished, without reading the archived ones."""
     found = (session(home, folder) for folder in current_folders(home))
     return [each for each in found if holds_its_place(home, each)]
 
 
 def current_folders(home: Home) -> list[SessionFolder]:
-    """The folders of all sessions that are not archived, and perhaps of some that are."""
+    """Lists the folders of all unarchived sessions. The list may include some archived ones."""
     if _has_large_archive(home):
         from nucleic.store.index.database import Unavailable
         from nucleic.store.index.sessions import current_ids
@@ -49,7 +49,7 @@ def _has_large_archive(home: Home) -> bool:
 
 
 def holds_its_place(home: Home, session: Session) -> bool:
-    """Whether its name, worktree and branch are still reserved, as they are until `rm` ends."""
+    """Whether the session still reserves its name, worktree and branch. It does until `rm` ends."""
     return session.status != "archived" or home.session(session.id).removing.exists()
 
 
@@ -82,7 +82,8 @@ def _session(home: Home, folder: SessionFolder) -> Session:
     from nucleic.store.transcript.loading import load, save_snapshot
 
     loaded = load(folder)
-    if is_outdated and holder is None:  # No writer may ever come to bring it up to date.
+    # Update the snapshot here, as the session may never have a worker again.
+    if is_outdated and holder is None:
         save_snapshot(folder, loaded)
     return _with_health(*fold_session(home, folder, loaded.state), loaded.state.admin_dir)
 
@@ -104,7 +105,7 @@ def _with_health(current: Session, holder: Holder | None, admin_dir: str | None)
 
 
 def _damaged(folder: SessionFolder, reason: str, fix: str) -> Session:
-    """Keeps the name and the worktree where a snapshot still knows them."""
+    """Describes a damaged session, with its name and worktree if a snapshot still has them."""
     known = snapshot.remembered(folder, ("name", "agent", "repo", "worktree", "branch"))
     fields = {"name": folder.id} | known | {"id": folder.id, "reason": reason, "fix": fix}
     return Session.from_dict(fields | {"status": "failed", "health": "damaged"})

@@ -13,7 +13,11 @@ from nucleic.core.session.info import Session
 
 
 def missing_files(session: Session, admin_dir: str | None) -> NucleicError | None:
-    """The error's code is also the session's health. `admin_dir` is None before it has any."""
+    """Returns an error if the worktree or the repository is missing.
+
+    The error's code is also used as the session's health. `admin_dir` is None until the session has
+    a worktree.
+    """
     if admin_dir is None or session.status == "archived":
         return None
     has_worktree = os.path.exists(f"{session.worktree}/.git")
@@ -45,7 +49,7 @@ def missing_files(session: Session, admin_dir: str | None) -> NucleicError | Non
 
 
 def _new_places(session: Session, admin_dir: str) -> Iterator[str]:
-    """Looks where `git worktree repair` has pointed the worktree, and beside the old folder."""
+    """Looks for a moved repository where `git worktree repair` points, and beside its old path."""
     link = Path(session.worktree or "", ".git")
     candidates: list[Path] = []
     with contextlib.suppress(OSError):

@@ -1,4 +1,4 @@
-"""Where the worktree folders and the sessions disagree. Nothing here is ever deleted."""
+"""Finds worktree folders and sessions that do not match. It never deletes anything."""
 
 import glob
 import os
@@ -28,7 +28,8 @@ class Orphan:
 
 
 def find_orphans(home: Home) -> list[Orphan]:
-    # The folders first: a session is stored before its folder is made.
+    # List the folders before the sessions. A session is stored before its folder is made, so a new
+    # folder is never mistaken for an orphan.
     patterns = (
         os.path.join(glob.escape(str(each)), "*", "*", "") for each in home.worktree_folders
     )

@@ -23,7 +23,8 @@ from nucleic.store.locks import try_flock
 POLL_S = 0.05
 RUNNING, WAITING, _PARKED = "~run", "~wait", "~parked"
 
-_RECOUNT_AFTER_S = 1.0  # A worker's death does not change the folder.
+# Count again this often, because a worker's death does not change the folder.
+_RECOUNT_AFTER_S = 1.0
 
 
 def parked_name(since: str, session_id: str) -> str:
@@ -50,7 +51,7 @@ class SlotQueue:
         return True
 
     def count_ahead(self, name: str, limit: int) -> int:
-        """How many other sessions have a slot or have waited longer than the one with this file.
+        """Counts the other sessions that have a slot or have waited longer than this one.
 
         The count may include a dead worker for up to a second, because probing locks is costly.
         """
@@ -65,7 +66,8 @@ class SlotQueue:
         locked = [other for other in ahead if not other.endswith(_PARKED)]
         parked = len(ahead) - len(locked)
         if parked and not self._has_supervisor():
-            parked = 0  # Nothing would start their workers, so nobody should wait for them.
+            # With no supervisor to start their workers, parked sessions must not hold up others.
+            parked = 0
         now = time.monotonic()
         if len(locked) + parked < limit or now - self._probed_at < _RECOUNT_AFTER_S:
             return len(locked) + parked
@@ -92,7 +94,10 @@ class SlotQueue:
         return {}
 
     def _count_living(self, names: list[str], enough: int) -> int:
-        """Stop probing once `enough` workers have been found alive, and assume the rest are."""
+        """Counts the live workers.
+
+        Once `enough` are found alive, it assumes that the rest are too.
+        """
         living = dead = 0
         for name in names:
             if living >= enough:
@@ -104,7 +109,7 @@ class SlotQueue:
         return len(names) - dead
 
     def _is_locked(self, name: str) -> bool:
-        """Delete the file if its worker has died."""
+        """Whether the file's worker is alive. If it is not, the file is deleted."""
         try:
             descriptor = os.open(self.folder / name, os.O_RDONLY)
         except FileNotFoundError:

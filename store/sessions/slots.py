@@ -38,7 +38,8 @@ class Slot:
             self._join(since)
             if not (self._queue.may_have_changed() or is_new) or not self._has_room(limit):
                 return False
-            # Claim, then count again: of two that claim at once, at least one sees the other.
+            # Claim the slot and then count again. If two sessions claim at once, at least one of
+            # them sees the other.
             self._change_suffix(RUNNING)
             if not self._has_room(limit):
                 self._change_suffix(WAITING)
@@ -63,7 +64,7 @@ class Slot:
     def can_park(self) -> bool:
         """Whether the session is waiting, and a supervisor is there to start its next worker.
 
-        A supervisor of an earlier release would take the worker's exit for a crash.
+        A supervisor of an earlier release would mistake the worker's exit for a crash.
         """
         if not self._name.endswith(WAITING):
             return False
@@ -86,7 +87,7 @@ class Slot:
             fcntl.flock(self._descriptor, fcntl.LOCK_EX)
             spare_from_cleaning(self._folder / self._name)
             self._rename(f"{since}~{self._session_id}.{os.getpid()}{WAITING}")
-            self._unpark()  # Only now, so that the session is never missing from the queue.
+            self._unpark()  # This comes last, so that the session is never missing from the queue.
 
     def _leave_queue(self) -> None:
         if self._descriptor is not None:
@@ -108,6 +109,6 @@ class Slot:
 
     def _has_room(self, limit: int) -> bool:
         ahead = self._queue.count_ahead(self._name, limit)
-        # Sessions far back look less often, or a long queue would take the processor from the work.
+        # Sessions far back in the queue check less often, so that a long queue uses little CPU.
         self.retry_after_s = min(POLL_S * max(1, ahead / limit) ** 2, _POLL_S_MAX)
         return ahead < limit

@@ -1,4 +1,4 @@
-"""The processes that a session's worker has tracked, for whoever must end them if it dies."""
+"""Stores the processes that a worker has tracked, so that they can be ended if it dies."""
 
 import contextlib
 import json
@@ -10,7 +10,10 @@ from nucleic.store.home import SessionFolder
 
 
 def stored_tracker(folder: SessionFolder) -> Tracker:
-    """Goes on from the stored record, and keeps it up to date. Only for the lock's holder."""
+    """Returns a tracker that starts from the stored record and keeps it up to date.
+
+    The caller must hold the session's lock.
+    """
     return Tracker(_load(folder), lambda processes: _save(folder, processes))
 
 

@@ -1,4 +1,4 @@
-"""How a session stands when its transcript names a worker that is not there."""
+"""Works out a session's status when the worker that its transcript names is gone."""
 
 from dataclasses import replace
 
@@ -42,7 +42,7 @@ def fold_session(home: Home, folder: SessionFolder, state: State) -> tuple[Sessi
 
 
 def _as_if(state: State, events: list[Event]) -> Session:
-    """What the rows that are bound to come will make of it."""
+    """Describes the session as it will be once these events have been recorded."""
     coming = (
         records.stamp(state.id, seq, state.updated_at, event)
         for seq, event in enumerate(events, state.seq + 1)

@@ -1,4 +1,4 @@
-"""A session's state: its snapshot, with the transcript folded on from there."""
+"""Loads a session's state from its snapshot and the transcript rows that follow it."""
 
 import contextlib
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ def load(folder: SessionFolder) -> Loaded:
 
 
 def replay(folder: SessionFolder) -> Loaded:
-    """From the first row, trusting no cache."""
+    """Computes the state from the transcript's first row on, without using the snapshot."""
     reader = Reader(folder, 0, 0)
     first = next(reader.read(), None)
     if first is None:
@@ -47,7 +47,7 @@ def replay(folder: SessionFolder) -> Loaded:
 
 
 def save_snapshot(folder: SessionFolder, loaded: Loaded, file: Path | None = None) -> None:
-    """`file` is for a reader that keeps a place of its own in the transcript."""
+    """Saves a snapshot. A reader that tracks its own position passes its own `file`."""
     saved = snapshot.Snapshot(
         version=VERSION,
         offset=loaded.offset,
@@ -57,7 +57,8 @@ def save_snapshot(folder: SessionFolder, loaded: Loaded, file: Path | None = Non
         session=describe(loaded.state).to_dict(),
         state=_STATE.dump_python(loaded.state, mode="json"),
     )
-    with contextlib.suppress(OSError):  # Only a cache: readers fold on from an older one.
+    # The snapshot is only a cache, and readers can start from an older one.
+    with contextlib.suppress(OSError):
         replace_file(file or folder.snapshot, to_json(vars(saved)), durable=False)
 
 

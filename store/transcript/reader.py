@@ -28,7 +28,7 @@ class Damaged(NucleicError):
 
 
 class Reader:
-    """Reads on from a position. An unfinished last line is not a row yet, and is left unread."""
+    """Reads rows from a given position on. It leaves an unfinished last line unread."""
 
     def __init__(self, folder: SessionFolder, seq: int = 0, offset: int | None = None) -> None:
         """Starts after `seq`. `offset` is where that row ends, if known."""
@@ -38,7 +38,7 @@ class Reader:
         self.last_line = b""
 
     def read(self) -> Iterator[Record]:
-        """Rows as they are stored: `whole` gives the rest of one that was cut."""
+        """Returns rows as they are stored. Call `whole` to get all of a row that was shortened."""
         try:
             with self._folder.transcript.open("rb") as file:
                 yield from self._rows(file)
@@ -48,7 +48,7 @@ class Reader:
             ) from None
 
     def skip_to(self, seq: int) -> None:
-        """For rows that came by another way."""
+        """Skips rows that the caller has already received in another way, such as over the bus."""
         self.seq, self.offset = seq, None
 
     def _rows(self, file: BinaryIO) -> Iterator[Record]:
@@ -66,7 +66,8 @@ class Reader:
                     raise Damaged(
                         self._folder, f"line {self.seq + 1} of its transcript is unreadable"
                     )
-                # A new writer may have replaced a torn tail during that very read.
+                # Read again, because a new writer may have replaced an incomplete last line
+                # meanwhile.
                 lines, reread_at = _lines(file.fileno(), offset), offset
                 continue
             if record.seq == 1 and getattr(record.event, "format", 0) > TRANSCRIPT_FORMAT:
@@ -79,7 +80,7 @@ class Reader:
 
 
 def whole(folder: SessionFolder, record: Record) -> Record:
-    """The full event of a row that was cut. Where its blob is lost, the cut one has to do."""
+    """Returns the full event of a shortened row, or the shortened event if its blob is lost."""
     if record.blob is None:
         return record
     try:
@@ -90,7 +91,7 @@ def whole(folder: SessionFolder, record: Record) -> Record:
 
 
 def stored_line(folder: SessionFolder, record: Record, line: bytes) -> bytes:
-    """The whole row with its `private` member. Only for a local `replay --raw`."""
+    """Returns the whole row with its `private` member. Only a local `replay --raw` may use it."""
     if whole(folder, record) is record:
         return line.removesuffix(b"\n")
     return (folder.blobs / os.path.basename(record.blob or "")).read_bytes().removesuffix(b"\n")
@@ -106,7 +107,11 @@ def record_at(folder: SessionFolder, seq: int) -> Record:
 
 
 def _lines(descriptor: int, offset: int) -> Iterator[bytes]:
-    """Each comes from one read. Joined from two, it could be half a torn tail and half a row."""
+    """Yields lines, each taken from a single read.
+
+    A line joined from two reads could be half of an old incomplete line and half of the row that
+    replaced it.
+    """
     size = _READ_BYTES
     while chunk := os.pread(descriptor, size, offset):
         *lines, rest = chunk.split(b"\n")
@@ -130,7 +135,7 @@ def _row(line: bytes) -> Record | None:
 
 
 def _offset_after(file: BinaryIO, seq: int) -> int:
-    """The start of a row at or shortly before the one after `seq`. Rows are sorted, so bisect."""
+    """Finds by bisection the offset of a row at or shortly before the one after `seq`."""
     found, low, high = 0, 0, os.fstat(file.fileno()).st_size
     while seq and high - low > _SCAN_BYTES:
         middle = file.seek((low + high) // 2)

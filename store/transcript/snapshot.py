@@ -1,8 +1,9 @@
-"""`state.json`: a cache of the fold, tied to the last row that it covers."""
+"""Reads `state.json`, which caches a session's state and names the last row that it covers."""
 
 import json
 import os
-from _blake2 import blake2b  # As in `hashlib`, which would make `ls` wait for OpenSSL.
+# This avoids `hashlib`, which would make `ls` wait for OpenSSL to load.
+from _blake2 import blake2b
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ _TAIL_BYTES_MAX = 1 * MIB
 
 @dataclass(frozen=True)
 class Snapshot:
-    version: str  # Of the package. Another version's fold may keep other things.
+    version: str  # The version of Nucleic that wrote it. Another version may keep other fields.
     offset: int  # Where the last row that it covers ends.
     row_bytes: int
     row_hash: str
@@ -33,7 +34,7 @@ def row_hash(line: bytes) -> str:
 
 
 def read(folder: SessionFolder, file: Path | None = None) -> tuple[Snapshot, bytes] | None:
-    """The snapshot and its last row, or None if it is not of this transcript."""
+    """Returns the snapshot and its last row, or None if it does not match the transcript."""
     try:
         fields = json.loads((file or folder.snapshot).read_bytes())
         snapshot = Snapshot(**{name: fields[name] for name in Snapshot.__dataclass_fields__})
@@ -47,7 +48,7 @@ def read(folder: SessionFolder, file: Path | None = None) -> tuple[Snapshot, byt
 
 
 def current_session(folder: SessionFolder, snapshot: Snapshot) -> Session | None:
-    """The session as of now, if all that came after the snapshot is streamed output."""
+    """Returns the current session, provided that only streamed output follows the snapshot."""
     try:
         session = Session.from_dict(snapshot.session)
         with folder.transcript.open("rb", buffering=0) as file:
@@ -68,7 +69,7 @@ def current_session(folder: SessionFolder, snapshot: Snapshot) -> Session | None
 
 
 def remembered(folder: SessionFolder, names: tuple[str, ...]) -> dict[str, str]:
-    """Text fields of a snapshot that no longer matches its transcript."""
+    """Returns the named text fields of a snapshot, even if it no longer matches its transcript."""
     try:
         session = json.loads(folder.snapshot.read_bytes())["session"]
         return {name: session[name] for name in names if isinstance(session[name], str)}

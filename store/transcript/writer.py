@@ -45,7 +45,11 @@ class TranscriptWriter:
         return self._loaded.state
 
     def record(self, events: Sequence[Event], private: Json | None = None) -> None:
-        """Raises DiskFull, which says how many were stored. No part of the others remains."""
+        """Appends the events.
+
+        On a full disk it raises `DiskFull`, which says how many events were stored. No part of the
+        others remains in the file.
+        """
         if self._is_torn:
             self._set_torn_tail_aside()
         if self._owes_torn_notice:
@@ -55,7 +59,10 @@ class TranscriptWriter:
         self._append(events, private)
 
     def sync(self) -> None:
-        """Safe from any thread. A failure is not survivable: what is on disk is then unknown."""
+        """Syncs the file to disk, and may be called from any thread.
+
+        A failure is fatal, because the content on disk is then unknown.
+        """
         sync_data(self._descriptor)
 
     def refresh_snapshot(self) -> None:
@@ -105,7 +112,10 @@ class TranscriptWriter:
             raise DiskFull(len(lines))
 
     def _write(self, lines: list[bytes]) -> list[bytes]:
-        """Returns those that went in whole. They stay, since a reader may have seen them."""
+        """Writes the rows, and returns those that were written whole.
+
+        They stay even if the rest fail, because a reader may have seen them.
+        """
         data, written = b"".join(lines), 0
         try:
             while written < len(data):
@@ -132,7 +142,7 @@ class TranscriptWriter:
 
 
 def create(folder: SessionFolder, events: Sequence[Event]) -> tuple[State, Sequence[Record]]:
-    """Builds the folder aside and renames it, so that no session is ever half there."""
+    """Builds a session's folder under another name and renames it, so it appears all at once."""
     draft = SessionFolder(folder.id, folder.path.with_name(f".{folder.id}"))
     shutil.rmtree(draft.path, ignore_errors=True)
     now = records.timestamp(time.time())
@@ -156,7 +166,10 @@ def create(folder: SessionFolder, events: Sequence[Event]) -> tuple[State, Seque
 def _row(
     folder: SessionFolder, seq: int, now: str, event: Event, private: Json | None
 ) -> tuple[Record, bytes]:
-    """What viewers get, and the line to store. A large row is cut, and kept whole as a blob."""
+    """Returns the record that viewers get, and the line to store.
+
+    A large row is shortened, and its full content is kept as a blob.
+    """
     event, original = sanitised(event)
     record = records.stamp(folder.id, seq, now, event)
     line = records.stored_form(

@@ -1,6 +1,6 @@
-"""Whether a home's service is installed. A home with no record never involves a login manager.
+"""Records whether a home's service is installed. Without a record, no login manager is used.
 
-The record says where the unit is, because a shell and cron would each look somewhere else.
+The record says where the unit file is, because a shell and cron could look in different places.
 """
 
 import json
@@ -19,7 +19,7 @@ from nucleic.supervisor.login.managers import MANAGERS, Manager
 @dataclass(frozen=True)
 class Installation:
     manager: Manager
-    python: str  # What the unit runs.
+    python: str  # The Python executable that the unit runs.
 
     @classmethod
     def of(cls, home: Home, env: Mapping[str, str]) -> Self | None:
@@ -34,7 +34,7 @@ class Installation:
 
     @property
     def fault(self) -> str | None:
-        """Why the manager could not start it, where that is plain without trying."""
+        """Why the manager could not start the service, if that can be known without trying."""
         if not os.path.isfile(self.manager.file):
             return f"its file {self.manager.file} is gone"
         if not os.access(self.python, os.X_OK):

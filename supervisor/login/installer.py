@@ -1,4 +1,4 @@
-"""Hands the service to a login manager, and takes it back. Workers run on through both."""
+"""Installs the service in a login manager, or uninstalls it. The workers keep running."""
 
 import contextlib
 import os
@@ -49,14 +49,18 @@ def install(home: Home, env: Mapping[str, str]) -> LoginService:
         replace_file(manager.file, os.fsencode(text), durable=True)
         manager.file.chmod(0o644)  # systemd complains of a unit that others cannot read.
         manager.enable()
-        # Saved first, so that a command which finds the service down meanwhile asks the manager.
+        # Save this first, so that a command which finds the service down meanwhile asks the manager
+        # to start it.
         Installation(manager, job.argv[0]).save(home)
         control.hand_over(home, manager)
     return replace(preview(home, env), caveats=tuple(manager.caveats()))
 
 
 def uninstall(home: Home, env: Mapping[str, str]) -> LoginService:
-    """A service that was running is started again directly, so that no worker goes unwatched."""
+    """Uninstalls the service.
+
+    If it was running, it is started directly to keep watching workers.
+    """
     manager = _manager(home, env)
     if Installation.of(home, env) is not None or os.path.lexists(manager.file):
         was_running = control.status(home).running

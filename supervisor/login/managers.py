@@ -20,7 +20,7 @@ _POLL_S = 0.1
 
 
 class Manager(ABC):
-    """One home's job in one manager. What the manager cannot do raises NucleicError."""
+    """Controls one home's job in a login manager. A failed action raises `NucleicError`."""
 
     name: ClassVar[str]
     program: ClassVar[str]
@@ -41,7 +41,7 @@ class Manager(ABC):
 
     @abstractmethod
     def enable(self) -> None:
-        """Makes the file, as it now stands, start at login."""
+        """Makes the current unit file start at login."""
 
     @abstractmethod
     def remove(self) -> None:
@@ -52,11 +52,11 @@ class Manager(ABC):
 
     @abstractmethod
     def stop(self) -> None:
-        """Ends the supervisor alone, and calls off any restart."""
+        """Ends only the supervisor, and cancels any pending restart."""
 
     @abstractmethod
     def caveats(self) -> list[Caveat]:
-        """What a logout would end."""
+        """Returns warnings about the processes that a logout would end."""
 
     def _user_home(self) -> Path:
         return Path(self._env.get("HOME") or Path.home()).absolute()
@@ -76,7 +76,7 @@ class Manager(ABC):
         return done.stdout.decode(errors="replace").strip()
 
     def _query(self, program: str, *args: str) -> str | None:
-        """None for any failure."""
+        """Runs a command and returns its output, or None if it fails."""
         try:
             return self._run(program, *args)
         except NucleicError:
@@ -99,7 +99,8 @@ class Systemd(Manager):
         self._run(self.program, "--user", "show", "--property=Version")
 
     def enable(self) -> None:
-        # By path, because the manager's XDG_CONFIG_HOME need not be this shell's. It reloads too.
+        # Give the full path, because the manager may have another XDG_CONFIG_HOME than this shell.
+        # This command also reloads the units.
         self._run(self.program, "--user", "enable", str(self.file))
 
     def remove(self) -> None:
@@ -109,7 +110,8 @@ class Systemd(Manager):
         self._query(self.program, "--user", "daemon-reload")
 
     def start(self) -> None:
-        self._query(self.program, "--user", "reset-failed", self.file.name)  # The start limit.
+        # This resets systemd's limit on repeated starts.
+        self._query(self.program, "--user", "reset-failed", self.file.name)
         self._run(self.program, "--user", "start", self.file.name)
 
     def stop(self) -> None:
@@ -164,7 +166,7 @@ class Launchd(Manager):
         if not self._is_loaded():
             return
         self._query(self.program, "bootout", self._target)
-        # `bootout` returns before the job has gone, and until it has, `bootstrap` fails.
+        # `bootout` returns before the job has gone, and `bootstrap` fails until it has gone.
         deadline = time.monotonic() + _ANSWER_TIMEOUT_S
         while self._is_loaded():
             if time.monotonic() > deadline:
@@ -190,7 +192,7 @@ MANAGERS: dict[str, type[Manager]] = {"systemd": Systemd, "launchd": Launchd}
 
 
 def choose(key: str, env: Mapping[str, str]) -> Manager:
-    """The platform's own, unless only the other's command is on the PATH."""
+    """Chooses the platform's usual manager, unless only the other one is on the PATH."""
     kinds: list[type[Manager]] = [Systemd, Launchd]
     if sys.platform == "darwin":
         kinds.reverse()

@@ -16,7 +16,7 @@ class LoginService:
     file: str
     installed: bool
     text: str | None = None  # What installing writes to the file.
-    caveats: tuple[Caveat, ...] = ()  # What a logout would end.
+    caveats: tuple[Caveat, ...] = ()  # Warnings about the processes that a logout would end.
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

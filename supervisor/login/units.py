@@ -1,4 +1,4 @@
-"""The files that tell systemd and launchd how to run the supervisor. No I/O."""
+"""Builds the text of the files that tell systemd and launchd how to run the supervisor."""
 
 import os
 import plistlib
@@ -13,7 +13,8 @@ from nucleic.store.runtime import home_key
 
 STOP_TIMEOUT_S = 10
 
-# A unit is shown to anyone who asks its manager, so it holds only what Python needs to start.
+# Anyone can ask the manager to show a unit, so it holds only the variables that Python needs to
+# start.
 _TO_START_PYTHON = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONUSERBASE")
 
 _SYSTEMD_UNIT = """\
@@ -70,7 +71,7 @@ def launchd_label(key: str) -> str:
 def systemd_unit(job: Job) -> str:
     argv = job.argv
     if any(character in "\"'\\" or not character.isprintable() for character in argv[0]):
-        # systemd refuses these in a program's path, however they are escaped.
+        # systemd refuses these characters in a program's path, however they are escaped.
         argv = ("/bin/sh", "-c", 'exec "$0" "$@"', *argv)
     assignments = (_quoted(f"{name}={value}") for name, value in job.env.items())
     return _SYSTEMD_UNIT.format(
@@ -109,11 +110,11 @@ def launchd_agent(job: Job) -> str:
 
 
 def _quoted(word: str) -> str:
-    """As systemd.syntax(7) has it. Specifiers are expanded even inside quotes."""
+    """Quotes a word as systemd.syntax(7) describes. Specifiers are expanded even inside quotes."""
     return '"' + "".join(map(_escaped, word)) + '"'
 
 
 def _escaped(character: str) -> str:
-    if not " " <= character <= "~":  # As bytes, which mean the same in any locale.
+    if not " " <= character <= "~":  # Escape these as bytes, which mean the same in any locale.
         return "".join(f"\\x{byte:02x}" for byte in os.fsencode(character))
     return {"%": "%%", '"': '\\"', "\\": "\\\\"}.get(character, character)

@@ -1,4 +1,4 @@
-"""Stores new sessions. One at a time, which is what keeps names and branches unique."""
+"""Stores new sessions one at a time, so that their names and branches are unique."""
 
 import hashlib
 import os
@@ -23,7 +23,7 @@ from nucleic.supervisor.sessions.tcp_ports import choose_port
 
 def register(home: Home, folder: SessionFolder, command_id: str, command: Create) -> None:
     if folder.path.exists():
-        return  # A retry.
+        return  # This is a retry, and the session exists already.
     check_prompt(command.prompt)
     sessions = _reservations(home, command.draft.name)
     name, place = _choose(home, command, sessions)
@@ -32,7 +32,7 @@ def register(home: Home, folder: SessionFolder, command_id: str, command: Create
     update = {"name": name, "place": place, "port": port, "command_id": command_id}
     events = [command.draft.model_copy(update=update), PromptQueued(text=command.prompt)]
     try:
-        archive.unmark(home, folder.id)  # Its id may be that of a session that is gone.
+        archive.unmark(home, folder.id)  # A removed session may have had the same id.
         with adding(home, Entry(folder.id, name, port, place.worktree, place.branch or None)):
             state, rows = writer.create(folder, events)
     except OSError as error:
@@ -52,8 +52,9 @@ def _reservations(home: Home, wanted_name: str) -> list[Entry]:
         return [entry_of(session) for session in listing.current_sessions(home)]
     entries = []
     for entry in indexed:
-        # Two kinds of row are checked against the session: the holder of the wanted name, which may
-        # be archived without a marker, and one that was too damaged to tell its name.
+        # The index may be wrong about two kinds of session, so they are read from their files. One
+        # has the wanted name, and may be archived without a marker. The other was too damaged to
+        # give its name.
         if entry.name not in (wanted_name, entry.id):
             entries.append(entry)
             continue
@@ -79,7 +80,7 @@ def _choose(home: Home, command: Create, sessions: list[Entry]) -> tuple[str, Pl
     if place.in_place:
         return next(label for label in names.variants(wanted) if label not in taken), place
     parent = work_root(home) / home.worktrees.name / _repository_key(place)
-    # Sessions whose worktree and branch are promised, but may not exist yet.
+    # These sessions have reserved a worktree and a branch, which may not exist yet.
     in_parent = [parent.name]
     siblings = [s for s in sessions if (s.worktree or "").split("/")[-2:-1] == in_parent]
     branches = {*command.branches, *(s.branch for s in siblings if s.branch)}
@@ -94,7 +95,7 @@ def _choose(home: Home, command: Create, sessions: list[Entry]) -> tuple[str, Pl
 
 
 def _repository_key(place: Place) -> str:
-    """Readable, and the same from each of a repository's checkouts."""
+    """Returns a readable name for a repository that is the same in all of its checkouts."""
     git_dir = Path(place.git_dir)
     name = git_dir.parent.name if git_dir.name == ".git" else git_dir.name
     return f"{names.slug(name)}-{hashlib.sha256(place.git_dir.encode()).hexdigest()[:6]}"

@@ -144,9 +144,10 @@ class SessionMonitor:
         code = None if child is None else child.reap()
         pid, self._worker = self._worker.pid if self._worker else 0, None
         log("worker_exited", session=self._folder.id, pid=pid, code=code)
-        with contextlib.suppress(Damaged, OSError):  # `reconcile` deals with those.
+        with contextlib.suppress(Damaged, OSError):  # `reconcile` handles these errors.
             state = load(self._folder).state
-            has_parked = state.is_parked and not code  # An adopted worker's code is unknown.
+            # The exit code of an adopted worker is unknown.
+            has_parked = state.is_parked and not code
             if state.needs_worker and not has_parked and holder_of(self._folder.lock) is None:
                 self._after_crash(state, code)
                 if code != 0 and not self._folder.kill_intent.exists():
@@ -174,7 +175,8 @@ class SessionMonitor:
         offline_writes.store_kill_intent(self._folder)
         if self._worker is not None:  # It may not hold the lock yet.
             offline_writes.end_worker(self._worker, self._marker)
-        with contextlib.suppress(DiskFull):  # The intent is stored, and recovery honours it.
+        # The request to kill is on disk, so recovery will carry it out.
+        with contextlib.suppress(DiskFull):
             offline_writes.carry_out_kill(self._tools.home, self._folder, command_id)
 
     def _store_without_worker(self, command_id: str, command: Command) -> bool:

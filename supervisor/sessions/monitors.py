@@ -1,4 +1,4 @@
-"""One actor for each session that needs looking after, so that a slow kill holds up no other."""
+"""Gives each monitored session its own actor, so that a slow kill delays no other session."""
 
 import functools
 import threading

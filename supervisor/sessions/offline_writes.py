@@ -1,4 +1,4 @@
-"""Writes to a session that has no worker, and ends a worker so that it can."""
+"""Writes to the transcript of a session without a worker, ending the worker first if needed."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -37,7 +37,7 @@ class Occupied(NucleicError):
 
 
 def may_need_attention(folder: SessionFolder) -> bool:
-    """A quick look, so that thousands of sessions at rest cost little."""
+    """Checks quickly whether a session may need a monitor, as there may be thousands of them."""
     try:
         found = snapshot.read(folder)
         if found is None or found[0].needs_worker or folder.kill_intent.exists():
@@ -65,7 +65,7 @@ def _narrated(folder: SessionFolder) -> TranscriptWriter:
 
 
 def store_kill_intent(folder: SessionFolder) -> None:
-    """An empty file, which a full disk still has room for."""
+    """Records the request to kill in an empty file, which can be created even on a full disk."""
     try:
         folder.kill_intent.touch(0o600)
     except OSError as error:
@@ -97,7 +97,8 @@ def shut_down(home: Home, folder: SessionFolder) -> None:
         except Damaged:
             pass
         except DiskFull:
-            store_kill_intent(folder)  # Or the next start would take this for a crash, and go on.
+            # Otherwise the next start would mistake this for a crash, and resume the session.
+            store_kill_intent(folder)
 
 
 def evict_and_record(
@@ -129,6 +130,6 @@ def end_leftovers(home: Home, folder: SessionFolder) -> None:
 def end_worker(worker: Identity, marker: str) -> None:
     worker.ask_to_end()
     if not worker.wait(WORKER_GRACE_S):
-        # Its tree goes first, while the hung worker still holds every orphan as its child.
+        # End the worker's descendants first, while orphaned processes are still its children.
         tree.end(marker, parent=worker, grace_s=1.0)
         worker.kill(WORKER_GRACE_S)

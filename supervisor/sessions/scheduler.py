@@ -22,7 +22,8 @@ from nucleic.store.sessions.slot_queue import POLL_S, SlotQueue, parked_name
 class _Pool:
     queue: SlotQueue
     limit: Callable[[], int]
-    waiting: dict[str, str] = field(default_factory=dict)  # The names of their files, by id.
+    # Maps each session's id to its file's name.
+    waiting: dict[str, str] = field(default_factory=dict)
 
     def has_room_for(self, name: str) -> bool:
         self.queue.park(name)
@@ -43,7 +44,10 @@ class Scheduler:
         self._alarm = Alarm(self._wake_those_with_room)
 
     def ids_with_a_place(self) -> set[str]:
-        """The sessions that have a parked place. Some may have stopped or gone since then."""
+        """Returns the ids of the parked sessions in the queue.
+
+        Some may have stopped or gone since.
+        """
         ids = (id for pool in self._pools for id in pool.queue.parked().values())
         return set(filter(SESSION_ID.fullmatch, ids))
 
@@ -62,7 +66,7 @@ class Scheduler:
         return False
 
     def withdraw(self, session_id: str) -> None:
-        """Give up any place of a session that has no worker and no longer waits for one."""
+        """Removes a session from the queues when it has no worker and no longer waits for one."""
         with self._mutex, contextlib.suppress(OSError):
             for pool in self._pools:
                 pool.waiting.pop(session_id, None)
@@ -79,7 +83,7 @@ class Scheduler:
 
 def _take_ready(pool: _Pool) -> list[str]:
     ready = []
-    with contextlib.suppress(OSError):  # The disk may be full. The next look tries again.
+    with contextlib.suppress(OSError):  # The disk may be full. The next check tries again.
         if not pool.queue.folder.is_dir() or pool.queue.may_have_changed():
             for session_id, name in sorted(pool.waiting.items(), key=lambda item: item[1]):
                 if not pool.has_room_for(name):

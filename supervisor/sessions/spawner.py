@@ -1,7 +1,7 @@
-"""Starts workers from a spare that has done its imports, so a start or a restart is instant.
+"""Starts workers from a spare process that has already imported their code, which is quick.
 
 Where forking is safe, each worker is a copy of the spare. Elsewhere the spare becomes the worker,
-and another is started.
+and another spare is started.
 """
 
 import contextlib
@@ -31,7 +31,8 @@ _RECENT_S = 600.0
 @dataclass(frozen=True)
 class Started:
     process: Identity
-    reap: Callable[[], int | None]  # Call it once, after the exit. Gives the code, if it is known.
+    # Call this once, after the process exits. It returns the exit code, if that is known.
+    reap: Callable[[], int | None]
 
 
 class Spawner:
@@ -45,12 +46,12 @@ class Spawner:
         self.is_closed = False
 
     def start_worker(self, session_id: str) -> Started | None:
-        """None once it is closed."""
+        """Starts a worker for the session. Returns None if the spawner has been closed."""
         with self._mutex:
             started = self._from_spare(session_id, ANSWER_S)
             if started is None and not self.is_closed:
                 self._spare = fresh = self._start()
-                # One that fails at its imports counts as this session's crash.
+                # A spare that fails during its imports counts as a crash of this session.
                 dead = Started(Identity(fresh.process.pid, 0, ""), fresh.process.wait)
                 started = self._from_spare(session_id, _FIRST_ANSWER_S) or dead
             if started is not None:
@@ -61,7 +62,8 @@ class Spawner:
         return started
 
     def replenish(self) -> None:
-        with self._mutex, contextlib.suppress(OSError):  # The next start is then a cold one.
+        # If this fails, the next worker starts without a spare.
+        with self._mutex, contextlib.suppress(OSError):
             if self._spare is None and not self.is_closed and self._config().spare_worker:
                 self._spare = self._start()
             self._alarm.set(time.monotonic() + _CHECK_S)
@@ -76,7 +78,7 @@ class Spawner:
             self._spare.end()
         self._spare = None
         self._mutex.release()
-        # Until a worker holds its lock, only we know of it, and `service stop` would miss it.
+        # Wait until the worker holds its lock, because `service stop` cannot find it before then.
         deadline = time.monotonic() + _ARRIVAL_S
         for _, session_id, worker in self._assigned:
             while worker.is_alive() and not self._has_arrived(session_id, worker):
@@ -106,7 +108,7 @@ class Spawner:
         return holder is not None and holder.pid == worker.pid
 
     def _tend_spare(self) -> None:
-        """No monitor watches the spare, so one that dies would stay a zombie."""
+        """Reaps a spare that has died. No monitor watches the spare, so it would stay a zombie."""
         with self._mutex:
             if (spare := self._spare) is None:
                 return
@@ -115,7 +117,8 @@ class Spawner:
                 return
             spare.end()
             self._spare = None
-        if spare.process.returncode < 0:  # One that failed by itself would only fail again.
+        # Replace only a killed spare. One that failed by itself would fail again.
+        if spare.process.returncode < 0:
             self.replenish()
 
     def _start(self) -> ForkServer:

@@ -4,11 +4,11 @@ import socket
 import zlib
 from collections.abc import Collection
 
-PORTS = range(20_000, 30_000)  # Below those that the kernel hands out by itself.
+PORTS = range(20_000, 30_000)  # These are below the ports that the kernel assigns by itself.
 
 
 def choose_port(session_id: str, taken: Collection[int | None], *, probe: bool) -> int | None:
-    """Only `probe` opens a socket, to pass over a port that some other program has."""
+    """Chooses a port. With `probe`, it also skips ports that another program is using."""
     first = zlib.crc32(session_id.encode())
     ports = (PORTS[(first + step) % len(PORTS)] for step in range(len(PORTS)))
     return next((p for p in ports if p not in taken and (not probe or _is_free(p))), None)

@@ -1,4 +1,4 @@
-"""The exchange with one agent process: its adapter's reports become the session's events."""
+"""Talks to one agent process, and turns its adapter's reports into the session's events."""
 
 import functools
 import itertools
@@ -26,7 +26,7 @@ from nucleic.workers.logic.capture_recorder import CaptureRecorder
 from nucleic.workers.logic.pending_approvals import PendingApprovals
 from nucleic.workers.logic.ports import Ports
 
-# These depend on the session's state or clock. An adapter's other reports are stored as they are.
+# These events depend on the session's state or clock. Other reports are stored unchanged.
 _NEEDS_STATE = (e.AgentReady, e.ConversationChanged, e.TurnStarted, e.TurnFinished, e.Usage)
 
 _CONTEXT_LOST = e.Notice(
@@ -52,13 +52,14 @@ class AgentConnection:
         self._backlog = backlog
         self._on_refusal = on_refusal
         self.approvals = PendingApprovals(ports, adapter.capabilities, self._decide)
-        self._unreceived: dict[str, int] = {}  # The prompt that each nonce went with.
+        # Maps each nonce to the prompt that it was sent with.
+        self._unreceived: dict[str, int] = {}
         self._turn_began = ports.clock.monotonic()
         self._is_over = False
         self._take(self._wire.start())
 
     def feed(self, chunk: bytes) -> bool:
-        """Whether it held nothing but pieces of streamed text."""
+        """Handles a chunk of the agent's output, and returns whether it held only streamed text."""
         with self._ports.timings.ingest:
             output = self._wire.feed(chunk)
             self._take(output)
@@ -68,7 +69,10 @@ class AgentConnection:
         self._take(self._wire.called(number, body))
 
     def send(self, mark: e.TurnStarted | e.TurnSteered, text: str) -> None:
-        """The mark is on disk before the text is written, so no recovery sends it again."""
+        """Sends a prompt.
+
+        It is first recorded on disk as sent, so that recovery never repeats it.
+        """
         assert mark.prompt is not None
         nonce = str(uuid.uuid4())
         self._ports.journal.record([mark], private={"nonce": nonce})
@@ -128,7 +132,8 @@ class AgentConnection:
             case Unusable():
                 self._is_over = True
                 failed = e.TurnFinished(outcome="failed", reason=report.reason, fix=report.fix)
-                # The failure goes first, so that no reader sees a mere failed turn.
+                # Record the session's failure first, so that no reader thinks that only the turn
+                # failed.
                 return [
                     e.SessionFailed(reason=report.reason, fix=report.fix),
                     *self._finish_turn(failed),

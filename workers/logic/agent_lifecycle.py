@@ -1,4 +1,4 @@
-"""Launches a session's agent, ends it, and decides what its death means."""
+"""Launches and ends a session's agent, and decides what to do when the agent dies."""
 
 import signal
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class _Ending:
 
 
 class AgentLifecycle:
-    """The agent is absent, alive (there is a `connection`) or ending. Never two at once."""
+    """Manages one agent at a time, which is absent, alive (it has a `connection`) or ending."""
 
     def __init__(self, ports: Ports, backlog: Backlog) -> None:
         self._ports = ports
@@ -46,7 +46,7 @@ class AgentLifecycle:
         self._is_resuming = False
         self.next_launch_at = 0.0
         self.ready_by = 0.0
-        self.place: e.Place | None = None  # As it was when the agent was launched.
+        self.place: e.Place | None = None  # The session's place when the agent was launched.
 
     @property
     def is_absent(self) -> bool:
@@ -58,7 +58,10 @@ class AgentLifecycle:
 
     @property
     def lacks_capture(self) -> bool:
-        """A capture begins with the handshake, so only a new process can make up for it."""
+        """Whether a capture is wanted but not running.
+
+        A capture begins with the handshake, so the agent must be restarted to get one.
+        """
         return self._recorder is None and self._wants_capture
 
     def drop_unwanted_capture(self) -> None:
@@ -87,13 +90,13 @@ class AgentLifecycle:
         )
 
     def end(self, reason: str, *, is_crash: bool = False) -> None:
-        """Also with no agent: it clears away whatever an earlier one left."""
+        """Ends the agent. With no agent, it still ends any processes that an earlier one left."""
         if self._ending is None:
             self.connection, self._ending = None, _Ending(reason, is_crash)
             self._ports.host.end()
 
     def note_exit(self) -> None:
-        """The process is gone now, though its last output may still be in the backlog."""
+        """Notes that the process has exited. Its last output may still be in the backlog."""
         self.connection = None
         self._ending = self._ending or _Ending("", is_crash=True)
 
@@ -134,7 +137,8 @@ class AgentLifecycle:
         self._failed_resumes += 1
         self.next_launch_at = self._ports.clock.monotonic() + _RESUME_RETRY_S
         self.end(reason)
-        self._ending = _Ending(reason)  # It may have exited already, but that was no crash.
+        # The agent may have exited already, but that must not count as a crash.
+        self._ending = _Ending(reason)
 
     def _after_crash(
         self, cause: str, code: int | None, stderr: str, may_continue: bool

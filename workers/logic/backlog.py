@@ -1,4 +1,4 @@
-"""Facts that must reach the transcript, in order, even if the disk is full for a while."""
+"""Queues events until they reach the transcript, in order, even if the disk is full for a while."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from nucleic.core.transcript.events import Event, TurnFinished
 from nucleic.store.files import DiskFull
 from nucleic.workers.logic.ports import TranscriptPort
 
-# Runs once, when all before it is stored, so the state that it reads is current.
+# A step runs once, after everything before it is stored, so it reads the current state.
 Step = Callable[[], Sequence[Event]]
 
 
@@ -27,7 +27,10 @@ class Backlog:
         return bool(self._steps or self._unstored)
 
     def store(self) -> None:
-        """Raises DiskFull, and goes on from the same place the next time."""
+        """Stores the backlog.
+
+        After it raises `DiskFull`, the next call continues where it stopped.
+        """
         while self:
             if not self._unstored:
                 self._unstored = self._steps.popleft()()

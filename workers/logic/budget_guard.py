@@ -1,4 +1,4 @@
-"""Stops a session at its own budget, or at the day's."""
+"""Stops a session when it reaches its own budget or the day's budget."""
 
 import math
 
@@ -21,13 +21,13 @@ class BudgetGuard:
         self.look_again_at = math.inf
 
     def verdict(self, state: State) -> e.BudgetReached | None:
-        """None also where the session is stopped already, for whatever reason."""
+        """Returns an event if a budget is reached, unless the session has already been stopped."""
         self.look_again_at = math.inf
         if state.interrupting or state.stopped or (state.halt and not state.agent_active):
             return None
         if excess := state.budget.excess(state.spent, "session"):
             return e.BudgetReached(excess=excess)
-        # Another session's spending is no reason to disturb one that rests or waits for a person.
+        # Other sessions' spending must not stop a session that is idle or waits for a person.
         is_spending = state.agent_active or state.has_work or state.has_just_spent
         if not is_spending or state.waiting:
             return None
@@ -38,7 +38,8 @@ class BudgetGuard:
 
     def _day_excess(self, state: State, day: str) -> Excess | None:
         ports, now = self._ports, self._ports.clock.monotonic()
-        # Streamed output comes too often to read files for. A turn never starts on old figures.
+        # Streamed output is too frequent to reread the usage files for each piece. Between turns
+        # they are reread after every event, so a turn never starts on old figures.
         moment = (day, state.seq if state.turn is None else None)
         if now >= self._stale_at or self._seen is None or moment not in (self._seen, (day, None)):
             self._budget = ports.config().budget.day.changed_by(ports.daily_usage.set_for(day))

@@ -1,4 +1,4 @@
-"""Stands between a connection and its adapter, and captures all that passes."""
+"""Wraps an adapter, and records everything that passes between it and the connection."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from nucleic.diagnostics.captures.files import CaptureWriter
 
 
 class CaptureRecorder:
-    """Once it is closed, or a write has failed, it only passes calls on."""
+    """Records an adapter's traffic. After `close` or a failed write, it only forwards the calls."""
 
     def __init__(self, adapter: Adapter, writer: CaptureWriter) -> None:
         self._adapter = adapter
@@ -51,7 +51,11 @@ class CaptureRecorder:
         return self._note(self._adapter.feed(chunk), rows)
 
     def close(self, exit_code: int | None = None) -> None:
-        """`exit_code` is for an agent that left by itself. A signal is noted as a shell would."""
+        """Ends the capture.
+
+        Pass `exit_code` if the agent exited by itself. A signal is recorded as 128 plus its number,
+        as a shell reports it.
+        """
         if exit_code is not None:
             self._note(Output(), [{"exit": exit_code if exit_code >= 0 else 128 - exit_code}])
         if self._writer is not None:

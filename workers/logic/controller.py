@@ -1,8 +1,8 @@
-"""One session's logic, on one thread and with no I/O of its own.
+"""Decides what one session does next. It runs on one thread and does no I/O of its own.
 
-Inputs add facts to the backlog. Once those are stored, `_advance` looks at the folded state and
-does whatever is due. It never acts on an input directly, so it makes no difference whether the
-state came about just now or was read back after a crash, and a write that fails can be tried again.
+Each input adds events to the backlog. Once those are stored, `_advance` looks at the session's
+state and does whatever is due. It never acts on an input directly. It therefore behaves the same
+whether the state is new or was read back after a crash, and a failed write can be tried again.
 """
 
 import contextlib
@@ -44,7 +44,8 @@ class SessionController:
         self._budget_guard = BudgetGuard(ports)
         self._handover = terminal_handover.TerminalHandover(ports, self._agent)
         self._shutdown_reason: str | None = None
-        self._interrupted: tuple[int, float] | None = None  # Which turn, and when.
+        # The turn that was interrupted, and the time of that.
+        self._interrupted: tuple[int, float] | None = None
         self._busy_at = ports.clock.monotonic()
         self._was_busy = False
         self._queued_at: float | None = None
@@ -63,7 +64,10 @@ class SessionController:
         self.on_tick()
 
     def on_command(self, command_id: str, command: Command) -> bool:
-        """True once it is on disk. False leaves it to the next worker. A refusal raises."""
+        """Returns True once the command is on disk, or False if the next worker must handle it.
+
+        A refused command raises an error.
+        """
         if self.has_left or self._shutdown_reason is not None:
             return False
         try:
@@ -84,7 +88,7 @@ class SessionController:
         if connection is not None and connection.feed(chunk) and is_settled:
             with contextlib.suppress(DiskFull):
                 self._backlog.store()
-                return  # Streamed text is most of the input, and makes nothing due.
+                return  # Most input is streamed text, which never calls for an action.
         self.on_tick()
 
     def on_agent_call(self, number: int, body: bytes | None) -> None:
@@ -170,17 +174,18 @@ class SessionController:
             self._park_if_queued()
 
     def _tend_jobs(self) -> bool:
-        """Whether one is under way or due."""
+        """Starts a workspace job if one is due, and returns whether a job is running or due."""
         job = self._jobs.due
         if job is None:
             self._jobs.leave_line()
-        # Not while leftovers are being swept away: what a job starts would be taken for one.
+        # Start no job while the agent's processes are being ended, or the job's processes would be
+        # ended with them.
         elif not (self._jobs.under_way or self._agent.is_ending or self._jobs.start(job)):
             self._is_due(self._ports.clock.monotonic() + _SLOT_POLL_S)
         return job is not None or self._jobs.under_way is not None
 
     def _tend_slot(self, *, has_job: bool) -> bool:
-        """Whether the next prompt may start a turn."""
+        """Takes or releases the session's slot, and returns whether the next prompt may start."""
         state, slot = self._state, self._ports.slot
         if state.turn is not None and not state.waiting:
             slot.take(state.updated_at)
@@ -189,7 +194,8 @@ class SessionController:
             slot.release()
             return False
         if has_job:
-            return False  # It keeps any slot that it has, so that a crash does not cost its place.
+            # The session keeps any slot that it has, so that it does not lose it in a crash.
+            return False
         if self._ports.is_held():
             slot.release()
             self._is_due(self._ports.clock.monotonic() + _SLOT_POLL_S)
@@ -228,7 +234,8 @@ class SessionController:
         elif may_start_turn and not state.background and self._agent.lacks_capture:
             self._agent.end("its capture was turned on")
         elif may_start_turn:
-            if state.continuation_due:  # Queued only now, so that a change of mind cancels it.
+            # The continuation is queued this late so that the user can still cancel it.
+            if state.continuation_due:
                 journal.record([prompt_texts.continuation(journal)])
             connection.send(*prompt_texts.opening(journal, journal.state.queue[0]))
         elif state.turn is not None and state.has_work and connection.adapter.capabilities.steering:
@@ -245,7 +252,7 @@ class SessionController:
         for request in state.pending:
             abandoned = e.ApprovalResolved(id=request.id, decision="abandoned", by="interrupt")
             self._ports.journal.record([abandoned])
-            # The turn's own requests end with the turn. The others would wait for ever.
+            # A turn's own requests end with the turn, but other requests would wait for ever.
             if request.from_subagent or state.turn is None:
                 connection.approvals.deliver(request.id, Decision(allow=False))
             connection.approvals.forget(request.id)
@@ -301,7 +308,7 @@ class SessionController:
         self.has_left = True
 
     def _is_due(self, moment: float) -> bool:
-        """If not yet, a tick is asked for at that time."""
+        """Whether the moment has come. If it has not, this schedules a tick for that moment."""
         if moment <= self._ports.clock.monotonic():
             return True
         self.wake_at = min(self.wake_at, moment)
@@ -309,7 +316,11 @@ class SessionController:
 
 
 def _reset_time(halt: Halt) -> float:
-    """A reset time that was past already is as good as none, or the session would spin."""
+    """Returns when the limit resets.
+
+    A time that had already passed when it was reported is ignored, or the session would retry
+    without pause.
+    """
     since = epoch_s(halt.since)
     resets_at = epoch_s(halt.resets_at) if halt.resets_at else since
     return resets_at if resets_at > since else since + UNKNOWN_RESET_S

@@ -1,4 +1,4 @@
-"""One agent process's open requests: each is settled by the policy, or waits for a person."""
+"""Tracks one agent process's open requests. Each is settled by the policy or waits for a person."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -74,7 +74,7 @@ class PendingApprovals:
         ]
 
     def settle(self) -> None:
-        """Answers what the policy answers, which it may only since a rule or the mode changed."""
+        """Answers the requests that the policy can decide. A new rule or mode may add some."""
         journal = self._ports.journal
         for pending in journal.state.pending:
             request, policy = self._open[pending.id], self._policy(journal.state)
@@ -94,7 +94,7 @@ class PendingApprovals:
                 self.deliver(pending.id, settled.decision)
 
     def deliver(self, approval: str, decision: Decision) -> None:
-        """Only for a decision that is on disk."""
+        """Passes a decision to the agent. The decision must already be on disk."""
         if (request := self._open.pop(approval, None)) is not None:
             self._reply(request.asked.key, decision)
 
@@ -117,7 +117,7 @@ def _settlement(verdict: Verdict, state: State) -> _Settlement | None:
     if verdict.decision == "deny":
         return _Settlement(Decision(allow=False, hint=_FORBIDDEN), by)
     if state.on_ask == "deny":
-        # Knowing which part was the trouble, the agent can often do the rest.
+        # If the agent knows which part was refused, it can often do the rest.
         why = _storable(why_asked(verdict, planning=state.planning))
         hint = f"{_UNWATCHED} The reason: {why}." if why else _UNWATCHED
         return _Settlement(Decision(allow=False, hint=hint), "on-ask")
@@ -125,5 +125,5 @@ def _settlement(verdict: Verdict, state: State) -> _Settlement | None:
 
 
 def _storable(reason: str | None) -> str | None:
-    """A reason may quote a file name that is not valid Unicode."""
+    """Makes a reason safe to store, since it may quote a file name that is not valid Unicode."""
     return reason and well_formed(reason)

@@ -37,7 +37,10 @@ class TranscriptPort(Protocol):
 
 class HostPort(Protocol):
     def launch(self, state: State, *, resume: bool) -> Launched:
-        """Raises NucleicError. After each launch, `on_agent_gone` is called exactly once."""
+        """Starts the agent, or raises `NucleicError`.
+
+        Each launch leads to one `on_agent_gone` call.
+        """
 
     def write(self, data: bytes) -> None: ...
 
@@ -45,7 +48,10 @@ class HostPort(Protocol):
         """Answers an HTTP call that came through `SessionController.on_agent_call`."""
 
     def end(self) -> None:
-        """Ends the agent, if any, and all that it left. Answered by `on_agent_gone`."""
+        """Ends the agent, if any, and every process that it left.
+
+        `on_agent_gone` is then called.
+        """
 
 
 class WorkspacePort(Protocol):
@@ -57,10 +63,10 @@ class WorkspacePort(Protocol):
         """Repeat an update of the conflict marks that an earlier worker left unfinished."""
 
     def start(self, job: WorkspaceJob, state: State) -> None:
-        """Answered by `SessionController.on_job_done`."""
+        """Starts a job. `SessionController.on_job_done` is called when it ends."""
 
     def missing(self, state: State) -> NucleicError | None:
-        """Why no turn may start: its worktree or repository has gone."""
+        """Returns an error if the worktree or the repository is gone, so that no turn can start."""
 
 
 class PolicyPort(Protocol):
@@ -100,7 +106,7 @@ class Ports:
     policy: PolicyPort
     slot: SlotPort
     setup_slot: SlotPort
-    is_held: Callable[[], bool]  # By a command such as `merge`.
+    is_held: Callable[[], bool]  # Whether a command such as `merge` holds the session.
     clock: Clock
     config: ConfigSource
     daily_usage: DailyUsagePort

@@ -21,12 +21,15 @@ def continuation(journal: TranscriptPort) -> e.PromptQueued:
 
 
 def opening(journal: TranscriptPort, prompt: QueuedPrompt) -> tuple[e.TurnStarted, str]:
-    """The mark and the text that open a turn. What the agent has yet to be told rides in front."""
+    """Returns the event and the text that start a turn.
+
+    Any notes for the agent, such as of a rewind, go before the prompt.
+    """
     state, text = journal.state, prompt_text(journal, prompt.seq)
     news = [_summary(journal)] if state.summary_due else []
     news += [recovery.rewind_note(state.untold_rewind)] if state.untold_rewind else []
     with_news = "\n\n".join([*news, text])
-    # A slash command works only at the very start, so the news waits for the next prompt.
+    # A slash command works only at the very start, so the notes wait for the next prompt.
     if text.startswith("/") or len(with_news.encode()) > PROMPT_BYTES_MAX:
         return e.TurnStarted(prompt=prompt.seq), text
     is_rewound = state.untold_rewind is not None

@@ -1,4 +1,4 @@
-"""Lends the conversation to the agent's own terminal interface, and takes it back."""
+"""Hands the conversation to the agent's own terminal interface, and takes it back afterwards."""
 
 from nucleic.core.transcript import events as e
 from nucleic.workers.logic.agent_lifecycle import AgentLifecycle
@@ -8,7 +8,7 @@ LOOK_S = 0.1
 
 
 class TerminalHandover:
-    """Two agents never share a conversation, so each side is swept away before the other starts."""
+    """Ends one agent's processes before the other starts, so they never share a conversation."""
 
     def __init__(self, ports: Ports, agent: AgentLifecycle) -> None:
         self._ports = ports

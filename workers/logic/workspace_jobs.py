@@ -1,4 +1,4 @@
-"""Decides what the workspace does: make the worktree, set it up, take checkpoints."""
+"""Decides when to create the worktree, set it up and take checkpoints."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from nucleic.workers.logic.ports import Ports, WorkspaceJob
 
 
 class WorkspaceJobs:
-    """One at a time, and no prompt starts while one is due."""
+    """Runs one job at a time. No prompt starts while a job is due."""
 
     def __init__(self, ports: Ports, backlog: Backlog) -> None:
         self._ports = ports
@@ -25,7 +25,7 @@ class WorkspaceJobs:
         return "checkpoint" if state.checkpoint_due and state.turn is None else None
 
     def start(self, job: WorkspaceJob) -> bool:
-        """False while a set-up has to wait for others to finish."""
+        """Starts the job. Returns False if it is a set-up that must wait for others to finish."""
         ports, state = self._ports, self._ports.journal.state
         if job == "set_up":
             is_taken = ports.setup_slot.try_take(state.created_at, ports.config().max_starting)
@@ -43,7 +43,7 @@ class WorkspaceJobs:
             self._ports.setup_slot.release()
 
     def finish(self, events: Sequence[e.Event], *, was_cut_off: bool) -> None:
-        """What a shutdown made fail has not failed. It is simply still due."""
+        """Records a job's result. A job that failed because of a shutdown stays due instead."""
         self.under_way = None
         if not (was_cut_off and any(isinstance(event, e.SessionFailed) for event in events)):
             self._backlog.add_events(events)

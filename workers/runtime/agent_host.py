@@ -45,7 +45,7 @@ class AgentHost:
         self._server: LoopbackServer | None = None
         self._mailbox = Mailbox()
         self._pipes: Pipes | None = None
-        self._is_ending = threading.Lock()  # Held from the first `end` until `forget`.
+        self._is_ending = threading.Lock()  # This lock is held from the first `end` until `forget`.
         self._surveys: Alarm | None = None
         if system.LOSES_ORPHANS:
             tracking.install(self._marker, stored_tracker(home.session(session_id)))
@@ -61,7 +61,7 @@ class AgentHost:
             raise
 
     def _serve(self) -> "LoopbackServer":
-        # Few sessions take approvals by MCP, and the others should not pay for importing h11.
+        # Few sessions take approvals by MCP, so h11 is imported only when it is needed.
         from nucleic.workers.runtime.approval_server import LoopbackServer
 
         try:
@@ -90,7 +90,7 @@ class AgentHost:
                 f"Cannot start {spec.argv[0]}: {error.strerror}.",
                 plan.adapter.install_fix,
             ) from None
-        tracking.survey(self._marker, process.pid)  # Before the agent is given any work.
+        tracking.survey(self._marker, process.pid)  # This runs before the agent is given any work.
         self._pipes = Pipes(process, self._on_output, self.end)
         self._pipes.start()
         shown = shown_environment(plan.env, plan.adapter.account_variables)
@@ -121,7 +121,10 @@ class AgentHost:
         self._is_ending.release()
 
     def _survey(self) -> None:
-        """It runs on the actor that reaps the agent, so the agent's pid is still its own."""
+        """Looks for the agent's processes.
+
+        It runs on the actor that reaps the agent, so the agent's pid cannot have been reused.
+        """
         if (pipes := self._pipes) is not None and pipes.process.returncode is None:
             tracking.survey(self._marker, pipes.process.pid)
 
@@ -130,7 +133,8 @@ class AgentHost:
         pipes = self._pipes
         if pipes is not None:
             pipes.abandon()
-        agent = Identity.of(pipes.process.pid) if pipes else None  # Not reaped, so still ours.
+        # The process has not been reaped, so its pid cannot have been reused.
+        agent = Identity.of(pipes.process.pid) if pipes else None
         tree.end(self._marker, parent=Identity.of(os.getpid()), known=[agent] if agent else [])
         self._stop_serving()
         code, stderr = None, ""

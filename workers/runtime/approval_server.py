@@ -96,7 +96,7 @@ class LoopbackServer:
                     return bytes(body)
 
     def _check(self, request: h11.Request) -> None:
-        """Refuse a request by its head, so that no body is kept for a caller without the token."""
+        """Checks a request's headers, so that no body is read from a caller without the token."""
         headers = dict(request.headers)
         expected = f"Bearer {self.endpoint.token}".encode()
         if not hmac.compare_digest(headers.get(b"authorization", b""), expected):
@@ -145,7 +145,7 @@ def _has_hung_up(connection: socket.socket) -> bool:
 def _next_event(connection: socket.socket, http: h11.Connection, deadline: float) -> object:
     try:
         while (event := http.next_event()) is h11.NEED_DATA:
-            # h11 accepts a head of any size that arrives whole, so never read past the limit.
+            # h11 accepts headers of any size if they arrive at once, so never read past the limit.
             room = MCP_HEAD_BYTES_MAX - len(http.trailing_data[0])
             http.receive_data(_receive(connection, deadline, room))
     except h11.RemoteProtocolError as error:
@@ -176,7 +176,10 @@ def _respond(
 
 
 def _discard_rest(connection: socket.socket) -> None:
-    """Closing with bytes unread would reset the connection, and the refusal could be lost."""
+    """Reads the rest of a request.
+
+    Closing with bytes unread would reset the connection, and the caller might not get the refusal.
+    """
     connection.shutdown(socket.SHUT_WR)
     deadline = time.monotonic() + _TRANSFER_S
     while True:

@@ -11,7 +11,7 @@ from nucleic.telemetry.log import log
 
 
 class PowerAssertion:
-    """A helper process holds it. The helper watches the worker, and exits if that dies."""
+    """Prevents sleep through a helper process, which exits if the worker dies."""
 
     def __init__(self, config: LiveConfig) -> None:
         self._config = config
@@ -21,7 +21,10 @@ class PowerAssertion:
         self._helper: subprocess.Popen[bytes] | None = None
 
     def follow(self, state: State, *, is_paused: bool) -> None:
-        """Returns at once. Starting and ending the helper are left to an actor."""
+        """Prevents or allows sleep to match the state.
+
+        An actor does the work, so this never waits.
+        """
         if self._mailbox is None:
             return
         is_wanted = _is_working(state) and not is_paused and self._config().keep_awake
@@ -43,6 +46,6 @@ class PowerAssertion:
 
 
 def _is_working(state: State) -> bool:
-    """A session that waits for a person may wait all night, so it lets the machine sleep."""
+    """Whether the session needs the machine awake. Waiting for a person does not count."""
     is_setting_up = state.setup_due and state.has_work
     return (state.agent_active or is_setting_up) and not state.waiting

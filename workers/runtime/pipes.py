@@ -21,11 +21,15 @@ from nucleic.telemetry.log import Private, log
 
 _READ_BYTES = 64 * KIB
 _PIPE_BYTES_MAX = 1 * MIB
-_STDERR_READS_LOGGED = 50  # After those, only its end is, when the agent has gone.
+# After this many reads, only the end of stderr is logged, when the agent exits.
+_STDERR_READS_LOGGED = 50
 
 
 class Pipes:
-    """Reads no faster than `consumed` is called, so a flooding agent waits on its own pipe."""
+    """Moves an agent's input and output.
+
+    It reads no faster than `consumed` is called, so an agent that writes too much has to wait.
+    """
 
     def __init__(
         self,
@@ -36,7 +40,8 @@ class Pipes:
         self.process = process
         self._on_output = on_output
         self._on_exit = on_exit
-        self._credits: SimpleQueue[None] = SimpleQueue()  # A semaphore, at a fraction of the cost.
+        # This serves as a semaphore, and is much quicker than one.
+        self._credits: SimpleQueue[None] = SimpleQueue()
         for _ in range(INBOX_READS_MAX):
             self._grant_read()
         self._is_abandoned = False
@@ -55,7 +60,7 @@ class Pipes:
         return self._stderr.decode(errors="replace")
 
     def write(self, data: bytes) -> bool:
-        """False if the agent has left too much unread."""
+        """Queues input for the agent. Returns False if the agent has left too much of it unread."""
         if self._bytes_queued + len(data) - self._bytes_written > AGENT_INPUT_BYTES_MAX:
             return False
         self._bytes_queued += len(data)
@@ -85,7 +90,11 @@ class Pipes:
         self._on_exit()
 
     def _read_until_exit(self, sinks: Mapping[int, Callable[[bytes], None]]) -> None:
-        """EOF means nothing: a detached child may hold a pipe open, or the agent close it."""
+        """Reads until the process exits.
+
+        End of file does not show that, because a detached child may hold a pipe open, and the agent
+        may close one early.
+        """
         try:
             exited = exit_descriptor(self.process.pid)
         except ProcessLookupError:
@@ -124,7 +133,7 @@ class Pipes:
 
 
 def _drain(descriptor: int, sink: Callable[[bytes], None]) -> None:
-    """What was in the pipe at the exit, and not all that a surviving child may add."""
+    """Reads what the pipe held when the agent exited, but not all that a surviving child adds."""
     os.set_blocking(descriptor, False)
     with contextlib.suppress(BlockingIOError):
         for _ in range(_PIPE_BYTES_MAX // _READ_BYTES):

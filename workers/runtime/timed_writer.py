@@ -1,4 +1,4 @@
-"""A journal whose appends count towards the turn's timings."""
+"""A transcript writer that adds the time of each append to the turn's timings."""
 
 from collections.abc import Callable, Sequence
 

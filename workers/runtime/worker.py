@@ -1,4 +1,4 @@
-"""Joins a session's logic to the real ports: its files, its agent, the bus and the clock."""
+"""Connects a session's logic to its files, its agent, the bus and the clock."""
 
 import os
 import time
@@ -46,7 +46,7 @@ _BEATS_PER_DEADLINE = 3
 
 
 class Worker:
-    """The session actor. All that touches the controller or the journal is posted to it."""
+    """The session's actor. All work on the controller or the transcript is posted to it."""
 
     def __init__(self, home: Home, folder: SessionFolder, lock: Lock) -> None:
         runtime = Runtime.of(home)
@@ -107,7 +107,7 @@ class Worker:
 
     def shut_down(self) -> None:
         reason = "it was killed" if self._folder.kill_intent.exists() else "the service was stopped"
-        self._alerts = None  # Whoever stops a session needs no call about it.
+        self._alerts = None  # The user stopped the session, and needs no notification of that.
         self._post(lambda: self._controller.on_shutdown(reason))
 
     def _supervisor(self) -> Holder | None:
@@ -203,6 +203,6 @@ class Worker:
         self._endpoint.stop()
         self._serving.join()
         self._publisher.close()
-        zmq.Context.instance().term()  # Lets the last reply out.
+        zmq.Context.instance().term()  # This waits until the last reply has been sent.
         self._export.close()
         os._exit(0)

@@ -1,4 +1,4 @@
-"""Git work and set-up for a session. It can be slow, so it has an actor of its own."""
+"""Runs a session's git commands and set-up. They can be slow, so they have their own actor."""
 
 from collections.abc import Callable, Sequence
 
@@ -108,7 +108,8 @@ class Workspace:
             git = self._git(state)
             if (state.turns == 0 or is_after_set_up) and not place.in_place:
                 ignored_files.remember(git, self._home.session(state.id).ignored)
-            # After a rewind or a rebuild the turn has its checkpoint, and these are not its files.
+            # After a rewind or a rebuild, the files are no longer the turn's result, so they must
+            # not replace its checkpoint.
             is_between = state.untold_rewind or state.is_rebuilt
             is_kept = is_between and checkpoints.find(git, refs.turn(state.turns))
             with objects.writing(place.git_dir):

@@ -13,7 +13,7 @@ from nucleic.worktrees.history import branch_tip, is_ancestor
 from nucleic.worktrees.merge.worktree_checks import admin_dir, changed_files
 from nucleic.worktrees.refusals import Refusal, named
 
-# Spelled out, because `branch.<name>.mergeOptions` or `merge.autoStash` could say otherwise.
+# These are explicit, so that `branch.<name>.mergeOptions` and `merge.autoStash` cannot change them.
 _FAST_FORWARD = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", "--quiet")
 # The shell holds the lock as its stdin. Git does not inherit the lock, because a daemon started by
 # a hook would then keep it.
@@ -44,7 +44,7 @@ def checkout_of(repo: Git, branch: str) -> str | None:
 
 
 def clear_way(repo: Git, main: str, branch: str, old: str, new: str) -> Git | None:
-    """Checks that landing would disturb nobody, and returns the branch's checkout, if any.
+    """Checks that landing would overwrite nothing, and returns the branch's checkout, if any.
 
     `main` is the checkout that the session was started from.
     """

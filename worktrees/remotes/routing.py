@@ -1,4 +1,4 @@
-"""Which remote a session's branch is pushed to, and on which one its pull request is opened."""
+"""Chooses the remote that a session's branch is pushed to, and the one for its pull request."""
 
 import os
 import re
@@ -17,7 +17,8 @@ _SSH_SHORTHAND = re.compile(r"(?P<scheme>)([^/]*@)?(?P<host>[^/:]+):(?!//)(?P<pa
 
 @dataclass(frozen=True)
 class Repository:
-    host: str | None  # None for a folder, and where only the owner and the name were given.
+    # This is None for a local folder, or if only the owner and the name were given.
+    host: str | None
     owner: str
     name: str
 
@@ -111,7 +112,7 @@ def _push_remote(git: Git, place: Place, remotes: list[str]) -> str:
 
 
 def _default_of_gh(git: Git, remotes: list[str]) -> str | None:
-    """What `gh repo set-default` chose: a remote, or a repository as OWNER/NAME."""
+    """Returns what `gh repo set-default` chose: a remote, or a repository as OWNER/NAME."""
     for remote in remotes:
         if resolved := git.query("config", f"remote.{remote}.gh-resolved"):
             return remote if resolved == "base" else resolved

@@ -16,7 +16,8 @@ CACHE_NAMES = frozenset(
     }
 )
 CACHE_SUFFIXES = (".pyc", ".egg-info", ".tsbuildinfo")
-_CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")  # Cargo's target folder; a virtual environment.
+# These mark Cargo's target folder and a virtual environment.
+_CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 
 
 def remember(git: Git, manifest: Path) -> None:
@@ -32,7 +33,10 @@ def remembered(manifest: Path) -> dict[str, list[int]]:
 
 
 def changed_since_set_up(git: Git, manifest: Path) -> list[str]:
-    """Lists the ignored files that are new or changed: with no manifest, all but the caches."""
+    """Lists the ignored files that are new or changed.
+
+    Without a manifest, it lists all ignored files except caches.
+    """
     known = remembered(manifest)
     return sorted(path for path, stamp in _stamps(git) if known.get(path) != stamp)
 

@@ -101,7 +101,7 @@ def _duplicate(source: Path, target: Path) -> None:
     target.unlink(missing_ok=True)
     if source.is_symlink():
         target.symlink_to(source.readlink())
-    elif source.is_file():  # A socket or a pipe holds nothing.
+    elif source.is_file():  # Sockets and pipes have no content to keep.
         try:
             os.link(source, target)
         except OSError:

@@ -22,12 +22,13 @@ from nucleic.worktrees.snapshots.staging import private_index
 
 @dataclass(frozen=True)
 class UnsavedWork:
-    work: Work | None  # None where the worktree is absent.
+    work: Work | None  # This is None if the worktree is missing.
     head: str | None
     branch_tip: str | None
     staged: str | None  # The index as a tree, if it differs from both HEAD and the files.
     unlanded: tuple[str, ...]  # Tips whose work is in no target, though it may be pushed.
-    commits: tuple[str, ...]  # Neither landed nor pushed, each as its short id and subject.
+    # The short id and subject of each commit that is neither landed nor pushed.
+    commits: tuple[str, ...]
     files: tuple[str, ...]
     ignored: tuple[str, ...]
     nested: tuple[Nested, ...]
@@ -38,7 +39,7 @@ class UnsavedWork:
 
     @property
     def at_risk(self) -> list[tuple[str, tuple[str, ...]]]:
-        """What a person is shown: each kind of loss, with its items."""
+        """Returns each kind of work that would be lost, with its items, to show to the user."""
         kinds = {
             "commits that have neither landed nor been pushed": self.commits,
             "uncommitted or new files": self.files,
@@ -121,7 +122,8 @@ def _tips(
     files = work.commit if work else git.query("rev-parse", "--verify", "--quiet", refs.latest)
     tips = [files, head, branch_tip]
     if files and files != head and _is_in_a_target(git, refs, place, files):
-        # The commits that led up to those files have nothing to add, unless the files undo them.
+        # These files have landed, so the commits that led to them need no rescue, unless the files
+        # merely undo those commits.
         supersedes = not _is_as_it_started(git, refs, place, files)
         tips = [tip for tip in tips if tip != head or not supersedes]
     return list(dict.fromkeys(filter(None, tips)))
@@ -187,7 +189,7 @@ def _unpushed(git: Git, refs: Refs, place: Place, tips: list[str]) -> tuple[str,
 def _on_no_remote(
     git: Git, refs: Refs, place: Place, tips: list[str], *known: str
 ) -> tuple[str, ...]:
-    """The commits that neither a remote nor a `known` commit holds, as short ids with subjects."""
+    """Lists the short id and subject of each commit that no remote or `known` commit holds."""
 
     def listed(*more: str) -> tuple[str, ...]:
         # A remote's tip may be unknown here. `--missing` keeps a partial clone from fetching it.

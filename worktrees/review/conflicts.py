@@ -26,18 +26,19 @@ from nucleic.worktrees.snapshots.capture import Work, private_commit
 
 @dataclass(frozen=True)
 class UnlandedWork:
-    """A session's work as it would land. Others read it, and so need not read its worktree."""
+    """A session's work as it would land. Other sessions read this instead of its worktree."""
 
     id: str
     git_dir: str
     worktree: str
     target: str | None
     group: str | None
-    work: str  # A commit of its files.
-    tip: str | None = None  # The target's. None if there is no such branch.
+    work: str  # A commit that holds the session's files.
+    tip: str | None = None  # The tip of the target branch, or None if there is no such branch.
     onto: str = ""  # The work, merged onto `tip`.
-    paths: Sequence[str] = ()  # What that changes.
-    with_target: Sequence[str] | None = None  # The files in conflict there. None if it is clean.
+    paths: Sequence[str] = ()  # The paths that this merge changes.
+    # The files that conflict with the target, or None if the merge is clean.
+    with_target: Sequence[str] | None = None
     base: str | None = None  # The commit that the session started from.
     unresolved: Sequence[str] = ()  # The files in which its worktree has conflict markers.
 
@@ -59,21 +60,25 @@ def footprint(git: Git, state: State, files: Work, tip: str | None) -> UnlandedW
 
 
 def between(git: Git, one: UnlandedWork, other: UnlandedWork) -> list[str] | None:
-    """The files in conflict, or None. Git names no file for some conflicts over folders."""
+    """Returns the files in which two sessions conflict, or None if they do not.
+
+    The list can be empty, because git names no file for some conflicts over folders.
+    """
     if not one.shares_target_with(other):
         return None
-    # With no branch to stand on, their paths are counted from different commits and prove nothing.
+    # Without a target branch, the two lists of paths are relative to different commits, so they
+    # cannot rule out a conflict.
     if one.tip is not None and not may_touch(one.paths, other.paths):
         return None
     merged = history.trial_merge(git, one.onto, other.onto)
-    # These hold conflict markers, which are the target's doing.
+    # These files have markers from a conflict with the target, not with the other session.
     spoiled = {*(one.with_target or ()), *(other.with_target or ())}
     files = [path for path in merged.conflicts if path not in spoiled]
     return None if merged.is_clean or (merged.conflicts and not files) else files
 
 
 def may_touch(some: Sequence[str], others: Sequence[str]) -> bool:
-    """Whether a path of one is, or lies under, a path of the other."""
+    """Whether a path in one list equals, or lies under, a path in the other."""
     return any(
         not set(upper).isdisjoint(_with_folders(lower))
         for upper, lower in ((some, others), (others, some))
@@ -96,7 +101,8 @@ def refresh_own(git: Git, home: Home, state: State, work: Work) -> None:
     folder = home.session(state.id)
     with contextlib.suppress(NucleicError, OSError):
         own = footprint(git, state, work, history.branch_tip(git, state.setup.place.target))
-        # Publishing comes first, so that of two sessions that finish together, one sees both.
+        # Publish first, so that if two sessions finish together, at least one sees the other's
+        # work.
         publish(folder, own)
         basis = f"{work.head} {work.merging} {work.tree} {own.tip} {own.with_target is None}"
         if (known := conflict_marks.read(folder)) is not None and known.basis == basis:
@@ -110,7 +116,7 @@ def refresh_own(git: Git, home: Home, state: State, work: Work) -> None:
 
 
 def _opponents(git: Git, home: Home, own: UnlandedWork) -> tuple[list[str], bool]:
-    """The ids of the sessions in conflict with `own`, and whether every comparison succeeded."""
+    """Returns the ids of the sessions that conflict with `own`, and whether all were compared."""
     moved = cache(partial(patches.touched, git))
     found, is_complete = [], True
     for folder in listing.current_folders(home) if own.paths else ():
@@ -119,7 +125,7 @@ def _opponents(git: Git, home: Home, own: UnlandedWork) -> tuple[list[str], bool
             continue
         try:
             if own.tip is not None:
-                # What the target did meanwhile may have renamed the other's files.
+                # The target's newer commits may have renamed the other session's files.
                 since = () if other.tip == own.tip else moved(other.tip or other.work, own.tip)
                 if not may_touch(other.paths, [*own.paths, *since]):
                     continue

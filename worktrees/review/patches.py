@@ -51,7 +51,7 @@ def patch(git: Git, old: str, new: str, *, binary: bool = True) -> str:
     exact = git.configured(settings).having(GIT_DIFF_OPTS="")
     options = ["--binary"] if binary else []
     if not binary and uses_git_crypt(Path(git.run("rev-parse", "--absolute-git-dir"))):
-        options = ["--textconv"]  # A person cannot review ciphertext.
+        options = ["--textconv"]  # Show the decrypted text, because nobody can review ciphertext.
     text = _diff(exact, old, new, "--patch", *PLAIN_DIFF, *options)
     return text and text + "\n"
 

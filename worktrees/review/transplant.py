@@ -11,9 +11,9 @@ from nucleic.worktrees.snapshots.capture import private_commit
 
 
 def transplant(git: Git, old: str, new: str, onto: str) -> tuple[str, Sequence[str]]:
-    """The tree of `onto` with the change from `old` to `new`, and the files where that conflicts.
+    """Applies the change from `old` to `new` onto `onto`, and returns the tree and the conflicts.
 
-    Each of those files is taken whole from `new`, so the tree holds no conflict markers.
+    Each conflicting file is taken whole from `new`, so the tree holds no conflict markers.
     """
     base = private_commit(git, f"{old}^{{tree}}", [], "Base")
     ours, theirs = (private_commit(git, f"{c}^{{tree}}", [base], "Side") for c in (onto, new))

@@ -43,7 +43,7 @@ def unresolved_files(git: Git, work: Work, start: str) -> list[str]:
 
 
 def _with_new_markers(git: Git, work: Work, start: str, suspects: set[str]) -> set[str]:
-    """Returns the suspects that have more conflict markers than either side of the merge had.
+    """Returns the files that have more conflict markers than either side of the merge had.
 
     Markers are counted because a file about conflicts may have had some all along.
     """

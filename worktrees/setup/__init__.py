@@ -1,1 +1,1 @@
-"""Makes a worktree ready to work in, and mends one that was deleted or moved."""
+"""Makes a worktree ready to work in, and repairs one that was deleted or moved."""

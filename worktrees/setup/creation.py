@@ -27,7 +27,8 @@ def create(place: Place, env: Mapping[str, str]) -> str:
     undo(repo, place)  # An earlier worker may have died half-way.
     try:
         admin_dir = add_worktree(repo, place, "--no-track", "-b", place.branch, place.base_commit)
-        # This is the slow half of `worktree add`. Done here, it holds up no other session.
+        # This is the slow half of `worktree add`. It runs outside the lock, so it delays no other
+        # session.
         worktree.run(
             "reset", "--hard", "--quiet", "--no-recurse-submodules", timeout_s=WORK_TIMEOUT_S
         )

@@ -1,4 +1,4 @@
-"""What git-crypt and Git LFS need in order to work in a session's worktree."""
+"""Provides what git-crypt and Git LFS need in order to work in a session's worktree."""
 
 import os
 from collections.abc import Iterable
@@ -26,13 +26,13 @@ def uses_git_crypt(admin_dir: Path) -> bool:
 
 
 def filters_of(git: Git, paths: Iterable[str]) -> dict[str, str]:
-    """The `filter` attribute of each path."""
+    """Returns the `filter` attribute of each path."""
     fields = git.run("check-attr", "-z", "--stdin", "filter", stdin=nul_list(paths)).split("\0")
     return dict(zip(fields[:-1:3], fields[2::3], strict=True))
 
 
 def stored_in_clear(git: Git, paths: Iterable[str]) -> list[str]:
-    """The secret files that git would not encrypt, because the repository has been locked."""
+    """Lists the secret files that git would not encrypt, because the repository has been locked."""
     filters = {
         path: name for path, name in filters_of(git, paths).items() if name.startswith(_KEYS)
     }

@@ -24,7 +24,7 @@ _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
 
 
 def ignored_files_needed(checkout: Git) -> list[str]:
-    """Patterns for what a new worktree must copy, so that the agent's own commits run hooks."""
+    """Returns patterns for the files that a new worktree needs for its commits to run hooks."""
     folder = _relative_folder(checkout)
     own = [] if folder is None else ["/" + "".join(f"\\{c}" if c in "*?[\\" else c for c in folder)]
     return [*own, *_MANAGER_SETTINGS]
@@ -75,7 +75,8 @@ def _users_folder(git: Git, repo: str) -> Path | None:
         return None
     ours = git.path_of("hooks")
     is_tracked = checkout.query("ls-files", "--others", "--", setting) == ""
-    # A tracked hook may find the files to check from its own path, so an equal copy is better.
+    # A tracked hook may find the files to check from its own path, so prefer the worktree's copy if
+    # it is identical.
     return None if is_tracked and _has_same_files(theirs, ours) else theirs
 
 

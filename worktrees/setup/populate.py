@@ -33,7 +33,7 @@ def populate_worktree(repo: str, worktree: str, env: Mapping[str, str]) -> list[
 
 
 def submodules_of(worktree: Git) -> dict[str, str]:
-    """The path of each submodule, by its name."""
+    """Maps each submodule's name to its path."""
     listed = worktree.query(
         "config", "-z", "-f", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"
     )
@@ -74,7 +74,7 @@ def _included(repo: Git, worktree: Git) -> list[str]:
     """Lists the files to copy. All are ignored by git, so none can be committed by accident."""
     listing = ("ls-files", "-z", "--others", "--ignored")
     patterns = hooks.ignored_files_needed(repo)
-    # The paths keep git from walking the whole checkout for the sake of a few files.
+    # Naming the paths keeps git from walking the whole checkout to find a few files.
     paths = [f":(glob){p[1:]}{inside}" for p in patterns for inside in ("", "/**")]
     matching = repo.attempt(*listing, "--exclude=*", "--", *paths).stdout
     if os.path.isfile(os.path.join(repo.cwd, INCLUDE_FILE)):

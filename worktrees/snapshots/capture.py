@@ -1,4 +1,4 @@
-"""A worktree's files as git objects, taken without touching its index, HEAD or branch."""
+"""Stores a worktree's files as git objects, without touching its index, HEAD or branch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,8 @@ _IDENTITY = {
 class Work:
     head: str  # The real HEAD, whichever branch the agent has moved to.
     tree: str  # Every file that is not ignored, committed or not.
-    # `tree` as a commit on HEAD and any merge under way, or HEAD if nothing is uncommitted.
+    # This is `tree` as a commit whose parents are HEAD and any merge under way. It is HEAD itself
+    # if nothing is uncommitted.
     commit: str
     merging: str | None = None  # The other side of a merge under way.
     left_out: tuple[LeftOut, ...] = ()  # These are in the worktree, but not in `tree`.

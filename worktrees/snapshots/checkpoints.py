@@ -25,12 +25,15 @@ def keep(git: Git, refs: Refs, work: Work, turn: int | None) -> str:
 
 
 def history_of(git: Git, checkpoint: str) -> str:
-    """Returns the commit under the checkpoint's files: HEAD then, with any merge under way."""
+    """Returns the commit that a checkpoint's files are based on.
+
+    That is HEAD at the time, together with any merge that was under way.
+    """
     return git.run("rev-parse", f"{checkpoint}^@").split()[-1]
 
 
 def head_of(git: Git, checkpoint: str) -> str:
-    """The commit that HEAD was at when the checkpoint was taken."""
+    """Returns the commit that HEAD was at when the checkpoint was taken."""
     history = history_of(git, checkpoint)
     author, *parents = git.run(
         "log", "-1", "--no-show-signature", "--format=%ae %P", history

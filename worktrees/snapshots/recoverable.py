@@ -55,7 +55,7 @@ class GitBackups:
         return [path for name, path in files.items() if name not in intact]
 
     def listed(self) -> list[str] | None:
-        """All files that git does not ignore, or None if it does not say."""
+        """Lists all files that git does not ignore. Returns None if git gives no answer."""
         listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         try:
             names = self.git.run(*listing, timeout_s=_TIMEOUT_S).split("\0")[:-1]
@@ -64,7 +64,7 @@ class GitBackups:
         return [os.path.join(self.git.cwd, name.rstrip("/")) for name in names]
 
     def _tree(self, ref: str) -> dict[str, tuple[str, str]]:
-        """The mode and the object of each file. A ref that does not exist holds nothing."""
+        """Returns the mode and the object of each file in a ref. A missing ref has no files."""
         finished = self.git.attempt("ls-tree", "-r", "-z", ref, timeout_s=_TIMEOUT_S)
         if finished.code is None:
             raise TimeoutError

@@ -18,8 +18,9 @@ from nucleic.worktrees.snapshots.staging import private_index, stage_all
 class Plan:
     present: str  # The worktree's tree when the plan was made.
     wanted: str
-    files: list[str]  # To be written or removed.
-    spared: list[str]  # Files that are kept: the checkpoint lacks them only as they were ignored.
+    files: list[str]  # The files to write or remove.
+    # These files are kept, as the checkpoint lacks them only because they were ignored.
+    spared: list[str]
     in_the_way: list[str]  # Git has no copy of these, and they would be lost.
 
 
@@ -59,7 +60,8 @@ def carry_out(git: Git, planned: Plan, prepare: Callable[[], None]) -> None:
         private.run(
             "update-index", "--force-remove", "-z", "--stdin", stdin=nul_list(planned.spared)
         )
-        # A merge of two trees writes only the paths that differ, and so spares those left out.
+        # A merge of two trees writes only the paths that differ, so files that the snapshot left
+        # out stay untouched.
         options = ("-m", "-u", "--no-recurse-submodules", "--no-sparse-checkout")
         trees = (private.run("write-tree"), planned.wanted)
         private.run("read-tree", *options, *trees, timeout_s=WORK_TIMEOUT_S)

@@ -54,14 +54,14 @@ def too_many(sizes: Mapping[str, int]) -> Iterator[LeftOut]:
 
 
 def described(left_out: Sequence[LeftOut]) -> tuple[str, ...]:
-    """A short list for a person, such as ("dump.sql (over 10 MiB)",)."""
+    """Returns a short list to show to the user, such as ("dump.sql (over 10 MiB)",)."""
     texts = [well_formed(f"{each.label} ({each.reason})") for each in left_out[:_DESCRIBED_MAX]]
     more = len(left_out) - len(texts)
     return (*texts, f"{more:,} more") if more else tuple(texts)
 
 
 def _heaviest_group(weights: Mapping[str, int], folder: str, limit: int) -> tuple[str, list[str]]:
-    """Returns the label and paths of the heaviest group of files.
+    """Returns the label and paths of the largest group of files.
 
     A group is a subfolder, or the folder's own files that share an extension.
     """

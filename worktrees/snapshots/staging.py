@@ -18,13 +18,13 @@ from nucleic.worktrees.snapshots import size_limits
 from nucleic.worktrees.snapshots.size_limits import LeftOut
 
 _UPDATE = ("-c", "core.safecrlf=false", "update-index", "--add", "--remove", "--replace")
-_UPDATES_MAX = 64  # How many processes may be spent on finding the paths that git refuses.
+_UPDATES_MAX = 64  # At most this many git processes are run to find the paths that git refuses.
 _UNREADABLE_FOLDER = re.compile(r"could not open directory '(.*)/': (.*)")
 
 
 @contextlib.contextmanager
 def private_index(git: Git) -> Iterator[Git]:
-    """Yields a Git that uses a copy of the index, which spares it rereading unchanged files."""
+    """Yields a Git that uses a copy of the index, so that it need not reread unchanged files."""
     index = git.path_of("index")
     with tempfile.TemporaryDirectory(prefix="nucleic-", dir=index.parent) as folder:
         copy = os.path.join(folder, "index")
@@ -66,7 +66,7 @@ def stage_all(private: Git, *, for_checkpoint: bool) -> list[LeftOut]:
 
 
 def _untracked(git: Git) -> tuple[list[str], list[LeftOut]]:
-    """The new files, and the folders that git could not look into."""
+    """Returns the new files, and the folders that git could not read."""
     listing = ("ls-files", "-v", "-z", "--cached", "--others", "--exclude-standard")
     done = git.having(LC_ALL="C").attempt(*listing, timeout_s=WORK_TIMEOUT_S)
     if done.code != 0:
@@ -81,7 +81,7 @@ def _untracked(git: Git) -> tuple[list[str], list[LeftOut]]:
 
 
 def _tracked_changes(git: Git) -> tuple[dict[str, str], list[str]]:
-    """The files that may be edited, each with the object in the index, and the deleted files."""
+    """Returns the possibly edited files with their objects in the index, and the deleted files."""
     listing = ("diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=dirty")
     fields = git.run(*listing, timeout_s=WORK_TIMEOUT_S).split("\0")[:-1]
     changes = {path: head.split() for head, path in zip(fields[::2], fields[1::2], strict=True)}
@@ -104,7 +104,7 @@ def _large_edits(git: Git, edited: Mapping[str, str]) -> list[LeftOut]:
 def _sizes(git: Git, paths: Sequence[str]) -> dict[str, int]:
     sizes = {}
     for path in paths:
-        with contextlib.suppress(OSError):  # Git then deals with a file that has gone.
+        with contextlib.suppress(OSError):  # Git itself handles a file that has gone.
             sizes[path] = 0
             status = os.lstat(os.path.join(git.cwd, path))
             sizes[path] = status.st_size if stat.S_ISREG(status.st_mode) else 0
