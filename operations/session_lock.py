@@ -78,7 +78,7 @@ def require_files(state: State, action: str) -> None:
     require_present(state)
 
 
-def require_rest(state: State, action: str) -> None:
+def require_not_busy(state: State, action: str) -> None:
     """Refuses a busy session. If this passes while the session is held, no turn can start."""
     if state.agent_active or state.has_work:
         raise busy(state, action)

@@ -28,12 +28,12 @@ def command_id_for(caller: Caller, given: str | None) -> str:
 def submit(
     caller: Caller, session_id: str, command: Command, command_id: str | None = None
 ) -> None:
-    def revive_service() -> None:
+    def ensure_service() -> None:
         if holder_of(caller.home.supervisor_lock) is None:
             control.start(caller.home, caller.env)
 
     runtime = Runtime.of(caller.home, caller.env)
-    revive_service()
+    ensure_service()
     # The supervisor handles create and kill, because the worker may not exist yet or may be hung.
     receiver = SUPERVISOR if isinstance(command, Create | Kill) else worker_address(session_id)
     body = command.model_dump_json().encode()
@@ -41,7 +41,7 @@ def submit(
         command_id_for(caller, command_id), session_id, time.monotonic() + DEADLINE_S, body
     )
     try:
-        reply = call(runtime, receiver, request, revive_service)
+        reply = call(runtime, receiver, request, ensure_service)
     except KeyboardInterrupt:
         raise InterruptedInFlight from None
     if reply is None:

@@ -46,7 +46,7 @@ def replace_file(path: Path, data: bytes, *, durable: bool) -> None:
         sync_folder(path.parent)
 
 
-def spare_from_cleaning(path: Path) -> None:
+def protect_from_tmp_cleanup(path: Path) -> None:
     """Dates a file in the future, because macOS deletes files in /tmp after three days.
 
     Touching it regularly is not enough, as the machine may sleep or the service stop for longer.
@@ -56,7 +56,7 @@ def spare_from_cleaning(path: Path) -> None:
         os.utime(path, (future, future))
 
 
-def remove_drafts(folder: Path) -> None:
+def remove_temporary_files(folder: Path) -> None:
     """Deletes the temporary files of a killed writer. Nobody else may be writing in the folder."""
     for draft in folder.glob(".*.draft"):
         draft.unlink(missing_ok=True)

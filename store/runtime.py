@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Self
 
 from nucleic.core.errors import NucleicError
-from nucleic.store.files import replace_file, spare_from_cleaning
+from nucleic.store.files import protect_from_tmp_cleanup, replace_file
 from nucleic.store.home import Home
 
 # This is used in place of a session's id for the environment of remote commands.
@@ -75,12 +75,12 @@ class Runtime:
     def save_environment(self, session_id: str, env: Mapping[str, str]) -> None:
         entries = (os.fsencode(f"{name}={value}") for name, value in env.items())
         replace_file(self.environment_file(session_id), b"\0".join(entries), durable=False)
-        spare_from_cleaning(self.environment_file(session_id))
+        protect_from_tmp_cleanup(self.environment_file(session_id))
 
-    def spare_older_files(self) -> None:
+    def protect_older_files(self) -> None:
         """Protects the environments and slots of an earlier version from the cleaning of /tmp."""
         for path in (*self.path.glob("env-*"), *self.slots.glob("*"), *self.setup_slots.glob("*")):
-            spare_from_cleaning(path)
+            protect_from_tmp_cleanup(path)
 
     def load_environment(self, session_id: str) -> dict[str, str] | None:
         try:

@@ -55,7 +55,7 @@ def start(home: Home, env: Mapping[str, str] = os.environ) -> None:
 
 def restart(home: Home, env: Mapping[str, str] = os.environ) -> None:
     """Replaces the supervisor and the broker, as an upgrade needs. The workers keep running."""
-    _call_off(home, env)
+    _stop_login_job(home, env)
     _service_ended(home).release()
     start(home, env)
 
@@ -74,14 +74,14 @@ def stop(home: Home, env: Mapping[str, str] = os.environ) -> None:
     """Stops the service and its workers, even if the supervisor has already died."""
     from nucleic.supervisor.sessions.offline_writes import shut_down
 
-    _call_off(home, env)
+    _stop_login_job(home, env)
     if home.supervisor_lock.exists():
         with _service_ended(home), ThreadPoolExecutor(max_workers=32) as pool:
             list(pool.map(lambda folder: shut_down(home, folder), home.current_folders()))
             Runtime.of(home).tidy()
 
 
-def _call_off(home: Home, env: Mapping[str, str]) -> None:
+def _stop_login_job(home: Home, env: Mapping[str, str]) -> None:
     """Stops the login job, or its manager would replace a killed or crashed supervisor."""
     if installation := Installation.of(home, env):
         with contextlib.suppress(NucleicError):

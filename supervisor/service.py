@@ -57,7 +57,7 @@ def serve(home: Home, on_ready: Callable[[], None]) -> bool:
         raise_descriptor_limit()
         # systemd skips a locked folder when it cleans old files out of /tmp.
         try_flock(os.open(runtime.path, os.O_RDONLY), fcntl.LOCK_SH)
-        runtime.spare_older_files()
+        runtime.protect_older_files()
         supervisor = Supervisor(home, runtime)
         try:
             _wait_for_broker(home)

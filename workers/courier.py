@@ -1,8 +1,9 @@
 """A short-lived program that delivers one notification. It uses only the standard library.
 
 It is a separate process, so it can outlive its worker, and a receiver that hangs delays nothing. It
-reads the deliveries from stdin, and prints each channel's name with its error, or null. The worker
-may have exited by then, so it also saves each channel's latest failure in a file.
+reads one errand for each channel from stdin, which is a program to run or a URL to post to. It then
+prints each channel's name with its error, or null. The worker may have exited by then, so it also
+saves each channel's latest failure in a file.
 """
 
 import contextlib

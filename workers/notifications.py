@@ -39,7 +39,7 @@ def notify(home: Home, config: NotifyConfig, alert: Alert) -> None:
         if config.bell:
             ring(env.get(TERMINAL))
         if errands := errands_for(config, alert, env):
-            _send_off(home, errands, alert, env)
+            _deliver_in_background(home, errands, alert, env)
     except Exception as error:
         log("notification_failed", "session", session=alert.session_id, error=Private(repr(error)))
 
@@ -95,7 +95,9 @@ def outcomes_of(courier: subprocess.Popen[bytes]) -> dict[str, str | None]:
         children.dismiss(courier)
 
 
-def _send_off(home: Home, errands: dict[str, Json], alert: Alert, env: Mapping[str, str]) -> None:
+def _deliver_in_background(
+    home: Home, errands: dict[str, Json], alert: Alert, env: Mapping[str, str]
+) -> None:
     if not _room.acquire(blocking=False):
         log("notification_dropped", "session", session=alert.session_id)
         return

@@ -27,7 +27,7 @@ from nucleic.core.limits import KIB
 from nucleic.core.text import jsonlines
 from nucleic.core.transcript.records import epoch_s, timestamp
 from nucleic.processes.system import sync_data
-from nucleic.store.files import remove_drafts, replace_file, sync_folder
+from nucleic.store.files import remove_temporary_files, replace_file, sync_folder
 from nucleic.store.home import Home
 from nucleic.store.locks import try_flock
 
@@ -158,7 +158,7 @@ def purge(home: Home, before: str, wait_s: float = LOCK_WAIT_S) -> AuditPurge:
                 latest = max(latest, epoch_s(row.time) + 0.001)
         # If today is purged too, the decisions made later today must still be kept.
         mark = max(old_mark, min(f"{before}T00:00:00.000000Z", timestamp(latest)))
-        remove_drafts(home.ledger)
+        remove_temporary_files(home.ledger)
         replace_file(_mark(home), f"{mark}\n".encode(), durable=True)
         for day in expired:
             shutil.rmtree(home.ledger / day)

@@ -20,7 +20,7 @@ class _Loss(Exception):
     """A deletion could not be undone. The message says what would be lost."""
 
 
-def weigh_deletions(parts: Sequence[Part], places: Places) -> tuple[Part, ...]:
+def classify_deletions(parts: Sequence[Part], places: Places) -> tuple[Part, ...]:
     """Raises to `destructive` each part that may delete something for good."""
     deleting = [part for part in parts if part.deletes and is_within(part.risk, "network")]
     # What one command moves or links, another can delete under its new name.

@@ -18,7 +18,7 @@ from nucleic.approvals.assessment import Part
 from nucleic.approvals.shell import redirections, variables
 from nucleic.approvals.shell.bounds import Unreadable, unreadable
 from nucleic.approvals.shell.call import INFERRED, Call
-from nucleic.approvals.shell.deletions import weigh_deletions
+from nucleic.approvals.shell.deletions import classify_deletions
 from nucleic.approvals.shell.parsing import nodes
 from nucleic.approvals.shell.parsing.expansion import Expansion
 from nucleic.approvals.shell.parsing.syntax import AMBIGUOUS, parse, text_of
@@ -55,7 +55,7 @@ def parts_of(source: str, cwd: str, places: Places) -> tuple[Part, ...]:
     if risk != "read_only":
         walk.parts.report(Part("read", risk, cwd, f"its folder {why}", reads=(real or cwd,)))
     walk.script(source, os.path.realpath(cwd))
-    parts = weigh_deletions(walk.parts.distinct, places)
+    parts = classify_deletions(walk.parts.distinct, places)
     return parts or (Part("command", "read_only", source, "does nothing"),)
 
 

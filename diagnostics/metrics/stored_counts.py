@@ -16,7 +16,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.limits import MIB
 from nucleic.diagnostics.metrics.counting import BackendOf, Tally
 from nucleic.diagnostics.metrics.series import Counts
-from nucleic.store.files import remove_drafts, replace_file
+from nucleic.store.files import remove_temporary_files, replace_file
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.locks import Lock
 from nucleic.store.transcript.reader import Damaged, Reader
@@ -147,7 +147,7 @@ def _retire_all_but(home: Home, folders: list[SessionFolder]) -> Counts:
             _save_retired(home, Retired(counts, list(spent.values())))
             for file in spent:
                 file.unlink()
-    remove_drafts(home.metrics)
+    remove_temporary_files(home.metrics)
     return counts
 
 

@@ -145,12 +145,12 @@ def _have_pending_reconsidered(caller: Caller) -> None:
     command returns.
     """
 
-    def nudge(session_id: str) -> None:
+    def ask_to_reconsider(session_id: str) -> None:
         with contextlib.suppress(NucleicError):
             submit_to_worker(caller, caller.home.session(session_id), Reconsider())
 
     with ThreadPoolExecutor(16) as pool:
-        list(pool.map(nudge, (s.id for s in lookup.sessions(caller, status="waiting"))))
+        list(pool.map(ask_to_reconsider, (s.id for s in lookup.sessions(caller, status="waiting"))))
 
 
 def _imported(

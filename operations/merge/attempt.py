@@ -57,7 +57,7 @@ class Attempt:
     # Filled in once the worktree's files have been read.
     left_out: list[str] = field(default_factory=list)
 
-    def rehearse(self, tip: str | None) -> Built | None:
+    def dry_run(self, tip: str | None) -> Built | None:
         """Builds the merge on `tip` or the target, without landing it.
 
         None means nothing is new.
@@ -66,7 +66,9 @@ class Attempt:
         work, tree = self._take_work(tip or real_tip)
         if tree is None:
             return None
-        fast_forward.clear_way(self._repo, self.state.setup.place.repo, self.target, real_tip, tree)
+        fast_forward.check_can_land(
+            self._repo, self.state.setup.place.repo, self.target, real_tip, tree
+        )
         return self._build(work, work.commit, tip or real_tip, tree)
 
     def land(self) -> Built | None:
@@ -79,7 +81,7 @@ class Attempt:
         if tree is None:
             return None
         # This is checked before the slow build, and again when the work lands.
-        fast_forward.clear_way(self._repo, self.state.setup.place.repo, self.target, tip, tree)
+        fast_forward.check_can_land(self._repo, self.state.setup.place.repo, self.target, tip, tree)
         with self._committed(work) as head:
             for _ in range(_BUILDS_MAX):
                 tip = self._tip()

@@ -19,7 +19,7 @@ from nucleic.operations.merge.outcome_log import log_merge
 from nucleic.operations.merge.outcomes import record_outcome, settle
 from nucleic.operations.merge.results import MergeResult, Outcome, Strategy
 from nucleic.operations.review.conflicts import refresh_conflict_marks
-from nucleic.operations.session_lock import held, require_own_worktree, require_rest
+from nucleic.operations.session_lock import held, require_not_busy, require_own_worktree
 from nucleic.operations.sessions import steering
 from nucleic.store.config.repo_config import settings_for
 from nucleic.store.home import SessionFolder
@@ -79,7 +79,7 @@ class _Run:
         # The checkouts that had a check configured earlier in this run.
         self._checked: set[str] = set()
         # Where each target would be by now, so that a dry run builds each merge on the one before.
-        self._rehearsed: dict[tuple[str, str], str] = {}
+        self._dry_run_tips: dict[tuple[str, str], str] = {}
 
     def merge(self, folder: SessionFolder) -> MergeResult:
         options = self._options
@@ -119,7 +119,7 @@ class _Run:
             if settle(caller, queue):
                 self.changed_repositories.add(queue.git_dir)
             require_own_worktree(state, "merged")
-            require_rest(state, "merged")
+            require_not_busy(state, "merged")
             settings = settings_for(caller.home, place.repo)
             if settings.check:
                 self._checked.add(place.repo)
@@ -158,7 +158,7 @@ class _Run:
         """Merges, and returns the result and, with `--fix`, the prompt that asks for a fix."""
         try:
             if self._options.dry_run:
-                return self._rehearse(attempt, blank), None
+                return self._dry_run(attempt, blank), None
             with writing(attempt.queue.git_dir):
                 return self._land(attempt, blank), None
         except Refusal as refusal:
@@ -174,11 +174,11 @@ class _Run:
             fix = Advice(NextCommand("wait", blank.name), " && ", again)
             return replace(failed, handed_over=True, fix=fix), attempt.prepare_handover(refusal)
 
-    def _rehearse(self, attempt: Attempt, blank: MergeResult) -> MergeResult:
+    def _dry_run(self, attempt: Attempt, blank: MergeResult) -> MergeResult:
         key = (attempt.queue.key, attempt.target)
-        if (built := attempt.rehearse(self._rehearsed.get(key))) is None:
+        if (built := attempt.dry_run(self._dry_run_tips.get(key))) is None:
             return blank
-        self._rehearsed[key] = built.commit
+        self._dry_run_tips[key] = built.commit
         checked = bool(attempt.settings.check)
         message = merge_texts.of_result(attempt.git, built.commit, attempt.strategy)
         return replace(

@@ -15,7 +15,12 @@ from nucleic.operations.merge.results import PullRequest
 from nucleic.operations.pull_requests.bases import fetched_tip, missing_base
 from nucleic.operations.pull_requests.gh import Gh
 from nucleic.operations.pull_requests.gh_arguments import GhArguments
-from nucleic.operations.session_lock import held, require_own_worktree, require_rest, worktree_git
+from nucleic.operations.session_lock import (
+    held,
+    require_not_busy,
+    require_own_worktree,
+    worktree_git,
+)
 from nucleic.store.home import SessionFolder
 from nucleic.worktrees import history
 from nucleic.worktrees.git import Git, complaint
@@ -43,7 +48,7 @@ def pull_request(
     into = _chosen_base(into, given)
     with held(caller, folder, "pr") as state:
         require_own_worktree(state, "pushed")
-        require_rest(state, "pushed")
+        require_not_busy(state, "pushed")
         git, place, name = worktree_git(caller, state), state.setup.place, state.setup.name
         base, named_repository = into or place.target, given.value("repo")
         named_repository = named_repository or caller.env.get("GH_REPO")

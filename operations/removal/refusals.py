@@ -66,8 +66,8 @@ def still_alive(name: str, alive: Iterable[Identity]) -> NucleicError:
 
 
 def teardown_failed(name: str, ran: ScriptResult) -> NucleicError:
-    last_words = ran.excerpt
-    cause = f"its teardown command {ran.failure}" + (f": {last_words}" if last_words else ".")
+    last_output = ran.excerpt
+    cause = f"its teardown command {ran.failure}" + (f": {last_output}" if last_output else ".")
     fix = Advice(
         "it is stopped; mend that and run this again, or: ", NextCommand("rm", "--force", name)
     )

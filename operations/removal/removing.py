@@ -27,7 +27,7 @@ from nucleic.operations.merge.outcomes import reconcile_landings
 from nucleic.operations.progress import announced
 from nucleic.operations.removal import purging, refusals
 from nucleic.operations.removal.results import Removal
-from nucleic.operations.session_lock import held, note, require_rest
+from nucleic.operations.session_lock import held, note, require_not_busy
 from nucleic.operations.sessions import steering
 from nucleic.processes import tree
 from nucleic.processes.launcher import script_spec
@@ -159,7 +159,7 @@ class _Remover:
 
     def _stop(self, *, only_landed: bool) -> SessionArchived:
         if only_landed or (self._state.background and not self._force):
-            require_rest(self._state, "removed")
+            require_not_busy(self._state, "removed")
         if not self._force:
             self._check_unsaved(
                 keeps_objects=False

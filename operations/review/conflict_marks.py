@@ -17,9 +17,11 @@ def all_marked(home: Home, sessions: list[Session]) -> list[Session]:
 def with_marks(sessions: list[Session], known: Mapping[str, conflict_marks.Marks]) -> list[Session]:
     """Adds the marks to a session. `known` maps the id of each unarchived session to its marks."""
     live = {session.id: session for session in sessions}
-    opponents = conflict_marks.opponents(known)
+    conflicting_ids = conflict_marks.conflicting_ids(known)
     return [
-        _marked(s, known[s.id], [live[other] for other in opponents[s.id]]) if s.id in known else s
+        _marked(s, known[s.id], [live[other] for other in conflicting_ids[s.id]])
+        if s.id in known
+        else s
         for s in sessions
     ]
 
@@ -28,7 +30,7 @@ def one_marked(home: Home, session: Session) -> Session:
     known = {} if session.status == "archived" else _read(listing.current_folders(home))
     if session.id not in known:
         return session
-    folders = map(home.session, conflict_marks.opponents(known)[session.id])
+    folders = map(home.session, conflict_marks.conflicting_ids(known)[session.id])
     others = (listing.session(home, folder) for folder in folders)
     return _marked(session, known[session.id], [s for s in others if s.status != "archived"])
 

@@ -94,7 +94,7 @@ def _compare_all(caller: Caller, git: Git, states: list[State]) -> list[Conflict
         for s in seen
         if (files := s.footprint.with_target) is not None and (target := s.footprint.target)
     ]
-    opponents: dict[str, list[str]] = {s.footprint.id: [] for s in seen}
+    conflicting_ids: dict[str, list[str]] = {s.footprint.id: [] for s in seen}
     for one, other in itertools.combinations(seen, 2):
         ours, theirs, names = one.footprint, other.footprint, [one.name, other.name]
         with _or_left_out(caller, " against ".join(names)):
@@ -103,8 +103,8 @@ def _compare_all(caller: Caller, git: Git, states: list[State]) -> list[Conflict
                 found.append(
                     Conflict(sessions=names, files=shared, with_target=False, repo=one.repo)
                 )
-                opponents[ours.id].append(theirs.id)
-                opponents[theirs.id].append(ours.id)
+                conflicting_ids[ours.id].append(theirs.id)
+                conflicting_ids[theirs.id].append(ours.id)
     for own in (s.footprint for s in seen):
         folder = caller.home.session(own.id)
         if (
@@ -113,7 +113,7 @@ def _compare_all(caller: Caller, git: Git, states: list[State]) -> list[Conflict
             with contextlib.suppress(OSError):
                 with_target = own.with_target is not None
                 conflict_marks.write(
-                    folder, conflict_marks.Marks(time_ns, with_target, opponents[own.id])
+                    folder, conflict_marks.Marks(time_ns, with_target, conflicting_ids[own.id])
                 )
     return found
 

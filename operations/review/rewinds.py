@@ -12,8 +12,8 @@ from nucleic.operations.review.results import Rewind
 from nucleic.operations.session_lock import (
     held,
     note,
+    require_not_busy,
     require_own_worktree,
-    require_rest,
     worktree_git,
 )
 from nucleic.store.home import SessionFolder
@@ -31,14 +31,14 @@ def rewind(caller: Caller, folder: SessionFolder, turn: int | None) -> Rewind:
     """Restores the files as they were after `turn`. With no turn, it undoes the last rewind."""
     with held(caller, folder, "rewind") as state:
         require_own_worktree(state, "rewound")
-        require_rest(state, "rewound")
+        require_not_busy(state, "rewound")
         git, refs = worktree_git(caller, state), Refs(state.id)
         wanted = _before_rewind(git, state) if turn is None else checkpoint_of(git, state, turn)
         work = snapshot(git, for_checkpoint=True)
         plan = restore.plan(git, work, wanted)
         if plan.files:
             _require_same_merge_base(git, state, work, wanted)
-        _require_room(state, plan)
+        _require_no_overwrite(state, plan)
         # A rewind that changes nothing is not recorded, so an undo still undoes the one before.
         if plan.files or checkpoints.find(git, refs.rewinding(state.turns)):
             restore.carry_out(git, plan, lambda: _prepare_undo(git, state, work, wanted, turn))
@@ -89,7 +89,7 @@ def _require_same_merge_base(git: Git, state: State, work: Work, wanted: str) ->
         )
 
 
-def _require_room(state: State, plan: restore.Plan) -> None:
+def _require_no_overwrite(state: State, plan: restore.Plan) -> None:
     if plan.in_the_way:
         raise NucleicError(
             "ignored_in_the_way",

@@ -63,7 +63,7 @@ def folder_of(caller: Caller, reference: str, *, prefix: bool = False) -> Sessio
     if likely_id is not None and _is_current_and_named(home, likely_id, reference):
         return home.session(likely_id)
     sessions = [listing.session(home, folder) for folder in listing.current_folders(home)]
-    placed = {s.id: s.name for s in sessions if listing.holds_its_place(home, s)}
+    placed = {s.id: s.name for s in sessions if listing.has_reservations(home, s)}
     if len(set(placed.values())) == len(placed):
         caller.seen_names.update((name, id) for id, name in placed.items())
     if exact := _named(placed, reference):

@@ -54,7 +54,7 @@ def starting_mode(
     return authorisation.mode_for_child(parent, wanted, default, place, agent_args, rules)
 
 
-def point_to_import(caller: Caller, place: Place) -> None:
+def suggest_rule_import(caller: Caller, place: Place) -> None:
     """Suggests importing Claude Code's rules when the first session starts.
 
     Those rules do not apply under Nucleic until they are imported.

@@ -98,7 +98,7 @@ def _create(caller: Caller, options: RunOptions, command_id: str) -> None:
         raise
     for warning in budgets.warnings(caller.home, spec, budget):
         caller.notify(warning)
-    sessions_settings.point_to_import(caller, place)
+    sessions_settings.suggest_rule_import(caller, place)
     if options.worktree and repository.has_uncommitted_changes(git):
         caller.notify(
             f"Your uncommitted changes are left out: the session starts from {place.base}."

@@ -15,7 +15,7 @@ from nucleic.operations.configuration import all_agents, checked_config
 from nucleic.operations.sessions.environment import save_environment
 from nucleic.operations.sessions.waiting import watch
 from nucleic.operations.submission import DEADLINE_S, submit
-from nucleic.operations.usage.budgets import make_room, warnings
+from nucleic.operations.usage.budgets import check_and_set_budgets, warnings
 from nucleic.store.home import SessionFolder
 from nucleic.store.runtime import Runtime
 from nucleic.store.sessions import listing
@@ -32,7 +32,7 @@ def send(
     # A known id means that this is a retry of an accepted command.
     if (command_id or caller.command_id) not in state.commands:
         require_present(state)
-    bring_environment(caller, folder)
+    refresh_environment(caller, folder)
     return submit_to_worker(caller, folder, Send(text=text, delivery=delivery), command_id)
 
 
@@ -44,8 +44,8 @@ def interrupt(caller: Caller, folder: SessionFolder) -> Session:
 def resume(caller: Caller, folder: SessionFolder, budget: Budget, for_today: Budget) -> Session:
     state = load(folder).state
     if not (state.archived or state.external):  # Those sessions refuse to resume anyway.
-        make_room(caller, state, budget, for_today)
-    bring_environment(caller, folder)
+        check_and_set_budgets(caller, state, budget, for_today)
+    refresh_environment(caller, folder)
     session = submit_to_worker(caller, folder, Resume(budget=budget))
     if budget or for_today:
         for warning in warnings(caller.home, state.setup.agent, budget):
@@ -78,7 +78,7 @@ def submit_to_worker(
     return listing.session(caller.home, folder)
 
 
-def bring_environment(caller: Caller, folder: SessionFolder) -> None:
+def refresh_environment(caller: Caller, folder: SessionFolder) -> None:
     """Gives the session the caller's environment, if it needs a new one.
 
     It needs one if its own is gone, or is the likely reason that its agent failed.

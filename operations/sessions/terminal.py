@@ -10,8 +10,8 @@ from nucleic.core.session.info import Session
 from nucleic.core.session.state import State
 from nucleic.core.transcript.events import ExternalRequested
 from nucleic.operations.caller import Caller
-from nucleic.operations.session_lock import held, require_files, require_rest
-from nucleic.operations.sessions.steering import bring_environment, submit_to_worker
+from nucleic.operations.session_lock import held, require_files, require_not_busy
+from nucleic.operations.sessions.steering import refresh_environment, submit_to_worker
 from nucleic.operations.sessions.waiting import watch
 from nucleic.operations.submission import DEADLINE_S
 from nucleic.processes import launcher
@@ -31,8 +31,8 @@ def open_in_terminal(caller: Caller, folder: SessionFolder) -> Session:
     with contextlib.ExitStack() as running:
         with held(caller, folder, "open") as state:
             require_files(state, "opened")
-            require_rest(state, "opened")
-            bring_environment(caller, folder)
+            require_not_busy(state, "opened")
+            refresh_environment(caller, folder)
             spec = _terminal_spec(caller, state)
             paused = running.enter_context(launcher.start_on_terminal(spec))
             child = paused.process

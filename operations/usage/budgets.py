@@ -55,7 +55,7 @@ def warnings(home: Home, agent: AgentSpec, budget: Budget) -> list[str]:
     ]
 
 
-def make_room(caller: Caller, state: State, budget: Budget, for_today: Budget) -> None:
+def check_and_set_budgets(caller: Caller, state: State, budget: Budget, for_today: Budget) -> None:
     """Sets today's budget, or refuses a `resume` that would stop again at once."""
     home, day = caller.home, usage.day_of(time.time())
     is_held_by_budget = state.halt is not None and state.halt.budget and not state.stopped

@@ -26,7 +26,7 @@ def mark(home: Home, folder: SessionFolder) -> None:
     """Writes the session's marker, unless it is not archived or `rm` has more to delete."""
     with contextlib.suppress(OSError):
         stamp, session = _stamp(folder), listing.session(home, folder)
-        if not listing.holds_its_place(home, session):
+        if not listing.has_reservations(home, session):
             sync_folder(folder.path)  # Otherwise a power cut could bring the file `removing` back.
             home.archived.mkdir(0o700, exist_ok=True)
             marker = f"{stamp} {session.name}\n".encode()

@@ -34,7 +34,7 @@ def read(folder: SessionFolder) -> Marks | None:
         return None
 
 
-def opponents(known: Mapping[str, Marks]) -> dict[str, set[str]]:
+def conflicting_ids(known: Mapping[str, Marks]) -> dict[str, set[str]]:
     """Maps each session's id to the ids of the sessions that it conflicts with."""
     found: dict[str, set[str]] = {session: set() for session in known}
     for session, marks in known.items():

@@ -27,7 +27,7 @@ def sessions(home: Home) -> list[Session]:
 def current_sessions(home: Home) -> list[Session]:
     """Lists the sessions whose removal has not finished, without reading the archived ones."""
     found = (session(home, folder) for folder in current_folders(home))
-    return [each for each in found if holds_its_place(home, each)]
+    return [each for each in found if has_reservations(home, each)]
 
 
 def current_folders(home: Home) -> list[SessionFolder]:
@@ -48,7 +48,7 @@ def _has_large_archive(home: Home) -> bool:
         return False
 
 
-def holds_its_place(home: Home, session: Session) -> bool:
+def has_reservations(home: Home, session: Session) -> bool:
     """Whether the session still reserves its name, worktree and branch. It does until `rm` ends."""
     return session.status != "archived" or home.session(session.id).removing.exists()
 

@@ -17,7 +17,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from nucleic.store.files import spare_from_cleaning
+from nucleic.store.files import protect_from_tmp_cleanup
 from nucleic.store.locks import try_flock
 
 POLL_S = 0.05
@@ -79,7 +79,7 @@ class SlotQueue:
         if not (self.folder / name).exists():
             self.create()
             (self.folder / name).touch(0o600)
-            spare_from_cleaning(self.folder / name)
+            protect_from_tmp_cleanup(self.folder / name)
 
     def unpark(self, session_id: str, *, keep: str | None = None) -> None:
         for name, owner in self.parked().items():

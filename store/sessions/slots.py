@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nucleic.core.version import VERSION
-from nucleic.store.files import DiskFull, is_out_of_room, spare_from_cleaning
+from nucleic.store.files import DiskFull, is_out_of_room, protect_from_tmp_cleanup
 from nucleic.store.locks import Holder
 from nucleic.store.sessions.slot_queue import POLL_S, RUNNING, WAITING, SlotQueue, parked_name
 
@@ -85,7 +85,7 @@ class Slot:
             self._name = f".{self._session_id}"
             self._descriptor = os.open(self._folder / self._name, os.O_RDWR | os.O_CREAT, 0o600)
             fcntl.flock(self._descriptor, fcntl.LOCK_EX)
-            spare_from_cleaning(self._folder / self._name)
+            protect_from_tmp_cleanup(self._folder / self._name)
             self._rename(f"{since}~{self._session_id}.{os.getpid()}{WAITING}")
             self._unpark()  # This comes last, so that the session is never missing from the queue.
 

@@ -18,30 +18,32 @@ from nucleic.store.locks import Holder, holder_of
 def fold_session(home: Home, folder: SessionFolder, state: State) -> tuple[Session, Holder | None]:
     holder = holder_of(folder.lock)
     if folder.kill_intent.exists() and (holder is None or holder.role != "worker"):
-        return _as_if(state, [*closing_events(state, "it was killed"), SessionStopped()]), holder
+        return _described_after(
+            state, [*closing_events(state, "it was killed"), SessionStopped()]
+        ), holder
     if not state.needs_worker or (holder is not None and holder.pid == state.worker_pid):
         return describe(state), holder
     if state.boot_id != boot_id():
-        return _as_if(state, departure_events(state, WorkerLeft(reason="reboot"))), holder
+        return _described_after(state, departure_events(state, WorkerLeft(reason="reboot"))), holder
     if state.is_parked:
         return describe(state), holder
     if (lent := state.external) and Identity(lent.pid, lent.start_time, lent.boot_id).is_alive():
         return replace(describe(state), worker_pid=None), holder
     if holder is None and holder_of(home.supervisor_lock) is None:
-        stranded = _as_if(state, departure_events(state, WorkerLeft(reason="shutdown")))
+        stranded = _described_after(state, departure_events(state, WorkerLeft(reason="shutdown")))
         if stranded.status == "interrupted" and state.halt is None:
             reason = "its worker died while the service was down"
             stranded = replace(stranded, reason=reason, fix="nucleic service start")
         return stranded, holder
     if state.worker_pid is None:
         return describe(state), holder
-    recovering = _as_if(state, closing_events(state, "the worker died", continues=True))
+    recovering = _described_after(state, closing_events(state, "the worker died", continues=True))
     if state.halt is None:
         recovering = replace(recovering, status="starting", stage="recovery")
     return replace(recovering, worker_pid=None), holder
 
 
-def _as_if(state: State, events: list[Event]) -> Session:
+def _described_after(state: State, events: list[Event]) -> Session:
     """Describes the session as it will be once these events have been recorded."""
     coming = (
         records.stamp(state.id, seq, state.updated_at, event)

@@ -2,6 +2,7 @@
 
 import json
 import os
+
 # This avoids `hashlib`, which would make `ls` wait for OpenSSL to load.
 from _blake2 import blake2b
 from dataclasses import dataclass, replace

@@ -17,7 +17,13 @@ from nucleic.core.transcript.rows import INERT_KINDS
 from nucleic.core.transcript.sanitising import sanitised
 from nucleic.processes.system import sync_data
 from nucleic.store import usage
-from nucleic.store.files import DiskFull, is_out_of_room, remove_drafts, replace_file, sync_folder
+from nucleic.store.files import (
+    DiskFull,
+    is_out_of_room,
+    remove_temporary_files,
+    replace_file,
+    sync_folder,
+)
 from nucleic.store.home import SessionFolder
 from nucleic.store.transcript import loading, reader, snapshot
 from nucleic.store.transcript.loading import Loaded
@@ -37,7 +43,7 @@ class TranscriptWriter:
         self._owes_torn_notice = self._is_torn
         self._snapshot_offset = self._loaded.offset
         self._snapshot_is_stale = True
-        remove_drafts(folder.path)
+        remove_temporary_files(folder.path)
         usage.save_share(folder, self.state)
 
     @property

@@ -60,7 +60,7 @@ def _reservations(home: Home, wanted_name: str) -> list[Entry]:
             continue
         folder = home.session(entry.id)
         session = listing.session(home, folder)
-        if folder.path.exists() and listing.holds_its_place(home, session):
+        if folder.path.exists() and listing.has_reservations(home, session):
             entries.append(entry_of(session))
     return entries
 

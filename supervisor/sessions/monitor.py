@@ -125,7 +125,7 @@ class SessionMonitor:
             with offline_writes.writing(folder) as journal:
                 journal.record(departure_events(journal.state, e.WorkerLeft(reason="reboot")))
         elif self._last_crash is not None:
-            offline_writes.evict_and_record(home, folder, self._failure_rows)
+            offline_writes.end_worker_and_record(home, folder, self._failure_rows)
             self._last_crash = None
             notify(home, self._tools.config().notify, Alert.about(state, "failed"))
         elif (delay_s := self._start_at - time.monotonic()) > 0:
@@ -195,10 +195,10 @@ class SessionMonitor:
         return False
 
     def _later(self, delay_s: float) -> None:
-        def ring() -> None:
+        def on_timer() -> None:
             self._has_timer = False
             self.reconcile()
 
         if not self._has_timer:
             self._has_timer = True
-            timers.after(delay_s, lambda: self._post(ring))
+            timers.after(delay_s, lambda: self._post(on_timer))

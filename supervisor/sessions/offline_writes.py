@@ -52,12 +52,12 @@ def writing(folder: SessionFolder) -> Iterator[TranscriptWriter]:
     lock = Lock.acquire(folder.lock, "supervisor", _LOCK_WAIT_S)
     if lock is None:
         raise Occupied(folder)
-    with lock, _narrated(folder) as journal:
+    with lock, _logging_writer(folder) as journal:
         yield journal
     announce_change(folder.id)
 
 
-def _narrated(folder: SessionFolder) -> TranscriptWriter:
+def _logging_writer(folder: SessionFolder) -> TranscriptWriter:
     journal: TranscriptWriter = TranscriptWriter(
         folder, lambda records: log_events(folder, journal.state, records)
     )
@@ -79,7 +79,7 @@ def carry_out_kill(home: Home, folder: SessionFolder, command_id: str | None = N
         return [] if state.stopped else [*closing_events(state, "it was killed"), stopped]
 
     with contextlib.suppress(Damaged):  # Its processes are gone, and nothing will restart them.
-        evict_and_record(home, folder, rows)
+        end_worker_and_record(home, folder, rows)
     folder.kill_intent.unlink(missing_ok=True)
     sync_folder(folder.path)
 
@@ -93,7 +93,7 @@ def shut_down(home: Home, folder: SessionFolder) -> None:
         try:
             if folder.kill_intent.exists():
                 carry_out_kill(home, folder)
-            evict_and_record(home, folder, rows)
+            end_worker_and_record(home, folder, rows)
         except Damaged:
             pass
         except DiskFull:
@@ -101,7 +101,7 @@ def shut_down(home: Home, folder: SessionFolder) -> None:
             store_kill_intent(folder)
 
 
-def evict_and_record(
+def end_worker_and_record(
     home: Home, folder: SessionFolder, rows: Callable[[State], Sequence[e.Event]]
 ) -> None:
     marker = agent_marker(home, folder.id)
@@ -113,7 +113,7 @@ def evict_and_record(
         if lock is not None:
             with lock:
                 end_leftovers(home, folder)
-                with _narrated(folder) as journal:
+                with _logging_writer(folder) as journal:
                     journal.record(rows(journal.state))
             announce_change(folder.id)
             return

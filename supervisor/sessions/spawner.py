@@ -24,7 +24,7 @@ ANSWER_S = 5.0  # A spare that takes longer is replaced.
 
 _FIRST_ANSWER_S = 60.0
 _CHECK_S = 2.0
-_ARRIVAL_S = 2.0
+_LOCK_WAIT_S = 2.0
 _RECENT_S = 600.0
 
 
@@ -42,7 +42,7 @@ class Spawner:
         self._mutex = threading.Lock()
         self._spare: ForkServer | None = None
         self._assigned: list[tuple[float, str, Identity]] = []
-        self._alarm = Alarm(self._tend_spare)
+        self._alarm = Alarm(self._check_spare)
         self.is_closed = False
 
     def start_worker(self, session_id: str) -> Started | None:
@@ -70,7 +70,7 @@ class Spawner:
 
     def close(self) -> None:
         self.is_closed = True
-        if not self._mutex.acquire(timeout=_ARRIVAL_S / 4):
+        if not self._mutex.acquire(timeout=_LOCK_WAIT_S / 4):
             if (hung := self._spare) is not None:
                 hung.process.kill()
             self._mutex.acquire()
@@ -79,9 +79,9 @@ class Spawner:
         self._spare = None
         self._mutex.release()
         # Wait until the worker holds its lock, because `service stop` cannot find it before then.
-        deadline = time.monotonic() + _ARRIVAL_S
+        deadline = time.monotonic() + _LOCK_WAIT_S
         for _, session_id, worker in self._assigned:
-            while worker.is_alive() and not self._has_arrived(session_id, worker):
+            while worker.is_alive() and not self._holds_lock(session_id, worker):
                 if time.monotonic() > deadline:
                     worker.signal(signal.SIGKILL)
                 time.sleep(0.01)
@@ -103,11 +103,11 @@ class Spawner:
         with self._mutex:
             return spare.reap(pid, ANSWER_S)
 
-    def _has_arrived(self, session_id: str, worker: Identity) -> bool:
+    def _holds_lock(self, session_id: str, worker: Identity) -> bool:
         holder = holder_of(self._home.session(session_id).lock)
         return holder is not None and holder.pid == worker.pid
 
-    def _tend_spare(self) -> None:
+    def _check_spare(self) -> None:
         """Reaps a spare that has died. No monitor watches the spare, so it would stay a zombie."""
         with self._mutex:
             if (spare := self._spare) is None:

@@ -146,8 +146,8 @@ class AgentLifecycle:
         state, recovery = self._state, self._ports.config().recovery
         now = self._ports.clock.monotonic()
         delay_s = self._crashes.after_crash(recovery.policy, now, state.turns_completed)
-        last_words = printable(stderr).strip()[-_STDERR_CHARS_SHOWN:]
-        detail = f"{cause}. Its last words: {last_words}" if last_words else f"{cause}."
+        last_output = printable(stderr).strip()[-_STDERR_CHARS_SHOWN:]
+        detail = f"{cause}. Its last words: {last_output}" if last_output else f"{cause}."
         if delay_s is None:
             reason = (
                 f"The agent crashed {recovery.max_restarts + 1} time(s) in a row; at last {detail}"

@@ -149,12 +149,12 @@ class SessionController:
     def _advance(self) -> None:
         state = self._state
         if self._shutdown_reason is not None:
-            self._leave("shutdown")
+            self._shut_down("shutdown")
         elif state.halt is not None and state.halt.fatal:
-            self._leave("failed")
+            self._shut_down("failed")
         elif state.external is not None:
             self._was_busy = True
-            self._handover.advance(state.external, has_job=self._tend_jobs())
+            self._handover.advance(state.external, has_job=self._advance_jobs())
             self._is_due(self._ports.clock.monotonic() + terminal_handover.LOOK_S)
         elif (reached := self._budget_guard.verdict(state)) is not None:
             self._ports.journal.record([reached])
@@ -164,27 +164,27 @@ class SessionController:
             self._ports.journal.record([e.SessionFailed(reason=gone.message)])
         else:
             self._is_due(self._budget_guard.look_again_at)
-            has_job = self._tend_jobs()
-            may_start_turn = self._tend_slot(has_job=has_job)
+            has_job = self._advance_jobs()
+            may_start_turn = self._advance_slot(has_job=has_job)
             wants_reviving = state.reviving and not (state.has_work or has_job)
-            self._tend_agent(is_wanted=may_start_turn or wants_reviving)
+            self._advance_agent(is_wanted=may_start_turn or wants_reviving)
             if self._agent.connection is not None and state.agent_ready:
-                self._converse(self._agent.connection, may_start_turn)
-            self._rest(has_job=has_job)
+                self._send_to_agent(self._agent.connection, may_start_turn)
+            self._sleep_if_idle(has_job=has_job)
             self._park_if_queued()
 
-    def _tend_jobs(self) -> bool:
+    def _advance_jobs(self) -> bool:
         """Starts a workspace job if one is due, and returns whether a job is running or due."""
         job = self._jobs.due
         if job is None:
-            self._jobs.leave_line()
+            self._jobs.leave_queue()
         # Start no job while the agent's processes are being ended, or the job's processes would be
         # ended with them.
         elif not (self._jobs.under_way or self._agent.is_ending or self._jobs.start(job)):
             self._is_due(self._ports.clock.monotonic() + _SLOT_POLL_S)
         return job is not None or self._jobs.under_way is not None
 
-    def _tend_slot(self, *, has_job: bool) -> bool:
+    def _advance_slot(self, *, has_job: bool) -> bool:
         """Takes or releases the session's slot, and returns whether the next prompt may start."""
         state, slot = self._state, self._ports.slot
         if state.turn is not None and not state.waiting:
@@ -207,7 +207,7 @@ class SessionController:
             self._is_due(self._ports.clock.monotonic() + slot.retry_after_s)
         return is_taken
 
-    def _tend_agent(self, *, is_wanted: bool) -> None:
+    def _advance_agent(self, *, is_wanted: bool) -> None:
         agent = self._agent
         agent.drop_unwanted_capture()
         if agent.is_absent and is_wanted and self._is_due(agent.next_launch_at):
@@ -215,7 +215,7 @@ class SessionController:
         elif agent.connection and not self._state.agent_ready and self._is_due(agent.ready_by):
             agent.end(f"the agent was not ready within {START_TIMEOUT_S:.0f} s", is_crash=True)
 
-    def _converse(self, connection: AgentConnection, may_start_turn: bool) -> None:
+    def _send_to_agent(self, connection: AgentConnection, may_start_turn: bool) -> None:
         state, journal = self._state, self._ports.journal
         if state.interrupting:
             self._interrupt(connection)
@@ -259,7 +259,7 @@ class SessionController:
         if self._is_due(self._interrupted[1] + INTERRUPT_TIMEOUT_S):
             self._agent.end("the agent ignored the interrupt")
 
-    def _rest(self, *, has_job: bool) -> None:
+    def _sleep_if_idle(self, *, has_job: bool) -> None:
         state, now = self._state, self._ports.clock.monotonic()
         is_busy = has_job or state.agent_active or state.has_work or state.reviving
         if is_busy or self._was_busy:
@@ -274,7 +274,7 @@ class SessionController:
             elif is_sleepy and self._agent.connection is not None:
                 self._agent.end("the session is waiting for its limit to reset")
         elif is_sleepy or state.stopped:
-            self._leave("sleep")
+            self._shut_down("sleep")
 
     def _park_if_queued(self) -> None:
         """End the processes of a session that waits for a slot. It keeps its place in the queue."""
@@ -295,7 +295,7 @@ class SessionController:
             slot.park()
             self._record_departure("sleep")
 
-    def _leave(self, farewell: e.Farewell) -> None:
+    def _shut_down(self, farewell: e.Farewell) -> None:
         self._ports.slot.release()
         if self._agent.connection is not None:
             self._agent.end("the session failed" if farewell == "failed" else "it went to sleep")

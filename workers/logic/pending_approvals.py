@@ -61,7 +61,7 @@ class PendingApprovals:
             **dict(asked.request),
         )
         self._open[requested.id] = _Open(asked, policy, settlement)
-        return [*self._news_of(verdict.trouble), requested]
+        return [*self._notices_of(verdict.trouble), requested]
 
     def withdraw(self, key: str) -> list[e.Event]:
         gone = [approval for approval, request in self._open.items() if request.asked.key == key]
@@ -104,10 +104,10 @@ class PendingApprovals:
     def _policy(self, state: State) -> object:
         return (self._ports.policy.version(), state.approve, state.on_ask, state.planning)
 
-    def _news_of(self, trouble: str | None) -> list[e.Event]:
-        is_news, self._trouble = trouble not in (None, self._trouble), trouble
+    def _notices_of(self, trouble: str | None) -> list[e.Event]:
+        is_new, self._trouble = trouble not in (None, self._trouble), trouble
         text = f"{trouble} Until that is mended, nothing is allowed unasked."
-        return [e.Notice(code="bad_rules", text=text, level="warning")] if is_news else []
+        return [e.Notice(code="bad_rules", text=text, level="warning")] if is_new else []
 
 
 def _settlement(verdict: Verdict, state: State) -> _Settlement | None:

@@ -26,15 +26,15 @@ def opening(journal: TranscriptPort, prompt: QueuedPrompt) -> tuple[e.TurnStarte
     Any notes for the agent, such as of a rewind, go before the prompt.
     """
     state, text = journal.state, prompt_text(journal, prompt.seq)
-    news = [_summary(journal)] if state.summary_due else []
-    news += [recovery.rewind_note(state.untold_rewind)] if state.untold_rewind else []
-    with_news = "\n\n".join([*news, text])
+    notes = [_summary(journal)] if state.summary_due else []
+    notes += [recovery.rewind_note(state.untold_rewind)] if state.untold_rewind else []
+    with_notes = "\n\n".join([*notes, text])
     # A slash command works only at the very start, so the notes wait for the next prompt.
-    if text.startswith("/") or len(with_news.encode()) > PROMPT_BYTES_MAX:
+    if text.startswith("/") or len(with_notes.encode()) > PROMPT_BYTES_MAX:
         return e.TurnStarted(prompt=prompt.seq), text
     is_rewound = state.untold_rewind is not None
     mark = e.TurnStarted(prompt=prompt.seq, with_summary=state.summary_due, with_rewind=is_rewound)
-    return mark, with_news
+    return mark, with_notes
 
 
 def _summary(journal: TranscriptPort) -> str:

@@ -38,7 +38,7 @@ class WorkspaceJobs:
         ports.workspace.start(job, state)
         return True
 
-    def leave_line(self) -> None:
+    def leave_queue(self) -> None:
         if self.under_way != "set_up":
             self._ports.setup_slot.release()
 

@@ -158,14 +158,14 @@ class Worker:
         def step() -> None:
             handle()
             self._show()
-            self._call_for_a_person()
+            self._notify_if_needed()
             if self._controller.has_left:
                 self._exit()
             while self._held_reads and not self._controller.is_paused:
                 self._held_reads.pop()()
             self._power.follow(self._journal.state, is_paused=self._controller.is_paused)
             self._host.survey_soon()
-            self._beat()
+            self._heartbeat()
             self._ticks.set(min(self._controller.wake_at, self._next_beat))
 
         self._mailbox.post(step)
@@ -181,13 +181,13 @@ class Worker:
                 )
             self._syncs.set(time.monotonic() + _BACKGROUND_SYNC_S)
 
-    def _call_for_a_person(self) -> None:
+    def _notify_if_needed(self) -> None:
         if (alerts := self._alerts) is not None:
             alert = alerts.look(self._journal.state, is_paused=self._controller.is_paused)
             if alert is not None:
                 notify(self._home, self._config().notify, alert)
 
-    def _beat(self) -> None:
+    def _heartbeat(self) -> None:
         now, is_paused = time.monotonic(), self._controller.is_paused
         if now >= self._next_beat or is_paused != self._said_disk_full:
             patience_s = self._config().unresponsive_after_s

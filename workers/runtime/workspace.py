@@ -92,8 +92,8 @@ class Workspace:
         finished = e.SetupFinished(exit_code=ran.code)
         if ran.failure is None:
             return [finished, *self._checkpoint(state, is_after_set_up=True)]
-        last_words = ran.excerpt
-        reason = f"Its setup command {ran.failure}" + (f": {last_words}" if last_words else ".")
+        last_output = ran.excerpt
+        reason = f"Its setup command {ran.failure}" + (f": {last_output}" if last_output else ".")
         fix = f"mend what it needs (all its output: {output_command(state.setup.name, 'setup')})"
         return [e.SessionFailed(reason=reason, fix=fix), finished]
 

@@ -43,7 +43,7 @@ def checkout_of(repo: Git, branch: str) -> str | None:
     return holders[0] if holders else None
 
 
-def clear_way(repo: Git, main: str, branch: str, old: str, new: str) -> Git | None:
+def check_can_land(repo: Git, main: str, branch: str, old: str, new: str) -> Git | None:
     """Checks that landing would overwrite nothing, and returns the branch's checkout, if any.
 
     `main` is the checkout that the session was started from.
@@ -86,7 +86,7 @@ def land(repo: Git, main: str, branch: str, old: str, new: str, lock: int) -> No
     Git runs in a process that can outlive this one, and that holds `lock` until it ends.
     """
     ref = f"refs/heads/{branch}"
-    checkout = clear_way(repo, main, branch, old, new)
+    checkout = check_can_land(repo, main, branch, old, new)
     if checkout is None:
         done = _run_detached(repo, lock, "update-ref", "-m", "nucleic merge", ref, new, old)
     elif checkout.run("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split() != [old, ref]:

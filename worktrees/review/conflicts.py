@@ -72,8 +72,8 @@ def between(git: Git, one: UnlandedWork, other: UnlandedWork) -> list[str] | Non
         return None
     merged = history.trial_merge(git, one.onto, other.onto)
     # These files have markers from a conflict with the target, not with the other session.
-    spoiled = {*(one.with_target or ()), *(other.with_target or ())}
-    files = [path for path in merged.conflicts if path not in spoiled]
+    target_conflicts = {*(one.with_target or ()), *(other.with_target or ())}
+    files = [path for path in merged.conflicts if path not in target_conflicts]
     return None if merged.is_clean or (merged.conflicts and not files) else files
 
 
@@ -108,14 +108,14 @@ def refresh_own(git: Git, home: Home, state: State, work: Work) -> None:
         if (known := conflict_marks.read(folder)) is not None and known.basis == basis:
             return  # Any session that has changed since then has compared itself with this work.
         time_ns = time.time_ns()
-        opponents, is_complete = _opponents(git, home, own)
+        conflicting_ids, is_complete = _conflicting_sessions(git, home, own)
         marks = conflict_marks.Marks(
-            time_ns, own.with_target is not None, opponents, basis if is_complete else None
+            time_ns, own.with_target is not None, conflicting_ids, basis if is_complete else None
         )
         conflict_marks.write(folder, marks)
 
 
-def _opponents(git: Git, home: Home, own: UnlandedWork) -> tuple[list[str], bool]:
+def _conflicting_sessions(git: Git, home: Home, own: UnlandedWork) -> tuple[list[str], bool]:
     """Returns the ids of the sessions that conflict with `own`, and whether all were compared."""
     moved = cache(partial(patches.touched, git))
     found, is_complete = [], True

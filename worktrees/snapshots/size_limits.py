@@ -44,9 +44,9 @@ def too_many(sizes: Mapping[str, int]) -> Iterator[LeftOut]:
     kept = dict(sizes)
     while True:
         if len(kept) > CHECKPOINT_NEW_FILES_MAX:
-            label, paths = _heaviest_group(dict.fromkeys(kept, 1), "", CHECKPOINT_NEW_FILES_MAX)
+            label, paths = _largest_group(dict.fromkeys(kept, 1), "", CHECKPOINT_NEW_FILES_MAX)
         elif sum(kept.values()) > CHECKPOINT_NEW_BYTES_MAX:
-            label, paths = _heaviest_group(kept, "", CHECKPOINT_NEW_BYTES_MAX)
+            label, paths = _largest_group(kept, "", CHECKPOINT_NEW_BYTES_MAX)
         else:
             return
         size = sum(kept.pop(path) for path in paths)
@@ -60,7 +60,7 @@ def described(left_out: Sequence[LeftOut]) -> tuple[str, ...]:
     return (*texts, f"{more:,} more") if more else tuple(texts)
 
 
-def _heaviest_group(weights: Mapping[str, int], folder: str, limit: int) -> tuple[str, list[str]]:
+def _largest_group(weights: Mapping[str, int], folder: str, limit: int) -> tuple[str, list[str]]:
     """Returns the label and paths of the largest group of files.
 
     A group is a subfolder, or the folder's own files that share an extension.
@@ -74,7 +74,7 @@ def _heaviest_group(weights: Mapping[str, int], folder: str, limit: int) -> tupl
     if folder and sum(members.values()) <= limit:
         return folder, list(weights)  # No part of it is over the limit by itself.
     if name.endswith("/") and sum(members.values()) > limit:
-        return _heaviest_group(members, folder + name, limit)
+        return _largest_group(members, folder + name, limit)
     return folder + name, groups[name]
 
 

@@ -96,7 +96,7 @@ def test_a_file_that_is_written_meanwhile_stops_it_and_leaves_no_trace(bench, mo
     tree = started(bench)
     write(tree, {"first": "1"})
     refs = git(tree, "for-each-ref")
-    monkeypatch.setattr(rewinds, "_require_room", lambda *_: write(tree, {"late": "2"}))
+    monkeypatch.setattr(rewinds, "_require_no_overwrite", lambda *_: write(tree, {"late": "2"}))
     with pytest.raises(NucleicError, match="still writing"):
         bench.client.rewind("one", 0)
     assert ({"first", "late"} <= set(files_of(tree)), git(tree, "for-each-ref")) == (True, refs)
