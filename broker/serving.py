@@ -98,7 +98,7 @@ class Endpoint:
         if len(self._open.get(request.session, ())) >= INBOX_COMMANDS_MAX:
             raise NucleicError(
                 "busy",
-                f"The command was not taken, because {INBOX_COMMANDS_MAX} others wait before it.",
+                f"The command was refused, because {INBOX_COMMANDS_MAX} others are waiting.",
                 "try again in a moment",
             )
         return commands.decode(request.command)

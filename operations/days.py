@@ -22,7 +22,7 @@ def parse_day(given: str | date, option: str, zone: tzinfo | None) -> date:
     elif _ISO_DAY.match(text):
         why = "it takes a whole day, with no time or zone"
     else:
-        why = "it is not a date as YYYY-MM-DD"
+        why = "it is not in the form YYYY-MM-DD"
     raise bad_date(
         f"{text[:100]!r} cannot be used for {option}: {why}.",
         f"give a day in {zone or 'local time'} as YYYY-MM-DD; today is {datetime.now(zone).date()}",

@@ -36,7 +36,7 @@ def held(caller: Caller, folder: SessionFolder, action: str) -> Iterator[State]:
 
     lock = Lock.acquire(folder.hold, action, _QUIET_WAIT_S)
     if lock is None:
-        caller.notify(f"Waiting for another command that is at work on session {folder.id}.")
+        caller.notify(f"Waiting for another command that is using session {folder.id}.")
     while lock is None:
         lock = Lock.acquire(folder.hold, action, _QUIET_WAIT_S)
     with lock:

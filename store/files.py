@@ -18,7 +18,7 @@ class DiskFull(NucleicError):
         super().__init__(
             "disk_full",
             "Nothing was changed, because the disk that holds Nucleic's home is full.",
-            "free some space and try again; paused sessions go on by themselves",
+            "free some space and try again; paused sessions continue by themselves",
             Exit.HALTED,
         )
         self.stored = stored  # How many rows of a batch were stored before the disk filled up.

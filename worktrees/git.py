@@ -92,7 +92,7 @@ class Git:
             raise NucleicError(
                 "git_failed",
                 f"git {verb} {how} in {self.cwd}: {complaint(finished)}",
-                "deal with what git reports",
+                "fix the problem that git reports",
             )
         return finished.stdout
 

@@ -112,7 +112,7 @@ def trial_merge(git: Git, ours: str, theirs: str) -> Merged:
         raise NucleicError(
             "git_failed",
             f"git cannot merge them: {complaint(finished)}",
-            "deal with what git reports",
+            "fix the problem that git reports",
         )
     # When a file conflicts with a folder, git renames the file to `PATH~SIDE`.
     names = (file.removesuffix(f"~{ours}").removesuffix(f"~{theirs}") for file in files if file)

@@ -211,5 +211,5 @@ def _unreadable(path: Path, number: int) -> NucleicError:
     return NucleicError(
         "ledger_damaged",
         f"Line {number} of {path} is damaged, or a newer version of Nucleic wrote it.",
-        "upgrade Nucleic, or mend or remove that line",
+        "upgrade Nucleic, or correct or remove that line",
     )

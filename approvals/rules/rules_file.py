@@ -106,5 +106,5 @@ def _editing(home: Home) -> Iterator[tuple[list[Rule], Any]]:
             raise NucleicError(
                 "rules_unwritable",
                 f"No rule was changed, because {path} cannot be written: {error.strerror}.",
-                "free some space, or mend its permissions",
+                "free some space, or correct its permissions",
             ) from None

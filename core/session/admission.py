@@ -84,7 +84,7 @@ def refuse_if_external(state: State) -> None:
             "session_external",
             f"Nothing was changed, because {name} is open in its agent's own interface.",
             Advice(
-                f"leave that first (pid {state.external.pid}), or end it with: ",
+                f"exit that first (pid {state.external.pid}), or end it with: ",
                 NextCommand("kill", name),
             ),
             Exit.REFUSED,
@@ -164,7 +164,7 @@ def pending_request(state: State, approval: str) -> Pending:
     raise NucleicError(
         "already_answered",
         f"Approval {approval} {fate}, so this answer changed nothing.",
-        Advice("see what still waits with: ", NextCommand("approvals")),
+        Advice("see what is still waiting with: ", NextCommand("approvals")),
         Exit.REFUSED,
     )
 

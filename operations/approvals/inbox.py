@@ -75,7 +75,10 @@ def proposed_rules(caller: Caller, approval_id: str, scope: str) -> list[Rule]:
     scopes = {"session": {"session": state.id}, "repo": {"repo": repo}, "everywhere": {}}
     if scope not in scopes:
         raise NucleicError(
-            "bad_choice", f"{scope!r} is no scope.", f"give {' or '.join(scopes)}", Exit.USAGE
+            "bad_choice",
+            f"{scope!r} is not a valid scope.",
+            f"give {' or '.join(scopes)}",
+            Exit.USAGE,
         )
     rules = propose(request.tool, gate.judge(state, request), gate.path_context(state))
     return [rule.model_copy(update=scopes[scope]) for rule in rules]
@@ -94,7 +97,7 @@ def approve_always(caller: Caller, approval_id: str, scope: str) -> list[results
         )
         raise NucleicError(
             "no_rule_fits",
-            f"Approval {approval_id} still waits, because no rule can safely stand for it: {why}.",
+            f"Approval {approval_id} still waits, because no rule can safely cover it: {why}.",
             Advice("allow it once with: ", NextCommand("approve", approval_id)),
             Exit.REFUSED,
         )

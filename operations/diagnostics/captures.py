@@ -107,8 +107,8 @@ def _warnings(rows: list[Json], reports: list[Report], is_faithful: bool) -> Ite
     if kinds[e.Raw]:
         yield f"The golden tests fail on its {kinds[e.Raw]} line(s) that the adapter does not know."
     if not (kinds[e.AgentReady] or kinds[ResumeRefused] or kinds[Unusable]):
-        yield "It ends within the handshake, which the golden tests do not take."
+        yield "It ends during the handshake, so the golden tests will reject it."
     elif kinds[e.TurnFinished] + kinds[Unusable] < turns:
-        yield "It ends within a turn, and the golden tests want every turn finished."
+        yield "It ends during a turn, and the golden tests need every turn to finish."
     if rows[0]["launch"]["endpoint"]:
         yield "Its approvals went by MCP, which the stand-in agents do not replay."

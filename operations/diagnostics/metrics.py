@@ -27,7 +27,7 @@ def measure(caller: Caller) -> Metrics:
         raise NucleicError(
             "metrics_failed",
             f"Cannot use {error.filename or caller.home.metrics}: {error.strerror}.",
-            "free some space, or mend its owner and permissions",
+            "free some space, or correct its owner and permissions",
         ) from None
 
 

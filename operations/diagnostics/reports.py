@@ -47,7 +47,7 @@ def report(home: Home, only: SessionFolder | None) -> Report:
         raise NucleicError(
             "home_unusable",
             f"Cannot write the report in {home.reports}: {error.strerror}.",
-            "free some space, or mend that folder's permissions",
+            "free some space, or correct that folder's permissions",
         ) from None
 
 

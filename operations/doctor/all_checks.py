@@ -59,4 +59,6 @@ def _verdicts(check: Check, caller: Caller) -> Iterator[Verdict]:
         yield problem(error.message, error.fix)
     except OSError as error:
         path = error.filename or caller.home.root
-        yield problem(f"Cannot examine {path}: {error.strerror}.", "mend its owner and permissions")
+        yield problem(
+            f"Cannot examine {path}: {error.strerror}.", "correct its owner and permissions"
+        )

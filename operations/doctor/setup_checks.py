@@ -81,7 +81,7 @@ def home(caller: Caller) -> Iterator[Verdict]:
         if parent.is_dir() and os.access(parent, os.W_OK | os.X_OK):
             yield ok(f"{root} will be made at first use.")
         else:
-            message = f"{root} cannot be made, because {parent} is not a folder open to you."
+            message = f"{root} cannot be made, because {parent} is not a folder you can write to."
             yield problem(message, "set NUCLEIC_HOME to a folder that you can write to")
         return
     private = (caller.home.sessions, caller.home.worktrees, caller.home.logs)
@@ -92,14 +92,14 @@ def home(caller: Caller) -> Iterator[Verdict]:
         faults += [f for p in private if p.exists() for f in _folder_faults(p, forbidden)]
     for outside in filter(Path.exists, caller.home.roots[1:]):
         faults += _folder_faults(outside, forbidden=0o077)
-    yield from faults or [ok(f"What is in {root} is yours alone.")]
+    yield from faults or [ok(f"Only you have access to what is in {root}.")]
     if len(caller.home.roots) == 1 and has_space(caller.home.worktrees.resolve()):
         yield from _spaced_worktrees(caller.home)
 
 
 def runtime(caller: Caller) -> Iterator[Verdict]:
     if os.path.isdir(caller.home.sessions):  # Otherwise the home has never been used.
-        yield ok(f"{Runtime.of(caller.home, caller.env).path} is yours alone.")
+        yield ok(f"Only you have access to {Runtime.of(caller.home, caller.env).path}.")
 
 
 def disk(caller: Caller) -> Iterator[Verdict]:

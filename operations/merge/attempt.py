@@ -95,7 +95,7 @@ class Attempt:
             raise Refusal(
                 "target_moved",
                 f"{self.target} moved during each of {_BUILDS_MAX} builds.",
-                "merge again when it is quiet",
+                "merge again when nothing else is committing to it",
             )
 
     def prepare_handover(self, refusal: Refusal) -> str:

@@ -94,7 +94,7 @@ class CheckRunner:
                 + rest * is_long(ran.tail),
                 "hand it to the agent with --fix"
                 if role == "check"
-                else "deal with what it printed",
+                else "fix the problem in its output",
                 output=ran.tail,
             )
 

@@ -95,10 +95,10 @@ class _Run:
         except NucleicError as error:
             return _failed(blank, error)
         except OSError as error:
-            fix = "free some space, or mend the permissions"
+            fix = "free some space, or correct the permissions"
             return _failed(blank, NucleicError("merge_failed", f"It failed: {error}.", fix))
         except StillLanding:
-            text = f"Git has not finished moving {blank.target}, and was left to go on."
+            text = f"Git has not finished moving {blank.target}, and is still running."
             fix = Advice("see whether it has landed with: ", NextCommand("show", blank.name))
             return _failed(blank, NucleicError("still_landing", text, fix))
 

@@ -198,7 +198,7 @@ def _open(
             "gh_failed",
             f"{'Nothing was pushed, and the dry run of gh failed' if is_dry_run else state}: "
             f"{complaint(done)}",
-            "deal with what gh reports, and run the same command again",
+            "fix the problem that gh reports, and run the same command again",
         )
     if is_dry_run:
         return replace(pushed, preview=done.stdout.decode(errors="replace").strip())

@@ -28,7 +28,7 @@ def work_at_risk(name: str, unsaved: UnsavedWork) -> NucleicError:
 
 def unchecked(name: str, error: NucleicError | OSError) -> NucleicError:
     fix = Advice(
-        "mend that; or remove the session and keep its folder with: ",
+        "fix that; or remove the session and keep its folder with: ",
         NextCommand("rm", "--force", name),
     )
     return _refusal("unchecked", name, f"its work cannot be checked: {cause_of(error)}", fix)
@@ -42,7 +42,10 @@ def absent(name: str, worktree: str) -> NucleicError:
         NextCommand("rm", "--force", name),
     )
     return _refusal(
-        "worktree_missing", name, f"its worktree {worktree} is not there to check.", fix
+        "worktree_missing",
+        name,
+        f"its worktree {worktree} is missing, so it cannot be checked.",
+        fix,
     )
 
 
@@ -62,14 +65,17 @@ def damaged(session: Session) -> NucleicError:
 def still_alive(name: str, alive: Iterable[Identity]) -> NucleicError:
     pids = ", ".join(map(str, sorted(process.pid for process in alive)))
     fix = Advice("end them, then: ", NextCommand("rm", name))
-    return _refusal("still_running", name, f"these processes of its would not end: {pids}.", fix)
+    return _refusal(
+        "still_running", name, f"some of its processes could not be ended: {pids}.", fix
+    )
 
 
 def teardown_failed(name: str, ran: ScriptResult) -> NucleicError:
     last_output = ran.excerpt
     cause = f"its teardown command {ran.failure}" + (f": {last_output}" if last_output else ".")
     fix = Advice(
-        "it is stopped; mend that and run this again, or: ", NextCommand("rm", "--force", name)
+        "the session is stopped; fix the command and try again, or: ",
+        NextCommand("rm", "--force", name),
     )
     fix += f" (all its output: {output_command(name, 'teardown')})"
     return _refusal("teardown_failed", name, cause, fix)

@@ -110,7 +110,7 @@ def _explained(session: Session) -> Iterator[None]:
             "removal_failed",
             f"The removal of {session.name} did not finish: {refusals.cause_of(error)}",
             Advice(
-                "free some space or mend the permissions, then: ", NextCommand("rm", session.id)
+                "free some space or correct the permissions, then: ", NextCommand("rm", session.id)
             ),
         ) from None
 

@@ -142,5 +142,5 @@ def _failed(what: str, error: OSError) -> NucleicError:
     return NucleicError(
         "repair_failed",
         f"{what} did not finish: {error}.",
-        "free some space or mend the permissions, and run this again",
+        "free some space or correct the permissions, and run this again",
     )

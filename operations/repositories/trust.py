@@ -33,7 +33,7 @@ def trust(caller: Caller, shown: RepoSettings) -> RepoSettings:
         raise NucleicError(
             "home_unusable",
             f"Nothing was trusted: {caller.home.trusted} cannot be written: {error.strerror}.",
-            "free some space, or mend its permissions",
+            "free some space, or correct its permissions",
         ) from None
     return _described(caller, file)
 

@@ -56,7 +56,7 @@ def _git_dir(caller: Caller, repo: str | os.PathLike[str]) -> str:
         raise NucleicError(
             "not_a_repository",
             f"{folder} is not in a git repository.",
-            "give --repo a folder that is, or leave it out",
+            "give --repo a folder in a repository, or leave it out",
         )
     return found
 

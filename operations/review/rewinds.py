@@ -124,7 +124,7 @@ def _record(caller: Caller, state: State, wanted: str, turn: int | None) -> None
     conflicts.refresh_own(git, caller.home, state, work)
     if left := [entry.path for entry in patches.entries(git, wanted, work.tree)]:
         caller.notify(
-            "These were left as they are, being submodules or ignored until now, and count as "
+            "These submodules and formerly ignored files were not rewound, and count as "
             f"the session's work: {_some(left)}"
         )
 

@@ -36,10 +36,10 @@ def send_test(caller: Caller) -> list[Finding]:
         failures = caller.home.failed_notifications
         courier = notifications.start_courier(errands, _TRIAL, caller.env, failures)
         outcomes = notifications.outcomes_of(courier)
-        fix = f"mend it, or turn it off, under [notify] in {caller.home.config_file}"
+        fix = f"correct it, or turn it off, under [notify] in {caller.home.config_file}"
         for channel in errands:
             finding = _sent(channel)
-            if (failure := outcomes.get(channel, "its sender died")) is not None:
+            if (failure := outcomes.get(channel, "the process that sends it died")) is not None:
                 finding = replace(finding, level="problem", message=f"Failed: {failure}.", fix=fix)
             elif channel == "desktop" and errands[channel]["argv"][0].endswith("osascript"):
                 finding = replace(finding, fix=_IF_NOT_SHOWN)
@@ -65,5 +65,5 @@ def _sent(channel: str) -> Finding:
 
 
 def _skipped(channel: str, cause: str) -> Finding:
-    fix = f"if you do without it, set {channel} = false under [notify]"
+    fix = f"if you do not need it, set {channel} = false under [notify]"
     return Finding(check=channel, level="warning", message=f"Not sent: {cause}.", fix=fix)

@@ -15,5 +15,5 @@ def save_environment(caller: Caller, session_id: str, env: Mapping[str, str]) ->
         raise NucleicError(
             "runtime_unusable",
             f"Nothing was changed, because {runtime.path} cannot be written: {error.strerror}.",
-            "free some space there, or mend its permissions",
+            "free some space there, or correct its permissions",
         ) from None

@@ -72,7 +72,7 @@ def suggest_rule_import(caller: Caller, place: Place) -> None:
 def _bad_choice(option: str, given: str, known: Sequence[str]) -> NucleicError:
     return NucleicError(
         "bad_choice",
-        f"{given[:80]!r} is no value for {option}.",
+        f"{given[:80]!r} is not a valid value for {option}.",
         f"give {' or '.join(known)}",
         Exit.USAGE,
     )

@@ -56,7 +56,7 @@ def _terminal_spec(caller: Caller, state: State) -> launcher.ProcessSpec:
             "no_conversation", message, Advice(NextCommand("show", name)), Exit.REFUSED
         )
     if (argv := adapter.terminal_argv()) is None:
-        message = f"{name} was not opened, because Nucleic knows no terminal interface of {agent}."
+        message = f"{name} was not opened, because Nucleic cannot open {agent} in a terminal."
         raise NucleicError(
             "unsupported", message, Advice(NextCommand("attach", name)), Exit.REFUSED
         )

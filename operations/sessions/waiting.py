@@ -43,7 +43,8 @@ def wait(
             "timed_out",
             f"Stopped waiting after {timeout_s:g} s: {states}.",
             Advice(
-                "nothing was stopped; wait on with: ", NextCommand("wait", *(s.name for s in late))
+                "nothing was stopped; keep waiting with: ",
+                NextCommand("wait", *(s.name for s in late)),
             ),
             Exit.TIMED_OUT,
         )
@@ -71,7 +72,9 @@ def watch(
         tracker.sweep()
         while not can_return():
             if caller.has_left():
-                raise NucleicError("closed", "Nobody waits for the answer any more.", "ask again")
+                raise NucleicError(
+                    "closed", "The caller is no longer waiting for the answer.", "ask again"
+                )
             tracker.update(min(_RECHECK_S, deadline - time.monotonic()))
             if len(ids) > 1 and can_return():
                 tracker.sweep()  # The bus may have dropped a change to one of the other sessions.

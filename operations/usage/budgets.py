@@ -71,5 +71,5 @@ def check_and_set_budgets(caller: Caller, state: State, budget: Budget, for_toda
             raise NucleicError(
                 "home_unusable",
                 f"Nothing was changed, because {home.usage} cannot be written: {error.strerror}.",
-                "free some space there, or mend its permissions",
+                "free some space there, or correct its permissions",
             ) from None

@@ -95,7 +95,7 @@ def _with_health(current: Session, holder: Holder | None, admin_dir: str | None)
     if holder is not None and holder.disk_full:
         reason, fix = (
             "it is paused, because the disk is full",
-            "free some space; it goes on by itself",
+            "free some space; it then continues by itself",
         )
         return replace(current, health="disk_full", reason=reason, fix=fix)
     if (missing := missing_files(current, admin_dir)) is not None:

@@ -22,7 +22,7 @@ class Damaged(NucleicError):
         super().__init__(
             "damaged",
             f"Session {folder.id} is damaged: {cause}.",
-            fix or f"its worktree is kept; mend or restore {folder.transcript}",
+            fix or f"its worktree is kept; repair or restore {folder.transcript}",
             Exit.HALTED,
         )
 

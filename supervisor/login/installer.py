@@ -36,7 +36,7 @@ def check_possible(home: Home, env: Mapping[str, str]) -> None:
         raise NucleicError(
             "no_login_manager",
             f"Nothing was installed, because no login manager answers: {error.message}",
-            "run this from a login session with systemd or launchd; or do without, "
+            "run this from a login session with systemd or launchd; or skip this, "
             "since commands start the service by themselves",
         ) from None
 
@@ -71,7 +71,7 @@ def uninstall(home: Home, env: Mapping[str, str]) -> LoginService:
                 "uninstall_failed",
                 f"Cannot remove {error.filename}: {error.strerror}.",
                 Advice(
-                    "mend the permissions of its folder, then: ",
+                    "correct the permissions of its folder, then: ",
                     NextCommand("service", "uninstall"),
                 ),
             ) from None
@@ -124,7 +124,7 @@ def _content(file: Path) -> bytes | None:
 def _not_installed(manager: Manager, error: NucleicError | OSError) -> NucleicError:
     if isinstance(error, OSError):
         cause = f"{error.filename or manager.file} cannot be written: {error.strerror}."
-        fix = "free some space there, or mend its permissions"
+        fix = "free some space there, or correct its permissions"
     else:
         cause, fix = error.message, error.fix
     return NucleicError("install_failed", f"Installing failed, and was undone: {cause}", fix)

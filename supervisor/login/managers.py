@@ -201,4 +201,4 @@ def choose(key: str, env: Mapping[str, str]) -> Manager:
 
 
 def _failed(cause: str) -> NucleicError:
-    return NucleicError("login_manager_failed", f"{cause}.", "deal with what it reports")
+    return NucleicError("login_manager_failed", f"{cause}.", "fix the problem that it reports")

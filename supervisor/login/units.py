@@ -105,7 +105,7 @@ def launchd_agent(job: Job) -> str:
         "bad_path",
         "A launchd agent cannot hold a path with control characters or invalid UTF-8: "
         f"{[*job.argv, *job.env.values()]!r}.",
-        "move Python or NUCLEIC_HOME to a plainer path",
+        "move Python or NUCLEIC_HOME to a path without such characters",
     )
 
 

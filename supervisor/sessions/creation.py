@@ -39,7 +39,7 @@ def register(home: Home, folder: SessionFolder, command_id: str, command: Create
         raise NucleicError(
             "home_unusable",
             f"Cannot store the session in {home.sessions}: {error.strerror}.",
-            "mend that folder's permissions",
+            "correct that folder's permissions",
         ) from None
     log_events(folder, state, rows)
 
@@ -73,7 +73,8 @@ def _choose(home: Home, command: Create, sessions: list[Entry]) -> tuple[str, Pl
             "name_in_use",
             f"No session was started, because one is called {wanted!r} already.",
             Advice(
-                "choose another --name, or talk to that one: ", NextCommand("send", wanted, "TEXT")
+                "choose another --name, or send that session a prompt: ",
+                NextCommand("send", wanted, "TEXT"),
             ),
             Exit.REFUSED,
         )

@@ -47,7 +47,7 @@ def test_a_huge_line_is_a_blob_and_one_past_the_bound_is_a_marked_cut(nucleic, a
 def test_only_a_tail_of_stderr_is_kept_for_the_error(nucleic):
     nucleic.configure("[recovery]\nmax_restarts = 0")
     failed = nucleic.settle(nucleic.run("STDERR: 1000000\nEXIT: 7"), "failed")
-    assert "exited with code 7. Its last words: " in failed.reason
+    assert "exited with code 7. Its last error output: " in failed.reason
     assert len(failed.reason) < STDERR_TAIL_BYTES
 
 

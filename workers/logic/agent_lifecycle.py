@@ -21,7 +21,7 @@ _RESUME_RETRY_S = 0.2
 _STDERR_CHARS_SHOWN = 1000
 _ACCOUNT_CHANGED = e.Notice(
     code="account_changed",
-    text="The agent now runs with other login settings than before, so another account may pay.",
+    text="The agent now runs with different login settings, so another account may be billed.",
     level="warning",
 )
 
@@ -147,11 +147,10 @@ class AgentLifecycle:
         now = self._ports.clock.monotonic()
         delay_s = self._crashes.after_crash(recovery.policy, now, state.turns_completed)
         last_output = printable(stderr).strip()[-_STDERR_CHARS_SHOWN:]
-        detail = f"{cause}. Its last words: {last_output}" if last_output else f"{cause}."
+        detail = f"{cause}. Its last error output: {last_output}" if last_output else f"{cause}."
         if delay_s is None:
-            reason = (
-                f"The agent crashed {recovery.max_restarts + 1} time(s) in a row; at last {detail}"
-            )
+            crashes = recovery.max_restarts + 1
+            reason = f"The agent crashed {crashes} time(s) in a row. The last time, {detail}"
             fix = f"check that {state.setup.agent.command[0]} works in {state.setup.place.worktree}"
             closing = closing_events(state, cause, exited=e.AgentExited(code=code))
             return [e.SessionFailed(reason=reason, fix=fix), *closing]

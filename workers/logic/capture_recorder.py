@@ -74,7 +74,7 @@ class CaptureRecorder:
         except (OSError, ValueError) as error:
             self.close()
             why = getattr(error, "strerror", None) or "a message could not be stored"
-            text = f"The capture of this agent process has ended ({why}). The session goes on."
+            text = f"The capture of this agent process has ended ({why}). The session continues."
             output.reports.append(Notice(code="capture_ended", text=text, level="warning"))
         return output
 

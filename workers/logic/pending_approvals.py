@@ -45,7 +45,7 @@ class PendingApprovals:
         state = self._ports.journal.state
         if len(state.pending) >= PENDING_APPROVALS_MAX:
             self._reply(asked.key, Decision(allow=False))
-            text = f"A request was declined unseen: {PENDING_APPROVALS_MAX} others were waiting."
+            text = f"A request was denied, because {PENDING_APPROVALS_MAX} others were waiting."
             return [e.Notice(code="too_many_requests", text=text, level="warning")]
         policy = self._policy(state)
         verdict = self._ports.policy.judge(state, asked.request)
@@ -106,7 +106,7 @@ class PendingApprovals:
 
     def _notices_of(self, trouble: str | None) -> list[e.Event]:
         is_new, self._trouble = trouble not in (None, self._trouble), trouble
-        text = f"{trouble} Until that is mended, nothing is allowed unasked."
+        text = f"{trouble} Until that is fixed, nothing is allowed without asking you."
         return [e.Notice(code="bad_rules", text=text, level="warning")] if is_new else []
 
 

@@ -23,7 +23,7 @@ def continuation(journal: TranscriptPort) -> e.PromptQueued:
 def opening(journal: TranscriptPort, prompt: QueuedPrompt) -> tuple[e.TurnStarted, str]:
     """Returns the event and the text that start a turn.
 
-    Any notes for the agent, such as of a rewind, go before the prompt.
+    A summary of a lost conversation, or a note about a rewind, goes before the prompt.
     """
     state, text = journal.state, prompt_text(journal, prompt.seq)
     notes = [_summary(journal)] if state.summary_due else []

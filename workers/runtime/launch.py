@@ -70,7 +70,7 @@ def session_environment(home: Home, state: State) -> dict[str, str]:
         raise NucleicError(
             "environment_lost",
             "The environment that it was started with is gone from the runtime folder.",
-            "go to a shell that has the agent's login",
+            "use a shell in which the agent is logged in",
         )
     return session_environment_from(env, home, state)
 

@@ -64,7 +64,9 @@ class Workspace:
             return [e.SessionFailed(reason=well_formed(error.message), fix=error.fix)]
         except OSError as error:
             reason = f"Cannot prepare {state.setup.place.worktree}: {error.strerror}."
-            return [e.SessionFailed(reason=reason, fix="free some space, or mend the permissions")]
+            return [
+                e.SessionFailed(reason=reason, fix="free some space, or correct the permissions")
+            ]
 
     def _create(self, state: State) -> list[e.Event]:
         place, env = state.setup.place, session_environment(self._home, state)
@@ -94,7 +96,7 @@ class Workspace:
             return [finished, *self._checkpoint(state, is_after_set_up=True)]
         last_output = ran.excerpt
         reason = f"Its setup command {ran.failure}" + (f": {last_output}" if last_output else ".")
-        fix = f"mend what it needs (all its output: {output_command(state.setup.name, 'setup')})"
+        fix = f"fix the cause (all its output: {output_command(state.setup.name, 'setup')})"
         return [e.SessionFailed(reason=reason, fix=fix), finished]
 
     def _git(self, state: State) -> Git:

@@ -35,7 +35,7 @@ def commit(git: Git, message: str) -> str:
         raise Refusal(
             "commit_failed",
             f"git commit {how}, with your hooks and signing.",
-            "deal with what it printed; a hook that rejects the message needs another (-m)",
+            "fix the problem in its output; if a hook rejects the message, give another with -m",
             output=complaint(done),
         )
     return git.run("rev-parse", "HEAD")

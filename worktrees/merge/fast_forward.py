@@ -102,8 +102,8 @@ def land(repo: Git, main: str, branch: str, old: str, new: str, lock: int) -> No
         raise TargetMoved
     raise Refusal(
         "landing_refused",
-        f"Git would not move {branch} forward in {(checkout or repo).cwd}.",
-        "deal with what it printed, and merge again",
+        f"Git refused to move {branch} forward in {(checkout or repo).cwd}.",
+        "fix the problem in its output, and merge again",
         output=complaint(done),
     )
 

@@ -63,7 +63,7 @@ def require_nothing_borrowed(
                 git,
                 shared,
                 tip,
-                f"It has taken in commits of {place.target} that {target} lacks",
+                f"It has merged commits of {place.target} that {target} lacks",
                 f"land it on {place.target}, or merge {place.target} into {target} first",
             )
 

@@ -29,8 +29,8 @@ def start_merge(git: Git, refs: Refs, place: Place, tip: str) -> list[str]:
     if not merge_head.exists():
         raise Refusal(
             "handover_failed",
-            "It could not be handed to the agent, because git would not merge in its worktree.",
-            "deal with what it printed",
+            "It could not be handed to the agent, because git refused to merge in its worktree.",
+            "fix the problem in its output",
             output=complaint(done),
         )
     merge_head.write_text(f"{tip}\n")

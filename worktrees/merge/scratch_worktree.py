@@ -98,7 +98,7 @@ def replay(git: Git, onto: str, expected_tree: str, *known: str | None) -> str:
         raise Refusal(
             "commit_failed",
             f"git rebase {how}, with your hooks and signing.",
-            "deal with what it printed",
+            "fix the problem in its output",
             output=complaint(done),
         )
     if files := list(changed_files(git, expected_tree, "HEAD")):

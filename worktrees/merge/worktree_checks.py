@@ -35,7 +35,7 @@ def require_no_operation(git: Git) -> None:
             raise Refusal(
                 "operation_in_progress",
                 f"A git {operation} is under way in its worktree.",
-                f"have it finished, or: git -C {shlex.quote(git.cwd)} {operation} {way_out}",
+                f"finish it, or end it with: git -C {shlex.quote(git.cwd)} {operation} {way_out}",
             )
 
 
@@ -44,7 +44,7 @@ def require_resolved(git: Git, work: Work, start: str) -> None:
         raise Refusal(
             "unresolved",
             f"Its worktree has unresolved conflicts in {named(files)}.",
-            f"in {git.cwd}, edit the markers away; where there are none, use git add or git rm",
+            f"in {git.cwd}, remove the conflict markers; if a file has none, use git add or git rm",
             files,
         )
 
@@ -101,7 +101,7 @@ def _require_submodules_declared(git: Git, old: str, new: str) -> None:
     if files := sorted(path for path in links if path not in declared and changes.get(path) != "M"):
         raise Refusal(
             "nested_repository",
-            f"It holds a repository that is no submodule, and whose files git would leave out: "
+            f"It holds a repository that is not a submodule, and whose files git would leave out: "
             f"{named(files)}.",
             f"in {git.cwd}, use git submodule add URL {shlex.quote(files[0])}; or ignore that "
             "folder or move its .git away, after git rm --cached if it is staged or committed",

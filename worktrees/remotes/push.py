@@ -36,6 +36,6 @@ def push(git: Git, refs: Refs, remote: str, branch: str, head: str) -> None:
         raise NucleicError(
             "push_failed",
             f"git push to {remote} {how}: {complaint(done)}",
-            "deal with what git reports; it cannot ask for a password here",
+            "fix the problem that git reports; it cannot ask for a password here",
         )
     git.run("update-ref", refs.pushed, head)

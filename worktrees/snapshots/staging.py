@@ -158,4 +158,4 @@ def _skipped_by_git(git: Git, paths: Sequence[str]) -> list[LeftOut]:
 
 def _failure(git: Git, cause: str) -> NucleicError:
     message = f"git could not read the files in {git.cwd}: {cause}"
-    return NucleicError("git_failed", message, "deal with what git reports")
+    return NucleicError("git_failed", message, "fix the problem that git reports")
