@@ -29,13 +29,14 @@ def held(caller: Caller, folder: SessionFolder, action: str) -> Iterator[State]:
     """
 
     def is_settled(now: list[Session]) -> bool:
-        # Conflict marks that the worker wrote late would replace those of this command.
+        # Wait for the worker's conflict marks, which could otherwise overwrite this command's
+        # marks.
         is_marking = now[0].worker_pid is not None and folder.marks_due.exists()
         return now[0].stage != "checkpoint" and not is_marking
 
     lock = Lock.acquire(folder.hold, action, _QUIET_WAIT_S)
     if lock is None:
-        caller.notify(f"Waiting for another command that is at work on session {folder.id}.")
+        caller.notify(f"Waiting for another command that is using session {folder.id}.")
     while lock is None:
         lock = Lock.acquire(folder.hold, action, _QUIET_WAIT_S)
     with lock:
@@ -77,7 +78,7 @@ def require_files(state: State, action: str) -> None:
     require_present(state)
 
 
-def require_rest(state: State, action: str) -> None:
+def require_not_busy(state: State, action: str) -> None:
     """Refuses a busy session. If this passes while the session is held, no turn can start."""
     if state.agent_active or state.has_work:
         raise busy(state, action)
@@ -90,5 +91,5 @@ def worktree_git(caller: Caller, state: State) -> Git:
 def note(
     caller: Caller, folder: SessionFolder, event: Noted, command_id: str | None = None
 ) -> None:
-    """Puts in the transcript what a command did to the session's files."""
+    """Records in the transcript what a command did to the session's files."""
     submit(caller, folder.id, Note(event=event), command_id)

@@ -1,4 +1,4 @@
-"""Builds and lands one session's work, while the queue's lock and the session's hold are held."""
+"""Builds and lands one session's work. The caller holds the merge queue and the session."""
 
 import contextlib
 import os
@@ -49,7 +49,7 @@ class Attempt:
     settings: RepoConfig
     queue: MergeQueue
     lock: int
-    git: Git  # In the session's worktree.
+    git: Git  # This runs in the session's worktree.
     target: str
     strategy: Strategy
     message: str | None
@@ -57,7 +57,7 @@ class Attempt:
     # Filled in once the worktree's files have been read.
     left_out: list[str] = field(default_factory=list)
 
-    def rehearse(self, tip: str | None) -> Built | None:
+    def dry_run(self, tip: str | None) -> Built | None:
         """Builds the merge on `tip` or the target, without landing it.
 
         None means nothing is new.
@@ -66,20 +66,22 @@ class Attempt:
         work, tree = self._take_work(tip or real_tip)
         if tree is None:
             return None
-        fast_forward.clear_way(self._repo, self.state.setup.place.repo, self.target, real_tip, tree)
+        fast_forward.check_can_land(
+            self._repo, self.state.setup.place.repo, self.target, real_tip, tree
+        )
         return self._build(work, work.commit, tip or real_tip, tree)
 
     def land(self) -> Built | None:
         """Builds and lands the work, or returns None if nothing is new.
 
-        It leaves an intent record for the caller to settle.
+        It leaves an intent record, which the caller must pass on to the transcript with `settle`.
         """
         tip = self._tip()
         work, tree = self._take_work(tip)
         if tree is None:
             return None
-        # Checked now, before a long build, and again on landing.
-        fast_forward.clear_way(self._repo, self.state.setup.place.repo, self.target, tip, tree)
+        # This is checked before the slow build, and again when the work lands.
+        fast_forward.check_can_land(self._repo, self.state.setup.place.repo, self.target, tip, tree)
         with self._committed(work) as head:
             for _ in range(_BUILDS_MAX):
                 tip = self._tip()
@@ -93,11 +95,11 @@ class Attempt:
             raise Refusal(
                 "target_moved",
                 f"{self.target} moved during each of {_BUILDS_MAX} builds.",
-                "merge again when it is quiet",
+                "merge again when nothing else is committing to it",
             )
 
     def prepare_handover(self, refusal: Refusal) -> str:
-        """Puts the problem in the agent's own worktree, and returns the prompt about it."""
+        """Reproduces the problem in the agent's worktree, and returns a prompt about it."""
         conflicts, rebase, tip = list(refusal.files), None, self._tip()
         place = self.state.setup.place
         if refusal.code != "unresolved":
@@ -263,7 +265,7 @@ class Attempt:
         files = self.git.run("rev-parse", f"{head}^{{tree}}")
         where = self._refs.landed_on(commit, self.target)
         checkpoints.point(self.git, {ref: head, where: head})
-        # The fixed id means that the landing is recorded once, whoever settles it.
+        # With a fixed id, the landing is recorded only once, whichever command records it.
         note_id = new_command_id()
         self.queue.record(
             Intent(

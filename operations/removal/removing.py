@@ -1,7 +1,9 @@
-"""Removes a session: check, stop, check again, rescue, tear down, archive, and only then delete.
+"""Removes a session without losing its work.
 
-Nothing is deleted until the session is archived. From then on the file `removing` says that there
-is more to delete, and stops a new session from taking the name, folder or branch.
+The steps are to check for unsaved work, stop the session, check again, rescue the work, run the
+teardown, archive the session and delete its files. Nothing is deleted until the session is
+archived. From then on the file `removing` says that there is more to delete, and stops a new
+session from taking the name, folder or branch.
 """
 
 import contextlib
@@ -25,7 +27,7 @@ from nucleic.operations.merge.outcomes import reconcile_landings
 from nucleic.operations.progress import announced
 from nucleic.operations.removal import purging, refusals
 from nucleic.operations.removal.results import Removal
-from nucleic.operations.session_lock import held, note, require_rest
+from nucleic.operations.session_lock import held, note, require_not_busy
 from nucleic.operations.sessions import steering
 from nucleic.processes import tree
 from nucleic.processes.launcher import script_spec
@@ -108,7 +110,7 @@ def _explained(session: Session) -> Iterator[None]:
             "removal_failed",
             f"The removal of {session.name} did not finish: {refusals.cause_of(error)}",
             Advice(
-                "free some space or mend the permissions, then: ", NextCommand("rm", session.id)
+                "free some space or correct the permissions, then: ", NextCommand("rm", session.id)
             ),
         ) from None
 
@@ -157,7 +159,7 @@ class _Remover:
 
     def _stop(self, *, only_landed: bool) -> SessionArchived:
         if only_landed or (self._state.background and not self._force):
-            require_rest(self._state, "removed")
+            require_not_busy(self._state, "removed")
         if not self._force:
             self._check_unsaved(
                 keeps_objects=False
@@ -180,7 +182,7 @@ class _Remover:
         return event
 
     def _rescue_late_changes(self, event: SessionArchived) -> SessionArchived:
-        """Rescues files written since the last check. They are no reason to refuse by now."""
+        """Rescues files written since the last check. It is too late to refuse because of them."""
         self._force = True
         found = None if event.keeps_worktree else self._check_unsaved()
         if found is None:
@@ -276,7 +278,7 @@ class _Remover:
         return kept
 
     def _is_built_on(self) -> bool:
-        """Whether another session is meant to land on this one's branch."""
+        """Whether another session has this session's branch as its target."""
         return any(
             (s.repo, s.target) == (self._place.repo, self._place.branch) and s.status != "archived"
             for s in listing.current_sessions(self._caller.home)

@@ -1,4 +1,4 @@
-"""Lists sessions, and finds the one that a person means."""
+"""Lists sessions, and finds a session from the name or id that the user typed."""
 
 import contextlib
 import os
@@ -14,9 +14,9 @@ from nucleic.operations.review import conflict_marks
 from nucleic.store.home import SESSION_ID, Home, SessionFolder
 from nucleic.store.sessions import listing
 
-_Names = dict[str, str]  # By id.
+_Names = dict[str, str]  # Maps each session's id to its name.
 
-# What needs a person comes first.
+# Sessions that need a person come first.
 _ORDER = (
     "waiting",
     "failed",
@@ -63,7 +63,7 @@ def folder_of(caller: Caller, reference: str, *, prefix: bool = False) -> Sessio
     if likely_id is not None and _is_current_and_named(home, likely_id, reference):
         return home.session(likely_id)
     sessions = [listing.session(home, folder) for folder in listing.current_folders(home)]
-    placed = {s.id: s.name for s in sessions if listing.holds_its_place(home, s)}
+    placed = {s.id: s.name for s in sessions if listing.has_reservations(home, s)}
     if len(set(placed.values())) == len(placed):
         caller.seen_names.update((name, id) for id, name in placed.items())
     if exact := _named(placed, reference):
@@ -101,7 +101,7 @@ def _archived_names(home: Home) -> _Names:
 
 
 def _is_current_and_named(home: Home, session_id: str, name: str) -> bool:
-    """No two current sessions share a name, so a match needs no look at the others."""
+    """Checks one session alone. Current sessions have unique names, so one match is enough."""
     session = listing.session(home, home.session(session_id))
     return session.status != "archived" and session.health != "damaged" and session.name == name
 

@@ -54,8 +54,11 @@ def starting_mode(
     return authorisation.mode_for_child(parent, wanted, default, place, agent_args, rules)
 
 
-def point_to_import(caller: Caller, place: Place) -> None:
-    """On the first session, suggests importing Claude Code's rules, which no longer apply."""
+def suggest_rule_import(caller: Caller, place: Place) -> None:
+    """Suggests importing Claude Code's rules when the first session starts.
+
+    Those rules do not apply under Nucleic until they are imported.
+    """
     if caller.home.has_exactly_one_session() and not caller.home.rules_file.exists():
         with contextlib.suppress(NucleicError):
             sources = claude_import.sources(caller.env, repository_of(place.git_dir))
@@ -69,7 +72,7 @@ def point_to_import(caller: Caller, place: Place) -> None:
 def _bad_choice(option: str, given: str, known: Sequence[str]) -> NucleicError:
     return NucleicError(
         "bad_choice",
-        f"{given[:80]!r} is no value for {option}.",
+        f"{given[:80]!r} is not a valid value for {option}.",
         f"give {' or '.join(known)}",
         Exit.USAGE,
     )

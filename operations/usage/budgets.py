@@ -41,7 +41,7 @@ def day_budget(home: Home, day: str) -> Budget:
 
 
 def warnings(home: Home, agent: AgentSpec, budget: Budget) -> list[str]:
-    """Where this agent's reports are too coarse for the budgets that it is under."""
+    """Warns about each budget that this agent reports its usage too rarely to enforce."""
     bounds = day_budget(home, usage.day_of(time.time())).changed_by(budget)
     adapter = ADAPTERS[adapter_name(agent)]
     measures = (
@@ -55,7 +55,7 @@ def warnings(home: Home, agent: AgentSpec, budget: Budget) -> list[str]:
     ]
 
 
-def make_room(caller: Caller, state: State, budget: Budget, for_today: Budget) -> None:
+def check_and_set_budgets(caller: Caller, state: State, budget: Budget, for_today: Budget) -> None:
     """Sets today's budget, or refuses a `resume` that would stop again at once."""
     home, day = caller.home, usage.day_of(time.time())
     is_held_by_budget = state.halt is not None and state.halt.budget and not state.stopped
@@ -71,5 +71,5 @@ def make_room(caller: Caller, state: State, budget: Budget, for_today: Budget) -
             raise NucleicError(
                 "home_unusable",
                 f"Nothing was changed, because {home.usage} cannot be written: {error.strerror}.",
-                "free some space there, or mend its permissions",
+                "free some space there, or correct its permissions",
             ) from None

@@ -17,7 +17,13 @@ from nucleic.core.transcript.rows import INERT_KINDS
 from nucleic.core.transcript.sanitising import sanitised
 from nucleic.processes.system import sync_data
 from nucleic.store import usage
-from nucleic.store.files import DiskFull, is_out_of_room, remove_drafts, replace_file, sync_folder
+from nucleic.store.files import (
+    DiskFull,
+    is_out_of_room,
+    remove_temporary_files,
+    replace_file,
+    sync_folder,
+)
 from nucleic.store.home import SessionFolder
 from nucleic.store.transcript import loading, reader, snapshot
 from nucleic.store.transcript.loading import Loaded
@@ -37,7 +43,7 @@ class TranscriptWriter:
         self._owes_torn_notice = self._is_torn
         self._snapshot_offset = self._loaded.offset
         self._snapshot_is_stale = True
-        remove_drafts(folder.path)
+        remove_temporary_files(folder.path)
         usage.save_share(folder, self.state)
 
     @property
@@ -45,7 +51,11 @@ class TranscriptWriter:
         return self._loaded.state
 
     def record(self, events: Sequence[Event], private: Json | None = None) -> None:
-        """Raises DiskFull, which says how many were stored. No part of the others remains."""
+        """Appends the events.
+
+        On a full disk it raises `DiskFull`, which says how many events were stored. No part of the
+        others remains in the file.
+        """
         if self._is_torn:
             self._set_torn_tail_aside()
         if self._owes_torn_notice:
@@ -55,7 +65,10 @@ class TranscriptWriter:
         self._append(events, private)
 
     def sync(self) -> None:
-        """Safe from any thread. A failure is not survivable: what is on disk is then unknown."""
+        """Syncs the file to disk, and may be called from any thread.
+
+        A failure is fatal, because the content on disk is then unknown.
+        """
         sync_data(self._descriptor)
 
     def refresh_snapshot(self) -> None:
@@ -105,7 +118,10 @@ class TranscriptWriter:
             raise DiskFull(len(lines))
 
     def _write(self, lines: list[bytes]) -> list[bytes]:
-        """Returns those that went in whole. They stay, since a reader may have seen them."""
+        """Writes the rows, and returns those that were written whole.
+
+        They stay even if the rest fail, because a reader may have seen them.
+        """
         data, written = b"".join(lines), 0
         try:
             while written < len(data):
@@ -132,7 +148,7 @@ class TranscriptWriter:
 
 
 def create(folder: SessionFolder, events: Sequence[Event]) -> tuple[State, Sequence[Record]]:
-    """Builds the folder aside and renames it, so that no session is ever half there."""
+    """Builds a session's folder under another name and renames it, so it appears all at once."""
     draft = SessionFolder(folder.id, folder.path.with_name(f".{folder.id}"))
     shutil.rmtree(draft.path, ignore_errors=True)
     now = records.timestamp(time.time())
@@ -156,7 +172,10 @@ def create(folder: SessionFolder, events: Sequence[Event]) -> tuple[State, Seque
 def _row(
     folder: SessionFolder, seq: int, now: str, event: Event, private: Json | None
 ) -> tuple[Record, bytes]:
-    """What viewers get, and the line to store. A large row is cut, and kept whole as a blob."""
+    """Returns the record that viewers get, and the line to store.
+
+    A large row is shortened, and its full content is kept as a blob.
+    """
     event, original = sanitised(event)
     record = records.stamp(folder.id, seq, now, event)
     line = records.stored_form(

@@ -1,4 +1,4 @@
-"""Hands the service to a login manager, and takes it back. Workers run on through both."""
+"""Installs the service in a login manager, or uninstalls it. The workers keep running."""
 
 import contextlib
 import os
@@ -36,7 +36,7 @@ def check_possible(home: Home, env: Mapping[str, str]) -> None:
         raise NucleicError(
             "no_login_manager",
             f"Nothing was installed, because no login manager answers: {error.message}",
-            "run this from a login session with systemd or launchd; or do without, "
+            "run this from a login session with systemd or launchd; or skip this, "
             "since commands start the service by themselves",
         ) from None
 
@@ -49,14 +49,18 @@ def install(home: Home, env: Mapping[str, str]) -> LoginService:
         replace_file(manager.file, os.fsencode(text), durable=True)
         manager.file.chmod(0o644)  # systemd complains of a unit that others cannot read.
         manager.enable()
-        # Saved first, so that a command which finds the service down meanwhile asks the manager.
+        # Save this first, so that a command which finds the service down meanwhile asks the manager
+        # to start it.
         Installation(manager, job.argv[0]).save(home)
         control.hand_over(home, manager)
     return replace(preview(home, env), caveats=tuple(manager.caveats()))
 
 
 def uninstall(home: Home, env: Mapping[str, str]) -> LoginService:
-    """A service that was running is started again directly, so that no worker goes unwatched."""
+    """Uninstalls the service.
+
+    If it was running, it is started directly to keep watching workers.
+    """
     manager = _manager(home, env)
     if Installation.of(home, env) is not None or os.path.lexists(manager.file):
         was_running = control.status(home).running
@@ -67,7 +71,7 @@ def uninstall(home: Home, env: Mapping[str, str]) -> LoginService:
                 "uninstall_failed",
                 f"Cannot remove {error.filename}: {error.strerror}.",
                 Advice(
-                    "mend the permissions of its folder, then: ",
+                    "correct the permissions of its folder, then: ",
                     NextCommand("service", "uninstall"),
                 ),
             ) from None
@@ -120,7 +124,7 @@ def _content(file: Path) -> bytes | None:
 def _not_installed(manager: Manager, error: NucleicError | OSError) -> NucleicError:
     if isinstance(error, OSError):
         cause = f"{error.filename or manager.file} cannot be written: {error.strerror}."
-        fix = "free some space there, or mend its permissions"
+        fix = "free some space there, or correct its permissions"
     else:
         cause, fix = error.message, error.fix
     return NucleicError("install_failed", f"Installing failed, and was undone: {cause}", fix)

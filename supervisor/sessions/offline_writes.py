@@ -1,4 +1,4 @@
-"""Writes to a session that has no worker, and ends a worker so that it can."""
+"""Writes to the transcript of a session without a worker, ending the worker first if needed."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -37,7 +37,7 @@ class Occupied(NucleicError):
 
 
 def may_need_attention(folder: SessionFolder) -> bool:
-    """A quick look, so that thousands of sessions at rest cost little."""
+    """Checks quickly whether a session may need a monitor, as there may be thousands of them."""
     try:
         found = snapshot.read(folder)
         if found is None or found[0].needs_worker or folder.kill_intent.exists():
@@ -52,12 +52,12 @@ def writing(folder: SessionFolder) -> Iterator[TranscriptWriter]:
     lock = Lock.acquire(folder.lock, "supervisor", _LOCK_WAIT_S)
     if lock is None:
         raise Occupied(folder)
-    with lock, _narrated(folder) as journal:
+    with lock, _logging_writer(folder) as journal:
         yield journal
     announce_change(folder.id)
 
 
-def _narrated(folder: SessionFolder) -> TranscriptWriter:
+def _logging_writer(folder: SessionFolder) -> TranscriptWriter:
     journal: TranscriptWriter = TranscriptWriter(
         folder, lambda records: log_events(folder, journal.state, records)
     )
@@ -65,7 +65,7 @@ def _narrated(folder: SessionFolder) -> TranscriptWriter:
 
 
 def store_kill_intent(folder: SessionFolder) -> None:
-    """An empty file, which a full disk still has room for."""
+    """Records the request to kill in an empty file, which can be created even on a full disk."""
     try:
         folder.kill_intent.touch(0o600)
     except OSError as error:
@@ -79,7 +79,7 @@ def carry_out_kill(home: Home, folder: SessionFolder, command_id: str | None = N
         return [] if state.stopped else [*closing_events(state, "it was killed"), stopped]
 
     with contextlib.suppress(Damaged):  # Its processes are gone, and nothing will restart them.
-        evict_and_record(home, folder, rows)
+        end_worker_and_record(home, folder, rows)
     folder.kill_intent.unlink(missing_ok=True)
     sync_folder(folder.path)
 
@@ -93,14 +93,15 @@ def shut_down(home: Home, folder: SessionFolder) -> None:
         try:
             if folder.kill_intent.exists():
                 carry_out_kill(home, folder)
-            evict_and_record(home, folder, rows)
+            end_worker_and_record(home, folder, rows)
         except Damaged:
             pass
         except DiskFull:
-            store_kill_intent(folder)  # Or the next start would take this for a crash, and go on.
+            # Otherwise the next start would mistake this for a crash, and resume the session.
+            store_kill_intent(folder)
 
 
-def evict_and_record(
+def end_worker_and_record(
     home: Home, folder: SessionFolder, rows: Callable[[State], Sequence[e.Event]]
 ) -> None:
     marker = agent_marker(home, folder.id)
@@ -112,7 +113,7 @@ def evict_and_record(
         if lock is not None:
             with lock:
                 end_leftovers(home, folder)
-                with _narrated(folder) as journal:
+                with _logging_writer(folder) as journal:
                     journal.record(rows(journal.state))
             announce_change(folder.id)
             return
@@ -129,6 +130,6 @@ def end_leftovers(home: Home, folder: SessionFolder) -> None:
 def end_worker(worker: Identity, marker: str) -> None:
     worker.ask_to_end()
     if not worker.wait(WORKER_GRACE_S):
-        # Its tree goes first, while the hung worker still holds every orphan as its child.
+        # End the worker's descendants first, while orphaned processes are still its children.
         tree.end(marker, parent=worker, grace_s=1.0)
         worker.kill(WORKER_GRACE_S)

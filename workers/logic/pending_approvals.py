@@ -1,4 +1,4 @@
-"""One agent process's open requests: each is settled by the policy, or waits for a person."""
+"""Tracks one agent process's open requests. Each is settled by the policy or waits for a person."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class PendingApprovals:
         state = self._ports.journal.state
         if len(state.pending) >= PENDING_APPROVALS_MAX:
             self._reply(asked.key, Decision(allow=False))
-            text = f"A request was declined unseen: {PENDING_APPROVALS_MAX} others were waiting."
+            text = f"A request was denied, because {PENDING_APPROVALS_MAX} others were waiting."
             return [e.Notice(code="too_many_requests", text=text, level="warning")]
         policy = self._policy(state)
         verdict = self._ports.policy.judge(state, asked.request)
@@ -61,7 +61,7 @@ class PendingApprovals:
             **dict(asked.request),
         )
         self._open[requested.id] = _Open(asked, policy, settlement)
-        return [*self._news_of(verdict.trouble), requested]
+        return [*self._notices_of(verdict.trouble), requested]
 
     def withdraw(self, key: str) -> list[e.Event]:
         gone = [approval for approval, request in self._open.items() if request.asked.key == key]
@@ -74,7 +74,7 @@ class PendingApprovals:
         ]
 
     def settle(self) -> None:
-        """Answers what the policy answers, which it may only since a rule or the mode changed."""
+        """Answers the requests that the policy can decide. A new rule or mode may add some."""
         journal = self._ports.journal
         for pending in journal.state.pending:
             request, policy = self._open[pending.id], self._policy(journal.state)
@@ -94,7 +94,7 @@ class PendingApprovals:
                 self.deliver(pending.id, settled.decision)
 
     def deliver(self, approval: str, decision: Decision) -> None:
-        """Only for a decision that is on disk."""
+        """Passes a decision to the agent. The decision must already be on disk."""
         if (request := self._open.pop(approval, None)) is not None:
             self._reply(request.asked.key, decision)
 
@@ -104,10 +104,10 @@ class PendingApprovals:
     def _policy(self, state: State) -> object:
         return (self._ports.policy.version(), state.approve, state.on_ask, state.planning)
 
-    def _news_of(self, trouble: str | None) -> list[e.Event]:
-        is_news, self._trouble = trouble not in (None, self._trouble), trouble
-        text = f"{trouble} Until that is mended, nothing is allowed unasked."
-        return [e.Notice(code="bad_rules", text=text, level="warning")] if is_news else []
+    def _notices_of(self, trouble: str | None) -> list[e.Event]:
+        is_new, self._trouble = trouble not in (None, self._trouble), trouble
+        text = f"{trouble} Until that is fixed, nothing is allowed without asking you."
+        return [e.Notice(code="bad_rules", text=text, level="warning")] if is_new else []
 
 
 def _settlement(verdict: Verdict, state: State) -> _Settlement | None:
@@ -117,7 +117,7 @@ def _settlement(verdict: Verdict, state: State) -> _Settlement | None:
     if verdict.decision == "deny":
         return _Settlement(Decision(allow=False, hint=_FORBIDDEN), by)
     if state.on_ask == "deny":
-        # Knowing which part was the trouble, the agent can often do the rest.
+        # If the agent knows which part was refused, it can often do the rest.
         why = _storable(why_asked(verdict, planning=state.planning))
         hint = f"{_UNWATCHED} The reason: {why}." if why else _UNWATCHED
         return _Settlement(Decision(allow=False, hint=hint), "on-ask")
@@ -125,5 +125,5 @@ def _settlement(verdict: Verdict, state: State) -> _Settlement | None:
 
 
 def _storable(reason: str | None) -> str | None:
-    """A reason may quote a file name that is not valid Unicode."""
+    """Makes a reason safe to store, since it may quote a file name that is not valid Unicode."""
     return reason and well_formed(reason)

@@ -1,4 +1,4 @@
-"""Joins a session's logic to the real ports: its files, its agent, the bus and the clock."""
+"""Connects a session's logic to its files, its agent, the bus and the clock."""
 
 import os
 import time
@@ -46,7 +46,7 @@ _BEATS_PER_DEADLINE = 3
 
 
 class Worker:
-    """The session actor. All that touches the controller or the journal is posted to it."""
+    """The session's actor. All work on the controller or the transcript is posted to it."""
 
     def __init__(self, home: Home, folder: SessionFolder, lock: Lock) -> None:
         runtime = Runtime.of(home)
@@ -107,7 +107,7 @@ class Worker:
 
     def shut_down(self) -> None:
         reason = "it was killed" if self._folder.kill_intent.exists() else "the service was stopped"
-        self._alerts = None  # Whoever stops a session needs no call about it.
+        self._alerts = None  # The user stopped the session, and needs no notification of that.
         self._post(lambda: self._controller.on_shutdown(reason))
 
     def _supervisor(self) -> Holder | None:
@@ -158,14 +158,14 @@ class Worker:
         def step() -> None:
             handle()
             self._show()
-            self._call_for_a_person()
+            self._notify_if_needed()
             if self._controller.has_left:
                 self._exit()
             while self._held_reads and not self._controller.is_paused:
                 self._held_reads.pop()()
             self._power.follow(self._journal.state, is_paused=self._controller.is_paused)
             self._host.survey_soon()
-            self._beat()
+            self._heartbeat()
             self._ticks.set(min(self._controller.wake_at, self._next_beat))
 
         self._mailbox.post(step)
@@ -181,13 +181,13 @@ class Worker:
                 )
             self._syncs.set(time.monotonic() + _BACKGROUND_SYNC_S)
 
-    def _call_for_a_person(self) -> None:
+    def _notify_if_needed(self) -> None:
         if (alerts := self._alerts) is not None:
             alert = alerts.look(self._journal.state, is_paused=self._controller.is_paused)
             if alert is not None:
                 notify(self._home, self._config().notify, alert)
 
-    def _beat(self) -> None:
+    def _heartbeat(self) -> None:
         now, is_paused = time.monotonic(), self._controller.is_paused
         if now >= self._next_beat or is_paused != self._said_disk_full:
             patience_s = self._config().unresponsive_after_s
@@ -203,6 +203,6 @@ class Worker:
         self._endpoint.stop()
         self._serving.join()
         self._publisher.close()
-        zmq.Context.instance().term()  # Lets the last reply out.
+        zmq.Context.instance().term()  # This waits until the last reply has been sent.
         self._export.close()
         os._exit(0)

@@ -1,4 +1,4 @@
-"""Git work and set-up for a session. It can be slow, so it has an actor of its own."""
+"""Runs a session's git commands and set-up. They can be slow, so they have their own actor."""
 
 from collections.abc import Callable, Sequence
 
@@ -64,7 +64,9 @@ class Workspace:
             return [e.SessionFailed(reason=well_formed(error.message), fix=error.fix)]
         except OSError as error:
             reason = f"Cannot prepare {state.setup.place.worktree}: {error.strerror}."
-            return [e.SessionFailed(reason=reason, fix="free some space, or mend the permissions")]
+            return [
+                e.SessionFailed(reason=reason, fix="free some space, or correct the permissions")
+            ]
 
     def _create(self, state: State) -> list[e.Event]:
         place, env = state.setup.place, session_environment(self._home, state)
@@ -92,9 +94,9 @@ class Workspace:
         finished = e.SetupFinished(exit_code=ran.code)
         if ran.failure is None:
             return [finished, *self._checkpoint(state, is_after_set_up=True)]
-        last_words = ran.excerpt
-        reason = f"Its setup command {ran.failure}" + (f": {last_words}" if last_words else ".")
-        fix = f"mend what it needs (all its output: {output_command(state.setup.name, 'setup')})"
+        last_output = ran.excerpt
+        reason = f"Its setup command {ran.failure}" + (f": {last_output}" if last_output else ".")
+        fix = f"fix the cause (all its output: {output_command(state.setup.name, 'setup')})"
         return [e.SessionFailed(reason=reason, fix=fix), finished]
 
     def _git(self, state: State) -> Git:
@@ -108,7 +110,8 @@ class Workspace:
             git = self._git(state)
             if (state.turns == 0 or is_after_set_up) and not place.in_place:
                 ignored_files.remember(git, self._home.session(state.id).ignored)
-            # After a rewind or a rebuild the turn has its checkpoint, and these are not its files.
+            # After a rewind or a rebuild, the files are no longer the turn's result, so they must
+            # not replace its checkpoint.
             is_between = state.untold_rewind or state.is_rebuilt
             is_kept = is_between and checkpoints.find(git, refs.turn(state.turns))
             with objects.writing(place.git_dir):

@@ -13,7 +13,7 @@ from nucleic.worktrees.history import branch_tip, is_ancestor
 from nucleic.worktrees.merge.worktree_checks import admin_dir, changed_files
 from nucleic.worktrees.refusals import Refusal, named
 
-# Spelled out, because `branch.<name>.mergeOptions` or `merge.autoStash` could say otherwise.
+# These are explicit, so that `branch.<name>.mergeOptions` and `merge.autoStash` cannot change them.
 _FAST_FORWARD = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", "--quiet")
 # The shell holds the lock as its stdin. Git does not inherit the lock, because a daemon started by
 # a hook would then keep it.
@@ -43,8 +43,8 @@ def checkout_of(repo: Git, branch: str) -> str | None:
     return holders[0] if holders else None
 
 
-def clear_way(repo: Git, main: str, branch: str, old: str, new: str) -> Git | None:
-    """Checks that landing would disturb nobody, and returns the branch's checkout, if any.
+def check_can_land(repo: Git, main: str, branch: str, old: str, new: str) -> Git | None:
+    """Checks that landing would overwrite nothing, and returns the branch's checkout, if any.
 
     `main` is the checkout that the session was started from.
     """
@@ -86,7 +86,7 @@ def land(repo: Git, main: str, branch: str, old: str, new: str, lock: int) -> No
     Git runs in a process that can outlive this one, and that holds `lock` until it ends.
     """
     ref = f"refs/heads/{branch}"
-    checkout = clear_way(repo, main, branch, old, new)
+    checkout = check_can_land(repo, main, branch, old, new)
     if checkout is None:
         done = _run_detached(repo, lock, "update-ref", "-m", "nucleic merge", ref, new, old)
     elif checkout.run("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split() != [old, ref]:
@@ -102,8 +102,8 @@ def land(repo: Git, main: str, branch: str, old: str, new: str, lock: int) -> No
         raise TargetMoved
     raise Refusal(
         "landing_refused",
-        f"Git would not move {branch} forward in {(checkout or repo).cwd}.",
-        "deal with what it printed, and merge again",
+        f"Git refused to move {branch} forward in {(checkout or repo).cwd}.",
+        "fix the problem in its output, and merge again",
         output=complaint(done),
     )
 

@@ -44,9 +44,9 @@ def too_many(sizes: Mapping[str, int]) -> Iterator[LeftOut]:
     kept = dict(sizes)
     while True:
         if len(kept) > CHECKPOINT_NEW_FILES_MAX:
-            label, paths = _heaviest_group(dict.fromkeys(kept, 1), "", CHECKPOINT_NEW_FILES_MAX)
+            label, paths = _largest_group(dict.fromkeys(kept, 1), "", CHECKPOINT_NEW_FILES_MAX)
         elif sum(kept.values()) > CHECKPOINT_NEW_BYTES_MAX:
-            label, paths = _heaviest_group(kept, "", CHECKPOINT_NEW_BYTES_MAX)
+            label, paths = _largest_group(kept, "", CHECKPOINT_NEW_BYTES_MAX)
         else:
             return
         size = sum(kept.pop(path) for path in paths)
@@ -54,14 +54,14 @@ def too_many(sizes: Mapping[str, int]) -> Iterator[LeftOut]:
 
 
 def described(left_out: Sequence[LeftOut]) -> tuple[str, ...]:
-    """A short list for a person, such as ("dump.sql (over 10 MiB)",)."""
+    """Returns a short list to show to the user, such as ("dump.sql (over 10 MiB)",)."""
     texts = [well_formed(f"{each.label} ({each.reason})") for each in left_out[:_DESCRIBED_MAX]]
     more = len(left_out) - len(texts)
     return (*texts, f"{more:,} more") if more else tuple(texts)
 
 
-def _heaviest_group(weights: Mapping[str, int], folder: str, limit: int) -> tuple[str, list[str]]:
-    """Returns the label and paths of the heaviest group of files.
+def _largest_group(weights: Mapping[str, int], folder: str, limit: int) -> tuple[str, list[str]]:
+    """Returns the label and paths of the largest group of files.
 
     A group is a subfolder, or the folder's own files that share an extension.
     """
@@ -74,7 +74,7 @@ def _heaviest_group(weights: Mapping[str, int], folder: str, limit: int) -> tupl
     if folder and sum(members.values()) <= limit:
         return folder, list(weights)  # No part of it is over the limit by itself.
     if name.endswith("/") and sum(members.values()) > limit:
-        return _heaviest_group(members, folder + name, limit)
+        return _largest_group(members, folder + name, limit)
     return folder + name, groups[name]
 
 
