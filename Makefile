@@ -7,6 +7,8 @@ PEERS := build/peers/.ready
 # One more than the cores, since tests spend part of their time waiting for other processes.
 JOBS ?= $(shell $(PYTHON) -c "import os; print(min(8, os.cpu_count() + 1))")
 PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
+# The tests start many Python processes, and without cached bytecode each compiles the source.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: tools bench bench-dashboard picture screens schemas stored-home setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
 
