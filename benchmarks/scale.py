@@ -4,8 +4,10 @@ The same day's work is done in a home with 20 live and 1,000 archived sessions, 
 times as many of each, so a ratio of 10 is linear. Each live session has a real worker and a
 stand-in agent, and changes a file in one shared repository; one in ten conflicts with its
 neighbour. Each step's outcome is checked. Sending, approving and single commands are timed by
-their medians. A small home's start is short and so noisy, and is the median of five homes.
-Memory is the proportional size of Nucleic's own processes, without agents.
+their medians. Memory is the proportional size of Nucleic's own processes, without agents.
+
+Starting 200 sessions takes up to a minute, in which a shared machine's speed can change twofold. So
+the large home starts them 20 at a time, in turn with ten new small homes, whose mean is taken.
 
 Before that, `ls` and `run` are timed in turn in the large home and in one with no archive.
 
@@ -47,13 +49,12 @@ class Fleet:
     def __init__(self, harness, live, archived):
         self.harness, self.client, self.archived = harness, harness.client, archived
         self.names = [f"task-{number}" for number in range(live)]
-        self.costs = {}
+        self.ids, self.costs = [], {}
         self.times_ms = collections.defaultdict(list)
         self.descriptors = 0
 
     def work(self):
         limit_descriptors(SOFT_LIMIT)
-        self.start()
         for _ in range(ROUNDS):
             self.take_a_turn()
         self.weigh()
@@ -62,15 +63,18 @@ class Fleet:
         self.restart_supervisor()
         self.end()
 
-    def start(self):
+    def start(self, count):
+        """Starts the next `count` sessions, and returns the milliseconds until all are idle."""
+
         def run(number):
             script = f"WRITE: file-{number - (number % 10 == 1)} {number}"
             agent = ("claude", "codex")[number % 2]
             return self.harness.run(script, agent, name=self.names[number], approve="edits").id
 
-        with self.timed(START):
-            self.ids = at_once(run, range(len(self.names)))
-            self.wait_for("idle")
+        began = time.perf_counter()
+        self.ids += at_once(run, range(len(self.ids), len(self.ids) + count))
+        self.wait_for("idle")
+        return 1000 * (time.perf_counter() - began)
 
     def take_a_turn(self):
         with contextlib.ExitStack() as stack:
@@ -182,12 +186,14 @@ def cost_of_archive(with_it, without):
             harness.client.remove(session.id, purge=True)
 
 
-def start_in_another_home(like):
-    with machine() as home:
-        fill_archive(home, like.archived)
-        fleet = Fleet(home, len(like.names), like.archived)
-        fleet.start()
-    return fleet.times_ms[START]
+def cost_of_starting(large):
+    count, large_ms, small_ms = LIVE // FACTOR, [], []
+    for _ in range(FACTOR):
+        with machine() as home:
+            fill_archive(home, ARCHIVED // FACTOR)
+            small_ms.append(Fleet(home, count, ARCHIVED // FACTOR).start(count))
+        large_ms.append(large.start(count))
+    return sum(large_ms), statistics.mean(small_ms)
 
 
 def measure():
@@ -198,10 +204,10 @@ def measure():
             yield from cost_of_archive(large_home, small_home)
             fill_archive(small_home, ARCHIVED // FACTOR)
             small = Fleet(small_home, LIVE // FACTOR, ARCHIVED // FACTOR)
-            for _ in range(ROUNDS - 1):
-                small.times_ms[START] += start_in_another_home(small)
+            small.start(LIVE // FACTOR)
             small.work()
         large = Fleet(large_home, LIVE, ARCHIVED)
+        large.costs[START, "ms"], small.costs[START, "ms"] = cost_of_starting(large)
         large.work()
     for (what, unit), cost in large.costs.items():
         base = small.costs[what, unit]
