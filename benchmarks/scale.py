@@ -6,8 +6,9 @@ stand-in agent, and changes a file in one shared repository; one in ten conflict
 neighbour. Each step's outcome is checked. Sending, approving and single commands are timed by
 their medians. Memory is the proportional size of Nucleic's own processes, without agents.
 
-Starting 200 sessions takes up to a minute, in which a shared machine's speed can change twofold. So
-the large home starts them 20 at a time, in turn with ten new small homes, whose mean is taken.
+A shared machine's speed can change twofold within a minute, so the two homes take turns at starting,
+sending and approving. The large home starts its sessions 20 at a time, in turn with ten new small
+homes, whose mean is taken.
 
 Before that, `ls` and `run` are timed in turn in the large home and in one with no archive.
 
@@ -55,8 +56,6 @@ class Fleet:
 
     def work(self):
         limit_descriptors(SOFT_LIMIT)
-        for _ in range(ROUNDS):
-            self.take_a_turn()
         self.weigh()
         self.look()
         limit_descriptors(MACOS_SOFT_LIMIT)
@@ -205,9 +204,11 @@ def measure():
             fill_archive(small_home, ARCHIVED // FACTOR)
             small = Fleet(small_home, LIVE // FACTOR, ARCHIVED // FACTOR)
             small.start(LIVE // FACTOR)
+            large = Fleet(large_home, LIVE, ARCHIVED)
+            large.costs[START, "ms"], small.costs[START, "ms"] = cost_of_starting(large)
+            for fleet in (small, large) * ROUNDS:
+                fleet.take_a_turn()
             small.work()
-        large = Fleet(large_home, LIVE, ARCHIVED)
-        large.costs[START, "ms"], small.costs[START, "ms"] = cost_of_starting(large)
         large.work()
     for (what, unit), cost in large.costs.items():
         base = small.costs[what, unit]

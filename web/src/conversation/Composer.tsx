@@ -1,0 +1,98 @@
+import { ArrowUp, Play } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { canResume, ResumeDialog } from "../sessions/ResumeDialog";
+import type { SessionProps } from "../sessions/SessionScreen";
+import { isInTurn, statusOf } from "../sessions/status";
+import { useDraft } from "../state/drafts";
+import { announce } from "../state/toasts";
+import { Button, Form, Segmented, TextArea } from "../ui/controls";
+import { useAction } from "../ui/hooks";
+
+type Delivery = "queue" | "steer" | "interrupt";
+
+const PLACEHOLDERS = {
+  queue: "Queue a message for after this turn",
+  steer: "Steer the agent during this turn",
+  interrupt: "Interrupt the turn, and say this",
+};
+
+export function Composer({ host, session, canSteer }: SessionProps & { canSteer: boolean }) {
+  const draft = useDraft(host.id, `message.${session.id}`);
+  const [chosen, setChosen] = useState<Delivery>("queue");
+  const [isResuming, setResuming] = useState(false);
+  const { isRunning, run } = useAction((failure) => {
+    announce(failure);
+    draft.set(draft.text); // The next attempt is a new request, and needs a new id.
+  });
+  if (!host.can("control") || session.status === "archived") return null;
+
+  const delivery = isInTurn(session) ? chosen : "queue";
+  const send = async () => {
+    await host.call("send", { session: session.id, text: draft.text, delivery }, draft.id);
+    draft.set("");
+    setChosen("queue");
+  };
+  const deliveries: [Delivery, string][] = [
+    ["queue", "Queue"],
+    ["steer", "Steer"],
+    ["interrupt", "Interrupt"],
+  ];
+  const isWorking = host.isLive.value && ["starting", "running"].includes(session.status);
+  return (
+    <div class="composer">
+      {canResume(session) && (
+        <div class="row">
+          <p class={`grow ${statusOf(session).tone}`}>
+            {session.reason ?? `This session is ${statusOf(session).label.toLowerCase()}.`}
+          </p>
+          <Button icon={Play} disabled={!host.isLive.value} onClick={() => setResuming(true)}>
+            Resume…
+          </Button>
+        </div>
+      )}
+      {(isWorking || isInTurn(session)) && (
+        <div class="row">
+          <p class="row hint grow">
+            {isWorking && (
+              <>
+                <span class="spinner" /> {session.status === "starting" ? "Starting" : "Working"}
+              </>
+            )}
+          </p>
+          {isInTurn(session) && (
+            <Segmented
+              label="Delivery"
+              value={chosen}
+              onChange={setChosen}
+              options={deliveries.filter(([each]) => canSteer || each !== "steer")}
+            />
+          )}
+        </div>
+      )}
+      <Form class="row bottom" onSubmit={() => run(send)}>
+        <TextArea
+          aria-label="Message"
+          rows={Math.min(draft.text.split("\n").length, 6)}
+          readOnly={isRunning}
+          value={draft.text}
+          onText={draft.set}
+          placeholder={
+            isInTurn(session) ? PLACEHOLDERS[delivery] : `Message ${session.agent ?? "the agent"}`
+          }
+        />
+        <Button
+          type="submit"
+          kind="primary"
+          icon={ArrowUp}
+          aria-label="Send"
+          title="Send (Ctrl+Enter or ⌘+Enter)"
+          isBusy={isRunning}
+          disabled={!draft.text.trim() || !host.isLive.value}
+        />
+      </Form>
+      {isResuming && (
+        <ResumeDialog host={host} session={session} onClose={() => setResuming(false)} />
+      )}
+    </div>
+  );
+}

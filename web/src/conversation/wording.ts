@@ -1,0 +1,98 @@
+// The sentence for each event that is shown as a single line.
+import type { SessionEvent } from "../protocol/schema";
+import { localTime, plural, spaced } from "../ui/format";
+import type { Tone } from "../ui/states";
+
+export type EventOf<Kind extends SessionEvent["kind"]> = Extract<SessionEvent, { kind: Kind }>;
+
+export interface Remark {
+  text: string;
+  tone?: Tone;
+  output?: string;
+}
+
+export function resolutionText({
+  decision,
+  by,
+  message,
+  answers,
+}: EventOf<"approval_resolved">): string {
+  if (decision === "abandoned") return `Withdrawn (${by}).`;
+  if (decision === "deny") return `Denied by ${by}${message ? `: ${message}` : "."}`;
+  return answers?.length ? `Answered by ${by}: ${answers.join("; ")}` : `Allowed by ${by}.`;
+}
+
+const FIXED: Partial<Record<SessionEvent["kind"], string>> = {
+  prompt_queued: "The agent was asked to go on where it was cut off.",
+  worktree_rebuilt: "The worktree was rebuilt from its branch and its last checkpoint.",
+  repository_moved: "The repository has moved.",
+  session_archived: "The session was removed.",
+  session_stopped: "The session was stopped.",
+  session_resumed: "The session was resumed.",
+  external_opened:
+    "The session was opened in the agent's own interface. What is said there is not shown here.",
+  external_closed: "The session is back from the agent's own interface.",
+};
+
+export function remarkOn(event: SessionEvent): Remark | undefined {
+  switch (event.kind) {
+    case "notice":
+      return {
+        text: event.text,
+        tone: event.level === "error" ? "bad" : event.level === "warning" ? "attention" : undefined,
+      };
+    case "turn_finished": {
+      if (event.outcome === "completed") return undefined;
+      const what = { failed: "failed", limited: "met a limit", interrupted: "was interrupted" }[
+        event.outcome
+      ];
+      const reset = event.resets_at ? ` It resets at ${localTime(event.resets_at)}.` : "";
+      return {
+        text: `The turn ${what}${event.reason ? `: ${event.reason}` : "."}${reset}`,
+        tone: event.outcome === "failed" ? "bad" : "attention",
+      };
+    }
+    case "session_failed":
+      return { text: `The session failed: ${event.reason}`, tone: "bad" };
+    case "settings_changed": {
+      const changed = (["approve", "on_ask", "model", "verbose", "capture"] as const).filter(
+        (name) => event[name] != null,
+      );
+      return {
+        text: `Set ${changed.map((name) => `${spaced(name)} to ${String(event[name])}`).join(", ")}.`,
+      };
+    }
+    case "rewound":
+      return {
+        text:
+          event.turn === null
+            ? "The last rewind was undone."
+            : `The files were put back to turn ${event.turn}.`,
+      };
+    case "landed":
+      return {
+        text: `Landed on ${event.target} as ${event.commit.slice(0, 10)}${event.checked === false ? ", with no check" : ""}.`,
+        tone: "good",
+      };
+    case "merge_refused":
+      return {
+        text: `The merge into ${event.target} was refused. ${event.message}`,
+        tone: "bad",
+        output: event.output,
+      };
+    case "prompts_cancelled":
+      return {
+        text: `${plural(event.prompts.length, "queued message")} never ran, because ${event.reason}.`,
+        tone: "attention",
+      };
+    case "budget_reached":
+      return {
+        text: `The session stopped, because ${event.excess.scope === "day" ? "today's" : "its"} budget is reached.`,
+        tone: "attention",
+      };
+    default: {
+      const text = FIXED[event.kind];
+      return text === undefined ? undefined : { text };
+    }
+  }
+}

@@ -1,0 +1,76 @@
+import { useId } from "preact/hooks";
+import type { Approval } from "../protocol/schema";
+import { href } from "../routes";
+import type { Host } from "../state/host";
+import { hosts } from "../state/hosts";
+import { capitalised, joined, lastPart, onOneLine, revealed, spaced } from "../ui/format";
+import { Age, Badge } from "../ui/parts";
+import type { Tone } from "../ui/states";
+import { Answers } from "./Answers";
+import { RequestContent } from "./RequestContent";
+
+const RISK_TONES: Record<string, Tone> = {
+  read_only: "good",
+  edit: "busy",
+  execute: "busy",
+  destructive: "bad",
+  sensitive: "bad",
+};
+
+export function RequestCard({
+  host,
+  request,
+  position,
+}: {
+  host: Host;
+  request: Approval;
+  position: number;
+}) {
+  const titleId = useId();
+  const { kind, risk } = request;
+  const wish =
+    kind === "question"
+      ? "has a question"
+      : kind === "plan"
+        ? "proposes a plan"
+        : `wants to use ${onOneLine(request.tool)}`;
+  const repo = lastPart(host.sessions.value?.get(request.session)?.repo ?? null);
+  return (
+    <article class="card stack request" aria-labelledby={titleId}>
+      <header class="row top">
+        <div class="grow">
+          <h2 id={titleId}>
+            <a href={href("sessions", host.id, request.session)}>{request.session_name}</a>{" "}
+            <span>{wish}</span>
+          </h2>
+          <p class="hint">
+            {joined(hosts.value.length > 1 && host.name, repo, request.agent)} ·{" "}
+            <Age stamp={request.requested_at} />
+          </p>
+        </div>
+        {kind === "tool" && (
+          <Badge tone={RISK_TONES[risk] ?? "attention"}>
+            <span class="visually-hidden">Risk: </span>
+            {risk === "unknown" ? "Unknown risk" : capitalised(spaced(risk))}
+          </Badge>
+        )}
+      </header>
+      {kind !== "question" && (
+        <RequestContent
+          request={request}
+          worktree={host.sessions.value?.get(request.session)?.worktree}
+        />
+      )}
+      {request.reason && (
+        <p class="prewrap">
+          <span class="muted">The agent says: </span>
+          {revealed(request.reason)}
+        </p>
+      )}
+      {kind === "tool" && request.asks_because && (
+        <p class="hint">Asked because: {onOneLine(request.asks_because)}</p>
+      )}
+      <Answers host={host} request={request} position={position} />
+    </article>
+  );
+}

@@ -1,0 +1,65 @@
+import { announce } from "../state/toasts";
+import { Field, Select } from "../ui/controls";
+import { cost, count, joined, localTime } from "../ui/format";
+import { useAction } from "../ui/hooks";
+import { Facts } from "../ui/parts";
+import type { SessionProps } from "./SessionScreen";
+import { APPROVAL_MODE_OPTIONS, APPROVAL_MODES, warningsOf, type ApprovalMode } from "./status";
+
+export function Details({ host, session }: SessionProps) {
+  const { isRunning, run } = useAction();
+  const mode = (session.approve ?? "ask") as ApprovalMode;
+  const canChange = host.can("control") && session.status !== "archived";
+  const setMode = async (approve: ApprovalMode) => {
+    await host.call("configure", { session: session.id, approve });
+    announce("The approval mode is changed.");
+  };
+  const checked = session.landed_checked ? "after its check passed" : "with no check";
+  return (
+    <div class="scroller" tabIndex={0} role="region" aria-label="Details">
+      <div class="column stack">
+        {canChange && (
+          <fieldset class="card" disabled={isRunning || !host.isLive.value}>
+            <Field label="Approval mode">
+              <Select
+                value={mode}
+                options={APPROVAL_MODE_OPTIONS}
+                onChange={(approve) => run(() => setMode(approve))}
+              />
+            </Field>
+          </fieldset>
+        )}
+        <div class="card">
+          <Facts
+            facts={{
+              Task: session.prompt,
+              Problem: session.reason,
+              Warnings: joined(...warningsOf(session)),
+              "Left out": session.left_out.join("\n"),
+              Agent: joined(session.agent, session.model),
+              "Approval mode": !canChange && APPROVAL_MODES[mode],
+              Host: host.name,
+              Repository: session.repo,
+              Branch: session.branch,
+              "Merges into": session.target,
+              Landed: session.landed_commit && `${session.landed_commit.slice(0, 10)}, ${checked}`,
+              Worktree: session.worktree,
+              Group: session.group,
+              Turns: session.turns,
+              Tokens:
+                session.tokens_in !== null &&
+                `${count(session.tokens_in)} in, ${count(session.tokens_out)} out`,
+              Cost: cost(session.cost_usd),
+              Budget: joined(
+                cost(session.budget_usd),
+                session.budget_tokens !== null && `${count(session.budget_tokens)} tokens`,
+              ),
+              Started: localTime(session.created_at),
+              Id: session.id,
+            }}
+          />
+        </div>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,60 @@
+import { useState } from "preact/hooks";
+import { Failure } from "../protocol/failure";
+import { go } from "../routes";
+import { announce } from "../state/toasts";
+import { Checkbox } from "../ui/controls";
+import { Confirm } from "../ui/Dialog";
+import { Note } from "../ui/states";
+import type { SessionProps } from "./SessionScreen";
+
+const FORCEABLE = ["unlanded_work", "unchecked", "worktree_missing", "damaged", "teardown_failed"];
+
+export function RemoveDialog({ host, session, onClose }: SessionProps & { onClose: () => void }) {
+  const [objection, setObjection] = useState<Failure>();
+  const [force, setForce] = useState(false);
+  const remove = async () => {
+    try {
+      const { restore } = await host.call("remove", { session: session.id, force });
+      announce(
+        restore
+          ? new Failure("rescued", `Removed ${session.name}. Its work is saved.`, [
+              "to get it back, run on the host: ",
+              restore,
+            ])
+          : `Removed ${session.name}.`,
+      );
+      go("sessions");
+      return true;
+    } catch (error) {
+      const failure = Failure.from(error);
+      if (force || !FORCEABLE.includes(failure.code)) throw failure;
+      setObjection(failure);
+      return false;
+    }
+  };
+  return (
+    <Confirm
+      title={`Remove ${session.name}?`}
+      verb="Remove"
+      isDangerous
+      disabled={!host.isLive.value || (objection && !force)}
+      onConfirm={remove}
+      onClose={onClose}
+    >
+      <p>
+        This stops the agent{!session.in_place && ", and deletes its worktree and branch"}. The
+        conversation stays in the archive.
+      </p>
+      {objection && (
+        <Note tone="attention">
+          <p class="prewrap" role="alert">
+            {objection.message}
+          </p>
+          <Checkbox checked={force} onChange={setForce}>
+            Remove it anyway
+          </Checkbox>
+        </Note>
+      )}
+    </Confirm>
+  );
+}

@@ -1,0 +1,91 @@
+// What a session's state means for the user, and how it is worded.
+import type { Session } from "../protocol/schema";
+import { capitalised, plural, spaced } from "../ui/format";
+import type { Tone } from "../ui/states";
+
+export const GROUPS = {
+  waiting: "Waiting for you",
+  stuck: "Needs attention",
+  ready: "Ready to review",
+  working: "Working",
+  resting: "At rest",
+};
+
+const STATUS_TONES: Record<Session["status"], Tone> = {
+  queued: "muted",
+  starting: "busy",
+  running: "busy",
+  external: "busy",
+  waiting: "attention",
+  idle: "muted",
+  interrupted: "attention",
+  limited: "attention",
+  failed: "bad",
+  stopped: "muted",
+  archived: "muted",
+};
+
+const MERGE_REFUSALS: Record<string, string> = {
+  conflict: "Merge conflict",
+  unresolved: "Merge conflict",
+  check_failed: "Check failed",
+  setup_failed: "Setup failed",
+  commit_failed: "Commit failed",
+};
+
+export const isInTurn = ({ status }: Session) => status === "running" || status === "waiting";
+
+export function groupOf(session: Session): keyof typeof GROUPS {
+  const { status } = session;
+  if (status === "archived") return "resting";
+  if (session.health !== "ok") return "stuck";
+  if (status === "waiting") return "waiting";
+  if (status === "queued" || STATUS_TONES[status] === "busy" || session.resumes_on_reset)
+    return "working";
+  if (
+    ["failed", "limited", "interrupted"].includes(status) ||
+    session.merge_refusal ||
+    session.over_budget
+  )
+    return "stuck";
+  const hasWork = Boolean(session.lines_added) || Boolean(session.lines_removed);
+  return status === "idle" && hasWork && !session.landed ? "ready" : "resting";
+}
+
+const ORDER = Object.keys(GROUPS);
+
+/** Within a group the newest comes first, so that rows do not change places while agents work. */
+export function byUrgency(a: Session, b: Session): number {
+  return (
+    ORDER.indexOf(groupOf(a)) - ORDER.indexOf(groupOf(b)) ||
+    ((a.created_at ?? "") < (b.created_at ?? "") ? 1 : -1)
+  );
+}
+
+export function statusOf(session: Session): { label: string; tone: Tone } {
+  const { status, health, merge_refusal: refusal } = session;
+  if (status === "archived") return { label: "Removed", tone: "muted" };
+  if (health !== "ok") return { label: capitalised(spaced(health)), tone: "bad" };
+  if (status === "idle" && refusal)
+    return { label: MERGE_REFUSALS[refusal] ?? "Merge refused", tone: "bad" };
+  if (status === "idle" && session.landed) return { label: "Landed", tone: "good" };
+  if (groupOf(session) === "ready") return { label: "Ready", tone: "good" };
+  return { label: capitalised(status), tone: STATUS_TONES[status] };
+}
+
+export function warningsOf(session: Session): string[] {
+  return [
+    session.conflicts.length > 0 && `Conflicts with ${session.conflicts.join(", ")}`,
+    session.over_budget && "Over budget",
+    session.refused_calls && `${plural(session.refused_calls, "call")} refused`,
+    session.left_out.length > 0 && `${plural(session.left_out.length, "file")} left out`,
+  ].filter((warning) => typeof warning === "string");
+}
+
+export const APPROVAL_MODES = {
+  ask: "Ask before edits and commands",
+  edits: "Allow edits in its worktree",
+  auto: "Allow edits, programs and the network",
+};
+export type ApprovalMode = keyof typeof APPROVAL_MODES;
+export const APPROVAL_MODE_OPTIONS = Object.entries(APPROVAL_MODES) as [ApprovalMode, string][];

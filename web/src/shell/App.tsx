@@ -1,0 +1,66 @@
+import { Compass } from "lucide-preact";
+import { useEffect, useErrorBoundary } from "preact/hooks";
+import { Inbox } from "../inbox/Inbox";
+import { RequestScreen } from "../inbox/RequestScreen";
+import { Failure } from "../protocol/failure";
+import { href, route } from "../routes";
+import { NewSession } from "../sessions/NewSession";
+import { SessionList } from "../sessions/SessionList";
+import { SessionScreen } from "../sessions/SessionScreen";
+import { Pairing } from "../settings/Pairing";
+import { Settings } from "../settings/Settings";
+import { hosts } from "../state/hosts";
+import { Screen } from "../ui/parts";
+import { Empty, Problem } from "../ui/states";
+import { Usage } from "../usage/Usage";
+import { LinkBanners } from "./LinkBanners";
+import { Navigation } from "./Navigation";
+import { Toasts } from "./Toasts";
+
+export function App() {
+  const { path } = route.value;
+  const address = path.slice(0, 3).join("/");
+  const isPaired = hosts.value.length > 0;
+  // A screen reader starts each new screen at its heading.
+  useEffect(() => document.querySelector("h1")?.focus({ preventScroll: true }), [address]);
+  return (
+    <div class={`app ${path[0] === "sessions" && path[2] ? "in-session" : ""}`}>
+      {isPaired && <Navigation />}
+      <main>
+        <LinkBanners />
+        <CurrentScreen key={address} path={isPaired ? path : ["pair"]} />
+      </main>
+      <Toasts />
+    </div>
+  );
+}
+
+function CurrentScreen({ path: [screen, hostId, id, tab] }: { path: string[] }) {
+  const [error, retry] = useErrorBoundary() as [unknown, () => void];
+  if (error)
+    return (
+      <Screen title="Something went wrong">
+        <Problem failure={Failure.from(error)} onRetry={retry} />
+      </Screen>
+    );
+
+  const host = hosts.value.find((each) => each.id === hostId);
+  if (screen === undefined) return <Inbox />;
+  if (screen === "sessions" && !hostId) return <SessionList />;
+  if (screen === "sessions" && host && id) return <SessionScreen host={host} id={id} tab={tab} />;
+  if (screen === "requests" && host && id) return <RequestScreen host={host} id={id} />;
+  if (screen === "new") return <NewSession />;
+  if (screen === "usage") return <Usage />;
+  if (screen === "settings") return <Settings />;
+  if (screen === "pair") return <Pairing />;
+  return (
+    <Screen title="Not found">
+      <Empty icon={Compass} title="There is nothing at this address">
+        <p>It may belong to a host that this device is not paired with.</p>
+        <a class="button" href={href()}>
+          Open the inbox
+        </a>
+      </Empty>
+    </Screen>
+  );
+}

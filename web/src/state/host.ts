@@ -1,0 +1,105 @@
+// One paired host: its link, and its sessions and requests as they were last heard.
+import { batch, computed, effect, signal } from "@preact/signals";
+import { Channel, type Identity, type Scope } from "../protocol/channel";
+import { Connection, newId, pause } from "../protocol/connection";
+import { Failure } from "../protocol/failure";
+import type { Result, ThisDevice } from "../protocol/requests";
+import type { Approval, Session } from "../protocol/schema";
+import { discardDrafts } from "./drafts";
+import type { SavedHost } from "./storage";
+import { announce } from "./toasts";
+
+const SCOPES: Scope[] = ["view", "approve", "control"];
+const BATCH_MS = 200; // Busy agents change their sessions far more often than a person can read.
+const RETRY_MS = 2_000;
+
+export class Host {
+  readonly id: string;
+  readonly name: string;
+  readonly connection: Connection;
+  readonly call: Connection["call"];
+  /** This is null until the host has first answered. */
+  readonly sessions = signal<ReadonlyMap<string, Session> | null>(null);
+  readonly requests = signal<Approval[]>([]);
+  readonly device = signal<ThisDevice | null>(null);
+  readonly isLive = computed(
+    () => this.connection.state.value === "open" && this.hasCaughtUp.value,
+  );
+  readonly problem = computed(() => this.connection.problem.value ?? this.feedProblem.value);
+  private readonly hasCaughtUp = signal(false);
+  private readonly feedProblem = signal<Failure | null>(null);
+  private readonly answered = new Set<string>();
+
+  constructor(
+    readonly saved: SavedHost,
+    identity: Identity,
+  ) {
+    ({ id: this.id, name: this.name } = saved);
+    const open = (signal: AbortSignal) =>
+      Channel.open(saved.addresses, identity, { hostKey: saved.key }, signal);
+    this.connection = new Connection(open, announce);
+    this.call = this.connection.call.bind(this.connection);
+    effect(() => {
+      const state = this.connection.state.value;
+      if (state === "broken") this.hasCaughtUp.value = false;
+      if (state === "revoked") this.erase();
+    });
+    void this.watch();
+  }
+
+  can(needed: Scope): boolean {
+    const scope = this.connection.details.value?.scope ?? "view";
+    return SCOPES.indexOf(scope) >= SCOPES.indexOf(needed);
+  }
+
+  /** Removes a request that the host has confirmed as answered, before the feed reports it. */
+  markAnswered(id: string) {
+    this.answered.add(id);
+    this.requests.value = this.requests.value.filter((request) => request.id !== id);
+  }
+
+  erase() {
+    this.sessions.value = null;
+    this.requests.value = [];
+    this.device.value = null;
+    discardDrafts(this.id);
+  }
+
+  private async watch() {
+    const feed = newId();
+    for (let received = 0; ; await pause(BATCH_MS)) {
+      try {
+        const answer = await this.call("watch", { feed, received });
+        if (answer) await this.apply(answer);
+        received += answer ? 1 : 0;
+      } catch (error) {
+        const failure = Failure.from(error);
+        if (["closed", "not_paired"].includes(failure.code)) return;
+        this.hasCaughtUp.value = false;
+        this.feedProblem.value = failure;
+        received += 2; // A count that the host does not expect makes it send all sessions again.
+        await pause(RETRY_MS);
+      }
+    }
+  }
+
+  private async apply({ changes, is_complete }: NonNullable<Result<"watch">>) {
+    const link = this.connection.details.value;
+    const sessions = new Map(is_complete ? [] : this.sessions.value);
+    for (const id of changes.gone) sessions.delete(id);
+    for (const session of changes.sessions) sessions.set(session.id, session);
+
+    const changed = new Set([...changes.gone, ...changes.sessions.map(({ id }) => id)]);
+    const [first, second] = changes.sessions.filter((session) => session.pending_approvals);
+    const fetched = first ? await this.call("approvals", second ? {} : { session: first.id }) : [];
+    const kept =
+      is_complete || second ? [] : this.requests.value.filter((each) => !changed.has(each.session));
+    batch(() => {
+      this.sessions.value = sessions;
+      this.requests.value = [...kept, ...fetched].filter(({ id }) => !this.answered.has(id));
+      this.feedProblem.value = null;
+      // If the link broke meanwhile, these sessions are already out of date.
+      this.hasCaughtUp.value = link === this.connection.details.value;
+    });
+  }
+}

@@ -1,0 +1,40 @@
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const dateAndTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const count = (number: number | null) => (number === null ? "" : compact.format(number));
+export const plural = (number: number, noun: string) =>
+  `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const localTime = (stamp: string | null) =>
+  stamp ? dateAndTime.format(new Date(stamp)) : "";
+export const lastPart = (path: string | null) => path?.split("/").pop() ?? "";
+export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+export const spaced = (name: string) => name.replaceAll("_", " ");
+export const joined = (...parts: (string | null | false | undefined)[]) =>
+  parts.filter(Boolean).join(" · ");
+
+export function cost(usd: number | null): string {
+  return usd === null ? "" : `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+}
+
+export function age(stamp: string, now: number): string {
+  const minutes = Math.floor((now - Date.parse(stamp)) / 60_000);
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${minutes} min ago`;
+  return minutes < 1440
+    ? `${Math.floor(minutes / 60)} h ago`
+    : `${Math.floor(minutes / 1440)} d ago`;
+}
+
+/** Spells out the characters that would be invisible, or would reorder the text around them. */
+export function revealed(text: string): string {
+  return text.replace(
+    /(?![ \n\t])[\p{C}\p{Z}]/gu,
+    (char) => `\\u{${(char.codePointAt(0) ?? 0).toString(16)}}`,
+  );
+}
+
+export const onOneLine = (text: string) => revealed(text).replaceAll("\n", "\\n");
+
+/** A command's output without its terminal colours. */
+// eslint-disable-next-line no-control-regex
+export const withoutEscapes = (text: string) => text.replace(/\x1b\[[0-?]*[ -/]*[@-~]/g, "");
