@@ -21,10 +21,12 @@ if _typing.TYPE_CHECKING:
     from nucleic.operations.merge.results import MergeProposal, MergeResult, PullRequest
     from nucleic.operations.removal.results import Pruned, Removal, Repair
     from nucleic.operations.results import (
+        Agent,
         Approval,
         Finding,
         NotificationSettings,
         RepoSettings,
+        Repository,
         Rule,
         RuleCheck,
         RuleImport,
@@ -77,6 +79,7 @@ else:
 
 
 __all__ = [
+    "Agent",
     "Approval",
     "AuditDay",
     "AuditPurge",
@@ -107,6 +110,7 @@ __all__ = [
     "Repair",
     "RepoSettings",
     "Report",
+    "Repository",
     "Rewind",
     "Rule",
     "RuleCheck",

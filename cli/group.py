@@ -55,7 +55,8 @@ SECTIONS = {
         "report": "report",
         "capture": "capture",
     },
-    "Remote": dict.fromkeys(("pair", "devices", "hosts", "relay", "gateway"), "remote"),
+    "Remote": {"web": "web"}
+    | dict.fromkeys(("pair", "devices", "hosts", "relay", "gateway"), "remote"),
     "Maintain": {
         "service": "service",
         "doctor": "doctor",
@@ -138,6 +139,11 @@ def nucleic(context: click.Context, host: str | None) -> None:
     session's name or id; on a terminal, a unique prefix will do.
     """
     context.obj.host = host
+    if host is not None and context.invoked_subcommand == "web":
+        context.fail(
+            "`web` serves this machine's sessions, so it takes no --host. Run `nucleic pair` on "
+            "the host and open its link, or paste its code into the page."
+        )
     if host is not None and context.invoked_subcommand in _OF_THIS_MACHINE:
         context.fail(f"`{context.invoked_subcommand}` acts on this machine, so it takes no --host.")
     context.obj.standing = BY_COMMAND.get(context.invoked_subcommand or "")

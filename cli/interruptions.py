@@ -39,7 +39,9 @@ BY_COMMAND = {
     "pair": Standing("No more devices can use this code.", "see with: nucleic devices ls"),
     **dict.fromkeys(("approve", "deny", "answer"), _ANSWERED),
     **dict.fromkeys(("interrupt", "kill", "resume", "set", "open"), _STEERED),
-    **dict.fromkeys(("trust", "capture", "report", "audit", "devices", "hosts"), _UNFINISHED),
+    **dict.fromkeys(
+        ("trust", "capture", "report", "audit", "devices", "hosts", "web"), _UNFINISHED
+    ),
 }
 
 

@@ -113,3 +113,29 @@ class NotificationSettings:
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repository:
+    """A repository that Nucleic has been used in."""
+
+    path: str
+    name: str
+    last_used_at: str | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agent:
+    """An agent that `run` knows by name."""
+
+    name: str
+    installed: bool
+    default: bool  # Whether `run` chooses it when no agent is named.
+    plan_mode: bool
+    fix: str | None  # How to install it, if it is not installed.
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))

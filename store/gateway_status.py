@@ -23,6 +23,8 @@ class Status:
     is_listening: bool = False
     is_at_relay: bool = False
     problem: str | None = None
+    page_port: int | None = None  # The port of loopback that `nucleic web` asked for.
+    page_problem: str | None = None  # Why it does not serve the page there.
     guests: list[tuple[str, int]] = field(default_factory=list)  # A device's id, and its lag.
     pid: int = field(default_factory=os.getpid)
 

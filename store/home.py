@@ -139,6 +139,10 @@ class Home:
         return self.root / "index.db"
 
     @property
+    def repositories(self) -> Path:
+        return self.root / "repositories"
+
+    @property
     def worktrees(self) -> Path:
         """Where worktrees are made, unless this path has a space: see `work_root.py`."""
         return self.root / "worktrees"

@@ -16,6 +16,7 @@ from nucleic.processes.timers import Alarm
 from nucleic.store.config.user_config import LiveConfig
 from nucleic.store.home import Home
 from nucleic.store.locks import holder_of
+from nucleic.store.page import needs_gateway
 from nucleic.store.runtime import Runtime
 from nucleic.store.start_counts import Process, note_start
 from nucleic.telemetry.log import log
@@ -43,7 +44,9 @@ def broker(home: Home) -> Daemon:
 def gateway(home: Home) -> Daemon:
     """It leaves by itself when its settings change."""
     config = LiveConfig(home)
-    return Daemon("gateway", "nucleic.sync", home.gateway_lock, lambda: config().sync.is_on)
+    return Daemon(
+        "gateway", "nucleic.sync", home.gateway_lock, lambda: needs_gateway(home, config())
+    )
 
 
 class DaemonMonitor:

@@ -3,6 +3,6 @@
 from nucleic.sync.device.client import RemoteClient
 from nucleic.sync.pairing.inviting import Invitation
 from nucleic.sync.remotes import Remotes
-from nucleic.sync.results import Device, Host
+from nucleic.sync.results import Device, Host, PageLink
 
-__all__ = ["Device", "Host", "Invitation", "RemoteClient", "Remotes"]
+__all__ = ["Device", "Host", "Invitation", "PageLink", "RemoteClient", "Remotes"]

@@ -6,12 +6,15 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
+from nucleic.api.methods.base import Folder
 from nucleic.core.addresses import check_websocket_url
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.operations.authorisation import refuse_inside_agent
 from nucleic.operations.caller import SCOPES, Caller
+from nucleic.operations.repositories.known import note_visit
 from nucleic.sync.device import ssh
 from nucleic.sync.device.client import RemoteClient
 from nucleic.sync.device.connecting import Connector, Opened
@@ -19,8 +22,9 @@ from nucleic.sync.device.connection import Connection
 from nucleic.sync.pairing import codes, devices, hosts, keystore
 from nucleic.sync.pairing.hosts import Known
 from nucleic.sync.pairing.inviting import Invitation
-from nucleic.sync.results import Device, Host, Scope
+from nucleic.sync.results import Device, Host, PageLink, Scope
 from nucleic.sync.transport.limits import CODE_LIFE_S, CODE_LIFE_S_MAX
+from nucleic.sync.web import local
 
 
 class Remotes:
@@ -41,9 +45,17 @@ class Remotes:
         self._may_prompt = may_prompt
 
     def invite(
-        self, scope: Scope = "control", *, name: str | None = None, life_s: float = CODE_LIFE_S
+        self,
+        scope: Scope = "control",
+        *,
+        name: str | None = None,
+        life_s: float = CODE_LIFE_S,
+        repo: Folder = None,
     ) -> Invitation:
-        """Makes a pairing code. `name` replaces the device's own name in the ledger."""
+        """Makes a pairing code. `name` replaces the device's own name in the ledger.
+
+        The repository at `repo`, or else at the current folder, is added to `repositories`.
+        """
         refuse_inside_agent(self._caller, "pair a device")
         if scope not in SCOPES or not 0 < life_s <= CODE_LIFE_S_MAX:
             message = f"A code has a scope, and lasts at most {CODE_LIFE_S_MAX:,.0f} s."
@@ -52,7 +64,40 @@ class Remotes:
             )
         if name is not None:
             hosts.check_name(name, "A device's")
+        note_visit(self._caller, repo)
         return Invitation(self._caller, scope, name, life_s)
+
+    def serve_page(
+        self,
+        scope: Scope = "control",
+        *,
+        port: int | None = None,
+        open_browser: bool = False,
+        repo: Folder = None,
+    ) -> PageLink:
+        """Has the service serve the page on 127.0.0.1, and makes a link that pairs one browser.
+
+        The port is remembered. `repo` is as for `invite`.
+        """
+        refuse_inside_agent(self._caller, "pair a browser")
+        if scope not in SCOPES or not (port is None or 0 < port <= 65535):
+            message = f"The scope is one of {', '.join(SCOPES)}, and the port from 1 to 65535."
+            raise NucleicError(
+                "bad_argument", message, Advice(NextCommand("web", "--help")), Exit.USAGE
+            )
+        note_visit(self._caller, repo)
+        return local.serve(self._caller, scope, port, open_browser=open_browser)
+
+    def stop_page(self) -> None:
+        """Undoes `serve_page`, and voids its unused links. Browsers stay paired."""
+        refuse_inside_agent(self._caller, "turn the page off")
+        local.stop(self._caller.home)
+
+    def export_page(self, folder: str | os.PathLike[str]) -> str:
+        """Copies the page's files to a new or empty folder, and returns its whole path."""
+        target = Path(folder).expanduser().absolute()
+        local.export(self._caller.home, target)
+        return str(target)
 
     def devices(self) -> list[Device]:
         home = self._caller.home
@@ -78,7 +123,7 @@ class Remotes:
     def add_host(
         self, name: str, code: str, *, address: str | None = None, program: str | None = None
     ) -> Host:
-        """Adds a host from a pairing code or an ssh:// address. It is saved only once it answers.
+        """Adds a host from a pairing code, its URL or an ssh:// address, once it answers.
 
         `address` replaces those in a code. `program` is the shell words that start `nucleic` on an
         SSH host, where a login shell would not find it.

@@ -1,6 +1,6 @@
 """What `Remotes` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from nucleic.operations.caller import Scope as Scope
@@ -17,6 +17,19 @@ class Device:
     last_seen: str
     connections: int
     lag_events: int | None  # How far it is behind the sessions that it follows.
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageLink:
+    """Opens the page on this machine, and pairs one browser."""
+
+    url: str = field(repr=False)  # It holds the code, so keep it private.
+    address: str  # Where a browser that is paired already finds the page.
+    scope: Scope
+    expires_at: str
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from nucleic.core.risk import Mode, OnAsk
     from nucleic.core.transcript.records import Record
+    from nucleic.operations.results import Agent, Repository
     from nucleic.operations.sessions.following import Follower
     from nucleic.operations.sessions.watching import Watcher
     from nucleic.operations.usage.results import UsageSummary
@@ -38,6 +39,20 @@ class SessionMethods(Base):
         from nucleic.operations.sessions import starting
 
         return starting.run(self._caller, options)
+
+    @operation("control", "reads")
+    def repositories(self) -> list[Repository]:
+        """Those of all sessions, and those where `web` or `pair` was typed. The latest is first."""
+        from nucleic.operations.repositories import known
+
+        return known.repositories(self._caller)
+
+    @operation("control", "reads")
+    def agents(self) -> list[Agent]:
+        """The built-in and configured agents, installed or not. None of them is run."""
+        from nucleic.operations.sessions import agents
+
+        return agents.described(self._caller)
 
     @operation("view", "reads")
     def sessions(

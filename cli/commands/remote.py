@@ -63,12 +63,19 @@ def pair(call: Invocation, scope: Scope, name: str | None, timeout: float) -> No
     with invitation:
         if call.as_json:
             call.out.json(
-                {"code": invitation.code, "scope": scope, "expires_at": invitation.expires_at}
+                {
+                    "code": invitation.code,
+                    "url": invitation.url,
+                    "scope": scope,
+                    "expires_at": invitation.expires_at,
+                }
             )
         elif call.out.is_terminal:
             call.out.line(remote.invitation(call.out, invitation, scope))
         else:
             call.out.line(invitation.code)
+            for note in remote.about_page(invitation):
+                call.tell(note)
         with spinning(call.err, lambda: "Waiting for the device"):
             device = invitation.wait()
     call.tell(f"Paired with {device.name}. To end that: nucleic devices revoke {device.name}")
@@ -113,7 +120,7 @@ def hosts() -> None:
 
 @hosts.command()
 @click.argument("name")
-@click.argument("code", metavar="CODE|ssh://HOST")
+@click.argument("code", metavar="CODE|URL|ssh://HOST")
 @click.option("--address", metavar="URL", help="Use this address instead of the one in the code.")
 @click.option(
     "--program", metavar="COMMAND", help="Over SSH, the command that runs `nucleic` on the host."
@@ -121,7 +128,7 @@ def hosts() -> None:
 @json_option
 @click.pass_obj
 def add(call: Invocation, name: str, code: str, address: str | None, program: str | None) -> None:
-    """Add a host, by a code from `nucleic pair` or over SSH.
+    """Add a host, by a code or link from `nucleic pair`, or over SSH.
 
     A CODE of - is read from stdin.
     """

@@ -9,21 +9,25 @@ import segno
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.table import Column, table
-from nucleic.sync import Device, Host, Invitation
+from nucleic.sync import Device, Host, Invitation, PageLink
 from nucleic.sync.transport.sockets import is_loopback
 
 # A QR code needs these colours, whatever the terminal's theme.
 _WHITE_ON_BLACK = "\x1b[97;40m{}\x1b[0m"
+_PHONE_GUIDE = "docs/guides/phone.md"
 
 
 def invitation(screen: Screen, offered: Invitation, scope: str) -> str:
     drawn = io.StringIO()
-    segno.make_qr(offered.code, error="L").terminal(drawn, compact=True)
+    segno.make_qr(offered.url or offered.code, error="L").terminal(drawn, compact=True)
     lines = [
         (_WHITE_ON_BLACK if screen.colour else "{}").format(row)
         for row in drawn.getvalue().splitlines()
     ]
-    lines += ["", "On the other device, run:", ""]
+    if offered.url is not None:
+        lines += ["", "On a phone, scan that. In a browser, open:", ""]
+        lines.append(screen.paint(f"  {offered.url}", "bold"))
+    lines += ["", "In a terminal on the other device, run:", ""]
     lines += [screen.paint(f"  nucleic hosts add NAME {offered.code}", "bold"), ""]
     until = labels.local_time(offered.expires_at)
     lines.append(
@@ -31,7 +35,32 @@ def invitation(screen: Screen, offered: Invitation, scope: str) -> str:
     )
     if all(is_loopback(urlsplit(address).hostname or "") for address in offered.addresses):
         lines.append(screen.paint("Another machine can reach that only by a tunnel.", "yellow"))
+    lines += [screen.paint(note, "yellow") for note in about_page(offered)]
     return "\n".join(lines)
+
+
+def about_page(offered: Invitation) -> list[str]:
+    """What stands between a phone and the page."""
+    if offered.url is None:
+        return [
+            "A relay serves no page. For a phone, copy the page to a static host with "
+            f"`nucleic web --export DIR`, and set url under [web]. See {_PHONE_GUIDE}."
+        ]
+    parts = urlsplit(offered.url)
+    if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
+        return [
+            f"A phone or another machine's browser needs HTTPS for the page. See {_PHONE_GUIDE}."
+        ]
+    return []
+
+
+def about_page_link(link: PageLink, *, is_opening: bool) -> str:
+    opening = "Opening your browser. If nothing appears, open that link yourself.\n"
+    return (
+        f"{opening if is_opening else ''}It pairs one browser with the scope {link.scope}, until "
+        f"{labels.local_time(link.expires_at)}. After that, the page is at {link.address}\n"
+        "To stop serving it: nucleic web --off"
+    )
 
 
 def devices(screen: Screen, found: Sequence[Device]) -> str:

@@ -33,6 +33,7 @@ CHECKS: dict[str, Check] = {
     "access": access_checks.folders,
     "notify": notifications.recent_failures,
     "sync": sync_checks.gateway,
+    "page": sync_checks.page,
     "login": setup_checks.login_service,
     "home": setup_checks.home,
     "runtime": setup_checks.runtime,

@@ -9,6 +9,7 @@ from nucleic.operations.caller import Caller
 from nucleic.operations.configuration import checked_config
 from nucleic.operations.sessions.environment import save_environment
 from nucleic.store.home import TERMINAL
+from nucleic.store.page import needs_gateway
 from nucleic.store.runtime import GATEWAY, Runtime
 from nucleic.supervisor import control
 from nucleic.supervisor.login import installer
@@ -47,6 +48,6 @@ def run(caller: Caller, on_ready: Callable[[], None]) -> None:
 def _prepare(caller: Caller) -> None:
     config = checked_config(caller.home)
     Runtime.of(caller.home, caller.env)
-    if config.sync.is_on and calling_session(caller) is None:
+    if needs_gateway(caller.home, config) and calling_session(caller) is None:
         env = {name: value for name, value in caller.env.items() if name != TERMINAL}
         save_environment(caller, GATEWAY, env)

@@ -1,15 +1,17 @@
-"""Chooses a new session's agent."""
+"""Lists the agents, and chooses a new session's."""
 
 import contextlib
 import difflib
 import os
 from collections.abc import Mapping, Sequence
 
-from nucleic.adapters.registry import BUILT_IN
+from nucleic.adapters.registry import ADAPTERS, BUILT_IN, adapter_name
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.core.transcript.events import AgentSpec
-from nucleic.operations.configuration import all_agents
+from nucleic.operations.caller import Caller
+from nucleic.operations.configuration import all_agents, checked_config
+from nucleic.operations.results import Agent
 from nucleic.store.config.user_config import AgentConfig, Config
 from nucleic.workers.runtime.launch import find_program
 
@@ -25,6 +27,26 @@ def choose(config: Config, wanted: str | None, env: Mapping[str, str]) -> tuple[
             f"--agent {nearest}; or add an [agents] table of that name to config.toml",
         )
     return name, agents[name]
+
+
+def described(caller: Caller) -> list[Agent]:
+    config = checked_config(caller.home)
+    agents = all_agents(config)
+    installed = [name for name, agent in agents.items() if _is_installed(name, agent, caller.env)]
+    default = config.default_agent or next(iter(installed), None)
+    found = []
+    for name, agent in agents.items():
+        adapter = ADAPTERS[adapter_name(spec_for(name, agent, (), None))]
+        found.append(
+            Agent(
+                name=name,
+                installed=name in installed,
+                default=name == default,
+                plan_mode=adapter.capabilities.plan_mode,
+                fix=None if name in installed else adapter.install_fix,
+            )
+        )
+    return found
 
 
 def spec_for(name: str, agent: AgentConfig, args: Sequence[str], model: str | None) -> AgentSpec:
@@ -44,10 +66,16 @@ def spec_for(name: str, agent: AgentConfig, args: Sequence[str], model: str | No
     )
 
 
+def _is_installed(name: str, agent: AgentConfig, env: Mapping[str, str]) -> bool:
+    with contextlib.suppress(NucleicError):
+        find_program(spec_for(name, agent, (), None), {**env, **agent.env})
+        return True
+    return False
+
+
 def _first_installed(agents: Mapping[str, AgentConfig], env: Mapping[str, str]) -> str:
     for name, agent in agents.items():
-        with contextlib.suppress(NucleicError):
-            find_program(spec_for(name, agent, (), None), {**env, **agent.env})
+        if _is_installed(name, agent, env):
             return name
     first = next(iter(BUILT_IN.values()))
     raise NucleicError(

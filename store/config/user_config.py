@@ -22,6 +22,21 @@ def _check_web_address(address: str) -> str:
     return address
 
 
+def _check_page_address(address: str) -> str:
+    try:
+        check_websocket_url(f"ws{_check_web_address(address).removeprefix('http')}")
+    except ValueError:
+        message = "it should be a URL with no ? or #, such as https://nucleic.example.org/"
+        raise ValueError(message) from None
+    return address
+
+
+def _check_absolute(path: str) -> str:
+    if not path.startswith(("/", "~/")):
+        raise ValueError("it should begin with / or ~/")
+    return path
+
+
 def _check_headers(headers: dict[str, str]) -> dict[str, str]:
     for name, value in headers.items():
         if not (re.fullmatch(r"[\w-]+", name, re.ASCII) and re.fullmatch("[!-~][ -~]*", value)):
@@ -105,6 +120,11 @@ class SyncConfig(Table):
         return self.listen is not None or self.relay is not None
 
 
+class WebConfig(Table):
+    url: Annotated[str, AfterValidator(_check_page_address)] | None = None
+    folder: Annotated[Text, AfterValidator(_check_absolute)] | None = None
+
+
 class Config(Table):
     default_agent: str | None = None
     approve: Mode = "edits"
@@ -122,6 +142,7 @@ class Config(Table):
     budget: BudgetConfig = BudgetConfig()
     notify: NotifyConfig = NotifyConfig()
     sync: SyncConfig = SyncConfig()
+    web: WebConfig = WebConfig()
     otlp: OtlpConfig | None = None
 
 

@@ -44,11 +44,12 @@ class Authenticator:
         self._connections: set[DeviceConnection] = set()
         self._counts: Counter[str] = Counter()
 
-    async def admit(self, wire: Wire, key: bytes) -> None:
+    async def admit(self, wire: Wire, key: bytes, path: str = "") -> None:
+        """`path` is that of the URL which the device dialled."""
         hint = Hint.NONE
         try:
             async with asyncio.timeout(self._limits.handshake_s):
-                link, device = await self._identify(wire, key)
+                link, device = await self._identify(wire, key, path)
         except TimeoutError:
             self.count_failure("timeout")
         except Garbled:
@@ -97,9 +98,9 @@ class Authenticator:
         if self._counts and gateway_status.add_counts(self._home, self._counts):
             self._counts.clear()
 
-    async def _identify(self, wire: Wire, key: bytes) -> tuple[Link, devices.Paired]:
+    async def _identify(self, wire: Wire, key: bytes, path: str) -> tuple[Link, devices.Paired]:
         home = self._home
-        secure = await channel.accept(wire, key, lambda: invitations.open_secret(home))
+        secure = await channel.accept(wire, key, lambda: invitations.open_secret(home, path))
         link = Link(secure, self._limits, self._count_frame)
         # The hello is the first message that cannot be a replay.
         hello = await link.receive(_HELLO_BYTES_MAX)

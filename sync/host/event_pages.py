@@ -5,6 +5,8 @@ after a broken link the device simply asks again.
 """
 
 import contextlib
+import itertools
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -28,6 +30,7 @@ class Place(BaseModel, frozen=True):
     session: str
     after: int = Field(ge=0)
     last: int | None = None
+    until: int | None = Field(default=None, ge=0, le=sys.maxsize)  # The last seq for `stored`.
     feed: str = ""
     coalesced: bool = False
 
@@ -40,9 +43,11 @@ def start(client: Client, place: Place) -> tuple[str, int]:
 
 
 def stored(client: Client, place: Place) -> tuple[list[str], bool]:
-    """A page, and whether it is full."""
-    page = _page(client.events(place.session, since=place.after))
-    return _lines(page), sum(len(record.line) for record in page) >= PAGE_BYTES_MAX
+    """A page, and whether it was cut short by its size."""
+    count = None if place.until is None else max(0, place.until - place.after)
+    page = _page(itertools.islice(client.events(place.session, since=place.after), count))
+    is_full = len(page) != count and sum(len(record.line) for record in page) >= PAGE_BYTES_MAX
+    return _lines(coalesce(page) if place.coalesced else page), is_full
 
 
 class Feed:

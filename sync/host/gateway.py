@@ -4,21 +4,17 @@ import asyncio
 import signal
 from functools import partial
 
-from websockets.asyncio.server import Server, ServerConnection
-
-from nucleic.core.addresses import host_and_port
 from nucleic.core.errors import NucleicError
 from nucleic.store import gateway_status
 from nucleic.store.config.user_config import LiveConfig
 from nucleic.store.home import Home
+from nucleic.store.page import local_page, needs_gateway
 from nucleic.sync.host.authentication import Authenticator
 from nucleic.sync.host.environment import HostEnvironment
+from nucleic.sync.host.listeners import Listeners
 from nucleic.sync.pairing import keystore
 from nucleic.sync.relay.registration import RelayRegistration
-from nucleic.sync.transport import sockets
 from nucleic.sync.transport.limits import Limits
-from nucleic.sync.transport.wires import WebSocketWire
-from nucleic.telemetry.log import log
 
 _LOOK_S = 0.5
 
@@ -30,7 +26,7 @@ class Gateway:
         self._settings = self._config().sync
         self._environment = HostEnvironment(home)
         self._authenticator = Authenticator(home, limits, self._environment)
-        self._server: Server | None = None
+        self._listeners = Listeners(self._config, self._authenticator, limits)
         self._registration: RelayRegistration | None = None
         self._problem: str | None = None
 
@@ -44,7 +40,7 @@ class Gateway:
             asyncio.get_running_loop().add_signal_handler(number, ended.set)
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(self._authenticator.keep_reporting(self._status))]
-            while self._settings.is_on and self._config().sync == self._settings:
+            while self._is_still_wanted():
                 try:
                     await self._open()
                     if self._settings.relay and self._registration is None:
@@ -64,19 +60,15 @@ class Gateway:
         self._authenticator.save_counts()
         gateway_status.withdraw(self._home)
 
+    def _is_still_wanted(self) -> bool:
+        config = self._config()
+        return config.sync == self._settings and needs_gateway(self._home, config)
+
     async def _open(self) -> None:
         key, address = keystore.key(self._home, "host"), self._settings.listen
-        if address is None or self._server is not None:
-            return
-
-        async def handle(socket: ServerConnection) -> None:
-            await self._authenticator.admit(WebSocketWire(socket), key)
-
-        on_turned_away = partial(self._authenticator.count_failure, "over_limit")
         try:
-            self._server = await sockets.listen(
-                host_and_port(address), handle, self._limits, on_turned_away
-            )
+            if address is not None:
+                await self._listeners.open_for_devices(address, key)
         except OSError as error:
             if self._settings.relay and self._registration is None:
                 # Register at the relay first. The next pass tries to listen again, and reports a
@@ -84,7 +76,8 @@ class Gateway:
                 return
             message = f"Cannot listen on {address}: {error.strerror}."
             raise NucleicError("cannot_listen", message, "change listen under [sync]") from None
-        log("gateway_listening", "sync")
+        finally:
+            await self._listeners.keep_page_at(local_page(self._home).wanted_port, key)
 
     def _register_at(self, url: str) -> RelayRegistration:
         admit = partial(self._authenticator.admit, key=keystore.key(self._home, "host"))
@@ -96,7 +89,9 @@ class Gateway:
         registration = self._registration
         return gateway_status.Status(
             settings=self._settings.model_dump(),
-            is_listening=self._server is not None,
+            is_listening=self._listeners.is_listening,
+            page_port=self._listeners.page_port,
+            page_problem=self._listeners.page_problem,
             is_at_relay=registration is not None and registration.is_present,
             problem=self._problem or (registration.problem if registration else None),
         )

@@ -23,9 +23,15 @@ class Code:
         body = self.secret + " ".join(self.addresses).encode()
         return _PREFIX + base64.urlsafe_b64encode(body + _sum(body)).decode().rstrip("=")
 
+    def in_url(self, page_address: str) -> str:
+        """A browser never sends the fragment to a server."""
+        return f"{page_address}#{self.text}"
+
 
 def parse(text: str) -> Code:
-    packed = "".join(text.split())  # A terminal or an email may have broken the code into lines.
+    """Takes a code, or a URL with a code as its fragment."""
+    # A terminal or an email may have broken the code into lines.
+    packed = "".join(text.split()).rpartition("#")[2]
     with contextlib.suppress(ValueError):
         data = base64.urlsafe_b64decode(packed.removeprefix(_PREFIX) + "==")
         body = data[:-4]

@@ -1,33 +1,20 @@
-"""Stores the single open pairing invitation.
+"""Stores the single open invitation of `pair`, and redeems it or a code of `web`.
 
-It ends when it is used or expires, or when the process that issued it ends.
+The invitation ends when it is used or expires, or when the process that issued it ends.
 """
 
 import contextlib
 import hmac
-import os
-import time
 from pathlib import Path
-
-from pydantic import Field
 
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.store.home import Home
 from nucleic.store.locks import Lock, holder_of
-from nucleic.sync.pairing import keystore
+from nucleic.sync.pairing import keystore, page_offers
+from nucleic.sync.pairing.offers import Offer
 from nucleic.sync.results import Scope
-from nucleic.sync.transport.cipher import KEY_BYTES
 
 _LOCK_WAIT_S = 0.2
-
-
-class Offer(keystore.Stored, frozen=True):
-    id: str
-    secret: str = Field(pattern=keystore.HEX_KEY, repr=False)
-    scope: Scope
-    name: str | None
-    issued_at: float
-    expires_at: float
 
 
 def issue(home: Home, scope: Scope, name: str | None, life_s: float) -> tuple[Offer, Lock]:
@@ -35,10 +22,7 @@ def issue(home: Home, scope: Scope, name: str | None, life_s: float) -> tuple[Of
     if lock is None:
         message = "No code was made, because another `nucleic pair` is waiting for its device."
         raise NucleicError("pairing_busy", message, "use that code, or end it", Exit.REFUSED)
-    id, secret, now = os.urandom(8).hex(), os.urandom(KEY_BYTES).hex(), time.time()
-    offer = Offer(
-        id=id, secret=secret, scope=scope, name=name, issued_at=now, expires_at=now + life_s
-    )
+    offer = Offer.new(scope, name, life_s)
     try:
         keystore.save(_file(home), offer)
     except OSError:
@@ -57,22 +41,31 @@ def current(home: Home) -> Offer | None:
     with contextlib.suppress(NucleicError, OSError):
         issuer = holder_of(home.sync / "invitation.lock")
         offer = keystore.read(_file(home), Offer) if issuer is not None and issuer.ready else None
-        if offer is not None and offer.issued_at <= time.time() < offer.expires_at:
+        if offer is not None and offer.is_open:
             return offer
     return None
 
 
-def open_secret(home: Home) -> bytes | None:
-    offer = current(home)
+def open_secret(home: Home, path: str) -> bytes | None:
+    """The secret for a device that dialled this path.
+
+    That is the one of the offer which the path names, or else of `pair`, or else the newest.
+    """
+    for_page = page_offers.current(home)
+    named = [offer for offer in for_page if page_offers.path_of(offer) == path]
+    offer = next(filter(None, [*named, current(home), *for_page]), None)
     return None if offer is None else bytes.fromhex(offer.secret)
 
 
 def redeem(home: Home, secret: bytes) -> Offer | None:
-    offer = current(home)
-    if offer is None or not hmac.compare_digest(offer.secret, secret.hex()):
-        return None
-    withdraw(home)
-    return offer
+    if (offer := current(home)) is not None and hmac.compare_digest(offer.secret, secret.hex()):
+        withdraw(home)
+        return offer
+    for offer in page_offers.current(home):
+        if hmac.compare_digest(offer.secret, secret.hex()):
+            page_offers.withdraw(home, offer)
+            return offer
+    return None
 
 
 def _file(home: Home) -> Path:

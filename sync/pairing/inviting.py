@@ -1,37 +1,46 @@
 """The host's side of pairing: makes a code, and waits for its device."""
 
-import socket
 import time
 from typing import Self
 
-from nucleic.core.addresses import host_and_port, joined
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.transcript.records import timestamp
 from nucleic.operations.caller import Caller
 from nucleic.operations.service import lifecycle
 from nucleic.store import gateway_status
-from nucleic.store.config.user_config import SyncConfig, load_config
+from nucleic.store.config.user_config import Config, SyncConfig, load_config
+from nucleic.store.home import Home
 from nucleic.sync.pairing import devices, invitations, keystore
 from nucleic.sync.pairing.codes import Code
 from nucleic.sync.relay.server import room_of
 from nucleic.sync.results import Device, Scope
+from nucleic.sync.web.addresses import direct_address, page_address
 
-_GATEWAY_WAIT_S = 20.0
+GATEWAY_WAIT_S = 20.0
 _PROBLEM_WAIT_S = 3.0  # The gateway may still report a problem that the user just fixed.
 _LOOK_S = 0.05
 
 
 class Invitation:
-    """An open pairing invitation. Its code works until it is used, expires, or is closed."""
+    """An open pairing invitation. Its code works until it is used, expires, or is closed.
+
+    `url` opens the page with the code. It is None if the page has no address, as with only a relay.
+    """
 
     def __init__(self, caller: Caller, scope: Scope, name: str | None, life_s: float) -> None:
         self._home = caller.home
-        self.addresses = _addresses(caller, _running_gateway(caller))
+        config = _running_gateway(caller)
+        self.addresses = _addresses(caller, config.sync)
         with keystore.explained(caller.home):
             self._offer, lock = invitations.issue(caller.home, scope, name, life_s)
         self._locks = [lock]
-        self.code = Code(bytes.fromhex(self._offer.secret), tuple(self.addresses)).text
+        code, page = (
+            Code(bytes.fromhex(self._offer.secret), tuple(self.addresses)),
+            page_address(config),
+        )
+        self.code = code.text
+        self.url = None if page is None else code.in_url(page)
         self.expires_at = timestamp(self._offer.expires_at)
 
     def wait(self) -> Device:
@@ -59,8 +68,9 @@ class Invitation:
         self.close()
 
 
-def _running_gateway(caller: Caller) -> SyncConfig:
-    settings = load_config(caller.home).sync
+def _running_gateway(caller: Caller) -> Config:
+    config = load_config(caller.home)
+    settings = config.sync
     if not settings.is_on:
         raise NucleicError(
             "sync_off",
@@ -81,26 +91,26 @@ def _running_gateway(caller: Caller) -> SyncConfig:
             (s for s in gateway_status.current(caller.home) if s.settings == wanted), None
         )
         if status is not None and status.is_open:
-            return settings
+            return config
         if status is not None and status.problem and waited_s > _PROBLEM_WAIT_S:
             if status.is_listening or status.is_at_relay:
                 caller.notify(status.problem)
-                return settings
+                return config
             raise NucleicError(
                 "gateway_failed", status.problem, Advice("mend that, then: ", NextCommand("pair"))
             )
-        if waited_s > _GATEWAY_WAIT_S:
-            message = f"The gateway did not start. Its log is in {caller.home.logs}."
-            raise NucleicError("gateway_failed", message, Advice(NextCommand("service", "restart")))
+        if waited_s > GATEWAY_WAIT_S:
+            raise gateway_did_not_start(caller.home)
         time.sleep(_LOOK_S)
 
 
+def gateway_did_not_start(home: Home) -> NucleicError:
+    message = f"The gateway did not start. Its log is in {home.logs}."
+    return NucleicError("gateway_failed", message, Advice(NextCommand("service", "restart")))
+
+
 def _addresses(caller: Caller, settings: SyncConfig) -> list[str]:
-    addresses = [settings.address] if settings.address else []
-    if settings.listen and not addresses:
-        host, port = host_and_port(settings.listen)
-        host = socket.gethostname() if host in ("0.0.0.0", "::") else host
-        addresses.append(f"ws://{joined(host, port)}")
+    addresses = [direct] if (direct := direct_address(settings)) else []
     if settings.relay:
         room = room_of(keystore.key(caller.home, "relay").hex())
         addresses.append(f"{settings.relay.rstrip('/')}/room/{room}")

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nucleic.core.limits import KIB, MIB
 
@@ -24,6 +24,14 @@ class Limits:
     frames_per_s: float = 1_000  # From one connection. Above this rate it is slowed.
     bytes_per_s: float = 16 * MIB
     silence_s: float = 20
+
+    @property
+    def before_upgrade(self) -> "Limits":
+        """The limits on all connections to a port that serves the page. Each file takes one.
+
+        Behind a proxy they all come from one address, at once.
+        """
+        return replace(self, connections=1024, connections_from_one=512, arrivals_per_s=500)
 
 
 class Allowance:

@@ -19,6 +19,7 @@ from websockets.exceptions import (
     InvalidStatus,
     WebSocketException,
 )
+from websockets.http11 import Request, Response
 
 from nucleic.sync.transport.limits import FRAME_BYTES_MAX, Allowance, Limits
 from nucleic.workers.certificates import fallback_roots
@@ -71,30 +72,50 @@ async def listen(
     handle: Callable[[ServerConnection], Awaitable[None]],
     limits: Limits,
     on_turned_away: Callable[[], None] = lambda: None,
+    respond: Callable[[ServerConnection, Request], Awaitable[Response | None]] | None = None,
 ) -> Server:
-    listener = Listener(limits)
+    """`respond` answers a request itself, or returns None to let it become a WebSocket."""
+    upgraded = Listener(limits)
+    arrived = upgraded if respond is None else Listener(limits.before_upgrade)
 
     class Counted(ServerConnection):
-        source: str | None = None
-
         def connection_made(self, transport: asyncio.BaseTransport) -> None:
             super().connection_made(transport)
-            source = (transport.get_extra_info("peername") or [""])[0]
-            if listener.enter(source):
-                self.source = source
+            self.source = (transport.get_extra_info("peername") or [""])[0]
+            self.counted_by: list[Listener] = []
+            self.enter(arrived)
+
+        def enter(self, listener: Listener) -> None:
+            if listener.enter(self.source):
+                self.counted_by.append(listener)
             else:
                 on_turned_away()
                 self.transport.abort()
 
         def connection_lost(self, exc: Exception | None) -> None:
             super().connection_lost(exc)
-            if self.source is not None:
-                listener.leave(self.source)
+            while self.counted_by:
+                self.counted_by.pop().leave(self.source)
+
+    async def process(connection: ServerConnection, request: Request) -> Response | None:
+        assert respond is not None and isinstance(connection, Counted)
+        response = await respond(connection, request)
+        if response is not None:
+            # The library would cut the connection before a slow link has taken a long body.
+            connection.transport.write(response.serialize())
+            connection.transport.close()
+        elif not connection.transport.is_closing():
+            connection.enter(upgraded)
+        if connection.transport.is_closing():
+            await connection.wait_closed()
+        return response
 
     return await serve(
         handle,
         *address,
         create_connection=Counted,
+        process_request=None if respond is None else process,
+        backlog=limits.before_upgrade.connections_from_one,
         open_timeout=limits.handshake_s,
         close_timeout=1,
         server_header=None,
