@@ -4,15 +4,30 @@ READY := .venv/.ready
 AGENTS := build/agents/.ready
 TOOLS := build/tools/.ready
 PEERS := build/peers/.ready
+WEB_MODULES := web/node_modules/.package-lock.json
+PAGE := sync/web/page/index.html
+# The folders are listed too, so that deleting a file rebuilds the page.
+PAGE_SOURCES := $(shell find web -name node_modules -prune -o -print)
+# An older Node cannot build the page, and should not stop the rest from being set up.
+IS_NEW_ENOUGH := const [a, b] = process.versions.node.split("."); process.exit(+(a * 1000 + +b < 20019))
+HAS_NPM := $(shell node -e '$(IS_NEW_ENOUGH)' 2> /dev/null && command -v npm)
 # One more than the cores, since tests spend part of their time waiting for other processes.
 JOBS ?= $(shell $(PYTHON) -c "import os; print(min(8, os.cpu_count() + 1))")
 PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
 # The tests start many Python processes, and without cached bytecode each compiles the source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: tools bench bench-dashboard picture screens schemas stored-home setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
+.PHONY: page tools bench bench-dashboard picture screens schemas stored-home setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
 
-setup: $(READY) build/view/nucleic
+setup: $(READY) build/view/nucleic $(if $(HAS_NPM),$(PAGE))
+
+page: $(PAGE)
+
+$(WEB_MODULES): web/package.json web/package-lock.json
+	cd web && npm ci --include=dev --no-audit --no-fund
+
+$(PAGE): $(WEB_MODULES) $(PAGE_SOURCES)
+	cd web && npm run build
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Nucleic needs Python 3.11 or newer. Name one with: make PYTHON=python3.11")'
@@ -38,20 +53,22 @@ $(TOOLS): tests/tools/package.json
 	touch $@
 
 demo: setup
-	"$(BIN)/nucleic" demo
+	"$(BIN)/nucleic" demo $(if $(WEB),--web)
 
 test: setup
 	$(PYTEST) -m "not long"
+	$(if $(HAS_NPM),cd web && npm test,@echo "The page was not tested, because that needs npm and Node 20.19 or newer.")
 
 test-long: setup
 	$(PYTEST) -m long
 
-check: setup
+check: setup $(WEB_MODULES)
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/python" scripts/privacy_lint.py
 	cd build/view && "$(BIN)/mypy" --strict --config-file ../../pyproject.toml -p nucleic
 	cd build/view && PYTHONPATH=. "$(BIN)/lint-imports" --no-cache --no-logo ../../pyproject.toml
+	cd web && npm run check
 
 chaos: SESSIONS ?= 20
 chaos: FAULTS ?= 1000
@@ -109,4 +126,4 @@ constraints: setup
 	"$(BIN)/pip" freeze --exclude-editable | "$(BIN)/python" scripts/pin_for_intel_macs.py > constraints.txt
 
 clean:
-	rm -rf .venv build *.egg-info .hypothesis .pytest_cache .ruff_cache
+	rm -rf .venv build *.egg-info .hypothesis .pytest_cache .ruff_cache web/node_modules sync/web/page

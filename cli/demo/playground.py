@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from nucleic.cli.dashboard.app import Dashboard
@@ -105,16 +105,25 @@ def playground(printer: DemoPrinter) -> Iterator[TemporaryHome]:
         yield box
 
 
+def cue_giver(box: TemporaryHome) -> Callable[[], None]:
+    """Returns a function to call often, which lets the slow agent take each step that is due."""
+    began = time.monotonic()
+
+    def give_cues() -> None:
+        for due in range(min(int((time.monotonic() - began) / _CUE_S), len(_MODULES))):
+            (box.cues / str(due)).touch()
+
+    return give_cues
+
+
 def play(printer: DemoPrinter) -> None:
     def give_cue_or_end() -> bool:
-        number = int((time.monotonic() - began) / _CUE_S) - 1
-        for due in range(min(number + 1, len(_MODULES))):
-            (box.cues / str(due)).touch()
+        give_cues()
         return printer.signal is not None
 
     printer.say(f"Starting {len(ROLES)} stand-ins…", "dim")
     with playground(printer) as box:
-        began = time.monotonic()
+        give_cues = cue_giver(box)
         app = Dashboard({LOCAL: box.client}, folder=str(box.repo), must_end=give_cue_or_end)
         app.state.say(_WELCOME, "cyan")
         show(app)

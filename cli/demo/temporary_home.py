@@ -13,6 +13,7 @@ from pathlib import Path
 
 from nucleic.api import Client, NucleicError
 from nucleic.cli.demo import agents
+from nucleic.sync import Remotes
 
 _SHORT_PATH_BYTES_MAX = 60  # A socket's path must fit beneath it.
 _TO_START_PYTHON = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
@@ -35,6 +36,7 @@ class TemporaryHome:
             "NUCLEIC_FAKE_SCRIPTS": str(root / "scripts.json"),
         }
         self.client = Client(env=self._env)
+        self.remotes = Remotes(env=self._env)
 
     def populate(self) -> None:
         for folder in ("bin", "home", "cues", "shop"):

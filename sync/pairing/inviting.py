@@ -11,6 +11,7 @@ from nucleic.operations.service import lifecycle
 from nucleic.store import gateway_status
 from nucleic.store.config.user_config import Config, SyncConfig, load_config
 from nucleic.store.home import Home
+from nucleic.store.page import built_folder
 from nucleic.sync.pairing import devices, invitations, keystore
 from nucleic.sync.pairing.codes import Code
 from nucleic.sync.relay.server import room_of
@@ -31,6 +32,7 @@ class Invitation:
     def __init__(self, caller: Caller, scope: Scope, name: str | None, life_s: float) -> None:
         self._home = caller.home
         config = _running_gateway(caller)
+        _warn_if_no_page(caller, config)
         self.addresses = _addresses(caller, config.sync)
         with keystore.explained(caller.home):
             self._offer, lock = invitations.issue(caller.home, scope, name, life_s)
@@ -102,6 +104,14 @@ def _running_gateway(caller: Caller) -> Config:
         if waited_s > GATEWAY_WAIT_S:
             raise gateway_did_not_start(caller.home)
         time.sleep(_LOOK_S)
+
+
+def _warn_if_no_page(caller: Caller, config: Config) -> None:
+    if config.sync.listen and not config.web.url:
+        try:
+            built_folder(config)
+        except NucleicError as error:
+            caller.notify(f"{error.message} For a browser, {error.fix}.")
 
 
 def gateway_did_not_start(home: Home) -> NucleicError:

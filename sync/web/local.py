@@ -67,6 +67,11 @@ def export(home: Home, folder: Path) -> None:
         raise NucleicError("bad_argument", message, "name a folder that you can write to") from None
 
 
+def unused_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as trial:
+        return int(trial.getsockname()[1])
+
+
 def _serve_anywhere(caller: Caller) -> int:
     for port in filter(_is_free, _FIRST_PORTS):
         try:

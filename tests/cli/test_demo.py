@@ -7,6 +7,10 @@ import sys
 import psutil
 import pytest
 
+from nucleic.sync import Remotes
+from tests.support.pages import fetch
+from tests.support.tools import built_page
+
 FORGETFUL_DEMO = """
 from nucleic.cli.demo import agents
 from nucleic.cli.main import main
@@ -27,9 +31,9 @@ def demo(unstarted):
         (root / "bin" / name).chmod(0o755)
     before = set(root.rglob("*"))
 
-    def start(*program):
+    def start(*program, flags=()):
         return subprocess.Popen(
-            [sys.executable, "-P", *(program or ("-m", "nucleic.cli")), "demo"],
+            [sys.executable, "-P", *(program or ("-m", "nucleic.cli")), "demo", *flags],
             env=unstarted.env | {"TMPDIR": str(scratch)},
             cwd=root,
             stdout=subprocess.PIPE,
@@ -86,3 +90,20 @@ def test_a_demo_that_is_stopped_leaves_nothing(demo, number, cue):
         output = process.stdout.read()
     assert process.returncode == 128 + number, output
     assert "Traceback" not in output
+
+
+def test_the_demo_serves_the_page_with_requests_waiting_until_it_is_ended(demo, tmp_path):
+    index = (built_page() / "index.html").read_bytes()
+    with demo(flags=("--web", "--no-open")) as process:
+        try:
+            url = next(line for line in process.stdout if line.startswith("http")).strip()
+            assert fetch(url).body == index
+            remotes = Remotes(tmp_path, env={})
+            remotes.add_host("demo", url)
+            with remotes.connect("demo") as remote:
+                assert {each.kind for each in remote.approvals()} == {"tool", "question"}
+                assert [each.name for each in remote.repositories()] == ["shop"]
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert "The demo has ended." in process.stdout.read()
+    assert process.returncode == 0

@@ -16,6 +16,15 @@ def tool(name):
     folders = (Path(sys.executable).parent, NODE_MODULES / ".bin", _PATH)
     if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
         return Path(found)
-    missing = f"{name} is not installed: see docs/contributing.md"
+    return _skip(f"{name} is not installed: see docs/contributing.md")
+
+
+def built_page():
+    """The folder of the real page. Without it the test is skipped, except in CI."""
+    folder = Path(__file__).parents[2] / "sync/web/page"
+    return folder if (folder / "index.html").exists() else _skip("no page is built: make page")
+
+
+def _skip(missing):
     assert os.environ.get("NUCLEIC_TEST_TOOLS") != "required", missing
     return pytest.skip(missing)
