@@ -155,7 +155,9 @@ def test_without_a_page_the_command_and_the_doctor_say_what_to_do(host):
 def test_an_agent_cannot_make_a_link(host):
     host.start_service()
     command = f"{host.argv()[0]} web --no-open --json > said 2>&1"
-    host.settle(session := host.run(f"RUN: {command}", approve="auto"))
+    session = host.run(f"RUN: {command}")
+    host.client.approve(host.approval(session).id)
+    host.settle(session)
     error = json.loads(Path(session.worktree, "said").read_text())["error"]
     assert "pair a browser" in error["message"]
     assert gateway_status(host) is None
