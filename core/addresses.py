@@ -2,7 +2,8 @@
 
 import re
 
-_HOST = r"(?:[A-Za-z0-9][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:]+\])"
+_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
+_HOST = rf"(?:{_NAME}|\[[0-9A-Fa-f:]+\])"
 
 
 def host_and_port(address: str) -> tuple[str, int]:
@@ -14,6 +15,25 @@ def host_and_port(address: str) -> tuple[str, int]:
 
 def joined(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def check_host(host: str) -> str:
+    if not re.fullmatch(_NAME, host):
+        raise ValueError("it should be a host's name alone, such as push.example.org")
+    return host.lower()
+
+
+def check_contact(contact: str) -> str:
+    if not re.fullmatch(rf"mailto:[!-~]+@{_NAME}|https://{_NAME}(/[!-~]*)?", contact):
+        raise ValueError("it should be like mailto:me@example.org or https://example.org")
+    return contact
+
+
+def check_push_endpoint(url: str) -> str:
+    parts = re.fullmatch(rf"https://{_NAME}(?::([0-9]{{1,5}}))?(/[!-~]*)?", url)
+    if parts is None or not 0 < int(parts[1] or 443) <= 65535 or len(url) > 2048:
+        raise ValueError("it should be an https:// URL of at most 2,048 characters, with no login")
+    return url
 
 
 def check_fixed_address(address: str) -> str:

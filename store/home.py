@@ -222,6 +222,11 @@ class Home:
     def sync(self) -> Path:
         return self.root / "sync"
 
+    @property
+    def push(self) -> Path:
+        """It has a folder for each device that has subscribed to pushes."""
+        return self.sync / "push"
+
     def session(self, session_id: str) -> SessionFolder:
         if not SESSION_ID.fullmatch(session_id):
             raise ValueError("not a session id")

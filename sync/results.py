@@ -17,6 +17,8 @@ class Device:
     last_seen: str
     connections: int
     lag_events: int | None  # How far it is behind the sessions that it follows.
+    gets_pushes: bool = False
+    push_problem: str | None = None  # Why the last push to it failed.
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

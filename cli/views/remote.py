@@ -42,8 +42,16 @@ def devices(screen: Screen, found: Sequence[Device]) -> str:
         Column("SCOPE", [each.scope for each in found]),
         Column("LAST SEEN", seen),
         Column("LAG", [labels.count(each.lag_events) for each in found], right=True),
+        Column("PUSH", [_pushes(each) for each in found]),
     ]
-    return table(screen, columns)
+    problems = [screen.paint(f"{d.name}: {d.push_problem}", "dim") for d in found if d.push_problem]
+    return "\n".join([table(screen, columns), *problems])
+
+
+def _pushes(device: Device) -> str:
+    if not device.gets_pushes:
+        return "off"
+    return "failing" if device.push_problem else "on"
 
 
 def hosts(screen: Screen, found: Sequence[Host]) -> str:

@@ -1,6 +1,6 @@
 """Decides when to notify the user, and writes the short text that may leave the machine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from nucleic.core.session.state import State
@@ -34,34 +34,55 @@ class Alert:
         return f"{self.label} {_PHRASES[self.reason]}"
 
 
+@dataclass(frozen=True)
+class Told:
+    """How much of a session's history has been reported already."""
+
+    turns_completed: int = 0
+    halt: tuple[str, str] | None = None  # The status and the time of the latest halt.
+    is_paused: bool = False
+
+    @classmethod
+    def everything(cls, state: State, *, is_paused: bool = False) -> "Told":
+        halt = (state.halt.status, state.halt.since) if state.halt else None
+        return cls(state.turns_completed, halt, is_paused)
+
+    def pause(self, is_paused: bool) -> tuple[Reason | None, "Told"]:
+        if is_paused == self.is_paused:
+            return None, self
+        return "disk_full" if is_paused else None, replace(self, is_paused=is_paused)
+
+    def ending(self, state: State) -> tuple[Reason | None, "Told"]:
+        """Returns how the session has ended, if that is news, and what is told after that."""
+        status, halt = status_of(state), state.halt
+        if status == "idle" and state.turns_completed > self.turns_completed:
+            return "finished", replace(self, turns_completed=state.turns_completed)
+        if halt is None or halt.status != status:
+            return None, self
+        now = Told.everything(state, is_paused=self.is_paused)
+        is_quiet = now.halt == self.halt or halt.was_asked_for or state.resumes_on_reset
+        return None if is_quiet else halt.status, now
+
+
 class AlertDetector:
     """Reports only what happened after `start`, so a new worker never repeats an alert."""
 
     def __init__(self, start: State) -> None:
-        self._turns_completed = start.turns_completed
-        self._halt = start.halt
+        self._told = Told.everything(start)
         self._was_waiting = bool(start.waiting)
-        self._was_paused = False
 
     def look(self, state: State, *, is_paused: bool = False) -> Alert | None:
         reason = self._pause(is_paused) or self._wait(state) or self._ending(state)
         return None if reason is None else Alert.about(state, reason)
 
     def _pause(self, is_paused: bool) -> Reason | None:
-        was_paused, self._was_paused = self._was_paused, is_paused
-        return "disk_full" if is_paused and not was_paused else None
+        reason, self._told = self._told.pause(is_paused)
+        return reason
 
     def _wait(self, state: State) -> Reason | None:
         was_waiting, self._was_waiting = self._was_waiting, bool(state.waiting)
         return "waiting" if self._was_waiting and not was_waiting else None
 
     def _ending(self, state: State) -> Reason | None:
-        status, halt = status_of(state), state.halt
-        if status == "idle" and state.turns_completed > self._turns_completed:
-            self._turns_completed = state.turns_completed
-            return "finished"
-        if halt is None or halt.status != status:
-            return None
-        told, self._halt, self._turns_completed = self._halt, halt, state.turns_completed
-        is_old = told is not None and (told.status, told.since) == (halt.status, halt.since)
-        return None if is_old or halt.was_asked_for or state.resumes_on_reset else halt.status
+        reason, self._told = self._told.ending(state)
+        return reason

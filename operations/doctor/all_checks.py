@@ -14,6 +14,7 @@ from nucleic.operations.doctor import (
     gating_checks,
     orphan_checks,
     otlp_checks,
+    push_checks,
     setup_checks,
     sync_checks,
 )
@@ -33,6 +34,7 @@ CHECKS: dict[str, Check] = {
     "access": access_checks.folders,
     "notify": notifications.recent_failures,
     "sync": sync_checks.gateway,
+    "push": push_checks.failures,
     "login": setup_checks.login_service,
     "home": setup_checks.home,
     "runtime": setup_checks.runtime,

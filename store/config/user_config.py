@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field
 
-from nucleic.core.addresses import check_fixed_address, check_websocket_url
+from nucleic.core.addresses import check_contact, check_fixed_address, check_host, check_websocket_url
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import BUDGET_MAX
 from nucleic.core.risk import Mode
@@ -105,6 +105,15 @@ class SyncConfig(Table):
         return self.listen is not None or self.relay is not None
 
 
+class WebConfig(Table):
+    push: bool = True
+    # Push services demand a contact. This one is the same for every user, so it identifies nobody.
+    push_contact: Annotated[str, AfterValidator(check_contact)] = "mailto:nucleic@example.com"
+    push_trusted_hosts: list[Annotated[str, AfterValidator(check_host)]] = Field(
+        default_factory=list
+    )
+
+
 class Config(Table):
     default_agent: str | None = None
     approve: Mode = "edits"
@@ -122,6 +131,7 @@ class Config(Table):
     budget: BudgetConfig = BudgetConfig()
     notify: NotifyConfig = NotifyConfig()
     sync: SyncConfig = SyncConfig()
+    web: WebConfig = WebConfig()
     otlp: OtlpConfig | None = None
 
 

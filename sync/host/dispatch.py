@@ -13,7 +13,7 @@ from nucleic.operations.caller import Caller, Principal
 from nucleic.operations.declarations import Operation
 from nucleic.store.home import Home
 from nucleic.sync import calls
-from nucleic.sync.host import event_pages, receipts, session_feeds
+from nucleic.sync.host import device_requests, event_pages, receipts, session_feeds
 from nucleic.sync.pairing.devices import SSH
 from nucleic.sync.results import Scope
 from nucleic.sync.transport.limits import REPLY_BYTES_MAX
@@ -68,6 +68,9 @@ class Dispatcher:
             return wrapped(lambda: self._session_feeds.watch(request.args, self._is_gone))
         if request.op == "unwatch":
             return wrapped(lambda: self._session_feeds.unwatch(request.args))
+        if request.op in device_requests.NAMES:
+            own = device_requests.DeviceRequests(self._home, device.id, self._environment)
+            return wrapped(lambda: own.answer(request.op, request.args))
         try:
             arguments = calls.checked_arguments(request.op, request.args)
             operation = calls.FORWARDED[request.op]

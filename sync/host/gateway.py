@@ -14,6 +14,7 @@ from nucleic.store.home import Home
 from nucleic.sync.host.authentication import Authenticator
 from nucleic.sync.host.environment import HostEnvironment
 from nucleic.sync.pairing import keystore
+from nucleic.sync.push.pusher import Pusher
 from nucleic.sync.relay.registration import RelayRegistration
 from nucleic.sync.transport import sockets
 from nucleic.sync.transport.limits import Limits
@@ -44,6 +45,7 @@ class Gateway:
             asyncio.get_running_loop().add_signal_handler(number, ended.set)
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(self._authenticator.keep_reporting(self._status))]
+            tasks.append(group.create_task(Pusher(self._home, self._environment).run()))
             while self._settings.is_on and self._config().sync == self._settings:
                 try:
                     await self._open()

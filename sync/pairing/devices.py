@@ -13,9 +13,11 @@ from pydantic import Field
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.transcript.records import timestamp
-from nucleic.store import gateway_status
+from nucleic.store import gateway_status, push_problems
+from nucleic.store.config.user_config import LiveConfig
 from nucleic.store.home import Home
 from nucleic.sync.pairing import keystore
+from nucleic.sync.push import subscriptions
 from nucleic.sync.results import Device, Scope
 
 SSH = "ssh"  # The id and name of any device that connects over SSH.
@@ -38,9 +40,17 @@ def id_of(key: bytes) -> str:
 
 
 def find(home: Home, key: bytes) -> Paired | None:
+    device = with_id(home, id_of(key))
+    return device if device is not None and device.key == key.hex() else None
+
+
+def is_revoked(home: Home, device_id: str) -> bool:
+    return not _file(home, device_id).exists()
+
+
+def with_id(home: Home, device_id: str) -> Paired | None:
     with contextlib.suppress(NucleicError, OSError):  # An unreadable file lets nobody in.
-        device = keystore.read(_file(home, id_of(key)), Paired)
-        return device if device is not None and device.key == key.hex() else None
+        return keystore.read(_file(home, device_id), Paired)
     return None
 
 
@@ -61,12 +71,14 @@ def add(home: Home, key: bytes, wished_name: str, scope: Scope, invitation: str)
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     name, now = next(name for name in names if name not in taken), timestamp(time.time())
     device = Paired(key=key.hex(), name=name, scope=scope, paired_at=now, invitation=invitation)
+    subscriptions.remove(home, device.id)  # An earlier pairing of this key may have left one.
     keystore.save(keystore.folder(home, "devices") / f"{device.id}.json", device)
     return device
 
 
 def remove(home: Home, device: Paired) -> None:
     keystore.remove(_file(home, device.id))
+    subscriptions.remove(home, device.id)
 
 
 def note_seen(home: Home, device_id: str) -> None:
@@ -93,6 +105,8 @@ def described(home: Home, device: Paired) -> Device:
         last_seen=seen,
         connections=len(lags),
         lag_events=max(lags, default=None),
+        gets_pushes=subscriptions.find(home, device.id) is not None and LiveConfig(home)().web.push,
+        push_problem=push_problems.of(home, device.id),
     )
 
 

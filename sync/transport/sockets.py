@@ -110,8 +110,8 @@ def bound_address(server: Server) -> tuple[str, int]:
 async def dial(
     url: str, env: Mapping[str, str], timeout_s: float, **options: Any
 ) -> ClientConnection:
-    options = _OPTIONS | {"user_agent_header": None} | _trust_for(url, env) | options
-    proxy = _proxy_for(url, env)
+    options = _OPTIONS | {"user_agent_header": None} | trust_for(url, env) | options
+    proxy = proxy_for(url, env)
     try:
         return await connect(url, proxy=proxy, open_timeout=timeout_s, **options)
     except TimeoutError:
@@ -132,13 +132,13 @@ async def dial(
     raise Unreachable(cause if proxy is None else f"by way of the proxy, {cause}")
 
 
-def _trust_for(url: str, env: Mapping[str, str]) -> dict[str, ssl.SSLContext]:
+def trust_for(url: str, env: Mapping[str, str]) -> dict[str, ssl.SSLContext]:
     """Returns the TLS options that apply the certificate settings in `env`.
 
     OpenSSL would read only this process's environment, and the gateway's is nearly empty.
     """
     file, folder = env.get("SSL_CERT_FILE") or None, env.get("SSL_CERT_DIR") or None
-    if not url.startswith("wss:"):
+    if not url.startswith(("wss:", "https:")):
         return {}
     if not (file or folder or (file := fallback_roots(os.environ))):
         return {}
@@ -157,7 +157,7 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _proxy_for(url: str, env: Mapping[str, str]) -> str | None:
+def proxy_for(url: str, env: Mapping[str, str]) -> str | None:
     def variable(name: str) -> str:
         return env.get(name) or env.get(name.upper()) or ""
 

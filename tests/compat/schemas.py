@@ -19,10 +19,13 @@ from nucleic.store.config.user_config import Config, RepoConfig
 from nucleic.store.merge_queue import Intent
 from nucleic.store.usage import Share
 from nucleic.sync.calls import FORWARDED
+from nucleic.sync.host import device_requests
 from nucleic.sync.host.dispatch import Request
 from nucleic.sync.host.event_pages import Place
 from nucleic.sync.pairing.devices import Paired
 from nucleic.sync.pairing.hosts import Known
+from nucleic.sync.push.messages import Push
+from nucleic.sync.push.subscriptions import Progress, Subscription, Target
 from nucleic.sync.transport.channel import PROLOGUE
 from tests.compat.changes import breaks
 from tests.compat.error_codes import error_codes
@@ -40,6 +43,8 @@ _STORED = {
     "landing": Intent,
     "device": Paired,
     "host": Known,
+    "push-subscription": Subscription,
+    "push-progress": Progress,
 }
 _LINE_CHARS_MAX = 100
 
@@ -111,6 +116,12 @@ def _remote():
         "prologue": PROLOGUE.decode(),
         "request": {"parameters": shape(Request)},
         "feeds": {"parameters": shape(Place)},
+        "device_requests": {name: {} for name in device_requests.NAMES}
+        | {
+            "device": {"returns": as_printed(shape(device_requests.OwnDevice))},
+            "subscribe": {"parameters": shape(Target)},
+        },
+        "push": {"returns": as_printed(shape(Push))},
         "operations": operations,
     }
 

@@ -1,0 +1,72 @@
+"""Decides what a device has yet to be told, and merges that into one push. It does no I/O."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from nucleic.core.session.alerts import Reason, Told
+from nucleic.core.session.fold import CUT_OFF_BY
+from nucleic.core.session.state import State
+
+Kind = Literal["approval", "failed", "finished", "test"]
+
+_MOST_URGENT_FIRST: tuple[Kind, ...] = ("approval", "failed", "finished")
+_KINDS: dict[Reason, Kind] = {"waiting": "approval", "finished": "finished"}  # The rest are failed.
+_PLAINTEXT_BYTES = 256
+
+
+@dataclass(frozen=True)
+class Mark:
+    """How much one device has been told about one session."""
+
+    told: Told = field(default_factory=Told)
+    request_seq: int = 0  # The `seq` of the latest request that it was told of.
+
+
+@dataclass(frozen=True)
+class News:
+    reason: Reason
+    session: str
+    approval: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Push:
+    kind: Kind
+    host: str
+    session: str | None = None
+    approval: str | None = None
+    count: int = 1
+
+    @property
+    def plaintext(self) -> bytes:
+        """JSON with spaces after it, so that every push has the same size."""
+        return json.dumps(vars(self)).encode().ljust(_PLAINTEXT_BYTES)
+
+
+def everything(state: State, *, is_paused: bool) -> Mark:
+    return Mark(Told.everything(state, is_paused=is_paused), state.seq)
+
+
+def news_of(state: State, mark: Mark, *, is_paused: bool) -> tuple[list[News], Mark]:
+    """Returns what is true now and came after `mark`, and the mark for when that has been told."""
+    requests = [request for request in state.waiting if request.seq > mark.request_seq]
+    pause, told = mark.told.pause(is_paused)
+    ending, told = told.ending(state)
+    if state.halt is not None and state.halt.reason == CUT_OFF_BY["shutdown"]:
+        ending = None  # The user stopped the service, and needs no push about that.
+    news = [News("waiting", state.id, request.id) for request in requests]
+    news += [News(reason, state.id) for reason in (pause, ending) if reason is not None]
+    return news, Mark(told, max((request.seq for request in requests), default=mark.request_seq))
+
+
+def merged(host: str, news: Sequence[News]) -> Push:
+    kinds: list[Kind] = [_KINDS.get(each.reason, "failed") for each in news]
+    kind = min(kinds, key=_MOST_URGENT_FIRST.index)
+    if len({each.session for each in news}) > 1:
+        return Push(kind=kind, host=host, count=len(news))
+    first = news[kinds.index(kind)]
+    return Push(
+        kind=kind, host=host, session=first.session, approval=first.approval, count=len(news)
+    )

@@ -1,0 +1,79 @@
+"""Compares the sessions' stored states with what one device has been told."""
+
+import contextlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from nucleic.core.errors import NucleicError
+from nucleic.core.session.alerts import Reason
+from nucleic.core.session.info import BUSY, Session
+from nucleic.core.session.state import State
+from nucleic.core.session.status import status_of
+from nucleic.store.home import Home
+from nucleic.store.sessions import listing
+from nucleic.store.transcript.loading import load
+from nucleic.sync.push import messages, subscriptions
+from nucleic.sync.push.messages import Mark, News
+
+
+@dataclass
+class Due:
+    news: list[News] = field(default_factory=list)
+    marks: dict[str, Mark] = field(default_factory=dict)  # They apply once the news is delivered.
+
+
+class DeviceProgress:
+    def __init__(self, home: Home, device_id: str) -> None:
+        self._home, self._id = home, device_id
+        self._marks = subscriptions.marks(home, device_id)
+        self._without_news: dict[str, Session] = {}
+
+    def due(self, sessions: Mapping[str, Session], wanted: Collection[Reason]) -> Due:
+        """Reads the sessions that have changed or have news, so an answered request drops out."""
+        due, without_news, passed = Due(), dict[str, Session](), dict[str, Mark]()
+        for id, session in sessions.items():
+            if self._without_news.get(id) is not session:
+                news, mark = self._news_of(session)
+                if news := [each for each in news if each.reason in wanted]:
+                    due.news += news
+                    due.marks[id] = mark
+                    continue
+                if mark != self._marks.get(id, Mark()):
+                    passed[id] = mark
+            without_news[id] = session
+        self._without_news = without_news
+        if passed:
+            self.advance(passed, sessions)
+        return due
+
+    def advance(self, marks: Mapping[str, Mark], sessions: Collection[str]) -> None:
+        self._marks = {id: mark for id, mark in {**self._marks, **marks}.items() if id in sessions}
+        # On a full disk the marks stay in memory, and only a restart could repeat a push.
+        with contextlib.suppress(OSError):
+            subscriptions.save_marks(self._home, self._id, self._marks)
+
+    def _news_of(self, session: Session) -> tuple[list[News], Mark]:
+        mark, is_paused = self._marks.get(session.id, Mark()), session.health == "disk_full"
+        if session.status in BUSY and is_paused == mark.told.is_paused:
+            return [], mark
+        state = _state(self._home, session)
+        # If they differ, then the feed is about to report a change, or the worker has died.
+        if state is None or status_of(state) != session.status:
+            return [], mark
+        return messages.news_of(state, mark, is_paused=is_paused)
+
+
+def so_far(home: Home) -> dict[str, Mark]:
+    """The marks of a device that needs no push about anything that has already happened."""
+    return {
+        session.id: messages.everything(state, is_paused=session.health == "disk_full")
+        for session in listing.current_sessions(home)
+        if (state := _state(home, session)) is not None
+    }
+
+
+def _state(home: Home, session: Session) -> State | None:
+    try:
+        return load(home.session(session.id)).state
+    except (NucleicError, OSError):  # The session is damaged, or has just been purged.
+        return None
