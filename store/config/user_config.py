@@ -5,7 +5,12 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field
 
-from nucleic.core.addresses import check_contact, check_fixed_address, check_host, check_websocket_url
+from nucleic.core.addresses import (
+    check_contact,
+    check_fixed_address,
+    check_host,
+    check_websocket_url,
+)
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import BUDGET_MAX
 from nucleic.core.risk import Mode

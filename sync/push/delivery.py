@@ -49,9 +49,7 @@ def deliver(
         posting.post(subscription.endpoint, headers, body, settings.push_trusted_hosts, env)
     except posting.Undelivered as failure:
         log("push_failed", "sync", id=id)
-        subscriptions.record_outcome(
-            home, id, subscription, str(failure), is_gone=failure.is_gone
-        )
+        subscriptions.record_outcome(home, id, subscription, str(failure), is_gone=failure.is_gone)
         raise
     log("push_sent", "sync", id=id, kind=push.kind, count=push.count)
     subscriptions.record_outcome(home, id, subscription, None)

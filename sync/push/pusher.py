@@ -1,7 +1,6 @@
 """Keeps a `Sender` for each subscribed device, and passes the feed of sessions on to them."""
 
 import asyncio
-import threading
 import time
 from collections.abc import Callable, Mapping
 
@@ -84,7 +83,7 @@ class Pusher:
         return bool(senders)
 
     def _end(self) -> None:
-        """Lets a push that is under way be recorded, so that the next gateway does not repeat it."""
+        """Waits for a push that is under way, so that the next gateway does not repeat it."""
         self._is_ended, deadline = True, time.monotonic() + _LAST_PUSH_S
         for sender in (senders := self._senders.values()):
             sender.stop()

@@ -10,8 +10,8 @@ import pytest
 from nucleic.api import NucleicError
 from nucleic.store.home import Home
 from nucleic.sync import Remotes
-from nucleic.sync.host.dispatch import AuthenticatedDevice, Dispatcher, Request
 from nucleic.sync.host.device_requests import NAMES
+from nucleic.sync.host.dispatch import AuthenticatedDevice, Dispatcher, Request
 from tests.support.push_service import Answer, decrypt, encoded, verify_token
 from tests.support.remote import Laptop, listening, until_gateway
 from tests.support.repositories import make_repository
