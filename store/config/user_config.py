@@ -150,8 +150,9 @@ class LiveConfig:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._stamp: tuple[int, int] | None = (-1, -1)
-        # With no readable config, the user's wish is unknown, so nothing is spent unasked.
-        self._config = Config.model_validate({"recovery": {"continue": False}})
+        # With no readable config, the user's wish is unknown, so nothing is spent or sent unasked.
+        cautious = {"recovery": {"continue": False}, "web": {"push": False}}
+        self._config = Config.model_validate(cautious)
 
     def __call__(self) -> Config:
         try:

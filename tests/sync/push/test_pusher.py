@@ -89,7 +89,7 @@ def test_nothing_is_pushed_that_needs_no_person_or_came_before_subscribing(scene
     scene.request()
     host.settle(host.run("SAY: hello"))
     phone = scene.subscribe()
-    host.client.add_rule("allow", "touch allowed")
+    host.client.add_rule("allow", "touch allowed", risk="edit")
     with scene.pushing():
         allowed = host.run(f"RUN: touch allowed\nHOLD: {(gate := host.gate())}")
         host.until_holding(gate)
