@@ -98,6 +98,7 @@ def test_a_bad_subscription_is_refused_and_the_good_one_is_kept(phone):
     assert phone.ask("device")["push_endpoint"] == good["endpoint"]
 
 
+@pytest.mark.long
 def test_a_failure_is_shown_everywhere_until_a_push_succeeds(unstarted, phone):
     def findings():
         return [each.message for each in unstarted.client.doctor() if each.check == "push"]

@@ -69,6 +69,7 @@ def briefs(subscriber, count):
     return list(map(brief, subscriber.until_pushes(count)))
 
 
+@pytest.mark.long
 def test_each_reason_has_its_kind(scene):
     host, phone, expected = scene.host, scene.subscribe(), []
     with scene.pushing():
@@ -89,7 +90,7 @@ def test_nothing_is_pushed_that_needs_no_person_or_came_before_subscribing(scene
     scene.request()
     host.settle(host.run("SAY: hello"))
     phone = scene.subscribe()
-    host.client.add_rule("allow", "touch allowed", risk="edit")
+    host.client.add_rule("allow", "touch allowed", everywhere=True)
     with scene.pushing():
         allowed = host.run(f"RUN: touch allowed\nHOLD: {(gate := host.gate())}")
         host.until_holding(gate)
@@ -99,6 +100,7 @@ def test_nothing_is_pushed_that_needs_no_person_or_came_before_subscribing(scene
         assert briefs(phone, 1) == [("approval", last.id, 1)]
 
 
+@pytest.mark.long
 def test_a_session_that_the_user_cut_off_by_stopping_the_service_is_not_pushed(scene):
     host, phone = scene.host, scene.subscribe()
     cut_off = host.run(f"HOLD: {(gate := host.gate())}")
@@ -161,6 +163,7 @@ def test_retry_after_is_honoured_and_a_dead_subscription_is_dropped(scene):
         assert len(dead.requests) == 1
 
 
+@pytest.mark.long
 def test_a_renewed_subscription_gets_what_the_old_one_missed(scene):
     old = scene.subscribe()
     old.answers.append(Answer(410, gate=(gate := threading.Event())))
@@ -196,6 +199,7 @@ def test_pushes_end_at_once_even_between_retries(scene, way):
             until(lambda: subscriptions.device_ids(scene.home) == [])
 
 
+@pytest.mark.long
 def test_only_the_reasons_that_the_user_chose_are_pushed(scene):
     scene.configure('[notify]\non = ["waiting"]')
     phone = scene.subscribe()
