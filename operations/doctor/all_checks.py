@@ -14,6 +14,7 @@ from nucleic.operations.doctor import (
     gating_checks,
     orphan_checks,
     otlp_checks,
+    push_checks,
     setup_checks,
     sync_checks,
 )
@@ -34,6 +35,7 @@ CHECKS: dict[str, Check] = {
     "notify": notifications.recent_failures,
     "sync": sync_checks.gateway,
     "page": sync_checks.page,
+    "push": push_checks.failures,
     "login": setup_checks.login_service,
     "home": setup_checks.home,
     "runtime": setup_checks.runtime,

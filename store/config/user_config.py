@@ -5,7 +5,12 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field
 
-from nucleic.core.addresses import check_fixed_address, check_websocket_url
+from nucleic.core.addresses import (
+    check_contact,
+    check_fixed_address,
+    check_host,
+    check_websocket_url,
+)
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import BUDGET_MAX
 from nucleic.core.risk import Mode
@@ -123,6 +128,12 @@ class SyncConfig(Table):
 class WebConfig(Table):
     url: Annotated[str, AfterValidator(_check_page_address)] | None = None
     folder: Annotated[Text, AfterValidator(_check_absolute)] | None = None
+    push: bool = True
+    # Push services demand a contact. This one is the same for every user, so it identifies nobody.
+    push_contact: Annotated[str, AfterValidator(check_contact)] = "mailto:nucleic@example.com"
+    push_trusted_hosts: list[Annotated[str, AfterValidator(check_host)]] = Field(
+        default_factory=list
+    )
 
 
 class Config(Table):
@@ -156,8 +167,9 @@ class LiveConfig:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._stamp: tuple[int, int] | None = (-1, -1)
-        # With no readable config, the user's wish is unknown, so nothing is spent unasked.
-        self._config = Config.model_validate({"recovery": {"continue": False}})
+        # With no readable config, the user's wish is unknown, so nothing is spent or sent unasked.
+        cautious = {"recovery": {"continue": False}, "web": {"push": False}}
+        self._config = Config.model_validate(cautious)
 
     def __call__(self) -> Config:
         try:

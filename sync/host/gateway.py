@@ -13,6 +13,7 @@ from nucleic.sync.host.authentication import Authenticator
 from nucleic.sync.host.environment import HostEnvironment
 from nucleic.sync.host.listeners import Listeners
 from nucleic.sync.pairing import keystore
+from nucleic.sync.push.pusher import Pusher
 from nucleic.sync.relay.registration import RelayRegistration
 from nucleic.sync.transport.limits import Limits
 
@@ -40,6 +41,7 @@ class Gateway:
             asyncio.get_running_loop().add_signal_handler(number, ended.set)
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(self._authenticator.keep_reporting(self._status))]
+            tasks.append(group.create_task(Pusher(self._home, self._environment).run()))
             while self._is_still_wanted():
                 try:
                     await self._open()
