@@ -17,7 +17,7 @@ PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
 # The tests start many Python processes, and without cached bytecode each compiles the source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: page tools bench bench-dashboard picture screens schemas stored-home setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
+.PHONY: page tools bench bench-dashboard picture screenshots screens schemas stored-home setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
 
 setup: $(READY) build/view/nucleic $(if $(HAS_NPM),$(PAGE))
 
@@ -109,6 +109,9 @@ stored-home: setup
 
 picture: setup
 	"$(BIN)/python" scripts/make_picture.py docs/dashboard.svg
+
+screenshots: setup
+	scripts/isolated "$(BIN)/python" -m scripts.make_screenshots
 
 test-install: setup
 	scripts/check-install

@@ -6,9 +6,9 @@ stand-in agent, and changes a file in one shared repository; one in ten conflict
 neighbour. Each step's outcome is checked. Sending, approving and single commands are timed by
 their medians. Memory is the proportional size of Nucleic's own processes, without agents.
 
-A shared machine's speed can change twofold within a minute, so the two homes take turns at starting,
-sending and approving. The large home starts its sessions 20 at a time, in turn with ten new small
-homes, whose mean is taken.
+A shared machine's speed can change twofold within a minute, so the two homes take turns at
+starting, sending and approving. The large home starts its sessions 20 at a time, in turn with ten
+new small homes, whose mean is taken.
 
 Before that, `ls` and `run` are timed in turn in the large home and in one with no archive.
 

@@ -107,6 +107,9 @@ class Lane:
     def _say(self, text: str) -> None:
         self.say(text)
 
+    def _say_lines(self, text: str) -> None:
+        self.say(text.replace("\\n", "\n"))
+
     def _stream(self, argument: str) -> None:
         count, _, delay_ms = argument.partition(" ")
         numbers, delay = range(int(count)), float(delay_ms or 0) / 1000

@@ -3,7 +3,7 @@ import type { Approval } from "../protocol/schema";
 import type { Host } from "../state/host";
 import { Segmented } from "../ui/controls";
 import { Confirm } from "../ui/Dialog";
-import { onOneLine, spaced } from "../ui/format";
+import { lastPart, onOneLine, spaced } from "../ui/format";
 import { useLoaded } from "../ui/hooks";
 import { WhenLoaded } from "../ui/states";
 
@@ -51,7 +51,7 @@ export function AlwaysDialog({ host, request, onConfirm, onClose }: Props) {
                 <p class="hint">
                   It applies{" "}
                   {rule.repo
-                    ? `in ${rule.repo}`
+                    ? `in ${lastPart(rule.repo)}`
                     : rule.session
                       ? `to ${request.session_name}`
                       : "in every repository"}

@@ -67,8 +67,14 @@ export function RequestCard({
           {revealed(request.reason)}
         </p>
       )}
-      {kind === "tool" && request.asks_because && (
-        <p class="hint">Asked because: {onOneLine(request.asks_because)}</p>
+      {kind === "tool" && (request.asks_because ?? request.no_rule_because) && (
+        <details class="hint">
+          <summary>Why Nucleic asks</summary>
+          {request.asks_because && <p>{onOneLine(request.asks_because)}</p>}
+          {request.no_rule_because && (
+            <p>No rule can be saved: {onOneLine(request.no_rule_because)}</p>
+          )}
+        </details>
       )}
       <Answers host={host} request={request} position={position} />
     </article>

@@ -59,7 +59,7 @@ function Groups() {
       <input
         type="search"
         aria-label="Filter"
-        placeholder="Filter by name, task, repository or status"
+        placeholder="Filter by name, task or status"
         value={filter}
         onInput={(event) => setQuery("filter", event.currentTarget.value)}
       />

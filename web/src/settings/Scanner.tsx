@@ -59,7 +59,8 @@ async function scan(video: HTMLVideoElement, signal: AbortSignal): Promise<strin
     const context = canvas.getContext("2d", {
       willReadFrequently: true,
     }) as CanvasRenderingContext2D;
-    for (; !signal.aborted; await pause(FRAME_MS)) {
+    while (!signal.aborted) {
+      await pause(FRAME_MS);
       // A dark terminal draws the code inverted, so each frame is tried both ways.
       for (const operation of ["copy", "difference"] as const) {
         context.globalCompositeOperation = operation;

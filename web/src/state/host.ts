@@ -67,11 +67,12 @@ export class Host {
 
   private async watch() {
     const feed = newId();
-    for (let received = 0; ; await pause(BATCH_MS)) {
+    for (let received = 0; ;) {
       try {
         const answer = await this.call("watch", { feed, received });
         if (answer) await this.apply(answer);
         received += answer ? 1 : 0;
+        await pause(BATCH_MS);
       } catch (error) {
         const failure = Failure.from(error);
         if (["closed", "not_paired"].includes(failure.code)) return;

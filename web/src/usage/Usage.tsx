@@ -44,7 +44,7 @@ function HostUsage({ host }: { host: Host }) {
           label="Period"
           value={period}
           onChange={(value) => setQuery("days", value)}
-          options={PERIODS.map((each) => [each, `${each} days`])}
+          options={PERIODS.map((each) => [each, `${each} d`])}
         />
         <Segmented
           label="Unit"
