@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import threading
+import time
 
 import pytest
 
@@ -127,16 +128,25 @@ def test_a_burst_is_merged_without_what_was_answered_and_delays_no_other_device(
         assert briefs(slow, 2) == [("approval", first.id, 1), ("failed", None, 2)]
 
 
-def test_the_first_push_is_not_held_back_and_the_next_ones_are(scene):
+def test_the_first_push_is_not_held_back(scene):
     phone = scene.subscribe()
     with scene.pushing(Pace(gather_s=3600)):
         first = scene.request()
-        phone.until_pushes(1)
+        assert briefs(phone, 1) == [("approval", first.id, 1)]
+
+
+def test_after_a_push_further_news_is_gathered(scene):
+    phone = scene.subscribe()
+    phone.answers.append(Answer(gate=(gate := threading.Event())))
+    with scene.pushing(Pace(gather_s=1)):
+        scene.request()
+        phone.until_requests(1)
         session = scene.host.run("RUN: touch a\nALSO: RUN: touch b")
         scene.host.until(session, lambda now: now.pending_approvals == 2)
-        assert len(phone.requests) == 1
-    with scene.pushing():
-        assert briefs(phone, 2) == [("approval", first.id, 1), ("approval", f"{session.id}-1", 2)]
+        answered_at = time.monotonic()
+        gate.set()
+        assert briefs(phone, 2)[1] == ("approval", f"{session.id}-1", 2)
+        assert phone.requests[1].arrived_at >= answered_at + 1
 
 
 def test_retries_are_bounded_and_what_failed_goes_out_with_the_next_push(scene):
