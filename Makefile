@@ -6,8 +6,8 @@ TOOLS := build/tools/.ready
 PEERS := build/peers/.ready
 WEB_MODULES := web/node_modules/.package-lock.json
 PAGE := sync/web/page/index.html
-# The folders are listed too, so that deleting a file rebuilds the page.
-PAGE_SOURCES := $(shell find web -name node_modules -prune -o -print)
+# The folders are listed too, so that deleting a file rebuilds the page. schema.ts is generated.
+PAGE_SOURCES := $(shell find web -name node_modules -prune -o ! -name schema.ts -print)
 # An older Node cannot build the page, and should not stop the rest from being set up.
 IS_NEW_ENOUGH := const [a, b] = process.versions.node.split("."); process.exit(+(a * 1000 + +b < 20019))
 HAS_NPM := $(shell node -e '$(IS_NEW_ENOUGH)' 2> /dev/null && command -v npm)
