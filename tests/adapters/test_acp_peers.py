@@ -14,7 +14,7 @@ from tests.recording.acp_scenarios import decided
 from tests.recording.driver import Stage
 from tests.support.stand_ins import stand_in
 
-SDK_AGENT = (sys.executable, "-P", str(Path(__file__).parents[1] / "support" / "sdk_agent.py"))
+SDK_AGENT = (sys.executable, "-P", str(Path(__file__).with_name("sdk_agent.py")))
 
 
 def stage_for(program, root):

@@ -13,7 +13,7 @@ from nucleic.broker.events import Subscriber
 from nucleic.core.limits import ROW_BYTES_MAX
 from nucleic.store.home import Home
 from nucleic.store.runtime import Runtime
-from tests.support.otlp import otlp_receiver
+from tests.diagnostics.otlp_receiver import otlp_receiver
 from tests.support.repositories import make_repository
 from tests.support.waiting import until
 

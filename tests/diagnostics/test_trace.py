@@ -14,7 +14,7 @@ from nucleic.operations.diagnostics import traces
 from nucleic.store.config.user_config import Config, load_config
 from nucleic.store.home import Home
 from nucleic.store.transcript.writer import TranscriptWriter
-from tests.support.otlp import otlp_receiver
+from tests.diagnostics.otlp_receiver import otlp_receiver
 from tests.support.samples import BOOT, rows, started, stored_session
 from tests.support.waiting import until
 

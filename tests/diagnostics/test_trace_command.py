@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.otlp import otlp_receiver
+from tests.diagnostics.otlp_receiver import otlp_receiver
 from tests.support.stepping_git import SteppingGit
 from tests.support.terminal import Terminal
 from tests.support.waiting import PATIENCE_S, until

@@ -1,4 +1,4 @@
-"""Nucleic's macOS code for processes, run against the stand-in in `support/macos.py`."""
+"""Nucleic's macOS code for processes, run against the stand-in in `macos_stand_in.py`."""
 
 import json
 import shutil
@@ -13,7 +13,7 @@ from nucleic.processes import system, tree
 from nucleic.processes.identity import Identity
 from nucleic.processes.launcher import script_spec
 from nucleic.processes.scripts import run_script
-from tests.support import macos
+from tests.processes import macos_stand_in as macos
 from tests.support.harness import is_alive
 from tests.support.waiting import until
 

@@ -10,7 +10,7 @@ from nucleic.core.transcript.events import BackgroundChanged, TextDelta, TurnFin
 from tests.recording.driver import Driver, Stage
 
 ALLOW, DENY = Decision(allow=True), Decision(allow=False)
-MCP_SERVER = Path(__file__).parents[1] / "support" / "shout_mcp_server.py"
+MCP_SERVER = Path(__file__).with_name("shout_mcp_server.py")
 # A quick command may end before Codex begins to stream its output.
 RACY = ("message <item/commandExecution/outputDelta>",)
 

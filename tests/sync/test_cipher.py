@@ -10,7 +10,7 @@ from dissononce.extras.meta.protocol.factory import NoiseProtocolFactory
 from nucleic.sync.transport.cipher import PAIRING, PLAIN_BYTES_MAX, RETURNING, Cipher
 from nucleic.sync.transport.limits import FRAME_BYTES_MAX
 from nucleic.sync.transport.wires import Garbled
-from tests.support.other_noise import new_keys
+from tests.sync.independent_device import new_keys
 
 
 def vector_end(vector, side):

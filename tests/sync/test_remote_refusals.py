@@ -15,9 +15,9 @@ from nucleic.store.runtime import agent_marker
 from nucleic.sync import Remotes
 from nucleic.sync.calls import FORWARDED
 from nucleic.sync.pairing import codes
-from tests.support.other_noise import OtherDevice, new_keys
 from tests.support.remote import Laptop, Tap, listening, until_failures
 from tests.support.waiting import until
+from tests.sync.independent_device import OtherDevice, new_keys
 
 
 class Scene:

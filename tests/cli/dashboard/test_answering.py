@@ -3,8 +3,8 @@
 import pytest
 
 from nucleic.api import NucleicError
+from tests.cli.dashboard.headless import dashboard, in_loop
 from tests.cli.dashboard.hosts import Host, request, rule, session
-from tests.support.dashboard import dashboard, in_loop
 
 
 def two():

@@ -2,8 +2,8 @@
 
 from nucleic.api import Conflict, MergeResult
 from nucleic.core.transcript import events as e
+from tests.cli.dashboard.headless import dashboard, in_loop
 from tests.cli.dashboard.hosts import Host, session
-from tests.support.dashboard import dashboard, in_loop
 
 LONG = "".join(f"line {number}\n" for number in range(1, 1001))
 

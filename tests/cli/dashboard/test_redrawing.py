@@ -7,8 +7,8 @@ from dataclasses import replace
 from nucleic.cli.dashboard import app
 from nucleic.cli.dashboard.model import session_list
 from nucleic.core.transcript.records import timestamp
+from tests.cli.dashboard.headless import dashboard, in_loop
 from tests.cli.dashboard.hosts import Host, session
-from tests.support.dashboard import dashboard, in_loop
 
 
 def age_shown(ui):

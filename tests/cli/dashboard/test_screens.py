@@ -16,8 +16,8 @@ from nucleic.api import (
 from nucleic.core.risk import RISKS
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.calls import Capabilities
+from tests.cli.dashboard.headless import dashboard, in_loop
 from tests.cli.dashboard.hosts import Host, request, rule, session
-from tests.support.dashboard import dashboard, in_loop
 
 RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN = range(1, 7)
 CALLS = {

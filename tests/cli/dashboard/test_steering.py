@@ -11,8 +11,8 @@ from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.dashboard.model.hosts import HostSnapshot
 from nucleic.cli.dashboard.model.session_list import news
 from nucleic.core.transcript import events as e
+from tests.cli.dashboard.headless import dashboard, in_loop
 from tests.cli.dashboard.hosts import Host, request, session
-from tests.support.dashboard import dashboard, in_loop
 
 
 @in_loop

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from nucleic.api import Client, NucleicError
+from tests.operations.pull_requests.github_server import HOST, github
 from tests.support.benches import Bench, write
-from tests.support.github import HOST, github
 from tests.support.merging import program
 from tests.support.repositories import GIT_ENV, commit_files, git
 

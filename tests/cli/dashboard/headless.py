@@ -12,7 +12,7 @@ from textual import events
 from nucleic.cli.dashboard.app import Dashboard
 from tests.support.waiting import PATIENCE_S
 
-SCREENS = Path(__file__).parents[1] / "cli" / "dashboard" / "screens"
+SCREENS = Path(__file__).with_name("screens")
 
 
 def in_loop(test):
