@@ -11,7 +11,7 @@ import psutil
 
 from benchmarks import peers
 from benchmarks.figures import Figure, machine
-from tests.support.stand_ins import stand_in
+from tests.support.stand_in_agents import stand_in
 from tests.support.waiting import until
 
 SESSIONS = 50

@@ -12,7 +12,7 @@ from nucleic.core.transcript.calls import Decision
 from nucleic.core.transcript.events import Message, Raw, Usage
 from tests.recording.acp_scenarios import decided
 from tests.recording.driver import Stage
-from tests.support.stand_ins import stand_in
+from tests.support.stand_in_agents import stand_in
 
 SDK_AGENT = (sys.executable, "-P", str(Path(__file__).with_name("sdk_agent.py")))
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.stand_ins import stand_in
+from tests.support.stand_in_agents import stand_in
 
 TABLE = f'[agents.mine]\nprotocol = "acp"\ncommand = ["{stand_in("acp")}"]\n'
 

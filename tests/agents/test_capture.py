@@ -1,7 +1,7 @@
 """A capture of a real CLI becomes a fixture."""
 
 from nucleic.operations.doctor.agent_checks import tested_versions as versions_tested
-from tests.support.captures import SCRIPT, check_a_captured_turn
+from tests.support.capture_checks import SCRIPT, check_a_captured_turn
 
 
 def test_a_real_agents_capture_exports_as_a_fixture_with_no_content(machine, agent):

@@ -9,9 +9,9 @@ import psutil
 import pytest
 
 from nucleic.api import Session
-from tests.support.disposable import check_that_work_outlasts_each_fault
 from tests.support.harness import is_alive
 from tests.support.repositories import git
+from tests.support.service_fault_scenario import check_that_work_outlasts_each_fault
 from tests.support.waiting import until
 
 

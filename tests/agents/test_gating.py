@@ -20,7 +20,7 @@ from tests.recording.claude_scenarios import ALLOW, decided, tool
 from tests.recording.codex_scenarios import MCP_SERVER as SHOUT_SERVER
 from tests.recording.codex_scenarios import configure
 from tests.recording.record import real_stage
-from tests.support.mcp_route import BY_MCP, check_every_decision
+from tests.support.mcp_approval_scenario import BY_MCP, check_every_decision
 
 DENY = Decision(allow=False)
 SERVER = {"command": sys.executable, "args": ["-I", "-c", MCP_SERVER], "alwaysLoad": True}

@@ -3,7 +3,7 @@ import shutil
 
 from nucleic.approvals.ledger.files import locked
 from tests.support.harness import is_alive
-from tests.support.ledgers import SECRET, ledger_rows, ledger_text
+from tests.support.stored_decisions import SECRET, ledger_rows, ledger_text
 from tests.support.waiting import until
 
 

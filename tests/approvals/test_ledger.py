@@ -13,7 +13,7 @@ from nucleic.approvals.ledger.recovery import catch_up
 from nucleic.core.errors import NucleicError
 from nucleic.core.transcript import events as e
 from nucleic.store.transcript.writer import TranscriptWriter
-from tests.support.ledgers import SECRET, Stored, asked, ledger_rows, ledger_text, resolved
+from tests.support.stored_decisions import SECRET, Stored, asked, ledger_rows, ledger_text, resolved
 
 DAY, NEXT_DAY = "2020-03-01", "2020-03-02"
 NOON = f"{DAY}T12:00:00Z"

@@ -11,7 +11,7 @@ from nucleic.approvals.ledger.recovery import catch_up
 from nucleic.cli.main import run
 from nucleic.processes.tree import MARKER
 from nucleic.store.runtime import agent_marker
-from tests.support.ledgers import Stored, ledger_rows
+from tests.support.stored_decisions import Stored, ledger_rows
 
 DAYS = ["2020-03-01", "2020-03-02", "2020-03-03"]
 

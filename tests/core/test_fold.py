@@ -5,7 +5,7 @@ from nucleic.core.session.status import describe
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.records import Record
 from nucleic.core.transcript.rows import HEAD, INERT_KINDS
-from tests.support.samples import BOOT, folded, rows
+from tests.support.sample_events import BOOT, folded, rows
 
 WORKER = e.WorkerStarted(pid=7, start_time=0, boot_id=BOOT, version="")
 PROMPT = e.PromptQueued(text="go")

@@ -7,7 +7,7 @@ from nucleic.core.limits import MIB, ROW_BYTES_MAX
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.sanitising import MASK, masked, sanitised
 from nucleic.store.transcript.writer import TranscriptWriter
-from tests.support.samples import stored_session
+from tests.support.sample_events import stored_session
 
 FILLER = "A1b2" * 8  # Put together here, so that no scanner takes this file for a leak.
 

@@ -13,7 +13,7 @@ from nucleic.diagnostics.captures import files as capture_files
 from nucleic.operations.diagnostics.captures import export_rows
 from nucleic.workers.logic.capture_recorder import CaptureRecorder
 from tests.recording import fixture
-from tests.support.captures import PLANTED, check_golden, text_under
+from tests.support.capture_checks import PLANTED, check_golden, text_under
 
 
 def tapped(root, **fields):

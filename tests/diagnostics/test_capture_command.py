@@ -6,8 +6,8 @@ import pytest
 
 from nucleic.api import Session
 from tests.recording import fixture
-from tests.support.captures import SCRIPT, check_a_captured_turn, text_under
-from tests.support.stand_ins import stand_in
+from tests.support.capture_checks import SCRIPT, check_a_captured_turn, text_under
+from tests.support.stand_in_agents import stand_in
 
 ACP = f'[agents.mine]\nprotocol = "acp"\ncommand = ["{stand_in("acp")}"]\n'
 

@@ -16,7 +16,7 @@ from nucleic.diagnostics.metrics import stored_counts
 from nucleic.diagnostics.metrics.counting import SHAPES_MAX
 from nucleic.operations.diagnostics import metrics
 from nucleic.store.home import Home
-from tests.support.samples import BOOT, stored_session
+from tests.support.sample_events import BOOT, stored_session
 
 WORKER = e.WorkerStarted(pid=1, start_time=0, boot_id=BOOT, version="0")
 

@@ -15,7 +15,7 @@ from nucleic.store.config.user_config import Config, load_config
 from nucleic.store.home import Home
 from nucleic.store.transcript.writer import TranscriptWriter
 from tests.diagnostics.otlp_receiver import otlp_receiver
-from tests.support.samples import BOOT, rows, started, stored_session
+from tests.support.sample_events import BOOT, rows, started, stored_session
 from tests.support.waiting import until
 
 WORKER = e.WorkerStarted(pid=1, start_time=0, boot_id=BOOT, version="0")

@@ -6,7 +6,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from tests.support.samples import stored_session
+from tests.support.sample_events import stored_session
 
 GUIDE = Path(__file__).parents[2] / "docs/contributing.md"
 PROGRAM = """

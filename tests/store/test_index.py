@@ -21,7 +21,7 @@ from nucleic.store.index import usage as usage_index
 from nucleic.store.index.stamps import settled_stamp_of
 from nucleic.store.sessions import archive, listing
 from tests.cli.test_cli import REPORT_MODULES
-from tests.support.samples import stored_session
+from tests.support.sample_events import stored_session
 from tests.support.waiting import until
 
 DAY = "2026-01-02"

@@ -15,7 +15,7 @@ from nucleic.store.sessions import listing
 from nucleic.store.transcript.loading import load, replay
 from nucleic.store.transcript.reader import Damaged, Reader, record_at
 from nucleic.store.transcript.writer import TranscriptWriter
-from tests.support.samples import stored_session
+from tests.support.sample_events import stored_session
 
 
 def deltas(count, size=1):

@@ -23,8 +23,8 @@ from nucleic.core.limits import INBOX_COMMANDS_MAX, MESSAGE_BYTES_MAX
 from nucleic.core.version import VERSION
 from nucleic.processes.system import FORK_IS_SAFE, boot_id
 from nucleic.store.locks import Lock
-from tests.support.disposable import check_that_work_outlasts_each_fault
 from tests.support.harness import is_alive
+from tests.support.service_fault_scenario import check_that_work_outlasts_each_fault
 from tests.support.waiting import PATIENCE_S, until
 
 CHECKOUT = Path(__file__).resolve().parents[2]

@@ -18,7 +18,7 @@ from nucleic.processes.system import has_variable
 from nucleic.supervisor import control
 from tests.support.real_agents import GIT_CONFIG, TOOLS
 from tests.support.repositories import make_repository
-from tests.support.stand_ins import stand_in
+from tests.support.stand_in_agents import stand_in
 from tests.support.waiting import PATIENCE_S, until
 
 SCRIPTS = Path(sys.executable).parent

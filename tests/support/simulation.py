@@ -18,7 +18,7 @@ from nucleic.store.config.user_config import Config
 from nucleic.store.files import DiskFull
 from nucleic.workers.logic.controller import SessionController
 from nucleic.workers.logic.ports import Launched, Ports
-from tests.support.samples import BOOT, started
+from tests.support.sample_events import BOOT, started
 
 
 class Crash(BaseException):

@@ -4,9 +4,9 @@ import pytest
 
 from nucleic.api import NucleicError
 from nucleic.sync.device.connection import Connection
+from tests.support.checked_feeds import Mirror
 from tests.support.remote import Laptop, Tap, listening, until_gateway
 from tests.support.waiting import until
-from tests.support.watching import Mirror
 
 
 @pytest.fixture

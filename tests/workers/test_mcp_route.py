@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from tests.support.mcp_route import BY_MCP, check_every_decision
+from tests.support.mcp_approval_scenario import BY_MCP, check_every_decision
 
 
 @pytest.mark.long

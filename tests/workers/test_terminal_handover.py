@@ -6,7 +6,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.session.commands import Interrupt, Open, Resume, Send
 from nucleic.core.transcript.events import ExternalRequested
 from nucleic.workers.logic.terminal_handover import LOOK_S
-from tests.support.samples import BOOT
+from tests.support.sample_events import BOOT
 from tests.support.simulation import Simulation
 
 OPEN = Open(event=ExternalRequested(pid=77, start_time=0, boot_id=BOOT))

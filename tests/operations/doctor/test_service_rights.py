@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.support.stand_ins import stand_in
+from tests.support.stand_in_agents import stand_in
 
 # On macOS, access to the Keychain is inherited apart from the environment. So is the umask.
 LOCKED_UMASK = 0o027

@@ -6,8 +6,8 @@ import pytest
 
 from nucleic.api import Client, NucleicError
 from nucleic.core.transcript import events as e
-from tests.support.benches import numbered, write
-from tests.support.merging import MergeBench, program
+from tests.operations.merge.offline_merges import MergeBench, program
+from tests.operations.offline_sessions import numbered, write
 from tests.support.repositories import GIT_ENV, commit_files, git, make_repository
 
 

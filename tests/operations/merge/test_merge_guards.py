@@ -7,8 +7,8 @@ from nucleic.operations.pull_requests import creation
 from nucleic.operations.removal import removing
 from nucleic.operations.review import rewinds
 from nucleic.worktrees.removal import ignored_files
-from tests.support.benches import files_of, numbered, write
-from tests.support.merging import MergeBench
+from tests.operations.merge.offline_merges import MergeBench
+from tests.operations.offline_sessions import files_of, numbered, write
 from tests.support.repositories import commit_files, git, make_repository
 
 

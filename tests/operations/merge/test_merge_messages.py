@@ -3,7 +3,7 @@
 import pytest
 
 from nucleic.core.transcript import events as e
-from tests.support.merging import MergeBench
+from tests.operations.merge.offline_merges import MergeBench
 from tests.support.repositories import commit_files, git
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.benches import numbered, write
-from tests.support.merging import program
+from tests.operations.merge.offline_merges import program
+from tests.operations.offline_sessions import numbered, write
 from tests.support.repositories import commit_files, git
 
 

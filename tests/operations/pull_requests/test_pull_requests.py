@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from nucleic.api import Client, NucleicError
-from tests.support.benches import Bench, write
-from tests.support.merging import program
+from tests.operations.merge.offline_merges import program
+from tests.operations.offline_sessions import Bench, write
 from tests.support.repositories import GIT_ENV, commit_files, git
 
 URL = "https://example.invalid/pull/1"

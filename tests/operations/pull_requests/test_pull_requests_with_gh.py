@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 from nucleic.api import Client, NucleicError
+from tests.operations.merge.offline_merges import program
+from tests.operations.offline_sessions import Bench, write
 from tests.operations.pull_requests.github_server import HOST, github
-from tests.support.benches import Bench, write
-from tests.support.merging import program
 from tests.support.repositories import GIT_ENV, commit_files, git
 
 GH = shutil.which("gh")

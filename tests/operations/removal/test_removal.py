@@ -20,7 +20,7 @@ from nucleic.worktrees.removal import deletion, ignored_files
 from nucleic.worktrees.setup import creation
 from nucleic.worktrees.setup.populate import populate_worktree
 from tests.support.repositories import GIT_ENV, commit_files, git, make_repository
-from tests.support.samples import stored_session
+from tests.support.sample_events import stored_session
 
 
 def store(caller, session_id, command, command_id=None):

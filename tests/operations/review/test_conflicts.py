@@ -7,7 +7,7 @@ import pytest
 from nucleic.api import NucleicError
 from nucleic.core.transcript import events as e
 from nucleic.worktrees import history
-from tests.support.benches import Bench, numbered, write
+from tests.operations.offline_sessions import Bench, numbered, write
 from tests.support.repositories import commit_files, git, make_repository
 
 

@@ -12,7 +12,7 @@ from nucleic.cli.views import diffs
 from nucleic.core.transcript import events as e
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.snapshots.capture import snapshot
-from tests.support.benches import Bench, files_of, make_executable, numbered, write
+from tests.operations.offline_sessions import Bench, files_of, make_executable, numbered, write
 from tests.support.repositories import GIT_ENV, commit_files, git
 
 

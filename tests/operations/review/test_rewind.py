@@ -7,7 +7,7 @@ import pytest
 from nucleic.api import NucleicError
 from nucleic.operations.review import rewinds
 from nucleic.worktrees.snapshots import restore
-from tests.support.benches import Bench, files_of, make_executable, write
+from tests.operations.offline_sessions import Bench, files_of, make_executable, write
 from tests.support.repositories import commit_files, git, make_repository
 
 

@@ -13,7 +13,7 @@ from nucleic.processes.actors import CRASH_EXIT_CODE
 from nucleic.store.transcript.loading import load, replay
 from nucleic.store.transcript.reader import Reader
 from nucleic.store.transcript.writer import TranscriptWriter
-from tests.support.samples import stored_session
+from tests.support.sample_events import stored_session
 from tests.support.simulation import Simulation
 
 

@@ -15,9 +15,9 @@ from nucleic.store.home import Home
 from nucleic.store.locks import Lock
 from nucleic.store.sessions import listing
 from nucleic.store.transcript.writer import TranscriptWriter
+from tests.support.checked_feeds import Mirror
 from tests.support.terminal import Terminal
 from tests.support.waiting import PATIENCE_S, until
-from tests.support.watching import Mirror
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import json
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript import records
 from nucleic.store.home import Home
-from tests.support.samples import stored_session
+from tests.support.sample_events import stored_session
 
 SECRET = "hunter2-canary"
 

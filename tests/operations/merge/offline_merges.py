@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from nucleic.operations.merge import outcomes
 from nucleic.operations.merge import queue as merge_queue
-from tests.support.benches import Bench
+from tests.operations.offline_sessions import Bench
 from tests.support.repositories import git
 
 

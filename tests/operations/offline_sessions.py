@@ -12,7 +12,7 @@ from nucleic.worktrees.review import conflicts as review_conflicts
 from nucleic.worktrees.snapshots import checkpoints
 from nucleic.worktrees.snapshots.capture import snapshot
 from tests.support.repositories import GIT_ENV, commit_files, git, make_repository
-from tests.support.samples import stored_session
+from tests.support.sample_events import stored_session
 
 
 def numbered(**replaced):

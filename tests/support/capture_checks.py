@@ -6,7 +6,7 @@ from nucleic.fake_clis.replay import PLACEHOLDER_ROOT
 from tests.adapters import test_fixtures as golden
 from tests.recording import fixture
 from tests.recording.driver import Stage
-from tests.support.stand_ins import stand_in
+from tests.support.stand_in_agents import stand_in
 
 PLANTED = "zqplanted"
 SCRIPT = f"Mind {PLANTED}.\nRUN: echo {PLANTED}out | tee {PLANTED}.txt\nSTREAM: 3 1"
