@@ -28,7 +28,6 @@ from tests.recording.codex_scenarios import (
     start_in_background,
 )
 from tests.recording.record import real_stage
-from tests.support.driving import said, tokens
 from tests.support.waiting import until
 
 
@@ -59,8 +58,8 @@ def test_a_resume_keeps_the_conversation_and_counts_every_token_once(stage, endi
     second = stage.launch(resume_id=native_id, usage_cursor=first.all(Usage)[-1].cursor)
     assert second.ready().native_id == native_id
     second.turn("RECALL:")
-    assert json.loads(said(second)[0]) == [prompt]
-    assert (tokens(first), tokens(second)) == ((100, 10), (200, 20))
+    assert json.loads(second.said()[0]) == [prompt]
+    assert (first.tokens(), second.tokens()) == ((100, 10), (200, 20))
 
 
 def test_tokens_that_were_never_reported_are_made_up_at_the_resume(stage):
@@ -70,7 +69,7 @@ def test_tokens_that_were_never_reported_are_made_up_at_the_resume(stage):
     first.finish()
     second = stage.ready(resume_id=native_id, usage_cursor=first.all(Usage)[0].cursor)
     second.turn("Again.")
-    assert tokens(second) == (200, 20)
+    assert second.tokens() == (200, 20)
 
 
 def test_a_conversation_that_another_process_holds_is_refused(stage):
@@ -91,7 +90,7 @@ def test_an_approval_shows_the_command_exactly_as_the_model_wrote_it(stage):
 def test_the_reason_for_a_denial_reaches_the_model(stage):
     agent = stage.ready()
     decided_turn(agent, "RUN: touch made", Decision(allow=False, message="SAY: I was told why."))
-    assert said(agent) == ["I was told why.", "done"]
+    assert agent.said() == ["I was told why.", "done"]
     assert not (stage.worktree / "made").exists()
 
 
@@ -100,7 +99,7 @@ def test_deny_and_stop_on_a_command_ends_the_turn(stage):
     stop = Decision(allow=False, stop=True)
     assert decided_turn(agent, "RUN: touch made\nSAY: on", stop).outcome == "interrupted"
     assert agent.turn("Next.").outcome == "completed"
-    assert said(agent) == ["done"]
+    assert agent.said() == ["done"]
     assert [each.status for each in agent.all(ToolFinished)] == ["denied"]
 
 
@@ -141,7 +140,7 @@ def test_a_steer_that_crosses_the_turns_end_is_dealt_with_in_the_same_turn(stage
     nonce = agent.steer("SAY: Steered.")
     agent.until(TurnFinished)
     assert Received(nonce) in agent.all(Received)
-    assert "Steered." in said(agent)
+    assert "Steered." in agent.said()
 
 
 def test_an_approved_plan_leaves_plan_mode_and_a_denied_one_does_not(stage):

@@ -17,7 +17,6 @@ from tests.recording.codex_scenarios import (
     decided_turn,
 )
 from tests.recording.record import real_stage
-from tests.support.driving import login_verdict, said
 
 # The sandbox opens the temporary folders, and that is where the test's repository is.
 CLOSED_TMP = "[sandbox_workspace_write]\nexclude_slash_tmp = true"
@@ -127,7 +126,7 @@ def test_agents_md_is_read_unless_the_user_distrusts_the_repository(stage, distr
         configure(stage, tables=f'[projects."{stage.repo}"]\ntrust_level = "untrusted"')
     agent = stage.ready()
     agent.turn("SEES: Prefer quince.")
-    assert said(agent)[0] == seen
+    assert agent.said()[0] == seen
 
 
 def test_a_skill_is_loaded_when_the_prompt_names_it(stage):
@@ -137,7 +136,7 @@ def test_a_skill_is_loaded_when_the_prompt_names_it(stage):
     agent = stage.ready()
     agent.turn("SEES: Boil quince.")
     agent.turn("Use $jam\nSEES: Boil quince.")
-    assert said(agent) == ["no", "done", "yes", "done"]
+    assert agent.said() == ["no", "done", "yes", "done"]
 
 
 def test_the_users_mcp_server_is_called_once_allowed(stage):
@@ -154,7 +153,7 @@ def test_the_users_flags_take_effect(stage):
     assert agent.ready().model == "gpt-5.5"
     agent.prompt("SEES: Prefer quince.\nRUN: touch made")
     assert isinstance(agent.until((Asked, TurnFinished)), TurnFinished)
-    assert said(agent)[0] == "yes"
+    assert agent.said()[0] == "yes"
     assert (stage.worktree / "made").exists()
 
 
@@ -164,7 +163,7 @@ def test_a_read_only_sandbox_can_be_chosen(stage):
 
 
 def test_the_login_probe_passes_a_provider_that_needs_no_login(stage):
-    assert login_verdict(stage) is True
+    assert stage.login_verdict() is True
 
 
 def test_the_login_probe_fails_until_the_user_logs_in(stage):
@@ -173,8 +172,8 @@ def test_the_login_probe_fails_until_the_user_logs_in(stage):
     model_url = tomllib.loads(config.read_text())["model_providers"]["mock"]["base_url"]
     stage.env["HTTPS_PROXY"] = model_url.removesuffix("/v1")
     config.write_text(config.read_text().replace('model_provider = "mock"', ""))
-    assert login_verdict(stage) is False
-    assert login_verdict(stage, args=("-c", "model_provider=mock")) is True
+    assert stage.login_verdict() is False
+    assert stage.login_verdict(args=("-c", "model_provider=mock")) is True
     login = [*stage.program, "login", "--with-api-key"]
     subprocess.run(login, input=b"dummy", env=stage.env, cwd=stage.repo, check=True)
-    assert login_verdict(stage) is True
+    assert stage.login_verdict() is True

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.operations.merge.offline_merges import program
+from tests.support.files import program
 from tests.support.repositories import git
 from tests.support.stepping_git import SteppingGit
 from tests.support.waiting import PATIENCE_S, until

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.operations.offline_sessions import write
+from tests.support.files import write
 from tests.support.remote import Laptop, listening
 from tests.support.repositories import commit_files
 from tests.support.terminal import Terminal

@@ -25,7 +25,6 @@ from nucleic.core.transcript.events import (
 )
 from tests.recording import fixture
 from tests.recording.driver import Stage
-from tests.support.driving import said
 
 ALLOW = Decision(allow=True)
 PROGRAM = (sys.executable, "-m", "nucleic.fake_clis.claude")
@@ -50,7 +49,7 @@ def test_a_turn_streams_its_text_and_counts_its_usage(stage):
     assert agent.until(TurnFinished).outcome == "completed"
     assert agent.all(Received) == [Received(nonce)]
     assert [delta.text for delta in agent.all(TextDelta)] == ["w0 ", "w1 ", "w2 ", "done"]
-    assert said(agent) == ["w0 w1 w2 ", "done"]
+    assert agent.said() == ["w0 w1 w2 ", "done"]
     spent = [(each.tokens_in, each.tokens_out, each.cost_usd) for each in agent.all(Usage)]
     assert [sum(filter(None, column)) for column in zip(*spent, strict=True)] == [200, 20, 0.0012]
     assert agent.finish() == 0
@@ -87,7 +86,7 @@ def test_a_question_gets_its_answer(stage):
     assert request.request.questions[0].choices == ("red", "blue")
     agent.decide(request.key, Decision(allow=True, answers=("blue",)))
     agent.until(TurnFinished)
-    assert said(agent) == ["You chose: blue", "done"]
+    assert agent.said() == ["You chose: blue", "done"]
 
 
 def test_an_interrupt_withdraws_the_request_and_the_next_turn_works(stage):
@@ -115,7 +114,7 @@ def test_a_steer_belongs_to_the_open_turn(stage):
     nonce = agent.steer("SAY: steered")
     agent.finish()
     assert Received(nonce) in agent.reports
-    assert (said(agent), len(agent.all(TurnFinished))) == (["steered", "done"], 1)
+    assert (agent.said(), len(agent.all(TurnFinished))) == (["steered", "done"], 1)
 
 
 def test_a_subagent_asks_after_the_turn_and_keeps_the_session_busy_to_the_end(stage):
@@ -147,7 +146,7 @@ def test_a_conversation_survives_a_kill(stage):
     first.kill()
     second = stage.ready(resume_id=first.adapter.launch.new_id)
     second.turn("RECALL:")
-    assert said(second)[0] == '["remember me"]'
+    assert second.said()[0] == '["remember me"]'
 
 
 def test_an_unknown_conversation_is_refused(stage):
@@ -222,7 +221,7 @@ def test_a_replay_gives_the_recorded_reports(stage, folder):
     assert agent.finish() == rows[-1].get("exit", 0), agent.stderr()
     recorded = fixture.play("claude", rows).reports
     assert list(map(type, agent.reports)) == list(map(type, recorded))
-    assert said(agent) == [report.text for report in recorded if isinstance(report, Message)]
+    assert agent.said() == [report.text for report in recorded if isinstance(report, Message)]
 
 
 def shape(message):

@@ -24,7 +24,6 @@ from nucleic.core.transcript.events import (
 from tests.recording import codex_scenarios, fixture
 from tests.recording.codex_scenarios import ALLOW, DENY, decided_turn
 from tests.recording.driver import Stage
-from tests.support.driving import login_verdict, said, tokens
 from tests.support.waiting import until
 
 PROGRAM = (sys.executable, "-m", "nucleic.fake_clis.codex")
@@ -55,8 +54,8 @@ def test_a_turn_streams_its_text_and_counts_its_usage(stage):
     agent = stage.ready()
     assert agent.turn("STREAM: 2 0\n> SAY: quoted\nENV: COLOUR\nENV: NO").outcome == "completed"
     assert [delta.text for delta in agent.all(TextDelta)][:2] == ["w0 ", "w1 "]
-    assert said(agent) == ["w0 w1 ", "red", "unset", "done"]
-    assert tokens(agent) == (400, 40)
+    assert agent.said() == ["w0 w1 ", "red", "unset", "done"]
+    assert agent.tokens() == (400, 40)
     assert agent.finish() == 0
 
 
@@ -72,7 +71,7 @@ def test_a_turn_streams_its_text_and_counts_its_usage(stage):
 def test_only_what_was_allowed_runs(stage, decision, made, last_words):
     agent = stage.ready()
     decided_turn(agent, "RUN: touch a\nSAY: on", decision)
-    assert (files(stage), said(agent)) == (made, last_words)
+    assert (files(stage), agent.said()) == (made, last_words)
 
 
 def test_two_requests_are_answered_in_any_order_and_the_journal_tells_what_happened(stage):
@@ -116,7 +115,7 @@ def test_a_held_turn_goes_on_after_stdin_closes_and_the_fake_then_exits(stage):
     agent.process.stdin.close()
     until(lambda: noted(stage, "holding"))
     (stage.worktree / "go").touch()
-    assert (agent.finish(), said(agent)) == (0, ["on", "done"])
+    assert (agent.finish(), agent.said()) == (0, ["on", "done"])
 
 
 def test_a_steer_replaces_the_rest_of_the_script(stage):
@@ -124,7 +123,7 @@ def test_a_steer_replaces_the_rest_of_the_script(stage):
     agent.prompt("HOLD: never\nSAY: old")
     agent.steer("SAY: new")
     agent.until(TurnFinished)
-    assert said(agent) == ["new", "done"]
+    assert agent.said() == ["new", "done"]
 
 
 def test_a_question_is_answered_and_an_approved_plan_is_carried_out(stage):
@@ -133,14 +132,14 @@ def test_a_question_is_answered_and_an_approved_plan_is_carried_out(stage):
     decided_turn(agent, "ASK: Which? | a | b\nPLAN: Write.\nWRITE: a x", answer, ALLOW, ALLOW)
     kinds = [asked.request.approval_kind for asked in agent.all(Asked)]
     assert kinds == ["question", "plan", "tool"]
-    assert (said(agent), files(stage)) == (["You chose: b", "done"], ["a"])
+    assert (agent.said(), files(stage)) == (["You chose: b", "done"], ["a"])
 
 
 def test_a_denied_plan_is_not_carried_out(stage):
     agent = stage.ready(plan=True)
     decided_turn(agent, "PLAN: Write.\nSAY: carried out", DENY)
     agent.turn("SAY: next")
-    assert said(agent) == ["next", "done"]
+    assert agent.said() == ["next", "done"]
 
 
 def test_background_steps_run_in_order_after_the_turn(stage):
@@ -159,7 +158,7 @@ def test_a_conversation_survives_a_kill_and_its_tokens_count_once(stage):
     first.kill()
     second = stage.ready(resume_id=native_id, usage_cursor=first.all(Usage)[-1].cursor)
     second.turn("RECALL:")
-    assert (said(second)[0], tokens(second)) == ('["Hello."]', (200, 20))
+    assert (second.said()[0], second.tokens()) == ('["Hello."]', (200, 20))
     stage.launch(resume_id="unknown").until(ResumeRefused)
     stage.env["NUCLEIC_FAKE_RESUME"] = "refuse"
     stage.launch(resume_id=native_id).until(ResumeRefused)
@@ -210,14 +209,14 @@ def test_a_plain_prompt_gets_its_script_unless_it_is_only_quoted(stage):
     agent = stage.ready()
     agent.turn("Fix the flaky test")
     agent.turn("> Fix the flaky test\nGo on.")
-    assert said(agent) == ["one", "done", "done"]
+    assert agent.said() == ["one", "done", "done"]
 
 
 def test_the_login_probe_follows_its_switch_and_is_no_session(stage):
     stage.env["NUCLEIC_FAKE_CRASH_AT_START"] = "1"
-    assert login_verdict(stage) is True
+    assert stage.login_verdict() is True
     stage.env["NUCLEIC_FAKE_LOGGED_OUT"] = "1"
-    assert login_verdict(stage) is False
+    assert stage.login_verdict() is False
     assert journal(stage) == []
     assert stage.launch().exited() == 1
 

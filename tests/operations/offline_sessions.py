@@ -11,33 +11,12 @@ from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.review import conflicts as review_conflicts
 from nucleic.worktrees.snapshots import checkpoints
 from nucleic.worktrees.snapshots.capture import snapshot
+from tests.support.files import numbered, write
 from tests.support.repositories import GIT_ENV, commit_files, git, make_repository
 from tests.support.sample_events import stored_session
 
 
-def numbered(**replaced):
-    """Twenty lines, such as `l3`, of which those named read otherwise."""
-    return "".join(f"{replaced.get(f'l{n}', f'line {n}')}\n" for n in range(1, 21))
-
-
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-
-
-def make_executable(path):
-    """For all who may read it, as git would under any umask."""
-    mode = path.stat().st_mode
-    path.chmod(mode | (mode & 0o444) >> 2)
-
-
-def files_of(folder):
-    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != ".git")
-    return {str(p.relative_to(folder)): (p.read_bytes(), p.stat().st_mode) for p in paths}
-
-
-class Bench:
+class OfflineSessions:
     """A session's name is its id."""
 
     def __init__(self, root):

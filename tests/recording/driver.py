@@ -17,7 +17,7 @@ from typing import TypeVar
 
 from nucleic.adapters.base import Adapter, Launch, Output, Report
 from nucleic.core.transcript.calls import Decision
-from nucleic.core.transcript.events import AgentReady, TurnFinished
+from nucleic.core.transcript.events import AgentReady, Message, TurnFinished, Usage
 from tests.recording import fixture
 
 PATIENCE_S = 60
@@ -104,6 +104,13 @@ class Driver:
     def all(self, kind):
         """Every such report so far."""
         return [report for report in self.reports if isinstance(report, kind)]
+
+    def said(self) -> list[str]:
+        return [message.text for message in self.all(Message)]
+
+    def tokens(self) -> tuple[int, int]:
+        spent = self.all(Usage)
+        return sum(each.tokens_in for each in spent), sum(each.tokens_out for each in spent)
 
     def finish(self) -> int:
         """Closes the agent's input, reads what is left, and gives its exit code."""
@@ -210,6 +217,20 @@ class Stage:
         agent = self.launch(**fields)
         agent.ready()
         return agent
+
+    def login_verdict(self, **fields) -> bool | None:
+        adapter = self.new_adapter(**fields)
+        probe = adapter.login_probe()
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(probe.argv, env=self.env, cwd=self.repo, **pipes) as process:
+            process.stdin.write(probe.stdin)
+            process.stdin.flush()
+            output, verdict = b"", None
+            while verdict is None and (line := process.stdout.readline()):
+                output += line
+                verdict = adapter.logged_in(output)
+            process.terminate()
+        return verdict
 
     def __enter__(self) -> "Stage":
         return self

@@ -1,11 +1,39 @@
-"""Keeps the list of sessions that a watcher's batches describe."""
+"""Readers of `Client.follow` and `Client.watch` that check what each feed promises."""
+
+import contextlib
+import threading
 
 from nucleic.operations.sessions.changes import apply_changes
 from tests.support.waiting import until
 
 
-class Mirror:
-    """It also checks that no batch repeats what is known, or removes what is not."""
+@contextlib.contextmanager
+def checked_follower(harness, session):
+    """Follows on a thread, and checks at the end that it saw each stored event once, in order."""
+    seen, done = [], threading.Event()
+
+    def follow():
+        with harness.client.follow(session.id) as follower:
+            while not done.is_set():
+                seen.extend(record.line for record in follower.poll(0.05))
+
+    thread = threading.Thread(target=follow)
+    thread.start()
+    try:
+        yield seen
+        stored = [record.line for record in harness.client.events(session.id)]
+        until(lambda: len(seen) >= len(stored), "the follower to catch up")
+        assert seen[: len(stored)] == stored
+    finally:
+        done.set()
+        thread.join()
+
+
+class CheckedWatcher:
+    """Keeps the list of sessions that a watcher's batches describe.
+
+    It also checks that no batch repeats what is known, or removes what is not.
+    """
 
     def __init__(self, watcher):
         self.watcher = watcher

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tests.support.following import checked_follower
+from tests.support.checked_feeds import checked_follower
 from tests.support.waiting import until
 
 

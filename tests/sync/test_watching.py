@@ -4,7 +4,7 @@ import pytest
 
 from nucleic.api import NucleicError
 from nucleic.sync.device.connection import Connection
-from tests.support.checked_feeds import Mirror
+from tests.support.checked_feeds import CheckedWatcher
 from tests.support.remote import Laptop, Tap, listening, until_gateway
 from tests.support.waiting import until
 
@@ -34,7 +34,7 @@ def stopped(host):
 def test_after_a_broken_link_only_what_changed_is_reported(unstarted, tap, remote, closing):
     host = unstarted
     kept, removed = stopped(host), stopped(host)
-    mirror = Mirror(closing.enter_context(remote.watch()))
+    mirror = CheckedWatcher(closing.enter_context(remote.watch()))
     assert mirror.first.sessions == remote.sessions()
     assert mirror.sessions.keys() == {kept.id, removed.id}
 
@@ -58,7 +58,7 @@ def test_after_a_broken_link_only_what_changed_is_reported(unstarted, tap, remot
 def test_a_host_out_of_reach_is_reported_and_the_feed_goes_on(
     unstarted, tap, laptop, remote, closing
 ):
-    mirror = Mirror(closing.enter_context(laptop.connect(patience_s=0.2).watch()))
+    mirror = CheckedWatcher(closing.enter_context(laptop.connect(patience_s=0.2).watch()))
 
     def refuse(_frame):
         tap.cut()
@@ -84,7 +84,7 @@ def test_a_host_that_has_no_feed_is_asked_for_its_listing(unstarted, remote, clo
         return start(connection, op.replace("watch", "unknown"), *args)
 
     monkeypatch.setattr(Connection, "start", as_if_unknown)
-    mirror = Mirror(closing.enter_context(remote.watch()))
+    mirror = CheckedWatcher(closing.enter_context(remote.watch()))
     session = unstarted.run("SAY: hello")
     mirror.until_has(session, status="idle")
     unstarted.cli("rm", session.id)

@@ -12,7 +12,7 @@ import pytest
 
 from nucleic.api import NucleicError
 from nucleic.core.limits import LINE_BYTES_MAX, MIB, STDERR_TAIL_BYTES
-from tests.support.following import checked_follower
+from tests.support.checked_feeds import checked_follower
 from tests.support.waiting import until
 
 

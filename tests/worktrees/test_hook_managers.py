@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.operations.merge.offline_merges import program
-from tests.operations.offline_sessions import write
+from tests.support.files import program, write
 from tests.support.repositories import commit_files, git
 from tests.worktrees.third_party_tools import NODE_MODULES, tool
 

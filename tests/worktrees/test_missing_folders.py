@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from nucleic.api import NucleicError
-from tests.operations.offline_sessions import write
+from tests.support.files import write
 from tests.support.repositories import commit_files, git, make_repository
 
 

@@ -1,14 +1,15 @@
-"""A bench on which sessions can be merged with no service."""
+"""Stored sessions that can be merged with no service."""
 
 from types import SimpleNamespace
 
 from nucleic.operations.merge import outcomes
 from nucleic.operations.merge import queue as merge_queue
-from tests.operations.offline_sessions import Bench
+from tests.operations.offline_sessions import OfflineSessions
+from tests.support.files import program
 from tests.support.repositories import git
 
 
-class MergeBench(Bench):
+class OfflineMerges(OfflineSessions):
     """What a merge would tell the service is kept in `noted` and `prompts`."""
 
     def __init__(self, root, monkeypatch):
@@ -46,10 +47,3 @@ class MergeBench(Bench):
 
     def hook(self, name, script):
         return program(self.repo / ".git/hooks" / name, script)
-
-
-def program(path, script):
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{script}\n")
-    path.chmod(0o755)
-    return path

@@ -3,13 +3,13 @@
 import pytest
 
 from nucleic.core.transcript import events as e
-from tests.operations.merge.offline_merges import MergeBench
+from tests.operations.merge.offline_merges import OfflineMerges
 from tests.support.repositories import commit_files, git
 
 
 @pytest.fixture
-def bench(tmp_path, monkeypatch):
-    return MergeBench(tmp_path, monkeypatch)
+def offline(tmp_path, monkeypatch):
+    return OfflineMerges(tmp_path, monkeypatch)
 
 
 def turns(*prompts):
@@ -20,9 +20,9 @@ def turns(*prompts):
     yield e.Checkpoint(turn=len(prompts))
 
 
-def landed_message(bench, **options):
-    bench.merge("one", **options)
-    return git(bench.repo, "log", "-1", "--format=%B")
+def landed_message(offline, **options):
+    offline.merge("one", **options)
+    return git(offline.repo, "log", "-1", "--format=%B")
 
 
 @pytest.mark.parametrize(
@@ -55,34 +55,34 @@ def landed_message(bench, **options):
     ],
     ids=range(10),
 )
-def test_a_message_from_prompts_says_the_task_once(bench, prompts, message):
-    bench.session("one", {"new": "x"}, events=turns(*prompts))
-    assert landed_message(bench) == message
+def test_a_message_from_prompts_says_the_task_once(offline, prompts, message):
+    offline.session("one", {"new": "x"}, events=turns(*prompts))
+    assert landed_message(offline) == message
 
 
-def test_several_commits_are_each_named_once_with_their_reasons_and_trailers(bench):
-    worktree, trailer = bench.session("one"), "Co-authored-by: A <a@example.invalid>"
+def test_several_commits_are_each_named_once_with_their_reasons_and_trailers(offline):
+    worktree, trailer = offline.session("one"), "Co-authored-by: A <a@example.invalid>"
     said = [f"Add a cache\n\nReads were slow.\n\n{trailer}", "WIP", "fixup! Add a cache"]
     said += [f"Test it\n\nAlso when full.\n\n{trailer}", "Test it"]
     for number, message in enumerate(said):
         commit_files(worktree, {"new": str(number)}, message)
     expected = f"Add a cache\n\nReads were slow.\n\n- Test it\n  Also when full.\n\n{trailer}"
-    assert landed_message(bench) == expected
+    assert landed_message(offline) == expected
 
 
 @pytest.mark.parametrize("strategy", ["squash", "merge", "rebase"])
-def test_the_proposal_and_the_dry_run_show_what_then_lands(bench, strategy):
-    worktree = bench.session("one", {"new": "x"}, events=turns("Fix it\nIt is broken."))
+def test_the_proposal_and_the_dry_run_show_what_then_lands(offline, strategy):
+    worktree = offline.session("one", {"new": "x"}, events=turns("Fix it\nIt is broken."))
     for _ in range(2):  # The second time, the first commit has landed and must not be named.
-        before = bench.everything("one")
-        proposal = bench.client.propose_merge("one", strategy=strategy)
-        assert bench.everything("one") == before
-        rehearsed = bench.merge("one", "would_land", strategy=strategy, dry_run=True)
+        before = offline.everything("one")
+        proposal = offline.client.propose_merge("one", strategy=strategy)
+        assert offline.everything("one") == before
+        rehearsed = offline.merge("one", "would_land", strategy=strategy, dry_run=True)
         assert rehearsed.commit_message == (None if strategy == "rebase" else proposal.message)
-        assert landed_message(bench, strategy=strategy) == proposal.message
+        assert landed_message(offline, strategy=strategy) == proposal.message
         assert proposal.has_check is False
         if strategy == "rebase":
             break
         commit_files(worktree, {"more": proposal.message}, "Add more")
-    bench.configure(check="true")
-    assert bench.client.propose_merge("one").has_check
+    offline.configure(check="true")
+    assert offline.client.propose_merge("one").has_check

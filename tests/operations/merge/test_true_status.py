@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.operations.merge.offline_merges import program
-from tests.operations.offline_sessions import numbered, write
+from tests.support.files import numbered, program, write
 from tests.support.repositories import commit_files, git
 
 

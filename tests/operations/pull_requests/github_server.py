@@ -5,7 +5,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.operations.merge.offline_merges import program
+from tests.support.files import program
 from tests.support.repositories import git
 
 HOST = "github.localhost"  # The one host to which gh speaks plain HTTP.

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from nucleic.api import Client, NucleicError
-from tests.operations.merge.offline_merges import program
-from tests.operations.offline_sessions import Bench, write
+from tests.operations.offline_sessions import OfflineSessions
+from tests.support.files import program, write
 from tests.support.repositories import GIT_ENV, commit_files, git
 
 URL = "https://example.invalid/pull/1"
@@ -19,15 +19,15 @@ esac"""
 
 
 def test_a_pull_request_is_opened_once_and_then_updated(tmp_path):
-    bench, tools, remote = Bench(tmp_path), tmp_path / "bin", tmp_path / "remote.git"
-    worktree = bench.session("one")
+    offline, tools, remote = OfflineSessions(tmp_path), tmp_path / "bin", tmp_path / "remote.git"
+    worktree = offline.session("one")
     tools.mkdir()
     (tools / "git").symlink_to(shutil.which("git"))
-    client = Client(bench.home.root, env=GIT_ENV | {"PATH": str(tools)})
+    client = Client(offline.home.root, env=GIT_ENV | {"PATH": str(tools)})
     with pytest.raises(NucleicError, match="has no remote"):
         client.pull_request("one")
     git(tmp_path, "init", "--quiet", "--bare", remote)
-    git(bench.repo, "remote", "add", "hub", remote)
+    git(offline.repo, "remote", "add", "hub", remote)
     with pytest.raises(NucleicError, match="changed no file"):
         client.pull_request("one")
 

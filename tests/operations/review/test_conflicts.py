@@ -7,99 +7,103 @@ import pytest
 from nucleic.api import NucleicError
 from nucleic.core.transcript import events as e
 from nucleic.worktrees import history
-from tests.operations.offline_sessions import Bench, numbered, write
+from tests.operations.offline_sessions import OfflineSessions
+from tests.support.files import numbered, write
 from tests.support.repositories import commit_files, git, make_repository
 
 
 @pytest.fixture
-def bench(tmp_path):
-    return Bench(tmp_path)
+def offline(tmp_path):
+    return OfflineSessions(tmp_path)
 
 
-def test_only_edits_that_really_collide_are_reported_and_never_between_rivals(bench):
-    bench.session("one", {"a.txt": numbered(l1="one"), 'é q"t': "1"}, group="g")
-    bench.session("rival", {"a.txt": numbered(l1="rival")}, group="g")
-    bench.session("far", {"a.txt": numbered(l20="far")})
-    bench.session("odd", {'é q"t': "2"})
-    git(bench.repo, "branch", "release")
-    bench.session("elsewhere", {"a.txt": numbered(l1="else")}, target="release")
-    assert bench.conflicts() == {("one", "odd"): ['é q"t']}
-    assert bench.marks() == {"one": ["odd"], "odd": ["one"]}
-    assert len(bench.client.conflicts(repo=bench.root / "far")) == 1
-    assert bench.client.conflicts(repo=make_repository(bench.root / "other")) == []
+def test_only_edits_that_really_collide_are_reported_and_never_between_rivals(offline):
+    offline.session("one", {"a.txt": numbered(l1="one"), 'é q"t': "1"}, group="g")
+    offline.session("rival", {"a.txt": numbered(l1="rival")}, group="g")
+    offline.session("far", {"a.txt": numbered(l20="far")})
+    offline.session("odd", {'é q"t': "2"})
+    git(offline.repo, "branch", "release")
+    offline.session("elsewhere", {"a.txt": numbered(l1="else")}, target="release")
+    assert offline.conflicts() == {("one", "odd"): ['é q"t']}
+    assert offline.marks() == {"one": ["odd"], "odd": ["one"]}
+    assert len(offline.client.conflicts(repo=offline.root / "far")) == 1
+    assert offline.client.conflicts(repo=make_repository(offline.root / "other")) == []
     with pytest.raises(NucleicError, match="not in a git repository"):
-        bench.client.conflicts(repo=bench.root / "missing")
+        offline.client.conflicts(repo=offline.root / "missing")
 
 
-def test_a_conflict_with_the_target_is_not_blamed_on_a_sibling(bench):
-    bench.session("old", {"a.txt": numbered(l1="old"), "new": "1"})
-    commit_files(bench.repo, {"a.txt": numbered(l1="trunk")})
-    bench.session("young", {"a.txt": numbered(l1="trunk", l20="young")})
-    bench.session("third", {"new": "2"})
-    assert bench.conflicts() == {("old", "trunk"): ["a.txt"], ("old", "third"): ["new"]}
-    assert bench.client.session("old").conflicts == ["trunk", "third"]
+def test_a_conflict_with_the_target_is_not_blamed_on_a_sibling(offline):
+    offline.session("old", {"a.txt": numbered(l1="old"), "new": "1"})
+    commit_files(offline.repo, {"a.txt": numbered(l1="trunk")})
+    offline.session("young", {"a.txt": numbered(l1="trunk", l20="young")})
+    offline.session("third", {"new": "2"})
+    assert offline.conflicts() == {("old", "trunk"): ["a.txt"], ("old", "third"): ["new"]}
+    assert offline.client.session("old").conflicts == ["trunk", "third"]
 
 
-def test_conflicts_over_folders_are_found_though_no_file_name_is_shared(bench):
-    bench.session("file", {"x": "1"})
-    bench.session("folder", {"x/y": "2"})
-    mover = bench.session("mover")
+def test_conflicts_over_folders_are_found_though_no_file_name_is_shared(offline):
+    offline.session("file", {"x": "1"})
+    offline.session("folder", {"x/y": "2"})
+    mover = offline.session("mover")
     (mover / "dir").rename(mover / "lib")
-    bench.session("adder", {"dir/c.txt": "c\n"})
-    assert bench.conflicts() == {("file", "folder"): ["x"], ("mover", "adder"): ["lib/c.txt"]}
+    offline.session("adder", {"dir/c.txt": "c\n"})
+    assert offline.conflicts() == {("file", "folder"): ["x"], ("mover", "adder"): ["lib/c.txt"]}
 
 
-def test_sessions_with_no_target_are_tried_against_one_another(bench):
+def test_sessions_with_no_target_are_tried_against_one_another(offline):
     for name in ("one", "two"):
-        bench.session(name, {"a.txt": numbered(l1=name)}, target=None)
-    assert bench.conflicts() == {("one", "two"): ["a.txt"]}
+        offline.session(name, {"a.txt": numbered(l1=name)}, target=None)
+    assert offline.conflicts() == {("one", "two"): ["a.txt"]}
 
 
-def test_a_session_that_is_unreadable_or_removed_hides_no_other(bench):
+def test_a_session_that_is_unreadable_or_removed_hides_no_other(offline):
     for name in ("lost", "torn", "one", "two"):
-        bench.session(name, {"x": name})
-    bench.session("gone", {"x": "gone"}, events=(e.SessionStopped(), e.SessionArchived()))
-    bench.checkpoint("one")
-    bench.checkpoint("gone")
-    assert bench.marks() == {}
-    shutil.rmtree(bench.root / "lost")
-    bench.home.session("torn").transcript.write_text("nonsense\n")
-    assert bench.conflicts() == {("one", "two"): ["x"]}
-    assert sorted(notice.split(":")[0].split()[-1] for notice in bench.notices) == ["lost", "torn"]
+        offline.session(name, {"x": name})
+    offline.session("gone", {"x": "gone"}, events=(e.SessionStopped(), e.SessionArchived()))
+    offline.checkpoint("one")
+    offline.checkpoint("gone")
+    assert offline.marks() == {}
+    shutil.rmtree(offline.root / "lost")
+    offline.home.session("torn").transcript.write_text("nonsense\n")
+    assert offline.conflicts() == {("one", "two"): ["x"]}
+    assert sorted(notice.split(":")[0].split()[-1] for notice in offline.notices) == [
+        "lost",
+        "torn",
+    ]
 
 
-def test_a_checkpoint_sets_and_clears_both_marks_and_merges_no_unrelated_pair(bench, monkeypatch):
-    bench.session("one", {"x": "1"})
-    two = bench.session("two", {"x": "2"})
-    bench.checkpoint("one")
-    bench.checkpoint("two")
-    assert bench.marks() == {"one": ["two"], "two": ["one"]}
-    bench.checkpoint("one")
+def test_a_checkpoint_sets_and_clears_both_marks_and_merges_no_unrelated_pair(offline, monkeypatch):
+    offline.session("one", {"x": "1"})
+    two = offline.session("two", {"x": "2"})
+    offline.checkpoint("one")
+    offline.checkpoint("two")
+    assert offline.marks() == {"one": ["two"], "two": ["one"]}
+    offline.checkpoint("one")
     (two / "x").rename(two / "y")
     merges, real = [], history.trial_merge
     monkeypatch.setattr(history, "trial_merge", lambda *args: merges.append(args) or real(*args))
-    bench.checkpoint("two")
-    assert (bench.marks(), len(merges)) == ({}, 1)  # The one onto its target.
-    bench.home.session("one").marks.write_text("[")
-    bench.home.session("one").footprint.write_text("[")
-    bench.checkpoint("two")
-    assert bench.marks() == {}
+    offline.checkpoint("two")
+    assert (offline.marks(), len(merges)) == ({}, 1)  # The one onto its target.
+    offline.home.session("one").marks.write_text("[")
+    offline.home.session("one").footprint.write_text("[")
+    offline.checkpoint("two")
+    assert offline.marks() == {}
 
 
-def test_a_checkpoint_follows_a_rename_that_the_target_made_meanwhile(bench):
-    bench.session("one", {"a.txt": numbered(l1="one")})
-    bench.checkpoint("one")
-    git(bench.repo, "mv", "a.txt", "z.txt")
-    git(bench.repo, "commit", "--quiet", "--message", "Move")
-    write(bench.session("two"), {"z.txt": numbered(l1="two")})
-    bench.checkpoint("two")
-    assert bench.marks() == {"one": ["two"], "two": ["one"]}
+def test_a_checkpoint_follows_a_rename_that_the_target_made_meanwhile(offline):
+    offline.session("one", {"a.txt": numbered(l1="one")})
+    offline.checkpoint("one")
+    git(offline.repo, "mv", "a.txt", "z.txt")
+    git(offline.repo, "commit", "--quiet", "--message", "Move")
+    write(offline.session("two"), {"z.txt": numbered(l1="two")})
+    offline.checkpoint("two")
+    assert offline.marks() == {"one": ["two"], "two": ["one"]}
 
 
-def test_once_one_lands_the_other_conflicts_with_the_target_instead(bench):
+def test_once_one_lands_the_other_conflicts_with_the_target_instead(offline):
     for name in ("one", "two"):
-        bench.session(name, {"x": name})
-        bench.checkpoint(name)
-    bench.squash("one")
-    assert bench.conflicts() == {("two", "trunk"): ["x"]}
-    assert bench.marks() == {"two": ["trunk"]}
+        offline.session(name, {"x": name})
+        offline.checkpoint(name)
+    offline.squash("one")
+    assert offline.conflicts() == {("two", "trunk"): ["x"]}
+    assert offline.marks() == {"two": ["trunk"]}

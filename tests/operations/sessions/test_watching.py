@@ -15,7 +15,7 @@ from nucleic.store.home import Home
 from nucleic.store.locks import Lock
 from nucleic.store.sessions import listing
 from nucleic.store.transcript.writer import TranscriptWriter
-from tests.support.checked_feeds import Mirror
+from tests.support.checked_feeds import CheckedWatcher
 from tests.support.terminal import Terminal
 from tests.support.waiting import PATIENCE_S, until
 
@@ -28,7 +28,7 @@ def _no_periodic_rereading(monkeypatch):
 
 @pytest.fixture
 def mirror(nucleic, closing):
-    return Mirror(closing.enter_context(nucleic.client.watch()))
+    return CheckedWatcher(closing.enter_context(nucleic.client.watch()))
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_sessions_appear_change_and_go(nucleic, closing, request, is_bus_lossy):
     if is_bus_lossy:
         request.getfixturevalue("lossy_bus")
     old = stopped(nucleic)
-    mirror = Mirror(closing.enter_context(nucleic.client.watch()))
+    mirror = CheckedWatcher(closing.enter_context(nucleic.client.watch()))
     assert mirror.first.sessions == nucleic.client.sessions() != []
 
     new = nucleic.run("RUN: touch asked")
@@ -167,7 +167,7 @@ def test_it_works_without_a_usable_runtime_folder(nucleic, closing):
     runtime = (nucleic.home / "runtime").resolve()
     runtime.chmod(0o755)
     try:
-        mirror = Mirror(closing.enter_context(nucleic.client.watch()))
+        mirror = CheckedWatcher(closing.enter_context(nucleic.client.watch()))
     finally:
         runtime.chmod(0o700)
     with TranscriptWriter(Home.at(nucleic.home).session(session.id)) as journal:
