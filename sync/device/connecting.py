@@ -54,7 +54,7 @@ class Connector:
             return await self._over_ssh(host)
         key, host_key = keystore.key(self.home, "device"), bytes.fromhex(host.key)
         try:
-            return await self._at_any(host.addresses, lambda w: channel.come_back(w, key, host_key))
+            return await self._at_any(host.addresses, lambda w: channel.reconnect(w, key, host_key))
         except Mismatch:
             raise NucleicError(
                 "host_key_mismatch",

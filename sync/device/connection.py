@@ -143,13 +143,13 @@ class Connection:
         return opened
 
     async def _listen(self, opened: Opened) -> None:
-        pulse = self._keep(opened.link.pulse())
+        heartbeats = self._keep(opened.link.send_heartbeats())
         try:
             with contextlib.suppress(Closed):
                 while True:
                     self._take(await opened.link.receive(REPLY_BYTES_MAX))
         finally:
-            pulse.cancel()
+            heartbeats.cancel()
             self._opening = None
             for call in self._calls.values():
                 if call.answer is not None and not call.answer.done():

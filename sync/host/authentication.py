@@ -126,9 +126,9 @@ class Authenticator:
         return device
 
     async def _serve(
-        self, link: Link, admitted: AuthenticatedDevice, is_welcome: Callable[[], bool]
+        self, link: Link, admitted: AuthenticatedDevice, is_paired: Callable[[], bool]
     ) -> None:
-        served = DeviceConnection(self._home, link, admitted, is_welcome, self._environment)
+        served = DeviceConnection(self._home, link, admitted, is_paired, self._environment)
         self._connections.add(served)
         devices.note_seen(self._home, admitted.id)
         log("device_connected", "sync", id=admitted.id)

@@ -31,16 +31,16 @@ class DeviceConnection:
         home: Home,
         link: Link,
         device: AuthenticatedDevice,
-        is_welcome: Callable[[], bool],
+        is_paired: Callable[[], bool],
         environment: Callable[[], Mapping[str, str]],
     ) -> None:
-        """`is_welcome` says whether the device is still paired.
+        """`is_paired` says whether the device is still paired.
 
         It is called before each request and each reply, and periodically between them.
         """
         self.device = device
         self._link = link
-        self._is_welcome = is_welcome
+        self._is_paired = is_paired
         self._is_over = False
         self._tasks: set[asyncio.Task[None]] = set()
         self._calls = 0
@@ -54,7 +54,7 @@ class DeviceConnection:
         """
         try:
             await self._link.send(encode({"version": VERSION, "scope": self.device.scope}))
-            self._start(self._link.pulse())
+            self._start(self._link.send_heartbeats())
             self._start(self._watch())
             while True:
                 await self._take(await self._link.receive(REQUEST_BYTES_MAX))
@@ -70,7 +70,7 @@ class DeviceConnection:
             request = Request.model_validate(message)
         except ValidationError:
             raise Garbled from None
-        if not self._is_welcome():
+        if not self._is_paired():
             raise Closed
         if self._calls >= CALLS_MAX:
             await self._link.send(refusal(request, _TOO_MANY))
@@ -96,11 +96,11 @@ class DeviceConnection:
 
     async def _send(self, data: bytes) -> None:
         with contextlib.suppress(Closed):
-            if self._is_welcome():
+            if self._is_paired():
                 await self._link.send(data)
 
     async def _watch(self) -> None:
-        while self._is_welcome():
+        while self._is_paired():
             await asyncio.sleep(_LOOK_S)
         self._link.wire.cut()
 

@@ -48,7 +48,7 @@ class RelayRegistration:
     async def _stay_registered(self) -> None:
         headers = {"Authorization": f"Bearer {self._token}"}
         wire = await self._dial("host", additional_headers=headers)
-        pulse = asyncio.create_task(self._pulse(wire))
+        heartbeats = asyncio.create_task(self._send_heartbeats(wire))
         try:
             while True:
                 async with asyncio.timeout(self._limits.silence_s):
@@ -60,10 +60,10 @@ class RelayRegistration:
                     self._calls.add(call)
                     call.add_done_callback(self._calls.discard)
         finally:
-            pulse.cancel()
+            heartbeats.cancel()
             wire.cut()
 
-    async def _pulse(self, wire: Wire) -> None:
+    async def _send_heartbeats(self, wire: Wire) -> None:
         with contextlib.suppress(Closed):
             while True:
                 await asyncio.sleep(self._limits.silence_s / 4)

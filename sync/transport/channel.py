@@ -41,7 +41,7 @@ async def pair(wire: Wire, key: bytes, secret: bytes) -> SecureWire:
     return SecureWire(wire, cipher, secret)
 
 
-async def come_back(wire: Wire, key: bytes, host_key: bytes) -> SecureWire:
+async def reconnect(wire: Wire, key: bytes, host_key: bytes) -> SecureWire:
     cipher = Cipher.begin(RETURNING, PROLOGUE, key, is_initiator=True, peer=host_key)
     await wire.send(_RETURN + cipher.write())
     cipher.read(await wire.receive())

@@ -1,6 +1,6 @@
 """JSON messages of any size over a wire, and a heartbeat that tells a quiet peer from a lost one.
 
-A frame's first byte says whether it is part of a message, the last part, or a heartbeat (a pulse).
+A frame's first byte says whether it is part of a message, the last part, or a heartbeat.
 """
 
 import asyncio
@@ -14,9 +14,9 @@ from nucleic.sync.transport.cipher import PLAIN_BYTES_MAX
 from nucleic.sync.transport.limits import Limits, Pace
 from nucleic.sync.transport.wires import Closed, Garbled, Wire
 
-_MORE, _LAST, _PULSE = b"\0", b"\1", b"\2"
+_MORE, _LAST, _HEARTBEAT = b"\0", b"\1", b"\2"
 _PART_BYTES = PLAIN_BYTES_MAX - 1
-_PULSES_PER_SILENCE = 4
+_HEARTBEATS_PER_SILENCE = 4
 
 
 def encode(message: Json, default: Callable[[object], object] | None = None) -> bytes:
@@ -70,20 +70,20 @@ class Link:
             except TimeoutError:
                 raise Closed from None
             await self._pace.keep(frame)
-            if (kind := frame[:1]) != _PULSE:
+            if (kind := frame[:1]) != _HEARTBEAT:
                 self._on_frame()
                 data += frame[1:]
-            if kind not in (_MORE, _LAST, _PULSE) or len(data) > bytes_max:
+            if kind not in (_MORE, _LAST, _HEARTBEAT) or len(data) > bytes_max:
                 raise Garbled
         with contextlib.suppress(ValueError, RecursionError):
             if isinstance(message := json.loads(data), dict):
                 return message
         raise Garbled
 
-    async def pulse(self) -> None:
+    async def send_heartbeats(self) -> None:
         """Sends heartbeats until the wire closes or the task is cancelled."""
         with contextlib.suppress(Closed):
             while True:
-                await asyncio.sleep(self._silence_s / _PULSES_PER_SILENCE)
+                await asyncio.sleep(self._silence_s / _HEARTBEATS_PER_SILENCE)
                 async with self._sending:
-                    await self.wire.send(_PULSE)
+                    await self.wire.send(_HEARTBEAT)

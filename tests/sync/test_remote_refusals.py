@@ -36,12 +36,12 @@ class Scene:
             device = self.other(keys, secret=codes.parse(invitation.code).secret)
             assert device.hello("a tablet\x1b[2J")["scope"] == scope
 
-        def come_back():
+        def reconnect():
             again = self.other(keys, host_key=device.host_key)
             assert again.hello()["scope"] == scope
             return again
 
-        return come_back
+        return reconnect
 
     def rules(self):
         return [rule.pattern for rule in self.host.client.rules(everything=True)]
@@ -105,21 +105,21 @@ def test_a_swapped_static_key_is_refused_at_either_end(scene):
 
 
 def test_a_replayed_a_reordered_and_an_altered_frame_each_cut_the_link(scene):
-    come_back = scene.paired()
+    reconnect = scene.paired()
     assert [device.name for device in scene.remotes.devices()] == ["a-tablet-2J"]
 
-    device = come_back()
+    device = reconnect()
     device.socket.send(frame := rule(device, "once"))
     [saved] = scene.host.client.remove_rules(device.receive()["result"]["id"])
     device.socket.send(frame)
     assert (saved.pattern, is_cut(device), scene.rules()) == ("once", True, [])
 
-    device = come_back()
+    device = reconnect()
     _first, second = rule(device, "first"), rule(device, "second")
     device.socket.send(second)
     assert (is_cut(device), scene.rules()) == (True, [])
 
-    device = come_back()
+    device = reconnect()
     frame = rule(device, "altered")
     device.socket.send(frame[:40] + bytes([frame[40] ^ 1]) + frame[41:])
     assert (is_cut(device), scene.rules()) == (True, [])
@@ -148,7 +148,7 @@ def test_a_device_takes_no_altered_answer_and_its_command_runs_once(scene, closi
 
     def spoiled(call, *args, **options):
         def spoil(frame):
-            if len(frame) < 40:  # A pulse.
+            if len(frame) < 40:  # A heartbeat.
                 return [frame]
             tap.down = lambda frame: [frame]
             return [frame[:-1] + bytes([frame[-1] ^ 1])]
