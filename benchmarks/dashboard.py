@@ -28,7 +28,7 @@ PATIENCE_S = 600
 
 LONG = "long-transcript"
 STREAM = f"STREAM: 1000000 {DELTA_MS}"
-PARAGRAPH = "SAY: The **total** in `cart.py` ignores quantities, so I will mend that."
+PARAGRAPH = "SAY: The **total** in `cart.py` ignores quantities, so I will fix that."
 DOWN, UP, RIGHT, LEFT = (f"\x1b[{letter}" for letter in "BACD")
 HOME, END, PAGE_UP = "\x1b[H", "\x1b[F", "\x1b[5~"
 SCROLLED = r"\d+-\d+ of [\d,]+ ─"

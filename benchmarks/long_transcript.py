@@ -29,7 +29,7 @@ ROUNDS = 9
 TIME_RATIO_MAX = 2
 MEMORY_RATIO_MAX = 1.1
 
-STEP = "SAY: The total ignores quantities, so I will mend that.\nSTREAM: 40 0\nRUN: touch cart.py\n"
+STEP = "SAY: The total ignores quantities, so I will fix that.\nSTREAM: 40 0\nRUN: touch cart.py\n"
 TURN = STEP * 4
 
 

@@ -147,7 +147,7 @@ class Remotes:
             addresses = list(code.addresses) if address is None else [check_websocket_url(address)]
         except ValueError as error:
             raise NucleicError(
-                "bad_address", f"No host was added: {error}.", "mend --address", Exit.USAGE
+                "bad_address", f"No host was added: {error}.", "fix --address", Exit.USAGE
             ) from None
         keys: list[bytes] = []
 

@@ -73,7 +73,7 @@ class DiagnosticMethods(Base):
 
     @operation("control", "reads")
     def doctor(self) -> list[Finding]:
-        """Checks the set-up and every session. It starts no service and mends nothing."""
+        """Checks the set-up and every session. It starts no service and fixes nothing."""
         from nucleic.operations.doctor import all_checks
 
         return all_checks.examine(self._caller)

@@ -104,7 +104,7 @@ def _current_page(home: Home, folder: SessionFolder, backend_of: BackendOf) -> t
     page = _read(_file(home, folder)) or Page()
     start = page.position if _still_holds(folder, page.position) else Position()
     reader = Reader(folder, start.seq, start.offset)
-    with contextlib.suppress(Damaged):  # What lies beyond the damage counts once it is mended.
+    with contextlib.suppress(Damaged):  # What lies beyond the damage counts once it is fixed.
         for record in reader.read():
             # A restored transcript is read from its start, and what was counted is passed over.
             if record.seq > page.counted_seq or record.time > page.counted_time:

@@ -53,7 +53,7 @@ class Gateway:
                         )
                     self._problem = None
                 except NucleicError as error:
-                    self._problem = f"{error.message} To mend it: {error.fix}."
+                    self._problem = f"{error.message} To fix it: {error.fix}."
                 try:
                     await asyncio.wait_for(ended.wait(), _LOOK_S)
                     break

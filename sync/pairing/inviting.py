@@ -87,7 +87,7 @@ def _running_gateway(caller: Caller) -> SyncConfig:
                 caller.notify(status.problem)
                 return settings
             raise NucleicError(
-                "gateway_failed", status.problem, Advice("mend that, then: ", NextCommand("pair"))
+                "gateway_failed", status.problem, Advice("fix that, then: ", NextCommand("pair"))
             )
         if waited_s > _GATEWAY_WAIT_S:
             message = f"The gateway did not start. Its log is in {caller.home.logs}."

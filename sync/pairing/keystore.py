@@ -33,7 +33,7 @@ def explained(home: Home) -> Iterator[None]:
         raise NucleicError(
             "home_unusable",
             f"Cannot use {error.filename or home.sync}: {error.strerror}.",
-            "free some space there, or mend its permissions",
+            "free some space there, or fix its permissions",
         ) from None
 
 

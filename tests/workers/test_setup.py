@@ -52,8 +52,8 @@ def test_setup_runs_only_once_trusted_and_never_from_an_agents_copy(nucleic):
 
 @pytest.mark.long
 def test_set_ups_take_turns_and_one_that_was_cut_off_or_failed_runs_again(nucleic):
-    gate, mended = nucleic.gate(), nucleic.gate()
-    script = f"echo begun; until test -e {gate}; do sleep 0.05; done; seq 400000; test -e {mended}"
+    gate, fixed = nucleic.gate(), nucleic.gate()
+    script = f"echo begun; until test -e {gate}; do sleep 0.05; done; seq 400000; test -e {fixed}"
     nucleic.configure(f'max_starting = 1\n[repos."{nucleic.repo}"]\nsetup = "{script}"')
     first = nucleic.run("hello")
     nucleic.until_event(first, "script_output")
@@ -69,7 +69,7 @@ def test_set_ups_take_turns_and_one_that_was_cut_off_or_failed_runs_again(nuclei
     assert "[cut: " in output(nucleic, first)
     assert len(output(nucleic, first)) < 1.1 * SCRIPT_OUTPUT_BYTES_MAX
     assert nucleic.prompts_received(first) == []
-    mended.touch()
+    fixed.touch()
     nucleic.client.resume(first.id)
     nucleic.settle(first)
     assert nucleic.prompts_received(first) == ["hello"]

@@ -1,4 +1,4 @@
-"""A deleted worktree and a moved repository are named, and one command mends each."""
+"""A deleted worktree and a moved repository are named, and one command fixes each."""
 
 import shlex
 import shutil

@@ -165,10 +165,10 @@ def _edit(state: DashboardState, request: Request) -> None:
         try:
             new = given | {"command": field.value} if is_command else json.loads(field.value)
         except (ValueError, RecursionError) as error:
-            form.error = NucleicError("bad_input", f"That is not JSON: {error}.", "mend it")
+            form.error = NucleicError("bad_input", f"That is not JSON: {error}.", "fix it")
             return
         if not isinstance(new, dict):
-            form.error = NucleicError("bad_input", "The input must be a JSON object.", "mend it")
+            form.error = NucleicError("bad_input", "The input must be a JSON object.", "fix it")
             return
         _send(state, request, "Edited and allowed", lambda c: c.approve(approval.id, input=new))
 

@@ -35,7 +35,7 @@ def test_an_archived_session_is_passed_over_but_found_whatever_becomes_of_the_in
         assert client.resolve("tas", prefix=True) == new.id
 
     client.restart_service()
-    until(lambda: home.current_folders() == [home.session(new.id)], "the index to be mended")
+    until(lambda: home.current_folders() == [home.session(new.id)], "the index to be fixed")
 
 
 @pytest.mark.long
