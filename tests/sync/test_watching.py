@@ -34,31 +34,31 @@ def stopped(host):
 def test_after_a_broken_link_only_what_changed_is_reported(unstarted, tap, remote, closing):
     host = unstarted
     kept, removed = stopped(host), stopped(host)
-    mirror = CheckedWatcher(closing.enter_context(remote.watch()))
-    assert mirror.first.sessions == remote.sessions()
-    assert mirror.sessions.keys() == {kept.id, removed.id}
+    watched = CheckedWatcher(closing.enter_context(remote.watch()))
+    assert watched.first.sessions == remote.sessions()
+    assert watched.sessions.keys() == {kept.id, removed.id}
 
     lost = []
     tap.down = lambda frame: lost.append(frame) or []
-    mirror.poll()  # This leaves a request open, whose answer is then lost.
+    watched.poll()  # This leaves a request open, whose answer is then lost.
     host.cli("rm", removed.id)
     until(lambda: lost)
     tap.cut()
     tap.down = lambda frame: [frame]
-    mirror.until(lambda: removed.id not in mirror.sessions)
+    watched.until(lambda: removed.id not in watched.sessions)
 
     gateway = until_gateway(host)
     host.signal(gateway.pid)
     new = host.run("SAY: hello")
-    mirror.until_has(new, status="idle")
-    mirror.until_equal_to(remote)
-    assert kept.id not in {each.id for batch in mirror.batches for each in batch.sessions}
+    watched.until_has(new, status="idle")
+    watched.until_equal_to(remote)
+    assert kept.id not in {each.id for batch in watched.batches for each in batch.sessions}
 
 
 def test_a_host_out_of_reach_is_reported_and_the_feed_goes_on(
     unstarted, tap, laptop, remote, closing
 ):
-    mirror = CheckedWatcher(closing.enter_context(laptop.connect(patience_s=0.2).watch()))
+    watched = CheckedWatcher(closing.enter_context(laptop.connect(patience_s=0.2).watch()))
 
     def refuse(_frame):
         tap.cut()
@@ -67,12 +67,12 @@ def test_a_host_out_of_reach_is_reported_and_the_feed_goes_on(
     tap.up = refuse
     tap.cut()
     with pytest.raises(NucleicError) as raised:
-        mirror.until(lambda: False)
+        watched.until(lambda: False)
     assert raised.value.code == "host_unreachable"
 
     session = stopped(unstarted)
     tap.up = lambda frame: [frame]
-    assert [each.id for each in next(iter(mirror.watcher)).sessions] == [session.id]
+    assert [each.id for each in next(iter(watched.watcher)).sessions] == [session.id]
 
 
 def test_a_host_that_has_no_feed_is_asked_for_its_listing(unstarted, remote, closing, monkeypatch):
@@ -84,9 +84,9 @@ def test_a_host_that_has_no_feed_is_asked_for_its_listing(unstarted, remote, clo
         return start(connection, op.replace("watch", "unknown"), *args)
 
     monkeypatch.setattr(Connection, "start", as_if_unknown)
-    mirror = CheckedWatcher(closing.enter_context(remote.watch()))
+    watched = CheckedWatcher(closing.enter_context(remote.watch()))
     session = unstarted.run("SAY: hello")
-    mirror.until_has(session, status="idle")
+    watched.until_has(session, status="idle")
     unstarted.cli("rm", session.id)
-    mirror.until(lambda: not mirror.sessions)
+    watched.until(lambda: not watched.sessions)
     assert asked[0] == "watch" and set(asked[1:]) == {"sessions"}

@@ -27,7 +27,7 @@ def _no_periodic_rereading(monkeypatch):
 
 
 @pytest.fixture
-def mirror(nucleic, closing):
+def watched(nucleic, closing):
     return CheckedWatcher(closing.enter_context(nucleic.client.watch()))
 
 
@@ -75,91 +75,91 @@ def test_sessions_appear_change_and_go(nucleic, closing, request, is_bus_lossy):
     if is_bus_lossy:
         request.getfixturevalue("lossy_bus")
     old = stopped(nucleic)
-    mirror = CheckedWatcher(closing.enter_context(nucleic.client.watch()))
-    assert mirror.first.sessions == nucleic.client.sessions() != []
+    watched = CheckedWatcher(closing.enter_context(nucleic.client.watch()))
+    assert watched.first.sessions == nucleic.client.sessions() != []
 
     new = nucleic.run("RUN: touch asked")
-    mirror.until_has(new, status="waiting")
+    watched.until_has(new, status="waiting")
     nucleic.client.deny(nucleic.approval(new).id)
-    mirror.until_has(new, status="idle")
-    assert {each.id for batch in mirror.batches for each in batch.sessions} == {new.id}
+    watched.until_has(new, status="idle")
+    assert {each.id for batch in watched.batches for each in batch.sessions} == {new.id}
 
     nucleic.cli("rm", new.id)
-    mirror.until(lambda: new.id not in mirror.sessions)
+    watched.until(lambda: new.id not in watched.sessions)
     nucleic.cli("rm", "--purge", "--force", old.id)
-    mirror.until(lambda: not mirror.sessions)
-    assert [id for batch in mirror.batches for id in batch.gone] == [new.id, old.id]
+    watched.until(lambda: not watched.sessions)
+    assert [id for batch in watched.batches for id in batch.gone] == [new.id, old.id]
 
 
-def test_the_supervisor_announces_what_it_writes(nucleic, mirror, monkeypatch):
+def test_the_supervisor_announces_what_it_writes(nucleic, watched, monkeypatch):
     session = stopped(nucleic)
-    mirror.until_equal_to(nucleic.client)
+    watched.until_equal_to(nucleic.client)
     monkeypatch.setattr(tracking.SessionTracker, "_is_stale", lambda *_: False)
     assert nucleic.client.configure(session.id, approve="edits").worker_pid is None
-    mirror.until_has(session, approve="edits", status="stopped")
+    watched.until_has(session, approve="edits", status="stopped")
 
 
-def test_it_outlasts_the_broker_and_the_supervisor(nucleic, mirror):
+def test_it_outlasts_the_broker_and_the_supervisor(nucleic, watched):
     gate = nucleic.gate()
     session = nucleic.run(f"HOLD: {gate}")
     nucleic.until_holding(gate)
-    mirror.until_has(session, status="running")
+    watched.until_has(session, status="running")
     service = nucleic.client.service_status()
     nucleic.signal(service.supervisor_pid)
     nucleic.signal(service.broker_pid)
     gate.touch()
-    mirror.until_has(session, status="idle", turns=1)
+    watched.until_has(session, status="idle", turns=1)
     nucleic.start_service()
     nucleic.client.send(session.id, "SAY: again")
-    mirror.until_has(session, status="idle", turns=2)
+    watched.until_has(session, status="idle", turns=2)
 
 
-def test_a_worker_that_dies_while_no_supervisor_runs_is_seen(nucleic, mirror):
+def test_a_worker_that_dies_while_no_supervisor_runs_is_seen(nucleic, watched):
     gate = nucleic.gate()
     session = nucleic.run(f"HOLD: {gate}")
     nucleic.until_holding(gate)
-    mirror.until_equal_to(nucleic.client)
+    watched.until_equal_to(nucleic.client)
     nucleic.signal(nucleic.client.service_status().supervisor_pid)
-    nucleic.signal(mirror.sessions[session.id].worker_pid)
-    assert "worker died" in mirror.until_has(session, status="interrupted").reason
+    nucleic.signal(watched.sessions[session.id].worker_pid)
+    assert "worker died" in watched.until_has(session, status="interrupted").reason
     gate.touch()
 
 
-def test_a_worker_that_hangs_and_recovers_is_seen(nucleic, mirror):
+def test_a_worker_that_hangs_and_recovers_is_seen(nucleic, watched):
     nucleic.configure("unresponsive_after_s = 1")
     session = nucleic.settle(nucleic.run("SAY: hello"))
-    mirror.until_has(session, status="idle", health="ok")
+    watched.until_has(session, status="idle", health="ok")
     nucleic.signal(session.worker_pid, signal.SIGSTOP)
-    mirror.until_has(session, health="unresponsive")
+    watched.until_has(session, health="unresponsive")
     nucleic.signal(session.worker_pid, signal.SIGCONT)
-    mirror.until_has(session, health="ok")
+    watched.until_has(session, health="ok")
 
 
-def test_changes_that_write_no_row_are_seen(nucleic, mirror):
+def test_changes_that_write_no_row_are_seen(nucleic, watched):
     session = stopped(nucleic)
-    mirror.until_equal_to(nucleic.client)
+    watched.until_equal_to(nucleic.client)
     with Lock.acquire(nucleic.folder(session) / "lock", "worker", PATIENCE_S) as lock:
-        mirror.until_equal_to(nucleic.client)
+        watched.until_equal_to(nucleic.client)
         lock.announce(disk_full=True)
-        mirror.until_has(session, health="disk_full")
-    mirror.until_has(session, health="ok")
+        watched.until_has(session, health="disk_full")
+    watched.until_has(session, health="ok")
 
     records = nucleic.repo / ".git" / "worktrees"
     records.rename(aside := nucleic.root / "aside")
-    mirror.until_has(session, health="repository_missing")
+    watched.until_has(session, health="repository_missing")
     aside.rename(records)
-    mirror.until_has(session, health="ok")
+    watched.until_has(session, health="ok")
     shutil.rmtree(Path(session.worktree))
-    mirror.until_has(session, health="worktree_missing", seq=session.seq)
+    watched.until_has(session, health="worktree_missing", seq=session.seq)
 
 
-def test_a_conflict_marks_both_sessions_until_one_is_removed(nucleic, mirror):
+def test_a_conflict_marks_both_sessions_until_one_is_removed(nucleic, watched):
     one = nucleic.settle(nucleic.run("WRITE: same.txt one", name="one", approve="edits"))
     two = nucleic.settle(nucleic.run("WRITE: same.txt two", name="two", approve="edits"))
-    mirror.until_has(one, conflicts=["two"])
-    mirror.until_has(two, conflicts=["one"])
+    watched.until_has(one, conflicts=["two"])
+    watched.until_has(two, conflicts=["one"])
     nucleic.cli("rm", "--force", two.id)
-    mirror.until_has(one, conflicts=[])
+    watched.until_has(one, conflicts=[])
 
 
 def test_it_works_without_a_usable_runtime_folder(nucleic, closing):
@@ -167,12 +167,12 @@ def test_it_works_without_a_usable_runtime_folder(nucleic, closing):
     runtime = (nucleic.home / "runtime").resolve()
     runtime.chmod(0o755)
     try:
-        mirror = CheckedWatcher(closing.enter_context(nucleic.client.watch()))
+        watched = CheckedWatcher(closing.enter_context(nucleic.client.watch()))
     finally:
         runtime.chmod(0o700)
     with TranscriptWriter(Home.at(nucleic.home).session(session.id)) as journal:
         journal.record([e.Notice(code="note", text="a note", level="warning")])
-    mirror.until_has(session, seq=session.seq + 1)
+    watched.until_has(session, seq=session.seq + 1)
 
 
 def test_waiting_reads_again_only_the_session_that_changes(nucleic, reads, sweeps):
