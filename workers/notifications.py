@@ -24,7 +24,7 @@ from nucleic.workers.certificates import fallback_roots
 TIMEOUT_S = 10.0
 UNDER_WAY_MAX = 16
 
-_COURIER = str(Path(__file__).with_name("courier.py"))
+_SENDER = str(Path(__file__).with_name("notification_sender.py"))
 _APPLE_SCRIPT = 'on run argv\ndisplay notification (item 1 of argv) with title "Nucleic"\nend run'
 _room = threading.Semaphore(UNDER_WAY_MAX)
 
@@ -38,8 +38,8 @@ def notify(home: Home, config: NotifyConfig, alert: Alert) -> None:
         env = Runtime.of(home).load_environment(alert.session_id) or dict(os.environ)
         if config.bell:
             ring(env.get(TERMINAL))
-        if errands := errands_for(config, alert, env):
-            _deliver_in_background(home, errands, alert, env)
+        if deliveries := deliveries_for(config, alert, env):
+            _deliver_in_background(home, deliveries, alert, env)
     except Exception as error:
         log("notification_failed", "session", session=alert.session_id, error=Private(repr(error)))
 
@@ -56,65 +56,65 @@ def ring(terminal: str | None) -> bool:
     return False
 
 
-def errands_for(config: NotifyConfig, alert: Alert, env: Mapping[str, str]) -> dict[str, Json]:
-    errands: dict[str, Json] = {}
+def deliveries_for(config: NotifyConfig, alert: Alert, env: Mapping[str, str]) -> dict[str, Json]:
+    deliveries: dict[str, Json] = {}
     if config.desktop and (argv := _desktop_argv(alert.text, env)):
-        errands["desktop"] = {"argv": argv, "quotes_errors": True}
+        deliveries["desktop"] = {"argv": argv, "quotes_errors": True}
     if config.command:
-        errands["command"] = {"argv": ["/bin/sh", "-c", config.command]}
+        deliveries["command"] = {"argv": ["/bin/sh", "-c", config.command]}
     if config.webhook:
         headers = {"Content-Type": "text/plain; charset=utf-8", "Title": "Nucleic"}
         headers |= {"Tags": alert.reason, **config.webhook_headers}
-        errands["webhook"] = {"url": config.webhook, "headers": headers, "body": alert.text}
+        deliveries["webhook"] = {"url": config.webhook, "headers": headers, "body": alert.text}
         if config.webhook.startswith("https:"):
-            errands["webhook"]["roots"] = fallback_roots(env)
-    return errands
+            deliveries["webhook"]["roots"] = fallback_roots(env)
+    return deliveries
 
 
-def start_courier(
-    errands: dict[str, Json], alert: Alert, env: Mapping[str, str], failures: Path | None = None
+def start_sender(
+    deliveries: dict[str, Json], alert: Alert, env: Mapping[str, str], failures: Path | None = None
 ) -> subprocess.Popen[bytes]:
     told = {"SESSION": alert.session_id, "REASON": alert.reason, "TEXT": alert.text}
     env = {name: value for name, value in env.items() if name != MARKER}
     env |= {f"NUCLEIC_{name}": value for name, value in told.items()}
-    courier = children.start([sys.executable, "-I", "-S", _COURIER], "/", env)
-    assert courier.stdin is not None
-    job = {"timeout_s": TIMEOUT_S, "errands": errands, "failures": failures and str(failures)}
-    with contextlib.suppress(BrokenPipeError), courier.stdin:
-        courier.stdin.write(json.dumps(job).encode())
-    return courier
+    sender = children.start([sys.executable, "-I", "-S", _SENDER], "/", env)
+    assert sender.stdin is not None
+    job = {"timeout_s": TIMEOUT_S, "errands": deliveries, "failures": failures and str(failures)}
+    with contextlib.suppress(BrokenPipeError), sender.stdin:
+        sender.stdin.write(json.dumps(job).encode())
+    return sender
 
 
-def outcomes_of(courier: subprocess.Popen[bytes]) -> dict[str, str | None]:
+def outcomes_of(sender: subprocess.Popen[bytes]) -> dict[str, str | None]:
     """Returns each channel's error, or None for a success. It is empty if the process died."""
-    assert courier.stdout is not None
+    assert sender.stdout is not None
     try:
-        outcomes: dict[str, str | None] = json.loads(courier.stdout.read() or "{}")
+        outcomes: dict[str, str | None] = json.loads(sender.stdout.read() or "{}")
         return outcomes
     finally:
-        children.dismiss(courier)
+        children.dismiss(sender)
 
 
 def _deliver_in_background(
-    home: Home, errands: dict[str, Json], alert: Alert, env: Mapping[str, str]
+    home: Home, deliveries: dict[str, Json], alert: Alert, env: Mapping[str, str]
 ) -> None:
     if not _room.acquire(blocking=False):
         log("notification_dropped", "session", session=alert.session_id)
         return
     try:
-        courier = start_courier(errands, alert, env, home.failed_notifications)
+        sender = start_sender(deliveries, alert, env, home.failed_notifications)
     except OSError:
         _room.release()
         raise
 
     def note_failures() -> None:
-        outcomes = outcomes_of(courier)
+        outcomes = outcomes_of(sender)
         _room.release()
-        for kind in errands:
+        for kind in deliveries:
             if outcomes.get(kind, "lost") is not None:
                 log("notification_failed", "session", session=alert.session_id, kind=kind)
 
-    start_thread("courier", note_failures)
+    start_thread("notification", note_failures)
 
 
 def _desktop_argv(text: str, env: Mapping[str, str]) -> list[str] | None:

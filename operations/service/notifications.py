@@ -29,19 +29,19 @@ def send_test(caller: Caller) -> list[Finding]:
     if config.bell:
         has_rung = notifications.ring(caller.env.get(TERMINAL))
         findings.append(_sent("bell") if has_rung else _skipped("bell", "there is no terminal"))
-    errands = notifications.errands_for(config, _TRIAL, caller.env)
-    if config.desktop and "desktop" not in errands:
+    deliveries = notifications.deliveries_for(config, _TRIAL, caller.env)
+    if config.desktop and "desktop" not in deliveries:
         findings.append(_skipped("desktop", "neither notify-send nor osascript is on the PATH"))
-    if errands:
+    if deliveries:
         failures = caller.home.failed_notifications
-        courier = notifications.start_courier(errands, _TRIAL, caller.env, failures)
-        outcomes = notifications.outcomes_of(courier)
+        sender = notifications.start_sender(deliveries, _TRIAL, caller.env, failures)
+        outcomes = notifications.outcomes_of(sender)
         fix = f"correct it, or turn it off, under [notify] in {caller.home.config_file}"
-        for channel in errands:
+        for channel in deliveries:
             finding = _sent(channel)
             if (failure := outcomes.get(channel, "the process that sends it died")) is not None:
                 finding = replace(finding, level="problem", message=f"Failed: {failure}.", fix=fix)
-            elif channel == "desktop" and errands[channel]["argv"][0].endswith("osascript"):
+            elif channel == "desktop" and deliveries[channel]["argv"][0].endswith("osascript"):
                 finding = replace(finding, fix=_IF_NOT_SHOWN)
             findings.append(finding)
     return findings

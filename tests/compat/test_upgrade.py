@@ -54,6 +54,11 @@ def test_turns_requests_and_the_login_unit_carry_over(unstarted, monkeypatch, ve
     monkeypatch.setattr(
         nucleic, "argv", lambda *args: [installed.python, "-Pm", "nucleic.cli", *args]
     )
+    notified = nucleic.root / "notified"
+    notified.touch()
+    nucleic.configure(
+        f"[notify]\non = ['finished']\ncommand = 'echo $NUCLEIC_SESSION >> {notified}'"
+    )
     installed.install(source_of(RELEASES[version], nucleic.root / "source"))
     nucleic.cli("service", "install")
     assert nucleic.json("service", "status")["version"] == version
@@ -84,6 +89,7 @@ def test_turns_requests_and_the_login_unit_carry_over(unstarted, monkeypatch, ve
         now = nucleic.settle(session)
         assert (now.worker_pid, now.restarts) == (workers[session.id], 0)
     until(lambda: nucleic.show(working).conflicts == [resting.name], "the old worker's mark")
+    until(lambda: working.id in notified.read_text(), "the old worker's notification")
     assert nucleic.ask(working, "SAY: still here") and nucleic.show(working).restarts == 0
 
     merged = nucleic.client.merge(asking.id, working.id)
@@ -91,4 +97,6 @@ def test_turns_requests_and_the_login_unit_carry_over(unstarted, monkeypatch, ve
     nucleic.client.resume(resting.id)
     assert "WRITE: same.txt one" in nucleic.ask(resting, "RECALL:")
     assert [finding for finding in nucleic.client.doctor() if finding.level == "problem"] == []
+    log = nucleic.home / "logs" / f"session-{working.id}.log"
+    assert "notification_failed" not in log.read_text()
     nucleic.client.remove(working.id)

@@ -31,7 +31,7 @@ OTHER_PROGRAMS = {
     "supervisor/login/managers.py": "systemctl and launchctl",
     "sync/device/ssh.py": "ssh",
     "sync/host/environment.py": "the user's login shell",
-    "workers/courier.py": "the user's notification command",
+    "workers/notification_sender.py": "the user's notification command",
     "workers/notifications.py": "the notification helper",
     "workers/runtime/keep_awake.py": "caffeinate",
     "worktrees/git.py": "git",

@@ -143,13 +143,13 @@ def test_notify_says_how_each_channel_fared(webhook, unstarted):
 
 def test_a_channel_that_hangs_is_given_up(webhook, monkeypatch):
     monkeypatch.setattr(notifications, "TIMEOUT_S", 0.2)
-    errands = {
+    deliveries = {
         "command": {"argv": ["/bin/sh", "-c", "sleep 1000"]},
         "webhook": {"url": f"{webhook.url}/hang", "headers": {}, "body": ""},
     }
     env = {name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ}
-    courier = notifications.start_courier(errands, Alert("failed", "s1", "s1"), env)
-    outcomes = notifications.outcomes_of(courier)
+    sender = notifications.start_sender(deliveries, Alert("failed", "s1", "s1"), env)
+    outcomes = notifications.outcomes_of(sender)
     assert outcomes["command"] == "it took over 0.2 s"
     assert outcomes["webhook"] is not None
 
