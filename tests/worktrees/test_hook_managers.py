@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.files import program, write
 from tests.support.repositories import commit_files, git
-from tests.worktrees.third_party_tools import NODE_MODULES, tool
+from tests.support.tools import NODE_MODULES, tool
 
 NO_TODO = "#!/bin/sh\nif git diff --cached | grep -q ^+TODO; then echo found a TODO; exit 1; fi\n"
 PRE_COMMIT = """repos:

@@ -9,7 +9,7 @@ import pytest
 from nucleic.api import NucleicError
 from tests.support.files import write
 from tests.support.repositories import commit_files, git
-from tests.worktrees.third_party_tools import tool
+from tests.support.tools import tool
 
 
 def shell(nucleic, script, cwd=None):
