@@ -99,7 +99,7 @@ def _running_gateway(caller: Caller) -> Config:
                 caller.notify(status.problem)
                 return config
             raise NucleicError(
-                "gateway_failed", status.problem, Advice("mend that, then: ", NextCommand("pair"))
+                "gateway_failed", status.problem, Advice("fix that, then: ", NextCommand("pair"))
             )
         if waited_s > GATEWAY_WAIT_S:
             raise gateway_did_not_start(caller.home)

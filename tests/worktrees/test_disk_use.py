@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.benches import write
-from tests.support.merging import program
+from tests.support.files import program, write
 from tests.support.repositories import commit_files, git
 
 MIB = 2**20

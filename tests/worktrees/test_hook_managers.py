@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.benches import write
-from tests.support.merging import program
+from tests.support.files import program, write
 from tests.support.repositories import commit_files, git
 from tests.support.tools import NODE_MODULES, tool
 

@@ -1,4 +1,4 @@
-"""A deleted worktree and a moved repository are named, and one command mends each."""
+"""A deleted worktree and a moved repository are named, and one command fixes each."""
 
 import shlex
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from nucleic.api import NucleicError
-from tests.support.benches import write
+from tests.support.files import write
 from tests.support.repositories import commit_files, git, make_repository
 
 

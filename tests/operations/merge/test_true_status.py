@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.benches import numbered, write
-from tests.support.merging import program
+from tests.support.files import numbered, program, write
 from tests.support.repositories import commit_files, git
 
 

@@ -11,9 +11,9 @@ from nucleic.store import known_repositories
 from nucleic.sync import Remotes
 from nucleic.sync.pairing import codes
 from nucleic.sync.transport.limits import PAGE_BYTES_MAX
-from tests.support.other_noise import OtherDevice, new_keys
 from tests.support.remote import Laptop, listening
 from tests.support.repositories import make_repository
+from tests.sync.independent_device import OtherDevice, new_keys
 
 
 @pytest.fixture
