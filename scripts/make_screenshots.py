@@ -178,7 +178,7 @@ def photograph(page, harness, session, prefix):
     take("actions", "Rewind the files")
     page.keyboard.press("Escape")
     click("link", "Details")
-    take("details", "Worktree")
+    take("details", "Merges into")
     click("link", "Merge")
     click("button", "Dry run")
     take("merge", "14 passed")
