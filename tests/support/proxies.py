@@ -49,8 +49,8 @@ def connect_proxy(asked, credentials):
     return serving(handle)
 
 
-def tls_proxy(port, name, certificate_file):
-    """Writes its certificate, which it signs itself, to that file."""
+def write_certificate(name, certificate_file):
+    """The certificate is signed by its own key. Returns the file of that key."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
     subject, day = x509.Name.from_rfc4514_string(f"CN={name}"), datetime.timedelta(1)
     draft = x509.CertificateBuilder(subject, subject, key.public_key(), 1, now - day, now + day)
@@ -59,8 +59,13 @@ def tls_proxy(port, name, certificate_file):
     certificate_file.write_bytes(draft.sign(key, hashes.SHA256()).public_bytes(pem))
     plainly = serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     key_file.write_bytes(key.private_bytes(pem, *plainly))
+    return key_file
+
+
+def tls_proxy(port, name, certificate_file):
+    """Writes its certificate to that file."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate_file, key_file)
+    context.load_cert_chain(certificate_file, write_certificate(name, certificate_file))
 
     def handle(near):
         with context.wrap_socket(near, server_side=True) as secure:

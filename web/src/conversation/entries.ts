@@ -131,7 +131,13 @@ export class Entries {
         const decision = resolutionText(event);
         this.requests.delete(event.id);
         this.update(`tool ${request?.tool_id ?? ""}`, "tool", () => ({ decision }));
-        if (request?.plan) begin({ type: "reply", text: request.plan, isSubagent: false });
+        if (request?.plan)
+          this.list.push({
+            type: "reply",
+            text: request.plan,
+            isSubagent: false,
+            key: request.seq,
+          });
         if (event.decision !== "allow" || (request?.approval_kind ?? "tool") !== "tool") {
           const subject =
             request?.questions?.map(({ text }) => text).join(" ") ||
@@ -152,8 +158,14 @@ export class Entries {
         this.canSteer = event.capabilities.steering ?? false;
         return;
       case "turn_finished":
-      case "agent_exited":
         this.open.delete("reply ");
+        break;
+      case "agent_exited":
+        // An agent that died never ends its replies and its calls.
+        for (const name of this.open.keys()) {
+          if (name.startsWith("tool ")) this.finish(name, "interrupted");
+          else if (name.startsWith("reply ")) this.open.delete(name);
+        }
         break;
     }
     const remark = remarkOn(event);

@@ -4,29 +4,41 @@ import { Failure } from "./failure";
 
 const SECRET_BYTES = 32;
 const CHECKSUM_BYTES = 4;
+const CODE_CHARS_MAX = 2_000;
 
 export interface PairingCode {
   secret: Uint8Array;
   addresses: string[];
 }
 
-/** Takes a code or a link that holds one. A terminal may have broken either into lines. */
+/** Finds a code in pasted text. A terminal or a chat may have broken it into lines. */
 export function parsePairingCode(text: string): PairingCode {
-  const packed = /(?:^|[#:"'`])nucleic1-([\w-]+)/.exec(text.replace(/\s/g, ""))?.[1];
-  const data = decoded(packed ?? "");
+  for (const piece of text
+    .replace(/[\s\p{Cf}]/gu, "")
+    .split("nucleic1-")
+    .slice(1)) {
+    // Words that follow the code are joined to it by now, so only the checksum shows where it ends.
+    for (let length = Math.min(piece.length, CODE_CHARS_MAX); length > 0; length--) {
+      const code = unpacked(decoded(piece.slice(0, length)));
+      if (code) return code;
+    }
+  }
+  throw new Failure("bad_code", "That is not a whole pairing code.", [
+    "run ",
+    ["pair"],
+    " on the host, and copy all of the link, or the code that begins with nucleic1-",
+  ]);
+}
+
+function unpacked(data: Uint8Array): PairingCode | undefined {
   const body = data.subarray(0, -CHECKSUM_BYTES);
   const isWhole =
     body.length > SECRET_BYTES &&
     new DataView(data.buffer, data.byteOffset).getInt32(body.length) === crc32.buf(body);
   const addresses = new TextDecoder().decode(body.subarray(SECRET_BYTES)).split(" ");
-  if (!isWhole || !addresses.every(isWebSocketAddress)) {
-    throw new Failure("bad_code", "That is not a whole pairing code.", [
-      "run ",
-      ["pair"],
-      " on the host, and copy all of the link, or the code that begins with nucleic1-",
-    ]);
-  }
-  return { secret: body.slice(0, SECRET_BYTES), addresses };
+  return isWhole && addresses.every(isWebSocketAddress)
+    ? { secret: body.slice(0, SECRET_BYTES), addresses }
+    : undefined;
 }
 
 function isWebSocketAddress(address: string): boolean {

@@ -28,7 +28,8 @@ export function age(stamp: string, now: number): string {
 /** Spells out the characters that would be invisible, or would reorder the text around them. */
 export function revealed(text: string): string {
   return text.replace(
-    /(?![ \n\t])[\p{C}\p{Z}]/gu,
+    // The selector that draws the symbol before it as an emoji hides nothing.
+    /(?![ \n\t]|(?<=\p{Extended_Pictographic})\ufe0f)[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu,
     (char) => `\\u{${(char.codePointAt(0) ?? 0).toString(16)}}`,
   );
 }
