@@ -2,8 +2,10 @@
 import { FileText } from "lucide-preact";
 import type { Approval } from "../protocol/schema";
 import { Code } from "../text/highlight";
-import { Markdown } from "../text/Markdown";
 import { onOneLine, revealed } from "../ui/format";
+import { lazy } from "../ui/lazy";
+
+const Markdown = lazy(async () => (await import("../text/Markdown")).Markdown);
 
 const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "muted" };
 

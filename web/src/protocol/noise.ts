@@ -24,6 +24,9 @@ export type Credential = { secret: Uint8Array } | { hostKey: Uint8Array };
 
 export const newPrivateKey = (): Uint8Array => x25519.utils.randomSecretKey();
 
+/** `getPublicKey` first builds a table, which delays every start of the page by far more than it saves. */
+const publicKeyOf = (key: Uint8Array) => x25519.scalarMult(key, x25519.GuBytes);
+
 export class Cipher {
   private count = 0n;
 
@@ -78,8 +81,8 @@ export class Handshake {
   write(payload: Uint8Array = EMPTY): Uint8Array {
     const parts: Uint8Array[] = [];
     for (const token of this.nextMessage()) {
-      if (token === "e") parts.push(this.mixEphemeralKey(x25519.getPublicKey(this.ephemeralKey)));
-      else if (token === "s") parts.push(this.encrypt(x25519.getPublicKey(this.key)));
+      if (token === "e") parts.push(this.mixEphemeralKey(publicKeyOf(this.ephemeralKey)));
+      else if (token === "s") parts.push(this.encrypt(publicKeyOf(this.key)));
       else this.mixSecret(token);
     }
     return concatBytes(...parts, this.encrypt(payload));

@@ -1,5 +1,5 @@
 import { TriangleAlert } from "lucide-preact";
-import { useMemo } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Session } from "../protocol/schema";
 import { href } from "../routes";
 import type { Host } from "../state/host";
@@ -7,6 +7,8 @@ import { hosts } from "../state/hosts";
 import { cost, joined, lastPart } from "../ui/format";
 import { Age, Badge, LineCounts } from "../ui/parts";
 import { groupOf, statusOf, warningsOf } from "./status";
+
+const ROWS_PER_STEP = 12;
 
 interface HostedSession {
   host: Host;
@@ -22,13 +24,18 @@ export function SessionRows({
   sessions: HostedSession[];
   total?: number;
 }) {
+  // A long list is drawn in steps, so that its first rows appear at once.
+  const [shown, setShown] = useState(ROWS_PER_STEP);
+  useEffect(() => {
+    if (shown < sessions.length) setShown(shown + ROWS_PER_STEP);
+  }, [shown, sessions.length]);
   return (
     <section class="stack tight">
       <h2 class="section-title">
         {title} <span>{total}</span>
       </h2>
       <ul class="card rows">
-        {sessions.map(({ host, session }) => (
+        {sessions.slice(0, shown).map(({ host, session }) => (
           <SessionRow key={host.id + session.id} host={host} session={session} />
         ))}
       </ul>

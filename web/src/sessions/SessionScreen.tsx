@@ -1,18 +1,20 @@
 import { ChevronLeft, GitMerge } from "lucide-preact";
 import { Changes } from "../changes/Changes";
 import { Merge } from "../changes/Merge";
-import { Conversation } from "../conversation/Conversation";
 import type { Session } from "../protocol/schema";
 import { href } from "../routes";
 import { hasNews, WaitingForHosts } from "../shell/WaitingForHosts";
 import type { Host } from "../state/host";
 import { cost, joined, lastPart } from "../ui/format";
+import { lazy } from "../ui/lazy";
 import { useLoaded, useTitle } from "../ui/hooks";
 import { Badge, Screen } from "../ui/parts";
 import { WhenLoaded } from "../ui/states";
 import { Details } from "./Details";
 import { SessionActions } from "./SessionActions";
 import { statusOf } from "./status";
+
+const Conversation = lazy(async () => (await import("../conversation/Conversation")).Conversation);
 
 export interface SessionProps {
   host: Host;

@@ -4,18 +4,20 @@ import { Inbox } from "../inbox/Inbox";
 import { RequestScreen } from "../inbox/RequestScreen";
 import { Failure } from "../protocol/failure";
 import { href, route } from "../routes";
-import { NewSession } from "../sessions/NewSession";
 import { SessionList } from "../sessions/SessionList";
-import { SessionScreen } from "../sessions/SessionScreen";
 import { Pairing } from "../settings/Pairing";
-import { Settings } from "../settings/Settings";
 import { hosts } from "../state/hosts";
 import { Screen } from "../ui/parts";
+import { lazy } from "../ui/lazy";
 import { Empty, Problem } from "../ui/states";
-import { Usage } from "../usage/Usage";
 import { LinkBanners } from "./LinkBanners";
 import { Navigation } from "./Navigation";
 import { Toasts } from "./Toasts";
+
+const NewSession = lazy(async () => (await import("../sessions/NewSession")).NewSession);
+const SessionScreen = lazy(async () => (await import("../sessions/SessionScreen")).SessionScreen);
+const Settings = lazy(async () => (await import("../settings/Settings")).Settings);
+const Usage = lazy(async () => (await import("../usage/Usage")).Usage);
 
 export function App() {
   const { path } = route.value;

@@ -16,7 +16,7 @@ export const hosts = signal<Host[]>([]);
 export const allRequests = computed(() =>
   hosts.value
     .flatMap((host) => host.requests.value.map((request) => ({ host, request })))
-    .sort((a, b) => a.request.requested_at.localeCompare(b.request.requested_at)),
+    .sort((a, b) => Date.parse(a.request.requested_at) - Date.parse(b.request.requested_at)),
 );
 
 export const allSessions = computed(() =>

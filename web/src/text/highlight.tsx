@@ -1,11 +1,13 @@
 import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
+import { pause } from "../protocol/connection";
 import type { lowlight } from "./grammars";
 
 // Highlighting blocks the page, and a minified line can take seconds.
 const CHARS_MAX = 20_000;
 const LINE_CHARS_MAX = 1_000;
+const DELAY_MS = 300;
 
 export type Token = readonly [text: string, className?: string];
 type Highlighter = typeof lowlight;
@@ -16,10 +18,13 @@ let loading: Promise<unknown> | undefined;
 
 /** Returns null until the grammars have loaded. The component that asked is then drawn again. */
 export function currentHighlighter(): Highlighter | null {
-  loading ??= import("./grammars").then(
-    (module) => (highlighter.value = module.lowlight),
-    () => (loading = undefined),
-  );
+  // Plain text is drawn first, and the colours follow.
+  loading ??= pause(DELAY_MS)
+    .then(() => import("./grammars"))
+    .then(
+      (module) => (highlighter.value = module.lowlight),
+      () => (loading = undefined),
+    );
   return highlighter.value;
 }
 

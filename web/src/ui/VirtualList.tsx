@@ -26,8 +26,13 @@ export function useVirtualList<Item extends { key: string | number }>(
     scrollToFn: elementScroll,
     observeElementOffset,
     observeElementRect,
-    overscan: followsEnd ? 6 : 2,
-    ...(followsEnd && { anchorTo: "end" as const, followOnAppend: true, scrollEndThreshold: 60 }),
+    overscan: followsEnd ? 3 : 1,
+    ...(followsEnd && {
+      anchorTo: "end" as const,
+      initialOffset: () => items.reduce((sum, item) => sum + estimateSize(item), -innerHeight),
+      followOnAppend: true,
+      scrollEndThreshold: 60,
+    }),
   };
   const [list] = useState<List>(() => new Virtualizer(options));
   list.setOptions(options);
@@ -59,7 +64,12 @@ export function VirtualList<Item>({
     >
       <div style={{ height: `${list.getTotalSize()}px` }}>
         {list.getVirtualItems().map(({ key, index, start }) => (
-          <div key={key} data-index={index} ref={list.measureElement} style={{ top: `${start}px` }}>
+          <div
+            key={key}
+            data-index={index}
+            ref={list.measureElement}
+            style={{ transform: `translateY(${start}px)` }}
+          >
             {children(items[index] as Item)}
           </div>
         ))}

@@ -1,11 +1,12 @@
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-const dateAndTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-
-export const count = (number: number | null) => (number === null ? "" : compact.format(number));
+// The first use of `Intl` is slow, so the inbox does without it.
+export const count = (number: number | null) =>
+  number?.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 }) ?? "";
 export const plural = (number: number, noun: string) =>
-  `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+  `${number} ${noun}${number === 1 ? "" : "s"}`;
 export const localTime = (stamp: string | null) =>
-  stamp ? dateAndTime.format(new Date(stamp)) : "";
+  stamp
+    ? new Date(stamp).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })
+    : "";
 export const lastPart = (path: string | null) => path?.split("/").pop() ?? "";
 export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 export const spaced = (name: string) => name.replaceAll("_", " ");

@@ -2,7 +2,7 @@
 import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { age, localTime, withoutEscapes } from "./format";
+import { age, withoutEscapes } from "./format";
 import { useTitle } from "./hooks";
 import type { Tone } from "./states";
 
@@ -10,11 +10,7 @@ const now = signal(Date.now());
 setInterval(() => (now.value = Date.now()), 20_000);
 
 export function Age({ stamp }: { stamp: string | null }) {
-  return stamp ? (
-    <time dateTime={stamp} title={localTime(stamp)}>
-      {age(stamp, now.value)}
-    </time>
-  ) : null;
+  return stamp ? <time dateTime={stamp}>{age(stamp, now.value)}</time> : null;
 }
 
 export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }) {
