@@ -4,10 +4,10 @@ import { revealed } from "../ui/format";
 import type { Row } from "./items";
 import type { Line } from "./patch";
 
-const MARKS = { added: "+", removed: "−", unchanged: "" };
+const MARKS = { added: "+", removed: "−", unchanged: " " };
 const tokensOfLines = new WeakMap<Line, Token[]>();
 
-const shown = (line: Line) => revealed(line.text.replace(/\r$/, "␍"));
+const shown = (line: Line) => revealed(line.text.replace(/\r$/, "␍")).replaceAll("\t", "    ");
 
 export function DiffRows({ rows, passage, path }: { rows: Row[]; passage: Row[]; path: string }) {
   const highlighter = currentHighlighter();
@@ -38,13 +38,13 @@ export function DiffRows({ rows, passage, path }: { rows: Row[]; passage: Row[];
 
 function drawnLine(line: Line, isOldSide: boolean) {
   const tokens = tokensOfLines.get(line);
+  const number = isOldSide ? line.oldNumber : (line.newNumber ?? line.oldNumber);
   return (
     <div
       class={`diff-line ${line.change}`}
-      data-number={isOldSide ? line.oldNumber : (line.newNumber ?? line.oldNumber)}
-      data-mark={MARKS[line.change]}
+      data-gutter={`${String(number).padStart(5)} ${MARKS[line.change]} `}
     >
-      <code>{tokens ? drawn(tokens) : shown(line)}</code>
+      {tokens ? drawn(tokens) : shown(line)}
     </div>
   );
 }

@@ -2,7 +2,7 @@
 import type { FileChange } from "../protocol/schema";
 import { sideBySide, type FilePatch, type Hunk, type Line } from "./patch";
 
-const ROWS_PER_ITEM = 12;
+const ROWS_PER_ITEM = 6;
 const ROWS_PER_PASSAGE = 96;
 
 /** One line, or an old and a new line side by side. */
