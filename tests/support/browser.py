@@ -26,7 +26,7 @@ def chromium(*flags):
 
 def new_page(browser, size, **options):
     """A tab in a new profile, which is a device that has not been paired."""
-    context = browser.new_context(**SIZES[size], locale="en-US", **options)
+    context = browser.new_context(**SIZES[size] | options, locale="en-US")
     context.set_default_timeout(PATIENCE_S * 1000)
     return context.new_page()
 

@@ -12,9 +12,14 @@ export const canResume = ({ status, health, over_budget }: Session) =>
   health === "worktree_missing" ||
   over_budget !== null;
 
+function exceededUnit({ cost_usd, tokens_in, tokens_out, budget_tokens }: Session): Unit {
+  const hasSpentTokens = (tokens_in ?? 0) + (tokens_out ?? 0) >= (budget_tokens ?? Infinity);
+  return cost_usd === null || hasSpentTokens ? "tokens" : "usd";
+}
+
 export function ResumeDialog({ host, session, onClose }: SessionProps & { onClose: () => void }) {
   const [amount, setAmount] = useState("");
-  const [unit, setUnit] = useState<Unit>(session.cost_usd === null ? "tokens" : "usd");
+  const [unit, setUnit] = useState<Unit>(exceededUnit(session));
   const isDaily = session.over_budget === "day";
   const resume = async () => {
     const budget = amount ? { [`${isDaily ? "day_" : ""}budget_${unit}`]: Number(amount) } : {};

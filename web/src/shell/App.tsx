@@ -18,17 +18,17 @@ import { Navigation } from "./Navigation";
 import { Toasts } from "./Toasts";
 
 export function App() {
-  const { path } = route.value;
-  const address = path.slice(0, 3).join("/");
   const isPaired = hosts.value.length > 0;
+  const path = isPaired ? route.value.path : ["pair"];
+  const address = path.slice(0, 3).join("/");
   // A screen reader starts each new screen at its heading.
   useEffect(() => document.querySelector("h1")?.focus({ preventScroll: true }), [address]);
   return (
-    <div class={`app ${path[0] === "sessions" && path[2] ? "in-session" : ""}`}>
+    <div class="app">
       {isPaired && <Navigation />}
       <main>
         <LinkBanners />
-        <CurrentScreen key={address} path={isPaired ? path : ["pair"]} />
+        <CurrentScreen key={address} path={path} />
       </main>
       <Toasts />
     </div>
