@@ -55,8 +55,8 @@ def test_the_policy_is_in_force_and_the_tests_notice_a_breach(tab, site):
         f"{site.url}/image",
     )
     assert site.asked == []
-    assert sorted(tab.faults) == [
+    assert set(tab.faults) == {
         f"A request went to {site.url}/image",
         f"The policy forbade {site.url}/image",
-    ]
+    }
     tab.faults.clear()

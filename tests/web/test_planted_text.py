@@ -6,6 +6,7 @@ import shlex
 import pytest
 from playwright.sync_api import expect
 
+from nucleic.api import NucleicError
 from tests.support.repositories import commit_files, git, make_repository
 from tests.web.scripts import emit, request_for
 
@@ -51,6 +52,9 @@ def test_planted_html_script_links_and_images_do_nothing(nucleic, new_tab, site)
     repo = make_repository(nucleic.root / "<img data-planted src=x onerror=ran=1>planted-repo")
     command = f"echo {shlex.quote(text('check'))}"
     commit_files(repo, {".nucleic.toml": f"check = {json.dumps(command)}\n"})
+    for label in ("name", "group"):  # The host takes no markup in these two.
+        with pytest.raises(NucleicError, match="cannot be used"):
+            nucleic.run("SAY: hello", **{label: "<b>"})
     thought = {"type": "thinking", "thinking": text("thought")}
     session = nucleic.run(
         f"{text('prompt')}\nSAY_LINES: {markdown}\n"
@@ -60,7 +64,6 @@ def test_planted_html_script_links_and_images_do_nothing(nucleic, new_tab, site)
         f"ALSO: ASK: {text('question')} | {text('choice')}\nALSO: RUN: touch denied",
         repo=repo,
         model=name("planted-model"),
-        group="<b data-planted>planted-group",
         setup=False,
     )
     nucleic.run(request_for(text("tool"), {text("key"): text("input")}, description=text("why")))
@@ -100,7 +103,7 @@ def test_planted_html_script_links_and_images_do_nothing(nucleic, new_tab, site)
     tab.follow("Changes")
     check("file", "diff")
     tab.follow("Details")
-    check("prompt", "model", "group", "repo")
+    check("prompt", "model", "repo")
     tab.follow("Merge")
     tab.field("Commit message").fill(text("commit"))
     tab.page.reload()
@@ -120,11 +123,12 @@ def test_hidden_characters_are_spelled_out_in_requests(nucleic, tab):
     nucleic.run(
         f"RUN: touch command{hidden}\nALSO: WRITE: path{hidden} diff{hidden}\n"
         f"ALSO: ASK: question{hidden}? | choice{hidden}\n"
-        f"ALSO: PLAN: plan{hidden} &#x202e; &rlm; [shown](https://a.test \"title\")",
+        f"ALSO: PLAN: plan{hidden} R&D &#x202e; &rlm;",
         repo=repo,
     )
     nucleic.run(request_for(f"tool{hidden}", {"input": "\u202e"}))
     expect(tab.request()).to_have_count(5)
+    tab.see("R&D &#x202e; &rlm;")
     shown = "".join(tab.request().all_inner_texts())
     for field in ("command", "path", "diff", "question", "choice", "plan", "tool"):
         assert field + spelled in shown

@@ -65,7 +65,9 @@ def test_a_request_is_pushed_while_no_page_is_open(push_service, nucleic, new_ta
         "ServiceWorker.workerRegistrationUpdated",
         lambda update: registrations.extend(update["registrations"]),
     )
-    until(lambda: devtools.send("ServiceWorker.enable") is None or registrations, "the worker")
+    devtools.send("ServiceWorker.enable")
+    # Playwright hands over events only during a call.
+    until(lambda: tab.page.evaluate("true") and registrations, "the worker's registration")
 
     def deliver(number, title):
         plaintext = subscriber.plaintext(request := subscriber.until_requests(number)[-1]).decode()

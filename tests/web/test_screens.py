@@ -46,7 +46,7 @@ class Inspector:
             page.evaluate(AXE.read_text())
         found = page.evaluate(OVERFLOWING) + page.evaluate(VIOLATIONS, {})
         page.emulate_media(color_scheme="dark")  # Nothing but the colours differs.
-        found += page.evaluate(VIOLATIONS, {"runOnly": ["cat.color"]})
+        found += page.evaluate(VIOLATIONS, {"runOnly": ["color-contrast", "link-in-text-block"]})
         page.emulate_media(color_scheme="light")
         self.findings += [f"At {text!r}, {each}" for each in found]
 

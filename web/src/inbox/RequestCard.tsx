@@ -34,13 +34,15 @@ export function RequestCard({
       : kind === "plan"
         ? "proposes a plan"
         : `wants to use ${onOneLine(request.tool)}`;
-  const repo = lastPart(host.sessions.value?.get(request.session)?.repo ?? null);
+  const repo = onOneLine(lastPart(host.sessions.value?.get(request.session)?.repo ?? null));
   return (
     <article class="card stack request" aria-labelledby={titleId}>
       <header class="row top">
         <div class="grow">
           <h2 id={titleId}>
-            <a href={href("sessions", host.id, request.session)}>{request.session_name}</a>{" "}
+            <a href={href("sessions", host.id, request.session)}>
+              {onOneLine(request.session_name)}
+            </a>{" "}
             <span>{wish}</span>
           </h2>
           <p class="hint">

@@ -1,5 +1,5 @@
 import { Compass } from "lucide-preact";
-import { useEffect, useErrorBoundary } from "preact/hooks";
+import { useErrorBoundary } from "preact/hooks";
 import { Inbox } from "../inbox/Inbox";
 import { RequestScreen } from "../inbox/RequestScreen";
 import { Failure } from "../protocol/failure";
@@ -23,8 +23,6 @@ export function App() {
   const isPaired = hosts.value.length > 0;
   const path = isPaired ? route.value.path : ["pair"];
   const address = path.slice(0, 3).join("/");
-  // A screen reader starts each new screen at its heading.
-  useEffect(() => document.querySelector("h1")?.focus({ preventScroll: true }), [address]);
   return (
     <div class="app">
       {isPaired && <Navigation />}

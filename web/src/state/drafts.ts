@@ -28,7 +28,15 @@ export function useDraft(hostId: string, name: string): Draft {
 }
 
 export function discardDrafts(hostId: string) {
-  for (const key of Object.keys(localStorage)) {
-    if (key.startsWith(`${PREFIX}${hostId}.`)) localStorage.removeItem(key);
+  for (const key of keysOf(`${hostId}.`)) localStorage.removeItem(key);
+}
+
+/** The draft of an answer quotes its request, so it is kept only while that request waits. */
+export function discardAnswers(hostId: string, waiting: { id: string }[]) {
+  for (const key of [...keysOf(`${hostId}.answers.`), ...keysOf(`${hostId}.reason.`)]) {
+    if (!waiting.some(({ id }) => key.endsWith(`.${id}`))) localStorage.removeItem(key);
   }
 }
+
+const keysOf = (start: string) =>
+  Object.keys(localStorage).filter((key) => key.startsWith(PREFIX + start));

@@ -5,7 +5,7 @@ import { Connection, newId, pause } from "../protocol/connection";
 import { Failure } from "../protocol/failure";
 import type { Result, ThisDevice } from "../protocol/requests";
 import type { Approval, Session } from "../protocol/schema";
-import { discardDrafts } from "./drafts";
+import { discardAnswers, discardDrafts } from "./drafts";
 import type { SavedHost } from "./storage";
 import { announce } from "./toasts";
 
@@ -102,5 +102,6 @@ export class Host {
       // If the link broke meanwhile, these sessions are already out of date.
       this.hasCaughtUp.value = link === this.connection.details.value;
     });
+    discardAnswers(this.id, this.requests.value);
   }
 }

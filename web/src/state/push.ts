@@ -34,6 +34,10 @@ export async function turnPushOn() {
     const { privateKey } = await crypto.subtle.generateKey(curve, true, ["sign"]);
     const key = await crypto.subtle.exportKey("jwk", privateKey);
     await change("vapidKey", (old) => old ?? key);
+    await subscription().catch(async (error: unknown) => {
+      await change("vapidKey", () => undefined); // Otherwise every new link would fail again.
+      throw error;
+    });
   }
   await updateLiveHosts();
 }

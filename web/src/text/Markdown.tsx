@@ -83,7 +83,8 @@ function drawn(token: MarkedToken): ComponentChildren {
         </div>
       );
     case "text":
-      return token.tokens ? all(token.tokens) : token.text;
+      // `text` is prepared for HTML: it has &amp; for &, and turns &#x202e; into a hidden character.
+      return token.tokens ? all(token.tokens) : token.raw;
     case "escape":
       return token.text;
     case "space":

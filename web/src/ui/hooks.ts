@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { Failure } from "../protocol/failure";
 import { announce } from "../state/toasts";
 
@@ -60,8 +60,10 @@ export function useMediaQuery(query: string): boolean {
   return matches;
 }
 
+/** Names the screen, and starts a screen reader at its heading. */
 export function useTitle(title: string) {
-  useEffect(() => {
+  useLayoutEffect(() => {
     document.title = `${title} · Nucleic`;
+    document.querySelector("h1")?.focus({ preventScroll: true });
   }, [title]);
 }
