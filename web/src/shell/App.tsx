@@ -1,5 +1,5 @@
 import { Compass } from "lucide-preact";
-import { useEffect, useErrorBoundary } from "preact/hooks";
+import { useErrorBoundary } from "preact/hooks";
 import { Inbox } from "../inbox/Inbox";
 import { RequestScreen } from "../inbox/RequestScreen";
 import { Failure } from "../protocol/failure";
@@ -20,17 +20,15 @@ const Settings = lazy(async () => (await import("../settings/Settings")).Setting
 const Usage = lazy(async () => (await import("../usage/Usage")).Usage);
 
 export function App() {
-  const { path } = route.value;
-  const address = path.slice(0, 3).join("/");
   const isPaired = hosts.value.length > 0;
-  // A screen reader starts each new screen at its heading.
-  useEffect(() => document.querySelector("h1")?.focus({ preventScroll: true }), [address]);
+  const path = isPaired ? route.value.path : ["pair"];
+  const address = path.slice(0, 3).join("/");
   return (
-    <div class={`app ${path[0] === "sessions" && path[2] ? "in-session" : ""}`}>
+    <div class="app">
       {isPaired && <Navigation />}
       <main>
         <LinkBanners />
-        <CurrentScreen key={address} path={isPaired ? path : ["pair"]} />
+        <CurrentScreen key={address} path={path} />
       </main>
       <Toasts />
     </div>
