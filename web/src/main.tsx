@@ -3,6 +3,7 @@ import { App } from "./shell/App";
 import { CannotStart } from "./shell/CannotStart";
 import { connectToHosts } from "./state/hosts";
 import { keepSubscribed } from "./state/push";
+import { registerServiceWorker } from "./state/service-worker";
 import "./styles/index.css";
 
 const root = document.getElementById("root") ?? document.body;
@@ -19,8 +20,5 @@ if (top !== self) {
 function start() {
   render(<App />, root);
   keepSubscribed();
-  if ("serviceWorker" in navigator) {
-    navigator.serviceWorker.onmessage = ({ data }) => (location.hash = String(data));
-    void navigator.serviceWorker.register("sw.js");
-  }
+  if ("serviceWorker" in navigator) void registerServiceWorker();
 }

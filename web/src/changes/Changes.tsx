@@ -1,9 +1,10 @@
-import { ChevronRight, FileCheck } from "lucide-preact";
+import { ChevronRight, FileCheck, RefreshCw } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Diff } from "../protocol/schema";
 import { route, setQuery } from "../routes";
 import type { SessionProps } from "../sessions/SessionScreen";
+import { isInTurn } from "../sessions/status";
 import { Button, Segmented, Select } from "../ui/controls";
 import { onOneLine, plural } from "../ui/format";
 import { useLoaded, useMediaQuery } from "../ui/hooks";
@@ -20,13 +21,16 @@ export function Changes({ host, session }: SessionProps) {
   const turn = route.value.query.get("turn") ?? "";
   const load = () =>
     host.call("diff", { session: session.id, turn: turn ? Number(turn) : null, binary: false });
-  // The files are read again when a turn starts or ends, after a rewind and after a merge.
+  const [refreshes, setRefreshes] = useState(0);
+  // The files are read again when a turn starts or ends, and after a rewind, a merge or a broken link.
   const version = [
     session.status,
     session.turns,
     session.lines_added,
     session.lines_removed,
     session.landed_commit,
+    host.isLive.value,
+    refreshes,
   ].join();
   const loaded = useLoaded(load, turn, version);
   const turns = Array.from(
@@ -43,9 +47,24 @@ export function Changes({ host, session }: SessionProps) {
   );
   if (loaded.value?.files.length)
     return (
-      <Files key={turn} diff={loaded.value}>
-        {chooser}
-      </Files>
+      <>
+        {!turn && isInTurn(session) && (
+          <p class="banner busy">
+            The agent is still working, so these changes may be out of date.
+          </p>
+        )}
+        <Files key={turn} diff={loaded.value}>
+          <Button
+            kind="quiet"
+            icon={RefreshCw}
+            aria-label="Refresh"
+            title="Refresh"
+            disabled={!host.isLive.value}
+            onClick={() => setRefreshes(refreshes + 1)}
+          />
+          {chooser}
+        </Files>
+      </>
     );
   return (
     <>

@@ -5,12 +5,13 @@ import type { MergeProposal, MergeResult, PullRequest } from "../protocol/schema
 import { canMerge, type SessionProps } from "../sessions/SessionScreen";
 import { TrustDialog } from "../sessions/TrustDialog";
 import { useDraft } from "../state/drafts";
+import { announce } from "../state/toasts";
 import { Button, Field, Form, Segmented, TextArea } from "../ui/controls";
 import { Confirm } from "../ui/Dialog";
-import { useAction, useLoaded } from "../ui/hooks";
+import { useAction, useIsShown, useLoaded } from "../ui/hooks";
 import { LineCounts } from "../ui/parts";
 import { Empty, Note, Problem, WhenLoaded } from "../ui/states";
-import { EarlierRefusal, MergeOutcome, PullRequestOutcome } from "./MergeOutcome";
+import { EarlierRefusal, MergeOutcome, PullRequestOutcome, summaryOf } from "./MergeOutcome";
 
 type Strategy = MergeResult["strategy"];
 
@@ -47,6 +48,7 @@ function MergeForm({ host, session }: SessionProps) {
   const [failure, setFailure] = useState<Failure>();
   const [lastOptions, setLastOptions] = useState({});
   const { isRunning, run } = useAction(setFailure);
+  const isShown = useIsShown();
   const message = draft.text.trim() ? draft.text : null;
 
   const merge = (options: { dry_run?: boolean; fix?: boolean }) =>
@@ -61,6 +63,7 @@ function MergeForm({ host, session }: SessionProps) {
         ...options,
       });
       setResult(outcome);
+      if (outcome && !isShown.current) announce(summaryOf(outcome));
       if (outcome?.outcome === "landed") draft.set("");
     });
   const edit = (text: string) => {

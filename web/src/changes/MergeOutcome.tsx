@@ -26,6 +26,12 @@ function titleOf({ outcome, target, commit, handed_over }: MergeResult): string 
   }[outcome];
 }
 
+/** The outcome in a message, for a user who has left the screen. */
+export function summaryOf(result: MergeResult): string | Failure {
+  const text = `${result.name}: ${titleOf(result)}.`;
+  return result.code ? new Failure(result.code, `${text} ${result.message ?? ""}`) : text;
+}
+
 export function MergeOutcome({
   host,
   session,

@@ -4,7 +4,6 @@ import { canResume, ResumeDialog } from "../sessions/ResumeDialog";
 import type { SessionProps } from "../sessions/SessionScreen";
 import { isInTurn, statusOf } from "../sessions/status";
 import { useDraft } from "../state/drafts";
-import { announce } from "../state/toasts";
 import { Button, Form, Segmented, TextArea } from "../ui/controls";
 import { useAction } from "../ui/hooks";
 
@@ -20,16 +19,13 @@ export function Composer({ host, session, canSteer }: SessionProps & { canSteer:
   const draft = useDraft(host.id, `message.${session.id}`);
   const [chosen, setChosen] = useState<Delivery>("queue");
   const [isResuming, setResuming] = useState(false);
-  const { isRunning, run } = useAction((failure) => {
-    announce(failure);
-    draft.set(draft.text); // The next attempt is a new request, and needs a new id.
-  });
+  const { isRunning, run } = useAction();
   if (!host.can("control") || session.status === "archived") return null;
 
   const delivery = isInTurn(session) ? chosen : "queue";
   const send = async () => {
-    await host.call("send", { session: session.id, text: draft.text, delivery }, draft.id);
-    draft.set("");
+    const args = { session: session.id, text: draft.text, delivery };
+    await draft.submit(args, (sent, id) => host.call("send", sent, id));
     setChosen("queue");
   };
   const deliveries: [Delivery, string][] = [

@@ -13,6 +13,7 @@ import { Questions, useAnswers } from "./Questions";
 import { RequestContent } from "./RequestContent";
 
 const SETTLE_MS = 400;
+const REPLACED_WITHIN_MS = 2_000;
 
 export function Answers({
   host,
@@ -27,7 +28,7 @@ export function Answers({
   const { isRunning, run } = useAction();
   const answers = useAnswers(host, request);
   const reason = useDraft(host.id, `reason.${request.id}`);
-  const hasMoved = useHasMoved(position);
+  const hasMoved = useHasMoved(position, Date.now() - host.requestLeftAt < REPLACED_WITHIN_MS);
   const { id: approval, kind, session_name: name } = request;
 
   /** Reports an answer as given only once the host has stored it. */
@@ -157,7 +158,12 @@ function DenyDialog({ host, request, reason, onConfirm, onClose }: DenyProps) {
           label="Reason (optional)"
           hint="The agent reads this, so say what it should do instead."
         >
-          <TextArea autofocus rows={3} value={reason.text} onText={reason.set} />
+          <TextArea
+            autofocus={matchMedia("(pointer: fine)").matches}
+            rows={3}
+            value={reason.text}
+            onText={reason.set}
+          />
         </Field>
       )}
       <Checkbox checked={stop} onChange={setStop}>
@@ -168,9 +174,9 @@ function DenyDialog({ host, request, reason, onConfirm, onClose }: DenyProps) {
 }
 
 /** When a request leaves, the next slides under the finger. A tap meant for the first must not answer it. */
-function useHasMoved(position: number): boolean {
-  const [hasMoved, setHasMoved] = useState(false);
-  const previous = useRef(position);
+function useHasMoved(position: number, replacesAnother: boolean): boolean {
+  const [hasMoved, setHasMoved] = useState(replacesAnother);
+  const previous = useRef(replacesAnother ? -1 : position);
   useLayoutEffect(() => {
     if (previous.current === position) return;
     previous.current = position;

@@ -1,11 +1,13 @@
 // What a request would do: all of it, with hidden characters spelled out.
 import { FileText } from "lucide-preact";
+import { useState } from "preact/hooks";
 import type { Approval } from "../protocol/schema";
 import { Code } from "../text/highlight";
+import { Checkbox } from "../ui/controls";
 import { onOneLine, revealed } from "../ui/format";
 import { lazy } from "../ui/lazy";
 
-const Markdown = lazy(async () => (await import("../text/Markdown")).Markdown);
+const Markdown = lazy(async () => (await import("../text/Markdown")).Markdown, PlainText);
 
 const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "muted" };
 
@@ -17,12 +19,7 @@ export function RequestContent({
   worktree?: string | null;
 }) {
   const { plan, command, url, paths, diff, input, cwd } = request;
-  if (plan)
-    return (
-      <div class="plan">
-        <Markdown text={revealed(plan)} />
-      </div>
-    );
+  if (plan) return <Plan text={revealed(plan)} />;
   // A path is shortened only if it is plainly inside the session's own worktree.
   const shown = (path: string) =>
     onOneLine(
@@ -55,4 +52,24 @@ export function RequestContent({
       {cwd && cwd !== worktree && <p class="hint">It runs in {shown(cwd)}</p>}
     </>
   );
+}
+
+/** Formatting hides some text, such as where a link leads, so the source can be shown instead. */
+function Plan({ text }: { text: string }) {
+  const [showsSource, setShowsSource] = useState(false);
+  const hidesText = /\]\(|```\S* +\S|\|/.test(text);
+  return (
+    <>
+      <div class="plan">{showsSource ? <PlainText text={text} /> : <Markdown text={text} />}</div>
+      {hidesText && (
+        <Checkbox checked={showsSource} onChange={setShowsSource}>
+          Show the source, with the addresses of its links
+        </Checkbox>
+      )}
+    </>
+  );
+}
+
+function PlainText({ text }: { text: string }) {
+  return <p class="prewrap">{text}</p>;
 }

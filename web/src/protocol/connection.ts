@@ -10,11 +10,38 @@ const SILENCE_MS = 20_000;
 const RETRY_MS_MAX = 5_000;
 const REQUEST_CHARS_MAX = 2_500_000; // Even at three bytes each, this is within the host's limit.
 
+const RESEND_WITHIN_MS = 60_000;
+/** Only these are sent again however long the link was down. A late Stop could hit a later turn. */
+const READS: (keyof Requests)[] = [
+  "watch",
+  "start",
+  "stored",
+  "poll",
+  "device",
+  "session",
+  "approvals",
+  "proposed_rules",
+  "diff",
+  "propose_merge",
+  "script_output",
+  "usage",
+  "repositories",
+  "agents",
+  "repo_settings",
+];
+const NOT_CONFIRMED = new Failure(
+  "not_confirmed",
+  "The link broke before the host confirmed your last action, and it is now too late to send that again.",
+  ["look at the session, and repeat the action if it did not happen"],
+);
+
 /** `late` means that a heartbeat is overdue. `revoked` is final. */
 export type LinkState = "connecting" | "open" | "late" | "broken" | "revoked";
 
 interface Call {
-  request: object;
+  request: { id: string; op: keyof Requests };
+  madeAt: number;
+  notesSeen: number;
   resolve: (result: never) => void;
   reject: (failure: Failure) => void;
 }
@@ -23,6 +50,9 @@ interface Answer {
   id: string;
   result?: unknown;
   error?: SentError;
+  /** A note comes by itself as the work goes on, and again with the answer. */
+  note?: { notice?: string };
+  number?: number;
   notes?: { notice?: string }[];
 }
 
@@ -35,6 +65,7 @@ export class Connection {
   private readonly calls = new Map<string, Call>();
   private channel: Channel | undefined;
   private ended: Failure | undefined;
+  private lastHeardAt = 0;
   private attempt = new AbortController();
 
   constructor(
@@ -55,7 +86,7 @@ export class Connection {
       );
     }
     return new Promise((resolve, reject) => {
-      this.calls.set(id, { request, resolve, reject });
+      this.calls.set(id, { request, resolve, reject, madeAt: Date.now(), notesSeen: 0 });
       this.channel?.send(request);
     });
   }
@@ -99,7 +130,17 @@ export class Connection {
 
   private async serve(channel: Channel) {
     this.channel = channel;
-    this.calls.forEach(({ request }) => channel.send(request));
+    for (const { request, madeAt, reject } of this.calls.values()) {
+      if (
+        READS.includes(request.op) ||
+        Date.now() - Math.max(madeAt, this.lastHeardAt) < RESEND_WITHIN_MS
+      ) {
+        channel.send(request);
+      } else {
+        this.calls.delete(request.id);
+        reject(NOT_CONFIRMED);
+      }
+    }
     batch(() => {
       this.details.value = {
         scope: channel.scope,
@@ -121,14 +162,20 @@ export class Connection {
     } finally {
       clearInterval(timer);
       this.channel = undefined;
+      this.lastHeardAt = channel.lastHeardAt;
     }
   }
 
   private settle(answer: Answer) {
     const call = this.calls.get(answer.id);
-    if (!call || !("result" in answer || answer.error)) return; // Notes come again with the answer.
+    if (!call) return;
+    const notes =
+      answer.notes?.slice(call.notesSeen) ??
+      (answer.number === call.notesSeen ? [answer.note] : []);
+    call.notesSeen += notes.length;
+    for (const note of notes) if (note?.notice) this.onNotice(note.notice);
+    if (answer.note) return;
     this.calls.delete(answer.id);
-    for (const { notice } of answer.notes ?? []) if (notice) this.onNotice(notice);
     if (answer.error) call.reject(Failure.sentByHost(answer.error));
     else call.resolve(answer.result as never);
   }

@@ -20,7 +20,7 @@ export function notificationFor({ kind = "", host = "", session, approval, count
   return {
     title,
     body: count > 1 ? `There are ${count} updates.` : body,
-    tag: `${host}/${session ?? ""}`, // News of a session replaces the earlier news of it.
+    tag: `${host}/${session ?? kind}`, // News of a session replaces the earlier news of it.
     route: `#/${path.map(encodeURIComponent).join("/")}`,
   };
 }

@@ -80,10 +80,7 @@ function TaskForm({
     agents[0];
 
   const [failure, setFailure] = useState<Failure>();
-  const { isRunning, run } = useAction((failed) => {
-    setFailure(failed);
-    task.set(task.text); // The next attempt is a new request, and needs a new id.
-  });
+  const { isRunning, run } = useAction(setFailure);
   const start = () =>
     run(async () => {
       setFailure(undefined);
@@ -99,8 +96,7 @@ function TaskForm({
         plan: plan && agent?.plan_mode,
         ...optional,
       };
-      const session = await host.call("run", args, task.id);
-      task.set("");
+      const session = await task.submit(args, (sent, id) => host.call("run", sent, id));
       choose({ name: "" });
       go("sessions", host.id, session.id);
     });

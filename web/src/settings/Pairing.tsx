@@ -3,7 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Failure } from "../protocol/failure";
 import { parsePairingCode, type PairingCode } from "../protocol/pairing-code";
 import { href, offeredCode } from "../routes";
-import { hosts, isAt, ownAddress, pair } from "../state/hosts";
+import { hosts, ownAddress, pair } from "../state/hosts";
 import { Button, Field, Form, TextArea } from "../ui/controls";
 import { Confirm } from "../ui/Dialog";
 import { useAction } from "../ui/hooks";
@@ -26,8 +26,8 @@ export function Pairing() {
     run(async () => {
       setFailure(undefined);
       const code = parsePairingCode(typed);
-      if (code.addresses.some((address) => isAt(address, ownAddress())))
-        await pairWith(code, [ownAddress()]);
+      const own = code.addresses.filter((address) => `${address}/`.startsWith(ownAddress()));
+      if (own.length) await pairWith(code, own);
       // Any site can link here with a code, so a host other than the page's own is named first.
       else if (isFromLink) setUnconfirmed(code);
       else await pairWith(code);

@@ -2,11 +2,20 @@ import { WifiOff } from "lucide-preact";
 import { href } from "../routes";
 import type { Host } from "../state/host";
 import { hosts } from "../state/hosts";
+import { isOutdated } from "../state/service-worker";
 
 /** Says on every screen which hosts are not live, so that old news is never taken for the present. */
 export function LinkBanners() {
   return (
     <div role="status">
+      {isOutdated.value && (
+        <p class="banner busy">
+          <span class="grow">Nucleic was upgraded.</span>
+          <button type="button" onClick={() => location.reload()}>
+            Load the new page
+          </button>
+        </p>
+      )}
       {hosts.value.map((host) => (
         <LinkBanner key={host.id} host={host} />
       ))}

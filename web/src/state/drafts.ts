@@ -1,30 +1,57 @@
-import { useMemo, useState } from "preact/hooks";
+import { signal } from "@preact/signals";
 import { newId } from "../protocol/connection";
+import { Failure } from "../protocol/failure";
 
 const PREFIX = "nucleic.draft.";
+/** After these failures the host may yet apply the request, so another try must have the same id. */
+const UNCERTAIN = ["no_answer", "not_confirmed", "unresponsive", "internal"];
 
-export interface Draft {
+interface Saved {
   text: string;
-  /** The id of the request that will send this text. After a reload, it is still applied only once. */
-  id: string;
-  set: (text: string) => void;
+  /** The request that last tried to send this text. */
+  attempt?: { id: string; args: string };
+}
+
+const changes = signal(0);
+addEventListener("storage", () => changes.value++);
+
+const read = (key: string) =>
+  (JSON.parse(localStorage.getItem(key) ?? "null") as Saved | null) ?? { text: "" };
+
+function write(key: string, draft: Saved) {
+  if (draft.text) localStorage.setItem(key, JSON.stringify(draft));
+  else localStorage.removeItem(key);
+  changes.value++;
 }
 
 /** Text that the user has typed and not yet sent. It survives a reload. */
-export function useDraft(hostId: string, name: string): Draft {
+export function useDraft(hostId: string, name: string) {
   const key = `${PREFIX}${hostId}.${name}`;
-  const draft = useMemo(() => {
-    const saved = JSON.parse(localStorage.getItem(key) ?? "null") as Omit<Draft, "set"> | null;
-    return saved ?? { text: "", id: newId() };
-  }, [key]);
-  const [, redraw] = useState({});
-  const set = (text: string) => {
-    Object.assign(draft, { text, id: newId() });
-    redraw({});
-    if (text) localStorage.setItem(key, JSON.stringify(draft));
-    else localStorage.removeItem(key);
+  return {
+    revision: changes.value, // Reading this draws the component again after each change.
+    text: read(key).text,
+    set: (text: string) => write(key, { text }),
+
+    /** Sends the draft and clears it. Sent again with the same arguments, it is still applied only once. */
+    async submit<Args, Result>(
+      args: Args,
+      send: (args: Args, id: string) => Promise<Result>,
+    ): Promise<Result> {
+      const { text, attempt: earlier } = read(key);
+      const json = JSON.stringify(args);
+      const attempt = earlier?.args === json ? earlier : { id: newId(), args: json };
+      const isUnedited = () => read(key).attempt?.id === attempt.id;
+      write(key, { text, attempt });
+      try {
+        const result = await send(args, attempt.id);
+        if (isUnedited()) write(key, { text: "" });
+        return result;
+      } catch (error) {
+        if (isUnedited() && !UNCERTAIN.includes(Failure.from(error).code)) write(key, { text });
+        throw error;
+      }
+    },
   };
-  return { ...draft, set };
 }
 
 export function discardDrafts(hostId: string) {

@@ -26,6 +26,8 @@ export class Host {
     () => this.connection.state.value === "open" && this.hasCaughtUp.value,
   );
   readonly problem = computed(() => this.connection.problem.value ?? this.feedProblem.value);
+  /** When a request last left the list. */
+  requestLeftAt = 0;
   private readonly hasCaughtUp = signal(false);
   private readonly feedProblem = signal<Failure | null>(null);
   private readonly answered = new Set<string>();
@@ -55,7 +57,7 @@ export class Host {
   /** Removes a request that the host has confirmed as answered, before the feed reports it. */
   markAnswered(id: string) {
     this.answered.add(id);
-    this.requests.value = this.requests.value.filter((request) => request.id !== id);
+    this.setRequests(this.requests.value);
   }
 
   erase() {
@@ -63,6 +65,13 @@ export class Host {
     this.requests.value = [];
     this.device.value = null;
     discardDrafts(this.id);
+  }
+
+  private setRequests(reported: Approval[]) {
+    const requests = reported.filter(({ id }) => !this.answered.has(id));
+    const ids = new Set(requests.map(({ id }) => id));
+    if (this.requests.value.some(({ id }) => !ids.has(id))) this.requestLeftAt = Date.now();
+    this.requests.value = requests;
   }
 
   private async watch() {
@@ -97,7 +106,7 @@ export class Host {
       is_complete || second ? [] : this.requests.value.filter((each) => !changed.has(each.session));
     batch(() => {
       this.sessions.value = sessions;
-      this.requests.value = [...kept, ...fetched].filter(({ id }) => !this.answered.has(id));
+      this.setRequests([...kept, ...fetched]);
       this.feedProblem.value = null;
       // If the link broke meanwhile, these sessions are already out of date.
       this.hasCaughtUp.value = link === this.connection.details.value;

@@ -47,9 +47,11 @@ export const ownAddress = () => new URL(".", location.href).href.replace(/^http/
 
 /** Browsers let a secure page open an unencrypted WebSocket only to their own machine. */
 const canDial = (address: string) =>
-  /^wss:|^ws:\/\/(127\.0\.0\.1|localhost)[:/]/.test(address) || address === ownAddress();
+  /^wss:|^ws:\/\/(127\.0\.0\.1|localhost)[:/]/.test(address) ||
+  `${address}/`.startsWith(ownAddress());
 
-export async function pair({ secret, addresses }: PairingCode, tried = addresses.filter(canDial)) {
+export async function pair({ secret, addresses }: PairingCode, among = addresses) {
+  const tried = among.filter(canDial);
   if (!tried.length) {
     throw new Failure(
       "insecure_address",
@@ -67,20 +69,13 @@ export async function pair({ secret, addresses }: PairingCode, tried = addresses
     id: bytesToHex(sha256(channel.hostKey)).slice(0, 12),
     name: await hostName(channel),
     key: channel.hostKey,
-    addresses: [
-      ...new Set([
-        channel.address,
-        ...addresses.filter((each) => canDial(each) && !isAt(each, channel.address)),
-      ]),
-    ],
+    // The address in a code of `nucleic web` ends in that code's id, which is of no use afterwards.
+    addresses: addresses.filter(canDial).map((each) => each.replace(/(:\d+\/)[0-9a-f]{16}$/, "$1")),
   };
   await change("hosts", (saved = []) => [...saved.filter(({ id }) => id !== host.id), host]);
   disconnect(host.id);
   hosts.value = [...hosts.value, new Host(host, self)];
 }
-
-export const isAt = (address: string, other: string) =>
-  new URL(address).host === new URL(other).host;
 
 export async function forget(host: Host) {
   await change("hosts", (saved = []) => saved.filter(({ id }) => id !== host.id));

@@ -44,8 +44,7 @@ export async function turnPushOn() {
 
 export async function turnPushOff() {
   await change("vapidKey", () => undefined);
-  const { pushManager } = await navigator.serviceWorker.ready;
-  await (await pushManager.getSubscription())?.unsubscribe();
+  await unsubscribe();
   await updateLiveHosts();
 }
 
@@ -56,8 +55,24 @@ async function updateLiveHosts() {
 
 async function updateHost(host: Host) {
   const device = (host.device.value = await host.call("device", {}));
-  const wanted = await subscription();
-  if (!device.push_allowed || device.push_endpoint === (wanted?.endpoint ?? null)) return;
+  if (canPush() && device.push_problem && !device.push_endpoint) {
+    // The push service has ended the subscription, which the browser may not know.
+    await unsubscribe();
+    await Promise.all(
+      hosts.value.filter((other) => other !== host && other.isLive.value).map(renewAt),
+    );
+  }
+  await renewAt(host);
+}
+
+async function unsubscribe() {
+  const { pushManager } = await navigator.serviceWorker.ready;
+  await (await pushManager.getSubscription())?.unsubscribe();
+}
+
+async function renewAt(host: Host) {
+  const [device, wanted] = [host.device.value, await subscription()];
+  if (!device?.push_allowed || device.push_endpoint === (wanted?.endpoint ?? null)) return;
   await (wanted ? host.call("subscribe", wanted) : host.call("unsubscribe", {}));
   host.device.value = await host.call("device", {});
 }

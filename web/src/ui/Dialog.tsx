@@ -2,7 +2,6 @@ import { X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Failure } from "../protocol/failure";
-import { announce } from "../state/toasts";
 import { Button, Form } from "./controls";
 import { useAction } from "./hooks";
 import { Problem } from "./states";
@@ -64,11 +63,7 @@ export function Confirm({
   children,
 }: ConfirmProps) {
   const [failure, setFailure] = useState<Failure>();
-  const isOpen = useRef(true);
-  useLayoutEffect(() => () => void (isOpen.current = false), []);
-  const { isRunning, run } = useAction((failed) =>
-    isOpen.current ? setFailure(failed) : announce(failed),
-  );
+  const { isRunning, run } = useAction(setFailure);
   const confirm = async () => {
     setFailure(undefined);
     if ((await onConfirm()) !== false) onClose();

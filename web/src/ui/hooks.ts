@@ -1,4 +1,4 @@
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Failure } from "../protocol/failure";
 import { announce } from "../state/toasts";
 
@@ -37,14 +37,15 @@ export interface Action {
   run: (work: () => Promise<unknown>) => void;
 }
 
-/** Runs one thing at a time for the user, and reports its failure. */
+/** Runs one thing at a time for the user, and reports its failure, even if they have left. */
 export function useAction(onFailure: (failure: Failure) => void = announce): Action {
   const [isRunning, setRunning] = useState(false);
+  const isShown = useIsShown();
   const run = (work: () => Promise<unknown>) => {
     if (isRunning) return;
     setRunning(true);
     work()
-      .catch((error: unknown) => onFailure(Failure.from(error)))
+      .catch((error: unknown) => (isShown.current ? onFailure : announce)(Failure.from(error)))
       .finally(() => setRunning(false));
   };
   return { isRunning, run };
@@ -66,4 +67,11 @@ export function useTitle(title: string) {
     document.title = `${title} · Nucleic`;
     document.querySelector("h1")?.focus({ preventScroll: true });
   }, [title]);
+}
+
+/** Tells work that outlasts its component whether that is still on the screen. */
+export function useIsShown(): { current: boolean } {
+  const isShown = useRef(true);
+  useLayoutEffect(() => () => void (isShown.current = false), []);
+  return isShown;
 }

@@ -8,7 +8,10 @@ const NOT_LOADED = new Failure("not_loaded", "A part of the page could not be lo
 ]);
 
 /** A component whose code loads when it is first drawn, so that the inbox opens sooner. */
-export function lazy<Props extends object>(load: () => Promise<ComponentType<Props>>) {
+export function lazy<Props extends object>(
+  load: () => Promise<ComponentType<Props>>,
+  Fallback?: ComponentType<Props>,
+) {
   const loaded = signal<ComponentType<Props> | Failure | null>(null);
   let loading: Promise<unknown> | undefined;
   return function Lazy(props: Props) {
@@ -17,6 +20,7 @@ export function lazy<Props extends object>(load: () => Promise<ComponentType<Pro
       () => (loaded.value = NOT_LOADED),
     );
     const Component = loaded.value;
+    if (Fallback && typeof Component !== "function") return <Fallback {...props} />;
     // A browser does not try a failed module again until the page is reloaded.
     if (Component instanceof Failure)
       return <Problem failure={Component} onRetry={() => location.reload()} />;
