@@ -227,3 +227,18 @@ def test_it_keeps_no_conversation_and_opens_without_its_gateway(nucleic, tab):
     tab.see_no("walrus")
     nucleic.start_service()
     tab.see("walrus", tab.page.locator(".diff-line"))
+
+
+def test_an_action_is_not_sent_again_long_after_the_link_broke(nucleic, unaware, network):
+    tab, gate = unaware, nucleic.gate()
+    session = nucleic.run(f"HOLD: {gate}")
+    nucleic.until_holding(gate)
+    tab.open_session(session)
+    network.pause()
+    tab.act("Stop the agent")
+    tab.page.clock.set_fixed_time(tab.page.evaluate("Date.now()") / 1000 + 3600)
+    network.reset()
+    tab.see("too late to send that again")
+    tab.see_no("Not live.")
+    tab.send("SAY: next")  # The host takes requests in order, so a repeated stop would come first.
+    assert nucleic.show(session).status == "running"

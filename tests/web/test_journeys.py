@@ -16,6 +16,7 @@ CHECK = """if grep -q hello greeting.txt; then echo 14 passed; else echo no hell
 
 def test_from_pairing_to_a_merge(nucleic, new_tab, size):
     commit_files(nucleic.repo, {"greeting.txt": "hi\n", "check.sh": CHECK})
+    commit_files(nucleic.repo, {".nucleic.toml": 'setup = "echo prepared"\n'})
     tab = new_tab(size).pair(url=nucleic.json("web", "--no-open")["url"])
     assert "nucleic1-" not in tab.page.url
     tab.see("No requests are waiting")
@@ -23,6 +24,8 @@ def test_from_pairing_to_a_merge(nucleic, new_tab, size):
     tab.field("Task").fill("WRITE: greeting.txt helo")
     tab.field("Name").fill("greet")
     tab.press("Start session")
+    tab.see("echo prepared", tab.dialog)
+    tab.confirm("Trust and go on")
     tab.see_heading("greet")
     [session] = nucleic.client.sessions()
 
@@ -235,3 +238,14 @@ def test_the_list_and_the_usage(nucleic, tab):
     expect(tab.page.locator(".chart li")).to_have_count(30)
     tokens = str(total.tokens_in + total.tokens_out)
     expect(tab.page.locator(".totals dd").nth(1)).to_have_text(tokens)
+
+
+def test_a_conversation_keeps_its_end_in_view(nucleic, tab):
+    session = nucleic.run("\n".join(f"SAY: line {number}" for number in range(20)))
+    nucleic.settle(session)
+    tab.open_session(session)
+    for turn in range(2, 8):
+        tab.send(f"WRITE: greeting.txt hello{turn}")
+        expect(tab.button("Allow", tab.request(f"+hello{turn}"))).to_be_in_viewport()
+        tab.press("Allow")
+        expect(tab.link(f"See what turn {turn} changed")).to_be_in_viewport()

@@ -50,8 +50,6 @@ def test_planted_html_script_links_and_images_do_nothing(nucleic, new_tab, site)
         )
     )
     repo = make_repository(nucleic.root / "<img data-planted src=x onerror=ran=1>planted-repo")
-    command = f"echo {shlex.quote(text('check'))}"
-    commit_files(repo, {".nucleic.toml": f"check = {json.dumps(command)}\n"})
     for label in ("name", "group"):  # The host takes no markup in these two.
         with pytest.raises(NucleicError, match="cannot be used"):
             nucleic.run("SAY: hello", **{label: "<b>"})
@@ -64,7 +62,6 @@ def test_planted_html_script_links_and_images_do_nothing(nucleic, new_tab, site)
         f"ALSO: ASK: {text('question')} | {text('choice')}\nALSO: RUN: touch denied",
         repo=repo,
         model=name("planted-model"),
-        setup=False,
     )
     nucleic.run(request_for(text("tool"), {text("key"): text("input")}, description=text("why")))
     tab = new_tab("desktop", viewport={"width": 1280, "height": 4000}).pair()
@@ -104,6 +101,8 @@ def test_planted_html_script_links_and_images_do_nothing(nucleic, new_tab, site)
     check("file", "diff")
     tab.follow("Details")
     check("prompt", "model", "repo")
+    command = f"echo {shlex.quote(text('check'))}"
+    commit_files(repo, {".nucleic.toml": f"check = {json.dumps(command)}\n"})
     tab.follow("Merge")
     tab.field("Commit message").fill(text("commit"))
     tab.page.reload()

@@ -137,3 +137,12 @@ def test_behind_caddy_with_tls_under_a_prefix(nucleic, new_tab, browser_files, c
     nucleic.client.stop_service()  # Caddy now answers with 502.
     tab.page.reload()
     tab.see(f"Nothing answers at {HOST_NAME}:{port}.")
+
+
+def test_the_link_of_web_works_while_a_phone_is_being_paired(nucleic, new_tab, closing):
+    port = nucleic.page_port = free_port()
+    nucleic.configure(f'[sync]\nlisten = "127.0.0.1:{port}"')
+    phone_link = invite(nucleic, closing).url
+    new_tab("desktop").pair()
+    new_tab().pair(url=phone_link)
+    assert len(Remotes(env=nucleic.env).devices()) == 2
