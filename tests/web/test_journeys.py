@@ -249,3 +249,13 @@ def test_a_conversation_keeps_its_end_in_view(nucleic, tab):
         expect(tab.button("Allow", tab.request(f"+hello{turn}"))).to_be_in_viewport()
         tab.press("Allow")
         expect(tab.link(f"See what turn {turn} changed")).to_be_in_viewport()
+
+    # A reader who has scrolled up is left there, until they ask for the latest.
+    tab.page.get_by_role("region", name="Conversation").evaluate("each => each.scrollTo(0, 0)")
+    first = tab.page.get_by_text("SAY: line 0")
+    expect(first).to_be_in_viewport()
+    nucleic.client.send(session.id, "WRITE: greeting.txt last")
+    tab.see("Waiting")
+    expect(first).to_be_in_viewport()
+    tab.press("Latest")
+    expect(tab.button("Allow", tab.request("+last"))).to_be_in_viewport()

@@ -29,6 +29,7 @@ export function Changes({ host, session }: SessionProps) {
     session.lines_added,
     session.lines_removed,
     session.landed_commit,
+    isInTurn(session) || session.seq,
     host.isLive.value,
     refreshes,
   ].join();

@@ -1,5 +1,5 @@
 import { ArrowDown } from "lucide-preact";
-import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { RequestCard } from "../inbox/RequestCard";
 import type { Approval } from "../protocol/schema";
 import { href } from "../routes";
@@ -67,7 +67,6 @@ function Entries({
     true,
   );
   const { list } = virtual;
-  useLayoutEffect(() => list.scrollToEnd(), [list]);
 
   const needsEarlier =
     transcript.hasEarlier.value && (list.range?.startIndex ?? 0) < LOAD_WITHIN_ENTRIES;
@@ -96,7 +95,7 @@ function Entries({
       </VirtualList>
       {(list.range?.endIndex ?? Infinity) < items.length - 1 && (
         <div class="floating bottom">
-          <Button icon={ArrowDown} onClick={() => list.scrollToEnd()}>
+          <Button icon={ArrowDown} onClick={virtual.goToEnd}>
             Latest
           </Button>
         </div>

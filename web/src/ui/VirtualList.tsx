@@ -6,6 +6,7 @@ import {
 } from "@tanstack/virtual-core";
 import type { ComponentChildren } from "preact";
 import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { EndFollower } from "./endFollower";
 
 export type List = Virtualizer<HTMLDivElement, HTMLDivElement>;
 
@@ -17,28 +18,49 @@ export function useVirtualList<Item extends { key: string | number }>(
 ) {
   const scroller = useRef<HTMLDivElement>(null);
   const [, redraw] = useState({});
+  const [follower] = useState(() => (followsEnd ? new EndFollower() : null));
+  const scrollToFn: typeof elementScroll = (...request) => {
+    if (scroller.current) follower?.update(scroller.current);
+    elementScroll(...request);
+    if (scroller.current) follower?.accept(scroller.current);
+  };
   const options = {
     count: items.length,
     getItemKey: useCallback((index: number) => items[index]?.key ?? index, [items]),
     estimateSize: (index: number) => estimateSize(items[index] as Item),
     getScrollElement: () => scroller.current,
     onChange: () => redraw({}),
-    scrollToFn: elementScroll,
+    scrollToFn,
     observeElementOffset,
     observeElementRect,
     overscan: followsEnd ? 3 : 1,
     ...(followsEnd && {
       anchorTo: "end" as const,
-      initialOffset: () => items.reduce((sum, item) => sum + estimateSize(item), -innerHeight),
-      followOnAppend: true,
-      scrollEndThreshold: 60,
+      initialOffset: () =>
+        Math.max(
+          0,
+          items.reduce((sum, item) => sum + estimateSize(item), -innerHeight),
+        ),
     }),
   };
   const [list] = useState<List>(() => new Virtualizer(options));
   list.setOptions(options);
   useLayoutEffect(() => list._didMount(), [list]);
-  useLayoutEffect(() => list._willUpdate());
-  return { list, scroller, items };
+  useLayoutEffect(() => {
+    list._willUpdate();
+    if (scroller.current) follower?.update(scroller.current);
+  });
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    if (!element || !follower) return;
+    const update = () => follower.update(element);
+    const observer = new ResizeObserver(update);
+    observer.observe(element);
+    element.addEventListener("scroll", update, { passive: true });
+    return () => observer.disconnect();
+  }, [follower]);
+  const goToEnd = () => scroller.current && follower?.resume(scroller.current);
+  return { list, scroller, items, goToEnd };
 }
 
 interface Props<Item> {
