@@ -36,7 +36,8 @@ def price_{0}(lines: list[Line], rate: float = 0.{1}) -> float:
 '''
 
 UNTIL_DRAWN = """
-selector => new Promise(resolve => {
+selector => new Promise((resolve, reject) => {
+  setTimeout(() => reject(new Error(`The page did not draw ${selector}.`)), 30000);
   const look = () => document.querySelector(selector)
     ? setTimeout(() => resolve(performance.now())) : requestAnimationFrame(look);
   requestAnimationFrame(look);

@@ -10,7 +10,8 @@ export async function registerServiceWorker() {
   // A new worker keeps only the files of its own release.
   serviceWorker.oncontrollerchange = async () =>
     (isOutdated.value = !(await caches.match(import.meta.url, { ignoreVary: true })));
-  const registration = await serviceWorker.register("sw.js");
+  await serviceWorker.register("sw.js");
+  const registration = await serviceWorker.ready;
   // An upgrade restarts the gateway, so each new link is a reason to look for a new page.
   effect(() => {
     if (hosts.value.filter((host) => host.isLive.value).length)
