@@ -39,7 +39,7 @@ GROWTH_MAX = 11  # Linear growth, with a tenth to spare for noise.
 SOFT_LIMIT, MACOS_SOFT_LIMIT, HARD_LIMIT = 1024, 256, 4096
 ARCHIVE_RATIO_MAX = 1.25
 AT_ONCE = 4
-ROUNDS = 5
+ROUNDS = 15  # One round can be a fifth faster or slower than the next.
 PATIENCE_S = 900
 START = "run all, to their first turn's end"
 
@@ -83,11 +83,18 @@ class Fleet:
                 self.wait_for("waiting")
             requests = self.command("approvals")
             assert len(requests) == len(self.ids)
-            with self.timed("approve all, and follow each to its checkpoint"):
+            with self.timed("approve all, to their checkpoints and conflict marks"):
                 at_once(self.client.approve, [request["id"] for request in requests])
                 for follower in followers:
                     assert any(record.kind == "checkpoint" for record in follower)
+                self.wait_for_marks()
         self.wait_for("idle")
+
+    def wait_for_marks(self):
+        """Marks follow a checkpoint in the background, and are part of what a turn costs."""
+        for id in self.ids:
+            due = self.harness.home / "sessions" / id / "marks-due"
+            until(lambda due=due: not due.exists(), "conflict marks")
 
     def weigh(self):
         ours = [psutil.Process(p.pid) for p in self.harness.processes() if is_ours(p.pid)]
@@ -102,7 +109,6 @@ class Fleet:
 
     def look(self):
         live, everyone = len(self.ids), len(self.ids) + self.archived
-        until(lambda: not any(self.harness.home.glob("sessions/*/marks-due")), "conflict marks")
         assert len(self.command("ls")) == live
         assert len(self.command("ls --all", rounds=1)) == everyone
         assert self.command("show", "task-1")["conflicts"] == ["task-0"]
