@@ -20,7 +20,9 @@ SET_HIDDEN = """(value) => {
 }"""
 EVERYTHING_STORED = """async () => {
     const done = (request) => new Promise((ok) => (request.onsuccess = () => ok(request.result)));
-    const stored = { local: { ...localStorage }, session: { ...sessionStorage }, rows: [], files: [] };
+    const stored = {
+        local: { ...localStorage }, session: { ...sessionStorage }, rows: [], files: [],
+    };
     for (const { name } of await indexedDB.databases()) {
         const database = await done(indexedDB.open(name));
         for (const store of database.objectStoreNames)

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.long
 AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
 VIOLATIONS = """async (options) => (await axe.run({ preload: false, ...options })).violations
     .filter(({ impact }) => ["serious", "critical"].includes(impact))
-    .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))"""
+    .flatMap(({ id, nodes }) => nodes.map((at) => `${id}: ${at.html} ${at.failureSummary}`))"""
 # Only a table may scroll sideways, and only text that ends in an ellipsis may be cut off.
 OVERFLOWING = """() => [...document.querySelectorAll("html, body *")]
     .filter((each) => each.scrollWidth > each.clientWidth + 1 && each.clientWidth > 1)
@@ -146,7 +146,8 @@ def test_every_screen_and_dialog(nucleic, new_tab, size):
 
     # The inspection itself has to notice a fault of each kind.
     tab.page.evaluate("""() => {
-        const button = document.querySelector(".column").appendChild(document.createElement("button"));
+        const button = document.createElement("button");
+        document.querySelector(".column").append(button);
         button.style.width = "3000px";
         button.parentElement.style.overflowX = "auto";
     }""")
