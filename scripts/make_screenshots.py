@@ -181,6 +181,8 @@ def photograph(page, harness, session, prefix):
     take("details", "Merges into")
     click("link", "Merge")
     click("button", "Dry run")
+    page.get_by_text("14 passed").wait_for()
+    page.locator(".toast").wait_for(state="detached")
     take("merge", "14 passed")
 
 

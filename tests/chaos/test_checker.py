@@ -169,12 +169,14 @@ def a_socket_left(evidence, _):
 
 @caught_by(checker.nothing_leaks)
 def leaked_descriptors(evidence, _):
-    evidence["holdings"][0]["old"]["descriptors"] += 10
+    held = evidence["holdings"][0]
+    held["old"]["descriptors"] = held["young"]["descriptors"] + 10
 
 
 @caught_by(checker.nothing_leaks)
 def leaked_threads(evidence, _):
-    evidence["holdings"][-1]["old"]["threads"] += 10
+    held = evidence["holdings"][-1]
+    held["old"]["threads"] = held["young"]["threads"] + 10
 
 
 def test_the_checker_catches_every_planted_fault(unstarted):

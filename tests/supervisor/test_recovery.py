@@ -63,13 +63,13 @@ def test_without_continue_a_cut_off_session_waits_for_resume(nucleic):
     assert "> RUN: touch never" in nucleic.prompts_received(session)[1]
 
 
-def test_an_agent_that_always_crashes_ends_in_failed_with_its_last_words(nucleic):
+def test_an_agent_that_always_crashes_ends_in_failed_with_its_last_error_output(nucleic):
     nucleic.configure("[recovery]\nmax_restarts = 2\nbackoff_s = 0.01")
     broken = nucleic.client_with(NUCLEIC_FAKE_CRASH_AT_START="1")
     session = broken.run("hello", agent="claude", repo=nucleic.repo)
     failed = nucleic.settle(session, "failed")
     assert "3 time(s) in a row" in failed.reason
-    assert "last words" in failed.reason
+    assert "Its last error output: fake agent: crashing at start" in failed.reason
     assert len(nucleic.events(session, "agent_started")) == 3
     nucleic.until(session, lambda now: now.worker_pid is None)
     nucleic.client.resume(session.id)  # From a shell where the agent works.
