@@ -1,5 +1,7 @@
 """Writes and reads the files and shell scripts that a test needs."""
 
+import contextlib
+
 
 def numbered(**replaced):
     """Twenty lines, such as `l3`, of which those named read otherwise."""
@@ -21,6 +23,16 @@ def make_executable(path):
 def files_of(folder):
     paths = (path for path in folder.rglob("*") if path.is_file() and path.name != ".git")
     return {str(p.relative_to(folder)): (p.read_bytes(), p.stat().st_mode) for p in paths}
+
+
+def files_holding(text, *folders):
+    """Searches folders in which a running service may be replacing or deleting files."""
+    found = []
+    for path in (path for folder in folders for path in folder.rglob("*")):
+        with contextlib.suppress(FileNotFoundError):
+            if path.is_file() and text.encode() in path.read_bytes():
+                found.append(path)
+    return found
 
 
 def program(path, script):

@@ -23,6 +23,13 @@ SUBSCRIPTION = """{
         return subscription;
     };
 }"""
+# Chromium loses a notification if they are listed while it is being shown, so the test lists them
+# only once this count has gone up.
+COUNT_SHOWN = """() => {
+    const show = registration.showNotification.bind(registration);
+    self.countShown = 0;
+    registration.showNotification = (...args) => show(...args).then(() => void countShown++);
+}"""
 SHOWN = """async () => (await registration.getNotifications())
     .map(({ title, body }) => ({ title, body }))"""
 # A browser lets only a real tap open or focus a window, so the test does that part.
@@ -57,6 +64,7 @@ def test_a_request_is_pushed_while_no_page_is_open(push_service, nucleic, new_ta
     expect(tab.button("Send a test")).to_be_enabled()
     subscriber.signer = bytes(tab.page.evaluate("serverKey"))
     origin, [worker] = tab.page.evaluate("origin"), tab.context.service_workers
+    worker.evaluate(COUNT_SHOWN)
     tab.page.close()
 
     tab.use(tab.context.new_page())
@@ -74,7 +82,8 @@ def test_a_request_is_pushed_while_no_page_is_open(push_service, nucleic, new_ta
         assert "walrus" not in f"{plaintext} {request}"
         place = {"origin": origin, "registrationId": registrations[0]["registrationId"]}
         devtools.send("ServiceWorker.deliverPushMessage", place | {"data": plaintext})
-        assert [each["title"] for each in until(lambda: worker.evaluate(SHOWN), title)] == [title]
+        until(lambda: worker.evaluate("countShown") == number, title)
+        assert [each["title"] for each in worker.evaluate(SHOWN)] == [title]
 
     session = nucleic.run("SAY: walrus\nRUN: touch walrus", name="walrus")
     deliver(1, "An agent needs you")

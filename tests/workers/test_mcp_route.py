@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
+from tests.support.files import files_holding
 from tests.support.mcp_approval_scenario import BY_MCP, check_every_decision
 
 
@@ -30,8 +31,7 @@ def test_every_decision_goes_by_mcp_behind_a_token_that_is_kept_nowhere(nucleic)
     token = new["headers"]["Authorization"].removeprefix("Bearer ")
     agent = psutil.Process(nucleic.show(session).agent_pid)
     assert token not in f"{agent.cmdline()} {agent.environ()}"
-    files = [*nucleic.home.rglob("*"), *nucleic.runtime_base.rglob("*")]
-    assert [f for f in files if f.is_file() and token.encode() in f.read_bytes()] == []
+    assert files_holding(token, nucleic.home, nucleic.runtime_base) == []
 
 
 def test_only_claude_has_the_route(unstarted):

@@ -10,6 +10,7 @@ import pytest
 from nucleic.api import NucleicError
 from nucleic.store.home import Home
 from nucleic.store.transcript.loading import load, replay
+from tests.support.files import files_holding
 from tests.support.harness import is_alive
 from tests.support.repositories import git
 
@@ -190,8 +191,7 @@ def test_a_session_gets_its_callers_environment_and_never_the_services(unstarted
     for session, said in ((without, ["unset"]), (own, ["mine", "unset"])):
         nucleic.settle(session)
         assert [row["text"] for row in nucleic.events(session, "message")] == [*said, "done"]
-    stored = [path for path in nucleic.home.rglob("*") if path.is_file()]
-    assert not any(b"API_KEY=mine" in path.read_bytes() for path in stored)
+    assert files_holding("API_KEY=mine", nucleic.home) == []
     assert os.stat(nucleic.home / "runtime" / f"env-{own.id}").st_mode & 0o777 == 0o600
 
 
