@@ -80,21 +80,17 @@ class Fleet:
             followers = [stack.enter_context(self.client.follow(id, last=0)) for id in self.ids]
             with self.timed("send to all by name, until all ask"):
                 at_once(lambda name: self.client.send(name, "RUN: git push"), self.names)
-                self.wait_for("waiting")
+                asking = self.wait_for("waiting")
             requests = self.command("approvals")
             assert len(requests) == len(self.ids)
             with self.timed("approve all, to their checkpoints and conflict marks"):
                 at_once(self.client.approve, [request["id"] for request in requests])
                 for follower in followers:
                     assert any(record.kind == "checkpoint" for record in follower)
-                self.wait_for_marks()
+                # Marks follow a checkpoint in the background, and are part of what a turn costs.
+                for session in asking:
+                    self.harness.until_marked(session)
         self.wait_for("idle")
-
-    def wait_for_marks(self):
-        """Marks follow a checkpoint in the background, and are part of what a turn costs."""
-        for id in self.ids:
-            due = self.harness.home / "sessions" / id / "marks-due"
-            until(lambda due=due: not due.exists(), "conflict marks")
 
     def weigh(self):
         ours = [psutil.Process(p.pid) for p in self.harness.processes() if is_ours(p.pid)]
@@ -143,6 +139,7 @@ class Fleet:
     def wait_for(self, status):
         ended = self.client.wait(*self.ids, timeout_s=PATIENCE_S)
         assert {(session.status, session.restarts) for session in ended} == {(status, 0)}
+        return ended
 
     def command(self, words, *args, label="", rounds=3):
         line = (*words.split(), *args, "--json")

@@ -42,8 +42,7 @@ class Run:
             stack.callback(self._leave)
             siblings = self._seat_siblings()
             # A worker that is still marking conflicts holds git's pipes, which would hide a leak.
-            marks_due = self._nucleic.home / "sessions" / siblings[0].id / "marks-due"
-            until(lambda: not marks_due.exists(), "the first conflict marks")
+            self._nucleic.until_marked(siblings[0])
             young_worker = census.holdings(siblings[0].worker_pid)
             striker = Striker(self._nucleic, self._seed, siblings)
             stack.callback(self._save_faults, striker)

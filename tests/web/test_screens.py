@@ -115,7 +115,8 @@ def test_every_screen_and_dialog(nucleic, new_tab, size):
     tab.page.locator(".folded > button", has_text="seq 99").click()
     expect(tab.page.locator(".markdown .hljs-keyword").first).to_be_attached()
     look("Allowed by")
-    for part, text in (("Changes", "@@ -1,2"), ("Details", "Worktree"), ("Merge", "Merge into")):
+    changes = "2 files" if size == "desktop" else "@@ -1,2"  # A phone has no room for the count.
+    for part, text in (("Changes", changes), ("Details", "Worktree"), ("Merge", "Merge into")):
         tab.follow(part)
         look(text, reload=True)
     tab.press("Actions")
