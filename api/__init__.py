@@ -20,6 +20,7 @@ if _typing.TYPE_CHECKING:
     from nucleic.operations.diagnostics.report_results import Report
     from nucleic.operations.merge.results import MergeProposal, MergeResult, PullRequest
     from nucleic.operations.removal.results import Pruned, Removal, Repair
+    from nucleic.operations.repositories.results import ProposedSettings
     from nucleic.operations.results import (
         Agent,
         Approval,
@@ -31,7 +32,16 @@ if _typing.TYPE_CHECKING:
         RuleCheck,
         RuleImport,
     )
-    from nucleic.operations.review.results import Conflict, Diff, FileChange, Rewind
+    from nucleic.operations.review.results import (
+        CheckResult,
+        Comment,
+        Conflict,
+        Diff,
+        FileChange,
+        Rewind,
+        UpdateResult,
+    )
+    from nucleic.operations.search.results import SearchHit
     from nucleic.operations.sessions.changes import SessionChanges
     from nucleic.operations.sessions.following import Follower
     from nucleic.operations.sessions.results import OutputPage
@@ -51,6 +61,8 @@ else:
         "operations.sessions.results",
         "operations.sessions.changes",
         "operations.review.results",
+        "operations.search.results",
+        "operations.repositories.results",
         "operations.removal.results",
         "operations.usage.results",
         "operations.diagnostics.process_results",
@@ -85,7 +97,9 @@ __all__ = [
     "AuditPurge",
     "AuditRow",
     "Caveat",
+    "CheckResult",
     "Client",
+    "Comment",
     "Conflict",
     "Diff",
     "Drift",
@@ -103,6 +117,7 @@ __all__ = [
     "Orphan",
     "OutputPage",
     "Process",
+    "ProposedSettings",
     "Pruned",
     "PullRequest",
     "Record",
@@ -116,6 +131,7 @@ __all__ = [
     "RuleCheck",
     "RuleImport",
     "Sample",
+    "SearchHit",
     "ServiceStatus",
     "Session",
     "SessionChanges",
@@ -123,6 +139,7 @@ __all__ = [
     "Span",
     "StageTime",
     "Trace",
+    "UpdateResult",
     "UsageSummary",
     "UsageTotal",
     "Watcher",

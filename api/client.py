@@ -3,12 +3,22 @@
 from nucleic.api.methods.approvals import ApprovalMethods
 from nucleic.api.methods.diagnostics import DiagnosticMethods
 from nucleic.api.methods.landing import LandingMethods
+from nucleic.api.methods.review import ReviewMethods
+from nucleic.api.methods.search import SearchMethods
 from nucleic.api.methods.service import ServiceMethods
 from nucleic.api.methods.sessions import SessionMethods
 from nucleic.operations.caller import Caller
 
 
-class Client(SessionMethods, ApprovalMethods, LandingMethods, DiagnosticMethods, ServiceMethods):
+class Client(
+    SessionMethods,
+    ApprovalMethods,
+    ReviewMethods,
+    SearchMethods,
+    LandingMethods,
+    DiagnosticMethods,
+    ServiceMethods,
+):
     """Everything that the `nucleic` command can do. One client may be shared between threads.
 
     `session` is always a name or an id. A method that changes something starts the service if

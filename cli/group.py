@@ -21,6 +21,7 @@ SECTIONS = {
         "attach": "attach",
         "wait": "wait",
         "path": "show",
+        "search": "search",
     },
     "Steer": {
         "send": "steer",
@@ -38,13 +39,20 @@ SECTIONS = {
         "set": "settings",
         "audit": "audit",
     },
-    "Land": {
+    "Review": {
         "diff": "review",
+        "comment": "comment",
+        "check": "check",
+        "update": "update",
         "rewind": "review",
         "conflicts": "review",
-        "rm": "rm",
+    },
+    "Land": {
         "merge": "merge",
         "pr": "pr",
+        "rm": "rm",
+        "restore": "rm",
+        "init": "init",
         "trust": "trust",
     },
     "Diagnose": {
@@ -73,6 +81,9 @@ _LONG_WORK = {
     "merge": "Merging",
     "pr": "Preparing the pull request",
     "rm": "Removing",
+    "restore": "Restoring",
+    "check": "Checking",
+    "update": "Updating",
     "rewind": "Rewinding",
     "conflicts": "Looking for conflicts",
 }

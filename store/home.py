@@ -34,6 +34,20 @@ class SessionFolder:
     def blobs(self) -> Path:
         return self.path / "blobs"
 
+    @property
+    def attachments(self) -> Path:
+        return self.blobs / "attachments"
+
+    @property
+    def seen(self) -> Path:
+        """Says how much of the session's work the user has looked at."""
+        return self.path / "seen.json"
+
+    @property
+    def comments(self) -> Path:
+        """Holds the comments on the session's diff that have not been sent yet."""
+        return self.path / "comments.json"
+
     def output_of(self, script: str) -> Path:
         return self.path / f"output-{script}.log"
 
@@ -137,6 +151,10 @@ class Home:
     @property
     def index(self) -> Path:
         return self.root / "index.db"
+
+    @property
+    def search_index(self) -> Path:
+        return self.root / "search.db"
 
     @property
     def repositories(self) -> Path:

@@ -27,7 +27,7 @@ EXAMPLES = {
 
 
 @click.command(cls=PassesArgumentsOn)
-@click.argument("prompt")
+@click.argument("prompt", required=False)
 @click.option(
     "--agent",
     metavar="AGENT",
@@ -37,6 +37,8 @@ EXAMPLES = {
 @click.option("--group", metavar="GROUP", help="A label to list sessions by.")
 @click.option("--repo", metavar="PATH", help="The repository. Default: the current folder.")
 @click.option("--base", metavar="REF", help="What to branch from. Default: HEAD.")
+@click.option("--issue", metavar="N|URL", help="Take the task from this GitHub issue.")
+@click.option("--pr", "pull_request", metavar="N|URL", help="Work on this pull request's branch.")
 @click.option("--model", metavar="MODEL", help="The model to use. Default: the agent's own.")
 @approve_option
 @on_ask_option
@@ -54,13 +56,15 @@ EXAMPLES = {
 @click.option("-d", "--detach", is_flag=True, help="Print the session's id and return.")
 @json_option
 @click.pass_obj
-def run(call: Invocation, /, prompt: str, detach: bool, on_ask: Any, **options: Any) -> int:
+def run(call: Invocation, /, prompt: str | None, detach: bool, on_ask: Any, **options: Any) -> int:
     """Start an agent on a task, in a new worktree and branch.
 
     On a terminal it follows the work and asks for approvals; Ctrl-C detaches. Elsewhere it prints
     the final reply and exits as `wait` does. A PROMPT of - is read from stdin.
     """
-    prompt = read_prompt(call, prompt)
+    if prompt is None and options["issue"] is None:
+        raise click.UsageError("Give a PROMPT, or --issue N.")
+    prompt = "" if prompt is None else read_prompt(call, prompt)
     command_id = uuid.uuid4().hex[:20]  # It decides the session's id, which Ctrl-C has to look up.
     call.standing = partial(interruptions.of_run, call, session_id(command_id))
     with spinning(call.err, lambda: "Starting the session"):

@@ -67,16 +67,16 @@ def count(number: int | None) -> str:
     return f"{number / 1e3:.1f}k" if number < 999_950 else f"{number / 1e6:.1f}M"
 
 
-def cost(usd: float | None) -> str:
+def cost(usd: float | None, is_estimate: bool = False) -> str:
     if usd is None:
         return ""
-    return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:.2f}"
+    return "~" * is_estimate + (f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:.2f}")
 
 
 def spending(session: Session) -> str:
     amounts = ((session.tokens_in, "in"), (session.tokens_out, "out"))
     tokens = ", ".join(f"{count(n)} {way}" for n, way in amounts if n is not None)
-    return joined(tokens and f"tokens {tokens}", cost(session.cost_usd))
+    return joined(tokens and f"tokens {tokens}", cost(session.cost_usd, session.cost_is_estimate))
 
 
 def age(stamp: str | None) -> str:

@@ -14,6 +14,7 @@ def listing(screen: Screen, sessions: Sequence[Session]) -> str:
     several_repos = len({s.repo for s in sessions}) > 1
     repos = [os.path.basename(s.repo or "") if several_repos else "" for s in sessions]
     styles = [labels.status_style(s) for s in sessions]
+    costs = [labels.cost(s.cost_usd, s.cost_is_estimate) for s in sessions]
     conflicts = [", ".join(s.conflicts) for s in sessions]
     return table(
         screen,
@@ -27,7 +28,7 @@ def listing(screen: Screen, sessions: Sequence[Session]) -> str:
             Column("GROUP", [s.group or "" for s in sessions], drop_order=2, width_min=10),
             Column("AGE", [labels.age(s.created_at) for s in sessions], right=True, drop_order=5),
             Column("TOKENS", [_tokens(s) for s in sessions], right=True, drop_order=1),
-            Column("COST", [labels.cost(s.cost_usd) for s in sessions], right=True, drop_order=3),
+            Column("COST", costs, right=True, drop_order=3),
             Column("LATEST", [_latest(s) for s in sessions], drop_order=8, width_min=20),
         ],
     )
@@ -124,7 +125,11 @@ def _facts(session: Session) -> dict[str, object]:
             "denies what would be asked" if session.on_ask == "deny" else None,
             "planning" if session.planning else None,
         ),
+        "fallbacks": ", ".join(session.fallbacks),
         "group": session.group,
+        "parent": session.parent,
+        "issue": session.issue,
+        "pull request": session.pull_request,
         "repo": session.repo,
         "worktree": None if session.status == "archived" else session.worktree,
         "rescue": session.rescue_ref,

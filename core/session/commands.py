@@ -13,6 +13,8 @@ from nucleic.core.session.spending import Budget
 from nucleic.core.transcript.calls import Decision
 from nucleic.core.transcript.events import (
     AgentSpec,
+    BaseUpdated,
+    Checked,
     Delivery,
     ExternalRequested,
     Landed,
@@ -23,6 +25,7 @@ from nucleic.core.transcript.events import (
     Rewound,
     ScriptOutput,
     SessionArchived,
+    SessionRestored,
     SessionStarted,
     WorktreeRebuilt,
 )
@@ -91,6 +94,9 @@ Noted = (
     | PromptsCancelled
     | RepositoryMoved
     | WorktreeRebuilt
+    | BaseUpdated
+    | Checked
+    | SessionRestored
 )
 
 

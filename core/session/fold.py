@@ -13,8 +13,10 @@ from nucleic.core.limits import PREVIEW_CHARS_MAX, REMEMBERED_ANSWERS, REMEMBERE
 from nucleic.core.session.spending import Spent
 from nucleic.core.session.state import (
     Answer,
+    Check,
     Halt,
     Landing,
+    Moment,
     Pending,
     Preview,
     QueuedPrompt,
@@ -78,22 +80,27 @@ def _apply(s: State, record: Record) -> State:
         case e.Checkpoint():
             if s.refused_merge and event.tree not in (None, s.refused_merge.tree):
                 s = replace(s, refused_merge=None)
+            if s.check and (event.tree is None or event.tree != s.check.tree):
+                s = replace(s, check=None)
             return replace(_changed(s, event), checkpoint_due=False, has_just_spent=False)
         case e.Rewound():
-            return replace(_changed(s, event), untold_rewind=event, refused_merge=None)
+            return replace(_changed(s, event), untold_rewind=event, refused_merge=None, check=None)
+        case e.BaseUpdated():
+            return replace(_changed(s, event), untold_update=event, refused_merge=None, check=None)
+        case e.Checked():
+            return _checked(s, Check(record.seq, record.time, event.verdict, event.tree))
         case e.Landed():
             return _landed(s, event)
         case e.MergeRefused():
-            message = cut(event.message, PREVIEW_CHARS_MAX)
-            return replace(
-                s, refused_merge=RefusedMerge(record.seq, event.code, message, event.tree)
-            )
+            return _merge_refused(s, event, record)
         case e.MergeUnblocked():
             return replace(s, refused_merge=None)
         case e.PromptsCancelled():
             return replace(s, queue=tuple(p for p in s.queue if p.seq not in event.prompts))
         case e.SessionArchived():
             return replace(s, archived=event)
+        case e.SessionRestored():
+            return _restored(s, event)
         case e.SessionWoken():
             return replace(s, boot_id=event.boot_id)
         case e.SettingsChanged():
@@ -150,6 +157,7 @@ def _apply(s: State, record: Record) -> State:
             s = replace(s, turn=Turn((), ()), turn_seq=record.seq, turns=s.turns + 1)
             s = replace(s, is_rebuilt=False)
             s = replace(s, untold_rewind=None if event.with_rewind else s.untold_rewind)
+            s = replace(s, untold_update=None if event.with_update else s.untold_update)
             return _sent(replace(s, summary_due=s.summary_due and not event.with_summary), event)
         case e.TurnSteered():
             return _sent(s, event)
@@ -157,6 +165,7 @@ def _apply(s: State, record: Record) -> State:
             halt = Halt("interrupted", record.time, "you interrupted it", was_asked_for=True)
             return replace(_halted(s, halt), interrupting=s.agent_active)
         case e.TurnFinished():
+            s = replace(s, finished=Moment(record.seq, record.time)) if s.turn else s
             return _turn_finished(s, event, record.time)
         case e.Message(subagent=None):
             return replace(s, last_message=Preview(record.seq, cut(event.text, PREVIEW_CHARS_MAX)))
@@ -216,10 +225,32 @@ def _changed(s: State, event: e.Changes) -> State:
 def _landed(s: State, event: e.Landed) -> State:
     landing = Landing(event.commit, event.previous, event.checked)
     s = replace(s, landings=(*s.landings, landing), refused_merge=None)
+    if s.check is not None and s.check.verdict == "failed":
+        s = replace(s, check=None)
     if event.has_newer_work:
         return s
     nothing = e.Changes(files_changed=0, lines_added=0, lines_removed=0, left_out=event.left_out)
     return replace(s, landed=True, changes=nothing)
+
+
+def _merge_refused(s: State, event: e.MergeRefused, record: Record) -> State:
+    if event.code == "check_failed":
+        s = replace(s, check=Check(record.seq, record.time, "failed", event.tree))
+    message = cut(event.message, PREVIEW_CHARS_MAX)
+    refused = RefusedMerge(record.seq, event.code, message, event.tree, record.time)
+    return replace(s, refused_merge=refused)
+
+
+def _checked(s: State, check: Check) -> State:
+    is_answered = s.refused_merge is not None and s.refused_merge.code == "check_failed"
+    return replace(s, check=check, refused_merge=None if is_answered else s.refused_merge)
+
+
+def _restored(s: State, event: e.SessionRestored) -> State:
+    update = {"name": event.name, "place": event.place, "port": event.port}
+    s = replace(s, setup=s.setup.model_copy(update=update), admin_dir=event.admin_dir)
+    s = replace(s, archived=None, stopped=False, halt=None, unfinished=None, continuation_due=False)
+    return replace(s, is_rebuilt=True, setup_due=bool(s.setup.scripts.setup))
 
 
 def _crashed(s: State) -> State:
@@ -287,6 +318,8 @@ def _pending(event: e.ApprovalRequested, record: Record) -> Pending:
         questions=len(event.questions),
         from_subagent=event.subagent is not None,
         automatic=event.automatic,
+        summary=cut(event.summary, PREVIEW_CHARS_MAX),
+        since=record.time,
     )
 
 
@@ -304,5 +337,6 @@ def _spent(s: State, event: e.Usage) -> State:
     if event.day is not None:
         earlier = s.spent_that_day if s.day == event.day else Spent()
         s = replace(s, day=event.day, spent_that_day=earlier.plus(event))
+    s = replace(s, cost_is_estimate=s.cost_is_estimate or event.cost_is_estimate)
     cursor = s.usage_cursor if event.cursor is None else event.cursor
     return replace(s, spent=s.spent.plus(event), has_just_spent=True, usage_cursor=cursor)

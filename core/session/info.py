@@ -88,6 +88,12 @@ class Session:
     merge_message: str | None = None  # Why that merge was refused.
     # What that merge's check or hook printed. Listings leave this out.
     merge_output: str | None = None
+    parent: str | None = None  # The id of the session that it was forked or delegated from.
+    issue: str | None = None  # The URL of the issue that its task was taken from.
+    pull_request: str | None = None  # The URL of the pull request whose branch it works on.
+    # Whether some of `cost_usd` comes from the prices in config.toml, and not from the agent.
+    cost_is_estimate: bool = False
+    fallbacks: list[str] = field(default_factory=list, hash=False)  # Those that are not yet used.
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:

@@ -8,12 +8,14 @@ from nucleic.core.risk import Mode, OnAsk
 from nucleic.core.session.spending import Budget, Scope, Spent
 from nucleic.core.transcript.calls import ApprovalKind, Capabilities
 from nucleic.core.transcript.events import (
+    BaseUpdated,
     Changes,
     Delivery,
     ExternalRequested,
     Rewound,
     SessionArchived,
     SessionStarted,
+    Verdict,
 )
 
 
@@ -48,6 +50,8 @@ class Pending:
     questions: int
     from_subagent: bool
     automatic: bool
+    summary: str = ""
+    since: str | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,23 @@ class RefusedMerge:
     code: str
     message: str
     tree: str | None
+    time: str | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """What the check last said about the session's files."""
+
+    seq: int
+    time: str
+    verdict: Verdict
+    tree: str | None
+
+
+@dataclass(frozen=True)
+class Moment:
+    seq: int
+    time: str
 
 
 @dataclass(frozen=True)
@@ -109,7 +130,9 @@ class State:
     landed: bool = False  # It has landed, and has changed nothing since.
     landings: tuple[Landing, ...] = ()
     refused_merge: RefusedMerge | None = None
+    check: Check | None = None
     untold_rewind: Rewound | None = None
+    untold_update: BaseUpdated | None = None
     archived: SessionArchived | None = None
     stopped: bool = False
     halt: Halt | None = None
@@ -140,6 +163,7 @@ class State:
     turn_seq: int | None = None  # The `seq` at which the latest turn started.
     turns: int = 0
     turns_completed: int = 0
+    finished: Moment | None = None  # When the latest turn ended, whatever its outcome.
 
     pending: tuple[Pending, ...] = ()
     answers: tuple[Answer, ...] = ()
@@ -150,6 +174,7 @@ class State:
     last_message: Preview | None = None
     budget: Budget = field(default_factory=Budget)
     spent: Spent = field(default_factory=Spent)
+    cost_is_estimate: bool = False
     day: str | None = None  # The latest day on which the session spent anything.
     spent_that_day: Spent = field(default_factory=Spent)
     has_just_spent: bool = False  # The session has spent something since its last checkpoint.

@@ -105,6 +105,10 @@ def describe(s: State) -> Session:
         landed_checked=s.landings[-1].checked if s.landings else None,
         merge_refusal=s.refused_merge.code if s.refused_merge else None,
         merge_message=s.refused_merge.message if s.refused_merge else None,
+        parent=s.setup.parent,
+        issue=s.setup.issue,
+        pull_request=s.setup.pull_request.url if s.setup.pull_request else None,
+        cost_is_estimate=s.cost_is_estimate,
     )
 
 

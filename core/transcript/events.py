@@ -10,6 +10,7 @@ from nucleic.core.version import TRANSCRIPT_FORMAT
 
 Outcome = Literal["completed", "interrupted", "failed", "limited"]
 Delivery = Literal["queue", "steer", "interrupt"]
+Verdict = Literal["passed", "failed"]
 Farewell = Literal["sleep", "shutdown", "failed"]
 
 
@@ -58,6 +59,14 @@ class Scripts(Model):
     teardown: str | None = None
 
 
+class PullRequestSource(Model):
+    """The pull request whose branch a session works on, and which `pr` pushes to."""
+
+    url: str
+    remote: str  # The name or URL of the repository that holds the branch.
+    branch: str
+
+
 # The session's life cycle.
 
 
@@ -80,6 +89,9 @@ class SessionStarted(Commanded):
     scripts: Scripts = Scripts()
     port: int | None = None
     capture: bool | None = None  # None means that config.toml decides.
+    parent: str | None = None  # The id of the session that this one was forked or delegated from.
+    issue: str | None = None  # The URL of the issue that its task was taken from.
+    pull_request: PullRequestSource | None = None
 
 
 class SettingsChanged(Commanded):
@@ -149,6 +161,16 @@ class SessionArchived(Commanded):
     keeps_worktree: bool = False  # The worktree could not be checked, so it was left in place.
 
 
+class SessionRestored(Commanded):
+    """A removed session was brought back. Its old name, branch and port may have been taken."""
+
+    kind: Literal["session_restored"] = "session_restored"
+    name: str
+    place: Place
+    port: int | None = None
+    admin_dir: str | None = None  # None if the session never had a worktree.
+
+
 # The session's files.
 
 
@@ -187,6 +209,30 @@ class Checkpoint(Changes, Event):
 class Rewound(Changes, Commanded):
     kind: Literal["rewound"] = "rewound"
     turn: int | None  # None: the last rewind was undone.
+
+
+class BaseUpdated(Changes, Commanded):
+    """The target's new commits were brought into the session's branch and files."""
+
+    kind: Literal["base_updated"] = "base_updated"
+    target: str
+    commit: str  # The commit of the target that the session now contains.
+    commits: int  # How many commits the session had lacked.
+    strategy: str
+    conflicts: tuple[str, ...] = ()  # The files that were left for the agent to resolve.
+
+
+class Checked(Commanded):
+    """The check ran on the merged result. The verdict stands until the session's files change."""
+
+    kind: Literal["checked"] = "checked"
+    verdict: Verdict
+    command: str
+    target: str | None = None
+    target_commit: str | None = None
+    tree: str | None = None  # The session's files, as a checkpoint would have them.
+    output: str = ""  # The end of what the check printed.
+    duration_ms: int | None = None
 
 
 class Landed(Commanded):
@@ -324,6 +370,8 @@ class TurnStarted(Event):
     prompt: int | None = None
     with_summary: bool = False
     with_rewind: bool = False  # The agent is told of a rewind.
+    with_update: bool = False  # The agent is told that the target's commits were brought in.
+    turn: int | None = None  # Its number, from 1. Version 0.1 did not store it.
 
 
 class TurnSteered(Event):
@@ -437,6 +485,8 @@ class Usage(Spent, Event):
 
     kind: Literal["usage"] = "usage"
     day: str | None = None  # In local time. The worker fills it in.
+    tokens_cached: int | None = None  # The part of `tokens_in` that was read from a cache.
+    cost_is_estimate: bool = False  # The cost comes from the prices in config.toml.
     # The agent's own running totals, handed to the next adapter so that nothing counts twice.
     cursor: Json | None = None
 

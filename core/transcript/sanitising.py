@@ -17,6 +17,7 @@ _OUTPUT: dict[type[e.Event], str] = {
     e.ToolFinished: "output",
     e.ScriptOutput: "text",
     e.MergeRefused: "output",
+    e.Checked: "output",
     e.Raw: "text",
 }
 

@@ -9,7 +9,7 @@ from nucleic.core.risk import Mode, OnAsk
 
 @dataclass(frozen=True)
 class RunOptions:
-    prompt: str
+    prompt: str = ""  # It may be empty if there is an issue.
     _: KW_ONLY
     agent: str | None = None
     name: str | None = None
@@ -28,4 +28,6 @@ class RunOptions:
     capture: bool | None = None
     budget_usd: float | None = None
     budget_tokens: int | None = None
+    issue: str | None = None
+    pull_request: str | None = None
     command_id: str | None = None

@@ -10,7 +10,13 @@ from nucleic.core.session.admission import check_prompt
 from nucleic.core.session.commands import Create
 from nucleic.core.session.info import Session
 from nucleic.core.text.jsonlines import well_formed
-from nucleic.core.transcript.events import AgentSpec, Place, Scripts, SessionStarted
+from nucleic.core.transcript.events import (
+    AgentSpec,
+    Place,
+    PullRequestSource,
+    Scripts,
+    SessionStarted,
+)
 from nucleic.diagnostics.traces import otlp
 from nucleic.operations.caller import Caller
 from nucleic.operations.configuration import checked_config
@@ -51,7 +57,8 @@ def run(caller: Caller, options: RunOptions) -> Session:
 
 def _create(caller: Caller, options: RunOptions, command_id: str) -> None:
     prompt = well_formed(options.prompt)
-    check_prompt(prompt)
+    if options.issue is None:
+        check_prompt(prompt)
     _check_options(options)
     config = checked_config(caller.home)
     budget = config.budget.session.changed_by(
@@ -59,7 +66,13 @@ def _create(caller: Caller, options: RunOptions, command_id: str) -> None:
     )
     otlp.check_installed(config)
     git = Git(str(_start_folder(options)), caller.env)
-    place, scripts = _place(caller, git, options)
+    place, scripts, pull_request = _place(caller, git, options)
+    issue = None
+    if options.issue is not None:
+        from nucleic.operations.pull_requests.sources import issue_task
+
+        issue = issue_task(caller, git, options.issue, prompt)
+        prompt = issue.prompt
     mode = sessions_settings.starting_mode(
         caller, options.approve, config.approve, place, options.agent_args
     )
@@ -69,7 +82,7 @@ def _create(caller: Caller, options: RunOptions, command_id: str) -> None:
     adapter = adapter_for(spec, git.cwd, env)
     _check_agent(caller, spec, adapter, env, plan=options.plan)
     draft = SessionStarted(
-        name=options.name or names.slug(prompt),
+        name=options.name or names.slug(issue.title if issue else prompt),
         name_was_typed=bool(options.name),
         group=options.group,
         budget=budget,
@@ -83,6 +96,8 @@ def _create(caller: Caller, options: RunOptions, command_id: str) -> None:
         verbose=options.verbose,
         scripts=scripts,
         capture=options.capture,
+        issue=issue.url if issue else None,
+        pull_request=pull_request,
     )
     branches = repository.session_branches(git)
     command = Create(
@@ -114,6 +129,13 @@ def _check_options(options: RunOptions) -> None:
             "leave out --base or --no-worktree",
             Exit.USAGE,
         )
+    if options.pull_request is not None and (options.base is not None or not options.worktree):
+        raise NucleicError(
+            "bad_argument",
+            "A session for a pull request starts from its branch, in a worktree of its own.",
+            "leave out --base and --no-worktree",
+            Exit.USAGE,
+        )
     for option, label in (("--name", options.name), ("--group", options.group)):
         if label is not None:
             names.check_label(label, option)
@@ -137,7 +159,9 @@ def _start_folder(options: RunOptions) -> Path:
         ) from None
 
 
-def _place(caller: Caller, git: Git, options: RunOptions) -> tuple[Place, Scripts]:
+def _place(
+    caller: Caller, git: Git, options: RunOptions
+) -> tuple[Place, Scripts, PullRequestSource | None]:
     checkout, repo = checkout_at(caller, git.cwd)
     git.check_version()
     if checkout.is_bare and not options.worktree:
@@ -147,9 +171,14 @@ def _place(caller: Caller, git: Git, options: RunOptions) -> tuple[Place, Script
             "leave out --no-worktree, or cd to one of its worktrees",
         )
     settings = settings_for(caller.home, repo)
-    base = repository.resolve_base(
-        git, (options.base or settings.base) if options.worktree else None
-    )
+    if options.pull_request is None:
+        wanted = (options.base or settings.base) if options.worktree else None
+        base, source = repository.resolve_base(git, wanted), None
+    else:
+        from nucleic.operations.pull_requests.sources import pull_request_start
+
+        start = pull_request_start(caller, git, options.pull_request)
+        base, source = start.base, start.source
     place = Place(
         repo=repo,
         git_dir=checkout.git_dir,
@@ -162,7 +191,7 @@ def _place(caller: Caller, git: Git, options: RunOptions) -> tuple[Place, Script
         in_place=not options.worktree,
     )
     scripts = Scripts(setup=settings.setup, teardown=settings.teardown)
-    return place, scripts if options.worktree and options.setup else Scripts()
+    return place, scripts if options.worktree and options.setup else Scripts(), source
 
 
 def _check_agent(

@@ -1,0 +1,7 @@
+"""Searching all sessions."""
+
+from nucleic.api.methods.base import Base
+
+
+class SearchMethods(Base):
+    pass
