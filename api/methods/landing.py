@@ -14,6 +14,7 @@ from nucleic.store.sessions.orphans import Orphan, find_orphans
 if TYPE_CHECKING:
     from nucleic.operations.merge.results import MergeProposal, MergeResult, PullRequest, Strategy
     from nucleic.operations.removal.results import Pruned, Removal, Repair
+    from nucleic.operations.repositories.results import ProposedSettings
     from nucleic.operations.results import RepoSettings
 
 
@@ -31,6 +32,20 @@ class LandingMethods(Base):
         from nucleic.operations.repositories import trust as repositories_trust
 
         return repositories_trust.trust(self._caller, shown)
+
+    @operation("control", "reads", host_needs_one_of=("repo",))
+    def propose_settings(self, *, repo: Folder = None) -> ProposedSettings:
+        """The `.nucleic.toml` that the repository's own files suggest. Nothing is run."""
+        from nucleic.operations.repositories import proposals
+
+        return proposals.propose(self._caller, repo)
+
+    @operation("control", "by_receipt", AgentsMayNot("trust a repository's settings"))
+    def write_settings(self, shown: ProposedSettings) -> RepoSettings:
+        """Writes and trusts the `setup` and `check` of a proposal. It never replaces a file."""
+        from nucleic.operations.repositories import proposals
+
+        return proposals.write(self._caller, shown)
 
     @operation("view", "reads")
     def propose_merge(
@@ -95,6 +110,16 @@ class LandingMethods(Base):
         return removing.remove(
             self._caller, folder, force=force, purge=purge, only_landed=only_landed
         )
+
+    @operation("control", "by_receipt", AgentsMayNot("restore a session"))
+    def restore(self, session: str) -> Session:
+        """Brings back a removed session with its files and conversation, ready for `send`.
+
+        If its name or branch has been taken meanwhile it gets another, and a notice says so.
+        """
+        from nucleic.operations.removal import restoring
+
+        return restoring.restore(self._caller, session)
 
     @operation("control", "by_receipt", AgentsMayNot("prune sessions", unless_given=("dry_run",)))
     def prune(

@@ -1,13 +1,17 @@
-"""`nucleic rm`."""
+"""`nucleic rm` and `restore`."""
 
 import click
 
 from nucleic.api import Removal
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.core.advice import NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.text.display import one_line
 
-EXAMPLES = {"rm": ("nucleic rm --merged", "nucleic rm parser --force")}
+EXAMPLES = {
+    "rm": ("nucleic rm --merged", "nucleic rm parser --force", "nucleic rm --group spike"),
+    "restore": ("nucleic restore parser",),
+}
 
 
 @click.command()
@@ -39,6 +43,24 @@ def rm(call: Invocation, sessions: tuple[str, ...], merged: bool, force: bool, p
     if not ids:
         call.tell("No session at rest has landed its work, so nothing was changed.")
     return code
+
+
+@click.command()
+@click.argument("removed", metavar="SESSION")
+@json_option
+@click.pass_obj
+def restore(call: Invocation, removed: str) -> None:
+    """Bring back a removed session, with its files and conversation.
+
+    `nucleic ls --all` lists the removed sessions. Of several with one name, it takes the one that
+    was removed last.
+    """
+    session = call.client.restore(removed)
+    if call.as_json:
+        call.out.json(session.to_dict())
+        return
+    call.out.line(call.out.paint(f"Restored {session.name} in {session.worktree}."))
+    call.tell(f"Go on with: {NextCommand('send', session.name, 'TEXT')}")
 
 
 def removal_text(removal: Removal) -> str:

@@ -29,7 +29,7 @@ def trust(call: Invocation, repo: str | None, yes: bool) -> None:
     if settings is not None and not call.as_json:
         call.out.line(settings_text(call.out, settings))
     if settings is not None and not settings.trusted:
-        if not (yes or (call.can_ask and _agrees(call))):
+        if not (yes or (call.can_ask and agrees(call, "These run as you, unasked. Trust them?"))):
             raise NucleicError(
                 "untrusted_config",
                 f"{settings.path} was not trusted, because you have not accepted it.",
@@ -56,8 +56,8 @@ def settings_text(screen: Screen, settings: RepoSettings) -> str:
     return "\n".join(lines)
 
 
-def _agrees(call: Invocation) -> bool:
-    call.out.write("These run as you, unasked. Trust them? [y/n] ")
+def agrees(call: Invocation, question: str) -> bool:
+    call.out.write(f"{question} [y/n] ")
     try:
         return input().strip().lower() in ("y", "yes")
     except EOFError:

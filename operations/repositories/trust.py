@@ -27,6 +27,11 @@ def trust(caller: Caller, shown: RepoSettings) -> RepoSettings:
             Advice(NextCommand("trust")),
             Exit.REFUSED,
         )
+    return record(caller, file)
+
+
+def record(caller: Caller, file: RepoFile) -> RepoSettings:
+    """Trusts content that the user has accepted."""
     try:
         repo_config.trust(caller.home, file)
     except OSError as error:

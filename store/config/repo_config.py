@@ -37,6 +37,19 @@ def read_repo_file(checkout: str) -> RepoFile | None:
     return RepoFile(path, text, settings, _digest(checkout, text))
 
 
+def create_repo_file(checkout: str, text: str) -> RepoFile:
+    """Writes a new file, or raises `FileExistsError`. Not even a dangling link is replaced."""
+    path, data = Path(checkout, FILE_NAME), text.encode()
+    settings = parse_toml(path, data, RepoConfig)
+    with path.open("xb", buffering=0) as file:
+        try:
+            file.write(data)
+        except OSError:
+            path.unlink()
+            raise
+    return RepoFile(path, text, settings, _digest(checkout, text))
+
+
 def sets_check(data: bytes) -> bool:
     """For a copy that is not trusted, so its command is not given. One that is unreadable may."""
     try:
