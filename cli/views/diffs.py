@@ -1,9 +1,9 @@
-"""Renders diffs and conflicts. Control characters are spelled out, not sent to the terminal."""
+"""Renders diffs, comments and conflicts, with control characters spelled out."""
 
 import re
 from collections.abc import Sequence
 
-from nucleic.api import Conflict, Diff, FileChange
+from nucleic.api import Comment, Conflict, Diff, FileChange
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.views.widths import columns
 from nucleic.core.text.display import revealed
@@ -56,6 +56,25 @@ def conflicts(screen: Screen, found: Sequence[Conflict], command_for_all: str | 
             note = f"  … and {more:,} more. See them all with: {command_for_all}"
             lines.append(screen.paint(note, "dim"))
     return "\n".join(lines)
+
+
+def comments(screen: Screen, found: Sequence[Comment]) -> str:
+    blocks = []
+    for comment in found:
+        lines = [screen.paint(f"{comment.id}. {place(comment)}", "bold")]
+        lines += (screen.paint(f"  │ {revealed(line)}", "dim") for line in comment.quote)
+        lines += (screen.paint(f"  {line}") for line in comment.text.split("\n"))
+        blocks.append("\n".join(lines))
+    return "\n\n".join(blocks)
+
+
+def place(comment: Comment) -> str:
+    end = f"-{comment.end_line}" if comment.end_line != comment.line else ""
+    return f"{_name(comment.path)}:{comment.line}{end}" + " (removed)" * comment.removed
+
+
+def comment_count(count: int) -> str:
+    return "1 comment" if count == 1 else f"{count} comments"
 
 
 def file_lines(screen: Screen, paths: Sequence[str]) -> list[str]:

@@ -1,6 +1,6 @@
-"""How a merge went, for the command and the dashboard alike."""
+"""How a merge or an update went, for the command and the dashboard alike."""
 
-from nucleic.api import MergeResult
+from nucleic.api import MergeResult, UpdateResult
 from nucleic.cli.views.diffs import files
 from nucleic.core.text.excerpts import is_long, last_lines
 
@@ -21,6 +21,15 @@ def success_text(result: MergeResult) -> tuple[str, str]:
     return f"✓ {result.name} landed on {result.target} as {result.commit[:10]} ({facts}).", "green"
 
 
+def update_text(result: UpdateResult) -> tuple[str, str]:
+    """Returns the text and the style for an update that succeeded."""
+    if result.outcome == "up_to_date":
+        return f"· {result.name} is up to date with {result.target}.", "dim"
+    commits = "1 new commit" if result.commits == 1 else f"{result.commits} new commits"
+    changed = f"{files(len(result.files))} changed"
+    return f"✓ {result.name} now has {commits} of {result.target} ({changed}).", "green"
+
+
 def is_unchecked(result: MergeResult) -> bool:
     return result.outcome in ("landed", "would_land") and not result.checked
 
@@ -34,6 +43,10 @@ def output_lines(result: MergeResult) -> list[str]:
         is_kept = result.code in ("check_failed", "setup_failed")
         lines.insert(0, "…" if is_kept else "… (nucleic merge with --json has the earlier lines)")
     return quoted(lines)
+
+
+def output_tail(output: str | None) -> list[str]:
+    return quoted(["…"] * is_long(output or "") + last_lines(output or ""))
 
 
 def quoted(lines: list[str]) -> list[str]:

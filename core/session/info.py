@@ -23,6 +23,18 @@ Health = Literal[
     "ok", "unresponsive", "disk_full", "damaged", "worktree_missing", "repository_missing"
 ]
 LACKS_FILES: frozenset[Health] = frozenset({"worktree_missing", "repository_missing"})
+# What a session needs from a person, the most urgent first. `needs.py` works it out.
+Need = Literal[
+    "approval",
+    "repair",
+    "failed",
+    "limited",
+    "interrupted",
+    "conflict",
+    "merge_refused",
+    "check_failed",
+    "review",
+]
 
 BUSY: frozenset[Status] = frozenset({"queued", "starting", "running", "external"})
 
@@ -94,6 +106,18 @@ class Session:
     # Whether some of `cost_usd` comes from the prices in config.toml, and not from the agent.
     cost_is_estimate: bool = False
     fallbacks: list[str] = field(default_factory=list, hash=False)  # Those that are not yet used.
+    needs: Need | None = None  # The most urgent thing that it needs from a person.
+    needs_text: str | None = None  # The same in one line, such as the command that is waiting.
+    needs_since: str | None = None
+    unseen: bool = False  # It has finished since the user last looked.
+    finished_at: str | None = None  # When its latest turn ended.
+    finished_seq: int | None = None  # The event that ended that turn.
+    # What the check said about its files as they now stand.
+    verdict: Literal["passed", "failed"] | None = None
+    checked_at: str | None = None
+    check_output: str | None = None  # The end of what that check printed. Listings leave this out.
+    behind: int | None = None  # How many commits of its target it lacks.
+    unsent_comments: int = 0
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:

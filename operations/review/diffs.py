@@ -1,7 +1,8 @@
 """Shows what a session changed. It takes no lock, so it can run while the agent works."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
@@ -24,15 +25,19 @@ from nucleic.worktrees.snapshots.capture import snapshot, with_large_files
 _OFF, _ON = ("false", "no", "off", "0", ""), ("true", "yes", "on", "1")
 
 
+@dataclass(frozen=True)
+class DiffOptions:
+    turn: int | None
+    patch: bool
+    binary: bool
+    unseen: bool
+    paths: Sequence[str]
+
+
 def diff(
-    caller: Caller,
-    folder: SessionFolder,
-    other: SessionFolder | None,
-    turn: int | None,
-    *,
-    patch: bool,
-    binary: bool,
+    caller: Caller, folder: SessionFolder, other: SessionFolder | None, options: DiffOptions
 ) -> Diff:
+    turn, patch, binary = options.turn, options.patch, options.binary
     state = load(folder).state
     with quarantined(_git(caller, state)) as git:
         if other is not None:
