@@ -14,6 +14,7 @@ NAMES = (
     "idle_dashboard",
     "long_transcript",
     "scale",
+    "search",
     "page",
 )
 

@@ -1,5 +1,9 @@
-"""Keeps the index up to date, on a thread that nothing waits for."""
+"""Keeps the index up to date, on a thread that nothing waits for.
 
+It adds nothing to the search index, which each search fills, but it erases deleted sessions there.
+"""
+
+import contextlib
 import threading
 import time
 
@@ -8,6 +12,7 @@ from nucleic.store.home import Home
 from nucleic.store.index import database, session_updates
 from nucleic.store.index import usage as usage_index
 from nucleic.store.index.stamps import settled_stamp_of
+from nucleic.store.search.forgetting import forget_deleted
 from nucleic.store.usage import day_of
 from nucleic.telemetry.log import log
 
@@ -23,6 +28,7 @@ class Indexer:
         self._closed = threading.Event()
         self._is_verified = False
         self._locked_attempts = 0
+        self._sessions_stamp: str | None = None
 
     def run(self) -> None:
         indexed: list[str | None] = []
@@ -38,6 +44,7 @@ class Indexer:
                 self._locked_attempts += 1
             except (database.Unavailable, NucleicError, OSError):  # The disk may be full.
                 delay_s = _RETRY_AFTER_FAILURE_S
+            self._erase_deleted_from_search()
 
     def close(self) -> None:
         self._closed.set()
@@ -47,6 +54,14 @@ class Indexer:
         today = home.usage / day_of(time.time())
         watched = (home.index, home.sessions, home.archived, home.usage, today)
         return [settled_stamp_of(path) for path in watched]
+
+    def _erase_deleted_from_search(self) -> None:
+        """A purge does this itself, unless it is cut off or the folder is deleted by hand."""
+        stamp = settled_stamp_of(self._home.sessions)
+        if stamp is None or stamp != self._sessions_stamp:
+            with contextlib.suppress(NucleicError, OSError):
+                forget_deleted(self._home)
+                self._sessions_stamp = stamp
 
     def _update_or_rebuild(self) -> None:
         try:

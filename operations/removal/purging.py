@@ -18,6 +18,7 @@ from nucleic.store.files import delete_tree
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.index import session_updates
 from nucleic.store.runtime import Runtime
+from nucleic.store.search.forgetting import forget_deleted
 from nucleic.store.sessions import archive
 from nucleic.store.transcript.loading import load
 from nucleic.worktrees.git import Git
@@ -71,6 +72,7 @@ def remove_damaged(
         with keeping_counts(home, folder):
             shutil.move(folder.path, rescued / "session")
         session_updates.forget(home, folder.id)
+        forget_deleted(home)
     worktree = session.worktree or ""
     is_left = worktree.startswith(f"{home.worktrees_of(worktree)}/") and os.path.lexists(worktree)
     return Removal(
@@ -92,6 +94,7 @@ def _delete_record(home: Home, folder: SessionFolder) -> None:
     with keeping_counts(home, folder):
         folder.path.rename(folder.path.with_name(f".purged-{folder.id}"))
     session_updates.forget(home, folder.id)
+    forget_deleted(home)
     # This includes any folder that a killed purge left.
     for aside in home.sessions.glob(".purged-*"):
         with contextlib.suppress(FileNotFoundError):

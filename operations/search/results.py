@@ -1,6 +1,7 @@
 """What `search` returns."""
 
 from dataclasses import asdict, dataclass, field
+from itertools import pairwise
 from typing import Any
 
 
@@ -24,7 +25,7 @@ class SearchHit:
     def parts(self) -> list[tuple[str, bool]]:
         """The snippet in pieces, each with whether it is a match."""
         edges = [0, *(edge for match in self.matches for edge in match), len(self.snippet)]
-        pieces = (self.snippet[start:end] for start, end in zip(edges, edges[1:], strict=False))
+        pieces = (self.snippet[start:end] for start, end in pairwise(edges))
         return [(piece, number % 2 == 1) for number, piece in enumerate(pieces) if piece]
 
     def to_dict(self) -> dict[str, Any]:
