@@ -13,11 +13,13 @@ An adapter does no I/O and reads no clock. One instance serves one agent process
 - The same output however the bytes are split, and no exception whatever they are.
 """
 
+import base64
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
+from nucleic.adapters.history import Access, History
 from nucleic.adapters.inspection import Finding, Surroundings
 from nucleic.adapters.unasked import UnaskedCalls
 from nucleic.adapters.versions import is_older
@@ -34,6 +36,7 @@ from nucleic.core.transcript.events import (
     ToolFinished,
     ToolStarted,
 )
+from nucleic.core.transcript.values import AttachmentKind
 
 Reporting = Literal["each_call", "turn_end", "never", "unknown"]
 
@@ -62,6 +65,21 @@ class Launch:
     usage_cursor: Json | None = None  # From the session's latest `Usage` that had one.
     ask_all: bool = True  # If False, the agent's own settings decide what it asks about.
     endpoint: Endpoint | None = None  # Set when approvals go by MCP.
+    fork_at: str | None = None  # If set, `resume_id` is forked at this position, and left as it is.
+
+
+@dataclass(frozen=True)
+class Part:
+    """Something that goes to the agent along with a prompt: an attachment, or a brief."""
+
+    kind: AttachmentKind
+    data: bytes = field(repr=False)  # For the kind `text`, this is UTF-8.
+    name: str = ""
+    media_type: str = "text/plain"
+
+    @property
+    def base64(self) -> str:
+        return base64.b64encode(self.data).decode()
 
 
 @dataclass(frozen=True)
@@ -138,6 +156,7 @@ class Adapter(ABC):
     # How often the agent reports its cost, which limits how promptly a budget can stop it.
     reports_cost: ClassVar[Reporting] = "unknown"
     reports_tokens: ClassVar[Reporting] = "unknown"
+    attachment_kinds: frozenset[AttachmentKind] = frozenset({"text"})
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
@@ -178,19 +197,27 @@ class Adapter(ABC):
         """What `doctor` should warn of in the agent's own settings."""
         return ()
 
+    def history(self, access: Access) -> History | None:
+        """Returns a reader of the conversations that the agent keeps, if it can list them."""
+        return None
+
+    def ask_what_it_takes(self, access: Access) -> frozenset[AttachmentKind]:
+        """Finds out, before there is a session, which kinds of attachment the agent takes."""
+        return self.attachment_kinds
+
     def start(self) -> Output:
         if bypass := self.bypass():
             self._say_ungated(bypass)
         self._start()
         return self._flush()
 
-    def prompt(self, text: str, nonce: str) -> Output:
+    def prompt(self, text: str, nonce: str, parts: Sequence[Part] = ()) -> Output:
         """Opens a turn. `nonce` is a fresh UUID."""
-        self._prompt(text, nonce)
+        self._prompt(text, nonce, self._acceptable(parts))
         return self._flush()
 
-    def steer(self, text: str, nonce: str) -> Output:
-        self._steer(text, nonce)
+    def steer(self, text: str, nonce: str, parts: Sequence[Part] = ()) -> Output:
+        self._steer(text, nonce, self._acceptable(parts))
         return self._flush()
 
     def decide(self, key: str, decision: Decision) -> Output:
@@ -227,10 +254,10 @@ class Adapter(ABC):
     def _start(self) -> None: ...
 
     @abstractmethod
-    def _prompt(self, text: str, nonce: str) -> None: ...
+    def _prompt(self, text: str, nonce: str, parts: Sequence[Part]) -> None: ...
 
     @abstractmethod
-    def _steer(self, text: str, nonce: str) -> None: ...
+    def _steer(self, text: str, nonce: str, parts: Sequence[Part]) -> None: ...
 
     @abstractmethod
     def _decide(self, key: str, decision: Decision) -> None: ...
@@ -260,6 +287,17 @@ class Adapter(ABC):
             case ToolFinished() if call := self._unasked.finished(report):
                 what = f"{call.tool} ran without Nucleic's approval: {call.summary}"
                 self._say_ungated(f"{what}. More may follow; `nucleic doctor` names the causes.")
+
+    def _acceptable(self, parts: Sequence[Part]) -> list[Part]:
+        """Replaces what the agent cannot take with a note. It was attached for an earlier agent."""
+        accepted = []
+        for part in parts:
+            if part.kind not in self.attachment_kinds:
+                text = f"{part.name} was attached, but this agent cannot take a file of that kind."
+                self._report(Notice(code="attachment_left_out", text=text, level="warning"))
+                part = Part("text", f"Note: {text}".encode())
+            accepted.append(part)
+        return accepted
 
     def _check_version(self, version: str | None) -> None:
         """Warns once if the version that the agent reports in the protocol is too old."""

@@ -15,6 +15,7 @@ if _typing.TYPE_CHECKING:
     from nucleic.diagnostics.metrics.results import Drift, Metric, Metrics, Sample, SessionUsage
     from nucleic.diagnostics.traces.chrome_trace import chrome_trace
     from nucleic.diagnostics.traces.results import Span, StageTime, Trace
+    from nucleic.operations.conversations.results import Conversation
     from nucleic.operations.diagnostics.capture_results import ExportedFixture
     from nucleic.operations.diagnostics.process_results import Process
     from nucleic.operations.diagnostics.report_results import Report
@@ -45,6 +46,7 @@ if _typing.TYPE_CHECKING:
     from nucleic.operations.sessions.changes import SessionChanges
     from nucleic.operations.sessions.following import Follower
     from nucleic.operations.sessions.results import OutputPage
+    from nucleic.operations.sessions.uploads import Upload
     from nucleic.operations.sessions.watching import Watcher
     from nucleic.operations.usage.results import UsageSummary, UsageTotal
     from nucleic.store.sessions.orphans import Orphan
@@ -63,6 +65,8 @@ else:
         "operations.review.results",
         "operations.search.results",
         "operations.repositories.results",
+        "operations.sessions.uploads",
+        "operations.conversations.results",
         "operations.removal.results",
         "operations.usage.results",
         "operations.diagnostics.process_results",
@@ -101,6 +105,7 @@ __all__ = [
     "Client",
     "Comment",
     "Conflict",
+    "Conversation",
     "Diff",
     "Drift",
     "ExportedFixture",
@@ -140,6 +145,7 @@ __all__ = [
     "StageTime",
     "Trace",
     "UpdateResult",
+    "Upload",
     "UsageSummary",
     "UsageTotal",
     "Watcher",

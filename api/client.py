@@ -1,6 +1,7 @@
 """`Client`."""
 
 from nucleic.api.methods.approvals import ApprovalMethods
+from nucleic.api.methods.conversations import ConversationMethods
 from nucleic.api.methods.diagnostics import DiagnosticMethods
 from nucleic.api.methods.landing import LandingMethods
 from nucleic.api.methods.review import ReviewMethods
@@ -12,6 +13,7 @@ from nucleic.operations.caller import Caller
 
 class Client(
     SessionMethods,
+    ConversationMethods,
     ApprovalMethods,
     ReviewMethods,
     SearchMethods,

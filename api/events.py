@@ -3,6 +3,7 @@
 from nucleic.core.session.spending import Budget, Excess
 from nucleic.core.transcript.calls import Action, Capabilities, Question
 from nucleic.core.transcript.events import (
+    AgentChanged,
     AgentExited,
     AgentReady,
     AgentSpec,
@@ -11,6 +12,7 @@ from nucleic.core.transcript.events import (
     ApprovalResolved,
     BackgroundChanged,
     BaseUpdated,
+    BriefWritten,
     BudgetReached,
     Checked,
     Checkpoint,
@@ -19,6 +21,7 @@ from nucleic.core.transcript.events import (
     ExternalClosed,
     ExternalOpened,
     ExternalRequested,
+    HistoryInherited,
     InterruptRequested,
     Landed,
     MergeRefused,
@@ -60,17 +63,21 @@ from nucleic.core.transcript.events import (
     WorktreeReady,
     WorktreeRebuilt,
 )
+from nucleic.core.transcript.values import Attachment, ForkPoint
 
 __all__ = [
     "Action",
+    "AgentChanged",
     "AgentExited",
     "AgentReady",
     "AgentSpec",
     "AgentStarted",
     "ApprovalRequested",
     "ApprovalResolved",
+    "Attachment",
     "BackgroundChanged",
     "BaseUpdated",
+    "BriefWritten",
     "Budget",
     "BudgetReached",
     "Capabilities",
@@ -82,6 +89,8 @@ __all__ = [
     "ExternalClosed",
     "ExternalOpened",
     "ExternalRequested",
+    "ForkPoint",
+    "HistoryInherited",
     "InterruptRequested",
     "Landed",
     "MergeRefused",

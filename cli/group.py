@@ -1,6 +1,7 @@
 """The table of commands. A command's module is imported only when it is used."""
 
 import importlib
+import keyword
 from collections.abc import Callable
 
 import click
@@ -13,7 +14,7 @@ from nucleic.core.version import VERSION
 
 # Help heading -> command -> its module in `commands/`, which has a function of the same name.
 SECTIONS = {
-    "Start": {"run": "run", "demo": "demo"},
+    "Start": {"run": "run", "import": "conversations", "fork": "conversations", "demo": "demo"},
     "Watch": {
         "ls": "ls",
         "show": "show",
@@ -25,9 +26,11 @@ SECTIONS = {
     },
     "Steer": {
         "send": "steer",
+        "unsend": "steer",
         "interrupt": "steer",
         "kill": "steer",
         "resume": "steer",
+        "handoff": "conversations",
         "open": "open",
     },
     "Decide": {
@@ -91,7 +94,7 @@ _LONG_WORK = {
 
 def _load(name: str) -> click.Command:
     module = importlib.import_module(f"nucleic.cli.commands.{_MODULES[name]}")
-    command: click.Command = getattr(module, name)
+    command: click.Command = getattr(module, name + "_" * keyword.iskeyword(name))
     command.epilog = _epilog(module.EXAMPLES[name], name)
     for subcommand in getattr(command, "commands", {}).values():
         subcommand.epilog = _epilog(module.EXAMPLES[name], f"{name} {subcommand.name}")

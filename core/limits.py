@@ -6,6 +6,9 @@ MIB = 1024 * KIB
 # What people give us.
 PROMPT_BYTES_MAX = 1_000_000  # Codex refuses more than 1,048,576 characters.
 QUEUED_PROMPTS_MAX = 100
+ATTACHMENTS_MAX = 10  # For one prompt.
+ATTACHMENTS_BYTES_MAX = 10 * MIB  # For all of one prompt's attachments together.
+FALLBACKS_MAX = 8
 NAME_CHARS_MAX = 64
 AGENT_ARGS_BYTES_MAX = 64 * KIB
 CONFIG_BYTES_MAX = 1 * MIB

@@ -54,9 +54,15 @@ class ClaudeWire(Wire):
 
     def _user(self, message: Json) -> None:
         body = message["message"]
-        if body["role"] != "user" or not isinstance(body["content"], str):
-            raise ValueError("a prompt is the user's text")
-        prompt = Prompt(body["content"], message["uuid"])
+        if body["role"] != "user":
+            raise ValueError("a prompt is the user's")
+        content = body["content"]
+        blocks: list[Json] = (
+            [{"type": "text", "text": content}] if isinstance(content, str) else content
+        )
+        text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
+        attached = tuple(block["source"]["data"] for block in blocks if block["type"] != "text")
+        prompt = Prompt(text, message["uuid"], attached)
         self._lifecycle(prompt.nonce, "queued")
         self.engine.submit(prompt)
 

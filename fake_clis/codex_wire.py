@@ -243,8 +243,10 @@ def _notify(method: str, **params: object) -> None:
 
 
 def _prompt(params: Json) -> Prompt:
-    text = "\n".join(part["text"] for part in params["input"])
-    return Prompt(text, params.get("clientUserMessageId"))
+    text = "\n".join(part["text"] for part in params["input"] if part["type"] == "text")
+    urls = (part["url"] for part in params["input"] if part["type"] != "text")
+    images = tuple(url.partition(",")[2] for url in urls)
+    return Prompt(text, params.get("clientUserMessageId"), images)
 
 
 def _message_item(reply: Reply, text: str) -> Json:

@@ -61,7 +61,13 @@ class Engine:
 
     def submit(self, prompt: Prompt) -> None:
         """Opens a turn, or steers the open one: its script then replaces the rest."""
-        journal("prompt", text=prompt.text, steer=self.in_turn, conversation=self.conversation.id)
+        journal(
+            "prompt",
+            text=prompt.text,
+            attachments=prompt.attachments,
+            steer=self.in_turn,
+            conversation=self.conversation.id,
+        )
         if self._turn is None:
             self._open_turn([prompt], [])
         else:

@@ -20,6 +20,7 @@ def new_id() -> str:
 class Prompt:
     text: str
     nonce: str | None = None  # The client's name for it.
+    attachments: tuple[str, ...] = ()  # The content of each one that is not text, in base64.
 
 
 @dataclass(frozen=True)

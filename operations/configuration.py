@@ -1,7 +1,7 @@
 """Checks `config.toml` against the adapters, and combines its agents with the built-in ones."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from nucleic.adapters.registry import ADAPTERS, BUILT_IN, PROTOCOLS
 from nucleic.core.errors import NucleicError
@@ -40,6 +40,12 @@ def all_agents(config: Config) -> dict[str, AgentConfig]:
         given = table.model_dump(exclude_unset=True)
         agents[name] = agents.get(name, table).model_copy(update=given)
     return agents
+
+
+def environment_of(config: Config, base: Mapping[str, str], agent: str) -> dict[str, str]:
+    """Returns the environment that an agent runs in: `base`, with the agent's own `env` on top."""
+    table = config.agents.get(agent)
+    return {**base, **(table.env if table else {})}
 
 
 def _faults(config: Config) -> Iterator[str]:

@@ -21,7 +21,7 @@ from nucleic.processes.system import term_with_parent
 from nucleic.processes.tree import MARKER
 
 ScriptPurpose = Literal["setup", "check", "teardown"]
-Purpose = Literal["agent", "terminal", "login_probe", "version_probe", ScriptPurpose]
+Purpose = Literal["agent", "terminal", "inquiry", "login_probe", "version_probe", ScriptPurpose]
 
 # This program waits for one byte on a pipe and then becomes the real program. The caller can thus
 # record the pid before the agent runs. The marker is added only at that point, because until then

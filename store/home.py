@@ -153,6 +153,11 @@ class Home:
         return self.root / "index.db"
 
     @property
+    def incoming(self) -> Path:
+        """Holds what a session that is being created starts with: see `sessions/incoming.py`."""
+        return self.root / "incoming"
+
+    @property
     def search_index(self) -> Path:
         return self.root / "search.db"
 

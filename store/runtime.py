@@ -77,6 +77,11 @@ class Runtime:
         replace_file(self.environment_file(session_id), b"\0".join(entries), durable=False)
         protect_from_tmp_cleanup(self.environment_file(session_id))
 
+    def delete_environments(self, session_id: str) -> None:
+        """Deletes the environments of all the session's agents, which may hold keys."""
+        for path in (self.environment_file(session_id), *self.path.glob(f"env-{session_id}-*")):
+            path.unlink(missing_ok=True)
+
     def protect_older_files(self) -> None:
         """Protects the environments and slots of an earlier version from the cleaning of /tmp."""
         for path in (*self.path.glob("env-*"), *self.slots.glob("*"), *self.setup_slots.glob("*")):
@@ -115,6 +120,15 @@ class Runtime:
 
 def home_key(home: Home) -> str:
     return hashlib.sha256(os.fsencode(home.root)).hexdigest()[:12]
+
+
+def environment_id(session_id: str, agent: str, first_agent: str) -> str:
+    """Names the saved environment of one of a session's agents.
+
+    Each agent has its own, so that one account's variables never reach another.
+    """
+    digest = hashlib.sha256(agent.encode()).hexdigest()[:12]
+    return session_id if agent == first_agent else f"{session_id}-{digest}"
 
 
 def agent_marker(home: Home, session_id: str) -> str:

@@ -16,6 +16,12 @@ class Share(Spent):
     """What one session spent on one day."""
 
     agent: str
+    cost_is_estimate: bool = False
+    by_agent: dict[str, Spent] = {}  # noqa: RUF012 - pydantic copies defaults.
+
+    def of_each_agent(self) -> dict[str, Spent]:
+        """Version 0.1 stored no `by_agent`, as a session had only one agent."""
+        return self.by_agent or {self.agent: self}
 
 
 def day_of(epoch_s: float) -> str:
@@ -30,7 +36,12 @@ def end_of(day: str) -> float:
 def save_share(folder: SessionFolder, state: State) -> None:
     """Save the day's total, so that the next save makes up for one that a crash prevented."""
     if state.day is not None:
-        share = Share(agent=state.setup.agent.name, **state.spent_that_day.model_dump())
+        share = Share(
+            agent=state.setup.agent.name,
+            cost_is_estimate=state.cost_is_estimate,
+            by_agent=state.spent_that_day_by_agent,
+            **state.spent_that_day.model_dump(),
+        )
         # If the disk is full, the write to the transcript pauses the session.
         with contextlib.suppress(OSError):
             _save(folder.home_root / "usage" / state.day / f"{folder.id}.json", share)

@@ -51,8 +51,9 @@ def machine(request, monkeypatch, _bus_threads):
     made, faults = [], []
 
     def make(*real, **options):
-        env = stack.enter_context(real_agents(root, *real)).env if real else None
-        made.append(Harness(root, env, **options))
+        agents = stack.enter_context(real_agents(root, *real)) if real else None
+        made.append(Harness(root, agents and agents.env, **options))
+        made[0].agents = agents
         # A service that the client starts from this process must not inherit this machine's.
         for name in ("HOME", "PATH"):
             monkeypatch.setenv(name, made[0].env[name])

@@ -1,21 +1,24 @@
 """The adapter for any ACP agent. docs/agents/acp.md describes what it can and cannot do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from nucleic.adapters import fields
-from nucleic.adapters.acp import actions, settings
-from nucleic.adapters.acp.handshake import Handshake, login_failure
+from nucleic.adapters.acp import actions, history, prompts, settings
+from nucleic.adapters.acp.handshake import INITIALIZE, Handshake, login_failure
 from nucleic.adapters.acp.link import Failure, Link
 from nucleic.adapters.acp.permissions import Permissions
 from nucleic.adapters.acp.spending import Spending
 from nucleic.adapters.acp.updates import Speech, Tools
-from nucleic.adapters.base import Adapter, Asked, Launch, Received, Unusable, Withdrawn
+from nucleic.adapters.base import Adapter, Asked, Launch, Part, Received, Unusable, Withdrawn
+from nucleic.adapters.history import Access, History
 from nucleic.adapters.jsonrpc import METHOD_NOT_FOUND, RequestId, is_request_id, is_response
 from nucleic.core.model import Json
 from nucleic.core.text.display import one_line
 from nucleic.core.transcript.calls import Action, Capabilities, Decision
 from nucleic.core.transcript.events import Request, TurnFinished
+from nucleic.core.transcript.values import AttachmentKind
 
 _TOO_MANY_REQUESTS = 429
 _NEEDS_GATING = {"gemini-cli": "gemini", "opencode": "opencode"}  # Keyed by the name it reports.
@@ -65,6 +68,17 @@ class AcpAdapter(Adapter):
     def argv(self) -> list[str]:
         return [*self.launch.program, *self.launch.args]
 
+    def history(self, access: Access) -> History | None:
+        is_offered = history.is_offered(_capabilities(access))
+        return history.AcpHistory(access, self._describe) if is_offered else None
+
+    def ask_what_it_takes(self, access: Access) -> frozenset[AttachmentKind]:
+        return prompts.attachment_kinds(_capabilities(access))
+
+    def _acceptable(self, parts: Sequence[Part]) -> list[Part]:
+        self.attachment_kinds = prompts.attachment_kinds(self._handshake.offered)
+        return super()._acceptable(parts)
+
     # Methods that a particular agent's adapter may override.
 
     def _vet(self, agent_name: str) -> Unusable | None:
@@ -92,16 +106,16 @@ class AcpAdapter(Adapter):
     def _start(self) -> None:
         self._handshake.start()
 
-    def _prompt(self, text: str, nonce: str) -> None:
+    def _prompt(self, text: str, nonce: str, parts: Sequence[Part]) -> None:
         self._turn = _Turn(nonce)
-        self._send(self._turn, text)
+        self._send(self._turn, text, parts)
 
-    def _steer(self, text: str, nonce: str) -> None:
+    def _steer(self, text: str, nonce: str, parts: Sequence[Part]) -> None:
         self._link.warn("steer_lost", "An ACP agent cannot take a message during a turn.")
 
-    def _send(self, turn: _Turn, text: str) -> None:
+    def _send(self, turn: _Turn, text: str, parts: Sequence[Part] = ()) -> None:
         turn.is_prompting, turn.has_put_plan, self._speech.last_message = True, False, ""
-        prompt = {"prompt": [{"type": "text", "text": text}]}
+        prompt = {"prompt": prompts.blocks(text, parts)}
         self._link.call_session("session/prompt", prompt, lambda *got: self._answered(turn, *got))
 
     def _answered(self, turn: _Turn, result: Json, failure: Failure | None) -> None:
@@ -264,6 +278,10 @@ class AcpAdapter(Adapter):
 
     def _unreadable(self, head: bytes) -> None:
         self._permissions.decline_unreadable(head)
+
+
+def _capabilities(access: Access) -> Json:
+    return fields.mapping(access.call("initialize", INITIALIZE).result.get("agentCapabilities"))
 
 
 def _failed(failure: Failure) -> TurnFinished:

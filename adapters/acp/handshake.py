@@ -14,7 +14,7 @@ from nucleic.core.version import VERSION
 PROTOCOL_VERSION = 1
 
 # Nucleic offers no file or terminal capability: the agent uses its own, and asks first.
-_INITIALIZE = {
+INITIALIZE = {
     "protocolVersion": PROTOCOL_VERSION,
     "clientCapabilities": {},
     "clientInfo": {"name": "nucleic", "version": VERSION},
@@ -40,6 +40,7 @@ class Handshake:
         self._launch = launch
         self._login_fix = login_fix
         self._vet = vet
+        self.offered: Json = {}  # The agent's capabilities.
         self._agent: Json = {}
         self._model: str | None = None
 
@@ -48,11 +49,11 @@ class Handshake:
         return fields.text(self._agent.get("name")) or ""
 
     def start(self) -> None:
-        self._link.call("initialize", _INITIALIZE, self._initialized)
+        self._link.call("initialize", INITIALIZE, self._initialized)
 
     def _initialized(self, result: Json, failure: Failure | None) -> None:
         self._agent = fields.mapping(result.get("agentInfo"))
-        offered = fields.mapping(result.get("agentCapabilities"))
+        offered = self.offered = fields.mapping(result.get("agentCapabilities"))
         place = {"cwd": self._launch.cwd, "mcpServers": []}
         self._link.session_id = self._launch.resume_id or ""
         if failure:

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from nucleic.adapters import fields
@@ -12,7 +12,7 @@ from nucleic.adapters.acp.adapter import AcpAdapter
 from nucleic.adapters.acp.permissions import option
 from nucleic.adapters.acp.spending import amount, count
 from nucleic.adapters.arguments import without
-from nucleic.adapters.base import Launch, Unusable
+from nucleic.adapters.base import Launch, Part, Unusable
 from nucleic.adapters.jsonrpc import RequestId
 from nucleic.core.errors import NucleicError
 from nucleic.core.model import Json
@@ -124,9 +124,9 @@ class OpencodeAdapter(AcpAdapter):
     def _allowed(self, request: Request) -> None:
         self._let_through.add(request.tool_id)
 
-    def _prompt(self, text: str, nonce: str) -> None:
+    def _prompt(self, text: str, nonce: str, parts: Sequence[Part]) -> None:
         self._let_through.clear()
-        super()._prompt(text, nonce)
+        super()._prompt(text, nonce, parts)
 
     def _notified(self, method: str, params: Json) -> str | None:
         if method == "_nucleic/gated":

@@ -1,9 +1,9 @@
 """Claude Code's stream-json protocol, with approvals over stdio or by MCP."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from nucleic.adapters import fields
-from nucleic.adapters.base import Adapter, Launch, LoginProbe, Report, ResumeRefused, Unusable
+from nucleic.adapters.base import Adapter, Launch, LoginProbe, Part, Report, ResumeRefused, Unusable
 from nucleic.adapters.claude import (
     command_line,
     content,
@@ -14,8 +14,10 @@ from nucleic.adapters.claude import (
     tools,
 )
 from nucleic.adapters.claude.approvals import Approvals
+from nucleic.adapters.claude.history import ClaudeHistory
 from nucleic.adapters.claude.turns import Background, Turns
 from nucleic.adapters.claude.usage import Meter
+from nucleic.adapters.history import Access, History
 from nucleic.adapters.inspection import Finding, Surroundings
 from nucleic.core.model import Json
 from nucleic.core.text.display import one_line
@@ -60,6 +62,7 @@ class ClaudeAdapter(Adapter):
     )
     reports_cost = "turn_end"
     reports_tokens = "each_call"
+    attachment_kinds = frozenset({"image", "pdf", "text"})
     login_fix = endings.LOGIN_FIX
     install_fix = "npm install -g @anthropic-ai/claude-code"
     lowest_version = "2.1.358"
@@ -88,7 +91,7 @@ class ClaudeAdapter(Adapter):
         self._turns = Turns(self._report)
         self._background = Background(self._report)
         self._meter = Meter(launch.usage_cursor)
-        self._native_id = launch.resume_id or launch.new_id
+        self._native_id = launch.new_id if launch.fork_at else launch.resume_id or launch.new_id
         self._ready = False
         self._given_up = False
         self._cleared = False  # The user cleared the conversation, so a new id is expected.
@@ -118,6 +121,9 @@ class ClaudeAdapter(Adapter):
     def inspect(self, around: Surroundings) -> Iterable[Finding]:
         return inspection.findings(around)
 
+    def history(self, access: Access) -> History:
+        return ClaudeHistory(access)
+
     def login_probe(self) -> LoginProbe | None:
         return command_line.login_probe(self.launch)
 
@@ -142,12 +148,13 @@ class ClaudeAdapter(Adapter):
             )
             self._report(Notice(code="flag_overruled", text=text))
 
-    def _prompt(self, text: str, nonce: str) -> None:
+    def _prompt(self, text: str, nonce: str, parts: Sequence[Part]) -> None:
         self._turns.sent(nonce)
-        self._write({"type": "user", "uuid": nonce, "message": {"role": "user", "content": text}})
+        message = {"role": "user", "content": content.prompt(text, parts)}
+        self._write({"type": "user", "uuid": nonce, "message": message})
 
-    def _steer(self, text: str, nonce: str) -> None:
-        self._prompt(text, nonce)
+    def _steer(self, text: str, nonce: str, parts: Sequence[Part]) -> None:
+        self._prompt(text, nonce, parts)
 
     def _decide(self, key: str, decision: Decision) -> None:
         request, stops = self._approvals.live(key), decision.stop and not decision.allow

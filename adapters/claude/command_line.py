@@ -36,7 +36,7 @@ _REFUSED_FLAGS = {
     ),
     "Nucleic names and resumes the conversation": (
         *("--session-id", "--resume", "-r", "--continue", "-c", "--fork-session"),
-        *("--from-pr", "--teleport", "--no-session-persistence"),
+        *("--from-pr", "--teleport", "--no-session-persistence", "--resume-session-at"),
     ),
     "the agent has to run here, in the session's worktree": (
         *("--worktree", "-w", "--tmux", "--bg", "--background", "--cloud", "--desktop"),
@@ -68,13 +68,12 @@ _LOGGED_IN = re.compile(rb'"loggedIn":\s*(true|false)')
 
 def argv(launch: Launch) -> list[str]:
     _check(launch.args)
-    resume_id = launch.resume_id
     # Of a repeated flag the last one counts, so the user's beat our defaults.
     return [
         *launch.program,
         *_PROTOCOL,
         f"--permission-prompt-tool={mcp.PROMPT_TOOL if launch.endpoint else 'stdio'}",
-        f"--resume={resume_id}" if resume_id else f"--session-id={launch.new_id}",
+        *_conversation(launch),
         *launch.args,
         *_model_and_mode(launch),
     ]
@@ -83,6 +82,13 @@ def argv(launch: Launch) -> list[str]:
 def terminal_argv(launch: Launch) -> list[str]:
     own = without(launch.args, _PRINT_ONLY, _PRINT_ONLY_WITH_VALUE)
     return [*launch.program, f"--resume={launch.resume_id}", *own, *_model_and_mode(launch)]
+
+
+def _conversation(launch: Launch) -> list[str]:
+    resume, new = f"--resume={launch.resume_id}", f"--session-id={launch.new_id}"
+    if launch.fork_at:
+        return [resume, f"--resume-session-at={launch.fork_at}", "--fork-session", new]
+    return [resume if launch.resume_id else new]
 
 
 def _model_and_mode(launch: Launch) -> list[str]:

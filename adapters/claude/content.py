@@ -1,10 +1,11 @@
-"""Turns what Claude Code says and does into events."""
+"""Turns prompts into content blocks, and what Claude Code says and does into events."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Any, Literal
 
 from nucleic.adapters import fields
+from nucleic.adapters.base import Part
 from nucleic.adapters.claude import server_tools, tools
 from nucleic.core.model import Json
 from nucleic.core.text.display import one_line
@@ -19,6 +20,20 @@ from nucleic.core.transcript.events import (
 
 _EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b")
 _STOPPED = ("user-rejected", "interrupted", "cancelled")
+
+
+def prompt(text: str, parts: Sequence[Part]) -> str | list[Json]:
+    """The prompt goes last, because Claude Code reads `@path` only in the last block."""
+    return [*map(_block, parts), {"type": "text", "text": text}] if parts else text
+
+
+def _block(part: Part) -> Json:
+    if part.kind == "text":
+        return {"type": "text", "text": part.data.decode()}
+    source = {"type": "base64", "media_type": part.media_type, "data": part.base64}
+    if part.kind == "image":
+        return {"type": "image", "source": source}
+    return {"type": "document", "source": source, "title": part.name}
 
 
 def subagent_of(message: Json) -> str | None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from nucleic.adapters import fields
 from nucleic.core.model import Json
-from nucleic.core.transcript.events import Usage
+from nucleic.core.transcript.events import INHERITED_TOTALS, Usage
 
 _WIRE_INPUTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _RESULT_INPUTS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
@@ -41,7 +41,7 @@ class _Early:
 class Meter:
     def __init__(self, cursor: Json | None) -> None:
         self._total_cost = fields.amount(fields.mapping(cursor).get("total_cost_usd"))
-        self._has_settled = False
+        self._has_settled = cursor == INHERITED_TOTALS  # Those totals are not this session's.
         self._in, self._out = _Early(), _Early()
         self._messages: deque[str | None] = deque(maxlen=_REMEMBERED_MESSAGES)
 

@@ -1,17 +1,19 @@
 """Speaks to `codex app-server`. docs/agents/codex.md says how it is launched, and why."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
-from nucleic.adapters.base import Adapter, Launch, LoginProbe, ResumeRefused, Unusable
+from nucleic.adapters.base import Adapter, Launch, LoginProbe, Part, ResumeRefused, Unusable
 from nucleic.adapters.codex import handshake, inspection, usage
 from nucleic.adapters.codex.approvals import Approvals
 from nucleic.adapters.codex.endings import LOGIN_FIX
 from nucleic.adapters.codex.flags import Flags, read_flags, terminal_argv
-from nucleic.adapters.codex.link import Link
+from nucleic.adapters.codex.history import CodexHistory
+from nucleic.adapters.codex.link import Link, user_input
 from nucleic.adapters.codex.notifications import Notifications
 from nucleic.adapters.codex.threads import Threads
 from nucleic.adapters.codex.turns import Turns
+from nucleic.adapters.history import Access, History
 from nucleic.adapters.inspection import Finding, Surroundings
 from nucleic.adapters.jsonrpc import is_request_id, is_response
 from nucleic.core.model import Json
@@ -28,6 +30,7 @@ class CodexAdapter(Adapter):
     login_fix = LOGIN_FIX
     reports_cost = "never"
     reports_tokens = "each_call"
+    attachment_kinds = frozenset({"image", "text"})
     install_fix = "npm install -g @openai/codex"
     lowest_version = "0.177.3"
     account_variables = ("CODEX_HOME", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY")
@@ -68,6 +71,9 @@ class CodexAdapter(Adapter):
     def inspect(self, around: Surroundings) -> Iterable[Finding]:
         return inspection.findings(around)
 
+    def history(self, access: Access) -> History:
+        return CodexHistory(access)
+
     def login_probe(self) -> LoginProbe:
         return LoginProbe(tuple(self.argv()), handshake.login_questions(self.launch))
 
@@ -107,8 +113,11 @@ class CodexAdapter(Adapter):
                 self._adopt(thread_id, result)
                 opened()
 
-        if resume_id:
-            resumed = {"threadId": resume_id, "excludeTurns": True}
+        resumed = {"threadId": resume_id, "excludeTurns": True}
+        if resume_id and self.launch.fork_at:
+            forked = resumed | {"lastTurnId": self.launch.fork_at, "deferGoalContinuation": True}
+            self._link.call("thread/fork", self._settings | forked, answered)
+        elif resume_id:
             self._link.call("thread/resume", self._settings | resumed, answered)
         else:
             self._link.call("thread/start", self._settings, answered)
@@ -130,7 +139,7 @@ class CodexAdapter(Adapter):
 
     # The session.
 
-    def _prompt(self, text: str, nonce: str) -> None:
+    def _prompt(self, text: str, nonce: str, parts: Sequence[Part]) -> None:
         # Codex's slash commands live in its terminal interface, so these two are done here.
         command = None if self._turns.is_open else text.strip()
         if command == "/compact":
@@ -138,7 +147,7 @@ class CodexAdapter(Adapter):
         elif command in ("/new", "/clear"):
             self._renew(nonce)
         else:
-            self._turns.send(text, nonce)
+            self._turns.send(user_input(text, parts), nonce)
 
     def _renew(self, nonce: str) -> None:
         renewed = self._turns.renew(nonce)
@@ -149,8 +158,8 @@ class CodexAdapter(Adapter):
 
         self._open_thread(None, opened)
 
-    def _steer(self, text: str, nonce: str) -> None:
-        self._turns.send(text, nonce)
+    def _steer(self, text: str, nonce: str, parts: Sequence[Part]) -> None:
+        self._turns.send(user_input(text, parts), nonce)
 
     def _decide(self, key: str, decision: Decision) -> None:
         pending = self._approvals.decide(key, decision)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from nucleic.adapters.base import Asked, Withdrawn
-from nucleic.adapters.codex.link import Link, text_input
+from nucleic.adapters.codex.link import Link, user_input
 from nucleic.adapters.codex.requests import READERS, Reading
 from nucleic.adapters.codex.threads import Thread, Threads
 from nucleic.adapters.jsonrpc import INVALID_PARAMS, METHOD_NOT_FOUND, RequestId
@@ -116,4 +116,4 @@ class Approvals:
                 self._link.notice("reason_lost", f"Codex got the denial but not why: {error}")
 
         steer = {"threadId": thread.id, "expectedTurnId": thread.turn_id or ""}
-        self._link.call("turn/steer", steer | {"input": text_input(message)}, answered)
+        self._link.call("turn/steer", steer | {"input": user_input(message)}, answered)

@@ -1,10 +1,10 @@
 """Sends the adapter's output: JSON-RPC to Codex, and reports to the worker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from nucleic.adapters import fields, jsonrpc
-from nucleic.adapters.base import Report
+from nucleic.adapters.base import Part, Report
 from nucleic.core.limits import PREVIEW_CHARS_MAX
 from nucleic.core.model import Json
 from nucleic.core.text.display import cut
@@ -41,5 +41,10 @@ def _outcome(response: Json) -> tuple[Json, str | None]:
     return {}, cut(str(text or "Codex gave no result"), PREVIEW_CHARS_MAX)
 
 
-def text_input(text: str) -> list[Json]:
-    return [{"type": "text", "text": text}]
+def user_input(text: str, parts: Sequence[Part] = ()) -> list[Json]:
+    texts = [*(part.data.decode() for part in parts if part.kind == "text"), text]
+    images = (f"data:{p.media_type};base64,{p.base64}" for p in parts if p.kind == "image")
+    return [
+        *({"type": "text", "text": each} for each in texts),
+        *({"type": "image", "url": url} for url in images),
+    ]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from nucleic.adapters.base import Asked, Received, Withdrawn
 from nucleic.adapters.codex.endings import Ending, ending_of
-from nucleic.adapters.codex.link import Link, text_input
+from nucleic.adapters.codex.link import Link, user_input
 from nucleic.adapters.codex.threads import Threads
 from nucleic.core.model import Json
 from nucleic.core.text.display import one_line
@@ -31,7 +31,8 @@ class OpenTurn:
     interrupted: bool = False
     # Nonces of the messages that Codex has not taken up.
     unreceived: list[str] = field(default_factory=list)
-    held: list[tuple[str, str]] = field(default_factory=list)  # Steers that Codex cannot take yet.
+    # Steers that Codex cannot take yet, each with its nonce.
+    held: list[tuple[list[Json], str]] = field(default_factory=list)
     plan: str | None = None
     plan_key: str | None = None
     ending: Ending | None = None
@@ -62,7 +63,7 @@ class Turns:
 
     # What the worker asks for.
 
-    def send(self, text: str, nonce: str) -> None:
+    def send(self, message: list[Json], nonce: str) -> None:
         """Sends a prompt or a steer.
 
         Both use `turn/start`, which steers a running turn and otherwise starts one, so it cannot
@@ -72,9 +73,9 @@ class Turns:
         turn.unreceived.append(nonce)
         self._withdraw_plan(turn)
         if turn.compacting or turn.renewing:
-            turn.held.append((text, nonce))
+            turn.held.append((message, nonce))
         else:
-            self._start(turn, text, nonce)
+            self._start(turn, message, nonce)
 
     def compact(self, nonce: str) -> None:
         turn = self._open = OpenTurn(compacting=True)
@@ -114,11 +115,11 @@ class Turns:
         turn.plan_key = None
         if decision.allow:
             self._mode = "default"
-            self._start(turn, GO_AHEAD)
+            self._start(turn, user_input(GO_AHEAD))
         elif decision.stop:
             turn.ending = TurnFinished(outcome="interrupted")
         elif decision.message:
-            self._start(turn, decision.message)
+            self._start(turn, user_input(decision.message))
         self._settle()
 
     # What Codex says of the main thread.
@@ -151,8 +152,8 @@ class Turns:
             self._threads.main.end_commands(commands_to_end, lambda: self._answered(turn))
         self._settle()
 
-    def _start(self, turn: OpenTurn, text: str, nonce: str | None = None) -> None:
-        params: Json = {"threadId": self._threads.main.id, "input": text_input(text)}
+    def _start(self, turn: OpenTurn, message: list[Json], nonce: str | None = None) -> None:
+        params: Json = {"threadId": self._threads.main.id, "input": message}
         if nonce:
             params["clientUserMessageId"] = nonce
         if self._mode:

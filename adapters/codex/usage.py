@@ -1,12 +1,15 @@
 """Turns Codex's running token totals into deltas. Codex reports no cost."""
 
+from nucleic.adapters import fields
 from nucleic.adapters.codex.threads import Thread
 from nucleic.core.model import Json
-from nucleic.core.transcript.events import Usage
+from nucleic.core.transcript.events import INHERITED_TOTALS, Usage
 
 
-def counted_before(thread_id: str, cursor: Json | None) -> tuple[int, int]:
+def counted_before(thread_id: str, cursor: Json | None) -> tuple[int, int] | None:
     """Returns the tokens that earlier processes reported. A thread's totals survive a resume."""
+    if cursor == INHERITED_TOTALS:
+        return None
     if cursor and cursor.get("thread") == thread_id:
         tokens_in, tokens_out = cursor.get("in"), cursor.get("out")
         if isinstance(tokens_in, int) and isinstance(tokens_out, int):
@@ -31,7 +34,13 @@ def spent(thread: Thread, update: Json, is_main: bool) -> Usage | None:
         delta = 0, 0
     thread.tokens = total
     cursor = {"thread": thread.id, "in": total[0], "out": total[1]} if is_main else None
-    return Usage(tokens_in=delta[0], tokens_out=delta[1], cursor=cursor)
+    cached = int(fields.amount(update["tokenUsage"]["last"].get("cachedInputTokens")))
+    return Usage(
+        tokens_in=delta[0],
+        tokens_out=delta[1],
+        tokens_cached=min(cached, delta[0]) or None,
+        cursor=cursor,
+    )
 
 
 def _tokens(counts: Json) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from nucleic.api.declaring import arguments_from, operation
@@ -13,6 +13,7 @@ from nucleic.operations.declarations import AgentsMayNot
 from nucleic.operations.sessions import lookup
 from nucleic.operations.sessions.results import OutputPage, Script
 from nucleic.operations.sessions.run_options import RunOptions
+from nucleic.operations.sessions.uploads import Upload
 from nucleic.store.sessions import listing
 
 if TYPE_CHECKING:
@@ -158,12 +159,28 @@ class SessionMethods(Base):
         text: str,
         *,
         delivery: Literal["queue", "steer", "interrupt"] = "queue",
+        attachments: Sequence[Upload] = (),
         command_id: str | None = None,
     ) -> Session:
         """Calls with one `command_id` send one prompt."""
         from nucleic.operations.sessions import steering
 
-        return steering.send(self._caller, self._folder(session), text, delivery, command_id)
+        folder = self._folder(session)
+        return steering.send(self._caller, folder, text, delivery, command_id, attachments)
+
+    @operation("control", "by_receipt")
+    def unsend(self, session: str) -> list[str]:
+        """Withdraws the prompts that the agent has not been given yet, and returns their texts."""
+        from nucleic.operations.sessions import steering
+
+        return steering.unsend(self._caller, self._folder(session))
+
+    @operation("view", "reads")
+    def attachment(self, session: str, seq: int, index: int = 0) -> Upload:
+        """One of the attachments of the `prompt_queued` event at `seq`, counted from 0."""
+        from nucleic.operations.sessions import attaching
+
+        return attaching.stored(self._folder(session), seq, index)
 
     @operation("control", "by_id")
     def interrupt(self, session: str) -> Session:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import click
 
 from nucleic.core.risk import MODES, ON_ASKS
+from nucleic.operations.sessions.uploads import Upload
 
 approve_option = click.option(
     "--approve",
@@ -16,6 +17,19 @@ on_ask_option = click.option(
     "--on-ask",
     type=click.Choice(ON_ASKS),
     help="Whether a request waits for you (wait) or is refused at once (deny).",
+)
+attach_option = click.option(
+    "--attach",
+    "attachments",
+    multiple=True,
+    metavar="FILE",
+    callback=lambda context, _option, paths: (
+        () if context.resilient_parsing else tuple(map(Upload.from_file, paths))
+    ),
+    help="Give the agent an image, a PDF or a text file. Repeat it for more.",
+)
+detach_option = click.option(
+    "-d", "--detach", is_flag=True, help="Print the session's id and return."
 )
 all_files_option = click.option(
     "--all-files", is_flag=True, help="List every file, however many there are."

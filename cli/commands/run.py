@@ -1,26 +1,29 @@
 """`nucleic run`."""
 
-import uuid
 from functools import partial
 from typing import Any
 
 import click
 
-from nucleic.cli import interruptions
-from nucleic.cli.arguments.options import approve_option, budget_options, on_ask_option
+from nucleic.cli.arguments.options import (
+    approve_option,
+    attach_option,
+    budget_options,
+    detach_option,
+    on_ask_option,
+)
 from nucleic.cli.arguments.parsing import PassesArgumentsOn
 from nucleic.cli.arguments.prompts import read_prompt
 from nucleic.cli.invocation import Invocation, json_option
-from nucleic.cli.output.spinner import spinning
-from nucleic.cli.turns import see_through
-from nucleic.core.errors import Exit
-from nucleic.core.names import session_id
+from nucleic.cli.new_sessions import start_session
 
 EXAMPLES = {
     "run": (
         'nucleic run "fix the flaky test"',
         "nucleic run - --agent codex -d < task.md",
         'nucleic run "port the parser" --approve auto --budget-usd 5',
+        'nucleic run "match this design" --attach mock.png --fallback codex',
+        "nucleic run --issue 42",
         'nucleic run "update the docs" --agent claude -- --add-dir ../wiki',
     )
 }
@@ -40,6 +43,7 @@ EXAMPLES = {
 @click.option("--issue", metavar="N|URL", help="Take the task from this GitHub issue.")
 @click.option("--pr", "pull_request", metavar="N|URL", help="Work on this pull request's branch.")
 @click.option("--model", metavar="MODEL", help="The model to use. Default: the agent's own.")
+@attach_option
 @approve_option
 @on_ask_option
 @click.option("--plan", is_flag=True, help="Start in plan mode: read, then propose a plan.")
@@ -51,9 +55,16 @@ EXAMPLES = {
 )
 @budget_options
 @click.option("--resume-on-limit", is_flag=True, help="Continue when a usage limit resets.")
+@click.option(
+    "--fallback",
+    "fallbacks",
+    multiple=True,
+    metavar="AGENT",
+    help="Hand over to this agent at a usage limit. Repeat it for more.",
+)
 @click.option("--verbose", is_flag=True, help="Write prompts, paths and output to the log.")
 @click.option("--capture", flag_value=True, default=None, help="Record the agent's raw traffic.")
-@click.option("-d", "--detach", is_flag=True, help="Print the session's id and return.")
+@detach_option
 @json_option
 @click.pass_obj
 def run(call: Invocation, /, prompt: str | None, detach: bool, on_ask: Any, **options: Any) -> int:
@@ -65,17 +76,5 @@ def run(call: Invocation, /, prompt: str | None, detach: bool, on_ask: Any, **op
     if prompt is None and options["issue"] is None:
         raise click.UsageError("Give a PROMPT, or --issue N.")
     prompt = "" if prompt is None else read_prompt(call, prompt)
-    command_id = uuid.uuid4().hex[:20]  # It decides the session's id, which Ctrl-C has to look up.
-    call.standing = partial(interruptions.of_run, call, session_id(command_id))
-    with spinning(call.err, lambda: "Starting the session"):
-        session = call.client.run(prompt, on_ask=on_ask or "wait", command_id=command_id, **options)
-    call.standing = interruptions.of_running_session(session.name)
-    where = f"in {session.worktree}" if session.in_place else f"on {session.branch}"
-    call.tell(f"Started {session.name}: {session.agent} {where}, from {session.base}")
-    if not detach:
-        return see_through(call, session)
-    if call.as_json:
-        call.out.json(call.client.session(session.id).to_dict())
-    else:
-        call.out.line(session.id)
-    return Exit.DONE
+    start = partial(call.client.run, prompt, on_ask=on_ask or "wait", **options)
+    return start_session(call, start, follows=not detach)

@@ -1,4 +1,4 @@
-"""`nucleic send`, `interrupt`, `kill` and `resume`."""
+"""`nucleic send`, `unsend`, `interrupt`, `kill` and `resume`."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 import click
 
+from nucleic.api import Upload
 from nucleic.cli import interruptions
-from nucleic.cli.arguments.options import budget_options
+from nucleic.cli.arguments.options import attach_option, budget_options
 from nucleic.cli.arguments.prompts import read_prompt
 from nucleic.cli.invocation import Invocation, Standing, json_option
 from nucleic.cli.output.spinner import spinning
@@ -20,7 +21,9 @@ EXAMPLES = {
     "send": (
         'nucleic send parser "add a test for it"',
         'nucleic send parser "leave the lexer alone" --steer',
+        'nucleic send parser "this is what I see" --attach screenshot.png',
     ),
+    "unsend": ("nucleic unsend parser",),
     "interrupt": ("nucleic interrupt parser",),
     "kill": ("nucleic kill parser docs", "nucleic kill --all"),
     "resume": ("nucleic resume --interrupted", "nucleic resume parser --budget-usd 10"),
@@ -34,11 +37,18 @@ _AT_ONCE_MAX = 16
 @click.argument("text")
 @click.option("--steer", is_flag=True, help="Add the text to the running turn.")
 @click.option("--interrupt", "interrupts", is_flag=True, help="End the running turn first.")
+@attach_option
 @click.option("--wait", "waits", is_flag=True, help="Wait for the reply, as `run` does.")
 @json_option
 @click.pass_obj
 def send(
-    call: Invocation, session: str, text: str, steer: bool, interrupts: bool, waits: bool
+    call: Invocation,
+    session: str,
+    text: str,
+    steer: bool,
+    interrupts: bool,
+    attachments: tuple[Upload, ...],
+    waits: bool,
 ) -> int:
     """Send a follow-up. It is queued behind the running turn.
 
@@ -52,7 +62,7 @@ def send(
     text = read_prompt(call, text)
     before = call.client.session(session, brief=True)
     call.standing = interruptions.of_send(before.name)
-    after = call.client.send(session, text, delivery=delivery)
+    after = call.client.send(session, text, delivery=delivery, attachments=attachments)
     call.standing = Standing("The follow-up was sent.", f"see with: nucleic logs {after.name} -f")
     if waits:
         return see_through(call, after, before)
@@ -61,6 +71,26 @@ def send(
         call.tell("The follow-up is queued, but cannot start yet.")
         say_why_not_idle(call, after)
     return Exit.DONE
+
+
+@click.command()
+@click.argument("session")
+@json_option
+@click.pass_obj
+def unsend(call: Invocation, session: str) -> None:
+    """Withdraw a session's queued prompts, and print them.
+
+    A prompt that the agent has been given cannot be withdrawn; `interrupt` ends its turn.
+    """
+    session = call.resolve(session)
+    withdrawn = call.client.unsend(session)
+    if call.as_json:
+        call.out.json(call.client.session(session).to_dict() | {"withdrawn": withdrawn})
+    elif withdrawn:
+        call.tell(f"Withdrew {len(withdrawn)} prompt(s):")
+        call.out.line(call.out.paint("\n\n".join(withdrawn)))
+    else:
+        call.tell("No prompt was queued, so nothing was changed.")
 
 
 @click.command()

@@ -14,6 +14,8 @@ def report(screen: Screen, usage: UsageSummary) -> str:
     lines = [f"In all: {_sum(usage.total, None, None)}", f"Today: {today(usage)}"]
     if unpriced := usage.total.sessions_without_cost:
         lines.append(f"Costs leave out {unpriced} session(s) whose agent reported none.")
+    if usage.total.cost_is_estimate:
+        lines.append("A cost with ~ is an estimate, from the prices in config.toml.")
     return "\n\n".join([*parts, screen.paint("\n".join(lines))])
 
 
@@ -33,7 +35,9 @@ def _sum(total: UsageTotal, budget_usd: float | None, budget_tokens: int | None)
 def _cost(total: UsageTotal) -> str:
     if total.cost_usd is None:
         return ""
-    return labels.cost(total.cost_usd) + ("+" if total.sessions_without_cost else "")
+    return labels.cost(total.cost_usd, total.cost_is_estimate) + (
+        "+" if total.sessions_without_cost else ""
+    )
 
 
 def _table(screen: Screen, title: str, totals: Sequence[UsageTotal]) -> str:

@@ -11,12 +11,14 @@ from nucleic.core.session.commands import (
     Command,
     Configure,
     Decide,
+    Handoff,
     Interrupt,
     Note,
     Open,
     Reconsider,
     Resume,
     Send,
+    Unsend,
     not_understood,
 )
 from nucleic.core.session.spending import Excess
@@ -25,6 +27,7 @@ from nucleic.core.session.status import status_of
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.calls import Capabilities, Decision
 
+WITHDRAWN = "you withdrew it"
 _OF_REMOVAL = (e.PromptsCancelled, e.SessionArchived)
 
 
@@ -39,7 +42,7 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
             Advice("start a new session with: ", NextCommand("run")),
             Exit.HALTED,
         )
-    if isinstance(command, Send | Interrupt | Resume | Open):
+    if isinstance(command, Send | Interrupt | Resume | Open | Handoff):
         refuse_if_external(state)
     match command:
         case Open():
@@ -58,8 +61,21 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
         case Send():
             _check_send(state, command)
             return e.PromptQueued(
-                command_id=command_id, text=command.text, delivery=command.delivery
+                command_id=command_id,
+                text=command.text,
+                delivery=command.delivery,
+                attachments=command.attachments,
             )
+        case Unsend():
+            # A prompt that continues a cut-off turn is not the user's, and `interrupt` stops that.
+            prompts = tuple(p.seq for p in state.queue if p.asks == (p.seq,))
+            withdrawn = e.PromptsCancelled(command_id=command_id, prompts=prompts, reason=WITHDRAWN)
+            return withdrawn if prompts else None
+        case Handoff():
+            if state.agent_active:
+                raise busy(state, "handed over")
+            previous = state.setup.agent.name
+            return e.AgentChanged(command_id=command_id, agent=command.agent, previous=previous)
         case Interrupt():
             goes_on = state.agent_active or state.has_work or state.resumes_on_reset
             return e.InterruptRequested(command_id=command_id) if goes_on else None

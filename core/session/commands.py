@@ -1,6 +1,6 @@
 """The commands that clients send to a session or to the supervisor."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 from pydantic_core import from_json
@@ -29,9 +29,15 @@ from nucleic.core.transcript.events import (
     SessionStarted,
     WorktreeRebuilt,
 )
+from nucleic.core.transcript.values import Attachment
 
 
 class Command(Model):
+    """An older process ignores the fields that it does not know.
+
+    Where that would lose something, a command has a second kind, which such a process refuses.
+    """
+
     kind: str
 
 
@@ -41,17 +47,29 @@ class Create(Command):
     If the draft's name is taken, the supervisor chooses another, unless `name_is_fixed` is set.
     """
 
-    kind: Literal["create"] = "create"
+    kind: Literal["create", "create_extended"] = "create"
     draft: SessionStarted
-    prompt: str
+    prompt: str  # It may be empty if there is a history.
+    attachments: tuple[Attachment, ...] = ()
+    has_history: bool = False  # The caller has left the session's first rows in `Home.incoming`.
     name_is_fixed: bool
     branches: tuple[str, ...]  # The repository's branches that a new branch could collide with.
 
 
 class Send(Command):
-    kind: Literal["send"] = "send"
+    kind: Literal["send", "send_with_attachments"] = "send"
     text: str
     delivery: Delivery = "queue"
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Unsend(Command):
+    kind: Literal["unsend"] = "unsend"
+
+
+class Handoff(Command):
+    kind: Literal["handoff"] = "handoff"
+    agent: AgentSpec
 
 
 class Interrupt(Command):
@@ -126,7 +144,11 @@ class Kill(Command):
     kind: Literal["kill"] = "kill"
 
 
-_KINDS = {command.model_fields["kind"].default: command for command in Command.__subclasses__()}
+_KINDS = {
+    kind: command
+    for command in Command.__subclasses__()
+    for kind in get_args(command.model_fields["kind"].annotation)
+}
 
 
 def decode(body: bytes) -> Command:

@@ -15,6 +15,7 @@ from nucleic.core.session.state import (
     Answer,
     Check,
     Halt,
+    Introduction,
     Landing,
     Moment,
     Pending,
@@ -96,7 +97,16 @@ def _apply(s: State, record: Record) -> State:
         case e.MergeUnblocked():
             return replace(s, refused_merge=None)
         case e.PromptsCancelled():
-            return replace(s, queue=tuple(p for p in s.queue if p.seq not in event.prompts))
+            s = replace(s, queue=tuple(p for p in s.queue if p.seq not in event.prompts))
+            return replace(s, awaiting_slot=s.awaiting_slot and s.has_work)
+        case e.HistoryInherited():
+            return _history_inherited(s, event)
+        case e.AgentChanged():
+            return _agent_changed(s, event)
+        case e.BriefWritten() if s.introduction is not None:
+            return replace(s, introduction=replace(s.introduction, brief=record.seq))
+        case e.PromptReceived():
+            return _introduced(s)
         case e.SessionArchived():
             return replace(s, archived=event)
         case e.SessionRestored():
@@ -148,13 +158,20 @@ def _apply(s: State, record: Record) -> State:
             s = replace(s, agent_pid=None, agent_ready=False, background=0, interrupting=False)
             return _crashed(s) if event.crashed else s
         case e.ConversationChanged():
-            return replace(s, native_id=event.native_id, summary_due=event.context_lost)
+            s = replace(s, native_id=event.native_id, summary_due=event.context_lost)
+            if s.introduction is None or not event.context_lost:
+                return s
+            # The brief takes the place of the summary, and of a fork that failed.
+            return replace(
+                s, summary_due=False, introduction=replace(s.introduction, fork_from=None)
+            )
         case e.PromptQueued():
             return _prompt_queued(s, event, record)
         case e.SlotAwaited() | e.SlotTaken():
             return replace(s, awaiting_slot=isinstance(event, e.SlotAwaited))
         case e.TurnStarted():
-            s = replace(s, turn=Turn((), ()), turn_seq=record.seq, turns=s.turns + 1)
+            turn = Turn((), (), has_introduction=event.with_introduction)
+            s = replace(s, turn=turn, turn_seq=record.seq, turns=event.turn or s.turns + 1)
             s = replace(s, is_rebuilt=False)
             s = replace(s, untold_rewind=None if event.with_rewind else s.untold_rewind)
             s = replace(s, untold_update=None if event.with_update else s.untold_update)
@@ -253,6 +270,33 @@ def _restored(s: State, event: e.SessionRestored) -> State:
     return replace(s, is_rebuilt=True, setup_due=bool(s.setup.scripts.setup))
 
 
+def _with_new_conversation(s: State, introduction: Introduction | None) -> State:
+    s = replace(s, introduction=introduction, native_id=None, has_history=False, summary_due=False)
+    return replace(s, fallback_due=False, usage_cursor=e.INHERITED_TOTALS if s.fork_from else None)
+
+
+def _history_inherited(s: State, event: e.HistoryInherited) -> State:
+    """Forgets how the copied turns ended, as that concerns the session that they came from."""
+    introduction = Introduction(event.source, event.conversation) if s.first_prompt else None
+    s = replace(_with_new_conversation(s, introduction), inherited=event, turns=event.turn)
+    s = replace(s, halt=None, unfinished=None, continuation_due=False, finished=None)
+    return replace(s, turn=None, turn_seq=None, checkpoint_due=False, reviving=True)
+
+
+def _agent_changed(s: State, event: e.AgentChanged) -> State:
+    agent, has_begun = event.agent, s.turns > 0
+    fallbacks = tuple(spec for spec in s.setup.fallbacks if spec.name != agent.name)
+    s = replace(s, setup=s.setup.model_copy(update={"agent": agent, "fallbacks": fallbacks}))
+    s = _with_new_conversation(s, Introduction("handoff") if has_begun else None)
+    s = replace(s, earlier_agents=(*s.earlier_agents, event.previous), agent_ready=False)
+    s = replace(s, model=agent.model, wanted_model=agent.model, capabilities=None, account=None)
+    return replace(s, stopped=False, halt=None, continuation_due=s.unfinished is not None)
+
+
+def _introduced(s: State) -> State:
+    return replace(s, introduction=None) if s.turn and s.turn.has_introduction else s
+
+
 def _crashed(s: State) -> State:
     return replace(s, restarts=s.restarts + 1, reviving=s.halt is None and s.external is None)
 
@@ -294,6 +338,7 @@ def _turn_finished(s: State, event: e.TurnFinished, time: str) -> State:
     if s.turn is None:
         return s
     asks, was_asked_for = s.turn.asks, s.interrupting or s.turn.is_told_to_stop
+    s = _introduced(s) if event.outcome == "completed" else s
     s = replace(s, turn=None, interrupting=False, checkpoint_due=True)
     if event.outcome == "completed":
         too_late = was_asked_for and not s.queue and not (s.halt and s.halt.budget)
@@ -306,6 +351,8 @@ def _turn_finished(s: State, event: e.TurnFinished, time: str) -> State:
     if event.continues or (was_asked_for and event.outcome == "interrupted"):
         # If the user asked for the interrupt, a `resume` arrived before the turn ended.
         return replace(s, continuation_due=True)
+    if event.outcome == "limited" and s.setup.fallbacks and s.halt is None:
+        return replace(s, fallback_due=True, continuation_due=True)
     return _halted(s, Halt(event.outcome, time, event.reason, event.fix, event.resets_at))
 
 
@@ -335,8 +382,13 @@ def _approval_resolved(s: State, event: e.ApprovalResolved) -> State:
 
 def _spent(s: State, event: e.Usage) -> State:
     if event.day is not None:
-        earlier = s.spent_that_day if s.day == event.day else Spent()
-        s = replace(s, day=event.day, spent_that_day=earlier.plus(event))
+        if s.day != event.day:
+            s = replace(s, day=event.day, spent_that_day=Spent(), spent_that_day_by_agent={})
+        by_agent, agent = s.spent_that_day_by_agent, s.setup.agent.name
+        by_agent = by_agent | {agent: by_agent.get(agent, Spent()).plus(event)}
+        s = replace(
+            s, spent_that_day=s.spent_that_day.plus(event), spent_that_day_by_agent=by_agent
+        )
     s = replace(s, cost_is_estimate=s.cost_is_estimate or event.cost_is_estimate)
     cursor = s.usage_cursor if event.cursor is None else event.cursor
     return replace(s, spent=s.spent.plus(event), has_just_spent=True, usage_cursor=cursor)

@@ -56,19 +56,20 @@ def arrival_events(state: State, started: e.WorkerStarted, *, continues: bool) -
     return [started, notice, *closing_events(state, "the worker died", continues=continues)]
 
 
-def continuation(asked: Sequence[str]) -> str:
+def continuation(asked: Sequence[str], *, after_handoff: bool = False) -> str:
     """Writes the prompt that continues a turn which was cut off.
 
     The original prompt is never sent again, because the agent may already have acted on it.
     """
+    whose, who = ("The other agent's", "It") if after_handoff else ("Your", "You")
     if not asked:
-        return "Your last turn was cut off. Check the state of the worktree, then go on."
-    opening = "Your last turn was cut off before it finished. You had been asked:"
+        return f"{whose} last turn was cut off. Check the state of the worktree, then go on."
+    opening = f"{whose} last turn was cut off before it finished. {who} had been asked:"
     closing = (
         "Part of that may already be done, and a tool call may or may not have run. "
         "Check the state of the worktree first, then go on from there."
     )
-    quotes = "\n\n".join(map(_quoted, asked)).encode()
+    quotes = "\n\n".join(map(quoted, asked)).encode()
     room = PROMPT_BYTES_MAX - len(opening) - len(closing) - 100
     if len(quotes) > room:
         quotes = quotes[:room] + b" [cut]"
@@ -87,6 +88,13 @@ def rewind_note(rewound: e.Rewound) -> str:
     )
 
 
+def update_note(updated: e.BaseUpdated) -> str:
+    return (
+        f"Note: the user brought {updated.commits} new commit(s) of {updated.target} into your "
+        "branch. Read a file again before you rely on what you remember of it."
+    )
+
+
 def summary(history: Iterable[e.Event]) -> str:
     """Summarises a lost conversation for a new one, with its first prompt and latest exchanges."""
     entries = [entry for event in history if (entry := _summary_entry(event))]
@@ -102,12 +110,12 @@ def summary(history: Iterable[e.Event]) -> str:
 def _summary_entry(event: e.Event) -> str | None:
     match event:
         case e.PromptQueued(origin="user"):
-            return "The user:\n" + _quoted(cut(event.text, _SUMMARY_ENTRY_CHARS_MAX))
+            return "The user:\n" + quoted(cut(event.text, _SUMMARY_ENTRY_CHARS_MAX))
         case e.Message(subagent=None):
-            return "You:\n" + _quoted(cut(event.text, _SUMMARY_ENTRY_CHARS_MAX))
+            return "You:\n" + quoted(cut(event.text, _SUMMARY_ENTRY_CHARS_MAX))
         case _:
             return None
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return "\n".join(f"> {line}" for line in text.splitlines())

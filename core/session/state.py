@@ -12,11 +12,13 @@ from nucleic.core.transcript.events import (
     Changes,
     Delivery,
     ExternalRequested,
+    HistoryInherited,
     Rewound,
     SessionArchived,
     SessionStarted,
     Verdict,
 )
+from nucleic.core.transcript.values import ForkPoint
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,19 @@ class Turn:
     prompts: tuple[int, ...]
     asks: tuple[int, ...]
     is_told_to_stop: bool = False  # The user denied a request and told the agent to stop.
+    has_introduction: bool = False
+
+
+@dataclass(frozen=True)
+class Introduction:
+    """What an agent must be told because it takes over a conversation from elsewhere.
+
+    It stays due until the agent has shown that it received it, so a crash cannot lose it.
+    """
+
+    reason: Literal["fork", "import", "handoff"]
+    fork_from: ForkPoint | None = None  # If None, the agent lacks the conversation.
+    brief: int | None = None  # The `seq` of the brief, once that has been written.
 
 
 @dataclass(frozen=True)
@@ -150,6 +165,10 @@ class State:
     native_id: str | None = None
     has_history: bool = False  # Some prompt has been sent, so there is context to lose.
     summary_due: bool = False
+    inherited: HistoryInherited | None = None
+    introduction: Introduction | None = None
+    earlier_agents: tuple[str, ...] = ()  # Those that handed the session on, the first one first.
+    fallback_due: bool = False
     external: ExternalRequested | None = None
     is_lent: bool = False  # The worker has handed the conversation to the `external` process.
 
@@ -177,6 +196,7 @@ class State:
     cost_is_estimate: bool = False
     day: str | None = None  # The latest day on which the session spent anything.
     spent_that_day: Spent = field(default_factory=Spent)
+    spent_that_day_by_agent: dict[str, Spent] = field(default_factory=dict)
     has_just_spent: bool = False  # The session has spent something since its last checkpoint.
     usage_cursor: Json | None = None
 
@@ -205,6 +225,20 @@ class State:
         if self.setup_due or self.continuation_due:
             return self.created_at
         return min(prompt.in_line_since for prompt in self.queue)
+
+    @property
+    def first_agent(self) -> str:
+        return self.earlier_agents[0] if self.earlier_agents else self.setup.agent.name
+
+    @property
+    def fork_from(self) -> ForkPoint | None:
+        """The conversation that the agent forks at its launch, as it has none of its own yet."""
+        return self.introduction.fork_from if self.introduction else None
+
+    @property
+    def brief_due(self) -> bool:
+        due = self.introduction
+        return due is not None and due.fork_from is None and due.brief is None
 
     @property
     def waiting(self) -> tuple[Pending, ...]:

@@ -6,6 +6,11 @@ from nucleic.core.model import Json, Model
 from nucleic.core.risk import Mode, OnAsk
 from nucleic.core.session.spending import Budget, Excess, Spent
 from nucleic.core.transcript.calls import Action, ApprovalKind, Capabilities, Question
+from nucleic.core.transcript.values import AgentSpec as AgentSpec
+from nucleic.core.transcript.values import Attachment, ForkPoint
+from nucleic.core.transcript.values import Place as Place
+from nucleic.core.transcript.values import PullRequestSource as PullRequestSource
+from nucleic.core.transcript.values import Scripts as Scripts
 from nucleic.core.version import TRANSCRIPT_FORMAT
 
 Outcome = Literal["completed", "interrupted", "failed", "limited"]
@@ -24,47 +29,6 @@ class Commanded(Event):
     """An event that a client's command can cause. The id makes a retry recognisable."""
 
     command_id: str | None = None
-
-
-class AgentSpec(Model):
-    """How a session's agent is launched, fixed when the session starts."""
-
-    name: str
-    protocol: str
-    command: tuple[str, ...]
-    args: tuple[str, ...] = ()
-    model: str | None = None
-    approvals: Literal["stdio", "mcp"] = "stdio"
-    ask_all: bool = True
-
-
-class Place(Model):
-    """Where a session works."""
-
-    repo: str
-    git_dir: str  # The folder that all of the repository's worktrees share.
-    worktree: str
-    branch: str
-    base: str  # As the user knows it: a branch, what they typed, or a short commit id.
-    base_commit: str
-    target: str | None = None  # The branch that the work is meant to land on.
-    subfolder: str = ""
-    in_place: bool = False  # `worktree` is the user's own checkout, and `branch` their branch.
-
-
-class Scripts(Model):
-    """The repository's commands, as they were trusted when the session started."""
-
-    setup: str | None = None
-    teardown: str | None = None
-
-
-class PullRequestSource(Model):
-    """The pull request whose branch a session works on, and which `pr` pushes to."""
-
-    url: str
-    remote: str  # The name or URL of the repository that holds the branch.
-    branch: str
 
 
 # The session's life cycle.
@@ -92,6 +56,35 @@ class SessionStarted(Commanded):
     parent: str | None = None  # The id of the session that this one was forked or delegated from.
     issue: str | None = None  # The URL of the issue that its task was taken from.
     pull_request: PullRequestSource | None = None
+    fallbacks: tuple[AgentSpec, ...] = ()  # The agents that take over, in turn, at a usage limit.
+
+
+class HistoryInherited(Event):
+    """Ends the rows that were copied from a parent session or from an imported conversation."""
+
+    kind: Literal["history_inherited"] = "history_inherited"
+    source: Literal["fork", "import"]
+    turn: int  # The last turn that was copied.
+    folder: str  # Where the conversation was held.
+    head: str  # The commit at which the session's branch starts.
+    files: str  # A commit that holds the session's first files, the uncommitted ones included.
+    conversation: ForkPoint | None = None  # None means that the agent gets a brief instead.
+
+
+class AgentChanged(Commanded):
+    """Another agent takes over the session. It starts a new conversation, with a brief."""
+
+    kind: Literal["agent_changed"] = "agent_changed"
+    agent: AgentSpec
+    previous: str
+    reason: Literal["requested", "usage_limit"] = "requested"
+
+
+class BriefWritten(Event):
+    """What an agent that lacks the conversation is told along with its next prompt."""
+
+    kind: Literal["brief_written"] = "brief_written"
+    text: str
 
 
 class SettingsChanged(Commanded):
@@ -342,6 +335,7 @@ class PromptQueued(Commanded):
     text: str
     delivery: Delivery = "queue"
     origin: Literal["user", "recovery"] = "user"
+    attachments: tuple[Attachment, ...] = ()
 
 
 class PromptsCancelled(Commanded):
@@ -371,6 +365,8 @@ class TurnStarted(Event):
     with_summary: bool = False
     with_rewind: bool = False  # The agent is told of a rewind.
     with_update: bool = False  # The agent is told that the target's commits were brought in.
+    with_introduction: bool = False  # The agent is given the brief, or told of its new folder.
+    inherited: bool = False  # The turn was copied from another conversation.
     turn: int | None = None  # Its number, from 1. Version 0.1 did not store it.
 
 
@@ -478,6 +474,10 @@ class ApprovalResolved(Commanded):
     answers: tuple[str, ...] = ()
     message: str | None = None
     stop: bool = False
+
+
+# The `cursor` of a forked conversation, whose running totals include what its source spent.
+INHERITED_TOTALS: Json = {"inherited": True}
 
 
 class Usage(Spent, Event):

@@ -10,7 +10,7 @@ MASK = "[masked]"
 # Approval requests are left out on purpose. They are shown unchanged, with hidden characters
 # spelled out.
 _PROSE: dict[type[e.Event], str] = {
-    **dict.fromkeys((e.TextDelta, e.Message, e.Reasoning, e.Notice), "text"),
+    **dict.fromkeys((e.TextDelta, e.Message, e.Reasoning, e.Notice, e.BriefWritten), "text"),
     e.ToolStarted: "summary",
 }
 _OUTPUT: dict[type[e.Event], str] = {

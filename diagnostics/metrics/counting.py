@@ -62,7 +62,11 @@ class Tally:
                 self.asked[event.id] = (record.time, _asked_of(event))
             case e.ApprovalResolved():
                 self._count_decision(event, record.time)
-            case e.TurnStarted():
+            case e.AgentChanged():
+                self.backend = backend_of(event.agent)
+            case e.SessionRestored():
+                self.is_archived = False
+            case e.TurnStarted(inherited=False):
                 self.turn_began = record.time
             case e.TurnFinished() if self.turn_began is not None:
                 _observe(series.TURN_DURATION, counts, event.outcome, self.turn_began, record.time)

@@ -1,19 +1,68 @@
-"""Lists the agents, and chooses a new session's."""
+"""Lists the agents, and chooses and checks the one that a session is to have."""
 
 import contextlib
 import difflib
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
+from nucleic.adapters.base import Adapter
 from nucleic.adapters.registry import ADAPTERS, BUILT_IN, adapter_name
 from nucleic.core.advice import Advice, NextCommand
-from nucleic.core.errors import NucleicError
+from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.transcript.events import AgentSpec
 from nucleic.operations.caller import Caller
-from nucleic.operations.configuration import all_agents, checked_config
+from nucleic.operations.configuration import all_agents, checked_config, environment_of
 from nucleic.operations.results import Agent
+from nucleic.operations.service.probes import is_logged_in_there
 from nucleic.store.config.user_config import AgentConfig, Config
-from nucleic.workers.runtime.launch import find_program
+from nucleic.workers.runtime.launch import adapter_for, find_program
+from nucleic.workers.runtime.login_probe import is_logged_in
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """An installed agent, with the environment that it would run in."""
+
+    spec: AgentSpec
+    env: dict[str, str]
+    adapter: Adapter
+
+
+def prepare(
+    caller: Caller,
+    config: Config,
+    wanted: str | None,
+    cwd: str,
+    args: Sequence[str] = (),
+    model: str | None = None,
+) -> Prepared:
+    name, agent = choose(config, wanted, caller.env)
+    return prepare_spec(caller, config, spec_for(name, agent, args, model), cwd)
+
+
+def prepare_spec(caller: Caller, config: Config, spec: AgentSpec, cwd: str) -> Prepared:
+    env = environment_of(config, caller.env, spec.name)
+    return Prepared(spec, env, adapter_for(spec, cwd, env))
+
+
+def require_usable(
+    caller: Caller, agent: Prepared, *, plan: bool, outcome: str = "No session was started"
+) -> None:
+    spec, adapter = agent.spec, agent.adapter
+    if plan and not adapter.capabilities.plan_mode:
+        raise NucleicError(
+            "unsupported",
+            f"{outcome}, because {spec.name} has no plan mode.",
+            "leave out --plan, and ask for a plan in the prompt with --approve ask",
+            Exit.REFUSED,
+        )
+    adapter.argv()
+    # Over SSH this process may have no access to the Keychain, though the service has.
+    is_logged_out_here = is_logged_in(adapter, agent.env) is False
+    if is_logged_out_here and not is_logged_in_there(caller, spec, adapter.launch.cwd, agent.env):
+        message = f"{outcome}, because {spec.name} is not logged in."
+        raise NucleicError("not_logged_in", message, adapter.login_fix)
 
 
 def choose(config: Config, wanted: str | None, env: Mapping[str, str]) -> tuple[str, AgentConfig]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from nucleic.core.risk import Mode, OnAsk
+from nucleic.operations.sessions.uploads import Upload
 
 
 @dataclass(frozen=True)
@@ -30,4 +31,6 @@ class RunOptions:
     budget_tokens: int | None = None
     issue: str | None = None
     pull_request: str | None = None
+    attachments: Sequence[Upload] = ()
+    fallbacks: Sequence[str] = ()
     command_id: str | None = None

@@ -1,39 +1,81 @@
-"""The commands for an existing session: send, interrupt, resume and kill."""
+"""The commands for an existing session: send, unsend, interrupt, resume and kill."""
+
+from collections.abc import Sequence
 
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.core.session.admission import check_prompt
-from nucleic.core.session.commands import Command, Interrupt, Kill, Resume, Send
+from nucleic.core.session.admission import admit, check_prompt
+from nucleic.core.session.commands import Command, Interrupt, Kill, Resume, Send, Unsend
 from nucleic.core.session.info import Session
 from nucleic.core.session.spending import Budget
 from nucleic.core.session.state import State
 from nucleic.core.session.status import describe
 from nucleic.core.text.jsonlines import well_formed
-from nucleic.core.transcript.events import Delivery
+from nucleic.core.transcript.events import Delivery, PromptQueued, PromptsCancelled
 from nucleic.operations.caller import Caller
-from nucleic.operations.configuration import all_agents, checked_config
+from nucleic.operations.configuration import checked_config, environment_of
 from nucleic.operations.sessions.environment import save_environment
+from nucleic.operations.sessions.uploads import Upload
 from nucleic.operations.sessions.waiting import watch
-from nucleic.operations.submission import DEADLINE_S, submit
+from nucleic.operations.submission import DEADLINE_S, new_command_id, submit
 from nucleic.operations.usage.budgets import check_and_set_budgets, warnings
 from nucleic.store.home import SessionFolder
-from nucleic.store.runtime import Runtime
-from nucleic.store.sessions import listing
+from nucleic.store.runtime import Runtime, environment_id
+from nucleic.store.sessions import incoming, listing
 from nucleic.store.sessions.missing_folders import missing_files
 from nucleic.store.transcript.loading import load
+from nucleic.store.transcript.reader import Reader, record_at
 
 
 def send(
-    caller: Caller, folder: SessionFolder, text: str, delivery: Delivery, command_id: str | None
+    caller: Caller,
+    folder: SessionFolder,
+    text: str,
+    delivery: Delivery,
+    command_id: str | None,
+    uploads: Sequence[Upload] = (),
 ) -> Session:
     text = well_formed(text)
     check_prompt(text)
-    state = load(folder).state
+    state, command = load(folder).state, Send(text=text, delivery=delivery)
     # A known id means that this is a retry of an accepted command.
-    if (command_id or caller.command_id) not in state.commands:
+    is_retry = (command_id or caller.command_id) in state.commands
+    if not is_retry:
         require_present(state)
     refresh_environment(caller, folder)
-    return submit_to_worker(caller, folder, Send(text=text, delivery=delivery), command_id)
+    if uploads and not is_retry:
+        command = _with_attachments(caller, folder, state, command, uploads)
+    return submit_to_worker(caller, folder, command, command_id)
+
+
+def _with_attachments(
+    caller: Caller, folder: SessionFolder, state: State, command: Send, uploads: Sequence[Upload]
+) -> Send:
+    """Stores the files once nothing is known that would refuse the prompt."""
+    from nucleic.operations.sessions import attaching
+    from nucleic.workers.runtime.launch import adapter_for, session_environment
+
+    attached, spec = attaching.checked(command.text, uploads), state.setup.agent
+    admit(state, "", command)
+    env = session_environment(caller.home, state)
+    attaching.require_taken(
+        attached, spec.name, adapter_for(spec, state.setup.place.repo, env), env
+    )
+    incoming.save(folder, attached.blobs)
+    return command.model_copy(
+        update={"kind": "send_with_attachments", "attachments": attached.files}
+    )
+
+
+def unsend(caller: Caller, folder: SessionFolder) -> list[str]:
+    """Returns the texts of the prompts that were withdrawn."""
+    command_id, before = new_command_id(), load(folder).state.seq
+    submit_to_worker(caller, folder, Unsend(), command_id)
+    for record in Reader(folder, before).read():
+        if isinstance(record.event, PromptsCancelled) and record.event.command_id == command_id:
+            prompts = (record_at(folder, seq).event for seq in record.event.prompts)
+            return [prompt.text for prompt in prompts if isinstance(prompt, PromptQueued)]
+    return []
 
 
 def interrupt(caller: Caller, folder: SessionFolder) -> Session:
@@ -86,7 +128,11 @@ def refresh_environment(caller: Caller, folder: SessionFolder) -> None:
     state = load(folder).state
     if state.archived:
         return
-    is_gone = not Runtime.of(caller.home, caller.env).environment_file(folder.id).exists()
-    if is_gone or (state.halt is not None and state.halt.fatal):
-        agent = all_agents(checked_config(caller.home)).get(state.setup.agent.name)
-        save_environment(caller, folder.id, {**caller.env, **(agent.env if agent else {})})
+    runtime, current = Runtime.of(caller.home, caller.env), state.setup.agent.name
+    for name in (current, *(spec.name for spec in state.setup.fallbacks)):
+        saved_as = environment_id(state.id, name, state.first_agent)
+        has_failed = name == current and state.halt is not None and state.halt.fatal
+        if has_failed or not runtime.environment_file(saved_as).exists():
+            save_environment(
+                caller, saved_as, environment_of(checked_config(caller.home), caller.env, name)
+            )

@@ -44,8 +44,14 @@ def warnings(home: Home, agent: AgentSpec, budget: Budget) -> list[str]:
     """Warns about each budget that this agent reports its usage too rarely to enforce."""
     bounds = day_budget(home, usage.day_of(time.time())).changed_by(budget)
     adapter = ADAPTERS[adapter_name(agent)]
+    config, reports_cost = load_config(home), adapter.reports_cost
+    has_price = config.price_of(agent.name, agent.model) is not None
+    if bounds.usd is not None and reports_cost == "never" and not has_price:
+        return [_no_price(agent, has_other_prices=bool(config.prices) and agent.model is None)]
+    if has_price and reports_cost in ("never", "unknown"):
+        reports_cost = adapter.reports_tokens
     measures = (
-        (bounds.usd, adapter.reports_cost, "cost", "dollars"),
+        (bounds.usd, reports_cost, "cost", "dollars"),
         (bounds.tokens, adapter.reports_tokens, "tokens", "tokens"),
     )
     return [
@@ -53,6 +59,15 @@ def warnings(home: Home, agent: AgentSpec, budget: Budget) -> list[str]:
         for bound, when, what, unit in measures
         if bound is not None and when in _LIMITS
     ]
+
+
+def _no_price(agent: AgentSpec, *, has_other_prices: bool) -> str:
+    """Which model the agent chooses by itself is not known until it has started."""
+    unless = " unless its model has a price" if has_other_prices else ""
+    return (
+        f"{agent.name} reports no cost, so a budget in dollars cannot stop it{unless}. "
+        f"For an estimate, add [prices.{agent.name}] to config.toml."
+    )
 
 
 def check_and_set_budgets(caller: Caller, state: State, budget: Budget, for_today: Budget) -> None:

@@ -18,6 +18,7 @@ class UsageTotal:
     cost_usd: float | None
     # How many sessions `cost_usd` leaves out, as their agents reported no cost.
     sessions_without_cost: int
+    cost_is_estimate: bool = False  # Some of the cost comes from the prices in config.toml.
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

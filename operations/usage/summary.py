@@ -22,7 +22,9 @@ from nucleic.store.transcript import snapshot
 class _Row:
     day: str
     session: str
-    share: usage.Share
+    agent: str
+    share: Spent
+    is_estimate: bool
 
 
 def total_up(caller: Caller, since: str | date | None, until: str | date | None) -> UsageSummary:
@@ -33,7 +35,11 @@ def total_up(caller: Caller, since: str | date | None, until: str | date | None)
         raise bad_date(f"--since {first} is after --until {last}.", "swap them")
 
     def rows_of(day: str) -> list[_Row]:
-        return [_Row(day, session, share) for session, share in shares(home, day).items()]
+        return [
+            _Row(day, session, agent, spent, share.cost_is_estimate and spent.cost_usd is not None)
+            for session, share in shares(home, day).items()
+            for agent, spent in share.of_each_agent().items()
+        ]
 
     @functools.cache
     def repo_of(session: str) -> str | None:
@@ -46,7 +52,7 @@ def total_up(caller: Caller, since: str | date | None, until: str | date | None)
     return UsageSummary(
         days=_grouped(rows, lambda row: row.day),
         repos=_grouped(rows, lambda row: repo_of(row.session)),
-        agents=_grouped(rows, lambda row: row.share.agent),
+        agents=_grouped(rows, lambda row: row.agent),
         total=_total(None, rows),
         today=_total(today, rows_of(today)),
         day_budget_usd=budget.usd,
@@ -67,5 +73,6 @@ def _total(key: str | None, rows: Sequence[_Row]) -> UsageTotal:
         key=key,
         sessions=len({row.session for row in rows}),
         sessions_without_cost=len({row.session for row in rows if row.share.cost_usd is None}),
+        cost_is_estimate=any(row.is_estimate for row in rows),
         **spent.model_dump(),
     )

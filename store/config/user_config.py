@@ -56,6 +56,7 @@ Seconds = Annotated[float, Field(gt=0, le=365 * 86400)]
 Count = Annotated[int, Field(ge=1)]
 Dollars = Annotated[float, Field(gt=0, le=BUDGET_MAX)]
 Tokens = Annotated[int, Field(gt=0, le=BUDGET_MAX)]
+Price = Annotated[float, Field(ge=0, le=1_000_000)]
 VariableName = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
 
 
@@ -91,6 +92,20 @@ class BudgetConfig(Table):
     @property
     def day(self) -> Budget:
         return Budget(usd=self.day_usd, tokens=self.day_tokens)
+
+
+class PriceConfig(Table):
+    """Dollars for a million tokens."""
+
+    input: Price
+    output: Price
+    cached_input: Price | None = None  # Unset means that cached input costs as much as other input.
+
+    def cost_usd(self, tokens_in: int, tokens_cached: int, tokens_out: int) -> float:
+        cached = min(tokens_cached, tokens_in)
+        cached_price = self.input if self.cached_input is None else self.cached_input
+        total = (tokens_in - cached) * self.input + cached * cached_price + tokens_out * self.output
+        return total / 1_000_000
 
 
 class RepoConfig(Table):
@@ -149,12 +164,16 @@ class Config(Table):
     crash_reports: bool = False
     agents: dict[str, AgentConfig] = Field(default_factory=dict)
     repos: dict[Text, RepoConfig] = Field(default_factory=dict)
+    prices: dict[Text, PriceConfig] = Field(default_factory=dict)  # By model, or else by agent.
     recovery: RecoveryConfig = RecoveryConfig()
     budget: BudgetConfig = BudgetConfig()
     notify: NotifyConfig = NotifyConfig()
     sync: SyncConfig = SyncConfig()
     web: WebConfig = WebConfig()
     otlp: OtlpConfig | None = None
+
+    def price_of(self, agent: str, model: str | None) -> PriceConfig | None:
+        return self.prices.get(model or agent) or self.prices.get(agent)
 
 
 def load_config(home: Home) -> Config:

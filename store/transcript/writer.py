@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Self
 
 from nucleic.core.limits import ROW_BYTES_MAX
@@ -25,6 +26,7 @@ from nucleic.store.files import (
     sync_folder,
 )
 from nucleic.store.home import SessionFolder
+from nucleic.store.sessions import incoming
 from nucleic.store.transcript import loading, reader, snapshot
 from nucleic.store.transcript.loading import Loaded
 
@@ -79,6 +81,12 @@ class TranscriptWriter:
 
     def event_at(self, seq: int) -> Event:
         return reader.record_at(self._folder, seq).event
+
+    def attachment(self, sha256: str) -> bytes:
+        if (data := incoming.attachment(self._folder, sha256)) is None:
+            fix = f"withdraw the prompt with `nucleic unsend {self._folder.id}`, and send it again"
+            raise reader.Damaged(self._folder, "an attachment of its next prompt is lost", fix)
+        return data
 
     def events_after(self, seq: int) -> list[Record]:
         return [r for r in reader.Reader(self._folder, seq).read() if r.kind not in INERT_KINDS]
@@ -147,13 +155,21 @@ class TranscriptWriter:
         self._is_torn = False
 
 
-def create(folder: SessionFolder, events: Sequence[Event]) -> tuple[State, Sequence[Record]]:
-    """Builds a session's folder under another name and renames it, so it appears all at once."""
+def create(
+    folder: SessionFolder, events: Sequence[Event], attachments: Path | None = None
+) -> tuple[State, Sequence[Record]]:
+    """Builds a session's folder under another name and renames it, so it appears all at once.
+
+    The files in `attachments` are copied, so that a retry after a crash still finds them.
+    """
     draft = SessionFolder(folder.id, folder.path.with_name(f".{folder.id}"))
     shutil.rmtree(draft.path, ignore_errors=True)
     now = records.timestamp(time.time())
     try:
         draft.path.mkdir(0o700)
+        if attachments is not None:
+            draft.blobs.mkdir(0o700)
+            shutil.copytree(attachments, draft.attachments, copy_function=_copy_durably)
         made = (_row(draft, seq, now, event, None) for seq, event in enumerate(events, 1))
         rows, lines = zip(*made, strict=True)
         replace_file(draft.transcript, b"".join(lines), durable=True)
@@ -167,6 +183,10 @@ def create(folder: SessionFolder, events: Sequence[Event]) -> tuple[State, Seque
         raise
     sync_folder(folder.path.parent)
     return state, rows
+
+
+def _copy_durably(source: str, destination: str) -> None:
+    replace_file(Path(destination), Path(source).read_bytes(), durable=True)
 
 
 def _row(

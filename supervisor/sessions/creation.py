@@ -9,13 +9,13 @@ from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.admission import check_prompt
 from nucleic.core.session.commands import Create
-from nucleic.core.transcript.events import Place, PromptQueued
+from nucleic.core.transcript.events import Event, Place, PromptQueued
 from nucleic.diagnostics.event_log import log_events
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.index.database import Unavailable
 from nucleic.store.index.session_updates import adding, entry_of
 from nucleic.store.index.sessions import Entry, current_entries
-from nucleic.store.sessions import archive, listing
+from nucleic.store.sessions import archive, incoming, listing
 from nucleic.store.transcript import writer
 from nucleic.store.work_root import work_root
 from nucleic.supervisor.sessions.tcp_ports import choose_port
@@ -24,23 +24,31 @@ from nucleic.supervisor.sessions.tcp_ports import choose_port
 def register(home: Home, folder: SessionFolder, command_id: str, command: Create) -> None:
     if folder.path.exists():
         return  # This is a retry, and the session exists already.
-    check_prompt(command.prompt)
+    if command.prompt or not command.has_history:
+        check_prompt(command.prompt)
     sessions = _reservations(home, command.draft.name)
     name, place = _choose(home, command, sessions)
     taken = {session.port for session in sessions}
     port = choose_port(folder.id, taken, probe=bool(command.draft.scripts.setup))
     update = {"name": name, "place": place, "port": port, "command_id": command_id}
-    events = [command.draft.model_copy(update=update), PromptQueued(text=command.prompt)]
+    waiting = incoming.waiting_for(home, folder.id)
+    has_files = command.has_history or bool(command.attachments)
     try:
+        events: list[Event] = [command.draft.model_copy(update=update)]
+        events += incoming.history(waiting) if command.has_history else ()
+        if command.prompt:
+            events.append(PromptQueued(text=command.prompt, attachments=command.attachments))
         archive.unmark(home, folder.id)  # A removed session may have had the same id.
         with adding(home, Entry(folder.id, name, port, place.worktree, place.branch or None)):
-            state, rows = writer.create(folder, events)
+            state, rows = writer.create(folder, events, waiting.attachments if has_files else None)
     except OSError as error:
         raise NucleicError(
             "home_unusable",
             f"Cannot store the session in {home.sessions}: {error.strerror}.",
             "correct that folder's permissions",
         ) from None
+    if has_files:
+        incoming.discard(home, folder.id)
     log_events(folder, state, rows)
 
 

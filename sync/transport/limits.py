@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from nucleic.core.limits import KIB, MIB
 
 FRAME_BYTES_MAX = 65_535  # The limit of the Noise protocol.
-REQUEST_BYTES_MAX = 8 * MIB  # Fits the largest prompt, even if every byte is escaped.
+REQUEST_BYTES_MAX = 24 * MIB  # Fits the largest prompt, fully escaped, with its attachments.
 REPLY_BYTES_MAX = 256 * MIB
 PAGE_BYTES_MAX = 512 * KIB  # For the events in one reply, unless a single one is larger.
 CALLS_MAX = 64  # The most calls that may be under way on one link.

@@ -39,8 +39,8 @@ class ChatCompletions:
     def history(request):
         for message in request["messages"]:
             content = message.get("content") or ""
-            for text in [content] if isinstance(content, str) else [p["text"] for p in content]:
-                yield message["role"], text
+            parts = [{"text": content}] if isinstance(content, str) else content
+            yield from ((message["role"], part["text"]) for part in parts if "text" in part)
 
     @staticmethod
     def events(pieces):
@@ -118,6 +118,7 @@ def perform(dialect, verb, argument):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request)
         dialect = ChatCompletions if "messages" in request else Gemini
         # A request with no tools is the agent's own, such as for a title.
         verb, argument = next_step(dialect.history(request) if request.get("tools") else [])
@@ -141,9 +142,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serve() -> Iterator[str]:
-    """Gives the base URL."""
+def serve(requests) -> Iterator[str]:
+    """Gives the base URL, and adds each request to the list."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.requests = requests
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"

@@ -74,6 +74,8 @@ class RealAgents:
     bin: Path  # The only folder on PATH.
     env: dict[str, str]
     claude_requests: list[dict] = field(default_factory=list)  # What its model was sent.
+    codex_requests: list[dict] = field(default_factory=list)
+    acp_requests: list[dict] = field(default_factory=list)
 
     def program(self, name: str) -> tuple[str, ...]:
         return (str(self.bin / name),)
@@ -144,7 +146,7 @@ def _claude(agents: RealAgents) -> Iterator[None]:
 
 @contextmanager
 def _codex(agents: RealAgents) -> Iterator[None]:
-    with openai_responses.make_server() as server:
+    with openai_responses.make_server(requests=agents.codex_requests) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         codex_home = agents.home / ".codex"
         codex_home.mkdir(exist_ok=True)
@@ -159,7 +161,7 @@ def _codex(agents: RealAgents) -> Iterator[None]:
 
 @contextmanager
 def _gemini(agents: RealAgents) -> Iterator[None]:
-    with chat_dialects.serve() as url:
+    with chat_dialects.serve(agents.acp_requests) as url:
         (agents.home / ".gemini").mkdir(exist_ok=True)
         (agents.home / ".gemini" / "settings.json").write_text(json.dumps(GEMINI_SETTINGS))
         agents.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url}
@@ -168,7 +170,7 @@ def _gemini(agents: RealAgents) -> Iterator[None]:
 
 @contextmanager
 def _opencode(agents: RealAgents) -> Iterator[None]:
-    with chat_dialects.serve() as url:
+    with chat_dialects.serve(agents.acp_requests) as url:
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},

@@ -37,7 +37,8 @@ class Puppet(Adapter):
     def _start(self):
         pass
 
-    def _prompt(self, text, nonce):
+    def _prompt(self, text, nonce, parts):
+        text = "\n\n".join([*(part.data.decode() for part in parts), text])
         self._write({"prompt": text, "nonce": nonce})
 
     _steer = _prompt
@@ -250,6 +251,7 @@ class Simulation:
             "create": e.WorktreeReady(admin_dir="/admin"),
             "set_up": e.SetupFinished(exit_code=0),
             "checkpoint": e.Checkpoint(turn=state.turns, commit="c"),
+            "brief": e.BriefWritten(text="the brief"),
         }
         self._owed.append(lambda: self.controller.on_job_done([done[job]]))
 

@@ -3,13 +3,14 @@
 import functools
 import itertools
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import cast
 
 from nucleic.adapters.base import (
     Adapter,
     Asked,
     Output,
+    Part,
     Received,
     Report,
     ResumeRefused,
@@ -56,6 +57,7 @@ class AgentConnection:
         self._unreceived: dict[str, int] = {}
         self._turn_began = ports.clock.monotonic()
         self._is_over = False
+        self._reports_cost = adapter.reports_cost not in ("never", "unknown")
         self._take(self._wire.start())
 
     def feed(self, chunk: bytes) -> bool:
@@ -68,7 +70,7 @@ class AgentConnection:
     def called(self, number: int, body: bytes | None) -> None:
         self._take(self._wire.called(number, body))
 
-    def send(self, mark: e.TurnStarted | e.TurnSteered, text: str) -> None:
+    def send(self, mark: e.TurnStarted | e.TurnSteered, text: str, parts: Sequence[Part]) -> None:
         """Sends a prompt.
 
         It is first recorded on disk as sent, so that recovery never repeats it.
@@ -80,9 +82,9 @@ class AgentConnection:
         self._unreceived[nonce] = mark.prompt
         if isinstance(mark, e.TurnStarted):
             self._begin_turn()
-            self._take(self._wire.prompt(text, nonce))
+            self._take(self._wire.prompt(text, nonce, parts))
         else:
-            self._take(self._wire.steer(text, nonce))
+            self._take(self._wire.steer(text, nonce, parts))
 
     def interrupt(self) -> None:
         self._take(self._wire.interrupt())
@@ -111,18 +113,18 @@ class AgentConnection:
             return []
         match report:
             case e.AgentReady():
-                is_another = self._state.has_history and report.native_id != self._state.native_id
                 lost = e.ConversationChanged(native_id=report.native_id, context_lost=True)
-                return [lost, _CONTEXT_LOST, report] if is_another else [report]
+                return [lost, _CONTEXT_LOST, report] if self._has_lost_context(report) else [report]
             case e.ConversationChanged():
                 return [report, _CONTEXT_LOST] if report.context_lost else [report]
             case e.TurnStarted() if self._state.turn is None:
                 self._begin_turn()
-                return [report]
+                return [report.model_copy(update={"turn": self._state.turns + 1})]
             case e.TurnFinished():
                 return self._finish_turn(report)
             case e.Usage():
-                return [report.model_copy(update={"day": day_of(self._ports.clock.time())})]
+                update = {"day": day_of(self._ports.clock.time())} | self._estimate(report)
+                return [report.model_copy(update=update)]
             case Received() if report.nonce in self._unreceived:
                 return [e.PromptReceived(prompt=self._unreceived.pop(report.nonce))]
             case Asked():
@@ -142,6 +144,21 @@ class AgentConnection:
                 self._is_over = True
                 self._on_refusal(report.reason)
         return []
+
+    def _has_lost_context(self, ready: e.AgentReady) -> bool:
+        state = self._state
+        if state.fork_from is not None:
+            return self.adapter.launch.fork_at is None
+        return state.has_history and ready.native_id != state.native_id
+
+    def _estimate(self, usage: e.Usage) -> Json:
+        """Prices the tokens of an agent that reports no cost, if config.toml has a price."""
+        self._reports_cost |= usage.cost_usd is not None
+        price = self._ports.config().price_of(self._state.setup.agent.name, self._state.model)
+        if self._reports_cost or price is None:
+            return {}
+        cost = price.cost_usd(usage.tokens_in or 0, usage.tokens_cached or 0, usage.tokens_out or 0)
+        return {"cost_usd": cost, "cost_is_estimate": True}
 
     def _begin_turn(self) -> None:
         self._turn_began = self._ports.clock.monotonic()

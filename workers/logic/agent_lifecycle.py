@@ -47,6 +47,7 @@ class AgentLifecycle:
         self.next_launch_at = 0.0
         self.ready_by = 0.0
         self.place: e.Place | None = None  # The session's place when the agent was launched.
+        self._handoffs = 0  # How many times the session had been handed on by then.
 
     @property
     def is_absent(self) -> bool:
@@ -55,6 +56,11 @@ class AgentLifecycle:
     @property
     def is_ending(self) -> bool:
         return self._ending is not None
+
+    @property
+    def is_replaced(self) -> bool:
+        """Whether the session was handed to another agent while this one is alive."""
+        return self.connection is not None and self._handoffs != len(self._state.earlier_agents)
 
     @property
     def lacks_capture(self) -> bool:
@@ -70,7 +76,11 @@ class AgentLifecycle:
 
     def launch(self) -> None:
         state = self._state
-        self._is_resuming = state.has_history and self._failed_resumes < RESUME_ATTEMPTS_MAX
+        if self._handoffs != len(state.earlier_agents):
+            self._handoffs, self._failed_resumes = len(state.earlier_agents), 0
+            self._crashes = CrashStreak()
+        has_context = state.has_history or state.fork_from is not None
+        self._is_resuming = has_context and self._failed_resumes < RESUME_ATTEMPTS_MAX
         try:
             launched = self._ports.host.launch(state, resume=self._is_resuming)
         except NucleicError as error:

@@ -1,9 +1,9 @@
 """Wraps an adapter, and records everything that passes between it and the connection."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from nucleic.adapters.base import Adapter, Output
+from nucleic.adapters.base import Adapter, Output, Part
 from nucleic.adapters.playback import described
 from nucleic.core.model import Json
 from nucleic.core.text import jsonlines
@@ -24,13 +24,13 @@ class CaptureRecorder:
         launch = dataclasses.asdict(self._adapter.launch)
         return self._note(self._adapter.start(), [{"launch": launch}, {"call": "start"}])
 
-    def prompt(self, text: str, nonce: str) -> Output:
+    def prompt(self, text: str, nonce: str, parts: Sequence[Part] = ()) -> Output:
         row = {"call": "prompt", "text": text, "nonce": nonce}
-        return self._note(self._adapter.prompt(text, nonce), [row])
+        return self._note(self._adapter.prompt(text, nonce, parts), [row])
 
-    def steer(self, text: str, nonce: str) -> Output:
+    def steer(self, text: str, nonce: str, parts: Sequence[Part] = ()) -> Output:
         row = {"call": "steer", "text": text, "nonce": nonce}
-        return self._note(self._adapter.steer(text, nonce), [row])
+        return self._note(self._adapter.steer(text, nonce, parts), [row])
 
     def decide(self, key: str, decision: Decision) -> Output:
         stated = decision.model_dump(mode="json", exclude_defaults=True)

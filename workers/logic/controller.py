@@ -152,6 +152,12 @@ class SessionController:
             self._shut_down("shutdown")
         elif state.halt is not None and state.halt.fatal:
             self._shut_down("failed")
+        elif self._agent.is_replaced:
+            self._agent.end("another agent took over")
+        elif state.fallback_due and state.has_work and state.turn is None:
+            previous, agent = state.setup.agent.name, state.setup.fallbacks[0]
+            changed = e.AgentChanged(agent=agent, previous=previous, reason="usage_limit")
+            self._ports.journal.record([changed])
         elif state.external is not None:
             self._was_busy = True
             self._handover.advance(state.external, has_job=self._advance_jobs())
@@ -241,8 +247,7 @@ class SessionController:
         elif state.turn is not None and state.has_work and connection.adapter.capabilities.steering:
             steer = next((prompt for prompt in state.queue if prompt.delivery == "steer"), None)
             if steer is not None:
-                mark = e.TurnSteered(prompt=steer.seq)
-                connection.send(mark, prompt_texts.prompt_text(journal, steer.seq))
+                connection.send(*prompt_texts.steer(journal, steer.seq))
 
     def _interrupt(self, connection: AgentConnection) -> None:
         state = self._state

@@ -16,7 +16,7 @@ from nucleic.diagnostics.captures.files import CaptureWriter
 from nucleic.store.config.user_config import Config
 from nucleic.telemetry.spans import Timings
 
-WorkspaceJob = Literal["create", "set_up", "checkpoint"]
+WorkspaceJob = Literal["create", "set_up", "checkpoint", "brief"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class TranscriptPort(Protocol):
     def record(self, events: Sequence[Event], private: Json | None = None) -> None: ...
     def sync(self) -> None: ...
     def event_at(self, seq: int) -> Event: ...
+    def attachment(self, sha256: str) -> bytes: ...
     def events_after(self, seq: int) -> list[Record]: ...
 
 

@@ -1,7 +1,11 @@
-"""The text that goes to the agent for a queued prompt."""
+"""What goes to the agent for a queued prompt."""
 
-from nucleic.core.limits import PROMPT_BYTES_MAX
-from nucleic.core.session import recovery
+from collections.abc import Sequence
+
+from nucleic.adapters.base import Part
+from nucleic.core import attachments
+from nucleic.core.limits import ATTACHMENTS_MAX, PROMPT_BYTES_MAX
+from nucleic.core.session import briefs, recovery
 from nucleic.core.session.state import QueuedPrompt
 from nucleic.core.transcript import events as e
 from nucleic.workers.logic.ports import TranscriptPort
@@ -9,32 +13,76 @@ from nucleic.workers.logic.ports import TranscriptPort
 _SUMMARY_ROWS_MAX = 20_000
 
 
-def prompt_text(journal: TranscriptPort, seq: int) -> str:
-    event = journal.event_at(seq)
-    assert isinstance(event, e.PromptQueued)
-    return event.text
-
-
 def continuation(journal: TranscriptPort) -> e.PromptQueued:
-    asked = [prompt_text(journal, seq) for seq in journal.state.unfinished or ()]
-    return e.PromptQueued(text=recovery.continuation(asked), origin="recovery")
+    state = journal.state
+    asked = [_prompt(journal, seq) for seq in state.unfinished or ()]
+    is_new_agent = state.introduction is not None and state.introduction.reason == "handoff"
+    text = recovery.continuation([each.text for each in asked], after_handoff=is_new_agent)
+    # The agent may never have got the attachments, and it cannot find them in the worktree.
+    attached = tuple(dict.fromkeys(file for each in asked for file in each.attachments))
+    return e.PromptQueued(text=text, origin="recovery", attachments=attached[-ATTACHMENTS_MAX:])
 
 
-def opening(journal: TranscriptPort, prompt: QueuedPrompt) -> tuple[e.TurnStarted, str]:
-    """Returns the event and the text that start a turn.
+def steer(journal: TranscriptPort, seq: int) -> tuple[e.TurnSteered, str, Sequence[Part]]:
+    prompt = _prompt(journal, seq)
+    return e.TurnSteered(prompt=seq), prompt.text, _attached(journal, prompt)
 
-    A summary of a lost conversation, or a note about a rewind, goes before the prompt.
+
+def opening(
+    journal: TranscriptPort, queued: QueuedPrompt
+) -> tuple[e.TurnStarted, str, Sequence[Part]]:
+    """Returns the event that starts a turn, the prompt's text, and what goes along with that.
+
+    A summary of a lost conversation, and notes about changes to the files, go before the prompt.
     """
-    state, text = journal.state, prompt_text(journal, prompt.seq)
+    state, prompt = journal.state, _prompt(journal, queued.seq)
+    attached, introduction = _attached(journal, prompt), _introduction(journal)
     notes = [_summary(journal)] if state.summary_due else []
     notes += [recovery.rewind_note(state.untold_rewind)] if state.untold_rewind else []
-    with_notes = "\n\n".join([*notes, text])
+    notes += [recovery.update_note(state.untold_update)] if state.untold_update else []
+    text, parts = "\n\n".join([*notes, prompt.text]), [*introduction, *attached]
+    size = len(text.encode()) + sum(len(part.data) for part in parts if part.kind == "text")
     # A slash command works only at the very start, so the notes wait for the next prompt.
-    if text.startswith("/") or len(with_notes.encode()) > PROMPT_BYTES_MAX:
-        return e.TurnStarted(prompt=prompt.seq), text
-    is_rewound = state.untold_rewind is not None
-    mark = e.TurnStarted(prompt=prompt.seq, with_summary=state.summary_due, with_rewind=is_rewound)
-    return mark, with_notes
+    if prompt.text.startswith("/") or size > PROMPT_BYTES_MAX:
+        return e.TurnStarted(prompt=queued.seq, turn=state.turns + 1), prompt.text, attached
+    mark = e.TurnStarted(
+        prompt=queued.seq,
+        turn=state.turns + 1,
+        with_summary=state.summary_due,
+        with_rewind=state.untold_rewind is not None,
+        with_update=state.untold_update is not None,
+        with_introduction=bool(introduction),
+    )
+    return mark, text, parts
+
+
+def _prompt(journal: TranscriptPort, seq: int) -> e.PromptQueued:
+    event = journal.event_at(seq)
+    assert isinstance(event, e.PromptQueued)
+    return event
+
+
+def _attached(journal: TranscriptPort, prompt: e.PromptQueued) -> list[Part]:
+    parts = []
+    for each in prompt.attachments:
+        data = journal.attachment(each.sha256)
+        if each.kind == "text":
+            data = attachments.as_text(each, data).encode()
+        parts.append(Part(each.kind, data, each.name, each.media_type))
+    return parts
+
+
+def _introduction(journal: TranscriptPort) -> list[Part]:
+    state, texts = journal.state, []
+    if state.introduction is None:
+        return []
+    if state.introduction.brief is not None:
+        written = journal.event_at(state.introduction.brief)
+        assert isinstance(written, e.BriefWritten)
+        texts.append(written.text)
+    if state.inherited is not None:
+        texts.insert(0, briefs.new_folder_note(state))
+    return [Part("text", "\n\n".join(texts).encode())]
 
 
 def _summary(journal: TranscriptPort) -> str:
@@ -42,5 +90,8 @@ def _summary(journal: TranscriptPort) -> str:
     assert state.first_prompt is not None
     unsent = {prompt.seq for prompt in state.queue}
     recent = journal.events_after(max(state.first_prompt.seq, state.seq - _SUMMARY_ROWS_MAX))
+    for row in recent:
+        if isinstance(row.event, e.PromptsCancelled):
+            unsent.update(row.event.prompts)
     first = e.PromptQueued(text=state.first_prompt.text)
     return recovery.summary([first, *(row.event for row in recent if row.seq not in unsent)])

@@ -1,4 +1,4 @@
-"""Decides when to create the worktree, set it up and take checkpoints."""
+"""Decides when to create the worktree, set it up, take checkpoints and write a brief."""
 
 from collections.abc import Sequence
 
@@ -19,10 +19,14 @@ class WorkspaceJobs:
     def due(self) -> WorkspaceJob | None:
         state = self._ports.journal.state
         if state.admin_dir is None:
-            return "create" if state.has_work else None
+            return "create" if state.has_work or state.reviving else None
         if state.setup_due:
             return "set_up" if state.has_work or state.reviving else None
-        return "checkpoint" if state.checkpoint_due and state.turn is None else None
+        if state.turn is not None:
+            return None
+        if state.checkpoint_due:
+            return "checkpoint"
+        return "brief" if state.brief_due and state.has_work else None
 
     def start(self, job: WorkspaceJob) -> bool:
         """Starts the job. Returns False if it is a set-up that must wait for others to finish."""

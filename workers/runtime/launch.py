@@ -15,7 +15,7 @@ from nucleic.core.transcript.events import AgentSpec
 from nucleic.processes.launcher import ProcessSpec
 from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home
-from nucleic.store.runtime import Runtime, agent_marker
+from nucleic.store.runtime import Runtime, agent_marker, environment_id
 from nucleic.worktrees.git import without_repository
 from nucleic.worktrees.setup.creation import commit_folders
 
@@ -42,9 +42,11 @@ def plan_launch(
         )
     subfolder = os.path.normpath(os.path.join(place.worktree, place.subfolder))
     cwd = subfolder if os.path.isdir(subfolder) else place.worktree
+    fork = state.fork_from if resume else None
     launch = replace(
         _launch(spec, cwd, env),
-        resume_id=state.native_id if resume else None,
+        resume_id=fork.native_id if fork else state.native_id if resume else None,
+        fork_at=fork.position if fork else None,
         model=state.wanted_model,
         plan=state.planning,
         repo=place.repo,
@@ -65,7 +67,9 @@ def adapter_for(spec: AgentSpec, cwd: str, env: Mapping[str, str]) -> Adapter:
 
 def session_environment(home: Home, state: State) -> dict[str, str]:
     """Build the session's environment from that of the shell that started it."""
-    env = Runtime.of(home).load_environment(state.id)
+    env = Runtime.of(home).load_environment(
+        environment_id(state.id, state.setup.agent.name, state.first_agent)
+    )
     if env is None:
         raise NucleicError(
             "environment_lost",

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from nucleic.core.errors import NucleicError
+from nucleic.core.session import briefs
 from nucleic.core.session.state import State
 from nucleic.core.session.status import describe
 from nucleic.core.text.excerpts import output_command
@@ -14,6 +15,7 @@ from nucleic.processes.scripts import run_script
 from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.sessions.missing_folders import missing_files
+from nucleic.store.transcript.reader import Reader, whole
 from nucleic.workers.logic.ports import WorkspaceJob
 from nucleic.workers.runtime.conflict_marker import ConflictMarker
 from nucleic.workers.runtime.launch import session_environment
@@ -59,6 +61,8 @@ class Workspace:
         if job == "checkpoint":
             return self._checkpoint(state)
         try:
+            if job == "brief":
+                return [self._brief(state)]
             return self._create(state) if job == "create" else self._set_up(state)
         except NucleicError as error:
             return [e.SessionFailed(reason=well_formed(error.message), fix=error.fix)]
@@ -76,10 +80,8 @@ class Workspace:
                 [],
             )
         else:
-            admin_dir, warnings = (
-                creation.create(place, env),
-                populate_worktree(place.repo, place.worktree, env),
-            )
+            admin_dir = creation.create(place, env, state.inherited)
+            warnings = populate_worktree(place.repo, place.worktree, env)
         notices = [_warning("worktree_incomplete", text) for text in warnings]
         first = [] if state.setup_due else self._checkpoint(state)
         return [e.WorktreeReady(admin_dir=admin_dir), *notices, *first]
@@ -99,6 +101,20 @@ class Workspace:
         fix = f"fix the cause (all its output: {output_command(state.setup.name, 'setup')})"
         return [e.SessionFailed(reason=reason, fix=fix), finished]
 
+    def _brief(self, state: State) -> e.BriefWritten:
+        try:
+            git, place = self._git(state), state.setup.place
+            with objects.writing(place.git_dir):
+                work = snapshot(git, for_checkpoint=True)
+            start = history.starting_point(git, Refs(state.id), place, work.commit)
+            options = ("-r", "--patch-with-stat", "--stat=200", *history.PLAIN_DIFF)
+            diff = well_formed(git.run("diff-tree", *options, start, work.tree))
+        except NucleicError:
+            diff = "They could not be read. See them with git."
+        records = Reader(self._home.session(state.id)).read()
+        whole_records = (whole(self._home.session(state.id), record) for record in records)
+        return e.BriefWritten(text=briefs.brief(state, whole_records, diff))
+
     def _git(self, state: State) -> Git:
         env = session_environment(self._home, state)
         del env[MARKER]  # Otherwise, ending the agent's processes would also end this git.
@@ -106,9 +122,10 @@ class Workspace:
 
     def _checkpoint(self, state: State, *, is_after_set_up: bool = False) -> list[e.Event]:
         place, refs = state.setup.place, Refs(state.id)
+        is_first = state.turns == (state.inherited.turn if state.inherited else 0)
         try:
             git = self._git(state)
-            if (state.turns == 0 or is_after_set_up) and not place.in_place:
+            if (is_first or is_after_set_up) and not place.in_place:
                 ignored_files.remember(git, self._home.session(state.id).ignored)
             # After a rewind or a rebuild, the files are no longer the turn's result, so they must
             # not replace its checkpoint.

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from nucleic.core.errors import NucleicError
-from nucleic.core.transcript.events import Place
+from nucleic.core.transcript.events import HistoryInherited, Place
 from nucleic.store.files import delete_tree
 from nucleic.store.locks import try_flock
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
@@ -18,27 +18,33 @@ from nucleic.worktrees.setup.hooks import with_users_hooks
 _TURN_WAIT_S = 10.0
 
 
-def create(place: Place, env: Mapping[str, str]) -> str:
+def create(place: Place, env: Mapping[str, str], inherited: HistoryInherited | None = None) -> str:
     """Creates the worktree and returns git's own folder for it.
 
     Anything already there is deleted, so call this only before an agent has worked in it.
     """
     repo, worktree = Git(place.repo, env), Git(place.worktree, env)
-    undo(repo, place)  # An earlier worker may have died half-way.
+    head = inherited.head if inherited else place.base_commit
+    undo(repo, place, head)  # An earlier worker may have died half-way.
     try:
-        admin_dir = add_worktree(repo, place, "--no-track", "-b", place.branch, place.base_commit)
+        admin_dir = add_worktree(repo, place, "--no-track", "-b", place.branch, head)
         # This is the slow half of `worktree add`. It runs outside the lock, so it delays no other
         # session.
         worktree.run(
             "reset", "--hard", "--quiet", "--no-recurse-submodules", timeout_s=WORK_TIMEOUT_S
         )
-        hook = ("post-checkout", "--", "0" * len(place.base_commit), place.base_commit, "1")
+        if inherited is not None and inherited.files != head:
+            # The index goes back to HEAD, so that uncommitted work stays uncommitted.
+            options = ("-m", "-u", "--no-recurse-submodules", head, inherited.files)
+            worktree.run("read-tree", *options, timeout_s=WORK_TIMEOUT_S)
+            worktree.run("reset", "--quiet", timeout_s=WORK_TIMEOUT_S)
+        hook = ("post-checkout", "--", "0" * len(head), head, "1")
         with_users_hooks(worktree, place.repo).run(
             "hook", "run", "--ignore-missing", *hook, timeout_s=WORK_TIMEOUT_S
         )
         return admin_dir
     except NucleicError:
-        undo(repo, place)
+        undo(repo, place, head)
         raise
 
 
@@ -70,8 +76,8 @@ def commit_folders(place: Place, admin_dir: str) -> tuple[str, ...]:
     return (admin_dir, str(git_dir / "objects"), *map(str, folders))
 
 
-def undo(repo: Git, place: Place) -> None:
-    """Removes whatever exists of a worktree that was never finished."""
+def undo(repo: Git, place: Place, head: str | None = None) -> None:
+    """Removes whatever exists of a worktree that was never finished. Its branch began at `head`."""
     with one_at_a_time(place):
         if os.path.lexists(place.worktree):
             delete_tree(Path(place.worktree))
@@ -79,7 +85,7 @@ def undo(repo: Git, place: Place) -> None:
             return
         forget(repo, place)
         tip = repo.query("rev-parse", "--verify", "--quiet", f"refs/heads/{place.branch}")
-        if tip == place.base_commit:  # The branch holds no work.
+        if tip == (head or place.base_commit):  # The branch holds no work.
             repo.attempt("branch", "--delete", "--force", place.branch)
 
 

@@ -1,0 +1,65 @@
+"""The values that events hold, such as a session's agent and the place where it works."""
+
+from typing import Literal
+
+from nucleic.core.model import Model
+
+AttachmentKind = Literal["image", "pdf", "text", "binary"]
+
+
+class AgentSpec(Model):
+    """How a session's agent is launched, fixed when the session starts."""
+
+    name: str
+    protocol: str
+    command: tuple[str, ...]
+    args: tuple[str, ...] = ()
+    model: str | None = None
+    approvals: Literal["stdio", "mcp"] = "stdio"
+    ask_all: bool = True
+
+
+class Place(Model):
+    """Where a session works."""
+
+    repo: str
+    git_dir: str  # The folder that all of the repository's worktrees share.
+    worktree: str
+    branch: str
+    base: str  # As the user knows it: a branch, what they typed, or a short commit id.
+    base_commit: str
+    target: str | None = None  # The branch that the work is meant to land on.
+    subfolder: str = ""
+    in_place: bool = False  # `worktree` is the user's own checkout, and `branch` their branch.
+
+
+class Scripts(Model):
+    """The repository's commands, as they were trusted when the session started."""
+
+    setup: str | None = None
+    teardown: str | None = None
+
+
+class PullRequestSource(Model):
+    """The pull request whose branch a session works on, and which `pr` pushes to."""
+
+    url: str
+    remote: str  # The name or URL of the repository that holds the branch.
+    branch: str
+
+
+class Attachment(Model):
+    """A file that goes to the agent with a prompt. Its content is a blob, named by `sha256`."""
+
+    name: str
+    kind: AttachmentKind
+    media_type: str
+    size: int
+    sha256: str
+
+
+class ForkPoint(Model):
+    """A place in an agent's own conversation, from which the agent can fork it."""
+
+    native_id: str
+    position: str  # The agent's own id for the last message or turn that the fork holds.

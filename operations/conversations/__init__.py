@@ -1,0 +1,1 @@
+"""Carrying a conversation on elsewhere: import, fork and handoff."""

@@ -1,0 +1,33 @@
+"""Keeps the files that a forked or imported session starts from, until its worktree exists."""
+
+import contextlib
+from collections.abc import Iterator
+
+from nucleic.core.errors import NucleicError
+from nucleic.operations.caller import Caller
+from nucleic.worktrees import objects
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.snapshots import checkpoints, size_limits
+from nucleic.worktrees.snapshots.capture import Work, snapshot
+
+
+def keep_present(caller: Caller, git: Git, git_dir: str, refs: Refs) -> Work:
+    """Stores a checkout's files as the new session's first checkpoint. It only reads them."""
+    with objects.writing(git_dir):
+        work = snapshot(git)
+        checkpoints.keep(git, refs, work, None)
+    if left_out := size_limits.described(work.left_out):
+        caller.notify(f"These were not copied from {git.cwd}: {', '.join(left_out)}.")
+    return work
+
+
+@contextlib.contextmanager
+def dropped_if_refused(git: Git, refs: Refs) -> Iterator[None]:
+    try:
+        yield
+    except NucleicError as error:
+        if error.code != "no_answer":  # With no answer, the session may exist.
+            deletions = git.run("for-each-ref", "--format=delete %(refname)", refs.root)
+            git.attempt("update-ref", "--stdin", stdin=f"{deletions}\n".lstrip().encode())
+        raise

@@ -1,0 +1,70 @@
+"""Finds the place in a session's transcript, and in its agent's conversation, for a fork."""
+
+from dataclasses import dataclass
+
+from pydantic_core import from_json
+
+from nucleic.adapters.history import Unreadable
+from nucleic.core.session import fold
+from nucleic.core.session.state import State
+from nucleic.core.transcript import events as e
+from nucleic.core.transcript.records import Record
+from nucleic.core.transcript.values import ForkPoint
+from nucleic.operations.sessions.agents import Prepared
+from nucleic.operations.sessions.inquiry import inquiry
+from nucleic.store.home import SessionFolder
+from nucleic.store.transcript.reader import Reader, whole
+
+_CHANGES_TO_FILES = (e.Rewound, e.BaseUpdated, e.Landed)
+
+
+@dataclass(frozen=True)
+class Past:
+    """A session as it was after one of its turns."""
+
+    state: State
+    records: list[Record]
+    # The nonce of each later turn's prompt, in order. A turn that Nucleic did not send has None.
+    later: list[str | None]
+
+
+def past_of(folder: SessionFolder, turn: int, *, has_present_files: bool) -> Past:
+    reader = Reader(folder)
+    rows = reader.read()
+    state, records, later = fold.begin(next(rows)), list[Record](), list[str | None]()
+    for record in rows:
+        if isinstance(record.event, e.TurnStarted | e.ExternalOpened) and (
+            later or fold.fold(state, [record]).turns > turn
+        ):
+            later.append(from_json(reader.last_line).get("private", {}).get("nonce"))
+        elif not later:
+            state = fold.fold(state, [record])
+            # A turn's checkpoint lacks what was done to the files after that turn.
+            is_after = state.turns == turn and state.turn is None and not has_present_files
+            if not (is_after and isinstance(record.event, _CHANGES_TO_FILES)):
+                records += [] if isinstance(record.event, e.TextDelta) else [whole(folder, record)]
+    return Past(state, records, later)
+
+
+def native(past: Past, agent: Prepared) -> ForkPoint:
+    """Returns where the agent can fork its conversation, or raises `Unreadable` with the cause."""
+    then = past.state
+    if then.setup.agent.name != agent.spec.name:
+        raise Unreadable(f"the conversation was held by {then.setup.agent.name}")
+    if then.fork_from is not None:
+        return then.fork_from
+    if then.native_id is None or then.introduction or then.summary_due:
+        raise Unreadable("the agent did not hold the conversation at that turn")
+    with inquiry(agent.adapter, agent.env) as access:
+        history = agent.adapter.history(access)
+        turns = history.turns(then.native_id, then.setup.place.worktree) if history else []
+    for nonce in past.later:
+        if nonce is None:
+            raise Unreadable("it is not known where that turn ends in the agent's conversation")
+        index = next((i for i, turn in enumerate(turns) if nonce in turn.nonces), None)
+        if index is not None:
+            del turns[index:]
+            break
+    if not turns or turns[-1].end is None:
+        raise Unreadable("the agent has no fork that Nucleic can use for that turn")
+    return ForkPoint(native_id=then.native_id, position=turns[-1].end)
