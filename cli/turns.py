@@ -2,6 +2,7 @@
 
 from nucleic.cli import ctrl_c
 from nucleic.cli.invocation import Invocation
+from nucleic.cli.looking import note_finish_shown
 from nucleic.cli.main import INTERRUPTED
 from nucleic.cli.output.spinner import spinning
 from nucleic.cli.views import labels, sessions
@@ -40,6 +41,7 @@ def _follow(call: Invocation, session: Session, before: Session | None) -> int:
     ended = LiveView(call, session, since=since, stays=False).run()
     if ended is None:
         raise KeyboardInterrupt
+    note_finish_shown(call, ended)
     say_why_not_idle(call, ended)
     if ended.exit_code == Exit.DONE:
         call.tell(sessions.footer(ended))
@@ -60,11 +62,14 @@ def _wait_for_reply(call: Invocation, session: Session, before: Session | None) 
         ended = call.client.wait_for_reply(session.id)
     if not call.as_json and _took_a_turn(before, ended) and (reply := call.client.reply(ended.id)):
         call.out.line(call.out.paint(reply))
+    shown_seq = ended.finished_seq
     if ended.busy:  # The next command in a script may need the checkpoint.
         with spinning(call.err, activity):
             (ended,) = call.client.wait(session.id)
     if call.as_json:
         call.out.json(call.client.session(ended.id).to_dict())
+    if ended.finished_seq == shown_seq:  # Otherwise someone has sent it another prompt meanwhile.
+        note_finish_shown(call, ended)
     say_why_not_idle(call, ended)
     return ended.exit_code
 

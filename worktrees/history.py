@@ -71,13 +71,13 @@ def _latest_landing(git: Git, refs: Refs, target: str) -> _Landing | None:
     listed = git.run("for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", refs.landings)
     latest: _Landing | None = None
     for result, source in map(str.split, listed.splitlines()):
-        held = _equivalent_in(git, result, target)
+        held = equivalent_in(git, result, target)
         if held and (latest is None or is_ancestor(git, latest.result, held)):
             latest = _Landing(held, source)
     return latest
 
 
-def _equivalent_in(git: Git, commit: str, target: str) -> str | None:
+def equivalent_in(git: Git, commit: str, target: str) -> str | None:
     """Returns `commit` as `target` contains it, or None if `target` does not.
 
     After a reword or a rebase, that is another commit with the same patch.
@@ -140,6 +140,9 @@ def starting_point(git: Git, refs: Refs, place: Place, work: str, tip: str | Non
     known = descending_from(git, target, place.base_commit, landed)
     shared = git.query("merge-base", "--all", known, descending_from(git, work, landed))
     first, *others = (shared or place.base_commit).split()
+    if first == place.base_commit and others:
+        # If the two conflict, the target was rewritten, and its version is the one that counts.
+        first, others = others[0], [first, *others[1:]]
     for other in others:
         merged = trial_merge(git, first, other)
         if merged.is_clean:

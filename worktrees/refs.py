@@ -29,6 +29,16 @@ class Refs:
         return f"{self.root}/rewinding/{turns}"
 
     @property
+    def updating(self) -> str:
+        """Holds the objects of an update that is under way, so that git does not prune them."""
+        return f"{self.root}/updating"
+
+    @property
+    def updated(self) -> str:
+        """The commit of the target that `update` last brought in."""
+        return f"{self.root}/updated"
+
+    @property
     def landings(self) -> str:
         return f"{self.root}/landed"
 

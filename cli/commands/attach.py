@@ -1,8 +1,11 @@
 """`nucleic attach`."""
 
+import contextlib
+
 import click
 
 from nucleic.cli.invocation import Invocation
+from nucleic.cli.looking import note_finish_shown
 from nucleic.cli.turns import say_detached
 from nucleic.core.errors import Exit, NucleicError
 
@@ -38,5 +41,8 @@ def attach(call: Invocation, session: str) -> None:
         )
     since = start_of_last(call.client, found.id, _HISTORY_ENTRIES)
     call.tell(f"Attached to {found.name}. The whole conversation: nucleic logs {found.name}")
+    note_finish_shown(call, found)
     LiveView(call, found, since=since, stays=True).run()
+    with contextlib.suppress(NucleicError):  # The session may have been purged meanwhile.
+        note_finish_shown(call, call.client.session(found.id, brief=True))
     say_detached(call, found)

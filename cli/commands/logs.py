@@ -6,9 +6,12 @@ from typing import get_args
 
 import click
 
+from nucleic.api import Session
 from nucleic.cli.history import start_of_last
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.looking import note_event_shown
 from nucleic.cli.views.conversation import Conversation
+from nucleic.core.transcript.events import TurnFinished
 from nucleic.core.transcript.records import Record
 from nucleic.operations.sessions.results import Script
 
@@ -86,7 +89,8 @@ def logs(
         conversation = Conversation(
             call.out, now.id if now.status == "archived" else now.name, call.for_host
         )
-        _print_conversation(call, conversation, wanted, (now.seq or 0) if follow else None)
+        shown = _noting_finishes(call, now, wanted)
+        _print_conversation(call, conversation, shown, (now.seq or 0) if follow else None)
 
 
 def _print_output(call: Invocation, session: str, script: Script) -> None:
@@ -118,6 +122,18 @@ def _followed(
     with call.client.follow(session, since=since, last=last, coalesced=coalesced) as follower:
         while True:
             yield follower.poll(_POLL_S)
+
+
+def _noting_finishes(
+    call: Invocation, before: Session, batches: Iterable[list[Record]]
+) -> Iterator[list[Record]]:
+    """Passes the batches on, and marks an unseen finish as seen once its batch has been printed."""
+    first_unseen = (before.finished_seq or 0) + (not before.unseen)
+    for batch in batches:
+        yield batch
+        finishes = [record.seq for record in batch if isinstance(record.event, TurnFinished)]
+        if finishes and finishes[-1] >= first_unseen:
+            note_event_shown(call, before.id, finishes[-1])
 
 
 def _print_conversation(

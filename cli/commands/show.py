@@ -5,6 +5,7 @@ import os
 import click
 
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.looking import note_finish_shown
 from nucleic.cli.views import sessions
 from nucleic.core.errors import Exit, NucleicError
 
@@ -25,6 +26,7 @@ def show(call: Invocation, session: str) -> None:
         call.out.json(found.to_dict())
     else:
         call.out.line(sessions.details(call.out, found))
+    note_finish_shown(call, found)
 
 
 @click.command()
@@ -33,16 +35,21 @@ def show(call: Invocation, session: str) -> None:
 @click.pass_obj
 def path(call: Invocation, session: str) -> None:
     """Print the path of a session's worktree."""
-    found = call.client.session(call.resolve(session), brief=True)
+    worktree = worktree_of(call, call.resolve(session))
+    if call.as_json:
+        call.out.json({"path": worktree})
+    elif call.out.is_terminal:
+        call.out.line(call.out.paint(worktree))
+    else:
+        call.out.write(os.fsencode(worktree) + b"\n")  # `cd` needs the very bytes.
+
+
+def worktree_of(call: Invocation, session: str) -> str:
+    found = call.client.session(session, brief=True)
     if found.status == "archived":  # A new session may have that folder by now.
         message = f"{found.name} has no worktree, because it was removed."
         raise NucleicError("archived", message, f"nucleic show {found.id}", Exit.HALTED)
     if not found.worktree:
         message = f"The worktree of {found.name} is not known. {found.reason or ''}"
         raise NucleicError("no_worktree", message, f"nucleic show {found.name}", Exit.HALTED)
-    if call.as_json:
-        call.out.json({"path": found.worktree})
-    elif call.out.is_terminal:
-        call.out.line(call.out.paint(found.worktree))
-    else:
-        call.out.write(os.fsencode(found.worktree) + b"\n")  # `cd` needs the very bytes.
+    return found.worktree

@@ -2,7 +2,8 @@
 
 from datetime import UTC, datetime
 
-from nucleic.core.session.info import Session
+from nucleic.core.session.info import Need, Session
+from nucleic.core.session.needs import BLOCKS_LANDING
 from nucleic.core.session.stages import stage_label
 from nucleic.core.text.excerpts import is_long, last_lines
 
@@ -28,6 +29,31 @@ _MERGE_REFUSALS = {
 }
 
 
+# Each of these completes "It needs ...".
+NEED_WORDS: dict[Need, str] = {
+    "approval": "answer",
+    "repair": "repair",
+    "failed": "fix",
+    "limited": "resume",
+    "interrupted": "resume",
+    "conflict": "fix",
+    "merge_refused": "fix",
+    "check_failed": "fix",
+    "review": "review",
+}
+
+
+def need(session: Session) -> str:
+    """Says what the session needs from a person, and how long it has waited for that."""
+    if session.needs is None:
+        return ""
+    return f"{NEED_WORDS[session.needs]} {age(session.needs_since)}".rstrip()
+
+
+def need_style(session: Session) -> str:
+    return "bold green" if session.needs == "review" else status_style(session)
+
+
 def activity(session: Session) -> str:
     if session.stage is None or session.health != "ok":
         return status(session).capitalize()
@@ -35,19 +61,20 @@ def activity(session: Session) -> str:
 
 
 def status(session: Session) -> str:
-    notes = _caveats(session)
+    notes = _warnings(session) or ["check passed"] * (session.verdict == "passed")
     return f"{session.status} ({', '.join(notes)})" if notes else session.status
 
 
 def status_style(session: Session) -> str:
     if session.health != "ok":
         return "bold red"
-    if session.status == "idle" and _caveats(session):
-        return "red" if session.merge_refusal else "yellow"
+    if session.status == "idle" and _warnings(session):
+        is_broken = session.merge_refusal or session.needs in BLOCKS_LANDING
+        return "red" if is_broken else "yellow"
     return _STATUS_STYLES.get(session.status, "")
 
 
-def _caveats(session: Session) -> list[str]:
+def _warnings(session: Session) -> list[str]:
     """Returns the warnings to show beside the status, such as a refused merge."""
     if session.health != "ok":
         return [session.health.replace("_", " ")]
@@ -55,6 +82,8 @@ def _caveats(session: Session) -> list[str]:
         return []
     refusal = session.merge_refusal
     notes = [_MERGE_REFUSALS.get(refusal, "merge refused")] if refusal else []
+    notes += ["conflict"] if session.needs == "conflict" and "merge conflict" not in notes else []
+    notes += ["check failed"] if session.verdict == "failed" and refusal != "check_failed" else []
     notes += [f"{session.refused_calls} refused"] if session.refused_calls else []
     return notes + (["files left out"] if session.left_out else [])
 

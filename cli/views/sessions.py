@@ -14,6 +14,7 @@ def listing(screen: Screen, sessions: Sequence[Session]) -> str:
     several_repos = len({s.repo for s in sessions}) > 1
     repos = [os.path.basename(s.repo or "") if several_repos else "" for s in sessions]
     styles = [labels.status_style(s) for s in sessions]
+    need_styles = [labels.need_style(s) for s in sessions]
     costs = [labels.cost(s.cost_usd, s.cost_is_estimate) for s in sessions]
     conflicts = [", ".join(s.conflicts) for s in sessions]
     return table(
@@ -21,8 +22,10 @@ def listing(screen: Screen, sessions: Sequence[Session]) -> str:
         [
             Column("NAME", [s.name for s in sessions], ["bold"] * len(sessions), width_min=28),
             Column("STATUS", [labels.status(s) for s in sessions], styles),
+            Column("NEEDS", [labels.need(s) for s in sessions], need_styles),
             Column("LINES", [lines_changed(s) for s in sessions], right=True, drop_order=7),
             Column("CONFLICTS", conflicts, ["red"] * len(sessions), width_min=9),
+            Column("BEHIND", [str(s.behind or "") for s in sessions], right=True, drop_order=7),
             Column("AGENT", [s.agent or "" for s in sessions], drop_order=6),
             Column("REPO", repos, drop_order=4, width_min=12),
             Column("GROUP", [s.group or "" for s in sessions], drop_order=2, width_min=10),
@@ -104,15 +107,33 @@ def _landing(session: Session) -> str | None:
 def _latest(session: Session) -> str:
     if session.reason:
         return session.reason
+    if session.needs_text:
+        return session.needs_text
     if session.stage not in (None, "turn"):
         return labels.activity(session)
     return session.merge_message or session.last_message or session.prompt or ""
 
 
+def _need(session: Session) -> str | None:
+    if session.needs is None:
+        return None
+    waited = session.needs_since and f"for {labels.age(session.needs_since)}"
+    name, has_work = session.name, lines_changed(session) not in ("", "landed")
+    detail = {
+        "approval": session.needs_text,
+        "review": f"nucleic diff {name}" if has_work else None,
+        "conflict": f"nucleic update {name} --fix",
+        "check_failed": f"nucleic merge {name} --fix",
+    }.get(session.needs)
+    return labels.joined(labels.NEED_WORDS[session.needs], waited, detail)
+
+
 def _facts(session: Session) -> dict[str, object]:
     pids = {"worker": session.worker_pid, "agent": session.agent_pid}
+    output = session.merge_output or (session.verdict == "failed" and session.check_output)
     return {
         "id": session.id,
+        "needs": _need(session),
         "stage": session.stage and labels.activity(session),
         "reason": session.reason,
         "fix": session.fix,
@@ -138,9 +159,14 @@ def _facts(session: Session) -> dict[str, object]:
         "target": session.target,
         "lines": lines_changed(session),
         "left out": "\n".join(session.left_out),
+        "behind": session.behind
+        and f"{session.behind} commit(s) of {session.target}: nucleic update {session.name}",
+        "comments": session.unsent_comments
+        and f"{session.unsent_comments} not sent: nucleic comment {session.name} --list",
+        "check": session.verdict and f"{session.verdict} {labels.age(session.checked_at)} ago",
         "landed": _landing(session),
         "merge": session.merge_message and f"Refused. {session.merge_message}",
-        "output": session.merge_output and labels.output_tail(session.merge_output),
+        "output": output and labels.output_tail(output),
         "refused": session.refused_calls
         and f"{session.refused_calls} tool call(s), with nobody asked: nucleic logs {session.name}",
         "conflicts": ", ".join(session.conflicts),

@@ -1,7 +1,8 @@
 """Turns the state that the fold computes into the `Session` that clients see."""
 
-from nucleic.core.session.info import Session, Status
-from nucleic.core.session.state import Halt, State
+from nucleic.core.session import needs
+from nucleic.core.session.info import BUSY, Session, Status
+from nucleic.core.session.state import Check, Halt, State
 
 
 def status_of(s: State) -> Status:
@@ -54,7 +55,9 @@ def describe(s: State) -> Session:
     status, place = status_of(s), s.setup.place
     halt = s.halt if s.halt is not None and s.halt.status == status else None
     resume = f"nucleic resume {s.setup.name}"
-    return Session(
+    is_at_rest = status not in (*BUSY, "waiting", "archived")
+    check = _standing_check(s) if is_at_rest else None
+    session = Session(
         id=s.id,
         name=s.setup.name,
         group=s.setup.group,
@@ -109,7 +112,21 @@ def describe(s: State) -> Session:
         issue=s.setup.issue,
         pull_request=s.setup.pull_request.url if s.setup.pull_request else None,
         cost_is_estimate=s.cost_is_estimate,
+        fallbacks=[spec.name for spec in s.setup.fallbacks],
+        unseen=is_at_rest and s.finished is not None,
+        finished_at=s.finished.time if s.finished else None,
+        finished_seq=s.finished.seq if s.finished else None,
+        verdict=check.verdict if check else None,
+        checked_at=check.time if check else None,
     )
+    return needs.from_transcript(session, s)
+
+
+def _standing_check(s: State) -> Check | None:
+    """After a turn, only its checkpoint can tell whether the files are still the checked ones."""
+    if s.check and s.finished and s.checkpoint_due and s.finished.seq > s.check.seq:
+        return None
+    return s.check
 
 
 def _fix(halt: Halt, resume: str) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from nucleic.core.advice import Advice, NextCommand
@@ -27,7 +28,7 @@ from nucleic.worktrees.merge import (
     worktree_checks,
 )
 from nucleic.worktrees.refs import Refs
-from nucleic.worktrees.refusals import Refusal, named
+from nucleic.worktrees.refusals import Refusal
 from nucleic.worktrees.review import unresolved
 from nucleic.worktrees.setup import hooks
 from nucleic.worktrees.snapshots import checkpoints, size_limits
@@ -40,6 +41,7 @@ _BUILDS_MAX = 3
 class Built:
     commit: str
     files: list[str]
+    check_output: str  # The end of what the check printed.
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Attempt:
 
         None means nothing is new.
         """
-        real_tip = self._tip()
+        real_tip = self.tip()
         work, tree = self._take_work(tip or real_tip)
         if tree is None:
             return None
@@ -71,12 +73,20 @@ class Attempt:
         )
         return self._build(work, work.commit, tip or real_tip, tree)
 
+    def check(self, tip: str) -> str:
+        """Runs the check on the work merged with `tip`, and returns the end of its output."""
+        work, tree = self._take_work(tip)
+        if tree is not None:
+            return self._build(work, work.commit, tip, tree).check_output
+        with self._scratch(tip, tip) as (_, runner):  # The merged result is the target itself.
+            return runner.check()
+
     def land(self) -> Built | None:
         """Builds and lands the work, or returns None if nothing is new.
 
         It leaves an intent record, which the caller must pass on to the transcript with `settle`.
         """
-        tip = self._tip()
+        tip = self.tip()
         work, tree = self._take_work(tip)
         if tree is None:
             return None
@@ -84,7 +94,7 @@ class Attempt:
         fast_forward.check_can_land(self._repo, self.state.setup.place.repo, self.target, tip, tree)
         with self._committed(work) as head:
             for _ in range(_BUILDS_MAX):
-                tip = self._tip()
+                tip = self.tip()
                 if (tree := self._trial(head, tip)) is None:
                     return None
                 built = self._build(work, head, tip, tree)
@@ -100,21 +110,30 @@ class Attempt:
 
     def prepare_handover(self, refusal: Refusal) -> str:
         """Reproduces the problem in the agent's worktree, and returns a prompt about it."""
-        conflicts, rebase, tip = list(refusal.files), None, self._tip()
+        conflicts, rebase, tip = list(refusal.files), None, self.tip()
         place = self.state.setup.place
         if refusal.code != "unresolved":
             with self._committed(snapshot(self.git)) as head:
                 if self.strategy != "rebase":
                     conflicts = merge_target.start_merge(self.git, self._refs, place, tip)
                 else:
-                    landed = history.landed_apart(self.git, self._refs, head, tip)
-                    since = landed or history.base_apart(self.git, place.base_commit, head, tip)
-                    onto = ["--onto", self.target, since] if since else [self.target]
-                    rebase = shlex.join(["git", "rebase", *onto])
+                    rebase = merge_target.rebase_command(
+                        self.git, self._refs, place, head, self.target, tip
+                    )
             if refusal.code == "conflict" or self.strategy != "rebase":
                 unresolved.remember_conflicts(self.git, conflicts)
         check = self.settings.check
         return merge_texts.handover(refusal, self.target, conflicts, check, rebase=rebase)
+
+    def tip(self) -> str:
+        tip = self.git.query("show-ref", "--verify", "--hash", f"refs/heads/{self.target}")
+        if tip is None:
+            raise Refusal(
+                "no_target",
+                f"There is no branch {self.target!r} in {self.state.setup.place.repo}.",
+                Advice(NextCommand("merge", self.state.setup.name, "--into", "BRANCH")),
+            )
+        return tip
 
     @property
     def _repo(self) -> Git:
@@ -127,16 +146,6 @@ class Attempt:
     @property
     def _refs(self) -> Refs:
         return Refs(self.state.id)
-
-    def _tip(self) -> str:
-        tip = self.git.query("show-ref", "--verify", "--hash", f"refs/heads/{self.target}")
-        if tip is None:
-            raise Refusal(
-                "no_target",
-                f"There is no branch {self.target!r} in {self.state.setup.place.repo}.",
-                Advice(NextCommand("merge", self.state.setup.name, "--into", "BRANCH")),
-            )
-        return tip
 
     def _take_work(self, tip: str) -> tuple[Work, str | None]:
         """Snapshots and checks the work, and returns it with the merged tree, if anything is new.
@@ -218,28 +227,14 @@ class Attempt:
         base = self.state.setup.place.base_commit
         merged = history.merge_onto(self.git, self._refs, work, tip, base)
         if not merged.is_clean:
-            where = f" in {named(merged.conflicts)}" if merged.conflicts else ""
-            raise Refusal(
-                "conflict",
-                f"It conflicts with {self.target}{where}.",
-                "hand it to the agent with --fix",
-                merged.conflicts,
-            )
+            raise history_checks.conflict_refusal(self.target, merged)
         return None if merged.tree == self.git.run("rev-parse", f"{tip}^{{tree}}") else merged.tree
 
     def _build(self, work: Work, head: str, tip: str, tree: str) -> Built:
         landed = history.landed_tip(self.git, self._refs, tip)
         start = (head, head) if self.strategy == "rebase" else (tip, tree)
         place = self.state.setup.place
-        with (
-            announced(self.caller, f"{self.state.setup.name}: building the merged result."),
-            scratch_worktree.scratch_worktree(
-                self.git, place, self.queue.scratch, self.target, *start
-            ) as scratch,
-            contextlib.closing(
-                CheckRunner(self.caller, self.state, self.settings, scratch)
-            ) as runner,
-        ):
+        with self._scratch(*start) as (scratch, runner):
             if hooks.may_run_on_commit(scratch) and self.strategy != "rebase":
                 runner.set_up()  # The hooks may need what set-up installs, or be installed by it.
             hooked = hooks.without_post_commit(
@@ -256,9 +251,22 @@ class Attempt:
                     scratch_worktree.add_parent(scratch, head)
                     message = f"Merge: {message}"
                 commit = commits.commit(hooked, self.message or message)
-            runner.check()
+            output = runner.check()
             objects.copy_commit(scratch, self.git, commit, tip)
-        return Built(commit, list(worktree_checks.changed_files(self.git, tip, commit)))
+        return Built(commit, list(worktree_checks.changed_files(self.git, tip, commit)), output)
+
+    @contextlib.contextmanager
+    def _scratch(self, head: str, tree: str) -> Iterator[tuple[Git, CheckRunner]]:
+        with (
+            announced(self.caller, f"{self.state.setup.name}: building the merged result."),
+            scratch_worktree.scratch_worktree(
+                self.git, self.state.setup.place, self.queue.scratch, self.target, head, tree
+            ) as scratch,
+            contextlib.closing(
+                CheckRunner(self.caller, self.state, self.settings, scratch)
+            ) as runner,
+        ):
+            yield scratch, runner
 
     def _move_target(self, head: str, tip: str, commit: str) -> None:
         place, ref = self.state.setup.place, self._refs.landing(commit)

@@ -62,10 +62,11 @@ class CheckRunner:
             self._caller.notify(warning)
         self._run("setup", self._settings.setup)
 
-    def check(self) -> None:
+    def check(self) -> str:
+        """Runs the check, if there is one, and returns the end of its output."""
         if self._settings.check:
             self.set_up()
-            self._run("check", self._settings.check)
+        return self._run("check", self._settings.check)
 
     def close(self) -> None:
         if self._env is None:
@@ -77,9 +78,9 @@ class CheckRunner:
         finally:
             tree.end(self._env[tree.MARKER])
 
-    def _run(self, role: ScriptPurpose, script: str | None) -> None:
+    def _run(self, role: ScriptPurpose, script: str | None) -> str:
         if not script or self._env is None:
-            return
+            return ""
         name = self._state.setup.name
         self._caller.notify(f"{name}: running {role} on the merged result.")
         kept_as = role if role == "check" else f"merge-{role}"
@@ -97,6 +98,7 @@ class CheckRunner:
                 else "fix the problem in its output",
                 output=ran.tail,
             )
+        return ran.tail
 
 
 def _script_marker(marker: str) -> str:

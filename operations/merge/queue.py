@@ -19,6 +19,7 @@ from nucleic.operations.merge.outcome_log import log_merge
 from nucleic.operations.merge.outcomes import record_outcome, settle
 from nucleic.operations.merge.results import MergeResult, Outcome, Strategy
 from nucleic.operations.review.conflicts import refresh_conflict_marks
+from nucleic.operations.review.seen import mark_seen
 from nucleic.operations.session_lock import held, require_not_busy, require_own_worktree
 from nucleic.operations.sessions import steering
 from nucleic.store.config.repo_config import settings_for
@@ -194,6 +195,10 @@ class _Run:
             settle(self._caller, attempt.queue, round((time.monotonic() - began) * 1000))
         except (NucleicError, OSError) as error:
             self._caller.notify(f"It has landed, and a later command will record that: {error}")
+        with contextlib.suppress(NucleicError):  # Work that has landed no longer awaits a review.
+            mark_seen(
+                self._caller, self._caller.home.session(blank.session), attempt.state.seq, None
+            )
         checked = bool(attempt.settings.check)
         return replace(
             blank, outcome="landed", commit=built.commit, files=built.files, checked=checked

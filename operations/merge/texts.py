@@ -8,14 +8,18 @@ from nucleic.core.transcript import events as e
 from nucleic.operations.merge import commit_messages
 from nucleic.operations.merge.commit_messages import paragraphs
 from nucleic.operations.merge.results import Strategy
+from nucleic.operations.review import comment_texts
 from nucleic.store.home import SessionFolder
 from nucleic.store.transcript.reader import Reader, whole
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refusals import Refusal
 
 _HANDOVER = "Your work could not be landed on "
+_UPDATE_HANDOVER = "Your work conflicts with the new commits of "
+# These open the prompts that Nucleic writes, which make poor commit messages.
+_NOT_TASKS = (_HANDOVER, _UPDATE_HANDOVER, comment_texts.OPENING)
 _PROMPT_CHARS_MAX = 4000
-_LISTED_MAX = 100
+LISTED_MAX = 100
 _OUTPUT_LINES_MAX = 60
 
 
@@ -30,7 +34,7 @@ def from_prompts(folder: SessionFolder, name: str) -> str:
         match record.event:
             case e.PromptQueued(origin="user"):
                 prompt = whole(folder, record).event
-                if isinstance(prompt, e.PromptQueued) and not prompt.text.startswith(_HANDOVER):
+                if isinstance(prompt, e.PromptQueued) and not prompt.text.startswith(_NOT_TASKS):
                     queued[record.seq] = cut(printable(prompt.text).strip(), _PROMPT_CHARS_MAX)
             case e.TurnStarted(prompt=int(seq)) | e.TurnSteered(prompt=seq):
                 asked.append(queued.pop(seq, ""))
@@ -67,7 +71,22 @@ def handover(
 
     With the rebase strategy, `rebase` is the git command that the agent should run.
     """
-    parts = [f"{_HANDOVER}{target}."]
+    steps = _steps(refusal, target, conflicts, check, rebase)
+    return paragraphs(f"{_HANDOVER}{target}.", *steps)
+
+
+def update_handover(
+    refusal: Refusal, target: str, conflicts: Sequence[str], *, rebase: str | None
+) -> str:
+    """Writes the prompt that asks the agent to resolve the conflicts of an update."""
+    steps = _steps(refusal, target, conflicts, None, rebase)
+    return paragraphs(f"{_UPDATE_HANDOVER}{target}.", *steps)
+
+
+def _steps(
+    refusal: Refusal, target: str, conflicts: Sequence[str], check: str | None, rebase: str | None
+) -> list[str]:
+    parts = []
     if rebase:
         parts.append(f"Rebase it onto {target}, resolving any conflicts:\n{_quoted(rebase)}")
     else:
@@ -76,10 +95,10 @@ def handover(
             "abort it: it is committed for you when your work lands."
         )
     if conflicts:
-        files = _quoted("\n".join(conflicts[:_LISTED_MAX]))
-        if len(conflicts) > _LISTED_MAX:
+        files = _quoted("\n".join(conflicts[:LISTED_MAX]))
+        if len(conflicts) > LISTED_MAX:
             files += (
-                f"\nSo do {len(conflicts) - _LISTED_MAX:,} more. While the merge or rebase is "
+                f"\nSo do {len(conflicts) - LISTED_MAX:,} more. While the merge or rebase is "
                 "open, this lists them all: git diff --name-only --diff-filter=U"
             )
         parts.append(
@@ -94,7 +113,7 @@ def handover(
             parts.append(f"{refusal.message}\nIts output ends with:\n{output}\nFix the cause.")
         else:
             parts.append(f"It failed, and printed:\n{output}\nFix the cause.")
-    return paragraphs(*parts, f"Do not change the branch {target} itself.")
+    return [*parts, f"Do not change the branch {target} itself."]
 
 
 def _quoted(text: str) -> str:

@@ -1,8 +1,10 @@
 """Adds the cached conflict marks to sessions. It runs no git, because `ls` imports it."""
 
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from nucleic.core.session import needs
 from nucleic.core.session.info import Session
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.sessions import conflict_marks, listing
@@ -41,5 +43,13 @@ def _read(folders: Iterable[SessionFolder]) -> Mapping[str, conflict_marks.Marks
 
 def _marked(session: Session, own: conflict_marks.Marks, others: list[Session]) -> Session:
     names = [session.target] if own.with_target and session.target else []
+    if names:
+        session = needs.with_target_conflict(session, _stamp(own.with_target_since_ns or 0))
     names += sorted(other.name for other in others)
     return replace(session, conflicts=names) if names else session
+
+
+def _stamp(time_ns: int) -> str:
+    """Writes a time as the transcript does, but without loading pydantic."""
+    seconds, micros = divmod(max(0, min(time_ns, time.time_ns())) // 1000, 1_000_000)
+    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{micros:06}Z"

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.state import State
+from nucleic.core.session.status import describe
 from nucleic.operations.caller import Caller
 from nucleic.operations.review.results import Conflict
 from nucleic.operations.sessions.steering import require_present
@@ -19,6 +20,7 @@ from nucleic.store.transcript.loading import load
 from nucleic.worktrees import history
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.objects import quarantined
+from nucleic.worktrees.review import behind
 from nucleic.worktrees.review import conflicts as review_conflicts
 from nucleic.worktrees.snapshots.capture import snapshot
 
@@ -129,6 +131,8 @@ def _look_at(caller: Caller, repo: Git, states: list[State]) -> list[_Seen]:
             require_present(state)
             own = review_conflicts.footprint(git, state, snapshot(git), tip_of(place.target))
             seen.append(_Seen(state.setup.name, place.repo, own))
+            # The target has often just moved, and counting here saves the next `ls` from doing it.
+            behind.refreshed(git, caller.home.session(state.id), describe(state), state.landings)
     return seen
 
 

@@ -8,6 +8,8 @@ from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.state import Landing, State
 from nucleic.operations.caller import Caller
+from nucleic.operations.review import unseen_work
+from nucleic.operations.review.paths import pathspecs
 from nucleic.operations.review.results import Diff, FileChange
 from nucleic.operations.session_lock import require_files, worktree_git
 from nucleic.store.home import SessionFolder
@@ -20,7 +22,7 @@ from nucleic.worktrees.refusals import named
 from nucleic.worktrees.removal import deletion
 from nucleic.worktrees.review import patches, transplant
 from nucleic.worktrees.snapshots import checkpoints, size_limits
-from nucleic.worktrees.snapshots.capture import snapshot, with_large_files
+from nucleic.worktrees.snapshots.capture import Work, snapshot, with_large_files
 
 _OFF, _ON = ("false", "no", "off", "0", ""), ("true", "yes", "on", "1")
 
@@ -37,22 +39,43 @@ class DiffOptions:
 def diff(
     caller: Caller, folder: SessionFolder, other: SessionFolder | None, options: DiffOptions
 ) -> Diff:
-    turn, patch, binary = options.turn, options.patch, options.binary
-    state = load(folder).state
+    state, turn = load(folder).state, options.turn
+    _check_options(state, other, options)
     with quarantined(_git(caller, state)) as git:
+        shown = None
         if other is not None:
             old, new = _both(caller, git, state, load(other).state, turn)
         elif turn is not None:
             old, new = _turn(caller, git, state, turn)
+        elif state.archived:
+            old, new = _removed_work(caller, git, state)
         else:
-            old, new = _work(caller, git, state)
-        files = [FileChange(**vars(change)) for change in patches.changes(git, old, new)]
+            old, new, shown = _work(caller, git, state, options)
+        paths = pathspecs(caller, git, state.setup.place.worktree, old, new, options.paths)
+        files = [FileChange(**vars(change)) for change in patches.changes(git, old, new, paths)]
+        patch = (
+            patches.patch(git, old, new, paths, binary=options.binary) if options.patch else None
+        )
         return Diff(
             files=files,
             lines_added=sum(file.lines_added or 0 for file in files),
             lines_removed=sum(file.lines_removed or 0 for file in files),
-            patch=patches.patch(git, old, new, binary=binary) if patch else None,
+            patch=patch,
+            seq=state.seq,
+            snapshot=shown,
         )
+
+
+def _check_options(state: State, other: SessionFolder | None, options: DiffOptions) -> None:
+    if options.unseen and (other is not None or options.turn is not None):
+        raise NucleicError(
+            "usage",
+            "--unseen starts at your last look, so it cannot go with --turn or a second session.",
+            "leave one of them out",
+            Exit.USAGE,
+        )
+    if options.unseen:
+        require_files(state, "compared with your last look")
 
 
 def pager(caller: Caller, folder: SessionFolder) -> str | None:
@@ -101,11 +124,26 @@ def _git(caller: Caller, state: State) -> Git:
     return worktree_git(caller, state)
 
 
-def _work(caller: Caller, git: Git, state: State) -> tuple[str, str]:
-    """Returns the old and new side of the session's unlanded work.
+def _work(
+    caller: Caller, git: Git, state: State, options: DiffOptions
+) -> tuple[str, str, str | None]:
+    """Returns the old and new side of the session's unlanded work, and the snapshot of those."""
+    folder, work = caller.home.session(state.id), _read_worktree(caller, git, state)
+    start = history.starting_point(git, Refs(state.id), state.setup.place, work.commit)
+    # The files that are too large for a checkpoint are not remembered, or compared, either.
+    if options.unseen:
+        old, new = unseen_work.last_seen(caller, git, folder, start, work.commit), work.commit
+    else:
+        old, new = start, with_large_files(git, work)
+    return (
+        old,
+        new,
+        None if options.paths else unseen_work.remember(git, folder, start, work.commit),
+    )
 
-    For a removed session that has none, it returns those of the work that landed.
-    """
+
+def _removed_work(caller: Caller, git: Git, state: State) -> tuple[str, str]:
+    """Returns the old and new side of the unlanded work or, with none, of the work that landed."""
     place, archived = state.setup.place, state.archived
     if archived and state.landings and not (archived.unlanded and _rescued(git, state)):
         return transplant.combined(git, [(_before(each), each.commit) for each in state.landings])
@@ -130,11 +168,16 @@ def _files(caller: Caller, git: Git, state: State, *, for_checkpoint: bool = Fal
         return commit
     require_files(state, "compared")
     inside = git.in_worktree(state.setup.place.worktree)
-    work = snapshot(inside, for_checkpoint=for_checkpoint)
+    work = _read_worktree(caller, inside, state, for_checkpoint=for_checkpoint)
+    return work.commit if for_checkpoint else with_large_files(inside, work)
+
+
+def _read_worktree(caller: Caller, git: Git, state: State, *, for_checkpoint: bool = False) -> Work:
+    work = snapshot(git, for_checkpoint=for_checkpoint)
     if work.left_out:
         left_out = ", ".join(size_limits.described(work.left_out))
         caller.notify(f"No checkpoint of {state.setup.name} holds these files: {left_out}.")
-    return work.commit if for_checkpoint else with_large_files(inside, work)
+    return work
 
 
 def _both(caller: Caller, git: Git, one: State, other: State, turn: int | None) -> tuple[str, str]:

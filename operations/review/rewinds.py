@@ -20,9 +20,9 @@ from nucleic.store.home import SessionFolder
 from nucleic.worktrees import history
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
-from nucleic.worktrees.review import conflicts, patches
+from nucleic.worktrees.review import conflicts, patches, transplant
 from nucleic.worktrees.snapshots import checkpoints, restore, size_limits
-from nucleic.worktrees.snapshots.capture import Work, snapshot
+from nucleic.worktrees.snapshots.capture import Work, private_commit, snapshot
 
 _NAMED_MAX = 10
 
@@ -35,6 +35,7 @@ def rewind(caller: Caller, folder: SessionFolder, turn: int | None) -> Rewind:
         git, refs = worktree_git(caller, state), Refs(state.id)
         wanted = _before_rewind(git, state) if turn is None else checkpoint_of(git, state, turn)
         work = snapshot(git, for_checkpoint=True)
+        wanted = _with_later_updates(caller, git, state, work, wanted)
         plan = restore.plan(git, work, wanted)
         if plan.files:
             _require_same_merge_base(git, state, work, wanted)
@@ -56,6 +57,37 @@ def _before_rewind(git: Git, state: State) -> str:
             Exit.REFUSED,
         )
     return commit
+
+
+def _with_later_updates(caller: Caller, git: Git, state: State, work: Work, wanted: str) -> str:
+    """Returns the checkpoint `wanted`, with the commits that `update` has brought in since.
+
+    If the two conflict, it returns the checkpoint as it is, and the rewind is then refused.
+    """
+    refs, place = Refs(state.id), state.setup.place
+    tip = history.branch_tip(git, place.target)
+    if tip is None or checkpoints.find(git, refs.updated) is None:
+        return wanted
+    then = checkpoints.history_of(git, wanted)
+    old, new = (history.merge_bases(git, commit, tip) for commit in (then, work.commit))
+    if old == new or len(old) != 1 or len(new) != 1:
+        return wanted
+    # Work that had landed by then is among the target's commits, and must not be applied twice.
+    landed = history.landed_apart(git, refs, then, new[0])
+    start = old[0]
+    for known in (place.base_commit, landed):
+        if (
+            known
+            and history.is_ancestor(git, start, known)
+            and history.is_ancestor(git, known, then)
+        ):
+            start = known
+    tree, conflicting = transplant.transplant(git, start, wanted, new[0])
+    if conflicting:
+        return wanted
+    caller.notify(f"The commits of {place.target} that were brought in since then are kept.")
+    based_on = work.commit if work.merging else work.head
+    return private_commit(git, tree, [wanted, based_on], "With later updates")
 
 
 def _require_same_merge_base(git: Git, state: State, work: Work, wanted: str) -> None:
@@ -103,9 +135,7 @@ def _require_no_overwrite(state: State, plan: restore.Plan) -> None:
 def _prepare_undo(git: Git, state: State, work: Work, wanted: str, turn: int | None) -> None:
     """Checkpoints the current files, and sets the refs that let the rewind be undone."""
     refs = Refs(state.id)
-    # A turn that was killed has no checkpoint, and this is the last chance to take one.
-    has_one = checkpoints.find(git, refs.turn(state.turns))
-    before = checkpoints.keep(git, refs, work, None if has_one else state.turns)
+    before = checkpoints.keep_before_change(git, refs, work, state.turns)
     if unfinished := checkpoints.find(git, refs.rewinding(state.turns)):
         # The last rewind was interrupted, and an undo must not return to its half-restored files.
         before = unfinished if turn is None else _before_rewind(git, state)

@@ -8,16 +8,20 @@ from dataclasses import dataclass
 from nucleic.core.session.info import Session
 from nucleic.store.home import SessionFolder
 from nucleic.store.locks import holder_of
-
-_FileVersion = tuple[int, int, int] | None
+from nucleic.store.sessions import behind, checked_files
+from nucleic.store.sessions.review_files import FileVersion, version_of
 
 
 @dataclass(frozen=True)
 class Fingerprint:
-    """The facts that decide a session's status and health. If they are unchanged, so are those."""
+    """The facts that decide what a session shows. If they are unchanged, so is that."""
 
-    transcript: _FileVersion
-    conflict_marks: _FileVersion
+    transcript: FileVersion
+    conflict_marks: FileVersion
+    seen: FileVersion
+    comments: FileVersion
+    branches: str | None  # Where its own branch and its target stand.
+    checked_files: tuple[FileVersion, bool] | None  # Their last comparison, and whether it holds.
     # The holder's pid, whether its disk is full, and whether it is unresponsive.
     lock_holder: tuple[int | None, bool, bool] | None
     existing_paths: tuple[str, ...]
@@ -30,13 +34,19 @@ class Fingerprinter:
     def __init__(self, folder: SessionFolder) -> None:
         self._transcript = str(folder.transcript)
         self._conflict_marks = str(folder.marks)
-        self._lock = folder.lock
+        self._seen, self._comments = str(folder.seen), str(folder.comments)
+        self._folder, self._lock = folder, folder.lock
+        self._session: Session | None = None
         self._paths = [str(folder.kill_intent)]
 
     def take(self, *, has_supervisor: bool) -> Fingerprint:
         return Fingerprint(
-            _version_of(self._transcript),
-            _version_of(self._conflict_marks),
+            version_of(self._transcript),
+            version_of(self._conflict_marks),
+            version_of(self._seen),
+            version_of(self._comments),
+            behind.basis_of(self._session) if self._session else None,
+            self._checked_files(),
             self._lock_holder(),
             tuple(path for path in self._paths if os.access(path, os.F_OK)),
             has_supervisor,
@@ -49,7 +59,15 @@ class Fingerprinter:
             git_link = f"{session.worktree}/.git"
             paths += [session.repo, git_link, *_linked_git_folder(git_link)]
         before, self._paths[1:] = self._paths[1:], paths
+        self._session = session
         return paths != before
+
+    def _checked_files(self) -> tuple[FileVersion, bool] | None:
+        session = self._session
+        if session is None or session.verdict is None or session.worktree is None:
+            return None
+        is_current = checked_files.current(self._folder, session.worktree) is not None
+        return checked_files.version_of(self._folder), is_current
 
     def _lock_holder(self) -> tuple[int | None, bool, bool] | None:
         try:
@@ -60,14 +78,6 @@ class Fingerprinter:
             return None
         is_unresponsive = holder.due is not None and time.monotonic() > holder.due
         return holder.pid, holder.disk_full, is_unresponsive
-
-
-def _version_of(path: str) -> _FileVersion:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def _linked_git_folder(git_link: str) -> list[str]:

@@ -9,8 +9,10 @@ from pathlib import Path
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.info import Session
+from nucleic.core.session.needs import BLOCKS_LANDING
 from nucleic.operations.caller import Caller
 from nucleic.operations.review import conflict_marks
+from nucleic.operations.review.git_facts import with_git_facts
 from nucleic.store.home import SESSION_ID, Home, SessionFolder
 from nucleic.store.sessions import listing
 
@@ -41,7 +43,7 @@ def sessions(
     folder = None if repo is None else Path(repo).expanduser().resolve()
     read = listing.sessions if archived or status == "archived" else listing.current_sessions
     chosen = [
-        session
+        with_git_facts(caller, session)
         for session in conflict_marks.all_marked(caller.home, read(caller.home))
         if (session.status == status if status else archived or session.status != "archived")
         and (group is None or session.group == group)
@@ -148,7 +150,13 @@ def _holds(session: Session, folder: Path) -> bool:
 
 
 def _urgency(session: Session) -> float:
+    # An older host reports a refused merge, but no `needs`.
     is_refused = session.merge_refusal is not None and session.status == "idle"
-    if is_refused or (session.health != "ok" and session.status != "waiting"):
+    is_unwell = session.health != "ok" and session.status != "waiting"
+    if is_refused or is_unwell or session.needs in BLOCKS_LANDING:
         return 0.5
+    if session.needs == "review":
+        return _ORDER.index("idle") - 0.5
+    if session.resumes_on_reset:  # It goes on without a person.
+        return _ORDER.index("queued")
     return _ORDER.index(session.status) if session.status in _ORDER else len(_ORDER)

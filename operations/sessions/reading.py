@@ -7,10 +7,11 @@ from dataclasses import replace
 from nucleic.core.limits import PREVIEW_CHARS_MAX
 from nucleic.core.session.info import Session
 from nucleic.core.session.state import Preview
-from nucleic.core.transcript.events import MergeRefused, Message, PromptQueued, ToolStarted
+from nucleic.core.transcript.events import Checked, MergeRefused, Message, PromptQueued, ToolStarted
 from nucleic.core.transcript.records import Record
 from nucleic.operations.caller import Caller
 from nucleic.operations.review import conflict_marks
+from nucleic.operations.review.git_facts import with_git_facts
 from nucleic.store.home import SessionFolder
 from nucleic.store.sessions import listing
 from nucleic.store.transcript.loading import load
@@ -19,9 +20,10 @@ from nucleic.store.transcript.reader import Damaged, Reader, record_at, whole
 
 def session_in_full(caller: Caller, folder: SessionFolder) -> Session:
     """Returns the session with the full texts that a listing would shorten."""
-    session = conflict_marks.one_marked(caller.home, listing.session(caller.home, folder))
-    if session.merge_refusal is not None:
-        session = replace(session, merge_output=_merge_output(folder))
+    session = with_git_facts(caller, listing.session(caller.home, folder), thorough=True)
+    session = conflict_marks.one_marked(caller.home, session)
+    if session.merge_refusal is not None or session.verdict is not None:
+        session = _with_outputs(folder, session)
     if max(len(session.prompt or ""), len(session.last_message or "")) < PREVIEW_CHARS_MAX:
         return session
     try:
@@ -60,12 +62,19 @@ def reply(folder: SessionFolder) -> str | None:
     return "\n\n".join(event.text for event in said if isinstance(event, Message)) or None
 
 
-def _merge_output(folder: SessionFolder) -> str | None:
+def _with_outputs(folder: SessionFolder, session: Session) -> Session:
     with contextlib.suppress(Damaged):
-        if (refused := load(folder).state.refused_merge) is not None:
-            event = record_at(folder, refused.seq).event
-            return (event.output or None) if isinstance(event, MergeRefused) else None
-    return None
+        state = load(folder).state
+        if session.merge_refusal is not None and state.refused_merge is not None:
+            session = replace(session, merge_output=_output(folder, state.refused_merge.seq))
+        if session.verdict is not None and state.check is not None:
+            session = replace(session, check_output=_output(folder, state.check.seq))
+    return session
+
+
+def _output(folder: SessionFolder, seq: int) -> str | None:
+    event = record_at(folder, seq).event
+    return (event.output or None) if isinstance(event, MergeRefused | Checked) else None
 
 
 def _text(folder: SessionFolder, preview: Preview | None) -> str | None:

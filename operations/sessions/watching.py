@@ -7,6 +7,7 @@ from typing import Self
 from nucleic.core.session.info import Session
 from nucleic.operations.caller import Caller
 from nucleic.operations.review.conflict_marks import with_marks
+from nucleic.operations.review.git_facts import with_git_facts
 from nucleic.operations.sessions.changes import SessionChanges, changes_between
 from nucleic.operations.sessions.lookup import most_urgent_first
 from nucleic.operations.sessions.tracking import SessionTracker
@@ -25,7 +26,7 @@ class Watcher:
     """
 
     def __init__(self, caller: Caller, before_sweep: Callable[[], None]) -> None:
-        self._home = caller.home
+        self._caller, self._home = caller, caller.home
         self._before_sweep = before_sweep
         self._marks: dict[str, conflict_marks.Marks] = {}
         self._reported: dict[str, Session] | None = None
@@ -71,7 +72,7 @@ class Watcher:
             self._marks[folder.id] = marks
         else:
             self._marks.pop(folder.id, None)
-        return session
+        return with_git_facts(self._caller, session)
 
     def _current_sessions(self) -> dict[str, Session]:
         """One session's marks can change another's conflicts, so all are worked out again."""

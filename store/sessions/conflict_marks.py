@@ -6,7 +6,7 @@ disagree, the newer one is right. The files are a cache, and a missing or broken
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nucleic.store.files import replace_file
 from nucleic.store.home import SessionFolder
@@ -18,9 +18,14 @@ class Marks:
     with_target: bool
     with_sessions: list[str]  # The ids of the sessions that this one conflicts with.
     basis: str | None = None  # Identifies the work and the target commit that were compared.
+    with_target_since_ns: int | None = None  # When it was first found to conflict with its target.
 
 
 def write(folder: SessionFolder, marks: Marks) -> None:
+    if marks.with_target:
+        earlier = read(folder)
+        since_ns = earlier.with_target_since_ns if earlier else None
+        marks = replace(marks, with_target_since_ns=since_ns or marks.time_ns)
     replace_file(folder.marks, json.dumps(vars(marks)).encode(), durable=False)
 
 
@@ -29,7 +34,8 @@ def read(folder: SessionFolder) -> Marks | None:
         fields = json.loads(folder.marks.read_bytes())
         others = [str(other) for other in fields["with_sessions"]]
         time_ns, with_target = int(fields["time_ns"]), bool(fields["with_target"])
-        return Marks(time_ns, with_target, others, fields.get("basis"))
+        since_ns = int(fields.get("with_target_since_ns") or time_ns) if with_target else None
+        return Marks(time_ns, with_target, others, fields.get("basis"), since_ns)
     except (OSError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
         return None
 

@@ -7,11 +7,13 @@ from typing import cast
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import KIB
+from nucleic.core.session import needs
 from nucleic.core.session.info import Health, Session
 from nucleic.core.version import VERSION
 from nucleic.processes.system import boot_id
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.locks import Holder, holder_of
+from nucleic.store.sessions import comments, seen
 from nucleic.store.sessions.missing_folders import missing_files
 from nucleic.store.transcript import snapshot
 
@@ -55,12 +57,20 @@ def has_reservations(home: Home, session: Session) -> bool:
 
 def session(home: Home, folder: SessionFolder) -> Session:
     try:
-        return _session(home, folder)
+        found = _with_review(folder, _session(home, folder))
     except NucleicError as error:
-        return _damaged(folder, error.message, error.fix)
+        found = _damaged(folder, error.message, error.fix)
     except OSError as error:
         reason = f"Session {folder.id} cannot be read: {error.strerror}."
-        return _damaged(folder, reason, f"check the permissions of {folder.path}")
+        found = _damaged(folder, reason, f"check the permissions of {folder.path}")
+    return found if found.health == "ok" else needs.with_fault(found)
+
+
+def _with_review(folder: SessionFolder, found: Session) -> Session:
+    if found.unseen:
+        found = needs.after_looking(found, seen.read(folder).seq)
+    unsent = 0 if found.status == "archived" else comments.count(folder)
+    return replace(found, unsent_comments=unsent) if unsent else found
 
 
 def _session(home: Home, folder: SessionFolder) -> Session:

@@ -11,6 +11,12 @@ from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.refusals import Refusal, named
 
 
+def conflict_refusal(target: str, merged: history.Merged) -> Refusal:
+    where = f" in {named(merged.conflicts)}" if merged.conflicts else ""
+    message = f"It conflicts with {target}{where}."
+    return Refusal("conflict", message, "hand it to the agent with --fix", merged.conflicts)
+
+
 def require_landed_kept(git: Git, refs: Refs, work: str, target: str, tip: str) -> None:
     """Refuses work that would undo part of the session's last landing.
 

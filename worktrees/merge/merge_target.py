@@ -1,6 +1,7 @@
-"""Starts a merge of the target in a session's worktree, for its agent to finish."""
+"""Starts a merge of the target in a session's worktree, or words a rebase, for its agent."""
 
 import os
+import shlex
 
 from nucleic.core.transcript.events import Place
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
@@ -34,7 +35,7 @@ def start_merge(git: Git, refs: Refs, place: Place, tip: str) -> list[str]:
             output=complaint(done),
         )
     merge_head.write_text(f"{tip}\n")
-    behind = [p for p in changed_submodules(git, base, tip) if not _follow_submodule(git, repo, p)]
+    behind = [p for p in changed_submodules(git, base, tip) if not follow_submodule(git, repo, p)]
     if behind:
         git.run("merge", "--abort", timeout_s=WORK_TIMEOUT_S)
         raise Refusal(
@@ -47,7 +48,13 @@ def start_merge(git: Git, refs: Refs, place: Place, tip: str) -> list[str]:
     return unmerged_files(git)
 
 
-def _follow_submodule(git: Git, repo: str, path: str) -> bool:
+def rebase_command(git: Git, refs: Refs, place: Place, head: str, target: str, tip: str) -> str:
+    """Returns the command that rebases only the session's own, unlanded commits onto `target`."""
+    since = landed_apart(git, refs, head, tip) or base_apart(git, place.base_commit, head, tip)
+    return shlex.join(["git", "rebase", *(["--onto", target, since] if since else [target])])
+
+
+def follow_submodule(git: Git, repo: str, path: str) -> bool:
     """Checks out the submodule's merged commit, and returns whether that worked.
 
     A merge does not update a submodule's files, so the next commit would move the submodule back.

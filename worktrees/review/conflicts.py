@@ -13,13 +13,14 @@ from functools import cache, partial
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.state import State
+from nucleic.core.session.status import describe
 from nucleic.store.files import replace_file
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.sessions import conflict_marks, listing
 from nucleic.worktrees import history
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
-from nucleic.worktrees.review import patches
+from nucleic.worktrees.review import behind, patches
 from nucleic.worktrees.review.unresolved import unresolved_files
 from nucleic.worktrees.snapshots.capture import Work, private_commit
 
@@ -100,6 +101,7 @@ def refresh_own(git: Git, home: Home, state: State, work: Work) -> None:
     """Mark one session's conflicts with the work that the others last published. Never raises."""
     folder = home.session(state.id)
     with contextlib.suppress(NucleicError, OSError):
+        behind.refreshed(git, folder, describe(state), state.landings)  # So that `ls` need not.
         own = footprint(git, state, work, history.branch_tip(git, state.setup.place.target))
         # Publish first, so that if two sessions finish together, at least one sees the other's
         # work.

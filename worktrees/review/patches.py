@@ -1,5 +1,6 @@
 """Diffs two trees. It uses only git's plumbing, so the user's settings cannot alter the result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,9 +29,13 @@ class Change:
     lines_removed: int | None
 
 
-def changes(git: Git, old: str, new: str) -> list[Change]:
-    """Lists the changed files, detecting renames. A binary file has no line counts."""
-    fields = _diff(git, old, new, "-z", "--raw", "--numstat", *PLAIN_DIFF).split("\0")[-2::-1]
+def changes(git: Git, old: str, new: str, paths: Sequence[str] = ()) -> list[Change]:
+    """Lists the changed files, detecting renames. A binary file has no line counts.
+
+    With `paths`, which are git's pathspecs, it lists only the files that those match.
+    """
+    listed = _diff(git, old, new, "-z", "--raw", "--numstat", *PLAIN_DIFF, paths=paths)
+    fields = listed.split("\0")[-2::-1]
     named = []
     while fields and fields[-1].startswith(":"):
         letter = fields.pop().split()[-1][0]
@@ -45,14 +50,14 @@ def changes(git: Git, old: str, new: str) -> list[Change]:
     return found
 
 
-def patch(git: Git, old: str, new: str, *, binary: bool = True) -> str:
+def patch(git: Git, old: str, new: str, paths: Sequence[str] = (), *, binary: bool = True) -> str:
     """Returns the diff as a patch. `os.fsencode` turns it back into git's exact bytes."""
     settings = {"core.quotePath": "false", "diff.suppressBlankEmpty": "false"}
     exact = git.configured(settings).having(GIT_DIFF_OPTS="")
     options = ["--binary"] if binary else []
     if not binary and uses_git_crypt(Path(git.run("rev-parse", "--absolute-git-dir"))):
         options = ["--textconv"]  # Show the decrypted text, because nobody can review ciphertext.
-    text = _diff(exact, old, new, "--patch", *PLAIN_DIFF, *options)
+    text = _diff(exact, old, new, "--patch", *PLAIN_DIFF, *options, paths=paths)
     return text and text + "\n"
 
 
@@ -68,6 +73,12 @@ def touched(git: Git, old: str, new: str) -> list[str]:
     return [entry.path for entry in entries(git, old, new, "-t") if entry.new_mode != FOLDER]
 
 
-def _diff(git: Git, old: str, new: str, *options: str) -> str:
+def matching(git: Git, old: str, new: str, pathspec: str) -> list[str]:
+    """Lists the paths that differ and that the pathspec matches."""
+    listed = _diff(git, old, new, "-z", "--name-only", "--no-renames", paths=[pathspec])
+    return listed.split("\0")[:-1]
+
+
+def _diff(git: Git, old: str, new: str, *options: str, paths: Sequence[str] = ()) -> str:
     always = ("diff-tree", "-r", "--ignore-submodules=none")
-    return git.run(*always, *options, old, new, "--", timeout_s=WORK_TIMEOUT_S)
+    return git.run(*always, *options, old, new, "--", *paths, timeout_s=WORK_TIMEOUT_S)

@@ -24,6 +24,14 @@ def keep(git: Git, refs: Refs, work: Work, turn: int | None) -> str:
     return commit
 
 
+def keep_before_change(git: Git, refs: Refs, work: Work, turns: int) -> str:
+    """Stores `work` before a command changes the files, and returns the commit.
+
+    A turn that was killed has no checkpoint, and this is the last chance to take one.
+    """
+    return keep(git, refs, work, None if find(git, refs.turn(turns)) else turns)
+
+
 def history_of(git: Git, checkpoint: str) -> str:
     """Returns the commit that a checkpoint's files are based on.
 

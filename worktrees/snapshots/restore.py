@@ -52,7 +52,7 @@ def carry_out(git: Git, planned: Plan, prepare: Callable[[], None]) -> None:
         if private.run("write-tree") != planned.present:
             raise NucleicError(
                 "files_changing",
-                f"Nothing was rewound, because something is still writing in {git.cwd}.",
+                f"Nothing was changed, because something is still writing in {git.cwd}.",
                 "stop it, and try again",
                 Exit.REFUSED,
             )
