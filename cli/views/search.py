@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from nucleic.api import SearchHit
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.views.labels import joined, local_time
 from nucleic.core.advice import NextCommand
 from nucleic.core.text.display import one_line
+from nucleic.operations.search.results import SearchHit
 
 _SOURCES = {"prompt_queued": "prompt", "message": "reply"}
 

@@ -81,6 +81,7 @@ def _matches(database: sqlite3.Connection, terms: Sequence[Term], filters: Filte
 
 
 def _hit(database: sqlite3.Connection, found: Found, terms: Sequence[Term]) -> SearchHit:
+    datetime.fromisoformat(found.time)  # If this fails, the index is damaged and is rebuilt.
     session = queries.facts_of(database, found.session)
     snippet, matches = snippet_of(queries.text_of(database, found), terms)
     return SearchHit(

@@ -32,6 +32,8 @@ _SCHEMA = (
     f"PRAGMA user_version = {FORMAT}",
 )
 _RETRY_S = 0.002
+# SQLite has no checksums, so some damage shows only as a value that makes no sense.
+_SIGNS_OF_DAMAGE = (sqlite3.DatabaseError, OverflowError, TypeError, ValueError)
 _TRANSIENT_CODES = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 
 
@@ -56,7 +58,7 @@ def transaction(home: Home, patience_s: float) -> Iterator[sqlite3.Connection]:
                 _create_or_check(db)
                 yield db
                 db.execute("COMMIT")
-        except (sqlite3.DatabaseError, UnicodeError) as error:
+        except _SIGNS_OF_DAMAGE as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_BUSY:  # Some other program has opened the database.
                 raise Busy from None

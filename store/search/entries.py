@@ -14,7 +14,7 @@ from nucleic.core.limits import NESTING_MAX, ROW_BYTES_MAX
 from nucleic.core.transcript.rows import HEAD
 from nucleic.store.home import SessionFolder
 from nucleic.store.search.words import plain_line
-from nucleic.store.transcript.snapshot import row_hash
+from nucleic.store.transcript import snapshot
 
 _KINDS = frozenset({b"prompt_queued", b"message", b"tool_started"})
 _LINE_BYTES_MAX = 4 * ROW_BYTES_MAX
@@ -36,7 +36,7 @@ class Position(NamedTuple):
     offset: int = 0
     seq: int = 0  # That of the last entry.
     row_bytes: int = 0
-    row_hash: str = row_hash(b"")
+    row_hash: str = snapshot.row_hash(b"")
     met_damage: bool = False
 
 
@@ -46,7 +46,7 @@ def can_continue(file: BinaryIO, position: Position) -> bool:
         row = os.pread(file.fileno(), position.row_bytes, position.offset - position.row_bytes)
     except OSError:
         return False
-    return row_hash(row) == position.row_hash and not position.met_damage
+    return snapshot.row_hash(row) == position.row_hash and not position.met_damage
 
 
 class EntryReader:
@@ -79,7 +79,8 @@ class EntryReader:
                 seq = entry.seq
                 yield entry
         if last_line is not None:
-            self.position = Position(offset, seq, len(last_line), row_hash(last_line), met_damage)
+            last_hash = snapshot.row_hash(last_line)
+            self.position = Position(offset, seq, len(last_line), last_hash, met_damage)
 
     def _whole(self, row: dict[str, Any]) -> Any:
         """If a large row's blob is lost, the shortened row is all that can be searched."""
@@ -97,7 +98,8 @@ def _entry(row: dict[str, Any]) -> Entry | None:
         tool, text = plain_line(row["tool"]), _text_of_call(row["summary"], row["input"])
     # A recovery prompt only quotes the prompt that a crash cut off.
     elif kind == "message" or (kind == "prompt_queued" and row.get("origin") != "recovery"):
-        text = plain_line(row["text"])
+        attached = (attachment["name"] for attachment in row.get("attachments", ()))
+        text = plain_line(" ".join([row["text"], *attached]))
     else:
         return None
     seq, time = row["seq"], row["time"]

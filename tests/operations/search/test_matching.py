@@ -17,6 +17,7 @@ from nucleic.store.transcript import writer
 from tests.operations.search.stored import Stored, call
 
 LONG_COMMAND = "echo " + "padding " * 50 + "&& terraform destroy"
+SCREENSHOT = e.Attachment(name="shot.png", kind="image", media_type="image/png", size=1, sha256="0")
 EVENTS = (
     e.PromptQueued(text="Fix the Café résumé in Łódź, Straße 5"),
     "Renamed parseHTTPResponse to get_user_name in src/billing/invoice_total.py.",
@@ -29,6 +30,7 @@ EVENTS = (
     call("Write", "docs/intro.md", file_path="/work/tree/docs/intro.md", content="unsearched"),
     call("apply_patch", "a.rs…", changes=[{"path": "a.rs", "kind": {"move_path": "lib/moved.rs"}}]),
     e.PromptQueued(text="ring\x07 \x1b[31mcrimson\x1b[0m\nnext\0line \u202ereversed"),
+    e.PromptQueued(text="look", attachments=(SCREENSHOT,)),
     e.PromptQueued(text="unsearched", origin="recovery"),
     e.TextDelta(text="unsearched"),
     e.Reasoning(text="unsearched"),
@@ -82,6 +84,7 @@ def highlighted(hit):
         ("cats\0dogs\udcff", ["cats", "dogs"]),
         ("terraform destroy", ["terraform", "destroy"]),
         ("/work/tree/docs/intro.md", ["work/tree/docs/intro.md"]),
+        ("shot.png", ["shot.png"]),
         ("moved.rs", ["moved.rs"]),
         ("crimson next line reversed", ["crimson", "next", "line", "reversed"]),
         *(

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from nucleic.api import NucleicError
+from nucleic.api import Client, NucleicError
 from nucleic.core.transcript import events as e
 from nucleic.operations.search import searching
 from nucleic.store.index.stamps import settled_stamp_of
@@ -79,6 +79,11 @@ def test_a_session_is_described_as_it_stands_now(stored):
     assert (hit.name, hit.repo, hit.archived) == ("a-2", "/moved", False)
     assert stored.found("word", repo="/repo") == []
 
+    codex = e.AgentSpec(name="codex", protocol="codex", command=("codex",))
+    stored.append("a", e.AgentChanged(agent=codex, previous="claude"), "word")
+    assert [hit.agent for hit in stored.client.search("word", agent="codex")] == ["codex"] * 2
+    assert stored.found("word", agent="claude") == []
+
 
 def test_work_between_two_removals_is_found(stored):
     stored.session("a")
@@ -125,6 +130,7 @@ def test_it_is_rebuilt_when_absent_or_damaged(stored):
         b"",
         b"not a database" * 1000,
         whole[: len(whole) // 2],
+        whole.replace(b"Zmessage", b"?message"),  # Only the times are damaged.
         *(whole[:start] + b"\xa5" * 4096 + whole[start + 4096 :] for start in pages),
     ):
         index.write_bytes(damaged)
@@ -159,9 +165,8 @@ def test_searches_at_once_give_each_hit_once(stored, small_steps):
 def test_an_index_that_is_deleted_during_a_build_is_built_whole(stored, small_steps):
     for id in "abc":
         stored.session(id, "word")
-    with catching_up.up_to_date(stored.home, 1, lambda _: stored.home.search_index.unlink()):
-        pass
-    assert stored.found("word") == [("a", 2), ("b", 2), ("c", 2)]
+    client = Client(stored.home.root, env={}, on_notice=lambda _: stored.home.search_index.unlink())
+    assert sorted(hit.session for hit in client.search("word")) == ["a", "b", "c"]
 
 
 def test_deleted_sessions_leave_no_word_in_the_files(stored, small_steps):
