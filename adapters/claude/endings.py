@@ -36,7 +36,8 @@ def ending(result: Json, api_error: Json, rejection: Json) -> TurnFinished | Unu
         limit = rejection | limit
     if api_error.get("api_error") == "usage_limit_reached" or limit.get("status") == "rejected":
         return TurnFinished(outcome="limited", reason=why, resets_at=_moment(limit.get("resetsAt")))
-    return TurnFinished(outcome="failed", reason=why)
+    is_429 = result.get("api_error_status") == 429
+    return TurnFinished(outcome="failed", reason=why, rate_limited=is_429)
 
 
 def is_rejection(limit: Json) -> bool:

@@ -100,10 +100,12 @@ def _turns(rows: dict[str, Json], folder: str) -> list[NativeTurn]:
         is_said = row.get("type") in ("user", "assistant")
         if not is_said or not (uuid in chain or _message(row).get("id") in replies):
             continue
-        if (prompt := _typed(row)) or not turns:
+        if prompt := _typed(row):
             turns.append(NativeTurn(prompt, [uuid]))
+        elif not turns:
+            continue
         turn = turns[-1]
-        if uuid in chain:
+        if uuid in chain and not row.get("isCompactSummary"):
             turn.end = uuid if uuid in forkable else None
         if row["type"] == "assistant" and not row.get("isApiErrorMessage"):
             for block in fields.objects(_message(row).get("content")):
@@ -118,6 +120,8 @@ def _turns(rows: dict[str, Json], folder: str) -> list[NativeTurn]:
                     turn.events += [results.get(said.tool_id, cut_off)] if is_own else []
         elif content.text_of(_message(row).get("content")).startswith(_INTERRUPTED):
             turn.outcome = "interrupted"
+    if turns:  # Even if the conversation has just been compacted, it can be forked at its end.
+        turns[-1].end = next(uuid for uuid in reversed(rows) if uuid in chain)
     return turns
 
 

@@ -33,7 +33,8 @@ def ending_of(turn: Json, resets_at: str | None) -> Ending:
     if info in _LIMITS:
         return TurnFinished(outcome="limited", reason=reason, resets_at=resets_at)
     fix = "Send /compact or /new." if info == "contextWindowExceeded" else None
-    return TurnFinished(outcome="failed", reason=reason, fix=fix)
+    is_429 = _http_status(info) == 429
+    return TurnFinished(outcome="failed", reason=reason, fix=fix, rate_limited=is_429)
 
 
 def explanation(error: Json) -> str:

@@ -36,7 +36,13 @@ class CodexHistory:
     def turns(self, native_id: str, folder: str) -> list[NativeTurn]:
         wanted = {"threadId": native_id, "itemsView": "full", "sortDirection": "asc"}
         pages = self._pages("thread/turns/list", wanted, _TURN_PAGES_MAX)
-        return [_turn(native, folder) for native in pages]
+        turns = [_turn(native, folder) for native in pages]
+        if end := next((turn.end for turn in reversed(turns) if turn.end), None):
+            # The turns come from Codex's own cache. Only a fork shows that their file is whole, and
+            # this one is not stored.
+            trial = {"threadId": native_id, "lastTurnId": end, "excludeTurns": True}
+            self._access.call("thread/fork", trial | {"ephemeral": True, "sandbox": "read-only"})
+        return turns
 
     def _pages(self, method: str, params: Json, pages_max: int) -> Iterator[Json]:
         cursor = None

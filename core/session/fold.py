@@ -351,7 +351,7 @@ def _turn_finished(s: State, event: e.TurnFinished, time: str) -> State:
     if event.continues or (was_asked_for and event.outcome == "interrupted"):
         # If the user asked for the interrupt, a `resume` arrived before the turn ended.
         return replace(s, continuation_due=True)
-    if event.outcome == "limited" and s.setup.fallbacks and s.halt is None:
+    if (event.outcome == "limited" or event.rate_limited) and s.setup.fallbacks and s.halt is None:
         return replace(s, fallback_due=True, continuation_due=True)
     return _halted(s, Halt(event.outcome, time, event.reason, event.fix, event.resets_at))
 

@@ -394,6 +394,9 @@ class TurnFinished(Event):
     resets_at: str | None = None  # When the limit resets, for `limited`. ISO 8601 in UTC.
     prompts: tuple[int, ...] = ()  # The prompts that this is the outcome of.
     continues: bool = False  # A crash cut the turn off, and the agent will be asked to go on.
+    # It failed because the API still answered 429 after the agent's own retries. That is no usage
+    # limit with a reset time, but a fallback takes over all the same.
+    rate_limited: bool = False
     diagnostics: Json = {}  # noqa: RUF012 - pydantic copies defaults.
 
 

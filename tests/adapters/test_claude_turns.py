@@ -112,7 +112,7 @@ def test_a_login_that_keeps_being_refused_is_given_up_once():
 
 def test_a_429_that_is_no_usage_limit_is_a_failure():
     (turn,) = hear(in_turn(), result(is_error=True, api_error_status=429, result="slow")).reports
-    assert turn == TurnFinished(outcome="failed", reason="slow")
+    assert turn == TurnFinished(outcome="failed", reason="slow", rate_limited=True)
 
 
 def test_clearing_a_resumed_conversation_is_no_loss_of_context():

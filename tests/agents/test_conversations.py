@@ -44,7 +44,8 @@ def test_an_imported_conversation_goes_on_and_the_original_stays(machine, agent)
     real = machine(agent)
     hold_in_plain_cli(real, agent, "Remember heliotrope.", "And remember quince.")
     original = native_file(real, agent)
-    held = original.read_bytes()
+    settings = real.agents.home / ".codex/config.toml" if agent == "codex" else original
+    held = original.read_bytes(), settings.read_bytes()
     (real.repo / "staged.txt").write_text("staged")
     git(real.repo, "add", "staged.txt")
     (real.repo / "new.txt").write_text("new")
@@ -76,7 +77,7 @@ def test_an_imported_conversation_goes_on_and_the_original_stays(machine, agent)
     assert now.tokens_in == 2 * TOKENS_OF_ONE_CALL
     assert now.cost_usd == (pytest.approx(0.0012) if agent == "claude" else None)
     assert "context_lost" not in real.notice_codes(session)
-    assert original.read_bytes() == held
+    assert (original.read_bytes(), settings.read_bytes()) == held
     assert git(real.repo, "status", "--porcelain") == status
     assert real.json("import") == [listed]
 
@@ -139,7 +140,10 @@ def test_a_usage_limit_in_one_is_finished_by_the_other(machine, agent, is_killed
         f'exec {other} "$@"\n'
     )
     program.chmod(0o700)
-    real.configure(f'[agents.{other}]\ncommand = ["{program}"]')
+    config = f'[agents.{other}]\ncommand = ["{program}"]\n'
+    if agent == "claude" and is_killed:  # This is a subscription, and the other case an API key.
+        config += '[agents.claude.env]\nANTHROPIC_API_KEY = ""\nCLAUDE_CODE_OAUTH_TOKEN = "dummy"'
+    real.configure(config)
     script = f"Plant a heliotrope.\nWRITE: bed.txt dug\nLIMIT: {limit}"
     session = real.run(script, agent, approve="edits", fallbacks=[other])
     real.client.send(session.id, "WRITE: water.txt poured")
@@ -154,7 +158,11 @@ def test_a_usage_limit_in_one_is_finished_by_the_other(machine, agent, is_killed
     assert (ended.agent, ended.fallbacks, ended.restarts) == (other, [], int(is_killed))
     assert Path(session.worktree, "water.txt").read_text().strip() == "poured"
     outcomes = [row["outcome"] for row in real.events(session, "turn_finished")]
-    assert outcomes == ["limited", "completed", "completed"]
+    assert outcomes == [
+        "limited" if is_killed or agent == "codex" else "failed",
+        "completed",
+        "completed",
+    ]
     request = last_request(real, other)
     assert "Plant a heliotrope." in request and "+dug" in request
     assert request.count("You are taking over this task") == 1

@@ -64,6 +64,7 @@ GEMINI_SETTINGS = {
 OPENCODE_OFF = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE")
 # A dollar for a million tokens in, and ten for a million out.
 OPENCODE_MODEL = {"cost": {"input": 1, "output": 10}, "limit": {"context": 10**6, "output": 10**4}}
+OPENCODE_MODEL["modalities"] = {"input": ["text", "image"], "output": ["text"]}
 
 
 @dataclass
