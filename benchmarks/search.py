@@ -109,7 +109,7 @@ def searches(paths):
         ("several words", ["return", "default", "value"], 20),
         ("several common words that never stand in a row", ["the", "src", "py", "in", "file"], 20),
         ("a path", [paths[len(paths) // 2]], 20),
-        ("a path of common words that is nowhere", ["src/py"], 0),
+        ("a path of common words that is nowhere", ["src/in.py"], 0),
         ("one Chinese character", ["的"], 20),
         ("Chinese words", ["修复数据库"], 20),
         ("Japanese words", ["接続が失敗"], 20),

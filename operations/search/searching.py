@@ -20,6 +20,7 @@ from nucleic.store.search.queries import Filters, Found
 
 HITS_MAX = 1_000  # This is also how many of the newest matches are ranked.
 PATIENCE_S = 30.0
+_SENTENCE_REACH = 20  # How many times further back than those matches a sentence is looked for.
 
 
 def search(
@@ -74,9 +75,12 @@ def search(
 def _matches(database: sqlite3.Connection, terms: Sequence[Term], filters: Filters) -> set[Found]:
     found = queries.newest_matches(database, [term.words for term in terms], filters, HITS_MAX)
     if len(found) == HITS_MAX and len(terms) > 1:
-        # A sentence of common words is found, however many newer texts have them in another order.
+        # Newer texts that have the words in another order must not hide the sentence itself. The
+        # commoner the words are, the more each shard costs, and the fewer shards are searched.
         in_a_row = [word for term in terms for word in term.words]
-        found += queries.newest_matches(database, [in_a_row], filters, HITS_MAX)
+        reach = _SENTENCE_REACH * (found[0].shard - found[-1].shard + 1)
+        further = filters._replace(first_shard=found[0].shard - reach)
+        found += queries.newest_matches(database, [in_a_row], further, HITS_MAX)
     return set(found)
 
 

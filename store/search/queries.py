@@ -15,6 +15,7 @@ class Filters(NamedTuple):
     repos: Collection[str] | None
     agent: str | None
     since: str  # A time as transcripts write it, or "" for no limit.
+    first_shard: int = 0
 
 
 class Found(NamedTuple):
@@ -42,9 +43,9 @@ def newest_matches(
     if filters.repos is not None and not filters.repos:
         return []
     expression = _expression(phrases, filters)
-    shards = "SELECT number FROM shards WHERE last_time >= ? ORDER BY number DESC"
+    shards = "SELECT number FROM shards WHERE last_time >= ? AND number >= ? ORDER BY number DESC"
     found: list[Found] = []
-    for (number,) in database.execute(shards, (filters.since,)).fetchall():
+    for (number,) in database.execute(shards, (filters.since, filters.first_shard)).fetchall():
         rows = database.execute(
             f"SELECT {number}, id, session, seq, time, kind, tool, substr(text, 1, {START_CHARS})"
             f" FROM words_{number}(?) AS words CROSS JOIN entries_{number} ON id = words.rowid"
