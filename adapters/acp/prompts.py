@@ -8,11 +8,8 @@ from nucleic.adapters.base import Part
 from nucleic.core.model import Json
 from nucleic.core.transcript.values import AttachmentKind
 
-_OFFERED_AS: dict[AttachmentKind, str] = {
-    "image": "image",
-    "pdf": "embeddedContext",
-    "binary": "embeddedContext",
-}
+# ACP can carry any file, but the agents pass it straight to a model, whose API then fails the turn.
+_OFFERED_AS: dict[AttachmentKind, str] = {"image": "image", "pdf": "embeddedContext"}
 
 
 def attachment_kinds(capabilities: Json) -> frozenset[AttachmentKind]:

@@ -51,10 +51,9 @@ def _terminal_spec(caller: Caller, state: State) -> launcher.ProcessSpec:
     env = session_environment(caller.home, state)
     adapter = plan_launch(state, env, resume=True).adapter
     if not (state.has_history and state.native_id):
-        message = f"{name} was not opened, because it has no conversation yet."
-        raise NucleicError(
-            "no_conversation", message, Advice(NextCommand("show", name)), Exit.REFUSED
-        )
+        message = f"{name} was not opened, because {agent} has not had a turn in it yet."
+        fix = Advice("give it one with: ", NextCommand("send", name, "TEXT"))
+        raise NucleicError("no_conversation", message, fix, Exit.REFUSED)
     if (argv := adapter.terminal_argv()) is None:
         message = f"{name} was not opened, because Nucleic cannot open {agent} in a terminal."
         raise NucleicError(
