@@ -30,7 +30,8 @@ def pr(
     """Push a session's work, and open a pull request with gh.
 
     Run again, it pushes updates. What follows -- goes to `gh pr create`; with --dry-run there,
-    nothing is committed or pushed.
+    nothing is committed or pushed. A session from `run --pr` pushes to that pull request, and one
+    from `run --issue` says that it closes that issue.
     """
     done = call.client.pull_request(
         call.resolve(session), gh_args=gh_args, message=message, into=into

@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.state import State
 from nucleic.operations.caller import Caller
 from nucleic.operations.merge import texts as merge_texts
 from nucleic.operations.merge.queue import check_message
 from nucleic.operations.merge.results import PullRequest
+from nucleic.operations.pull_requests import updating, views, work_to_push
 from nucleic.operations.pull_requests.bases import fetched_tip, missing_base
 from nucleic.operations.pull_requests.gh import Gh
 from nucleic.operations.pull_requests.gh_arguments import GhArguments
@@ -24,14 +24,9 @@ from nucleic.operations.session_lock import (
 from nucleic.store.home import SessionFolder
 from nucleic.worktrees import history
 from nucleic.worktrees.git import Git, complaint
-from nucleic.worktrees.merge import worktree_checks
-from nucleic.worktrees.merge.commits import leftovers_committed
 from nucleic.worktrees.refs import Refs
-from nucleic.worktrees.refusals import Refusal
 from nucleic.worktrees.remotes import push, routing
 from nucleic.worktrees.setup import hooks
-from nucleic.worktrees.snapshots import size_limits
-from nucleic.worktrees.snapshots.capture import Work, snapshot
 
 _URL = re.compile(r"https?://\S+")
 
@@ -49,6 +44,8 @@ def pull_request(
     with held(caller, folder, "pr") as state:
         require_own_worktree(state, "pushed")
         require_not_busy(state, "pushed")
+        if (existing := state.setup.pull_request) is not None:
+            return updating.update(caller, folder, state, existing, given, message, into)
         git, place, name = worktree_git(caller, state), state.setup.place, state.setup.name
         base, named_repository = into or place.target, given.value("repo")
         named_repository = named_repository or caller.env.get("GH_REPO")
@@ -57,19 +54,15 @@ def pull_request(
         if base is not None:
             _require_base(caller, git, state, route, base, selector)
         template = given.template_text(place.repo)
-        work, asked = _take_work(git, state, folder), merge_texts.from_prompts(folder, name)
-        if left_out := ", ".join(size_limits.described(work.left_out)):
-            caller.notify(f"These are not pushed, and stay in its worktree: {left_out}.")
+        closes = _closing_line(state.setup.issue, route)
+        given = given.with_body_inline(place.repo) if closes else given
+        work, asked = work_to_push.take(caller, git, state, folder), _asked(folder, state)
         head = work.head
         if not given.is_on("dry-run"):
             caller.notify(f"{name}: pushing {place.branch} to {route.push_remote}.")
-            head = _push(
-                hooks.with_users_hooks(git, place.repo),
-                state,
-                route.push_remote,
-                work,
-                message or asked,
-            )
+            hooked = hooks.with_users_hooks(git, place.repo)
+            with work_to_push.committed(hooked, work, message or asked) as head:
+                push.push(hooked, Refs(state.id), route.push_remote, place.branch, head)
     tips = history.branch_tip(git, base), fetched_tip(git, route.base_remote, base)
     if base != place.target and any(tips):
         _warn_of_other_commits(caller, git, state, base, [tip for tip in tips if tip])
@@ -86,7 +79,9 @@ def pull_request(
     )
     source, *repository = selector
     create = ["pr", "create", "--head", source, *(["--base", base] if base else []), *repository]
-    create += given.with_texts(said, template)
+    create += given.with_texts(said, template, closes)
+    if closes and given.is_on("web") and given.value("template"):
+        caller.notify(f"To close its issue, add this line to the form: {closes}")
     return _open(caller, place.repo, pushed, selector, create, given.is_on("web"))
 
 
@@ -126,14 +121,18 @@ def _require_base(
         raise refusal
 
 
-def _push(git: Git, state: State, remote: str, work: Work, message: str) -> str:
-    try:
-        with leftovers_committed(git, work, message) as head:
-            push.push(git, Refs(state.id), remote, state.setup.place.branch, head)
-    except Refusal as refusal:
-        text = f"{refusal.message}\n{refusal.output}".strip()
-        raise Refusal(refusal.code, text, refusal.fix) from None
-    return head
+def _asked(folder: SessionFolder, state: State) -> str:
+    """Describes the task. An issue's own text is left out, as the pull request links to it."""
+    asked = merge_texts.from_prompts(folder, state.setup.name)
+    return asked.partition("\n")[0] if state.setup.issue and not state.landings else asked
+
+
+def _closing_line(issue: str | None, route: routing.Route) -> str | None:
+    if issue is None:
+        return None
+    repository, number = views.located(issue)
+    is_here = route.base is None or route.base.host is None or route.base.is_same(repository)
+    return f"Closes {'' if is_here else f'{repository.owner}/{repository.name}'}#{number}"
 
 
 def _warn_of_other_commits(
@@ -146,24 +145,6 @@ def _warn_of_other_commits(
             f"{state.setup.name} started from, so the pull request shows them too. To leave them "
             f"out, run in its worktree: git rebase --onto {tips[-1][:10]} {start[:10]}"
         )
-
-
-def _take_work(git: Git, state: State, folder: SessionFolder) -> Work:
-    place, refs = state.setup.place, Refs(state.id)
-    worktree_checks.require_no_operation(git)
-    work = snapshot(git)
-    start = history.starting_point(git, refs, place, work.commit)
-    worktree_checks.require_resolved(git, work, start)
-    worktree_checks.require_submodules_shared(git, place.repo, start, work.tree)
-    worktree_checks.require_ignored_left_out(git, folder.ignored, start, work, with_commits=True)
-    is_first = git.query("rev-parse", "--verify", "--quiet", refs.pushed) is None
-    if is_first and not worktree_checks.changed_files(git, place.base_commit, work.tree):
-        raise Refusal(
-            "nothing_to_push",
-            f"Nothing was pushed, because {state.setup.name} has changed no file.",
-            Advice(NextCommand("show", state.setup.name)),
-        )
-    return work
 
 
 def _open(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.text.decoding import decode_text
 from nucleic.operations.merge.commit_messages import paragraphs
 
 _SHORT_WITH_VALUE = {
@@ -55,6 +56,21 @@ class GhArguments:
         given = [flag.value or "true" for flag in self._flags if flag.name == name]
         return bool(given) and given[-1].lower() not in _FALSE
 
+    def has_only(self, name: str) -> bool:
+        return all(flag.name == name for flag in self._flags)
+
+    def with_body_inline(self, repo: str) -> "GhArguments":
+        """Returns the arguments with `--body` for `--body-file`, so that it can be added to."""
+        if (file := self.value("body-file")) is None:
+            return self
+        try:
+            body = decode_text(Path(repo, file).read_bytes())
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise _usage(f"{file} cannot be read: {cause}", "correct --body-file") from None
+        kept = (word for flag in self._flags if flag.name != "body-file" for word in flag.words)
+        return GhArguments([*kept, "--body", body])
+
     def template_text(self, repo: str) -> str | None:
         """Reads the `--template` file, as gh itself applies one only in a browser or an editor."""
         if not (name := self.value("template")) or self.is_on("web"):
@@ -68,19 +84,28 @@ class GhArguments:
             ".github/PULL_REQUEST_TEMPLATE",
         )
 
-    def with_texts(self, message: str, template: str | None) -> list[str]:
+    def with_texts(
+        self, message: str, template: str | None, ending: str | None = None
+    ) -> list[str]:
         """Returns the arguments with a title and a body added where they are missing.
 
-        Without a terminal gh needs both, unless a `--fill` option is given.
+        Without a terminal gh needs both, unless a `--fill` option is given. `ending` is added to
+        the body, whoever wrote that.
         """
         title, _, body = message.partition("\n")
         fills = any(map(self.is_on, ("fill", "fill-first", "fill-verbose")))
         texts = [] if fills or self.value("title") is not None else ["--title", title]
+        replaced = None
         if template is not None:
-            texts += ["--body", paragraphs(body.strip(), template.strip())]
+            texts += ["--body", paragraphs(body.strip(), template.strip(), ending or "")]
+            replaced = "template"
+        elif ending and not self.value("template"):
+            own = self.value("body")
+            texts += ["--body", paragraphs((body if own is None else own).strip(), ending)]
+            replaced = "body"
         elif not (fills or self._has_body or self.value("template")):
             texts += ["--body", body.strip()]
-        kept = (flag for flag in self._flags if flag.name != "template" or template is None)
+        kept = (flag for flag in self._flags if flag.name != replaced)
         return [*texts, *(word for flag in kept for word in flag.words)]
 
     @property

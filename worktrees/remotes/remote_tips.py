@@ -8,6 +8,11 @@ from nucleic.worktrees.refs import Refs
 _REMOTE_TIMEOUT_S = 20.0
 
 
+def in_pull_request(refs: Refs) -> str:
+    """Names the ref of what was pushed to an existing pull request, which GitHub keeps for good."""
+    return f"{refs.root}/in-pull-request"
+
+
 def untracked_tips(git: Git, refs: Refs, branch: str) -> list[str]:
     """Lists the remotes' branch tips that `refs/remotes` lacks.
 
@@ -17,7 +22,7 @@ def untracked_tips(git: Git, refs: Refs, branch: str) -> list[str]:
     pushed, so such a remote is asked. If it does not answer, what was last known of it counts.
     """
     pushed = git.query("rev-parse", "--verify", "--quiet", refs.pushed)
-    tips: list[str] = []
+    tips = (git.query("rev-parse", "--verify", "--quiet", in_pull_request(refs)) or "").split()
     for remote in git.run("remote").split():
         refspecs = (git.query("config", "--get-all", f"remote.{remote}.fetch") or "").split()
         if _tracks_every_branch(refspecs):

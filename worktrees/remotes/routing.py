@@ -73,6 +73,21 @@ def route_for(git: Git, place: Place, target: str | None, named_repository: str 
     return Route(push, push, head, known[push], is_the_only_choice=len(remotes) == 1)
 
 
+def remote_for(git: Git, repository: Repository) -> str | None:
+    """Returns the name of a remote that is this repository, if there is one."""
+    for remote in git.run("remote").split():
+        if (found := _repository_of(git, remote)) is not None and found.is_same(repository):
+            return remote
+    return None
+
+
+def url_like(git: Git, remote: str, repository: Repository) -> str:
+    """Returns a URL for another repository on a remote's server, which the same login reaches."""
+    written = git.run("config", f"remote.{remote}.url")
+    path = f"{repository.owner}/{repository.name}"
+    return re.sub(r"[^/:]+/[^/]+?(\.git)?/*$", lambda end: path + (end[1] or ""), written, count=1)
+
+
 def branches_of(git: Git, remote: str) -> Branches | None:
     """Asks the remote for its current branches. Returns None if it cannot be reached."""
     listed = git.query("ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*")

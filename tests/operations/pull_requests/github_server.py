@@ -1,4 +1,4 @@
-"""As much of GitHub as `gh pr` needs, on loopback: its API, and its repositories as folders."""
+"""As much of GitHub as gh needs, on loopback: its API, and its repositories as folders."""
 
 import contextlib
 import json
@@ -15,7 +15,8 @@ class GitHub:
     def __init__(self, root):
         self.root = root / "github"
         self.root.mkdir()
-        self.pulls = []
+        self.pulls = []  # Those that gh has opened.
+        self.numbered = {}  # The issues and pull requests that a test has added, by number.
         # Git runs this in place of ssh, with the command for the server as its last argument.
         serve = f'for last; do :; done; cd "{self.root}" && eval "git ${{last#git-}}"'
         self.env = {
@@ -35,6 +36,55 @@ class GitHub:
         git(checkout, "push", "--quiet", folder, *branches)
         git(checkout, "remote", "add", remote, f"git@{HOST}:{repository}.git")
         return folder
+
+    def add_issue(self, number, title, body, comments=(), repository="me/app", **fields):
+        """Each comment is its text, or a table of its fields."""
+        nodes = [
+            {"author": {"login": "passer-by"}} | ({"body": c} if isinstance(c, str) else c)
+            for c in comments
+        ]
+        self.numbered[number] = {
+            "__typename": "Issue",
+            "id": str(number),
+            "url": f"http://{HOST}/{repository}/issues/{number}",
+            "number": number,
+            "state": "OPEN",
+            "title": title,
+            "body": body,
+            "author": {"login": "reporter"},
+            "comments": {"nodes": nodes, "totalCount": len(nodes), "pageInfo": {}},
+        } | fields
+        return self.numbered[number]
+
+    def add_pull(self, number, branch, head="me/app", repository="me/app", **fields):
+        owner, name = head.split("/")
+        self.numbered[number] = {
+            "__typename": "PullRequest",
+            "id": str(number),
+            "url": f"http://{HOST}/{repository}/pull/{number}",
+            "number": number,
+            "state": "OPEN",
+            "baseRefName": "trunk",
+            "headRefName": branch,
+            "isCrossRepository": head != repository,
+            "headRepository": {"name": name},
+            "headRepositoryOwner": {"login": owner},
+            "maintainerCanModify": True,
+        } | fields
+        return self.numbered[number]
+
+    def reply(self, query, variables):
+        if "node(id:" in query:  # This is how gh asks for an issue's comments.
+            comments = self.numbered[int(variables["id"])].get("comments", {"nodes": []})
+            return {"data": {"node": {"comments": comments}}}
+        number = variables.get("number") or variables.get("pr_number")
+        if number is None:
+            return {"data": self.answer(query, variables)}
+        found, key = self.numbered.get(number), "issue" if "number" in variables else "pullRequest"
+        if found is None or (key == "pullRequest" and found["__typename"] == "Issue"):
+            message = f"Could not resolve to anything with the number of {number}."
+            return {"data": None, "errors": [{"type": "NOT_FOUND", "message": message}]}
+        return {"data": {"repository": {"hasIssuesEnabled": True, key: found}}}
 
     def answer(self, query, variables):
         if "createPullRequest" in query:
@@ -72,7 +122,7 @@ def github(root):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            body = json.dumps({"data": hub.answer(asked["query"], asked.get("variables") or {})})
+            body = json.dumps(hub.reply(asked["query"], asked.get("variables") or {}))
             self.send_response(200)
             self.send_header("Content-Type", "application/json")
             self.end_headers()
