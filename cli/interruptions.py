@@ -25,6 +25,9 @@ BY_COMMAND = {
         "A removal may be half done, but no work is lost.",
         "run it again to finish; see what is left with: nucleic ls",
     ),
+    "restore": Standing(
+        "The session is either still removed or wholly back, and no work is lost.", "run it again"
+    ),
     "pr": Standing(
         "The branch may have been pushed, and its pull request opened.",
         "run it again, which opens no second pull request",
@@ -40,7 +43,7 @@ BY_COMMAND = {
     **dict.fromkeys(("approve", "deny", "answer"), _ANSWERED),
     **dict.fromkeys(("interrupt", "kill", "resume", "set", "open"), _STEERED),
     **dict.fromkeys(
-        ("trust", "capture", "report", "audit", "devices", "hosts", "web"), _UNFINISHED
+        ("init", "trust", "capture", "report", "audit", "devices", "hosts", "web"), _UNFINISHED
     ),
 }
 

@@ -4,7 +4,7 @@ import click
 
 from nucleic.api import Removal
 from nucleic.cli.invocation import Invocation, json_option
-from nucleic.core.advice import NextCommand
+from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.text.display import one_line
 
@@ -17,18 +17,27 @@ EXAMPLES = {
 @click.command()
 @click.argument("sessions", nargs=-1, metavar="[SESSION]...")
 @click.option("--merged", is_flag=True, help="Remove every inactive session whose work is merged.")
+@click.option("--group", metavar="GROUP", help="Remove the sessions in this group.")
 @click.option("--force", is_flag=True, help="Remove unmerged work too, and keep a rescue copy.")
 @click.option("--purge", is_flag=True, help="Delete the transcript too.")
 @json_option
 @click.pass_obj
-def rm(call: Invocation, sessions: tuple[str, ...], merged: bool, force: bool, purge: bool) -> int:
+def rm(
+    call: Invocation,
+    sessions: tuple[str, ...],
+    merged: bool,
+    group: str | None,
+    force: bool,
+    purge: bool,
+) -> int:
     """Stop sessions, and remove their worktrees and branches.
 
-    It refuses to remove a session whose work has been neither merged nor pushed.
+    It refuses to remove a session whose work has been neither merged nor pushed. With --merged,
+    --group takes only the merged sessions of that group. `nucleic restore` brings one back.
     """
-    if bool(sessions) == merged:
-        raise click.UsageError("Name one or more sessions, or give --merged.")
-    ids = call.resolve_all(sessions) or [session.id for session in call.client.landed_sessions()]
+    if bool(sessions) == (merged or group is not None):
+        raise click.UsageError("Name one or more sessions, or give --merged or --group.")
+    ids = call.resolve_all(sessions) or _chosen(call, merged, group)
     done, code = [], int(Exit.DONE)
     for session in ids:
         try:
@@ -42,7 +51,22 @@ def rm(call: Invocation, sessions: tuple[str, ...], merged: bool, force: bool, p
         call.out.json([removal.to_dict() for removal in done])
     if not ids:
         call.tell("No session at rest has landed its work, so nothing was changed.")
+    elif kept := [removal for removal in done if not removal.purged and not removal.unlanded]:
+        which = kept[0].name if len(kept) == 1 else "SESSION"
+        call.tell(f"To undo a removal: {NextCommand('restore', which)}")
     return code
+
+
+def _chosen(call: Invocation, merged: bool, group: str | None) -> list[str]:
+    if merged:
+        return [s.id for s in call.client.landed_sessions() if group in (None, s.group)]
+    if found := call.client.sessions(group=group):
+        return [session.id for session in found]
+    raise NucleicError(
+        "unknown_group",
+        f"Nothing was removed, because no session is in the group {group!r}.",
+        Advice("see the groups with: ", NextCommand("ls")),
+    )
 
 
 @click.command()
@@ -72,6 +96,8 @@ def removal_text(removal: Removal) -> str:
         lines.append(f"  what git could not keep is in {removal.rescue_folder}")
     if removal.restore and (removal.unlanded or removal.rescue_folder):
         lines.append(f"  restore it with: {removal.restore}")
+    if removal.unlanded and not removal.purged:
+        lines.append(f"  or go on with the session itself: {NextCommand('restore', removal.name)}")
     if removal.kept_worktree:
         lines.append(f"  its worktree could not be checked, so it stays: {removal.kept_worktree}")
     if removal.kept_branch:

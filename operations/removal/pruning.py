@@ -13,6 +13,7 @@ from nucleic.core.session.state import State
 from nucleic.core.transcript.records import epoch_s
 from nucleic.operations.caller import Caller
 from nucleic.operations.progress import announced
+from nucleic.operations.removal import restore_intent
 from nucleic.operations.removal.purging import holds_unlanded_work
 from nucleic.operations.removal.results import Pruned
 from nucleic.operations.sessions import lookup
@@ -61,7 +62,9 @@ def _holders(caller: Caller) -> Iterator[_Holder]:
             place = state.setup.place
             if os.path.isdir(place.git_dir):
                 repos.setdefault(place.git_dir, place.repo)
-                if state.archived and not folder.removing.exists():
+                if state.archived and not (
+                    folder.removing.exists() or restore_intent.exists(folder)
+                ):
                     git = Git.of_repository(place.git_dir, caller.env)
                     yield _Holder(state.id, place.repo, git, state)
     here = ("rev-parse", "--path-format=absolute", "--git-common-dir")

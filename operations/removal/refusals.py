@@ -81,10 +81,39 @@ def teardown_failed(name: str, ran: ScriptResult) -> NucleicError:
     return _refusal("teardown_failed", name, cause, fix)
 
 
+def not_removed(name: str) -> NucleicError:
+    fix = Advice("list the removed sessions with: ", NextCommand("ls", "--status", "archived"))
+    return _not_restored("not_removed", name, "it has not been removed.", fix)
+
+
+def pruned(name: str, session_id: str) -> NucleicError:
+    fix = Advice(
+        "read its conversation with: ",
+        NextCommand("logs", session_id),
+        "; or start a new session with: ",
+        NextCommand("run"),
+    )
+    return _not_restored("pruned", name, "its files have been pruned.", fix)
+
+
+def repository_gone(name: str, repo: str) -> NucleicError:
+    fix = Advice("if it was moved, run this in its new folder: ", NextCommand("repair"))
+    return _not_restored("repository_missing", name, f"its repository {repo} is gone.", fix)
+
+
+def place_taken(name: str, other: Session) -> NucleicError:
+    fix = Advice("once that one is done, remove it with: ", NextCommand("rm", other.id))
+    return _not_restored("place_taken", name, f"the session {other.name} now has its folder.", fix)
+
+
 def cause_of(error: NucleicError | OSError) -> str:
     if isinstance(error, NucleicError):
         return error.message
     return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+
+
+def _not_restored(code: str, name: str, cause: str, fix: str) -> NucleicError:
+    return NucleicError(code, f"{name} was not restored, because {cause}", fix, Exit.REFUSED)
 
 
 def _refusal(code: str, name: str, cause: str, fix: str) -> NucleicError:

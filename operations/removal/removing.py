@@ -25,7 +25,7 @@ from nucleic.operations.caller import Caller
 from nucleic.operations.merge.outcome_log import log_refused_removal
 from nucleic.operations.merge.outcomes import reconcile_landings
 from nucleic.operations.progress import announced
-from nucleic.operations.removal import purging, refusals
+from nucleic.operations.removal import purging, refusals, restore_intent
 from nucleic.operations.removal.results import Removal
 from nucleic.operations.session_lock import held, note, require_not_busy
 from nucleic.operations.sessions import steering
@@ -60,6 +60,7 @@ def remove(
         if force and session.health == "unresponsive":
             stop(caller, folder, session.name)  # Otherwise `held` might wait for its checkpoint.
         with held(caller, folder, "rm") as state:
+            restore_intent.settle(caller, folder, state)
             removal = _Remover(caller, folder, state, force).run(only_landed=only_landed)
             return purging.purge(caller, folder, removal) if purge else removal
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from nucleic.approvals.rules import rules_file
 from nucleic.approvals.session_policy import repository_of
 from nucleic.core.errors import NucleicError
+from nucleic.core.names import variants
 from nucleic.core.session.commands import Kill
 from nucleic.core.session.state import State
 from nucleic.core.session.status import describe
@@ -77,13 +78,10 @@ def rebuild_worktree(caller: Caller, folder: SessionFolder) -> None:
     with held(caller, folder, "resume") as state:
         if not _lacks_worktree(state):
             return
-        name, place = state.setup.name, state.setup.place
+        name = state.setup.name
         try:
             with announced(caller, f"{name}: rebuilding its worktree."):
-                _rescue_leftover_files(caller, state)
-                admin_dir, warnings = repair.rebuild(place, Refs(state.id), caller.env)
-                warnings += populate_worktree(place.repo, place.worktree, caller.env)
-                ignored_files.remember(Git.at_root(place.worktree, caller.env), folder.ignored)
+                admin_dir, warnings = make_worktree_again(caller, folder, state)
         except OSError as error:
             raise _failed(f"Rebuilding the worktree of {name}", error) from None
         note(caller, folder, WorktreeRebuilt(admin_dir=admin_dir), new_command_id())
@@ -92,25 +90,35 @@ def rebuild_worktree(caller: Caller, folder: SessionFolder) -> None:
         caller.notify(warning)
 
 
+def make_worktree_again(
+    caller: Caller, folder: SessionFolder, state: State
+) -> tuple[str, list[str]]:
+    """Returns git's folder for the rebuilt worktree, and warnings."""
+    place = state.setup.place
+    # The folder may have lost only its link to git, and its files may be the only copies.
+    move_to_rescued(caller, state.id, Path(place.worktree))
+    admin_dir, warnings = repair.rebuild(place, Refs(state.id), caller.env)
+    warnings += populate_worktree(place.repo, place.worktree, caller.env)
+    ignored_files.remember(Git.at_root(place.worktree, caller.env), folder.ignored)
+    return admin_dir, warnings
+
+
+def move_to_rescued(caller: Caller, session_id: str, files: Path, what: str | None = None) -> None:
+    """Moves a folder, unless it is empty, to a new place in `rescued/`, and says where."""
+    if files.is_dir() and any(files.iterdir()):
+        caller.home.rescued.mkdir(0o700, exist_ok=True)
+        labels = variants(f"{session_id}-{time.strftime('%Y%m%d-%H%M%S')}")
+        kept = next(path for label in labels if not (path := caller.home.rescued / label).exists())
+        shutil.move(files, kept)
+        caller.notify(f"{what or f'The files that were left in {files}'} are now in {kept}.")
+
+
 def _lacks_worktree(state: State) -> bool:
     """Whether the worktree is missing. Raises an error if the repository is missing too."""
     missing = missing_files(describe(state), state.admin_dir)
     if missing is not None and missing.code != "worktree_missing":
         raise missing
     return missing is not None
-
-
-def _rescue_leftover_files(caller: Caller, state: State) -> None:
-    """Moves any files left at the worktree's path to `rescued/`.
-
-    The folder may have lost only its link to git, and its files may be the only copies.
-    """
-    worktree = Path(state.setup.place.worktree)
-    if worktree.is_dir() and any(worktree.iterdir()):
-        caller.home.rescued.mkdir(0o700, exist_ok=True)
-        kept = caller.home.rescued / f"{state.id}-{time.strftime('%Y%m%d-%H%M%S')}"
-        shutil.move(worktree, kept)
-        caller.notify(f"The files that were left in {worktree} are now in {kept}.")
 
 
 def _new_place(caller: Caller, state: State, repo: str, git_dir: str) -> Place | None:

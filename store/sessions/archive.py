@@ -3,9 +3,9 @@
 The markers are a cache, and a session without one is read like any other. They are files, which the
 index only mirrors, because removing a marker must work even while the database is locked.
 
-A marker is written once the archiving is on disk. The same id can come back, after a purge or from
-a backup. Its marker is therefore removed before a session is stored or given a worker, and each new
-supervisor compares the markers with the transcripts.
+A marker is written once the archiving is on disk. The same id can come back, by a restore, after a
+purge or from a backup. Its marker is therefore removed before a session is stored or given a
+worker, and each new supervisor compares the markers with the transcripts.
 """
 
 import contextlib
@@ -31,12 +31,26 @@ def mark(home: Home, folder: SessionFolder) -> None:
             home.archived.mkdir(0o700, exist_ok=True)
             marker = f"{stamp} {session.name}\n".encode()
             replace_file(home.archived / folder.id, marker, durable=False)
+            if _stamp(folder) != stamp:  # It may have been restored meanwhile.
+                unmark(home, folder.id)
 
 
 def unmark(home: Home, session_id: str) -> None:
     with contextlib.suppress(FileNotFoundError, NotADirectoryError):
         (home.archived / session_id).unlink()
         sync_folder(home.archived)
+
+
+def announce_return(home: Home, session_id: str) -> None:
+    """Call this once a session's restoring is on disk.
+
+    The folder is touched even if it had no marker, as that tells the index to read the session's
+    name, branch and port again.
+    """
+    unmark(home, session_id)
+    with contextlib.suppress(OSError):
+        home.archived.mkdir(0o700, exist_ok=True)
+        home.archived.touch()
 
 
 def names(home: Home) -> dict[str, str]:

@@ -115,7 +115,8 @@ def test_a_terminal_shows_notices_and_progress_while_the_work_goes_on(nucleic):
     with on_terminal(nucleic, "rm", "other") as terminal:
         terminal.see("Removing (")
         gate.touch()
-        assert (terminal.exit_code(), terminal.text) == (0, "Removed other.")
+        said = "Removed other.\nTo undo a removal: nucleic restore other"
+        assert (terminal.exit_code(), terminal.text) == (0, said)
 
 
 @pytest.mark.long

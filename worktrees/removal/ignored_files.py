@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from nucleic.store.files import replace_file
@@ -18,11 +18,19 @@ CACHE_NAMES = frozenset(
 CACHE_SUFFIXES = (".pyc", ".egg-info", ".tsbuildinfo")
 # These mark Cargo's target folder and a virtual environment.
 _CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
+_WORK = [-1, -1]  # No file has this size and time, so a file with this stamp counts as changed.
 
 
 def remember(git: Git, manifest: Path) -> None:
     """Records the ignored files that set-up left. They need no rescue: set-up can remake them."""
-    replace_file(manifest, json.dumps(dict(_stamps(git))).encode(), durable=False)
+    work = {path: stamp for path, stamp in remembered(manifest).items() if stamp == _WORK}
+    replace_file(manifest, json.dumps(dict(_stamps(git)) | work).encode(), durable=False)
+
+
+def mark_as_work(manifest: Path, paths: Iterable[str]) -> None:
+    """Records files that set-up did not make, and that a later set-up must not be credited with."""
+    marked = remembered(manifest) | dict.fromkeys(paths, _WORK)
+    replace_file(manifest, json.dumps(marked).encode(), durable=True)
 
 
 def remembered(manifest: Path) -> dict[str, list[int]]:

@@ -1,15 +1,32 @@
 """Saves what a removal would lose. It deletes nothing, so it can be interrupted and repeated."""
 
 import os
+import re
 import shlex
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
 from nucleic.core.transcript.events import Place
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.removal.unsaved_work import UnsavedWork
-from nucleic.worktrees.snapshots.capture import Work, private_commit
+from nucleic.worktrees.snapshots import checkpoints
+from nucleic.worktrees.snapshots.capture import PRIVATE_EMAIL, Work, private_commit
+
+_STAGED = "Staged files"
+
+
+@dataclass(frozen=True)
+class Rescued:
+    """What a rescue ref says of the worktree as it was."""
+
+    commit: str  # It holds the files, committed or not.
+    head: str
+    branch_tip: str
+    index: str  # A commit that holds the staged files.
+    merging: str | None  # The other side of a merge that was under way.
+    refs: dict[str, str]  # The session's other refs, with their commits.
 
 
 def keep_commits(git: Git, refs: Refs, place: Place, unsaved: UnsavedWork) -> bool:
@@ -23,15 +40,48 @@ def keep_commits(git: Git, refs: Refs, place: Place, unsaved: UnsavedWork) -> bo
     files = unsaved.work.commit if unsaved.work else latest or unsaved.head or unsaved.branch_tip
     if files is None:
         return earlier is not None
-    staged = unsaved.staged and private_commit(git, unsaved.staged, [unsaved.head], "Staged files")
-    parents = [unsaved.head, unsaved.branch_tip, files, staged, latest, earlier]
-    message = f"Rescue {place.branch}\n\nThe branch was at {unsaved.branch_tip or 'no commit'}."
+    staged = unsaved.staged and private_commit(git, unsaved.staged, [unsaved.head], _STAGED)
+    others = _other_refs(git, refs)
+    # The checkpoints of the turns need not be parents, because the latest descends from them.
+    apart = [commit for ref, commit in others.items() if not ref.startswith(f"{refs.root}/turn/")]
+    parents = [unsaved.head, unsaved.branch_tip, files, staged, latest, earlier, *apart]
+    message = f"Rescue {place.branch}\n\nThe branch was at {unsaved.branch_tip or 'no commit'}.\n\n"
+    facts = {"staged": staged, "merging": unsaved.work and unsaved.work.merging, **others}
+    message += "".join(f"{commit} {what}\n" for what, commit in facts.items() if commit)
     tree = f"{files}^{{tree}}"
     if earlier is not None and unsaved.work and _only_lacks_files(git, earlier, unsaved.work):
         tree = f"{earlier}^{{tree}}"
     commit = private_commit(git, tree, parents, message)
     git.run("update-ref", refs.rescue, commit)
     return True
+
+
+def read(git: Git, refs: Refs) -> Rescued | None:
+    """Reads what `keep_commits` wrote. Returns None if the rescue ref is gone."""
+    if (commit := checkpoints.find(git, refs.rescue)) is None:
+        return None
+    message, head = _logged(git, commit, "%B"), git.run("rev-parse", f"{commit}^")
+    if _logged(git, head, "%ae") == PRIVATE_EMAIL:  # Only a checkpoint was left to rescue.
+        head = checkpoints.head_of(git, head)
+    tip = re.search(r"^The branch was at ([0-9a-f]+)\.$", message, re.M)
+    facts = {what: named for named, what in re.findall(r"^([0-9a-f]{40,}) (\S+)$", message, re.M)}
+    merging = facts.get("merging")
+    return Rescued(
+        commit=commit,
+        head=head,
+        branch_tip=tip[1] if tip else head,
+        # A merge's conflicts cannot be staged again, and its commit must not undo the other side.
+        index=facts.get("staged") or (commit if merging else head),
+        merging=merging,
+        refs={ref: named for ref, named in facts.items() if ref.startswith(f"{refs.root}/")},
+    )
+
+
+def retire(git: Git, refs: Refs) -> None:
+    """Renames the rescue ref of a session that has been restored, in one transaction."""
+    if (commit := checkpoints.find(git, refs.rescue)) is not None:
+        commands = f"update {refs.root}/restored {commit}\ndelete {refs.rescue}\n"
+        git.run("update-ref", "--stdin", stdin=commands.encode())
 
 
 def keep_files(git: Git, place: Place, unsaved: UnsavedWork, folder: Path) -> None:
@@ -44,10 +94,10 @@ def keep_files(git: Git, place: Place, unsaved: UnsavedWork, folder: Path) -> No
     if paths or unsaved.nested:
         folder.parent.mkdir(0o700, exist_ok=True)
     for path in paths:
-        _duplicate(Path(place.worktree, path), folder / "files" / path)
+        duplicate(Path(place.worktree, path), folder / "files" / path)
     for inner in unsaved.nested:
         if inner.path is not None:
-            _duplicate(Path(place.worktree, inner.path), folder / "files" / inner.path)
+            duplicate(Path(place.worktree, inner.path), folder / "files" / inner.path)
     for inner in unsaved.nested:
         if "modules" in inner.git_dir.parts and inner.git_dir.is_relative_to(place.git_dir):
             name = "/".join(inner.git_dir.relative_to(place.git_dir).parts[3:])
@@ -71,6 +121,16 @@ def restore_command(place: Place, refs: Refs, folder: Path) -> str:
     return " && ".join(map(shlex.join, steps))
 
 
+def _other_refs(git: Git, refs: Refs) -> dict[str, str]:
+    listed = git.run("for-each-ref", "--format=%(objecttype) %(objectname) %(refname)", refs.root)
+    rows = (line.split(" ") for line in listed.split("\n") if line)
+    return {ref: named for kind, named, ref in rows if kind == "commit" and ref != refs.rescue}
+
+
+def _logged(git: Git, commit: str, placeholder: str) -> str:
+    return git.run("log", "-1", "--no-show-signature", f"--format={placeholder}", commit, "--")
+
+
 def _only_lacks_files(git: Git, earlier: str, work: Work) -> bool:
     """Whether the work differs from an earlier rescue only by deleted files.
 
@@ -84,16 +144,16 @@ def _make_standalone(git: Git, git_dir: Path, target: Path) -> None:
     """Copies a submodule's repository out of the worktree's git folder, which will be deleted."""
     if target.is_file():
         target.unlink()
-    _duplicate(git_dir, target)
+    duplicate(git_dir, target)
     git.attempt("config", "--file", str(target / "config"), "--unset", "core.worktree")
 
 
-def _duplicate(source: Path, target: Path) -> None:
+def duplicate(source: Path, target: Path, *, may_link: bool = True) -> None:
     """Copies a file or folder, by hard links where possible, which are quick and need no space."""
     if source.is_dir() and not source.is_symlink():
         target.mkdir(parents=True, exist_ok=True)
         for child in source.iterdir():
-            _duplicate(child, target / child.name)
+            duplicate(child, target / child.name, may_link=may_link)
         return
     if target.name == ".git" and target.is_dir():
         return  # An earlier attempt has put the repository in place of this link to it.
@@ -101,6 +161,8 @@ def _duplicate(source: Path, target: Path) -> None:
     target.unlink(missing_ok=True)
     if source.is_symlink():
         target.symlink_to(source.readlink())
+    elif source.is_file() and not may_link:
+        shutil.copy2(source, target)
     elif source.is_file():  # Sockets and pipes have no content to keep.
         try:
             os.link(source, target)
