@@ -1,13 +1,14 @@
-"""`ls --all-hosts`. Each host is shown as soon as it answers."""
+"""`--all-hosts`, for `ls` and `approvals`. Each host is shown as soon as it answers."""
 
 import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import click
 
-from nucleic.api import Client, NucleicError, Session
+from nucleic.api import Approval, Client, NucleicError, Session
 from nucleic.cli.invocation import Invocation
 from nucleic.cli.views import sessions
 from nucleic.sync import Remotes
@@ -15,11 +16,22 @@ from nucleic.sync.pairing.hosts import LOCAL
 
 PATIENCE_S = 6.0
 
-Look = Callable[[Client], list[Session]]
-Answer = tuple[str, list[Session] | NucleicError]
+Row = TypeVar("Row", Session, Approval)
+Look = Callable[[Client], list[Row]]
+Answer = tuple[str, list[Row] | NucleicError]
 
 
-def list_everywhere(call: Invocation, look: Look) -> None:
+def list_everywhere(call: Invocation, look: Look[Session]) -> None:
+    def table(found: list[Session], _host: str | None) -> str:
+        return sessions.listing(call.out, found)
+
+    show_everywhere(call, look, table, "No sessions.")
+
+
+def show_everywhere(
+    call: Invocation, look: Look[Row], view: Callable[[list[Row], str | None], str], if_none: str
+) -> None:
+    """`view` gets a host's rows and its name, which is None for this machine."""
     if call.host is not None:
         raise click.UsageError("Give --host or --all-hosts, not both.")
     rows, paint = [], call.out.paint
@@ -31,16 +43,17 @@ def list_everywhere(call: Invocation, look: Look) -> None:
             mark = "unreachable" if found.code == "host_unreachable" else "failed"
             call.out.line(f"{heading}  {paint(mark, 'red')}\n{paint(found.message, 'dim')}")
         elif call.as_json:
-            rows += [session.to_dict() | {"host": host} for session in found]
+            rows += [row.to_dict() | {"host": host} for row in found]
         else:
-            body = sessions.listing(call.out, found) if found else paint("No sessions.", "dim")
+            body = view(found, None if host == LOCAL else host) if found else paint(if_none, "dim")
             call.out.line(f"{heading}\n{body}")
     if call.as_json:
         call.out.json(sorted(rows, key=lambda row: (row["host"] != LOCAL, row["host"])))
 
 
-def _answers(call: Invocation, look: Look) -> Iterator[Answer]:
-    remotes, answers = Remotes(on_notice=call.tell), queue.SimpleQueue[Answer]()
+def _answers(call: Invocation, look: Look[Row]) -> Iterator[Answer[Row]]:
+    remotes = Remotes(on_notice=call.tell)
+    answers: queue.SimpleQueue[Answer[Row]] = queue.SimpleQueue()
 
     def ask(host: str) -> None:
         try:

@@ -51,10 +51,12 @@ class Remotes:
         name: str | None = None,
         life_s: float = CODE_LIFE_S,
         repo: Folder = None,
+        listen: str | bool = False,
     ) -> Invitation:
         """Makes a pairing code. `name` replaces the device's own name in the ledger.
 
         The repository at `repo`, or else at the current folder, is added to `repositories`.
+        `listen` is an address to store in config.toml first, or True for the usual one.
         """
         refuse_inside_agent(self._caller, "pair a device")
         if scope not in SCOPES or not 0 < life_s <= CODE_LIFE_S_MAX:
@@ -65,7 +67,12 @@ class Remotes:
         if name is not None:
             hosts.check_name(name, "A device's")
         note_visit(self._caller, repo)
-        return Invitation(self._caller, scope, name, life_s)
+        if listen is False:
+            return Invitation(self._caller, scope, name, life_s)
+        from nucleic.sync.pairing import listening  # Late, as every remote command loads this file.
+
+        with listening.turned_on(self._caller, None if listen is True else listen):
+            return Invitation(self._caller, scope, name, life_s)
 
     def serve_page(
         self,

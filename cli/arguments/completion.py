@@ -24,6 +24,11 @@ def _sessions(client: Client) -> Offers:
         yield session.name if is_one_word else session.id, session.status
 
 
+def _removed(client: Client) -> Offers:
+    for session in client.sessions(status="archived"):
+        yield session.name if shlex.quote(session.name) == session.name else session.id, "removed"
+
+
 def _approvals(client: Client) -> Offers:
     return ((a.id, f"{a.session_name}: {a.summary[:200]}") for a in client.approvals())
 
@@ -48,20 +53,36 @@ _BY_PARAMETER: dict[str | None, Callable[[Client], Offers]] = {
     "session": _sessions,
     "sessions": _sessions,
     "other": _sessions,
+    "removed": _removed,
     "approval": _approvals,
+    "requests": _approvals,
     "ids": _rules,
     "host": _hosts,
+    "on_host": _hosts,
     "device": _devices,
 }
 
 
 def complete(root: LazyGroup, instruction: str) -> int:
-    root.on_load = _teach
+    # Click reads the line by itself here, so it must be told that any command takes --host.
+    host, given_host = click.Option(["--host", "on_host"], hidden=True), set[click.Command]()
+
+    def on_load(command: click.Command) -> None:
+        for each in {command, *getattr(command, "commands", {}).values()} - given_host:
+            each.params.append(host)
+            given_host.add(each)
+        _teach(command)
+
+    root.on_load = on_load
     _teach(root)
     try:
         return shell_complete(root, {}, "nucleic", VARIABLE, instruction)
     except KeyboardInterrupt:  # A traceback would land in the line that is being typed.
         return INTERRUPTED
+    finally:
+        root.on_load = None
+        for command in given_host:
+            command.params.remove(host)
 
 
 def _teach(command: click.Command) -> None:
@@ -79,7 +100,8 @@ def _offering(
     offers: Callable[[Client], Offers],
 ) -> Callable[[click.Context, str], list[CompletionItem]]:
     def items(context: click.Context, start: str) -> list[CompletionItem]:
-        if context.parent and context.find_root().params.get("host"):
+        is_remote = context.find_root().params.get("host") or context.params.get("on_host")
+        if context.parent and is_remote and offers is not _hosts:
             return []  # This machine's would be the wrong ones, and Tab must not wait for a link.
         try:
             found = [(word, what) for word, what in offers(Client()) if word.startswith(start)]

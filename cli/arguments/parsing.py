@@ -6,6 +6,7 @@ Click takes every word that starts with a dash for an option, and a prompt may w
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import click
 
@@ -14,6 +15,7 @@ from nucleic.core.text.display import one_line
 # The arguments that take free text, by the names that the commands give them.
 _TEXT_ARGUMENTS = frozenset({"prompt", "text", "answers", "command"})
 _OPTION_SHAPE = re.compile(r"(--[A-Za-z0-9]|-[A-Za-z])[A-Za-z0-9_-]*(=\S*)?")
+_HOST_OPTION = re.compile(r"--host(=\S*)?")
 _STARTS_LIKE_OPTION = re.compile(r"--?[A-Za-z]")
 _VALUE_CHARS_MAX = 40
 
@@ -28,6 +30,9 @@ class Words:
     values: dict[click.Option, list[str]] = field(default_factory=dict)
     flags: set[str] = field(default_factory=set)
     lacks_value: bool = False
+    # Each --host with its value, where the command itself has no such option.
+    host_options: list[str] = field(default_factory=list)
+    as_typed: list[str] = field(default_factory=list)  # All the other words, in their order.
 
     def for_click(self) -> list[str]:
         if self.lacks_value:  # The last option would take the `--` for its value.
@@ -41,6 +46,15 @@ class CommandLine:
     arguments: list[str]  # In a form that click cannot misread.
     warnings: list[str]
     wants_json: bool
+    host_options: list[str]  # These were typed after the command's name, and belong before it.
+
+
+class ValueIsOptional(click.Option):
+    """An option that gives an empty value when another option, or nothing, follows it."""
+
+    def __init__(self, *args: Any, **settings: Any) -> None:
+        settings.update(is_flag=False, flag_value="")
+        super().__init__(*args, **settings)
 
 
 class PassesArgumentsOn(click.Command):
@@ -68,7 +82,7 @@ class PassesArgumentsOn(click.Command):
 def read_command_line(command: click.Command, arguments: Sequence[str]) -> CommandLine:
     """Goes down through the groups to the command that is named."""
     words = sort_words(command, arguments)
-    warnings, wants_json = list(_repetitions(words)), "--json" in words.flags
+    warnings, wants_json = [], "--json" in words.flags
     if isinstance(command, click.Group) and words.rest:
         name, *its_arguments = words.rest
         if subcommand := command.get_command(click.Context(command), name):
@@ -76,23 +90,31 @@ def read_command_line(command: click.Command, arguments: Sequence[str]) -> Comma
             words.rest = [name, *inner.arguments]
             warnings += inner.warnings
             wants_json |= inner.wants_json
+            if inner.host_options:
+                moved = [*words.host_options, *words.options, *inner.host_options]
+                rest, words = words.rest, sort_words(command, moved)
+                words.rest = rest
         else:
             wants_json |= "--json" in its_arguments
     sorts_its_own = isinstance(command, PassesArgumentsOn)
-    return CommandLine(
-        list(arguments) if sorts_its_own else words.for_click(), warnings, wants_json
-    )
+    for_click = words.as_typed if sorts_its_own else words.for_click()
+    return CommandLine(for_click, [*_repetitions(words), *warnings], wants_json, words.host_options)
 
 
 def sort_words(command: click.Command, arguments: Sequence[str]) -> Words:
-    words, remaining = Words(), iter(arguments)
-    for word in remaining:
+    words, remaining, for_root = Words(), iter(enumerate(arguments)), set()
+    for place, word in remaining:
         option, value = _option_with_value(command, word)
         if word == "--":
-            words.rest += remaining
+            words.rest += (later for _, later in remaining)
+        elif option is None and _HOST_OPTION.fullmatch(word):
+            for_root |= {place, next(remaining, (place,))[0] if word == "--host" else place}
         elif option is not None:
             words.options.append(word)
-            if value is None and (value := next(remaining, None)) is not None:
+            if isinstance(option, ValueIsOptional) and value is None:
+                following = arguments[place + 1 : place + 2]
+                value = "" if not following or following[0].startswith("-") else None
+            if value is None and (value := next(remaining, (place, None))[1]) is not None:
                 words.options.append(value)
             if value is None:
                 words.lacks_value = True
@@ -102,9 +124,11 @@ def sort_words(command: click.Command, arguments: Sequence[str]) -> Words:
             words.options.append(word)
             words.flags.add(word)
         elif isinstance(command, click.Group):
-            words.rest += [word, *remaining]
+            words.rest += [word, *(later for _, later in remaining)]
         else:
             words.operands.append(word)
+    for place, word in enumerate(arguments):
+        (words.host_options if place in for_root else words.as_typed).append(word)
     _return_mistyped_options(command, words)
     return words
 

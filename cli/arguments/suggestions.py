@@ -20,10 +20,11 @@ _OTHER_WORDS = {
     "reject": "deny",
     "inbox": "approvals",
     "land": "merge",
+    "unarchive": "restore",
     "help": "--help",
     "version": "--version",
 }
-_LISTED_BY = {"session": "ls", "sessions": "ls", "approval": "approvals"}
+_LISTED_BY = {"session": "ls", "sessions": "ls", "removed": "ls --all"}
 
 
 def unknown_command(word: str, commands: Iterable[str]) -> NucleicError:

@@ -9,7 +9,8 @@ from nucleic.core.errors import Exit
 
 EXAMPLES = {"doctor": ("nucleic doctor",), "notify": ("nucleic notify",)}
 
-_MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗", "bold red")}
+# In the order in which the findings are printed.
+_MARKS = {"problem": ("✗", "bold red"), "warning": ("!", "yellow"), "ok": ("✓", "green")}
 
 
 @click.command()
@@ -18,7 +19,8 @@ _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "problem": ("✗",
 def doctor(call: Invocation) -> int:
     """Check git, the agents, the service, the folders and the sessions.
 
-    It exits with 1 if it finds a problem. It does not start the service or repair anything.
+    What needs action comes first. It exits with 1 if it finds a problem. It does not start the
+    service or repair anything.
     """
     with spinning(call.err, lambda: "Checking"):
         findings = call.client.doctor()
@@ -46,7 +48,12 @@ def _report(call: Invocation, findings: list[Finding]) -> int:
         call.out.json([finding.to_dict() for finding in findings])
     elif findings:
         paint, width = call.out.paint, max(len(finding.check) for finding in findings)
-        for finding in findings:
+        needing_action = sum(finding.level != "ok" for finding in findings)
+        for place, finding in enumerate(
+            sorted(findings, key=lambda f: list(_MARKS).index(f.level))
+        ):
+            if place == needing_action > 0:
+                call.out.line("")
             mark = paint(*_MARKS[finding.level])
             call.out.line(f"{mark} {finding.check:{width}}  {paint(finding.message)}")
             if finding.fix:

@@ -5,6 +5,7 @@ from typing import get_args
 
 import click
 
+from nucleic.cli.arguments.parsing import ValueIsOptional
 from nucleic.cli.arguments.prompts import read_prompt
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.output.spinner import spinning
@@ -18,7 +19,7 @@ from nucleic.sync.results import Scope
 from nucleic.sync.transport.limits import CODE_LIFE_S
 
 EXAMPLES = {
-    "pair": ("nucleic pair", "nucleic pair --scope approve --name tablet"),
+    "pair": ("nucleic pair --listen", "nucleic pair --scope approve --name tablet"),
     "devices": ("nucleic devices ls", "nucleic devices revoke tablet"),
     "hosts": (
         "nucleic hosts add work ssh://me@box",
@@ -50,16 +51,25 @@ scope_option = click.option(
     metavar="SECONDS",
     help=f"How long the code lasts. Default: {CODE_LIFE_S:g}.",
 )
+@click.option(
+    "--listen",
+    cls=ValueIsOptional,
+    metavar="[ADDRESS]",
+    help="Listen for devices from now on, and save that in config.toml. Default: 0.0.0.0:7420.",
+)
 @json_option
 @click.pass_obj
-def pair(call: Invocation, scope: Scope, name: str | None, timeout: float) -> None:
+def pair(
+    call: Invocation, scope: Scope, name: str | None, timeout: float, listen: str | None
+) -> None:
     """Let another device control this machine's sessions.
 
     Prints a code, and waits for the device to use it. The code works once, and only while this
     runs. Whoever has it gets the scope, so pass it on privately.
     """
     with spinning(call.err, lambda: "Starting the gateway"):
-        invitation = call.remotes().invite(scope, name=name, life_s=timeout)
+        where = False if listen is None else listen or True
+        invitation = call.remotes().invite(scope, name=name, life_s=timeout, listen=where)
     with invitation:
         if call.as_json:
             call.out.json(

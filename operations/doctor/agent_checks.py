@@ -10,7 +10,8 @@ from nucleic.adapters.versions import is_older
 from nucleic.core.errors import NucleicError
 from nucleic.core.transcript.events import AgentSpec
 from nucleic.operations.caller import Caller
-from nucleic.operations.configuration import BUILT_IN_AGENTS, all_agents, config_or_defaults
+from nucleic.operations.configuration import all_agents, config_or_defaults
+from nucleic.operations.doctor import agents_in_use
 from nucleic.operations.doctor.findings import Verdict, ok, problem, warning
 from nucleic.operations.service.probes import is_logged_in_there
 from nucleic.operations.sessions.agents import spec_for
@@ -25,7 +26,7 @@ _VERSION_TIMEOUT_S = 10.0
 def agents(caller: Caller) -> Iterator[Verdict]:
     config = config_or_defaults(caller.home)
     missing: dict[str, NucleicError] = {}
-    known = all_agents(config)
+    known, in_use = all_agents(config), agents_in_use.names(caller, config)
     for name, agent in known.items():
         spec, env = spec_for(name, agent, (), None), {**caller.env, **agent.env}
         try:
@@ -34,10 +35,10 @@ def agents(caller: Caller) -> Iterator[Verdict]:
         except NucleicError as error:
             missing[name] = error
         else:
-            yield from _installed(caller, spec, adapter, env)
+            verdicts = _installed(caller, spec, adapter, env)
+            yield from verdicts if name in in_use else agents_in_use.as_remarks(verdicts)
     for name, cause in missing.items():
-        is_stock = name in BUILT_IN_AGENTS and known[name].command == BUILT_IN_AGENTS[name].command
-        if is_stock and name != config.default_agent and len(missing) < len(known):
+        if name not in in_use and len(missing) < len(known):
             yield ok(f"{name} is not installed.", cause.fix)
         else:
             yield problem(cause.message, cause.fix)

@@ -9,25 +9,34 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.limits import CONFIG_BYTES_MAX
 from nucleic.operations.caller import Caller
 from nucleic.operations.configuration import all_agents, config_or_defaults
+from nucleic.operations.doctor import agents_in_use
 from nucleic.operations.doctor.findings import Verdict, ok, warning
 from nucleic.operations.sessions.agents import spec_for
+from nucleic.store.config.user_config import AgentConfig
 from nucleic.workers.runtime.launch import adapter_for
 
 
 def gating(caller: Caller) -> Iterator[Verdict]:
-    for name, agent in all_agents(config_or_defaults(caller.home)).items():
-        spec, env = spec_for(name, agent, (), None), {**caller.env, **agent.env}
-        try:
-            adapter = adapter_for(spec, "/", env)
-            bypass = adapter.bypass()
-        except NucleicError:
-            continue  # The agents check reports it.
-        yield from (ok(f"{name}, not gated: {sentence}") for sentence in adapter.ungated)
-        if bypass:
-            yield warning(f"{name}: {bypass}", f"take that out of [agents.{name}]")
-        if env.get("HOME"):
-            for message, fix in adapter.inspect(_Surroundings(env)):
-                yield warning(f"{name}: {message}", fix)
+    config = config_or_defaults(caller.home)
+    in_use = agents_in_use.names(caller, config)
+    for name, agent in all_agents(config).items():
+        verdicts = _gaps(caller, name, agent)
+        yield from verdicts if name in in_use else agents_in_use.as_remarks(verdicts)
+
+
+def _gaps(caller: Caller, name: str, agent: AgentConfig) -> Iterator[Verdict]:
+    spec, env = spec_for(name, agent, (), None), {**caller.env, **agent.env}
+    try:
+        adapter = adapter_for(spec, "/", env)
+        bypass = adapter.bypass()
+    except NucleicError:
+        return  # The agents check reports it.
+    yield from (ok(f"{name}, not gated: {sentence}") for sentence in adapter.ungated)
+    if bypass:
+        yield warning(f"{name}: {bypass}", f"take that out of [agents.{name}]")
+    if env.get("HOME"):
+        for message, fix in adapter.inspect(_Surroundings(env)):
+            yield warning(f"{name}: {message}", fix)
 
 
 @dataclass(frozen=True)

@@ -78,8 +78,10 @@ def _running_gateway(caller: Caller) -> Config:
             "sync_off",
             "No code was made, because nothing listens for devices until you say where.",
             Advice(
-                f'in {caller.home.config_file}, under [sync], set listen = "0.0.0.0:7420" '
-                "or a relay; with SSH you need no pairing: ",
+                "listen on this machine's networks with: ",
+                NextCommand("pair", "--listen"),
+                f"; or set a relay under [sync] in {caller.home.config_file}; "
+                "with SSH you need no pairing: ",
                 NextCommand("hosts", "add", "NAME", "ssh://HOST"),
             ),
             Exit.REFUSED,

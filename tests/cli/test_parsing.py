@@ -8,7 +8,9 @@ import pytest
 
 from nucleic.api import Client, NucleicError, Session
 from nucleic.cli.group import nucleic
+from nucleic.cli.invocation import Invocation
 from nucleic.cli.main import run
+from nucleic.sync import Remotes
 
 TEXTS = [
     "- fix the tests",
@@ -128,3 +130,48 @@ def test_every_option_of_every_command_warns(capsys):
     for path, option in found:
         assert run([*path, option.opts[0], "1", option.opts[-1], "2", "--help"]) == 0
         assert f"warning: {max(option.opts, key=len)} " in capsys.readouterr().err, path
+
+
+@pytest.mark.parametrize(
+    ("words", "host", "text"),
+    [
+        (["send", "s", "hi", "--host", "box"], "box", "hi"),
+        (["send", "--host=box", "s", "--", "--host"], "box", "--host"),
+        (["run", "--host", "box", "hi", "-d"], "box", "hi"),
+        (["rules", "--host", "box", "add", "deny", "hi"], "box", "hi"),
+        (["rules", "add", "deny", "hi", "--host", "box"], "box", "hi"),
+        (["send", "s", "--host=box is down"], None, "--host=box is down"),
+        (["send", "s", "--host box"], None, "--host box"),
+        (["deny", "a-1", "-m", "--host"], None, "--host"),
+        (["run", "hi", "--", "--host", "box"], None, ["--host", "box"]),
+    ],
+)
+def test_the_host_may_be_named_anywhere_but_in_text(words, host, text, asked, monkeypatch):
+    hosts = []
+    monkeypatch.setattr(Invocation, "new_client", lambda c, _: hosts.append(c.host) or Client())
+    assert run(words) == 1
+    assert set(hosts) == {host}
+    assert text in (*asked.call_args.args, *asked.call_args.kwargs.values())
+
+
+@pytest.mark.parametrize(
+    ("words", "told"),
+    [(["ls", "--host"], "requires an argument"), (["pair", "--host", "box"], "takes no --host")],
+)
+def test_a_misplaced_host_is_a_usage_error(words, told, asked, capsys):
+    assert (run(words), told in capsys.readouterr().err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "listen"),
+    [
+        ([], False),
+        (["--listen"], True),
+        (["--listen", "--name", "n"], True),
+        (["--listen", "9"], "9"),
+    ],
+)
+def test_the_address_to_listen_on_may_be_left_out(words, listen, asked, monkeypatch):
+    monkeypatch.setattr(Remotes, "invite", asked)
+    assert run(["pair", *words]) == 1
+    assert asked.call_args.kwargs["listen"] == listen

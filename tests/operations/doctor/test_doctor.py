@@ -8,6 +8,8 @@ import psutil
 import pytest
 
 from nucleic.core.limits import MIB
+from nucleic.core.transcript.events import AgentSpec
+from tests.support.sample_events import stored_session
 from tests.support.waiting import until
 
 
@@ -178,3 +180,13 @@ def test_what_can_approve_in_nucleics_place_is_listed_and_warned_of(unstarted, m
             "warning",
             True,
         )
+
+
+def test_only_an_agent_in_use_needs_action_and_that_comes_first(unstarted):
+    program(unstarted, "codex", "exit 3")
+    assert faults(unstarted.client) == []
+    program(unstarted, "codex")
+    agent = AgentSpec(name="codex", protocol="codex", command=("codex",))
+    stored_session(unstarted.home, agent=agent)
+    first = unstarted.cli("doctor", code=1).stdout.split("\n")[0]
+    assert first.startswith("✗ agents") and "codex" in first
