@@ -140,9 +140,8 @@ def starting_point(git: Git, refs: Refs, place: Place, work: str, tip: str | Non
     known = descending_from(git, target, place.base_commit, landed)
     shared = git.query("merge-base", "--all", known, descending_from(git, work, landed))
     first, *others = (shared or place.base_commit).split()
-    if first == place.base_commit and others:
-        # If the two conflict, the target was rewritten, and its version is the one that counts.
-        first, others = others[0], [first, *others[1:]]
+    if others and git.query("rev-parse", "--verify", "--quiet", refs.base_replaced):
+        first, *others = (commit for commit in (first, *others) if commit != place.base_commit)
     for other in others:
         merged = trial_merge(git, first, other)
         if merged.is_clean:

@@ -39,6 +39,11 @@ class Refs:
         return f"{self.root}/updated"
 
     @property
+    def base_replaced(self) -> str:
+        """This ref exists once an update has replaced the base with a rewritten target."""
+        return f"{self.root}/base-replaced"
+
+    @property
     def landings(self) -> str:
         return f"{self.root}/landed"
 

@@ -28,7 +28,8 @@ def check(call: Invocation, session: str) -> int:
     out, name = call.out, result.name
     lines = [out.paint(line) for line in merges.output_tail(result.output)]
     if result.verdict == "passed":
-        lines.append(out.paint(f"✓ {name} passes its check, merged with {result.target}.", "green"))
+        merged = f", merged with {result.target}" if result.target else ""
+        lines.append(out.paint(f"✓ {name} passes its check{merged}.", "green"))
     else:
         how = "fails its check" if result.verdict else "was not checked"
         why = call.for_host(revealed(result.message or ""))

@@ -123,7 +123,7 @@ def _need(session: Session) -> str | None:
         "approval": session.needs_text,
         "review": f"nucleic diff {name}" if has_work else None,
         "conflict": f"nucleic update {name} --fix",
-        "check_failed": f"nucleic merge {name} --fix",
+        "check_failed": f"nucleic merge {name} --fix" if session.target else None,
     }.get(session.needs)
     return labels.joined(labels.NEED_WORDS[session.needs], waited, detail)
 

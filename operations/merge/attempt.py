@@ -115,7 +115,9 @@ class Attempt:
         if refusal.code != "unresolved":
             with self._committed(snapshot(self.git)) as head:
                 if self.strategy != "rebase":
-                    conflicts = merge_target.start_merge(self.git, self._refs, place, tip)
+                    conflicts = merge_target.start_merge(
+                        self.git, self._refs, place.repo, tip, place.base_commit
+                    )
                 else:
                     rebase = merge_target.rebase_command(
                         self.git, self._refs, place, head, self.target, tip

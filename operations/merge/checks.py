@@ -28,6 +28,9 @@ from nucleic.worktrees.objects import quarantined
 from nucleic.worktrees.refusals import Refusal
 from nucleic.worktrees.snapshots.capture import snapshot
 
+# A session without a target is checked as it is, on a scratch branch that starts at its base.
+_STAND_IN_TARGET = "nucleic-check"
+
 
 def check(caller: Caller, folder: SessionFolder) -> CheckResult:
     state = load(folder).state
@@ -49,7 +52,7 @@ def check(caller: Caller, folder: SessionFolder) -> CheckResult:
                 queue=queue,
                 lock=lock,
                 git=git,
-                target=place.target or "",
+                target=place.target or _STAND_IN_TARGET,
                 strategy="squash",
                 message=None,
                 had_check=True,
@@ -75,10 +78,11 @@ def _settings(caller: Caller, state: State) -> RepoConfig:
             Advice("in that repository, have one proposed with: ", NextCommand("init")),
         )
     require_not_busy(state, "checked")
-    if history.branch_tip(Git.of_repository(place.git_dir, caller.env), place.target) is None:
+    repo = Git.of_repository(place.git_dir, caller.env)
+    if place.target is not None and history.branch_tip(repo, place.target) is None:
         raise Refusal(
             "no_target",
-            f"{name} was not checked, because it has no target branch to be merged with.",
+            f"{name} was not checked, because its target, {place.target}, no longer exists.",
             Advice(NextCommand("merge", name, "--into", "BRANCH", "--dry-run")),
         )
     return settings
@@ -86,15 +90,17 @@ def _settings(caller: Caller, state: State) -> RepoConfig:
 
 def _run(attempt: Attempt) -> CheckResult:
     caller, state, name = attempt.caller, attempt.state, attempt.state.setup.name
+    place = state.setup.place
     result = CheckResult(
         session=state.id,
         name=name,
         verdict="passed",
         command=attempt.settings.check or "",
-        target=attempt.target,
+        target=place.target,
     )
     # The files are read first, so an edit that is made while the check runs voids its verdict.
-    tree, tip = snapshot(attempt.git, for_checkpoint=True).tree, attempt.tip()
+    tree = snapshot(attempt.git, for_checkpoint=True).tree
+    tip = attempt.tip() if place.target else place.base_commit
     began = time.monotonic()
     try:
         output = attempt.check(tip)
@@ -107,8 +113,8 @@ def _run(attempt: Attempt) -> CheckResult:
     event = Checked(
         verdict=result.verdict,
         command=result.command,
-        target=attempt.target,
-        target_commit=tip,
+        target=place.target,
+        target_commit=tip if place.target else None,
         tree=tree,
         output=result.output or "",
         duration_ms=duration_ms,
@@ -128,7 +134,8 @@ def _refused(result: CheckResult, refusal: Refusal) -> CheckResult:
     if refusal.code == "conflict":
         fix = Advice("hand it to the agent with: ", NextCommand("update", result.name, "--fix"))
     elif refusal.code == "check_failed":
-        fix = Advice("hand it to the agent with: ", NextCommand("merge", result.name, "--fix"))
+        words = ("merge", result.name, "--fix") if result.target else ("send", result.name, "TEXT")
+        fix = Advice("hand it to the agent with: ", NextCommand(*words))
     return replace(
         result,
         verdict="failed" if refusal.code == "check_failed" else None,

@@ -83,7 +83,9 @@ class UpdateAttempt:
                         git, refs, place, head, self.target, self.tip
                     )
                 else:
-                    conflicts = merge_target.start_merge(git, refs, place, self.tip)
+                    base = self._base_to_leave_out(before)
+                    conflicts = merge_target.start_merge(git, refs, place.repo, self.tip, base)
+                    self._note_replaced(base)
             unresolved.remember_conflicts(git, conflicts)
             checkpoints.point(git, {refs.updated: self.tip})
             if rebase is None:
@@ -100,17 +102,30 @@ class UpdateAttempt:
         return self.state.setup.place.repo
 
     def _base_to_leave_out(self, work: Work) -> str | None:
-        """Returns the session's base, if commits of it that the target lacks are to be dropped.
+        """Returns the session's base if the target once had it, and was then amended or rebased.
 
-        A rebase always drops them. A merge keeps them unless they conflict with the target, as
-        they do after the target's last commit was amended.
+        The target's new version then replaces it. A base from elsewhere, such as another branch,
+        is something that the work builds on, so its commits stay.
         """
-        base = self.state.setup.place.base_commit
-        if history.base_apart(self.git, base, work.commit, self.tip) is None:
+        git, place = self.git, self.state.setup.place
+        if (base := history.base_apart(git, place.base_commit, work.commit, self.tip)) is None:
             return None
-        if self.strategy == "merge" and history.trial_merge(self.git, self.tip, base).is_clean:
-            return None
-        return base
+        earlier_tips = git.query("rev-list", "--walk-reflogs", f"refs/heads/{self.target}", "--")
+        if place.base == self.target or base in (earlier_tips or "").split():
+            return base
+        if self.strategy == "rebase":
+            raise Refusal(
+                "foreign_commits",
+                f"It started from {place.base}, which has commits that {self.target} lacks, and a "
+                "rebase would drop those.",
+                "use --strategy merge",
+            )
+        return None
+
+    def _note_replaced(self, base: str | None) -> None:
+        """Without this, what the rewritten target dropped would show as the session's deletion."""
+        if base is not None:
+            checkpoints.point(self.git, {self._refs.base_replaced: base})
 
     def _move(self, work: Work, base: str | None, count: int) -> list[str]:
         git, refs = self.git, self._refs
@@ -124,6 +139,7 @@ class UpdateAttempt:
         new = Position(self._new_head(old.head, committed), staged, files)
         turns = self.state.turns
         move = Move(new_command_id(), turns, self.target, self.tip, count, self.strategy, old, new)
+        self._note_replaced(base)
         changed = catching_up.carry_out(git, refs, self._repo, work, move)
         try:
             self._record_move(move)

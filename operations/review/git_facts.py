@@ -13,7 +13,7 @@ from nucleic.core.session import needs
 from nucleic.core.session.info import LACKS_FILES, Session
 from nucleic.operations.caller import Caller
 from nucleic.store.home import SessionFolder
-from nucleic.store.sessions import behind, checked_files
+from nucleic.store.sessions import behind
 
 
 def with_git_facts(caller: Caller, session: Session, *, thorough: bool = False) -> Session:
@@ -50,6 +50,8 @@ def _behind(folder: SessionFolder, session: Session, env: Mapping[str, str]) -> 
 def _verdict_stands(
     folder: SessionFolder, session: Session, env: Mapping[str, str], thorough: bool
 ) -> bool:
+    from nucleic.store.sessions import checked_files
+
     known = checked_files.current(folder, session.worktree or "")
     if known and known.checked_at == session.checked_at and (known.is_complete or not thorough):
         return known.is_same

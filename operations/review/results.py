@@ -74,7 +74,7 @@ class CheckResult:
     # None means that the check could not run, as after a conflict or a failed set-up.
     verdict: Literal["passed", "failed"] | None
     command: str
-    target: str
+    target: str | None  # A session without a target is checked as it is.
     output: str | None = None  # The end of what the check, or the step that failed, printed.
     duration_ms: int | None = None
     files: list[str] = field(default_factory=list)  # The files that kept the check from running.

@@ -82,7 +82,8 @@ def _with_later_updates(caller: Caller, git: Git, state: State, work: Work, want
             and history.is_ancestor(git, known, then)
         ):
             start = known
-    tree, conflicting = transplant.transplant(git, start, wanted, new[0])
+    onto = history.starting_point(git, refs, place, work.commit)
+    tree, conflicting = transplant.transplant(git, start, wanted, onto)
     if conflicting:
         return wanted
     caller.notify(f"The commits of {place.target} that were brought in since then are kept.")

@@ -13,7 +13,7 @@ from nucleic.core.version import VERSION
 from nucleic.processes.system import boot_id
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.locks import Holder, holder_of
-from nucleic.store.sessions import comments, seen
+from nucleic.store.sessions import seen
 from nucleic.store.sessions.missing_folders import missing_files
 from nucleic.store.transcript import snapshot
 
@@ -69,8 +69,11 @@ def session(home: Home, folder: SessionFolder) -> Session:
 def _with_review(folder: SessionFolder, found: Session) -> Session:
     if found.unseen:
         found = needs.after_looking(found, seen.read(folder).seq)
-    unsent = 0 if found.status == "archived" else comments.count(folder)
-    return replace(found, unsent_comments=unsent) if unsent else found
+    if found.status == "archived" or not folder.comments.exists():
+        return found
+    from nucleic.store.sessions import comments
+
+    return replace(found, unsent_comments=comments.count(folder))
 
 
 def _session(home: Home, folder: SessionFolder) -> Session:

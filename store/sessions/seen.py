@@ -1,13 +1,12 @@
 """How much of a session's work the user has looked at. A missing or broken file means none."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from nucleic.store.home import SessionFolder
 from nucleic.store.sessions import review_files
 
 
-@dataclass(frozen=True)
-class Seen:
+class Seen(NamedTuple):  # A dataclass would take longer to define, and `ls` loads this.
     seq: int  # The user has seen the session as it was at this event.
     snapshot: str | None  # The files that the last whole diff showed.
 
@@ -24,4 +23,4 @@ def record(folder: SessionFolder, seq: int, snapshot: str | None) -> None:
         before = read(folder)
         now = Seen(max(before.seq, seq), snapshot or before.snapshot)
         if now != before:
-            review_files.replace_json(folder, folder.seen, vars(now), durable=False)
+            review_files.replace_json(folder, folder.seen, now._asdict(), durable=False)

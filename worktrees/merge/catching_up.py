@@ -104,7 +104,7 @@ def carry_out(git: Git, refs: Refs, repo: str, work: Work, move: Move) -> list[s
         checkpoints.point(git, {refs.updated: move.tip})
         reason = f"nucleic: update from {move.target}"
         git.run("update-ref", "-m", reason, "HEAD", move.new.head, move.old.head)
-    except (NucleicError, OSError):
+    except (NucleicError, OSError, KeyboardInterrupt):
         recover(git, refs, repo, move.turns)
         raise
     return plan.files

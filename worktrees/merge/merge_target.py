@@ -14,14 +14,17 @@ from nucleic.worktrees.review.unresolved import unmerged_files
 _LEFT_OPEN = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash", "--no-overwrite-ignore")
 
 
-def start_merge(git: Git, refs: Refs, place: Place, tip: str) -> list[str]:
-    """Starts the merge and returns the files that conflict. All work must be committed."""
+def start_merge(git: Git, refs: Refs, repo: str, tip: str, session_base: str | None) -> list[str]:
+    """Starts the merge and returns the files that conflict. All work must be committed.
+
+    The merge takes out what `session_base` has and `tip` lacks.
+    """
     if is_ancestor(git, tip, "HEAD"):
         return []
     # Merge a stand-in commit that descends from what has landed, so that git finds only true
     # conflicts. MERGE_HEAD is then set to the real parent.
-    repo, landed = place.repo, landed_apart(git, refs, "HEAD", tip)
-    theirs = descending_from(git, tip, landed, base_apart(git, place.base_commit, "HEAD", tip))
+    landed = landed_apart(git, refs, "HEAD", tip)
+    theirs = descending_from(git, tip, landed, base_apart(git, session_base, "HEAD", tip))
     base = git.run("merge-base", "HEAD", theirs)
     done = git.attempt(
         "merge", *_LEFT_OPEN, "--no-verify-signatures", theirs, timeout_s=WORK_TIMEOUT_S

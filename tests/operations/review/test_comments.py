@@ -83,9 +83,10 @@ def test_a_send_that_is_killed_is_repeated_exactly_once(reviews, monkeypatch, ar
         raise KeyboardInterrupt
 
     client.add_comment("one", "a.txt", 1, "First.")
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(steering, "submit", killed)
+    monkeypatch.setattr(steering, "submit", killed)
+    with pytest.raises(KeyboardInterrupt):
         client.send_comments("one")
+    monkeypatch.setattr(steering, "submit", reviews.submit)
     assert len(client.comments("one")) == (arrives != "before the kill")
     client.add_comment("one", "a.txt", 2, "Second.")
     client.send_comments("one")

@@ -64,7 +64,7 @@ def test_another_machine_shares_the_marks_and_the_comments(unstarted, closing):
     session = unstarted.run("WRITE: one 1", name="task", approve="edits")
     unstarted.settle(session)
     laptop = Laptop(unstarted, closing)
-    viewer, remote = laptop.pair("view", host="view", name="viewer"), laptop.pair()
+    remote, viewer = laptop.pair(), Laptop(unstarted, closing, "phone").pair("view")
 
     shown = viewer.diff("task", unseen=True)
     viewer.mark_seen("task", seq=shown.seq, snapshot=shown.snapshot)
@@ -81,7 +81,7 @@ def test_another_machine_shares_the_marks_and_the_comments(unstarted, closing):
     assert remote.check("task").verdict == "passed"
     assert remote.send_comments("task") == [made]
     unstarted.settle(session)
-    assert unstarted.client.reply("task") == "noted"
+    assert unstarted.client.reply("task") == "noted\n\ndone"
 
 
 def test_the_editor_gets_paths_as_arguments_and_a_line_in_its_own_form(tmp_path, monkeypatch):

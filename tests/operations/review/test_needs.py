@@ -155,6 +155,9 @@ def test_a_check_runs_on_the_merged_result_and_lands_nothing(reviews):
     assert (conflict.verdict, conflict.exit_code, conflict.files) == (None, 5, ["ours"])
     assert len(reviews.events("one", "checked")) == 3
 
+    reviews.session("detached", {"ours": "own\n"}, target=None)
+    assert reviews.client.check("detached").output == "T\nown\n"
+
 
 def test_a_verdict_does_not_outlive_a_change_to_the_files(reviews, monkeypatch):
     tree = reviews.started("one")

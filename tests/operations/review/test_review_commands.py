@@ -16,9 +16,9 @@ def test_a_session_is_reviewed_warned_about_and_rewound(nucleic):
     nucleic.until_marked(one)
     nucleic.until_marked(two)
     rows = [line.split() for line in nucleic.cli("ls").stdout.splitlines()]
-    assert [row[:5] for row in rows[1:]] == [
-        ["one", "idle", "+2", "-1", "two"],
-        ["two", "idle", "+1", "-1", "one"],
+    assert [row[:3] + row[4:7] for row in rows[1:]] == [  # The fourth word is an age.
+        ["one", "idle", "review", "+2", "-1", "two"],
+        ["two", "idle", "review", "+1", "-1", "one"],
     ]
     [conflict] = nucleic.json("conflicts")
     assert (conflict["sessions"], conflict["files"]) == (["one", "two"], ["README.md"])

@@ -111,17 +111,36 @@ def test_a_conflict_changes_nothing_until_it_is_handed_over(reviews):
 def test_an_amended_target_is_not_the_sessions_work(reviews):
     tree = reviews.started("one")
     reviews.turn("one", {"new": "n\n"})
-    commit_files(reviews.repo, {"theirs": "draft\n"})
+    commit_files(reviews.repo, {"theirs": "draft\n", "mistake": "m\n"})
     other = reviews.started("two")
     reviews.turn("two", {"own": "o\n"})
-    write(reviews.repo, {"theirs": "final\n"})
+    git(reviews.repo, "rm", "--quiet", "mistake")
     git(reviews.repo, "commit", "--quiet", "--all", "--amend", "--no-edit")
 
     assert [result.outcome for result in reviews.client.update("one", "two")] == ["updated"] * 2
 
     assert git(tree, "rev-parse", "HEAD") == git(reviews.repo, "rev-parse", "HEAD")
-    assert (other / "theirs").read_text() == "final\n"
+    assert not (other / "mistake").exists()
     assert list(reviews.changed("two")) == reviews.merge("two").files == ["own"]
+
+
+def test_a_base_from_another_branch_is_kept_and_is_still_not_the_sessions_work(reviews):
+    git(reviews.repo, "switch", "--quiet", "--create", "feature")
+    commit_files(reviews.repo, {"feature": "f\n"})
+    tree = reviews.started("one")
+    place = reviews.state("one").setup.place.model_copy(update={"base": "feature"})
+    reviews.record("one", e.RepositoryMoved(place=place))
+    reviews.turn("one", {"own": "o\n"})
+    git(reviews.repo, "switch", "--quiet", "trunk")
+    commit_files(reviews.repo, {"theirs": "t\n"})
+
+    reviews.update("one", "foreign_commits", strategy="rebase")
+    assert reviews.update("one").files == ["theirs"]
+
+    assert (tree / "feature").exists()
+    reviews.turn("one", {"later": "l\n"})
+    assert reviews.client.rewind("one", 1).files == ["later"]
+    assert list(reviews.changed("one")) == reviews.merge("one").files == ["own"]
 
 
 def test_what_would_be_lost_or_is_in_use_is_refused(reviews):
