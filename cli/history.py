@@ -1,4 +1,4 @@
-"""Finds where the last few entries of a conversation begin."""
+"""Finds where the last few entries of a conversation begin, and what came before them."""
 
 from collections import deque
 
@@ -20,3 +20,8 @@ def start_of_last(client: Client, session: str, entries: int, since: int = 0) ->
             return since
         reach *= 8
     return max(since, end)
+
+
+def turns_until(client: Client, session: str, seq: int) -> int | None:
+    """How many turns the session had begun by event `seq`. It reads all the events up to there."""
+    return client.session_at(session, seq).turns if seq else 0

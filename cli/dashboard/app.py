@@ -15,7 +15,6 @@ from textual.message import Message
 from nucleic.api import Client
 from nucleic.cli.commands.open import terminal_restored
 from nucleic.cli.dashboard.actions import keys
-from nucleic.cli.dashboard.actions.dialogs import Form
 from nucleic.cli.dashboard.drawing.frame import Frame, draw
 from nucleic.cli.dashboard.drawing.pane import Pane
 from nucleic.cli.dashboard.model.state import DashboardState
@@ -23,6 +22,10 @@ from nucleic.cli.output.screen import Screen
 
 _TICK_S = 0.25
 _WHEEL_ROWS = 3
+_SIGNS_OF_A_PERSON = (
+    *(events.Key, events.Paste, events.AppFocus),
+    *(events.MouseDown, events.MouseScrollUp, events.MouseScrollDown),
+)
 
 
 class Posted(Message):
@@ -85,6 +88,10 @@ class Dashboard(App[None], inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         """Handles keys here, in order, so that each sees the state that the previous one left."""
+        if isinstance(event, events.AppBlur):
+            self.state.attention.note_focus_lost()
+        elif isinstance(event, _SIGNS_OF_A_PERSON):
+            self.state.attention.note_input()
         if isinstance(event, events.Key):
             is_text = event.is_printable and not event.key.startswith("alt+")
             key = event.character if is_text and event.character else event.key
@@ -95,7 +102,7 @@ class Dashboard(App[None], inherit_bindings=False):
         else:
             await super().on_event(event)
             return
-        if isinstance(self.state.dialog, Form):  # Text may be typed faster than it is drawn.
+        if self.state.dialog and self.state.dialog.takes_text:  # Typing may outrun drawing.
             self._redraw_soon()
         else:
             self._redraw()
@@ -129,7 +136,7 @@ class Dashboard(App[None], inherit_bindings=False):
     def _wheel(self, key: str) -> None:
         dialog = self.state.dialog
         for _ in range(_WHEEL_ROWS):
-            (dialog.viewport if dialog else self.state.detail).scroll(key)
+            (dialog or self.state.detail).scroll(key)
         self._redraw()
 
     def _tick(self) -> None:

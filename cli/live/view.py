@@ -14,6 +14,7 @@ from functools import partial
 
 from nucleic.api import Approval, NucleicError, Rule, Session
 from nucleic.cli import ctrl_c
+from nucleic.cli.history import turns_until
 from nucleic.cli.invocation import Invocation, error_text
 from nucleic.cli.live import slash
 from nucleic.cli.live.asking import Asking, Submission
@@ -38,7 +39,9 @@ class LiveView:
         self._client, self._screen = call.client, call.out
         self._session, self._since, self._stays = session, since, stays
         self._terminal = Terminal(call.out)
-        self._conversation = Conversation(call.out, session.name, call.for_host)
+        turns_before = partial(turns_until, call.client, session.id, since)
+        self._conversation = Conversation(call.out, session.name, call.for_host, turns_before)
+        self._commands = slash.SlashCommands(call.client, call.out, session.id, call.for_host)
         self._draft = ""
         self._asking: Asking | None = None
         self._takes_follow_up = False
@@ -147,8 +150,7 @@ class LiveView:
 
     def _on_follow_up(self, text: str) -> None:
         if text.strip():
-            action = partial(slash.take, self._client, self._screen, self._session.id, text)
-            self._send(action, text)
+            self._send(partial(self._commands.take, text), text)
 
     # Commands go from a thread, so that the view never waits for one.
 
@@ -185,11 +187,13 @@ class LiveView:
             return self._screen.paint(fit(waits, self._screen.width), "bold yellow")
         else:
             spin = f"{spinner.frame(self._screen)} " if session.busy else ""
+            attached = len(self._commands.attached)
             queued = session.queued_prompts if session.stage == "turn" else 0
             text = labels.joined(
                 spin + labels.activity(session),
                 session.fix,
                 f"{queued} queued" if queued else None,
+                f"{attached} attached" if attached else None,
                 labels.spending(session),
                 "Ctrl-C detaches",
             )

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 
 from nucleic.cli.output.screen import Screen
+from nucleic.cli.views import labels
 from nucleic.cli.views.entries import entry_text, is_entry
 from nucleic.cli.views.reply import Reply
 from nucleic.cli.views.script_output import ScriptExcerpt
-from nucleic.cli.views.widths import columns, wrapped
+from nucleic.cli.views.turn_numbers import TurnCounter, TurnsBefore
+from nucleic.cli.views.widths import columns, fit, wrapped
 from nucleic.core.text.display import printable
 from nucleic.core.text.excerpts import output_command
 from nucleic.core.transcript import events as e
@@ -18,16 +20,23 @@ class Conversation:
     """Renders events in order. Each method returns the text to print next, which is often empty."""
 
     def __init__(
-        self, screen: Screen, session: str = "SESSION", for_host: Callable[[str], str] = str
+        self,
+        screen: Screen,
+        session: str = "SESSION",
+        for_host: Callable[[str], str] = str,
+        turns_before: TurnsBefore = lambda: None,
     ) -> None:
         """`session` and `for_host` word the command that shows a script's omitted output."""
         self._screen, self._session, self._for_host = screen, session, for_host
         self._excerpt: ScriptExcerpt | None = None
         self._reply = Reply(screen)
+        self._turns = TurnCounter(turns_before)
         self._last_block: str | None = None
         self._is_mid_line = False
 
     def feed(self, event: e.Event) -> str:
+        if self._turns.starts_turn(event):
+            return self.end_reply() + self._turn_heading(event) + self._entry(event)
         if isinstance(event, e.ScriptOutput):
             return self._add_output(event)
         if self._excerpt and (isinstance(event, e.SetupFinished) or is_entry(event)):
@@ -68,6 +77,17 @@ class Conversation:
             draft = "\n" + draft
         rows = [row for line in draft.split("\n") for row in _rows(line, self._screen.width)]
         return "\n".join(rows[-rows_max:])
+
+    def _turn_heading(self, start: e.Event) -> str:
+        """Names the turn, and the agent whose replies follow. It stands close under its prompt."""
+        turns = self._turns
+        # A copied turn may have been held with another agent than the one that the session has.
+        agent = "copied" if getattr(start, "inherited", False) else turns.agent
+        if not (title := labels.joined(f"Turn {turns.number}" if turns.number else None, agent)):
+            return ""
+        opening = "" if self._last_block == "prompt" else self._open("turn")
+        self._last_block = "steps"
+        return opening + self._screen.paint(fit(f"─ {title}", self._screen.width), "dim") + "\n"
 
     def _add_output(self, output: e.ScriptOutput) -> str:
         ended = ""

@@ -3,12 +3,15 @@
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.widths import fit
+from nucleic.core.limits import KIB, MIB
+from nucleic.core.session.admission import WITHDRAWN
 from nucleic.core.text.display import revealed
 from nucleic.core.transcript import events as e
 
 Entry = tuple[str, str]  # Text, and its style.
 
 _NOTICE_STYLES = {"info": "dim", "warning": "yellow", "error": "red"}
+_CONFLICTS_NAMED_MAX = 5
 
 
 def is_entry(event: e.Event) -> bool:
@@ -25,15 +28,28 @@ def entry_text(screen: Screen, event: e.Event) -> str | None:
         event,
         e.PromptQueued
         | e.MergeRefused
+        | e.Checked
+        | e.BaseUpdated
         | e.Notice
         | e.ScriptOutput
         | e.TurnFinished
         | e.SessionFailed,
     ):
-        return screen.paint(text.rstrip().replace("\n", "\n  "), style)
+        files = event.attachments if isinstance(event, e.PromptQueued) else ()
+        attached = (screen.paint(f"  + {attachment_text(f.name, f.size)}", "dim") for f in files)
+        return "\n".join([screen.paint(text.rstrip().replace("\n", "\n  "), style), *attached])
     indent = "  " if getattr(event, "subagent", None) else ""
     indent += "  " if isinstance(event, e.ToolFinished | e.ApprovalResolved) else ""
     return indent + screen.paint(fit(text, screen.width and screen.width - len(indent)), style)
+
+
+def attachment_text(name: str, size: int) -> str:
+    amount = f"{size / MIB:.1f} MiB" if size >= MIB else f"{size / KIB:.0f} KiB"
+    return f"{fit(name, None)} ({amount if size >= KIB else counted(size, 'byte')})"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _entry(event: e.Event) -> Entry | None:
@@ -85,6 +101,8 @@ def _entry(event: e.Event) -> Entry | None:
         case e.MergeRefused():
             output = labels.output_tail(event.output)
             return f"✗ The merge into {event.target} was refused. {event.message}\n{output}", "red"
+        case e.PromptsCancelled() if event.reason == WITHDRAWN:
+            return f"· Withdrew {counted(len(event.prompts), 'queued prompt')}.", "dim"
         case e.PromptsCancelled():
             count = len(event.prompts)
             return f"! {count} queued prompt(s) never ran, because {event.reason}.", "yellow"
@@ -104,8 +122,39 @@ def _entry(event: e.Event) -> Entry | None:
             return "· Back from the agent's own interface.", "dim"
         case e.SessionResumed():
             return "· Resumed.", "dim"
+        case e.SessionRestored():
+            return f"· Restored as {event.name}.", "dim"
+        case e.AgentChanged():
+            why = ", which met a usage limit" if event.reason == "usage_limit" else ""
+            return f"→ {event.agent.name} takes over from {event.previous}{why}.", "magenta"
+        case e.HistoryInherited() if event.turn:
+            source = "parent session" if event.source == "fork" else "imported conversation"
+            return f"· The history that was copied from the {source} ends here.", "dim"
+        case e.BriefWritten():
+            return "· The agent is given a brief of the work so far.", "dim"
+        case e.BaseUpdated():
+            return _update(event)
+        case e.Checked():
+            return _verdict(event)
         case _:
             return None
+
+
+def _update(event: e.BaseUpdated) -> Entry:
+    text = f"Brought in {counted(event.commits, 'commit')} of {event.target}, by {event.strategy}."
+    if not event.conflicts:
+        return f"· {text}", "dim"
+    names = ", ".join(map(revealed, event.conflicts[:_CONFLICTS_NAMED_MAX]))
+    more = len(event.conflicts) - _CONFLICTS_NAMED_MAX
+    names += f" and {more:,} more" if more > 0 else ""
+    return f"! {text} The agent is to resolve the conflicts in {names}.", "yellow"
+
+
+def _verdict(event: e.Checked) -> Entry:
+    command = fit(event.command, None)
+    if event.verdict == "passed":
+        return f"✓ The check passed: {command}", "green"
+    return f"✗ The check failed: {command}\n{labels.output_tail(event.output)}", "red"
 
 
 def _resolution(event: e.ApprovalResolved) -> Entry:

@@ -130,6 +130,39 @@ def test_attach_shows_history_takes_follow_ups_and_gives_back_a_refused_one(nucl
     assert set(re.findall(rb"\x1b\[([0-9;]*)m", screen.raw)) <= {b"0"}
 
 
+@pytest.mark.long
+def test_slash_commands_attach_withdraw_rewind_and_hand_over(nucleic, terminal):
+    (picture := nucleic.root / "my shot.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(2040))
+    release = nucleic.root / "release"
+    session = nucleic.run(f"WRITE: made.txt yes\nHOLD: {release}", approve="edits")
+    screen = terminal("attach", session.id)
+    screen.see("Turn 1")
+    screen.type("SAY: never\r/unsend\r")
+    screen.see("Withdrew 1 queued prompt.")
+    release.touch()
+    nucleic.settle(session)
+
+    screen.type("/attach missing.png\r")
+    screen.see("missing.png cannot be attached")
+    screen.see_last("› /attach missing.png")
+    dragged = str(picture).replace(" ", "\\ ")
+    screen.type(f"{CTRL_U}/attach {dragged} \r")
+    screen.see("+ my shot.png (2 KiB)", "1 attached")
+    screen.type("SAY: with it\rSAY: without\r")
+    screen.see("Turn 3", "\nwithout\n")
+    nucleic.settle(session)
+    sent = nucleic.events(session, "prompt_queued")[-2:]
+    assert [[file["name"] for file in each["attachments"]] for each in sent] == [
+        ["my shot.png"],
+        [],
+    ]
+
+    screen.type("/diff 1\r/rewind 0\r/fork 1\r/handoff codex\r/rewind soon\r")
+    screen.see("made.txt  +1 -0", "put back to turn 0", "codex takes over from", "/rewind TURN, or")
+    [fork] = [each for each in nucleic.client.sessions() if each.parent == session.id]
+    assert (fork.turns, nucleic.show(session).lines_added) == (1, 0)
+
+
 def test_what_is_typed_in_an_ascii_locale_arrives_whole(nucleic, terminal):
     session = nucleic.run("SAY: hi")
     env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

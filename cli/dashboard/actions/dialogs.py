@@ -30,6 +30,7 @@ class Dialog:
     ) -> None:
         self.title = title
         self.is_full = is_full
+        self.takes_text = False
         self.offers = offers or {}
         # What is under way. Meanwhile the dialog's actions are disabled.
         self.busy: str | None = None
@@ -51,6 +52,9 @@ class Dialog:
     def paste(self, text: str) -> None:
         pass
 
+    def scroll(self, key: str) -> None:
+        self.viewport.scroll(key)
+
     def hints(self) -> list[Hint]:
         offers = [] if self.busy else [(k, words) for k, (words, _) in self.offers.items()]
         scrolling = [("↑↓", "scroll")] if self.viewport.position else []
@@ -61,16 +65,19 @@ class Dialog:
         if self._drawn_width != canvas.width:
             self.viewport.fill(self._body(canvas))
             self._drawn_width = canvas.width
-        below = self._controls(canvas)
-        if self.busy:
-            below.append(canvas.row(self.busy, "cyan"))
-        elif self.error:
-            below += canvas.rows(error_text(canvas, self.error))
+        below = self._controls(canvas) + self._status(canvas)
         height = max(0, room - 1 - len(below))
         body = self.viewport.visible(height)
         body += [Text()] * (height - len(body) if self.is_full else 0)
-        title = Canvas(canvas.width - 4).row(self.title, "bold")
-        return [canvas.rule(title, Text(self.viewport.position), "cyan"), *body, *below][:room]
+        return [self._title_row(canvas, self.viewport.position), *body, *below][:room]
+
+    def _title_row(self, canvas: Canvas, place: str) -> Text:
+        return canvas.rule(Canvas(canvas.width - 4).row(self.title, "bold"), Text(place), "cyan")
+
+    def _status(self, canvas: Canvas) -> list[Text]:
+        if self.busy:
+            return [canvas.row(self.busy, "cyan")]
+        return canvas.rows(error_text(canvas, self.error)) if self.error else []
 
     def _controls(self, canvas: Canvas) -> list[Text]:
         return []
@@ -87,6 +94,7 @@ class Form(Dialog):
     ) -> None:
         super().__init__(title, body, {"enter": (verb, submit)})
         self.on_change: Callable[[], None] = lambda: None
+        self.takes_text = True
         self.fields = fields
         self.focus = 0
 

@@ -24,6 +24,11 @@ class Field:
         self._hint = hint
         self._cursor = len(value)
 
+    @property
+    def typed(self) -> str | None:
+        """The value without the space around it, or None if that leaves nothing."""
+        return self.value.strip() or None
+
     def insert(self, text: str) -> None:
         self._replace(self._cursor, self._cursor, re.sub("\r\n?", "\n", text))
 

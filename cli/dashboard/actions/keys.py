@@ -1,39 +1,32 @@
-"""Dispatches each key to its action. The help and the footer are drawn from the same table."""
+"""Dispatches each key. The menu, the help and the footer are drawn from the same table."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 
 from rich.text import Text
 
-from nucleic.cli.dashboard.actions import approvals, merges, sessions
+from nucleic.api import Session
+from nucleic.cli.dashboard.actions import (
+    approvals,
+    comments,
+    conversations,
+    finding,
+    merges,
+    overviews,
+    reviewing,
+    sessions,
+    updates,
+)
+from nucleic.cli.dashboard.actions.commands import Command, by_key, may_control, on_session
 from nucleic.cli.dashboard.actions.dialogs import Dialog, Form
 from nucleic.cli.dashboard.actions.fields import Field
 from nucleic.cli.dashboard.drawing import diagnostics
-from nucleic.cli.dashboard.drawing.canvas import Canvas, Hint, styled
+from nucleic.cli.dashboard.drawing.canvas import Canvas, Hint
 from nucleic.cli.dashboard.model.hosts import Key
+from nucleic.cli.dashboard.model.page import Page
 from nucleic.cli.dashboard.model.session_list import Entry
 from nucleic.cli.dashboard.model.state import DashboardState
-
-KeyAction = Callable[[DashboardState], None]
-
-
-@dataclass(frozen=True)
-class Command:
-    word: str
-    help: str
-    action: KeyAction
-    needs_session: bool = False
-
-
-def _on_session(word: str, help: str, action: Callable[[DashboardState, Entry], None]) -> Command:
-    def run(state: DashboardState) -> None:
-        if state.board.selected:
-            action(state, state.board.selected)
-        else:
-            state.say("No session is selected. c starts one.", "dim")
-
-    return Command(word, help, run, needs_session=True)
 
 
 def _filter(state: DashboardState) -> None:
@@ -49,8 +42,8 @@ def _filter(state: DashboardState) -> None:
 
 
 def _diagnose(state: DashboardState) -> None:
-    def show(host: str, rows: Sequence[Text]) -> None:
-        parts[host] = rows
+    def show(host: str, page: Page) -> None:
+        parts[host] = page.rows
         dialog.show(lambda _: [row for part in parts.values() for row in part])
 
     def stop() -> None:
@@ -83,56 +76,71 @@ def _zoom(state: DashboardState, _: Entry) -> None:
     state.is_zoomed = not state.is_zoomed
 
 
+def _resume_or_restore(state: DashboardState, entry: Entry) -> None:
+    (finding.restore if entry.session.status == "archived" else sessions.resume)(state, entry)
+
+
+def _where_allowed(action: Callable[[DashboardState], None], state: DashboardState) -> None:
+    """Runs a command that makes a session, unless this device may control none of the hosts."""
+    snapshots = state.board.snapshots
+    if may_control(state, min(snapshots, key=lambda host: bool(snapshots[host].control_refusal))):
+        action(state)
+
+
+def _menu(state: DashboardState) -> None:
+    def outside_review(command: Command, state: DashboardState) -> None:
+        state.detail.cursor = None
+        command.action(state)
+
+    listed = [each for each in COMMANDS if each.key != ":"]
+    if state.detail.cursor:  # Their keys mean other things in a review.
+        others = (replace(c, key=None, action=partial(outside_review, c)) for c in listed)
+        listed = [*reviewing.COMMANDS, *others]
+    overviews.menu(state, listed)
+
+
 def _help(state: DashboardState) -> None:
-    def body(canvas: Canvas) -> list[Text]:
-        def column(title: str, hints: Sequence[Hint]) -> list[Text]:
-            width = max(len(key) for key, _ in hints)
-            rows = (
-                Text.assemble(" ", (k.ljust(width), "bold cyan"), "  ", words) for k, words in hints
-            )
-            return [styled(title, "bold"), *rows]
-
-        left = column("Sessions", [(key, command.help) for key, command in COMMANDS.items()])
-        right = [*column("Moving", _MOVING), Text(), *column("The request in the bar", _ANSWERING)]
-        return canvas.side_by_side(left, right)
-
-    state.open(Dialog("Keys", body, is_full=True))
+    overviews.show_help(state, COMMANDS, reviewing.COMMANDS)
 
 
-COMMANDS = {
-    "c": Command("new", "create a session", sessions.new_session),
-    "f": _on_session("follow-up", "send a follow-up (or Enter)", sessions.follow_up),
-    "m": _on_session("merge", "see conflicts, and merge", merges.merge),
-    "i": _on_session("interrupt", "interrupt the turn", sessions.interrupt),
-    "r": _on_session("resume", "resume", sessions.resume),
-    "x": _on_session("kill", "kill its processes", sessions.kill),
-    "d": _on_session("remove", "remove it and its worktree", merges.remove),
-    "/": Command("filter", "filter; Esc clears it", _filter, needs_session=True),
-    "o": _on_session("open", "open the agent's own interface", sessions.open_agent),
-    "z": _on_session("zoom", "zoom: hide or show the list", _zoom),
-    "g": Command("diagnostics", "diagnostics", _diagnose),
-    "!": Command("messages", "earlier messages", _recall),
-    "?": Command("help", "this help", _help),
-    "q": Command("quit", "quit; the agents work on", lambda state: state.shell.exit()),
-}
-_MOVING = (
-    ("↑ ↓ j k", "select a session"),
-    ("← → Tab", "change the tab"),
-    ("PgUp PgDn", "scroll the tab"),
-    ("Home End", "go to its start, or end"),
+COMMANDS = (
+    Command("c", "new", "create a session", partial(_where_allowed, sessions.new_session)),
+    on_session("f", "follow-up", "send a follow-up (or Enter)", sessions.follow_up),
+    on_session("l", "review", "look through the diff", DashboardState.begin_review, controls=False),
+    on_session("m", "merge", "see conflicts, and merge", merges.merge),
+    on_session("u", "update", "bring in its target's commits", updates.update),
+    on_session("C", "check", "run the check; nothing lands", updates.check),
+    on_session("b", "rewind", "put its files back to a turn", conversations.rewind),
+    on_session("B", "undo", "undo the last rewind", conversations.undo_rewind),
+    on_session("F", "fork", "fork it, now or at a turn", conversations.fork),
+    on_session("i", "interrupt", "interrupt the turn", sessions.interrupt),
+    on_session("r", "resume", "resume, or restore if removed", _resume_or_restore),
+    on_session("x", "kill", "kill its processes", sessions.kill),
+    on_session("d", "remove", "remove it and its worktree", merges.remove),
+    on_session(None, "handoff", "have another agent or account take over", conversations.hand_off),
+    on_session(None, "unsend", "withdraw its queued prompts", conversations.unsend),
+    on_session(
+        None, "comments", "list, drop or send the comments", comments.show_all, controls=False
+    ),
+    Command(
+        None,
+        "import",
+        "go on with a conversation from an agent's own terminal",
+        partial(_where_allowed, conversations.import_conversation),
+    ),
+    Command(None, "restore", "list the removed (archived) sessions", finding.list_removed),
+    Command("ctrl+f", "search", "search all sessions", finding.search),
+    Command("/", "filter", "filter; Esc clears it", _filter, needs_session=True),
+    on_session("o", "open", "open the agent's interface", sessions.open_agent),
+    on_session("z", "zoom", "hide or show the list", _zoom, controls=False),
+    Command("g", "diagnostics", "show processes and metrics", _diagnose),
+    Command("!", "messages", "show earlier messages", _recall),
+    Command(":", "menu", "list every action", _menu),
+    Command("?", "help", "this help", _help),
+    Command("q", "quit", "quit; the agents work on", lambda state: state.shell.exit()),
 )
-_ANSWERING = (
-    ("y", "allow, or accept a plan"),
-    ("Y", "confirm, where asked to"),
-    ("a", "allow, and save the rule shown"),
-    ("e", "edit the call, then allow it"),
-    ("n", "deny"),
-    ("w", "deny, and say why"),
-    ("s", "deny, and stop the turn"),
-    ("1-9 t", "choose, or type, an answer"),
-    ("v", "view all of it"),
-    ("Space", "show the next request"),
-)
+_BY_KEY = by_key(COMMANDS)
+_ALIASES = {"enter": "f", "ctrl+c": "q", "ctrl+p": ":"}
 _STEPS = {"up": -1, "k": -1, "down": 1, "j": 1}
 _TURNS = {"left": -1, "shift+tab": -1, "right": 1, "tab": 1}
 
@@ -142,18 +150,20 @@ def press(state: DashboardState, key: str, typed_at: float) -> None:
     state.messages.clear()
     if dialog := state.dialog:
         is_leaving = key == "q" or key.startswith("alt+")  # Esc and then a quick key arrive as Alt.
-        if key in ("escape", "ctrl+c") or (is_leaving and not isinstance(dialog, Form)):
+        if key in ("escape", "ctrl+c") or (is_leaving and not dialog.takes_text):
             state.close(dialog)
         else:
             dialog.press(key)
+    elif state.detail.cursor and key not in (":", "ctrl+p", "?", "!"):
+        reviewing.press(state, state.detail.cursor, key)
     elif state.inbox.to_confirm:
         approvals.confirm(state, key)
     elif key in approvals.KEYS:
         approvals.press(state, key, typed_at)
     elif key == " ":
         approvals.show_next(state)
-    elif command := COMMANDS.get({"enter": "f", "ctrl+c": "q"}.get(key, key)):
-        command.action(state)
+    elif command := _BY_KEY.get(_ALIASES.get(key, key)):
+        command.run(state)
     elif key in _STEPS:
         state.board.move(_STEPS[key])
         if state.board.selected:
@@ -162,6 +172,8 @@ def press(state: DashboardState, key: str, typed_at: float) -> None:
         state.detail.turn(_TURNS[key])
     elif key == "escape":
         state.board.set_filter("")
+        if not state.is_zoomed:
+            state.board.end_visit()
         state.is_zoomed = False
     else:
         state.detail.scroll(key)
@@ -176,15 +188,30 @@ def choose(state: DashboardState, session: Key) -> None:
 def footer(state: DashboardState, canvas: Canvas) -> list[Text]:
     if state.dialog:
         return canvas.hints(state.dialog.hints())
-    session = state.board.selected.session if state.board.selected else None
-    idle = {"i"} if session and not session.busy and session.status != "waiting" else set()
-    unfit = idle | ({"r"} if session and not session.fix else set()) | {"!", "?", "q"}
-    hints = [
-        (key, command.word)
-        for key, command in COMMANDS.items()
-        if key not in unfit and (session or not command.needs_session)
-    ]
-    last = [(key, COMMANDS[key].word) for key in "?q"]
+    if state.detail.cursor:
+        commands, last = list(reviewing.COMMANDS), [("?", "help"), ("Esc", "back")]
+    else:
+        session = state.board.selected.session if state.board.selected else None
+        commands = [_BY_KEY[key] for key in _likely_keys(session)]
+        last = [(key, _BY_KEY[key].word) for key in ":?q"]
+    hints = [_hint(state, each) for each in commands if not each.is_out_of_scope(state)]
     while len(rows := canvas.hints(hints + last)) > 1 and hints:
         hints.pop()
     return rows
+
+
+def _likely_keys(s: Session | None) -> list[str]:
+    """The keys for the footer, of which a narrow screen shows only the first."""
+    if s is None:
+        return ["c", "ctrl+f", "g"]
+    if s.status == "archived":
+        return ["r", "l", "ctrl+f", "c"]
+    is_working = s.busy or s.status == "waiting"
+    likely = "cf" + "r" * bool(s.fix) + ("ilx" if is_working else "lm" + "u" * bool(s.behind) + "d")
+    return [*likely, "ctrl+f", *("" if is_working else "Cb"), *"F/ozg"]
+
+
+def _hint(state: DashboardState, command: Command) -> Hint:
+    entry = state.board.selected
+    restores = command.key == "r" and entry and entry.session.status == "archived"
+    return command.key_name, "restore" if restores else command.word

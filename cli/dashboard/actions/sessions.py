@@ -7,56 +7,84 @@ from typing import Any, cast
 
 from rich.text import Text
 
-from nucleic.api import NucleicError, RepoSettings, Session
+from nucleic.api import Client, NucleicError, RepoSettings, Session
 from nucleic.cli.commands.trust import settings_text
 from nucleic.cli.dashboard.actions.dialogs import Dialog, Form, words
 from nucleic.cli.dashboard.actions.fields import Choice, Field
 from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.dashboard.model.session_list import Entry
 from nucleic.cli.dashboard.model.state import DashboardState
+from nucleic.cli.typed_paths import uploads_in
 from nucleic.core.risk import MODES
 from nucleic.core.transcript.events import Delivery
 
 _DEFAULT = "default"
+_ATTACH_HINT = "paths of images or files; you can drag them in"
 
 
 def new_session(state: DashboardState) -> None:
     def submit() -> None:
-        if not prompt.value.strip():
+        if not (prompt.typed or sources["issue"].typed):
             form.focus = 0
             return
-        typed = {name: field.value.strip() for name, field in options.items()}
+        typed = {name: field.value.strip() for name, field in (options | sources).items()}
         run_options: dict[str, Any] = {k: v for k, v in typed.items() if v not in ("", _DEFAULT)}
         run_options |= {"prompt": prompt.value, "plan": plan.value == "yes"}
-        state.call_from(
-            form, "Starting…", host.value, lambda c: c.run(**run_options), started, refused
-        )
+        if agents := fallback.value.replace(",", " ").split():
+            run_options["fallbacks"] = agents
 
-    def started(session: Session) -> None:
-        if state.dialog is form:  # Otherwise the person has moved on.
-            state.board.set_filter("")
-            state.board.select_when_listed((host.value, session.id))
-        state.close(form)
-        state.say(f"Started {session.name} from {session.base}.")
+        def work(client: Client) -> Session:
+            return client.run(**run_options, **_attached(files))
+
+        started = partial(show_started, state, host.value, form)
+        state.call_from(form, "Starting…", host.value, work, started, refused)
 
     def refused(error: NucleicError) -> None:
         if error.code == "untrusted_config":
             offer_trust(state, host.value, options["repo"].value.strip(), form, submit)
 
-    near = None if state.folder else state.board.selected
-    repo = (near.session.repo if near else state.folder) or ""
+    repo, host = place_fields(state)
     prompt = Field("Task", hint="what the agent should do")
     options = {
-        "repo": Field("Repository", repo, "the path of a git repository"),
+        "repo": repo,
         "agent": Field("Agent", hint="your default; or claude, codex, …"),
         "name": Field("Name", hint="made from the task"),
         "approve": Choice("Approve", (_DEFAULT, *MODES)),
     }
     plan = Choice("Plan first", ("no", "yes"))
-    host = Choice("Host", list(state.clients), near.host if near else None)
-    fields = [prompt, *options.values(), plan, *[host] * state.board.has_several_hosts]
-    form = Form("New session", fields, "start", submit)
+    files = Field("Attach", hint=_ATTACH_HINT)
+    fallback = Field("Fallback", hint="agents that take over, in turn, at a usage limit")
+    sources = {
+        "issue": Field("Issue", hint="the number or URL of a GitHub issue that is the task"),
+        "pull_request": Field("GitHub PR", hint="the number or URL of a pull request to work on"),
+    }
+    fields = [prompt, *options.values(), plan, files, fallback, *sources.values()]
+    form = Form("New session", fields + [host] * state.board.has_several_hosts, "start", submit)
     state.open(form)
+
+
+def place_fields(state: DashboardState) -> tuple[Field, Choice]:
+    """The repository and the host of a new session, among those that this device may control."""
+    snapshots = state.board.snapshots
+    hosts = [host for host, each in snapshots.items() if not each.control_refusal] or [*snapshots]
+    near = None if state.folder else state.board.selected
+    near = near if near and near.host in hosts else None
+    repo = (near.session.repo if near else state.folder) or ""
+    host = Choice("Host", hosts, near.host if near else None)
+    return Field("Repository", repo, "the path of a git repository"), host
+
+
+def show_started(state: DashboardState, host: str, dialog: Dialog, session: Session) -> None:
+    if state.dialog is dialog:  # Otherwise the person has moved on.
+        state.board.set_filter("")
+        state.board.select_when_listed((host, session.id))
+    state.close(dialog)
+    state.say(f"Started {session.name} from {session.base}.")
+
+
+def _attached(files: Field) -> dict[str, Any]:
+    """Reads the files, off the UI thread. A host with an older release refuses the option."""
+    return {"attachments": uploads_in(files.value)} if files.typed else {}
 
 
 def offer_trust(
@@ -92,23 +120,25 @@ def offer_trust(
     state.call_from(dialog, "Reading…", host, lambda c: c.repo_settings(repo=repo), show)
 
 
-def follow_up(state: DashboardState, entry: Entry) -> None:
+def follow_up(state: DashboardState, entry: Entry, draft: str = "") -> None:
     def submit() -> None:
-        if text.value.strip():
+        if not text.typed:
+            form.focus = 0
+        else:
             said, delivery = text.value, cast(Delivery, how.value)
             state.call_from(
                 form,
                 "Sending…",
                 entry.host,
-                lambda client: client.send(entry.session.id, said, delivery=delivery),
+                lambda c: c.send(entry.session.id, said, delivery=delivery, **_attached(files)),
                 lambda _: state.close(form),
             )
 
-    text, how = Field("Message"), Choice("Delivery", ("queue", "steer", "interrupt"))
+    text, how = Field("Message", draft), Choice("Delivery", ("queue", "steer", "interrupt"))
+    files = Field("Attach", hint=_ATTACH_HINT)
     is_in_turn = entry.session.status in ("running", "waiting")
-    form = Form(
-        f"Follow-up for {state.name_of(entry)}", [text, *[how] * is_in_turn], "send", submit
-    )
+    fields = [text, *[how] * is_in_turn, files]
+    form = Form(f"Follow-up for {state.name_of(entry)}", fields, "send", submit)
     state.open(form)
 
 

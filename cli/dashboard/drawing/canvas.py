@@ -98,6 +98,14 @@ def styled(text: str, style: str = "") -> Text:
     return Text(text, spans=[Span(0, len(text), style)] if style and text else None)
 
 
+def highlighted(row: Text, words: Iterable[str]) -> Text:
+    """A copy of the row in which the words stand out, in any letter case."""
+    marked = row.copy()
+    for word in words:
+        marked.highlight_words([word], "bold reverse yellow", case_sensitive=False)
+    return marked
+
+
 @functools.lru_cache(maxsize=1024)
 def from_painted(line: str) -> Text:
     """Convert one line of a command-line view. Most lines are the same in the next frame."""

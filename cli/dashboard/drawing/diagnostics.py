@@ -9,7 +9,7 @@ from rich.text import Text
 
 from nucleic.api import Client, Metrics, NucleicError, Process
 from nucleic.cli.dashboard.drawing.canvas import Canvas
-from nucleic.cli.dashboard.model.view_refresher import Pages
+from nucleic.cli.dashboard.model.page import Page, Pages
 from nucleic.cli.invocation import error_text
 from nucleic.cli.views.metrics import drift_table, metric_table
 from nucleic.cli.views.table import Column, table
@@ -59,8 +59,8 @@ def panel(client: Client, canvas: Canvas, host: str | None) -> Pages:
                     results[method] = error
                 # `metrics` measures every worktree, which can take long.
                 due[method] = began + max(_REFRESH_S, 10 * (time.monotonic() - began))
-                yield _rows(canvas, results, host), 0
-        yield _rows(canvas, results, host), max(0, min(due.values()) - time.monotonic())
+                yield Page(_rows(canvas, results, host)), 0
+        yield Page(_rows(canvas, results, host)), max(0, min(due.values()) - time.monotonic())
 
 
 def _rows(canvas: Canvas, results: dict[str, object], host: str | None) -> list[Text]:

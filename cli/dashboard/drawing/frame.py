@@ -6,17 +6,21 @@ from rich.text import Text
 
 from nucleic.cli.dashboard.actions import keys
 from nucleic.cli.dashboard.drawing.approval_bar import bar
-from nucleic.cli.dashboard.drawing.canvas import Canvas, styled
-from nucleic.cli.dashboard.drawing.listing import Line, header, listing
+from nucleic.cli.dashboard.drawing.canvas import Canvas, highlighted, styled
+from nucleic.cli.dashboard.drawing.diff_rows import file_name
+from nucleic.cli.dashboard.drawing.listing import Line, header, listing, standing
 from nucleic.cli.dashboard.drawing.tabs import TABS
+from nucleic.cli.dashboard.model.diff_cursor import DiffCursor
 from nucleic.cli.dashboard.model.session_list import Entry
 from nucleic.cli.dashboard.model.state import DashboardState
 from nucleic.cli.views import labels
+from nucleic.cli.views.entries import counted
 from nucleic.cli.views.widths import fit
 
 _SIDE_BY_SIDE_FROM = 160  # Columns.
 _MESSAGE_ROWS_MAX = 4
 _DETAIL_ROWS_MIN = 4
+_LOOK_ROWS_MIN = 3  # With fewer rows of a tab in view, nobody has read it.
 
 
 @dataclass
@@ -37,12 +41,13 @@ def draw(state: DashboardState, width: int, height: int) -> Frame:
     if board.filter:
         shown = f"{len(board.entries)} of {len(board.sessions)}"
         frame.header.append(canvas.row(f"Filter: {board.filter} ({shown}) · Esc clears it", "cyan"))
+    state.detail.end_review_unless_of(board.selected)
     frame.bar, frame.footer = _bottom(state, canvas, height - len(frame.header))
     room = max(0, height - len(frame.header) - len(frame.bar) - len(frame.footer))
     list_room = detail_room = frame.body_height = room
     if board.selected is None:
         detail_room = 0
-    elif state.is_zoomed:
+    elif state.is_zoomed or state.detail.cursor:
         list_room = 0
     elif width >= _SIDE_BY_SIDE_FROM:
         frame.sessions_width = width // 2
@@ -56,13 +61,26 @@ def draw(state: DashboardState, width: int, height: int) -> Frame:
     state.detail.aim(board.selected, inner.width)
     if board.selected and detail_room:
         frame.detail = _detail(state, board.selected, inner, detail_room)
+    _note_what_is_shown(state, is_visible=detail_room > _LOOK_ROWS_MIN)
     return frame
+
+
+def _note_what_is_shown(state: DashboardState, *, is_visible: bool) -> None:
+    detail = state.detail
+    shows_latest = detail.tab == "Diff" or detail.viewport.shows_end
+    page = detail.page if is_visible and shows_latest and not detail.is_loading else None
+    state.attention.note_drawn(state.board.selected, detail.tab, page)
 
 
 def _bottom(state: DashboardState, canvas: Canvas, room: int) -> tuple[list[Text], list[Text]]:
     said = [row for m in state.messages for row in canvas.text(m.text, m.style)]
     if len(said) > _MESSAGE_ROWS_MAX:
         said[_MESSAGE_ROWS_MAX - 1 :] = [canvas.row("… ! shows all of it", "dim")]
+    if state.dialog is None and state.detail.cursor:
+        if count := len(state.inbox.waiting):
+            waiting = f" {counted(count, 'request')} waiting. Esc goes back, to answer."
+            said.append(canvas.row(waiting, "bold yellow"))
+        return said, keys.footer(state, canvas)
     if state.dialog is None:
         rows = bar(state.inbox, canvas, room * 2 // 5, names_host=state.board.has_several_hosts)
         return said + rows, keys.footer(state, canvas)
@@ -99,13 +117,35 @@ def _detail(state: DashboardState, entry: Entry, canvas: Canvas, room: int) -> l
     detail, session = state.detail, entry.session
     trouble = labels.joined(session.reason, session.fix and f"fix: {session.fix}")
     notes = canvas.text(trouble, "yellow")[: min(3, room // 2)] if session.reason else []
+    if room > _DETAIL_ROWS_MIN + len(notes) and (facts := standing(session)):
+        notes += canvas.text(facts, "dim")[:2]
+    if detail.tab == "Diff" and (which := detail.diff_filter.words):
+        notes = [canvas.row(f"Only the changes {which}", "cyan"), *notes][: room - 1]
     height = room - 1 - len(notes)
     rows = detail.viewport.visible(height)
+    if detail.cursor:
+        rows = _with_cursor(rows, detail.viewport.top, detail.cursor, canvas)
     tabs = Text(" ").join(
         styled(f"[{name}]", "bold cyan") if name == detail.tab else styled(name, "dim")
         for name in TABS
     )
-    place = "loading…" if detail.is_loading else detail.viewport.position or "←→"
+    usual = "" if detail.cursor else "←→"
+    place = "loading…" if detail.is_loading else detail.viewport.position or usual
     name = fit(state.name_of(entry), max(8, canvas.width - tabs.cell_len - len(place) - 9))
     title = canvas.rule(Text.assemble(styled(name, "bold"), "  ", tabs), styled(place, "dim"))
+    if detail.cursor and (line := detail.cursor.line) and line.file and line.kind != "entry":
+        # The file's own heading may have scrolled away.
+        name = fit(
+            f"{state.name_of(entry)} · {file_name(line.file)}", canvas.width - len(place) - 7
+        )
+        title = canvas.rule(styled(name, "bold"), styled(place, "dim"))
     return [title, *rows, *[Text()] * (height - len(rows)), *notes]
+
+
+def _with_cursor(rows: list[Text], top: int, cursor: DiffCursor, canvas: Canvas) -> list[Text]:
+    shown, chosen = [], cursor.chosen_rows
+    for index, row in enumerate(rows, top):
+        if index in chosen:
+            row = styled(row.plain + " " * (canvas.width - row.cell_len), "reverse")
+        shown.append(highlighted(row, [cursor.sought]) if cursor.sought else row)
+    return shown

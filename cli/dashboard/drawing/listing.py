@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from dataclasses import replace
 
 from rich.text import Text
 
@@ -10,6 +11,7 @@ from nucleic.cli.dashboard.drawing.canvas import Canvas, from_painted, styled
 from nucleic.cli.dashboard.model.hosts import Key
 from nucleic.cli.dashboard.model.session_list import Group, SessionList, needs_person
 from nucleic.cli.views import labels, usage
+from nucleic.cli.views.entries import counted
 from nucleic.cli.views.sessions import lines_changed
 from nucleic.cli.views.table import Column, table
 
@@ -25,9 +27,11 @@ To try this screen on stand-in agents: nucleic demo"""
 def header(board: SessionList, canvas: Canvas) -> list[Text]:
     sessions, snapshots = board.sessions, board.snapshots
     needing, working = sum(map(needs_person, sessions)), sum(s.busy for s in sessions)
+    unseen = sum(s.needs == "review" for s in sessions)
     counts = [
         styled(f"{len(sessions)} session{'s' * (len(sessions) != 1)}"),
         styled(f"{needing} need{'s' * (needing == 1)} you" * bool(needing), "bold yellow"),
+        styled(f"{unseen} to review" * bool(unseen), "bold green"),
         styled(f"{working} working" * bool(working)),
     ]
     summary, spent = Text(" · ").join(filter(None, counts)), _today(board)
@@ -53,7 +57,8 @@ def _today(board: SessionList) -> str:
         return f"today {usage.today(found[0])}"
     total = sum(each.today.cost_usd or 0 for each in found)
     is_partial = any(each.today.sessions_without_cost for each in found)
-    return f"today {labels.cost(total)}{'+' * is_partial}" if found else ""
+    is_estimate = any(each.today.cost_is_estimate for each in found)
+    return f"today {labels.cost(total, is_estimate)}{'+' * is_partial}" if found else ""
 
 
 def listing(board: SessionList, canvas: Canvas) -> list[Line]:
@@ -68,13 +73,32 @@ def listing(board: SessionList, canvas: Canvas) -> list[Line]:
         is_ambiguous = names[group.host, os.path.basename(group.repo)] > 1
         lines.append((_heading(board, group, canvas, is_ambiguous), None))
         for entry in group.entries:
-            mark = styled("!", "bold yellow") if needs_person(entry.session) else " "
             is_selected = entry is board.selected
-            row = Text.assemble("›" if is_selected else " ", mark, " ", next(cells))
+            row = Text.assemble("›" if is_selected else " ", _mark(entry.session), " ", next(cells))
             if is_selected:
                 row = styled(row.plain + " " * (canvas.width - row.cell_len), "reverse")
             lines.append((row, entry.key))
     return lines
+
+
+def standing(s: Session) -> str:
+    """Says in words what the selected session's row has only marks, or no room, for."""
+    if s.status == "archived":
+        return "It was removed. r restores it."
+    is_blocked = s.needs in ("conflict", "merge_refused")
+    return labels.joined(
+        s.needs_text if is_blocked else None,
+        s.verdict and f"check {s.verdict}",
+        f"{counted(s.behind, 'commit')} behind {s.target}" if s.behind else None,
+        f"{counted(s.unsent_comments, 'comment')} not sent" if s.unsent_comments else None,
+        f"{s.queued_prompts} queued" if s.queued_prompts and s.stage == "turn" else None,
+    )
+
+
+def _mark(session: Session) -> Text:
+    if needs_person(session):
+        return styled("!", "bold yellow")
+    return styled("•", "bold green") if session.needs == "review" else Text(" ")
 
 
 def _hint(board: SessionList, canvas: Canvas) -> list[Text]:
@@ -102,21 +126,44 @@ def _table(canvas: Canvas, sessions: list[Session]) -> list[Text]:
     def all_in(style: str) -> list[str]:
         return [style] * len(sessions)
 
-    conflicts = [f"✗ {', '.join(s.conflicts)}" if s.conflicts else "" for s in sessions]
     is_roomy = canvas.width >= _ROOMY_FROM
     agents = [s.agent or "" if is_roomy else "" for s in sessions]
-    styles = list(map(labels.status_style, sessions))
+    # The verdict and the conflicts have a column of their own.
+    statuses = [labels.status(replace(s, verdict=None, needs=None)) for s in sessions]
+    costs = [labels.cost(s.cost_usd, s.cost_is_estimate) for s in sessions]
+    needs = [_need(s) or _stage(s, is_roomy) for s in sessions]
+    need_styles = [labels.need_style(s) if s.needs else "" for s in sessions]
     columns = [
         Column("NAME", [s.name for s in sessions], all_in("bold"), width_min=14),
-        Column("STATUS", list(map(labels.status, sessions)), styles, width_min=11),
-        Column("AGENT", agents, all_in("dim"), drop_order=0),
-        Column("AGE", [labels.age(s.created_at) for s in sessions], right=True, drop_order=1),
-        Column("COST", [labels.cost(s.cost_usd) for s in sessions], right=True, drop_order=2),
-        Column("LINES", list(map(lines_changed, sessions)), right=True, drop_order=3),
-        Column("CONFLICT", conflicts, all_in("red"), width_min=8),
-        Column("STAGE", [_stage(s, is_roomy) for s in sessions], width_min=14),
+        Column("STATUS", statuses, list(map(labels.status_style, sessions)), width_min=11),
+        Column("AGENT", agents, all_in("dim"), drop_order=1),
+        Column("AGE", [labels.age(s.created_at) for s in sessions], right=True, drop_order=0),
+        Column("COST", costs, right=True, drop_order=3),
+        Column("LINES", list(map(lines_changed, sessions)), right=True, drop_order=2),
+        Column("MERGE", [*map(_merge, sessions)], [*map(_merge_style, sessions)], width_min=10),
+        Column("NEEDS / LATEST", needs, need_styles, width_min=max(20, canvas.width // 4)),
     ]
     return list(map(from_painted, table(canvas, columns).split("\n")))
+
+
+def _merge(s: Session) -> str:
+    obstacles = ["check"] * (s.verdict == "failed") + s.conflicts
+    parts = [f"↓{s.behind}"] * bool(s.behind) + ["✓"] * (s.verdict == "passed")
+    return " ".join(parts + [f"✗ {', '.join(obstacles)}"] * bool(obstacles))
+
+
+def _merge_style(session: Session) -> str:
+    if session.conflicts or session.verdict == "failed":
+        return "red"
+    return "green" if session.verdict else ""
+
+
+def _need(session: Session) -> str:
+    if session.needs is None:
+        return ""
+    # Counting the seconds would redraw an idle list every second.
+    waited = "<1m" if (age := labels.age(session.needs_since)).endswith("s") else age
+    return f"{labels.NEED_WORDS[session.needs]} {waited}".rstrip() + f": {session.needs_text}"
 
 
 def _stage(session: Session, is_roomy: bool) -> str:

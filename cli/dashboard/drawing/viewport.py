@@ -19,6 +19,18 @@ class Viewport:
         return self._top == 0
 
     @property
+    def top(self) -> int:
+        return self._top
+
+    @property
+    def height(self) -> int:
+        return self._height
+
+    @property
+    def shows_end(self) -> bool:
+        return self._top + self._height >= len(self.rows)
+
+    @property
     def position(self) -> str:
         """Empty when there is nothing to scroll to, or the end is being followed."""
         if len(self.rows) <= self._height or self._is_at_end:
@@ -41,8 +53,15 @@ class Viewport:
         steps |= {"home": -_FAR, "end": _FAR}
         if key in steps:
             self._go_to(self._top + steps[key])
-            self._is_at_end = self._sticks_to_end and self._top + self._height >= len(self.rows)
+            self._is_at_end = self._sticks_to_end and self.shows_end
         return key in steps
+
+    def show_from(self, row: int) -> None:
+        self._top, self._is_at_end = max(0, row), False
+
+    def reveal(self, rows: range) -> None:
+        """Scrolls as little as it takes to show those rows, or the first of them that fit."""
+        self.show_from(min(rows.start, max(self._top, rows.stop - self._height)))
 
     def _go_to(self, top: int) -> None:
         self._top = max(0, min(top, len(self.rows) - self._height))

@@ -53,6 +53,7 @@ class HostSnapshot:
     usage: UsageSummary | None = None
     is_serving: bool = True
     rings_on: frozenset[str] = frozenset(get_args(Reason))
+    control_refusal: NucleicError | None = None  # Set if this device may only view or approve.
     error: NucleicError | None = None
 
 
@@ -101,6 +102,8 @@ class HostMonitor:
                     sessions = apply_changes(sessions, changes)
                     snapshot = self._with_sessions(snapshot, sessions.values())
                     self._usage_due = 0.0
+                if snapshot.error or not snapshot.has_answered:  # Its scope may have changed.
+                    snapshot = replace(snapshot, control_refusal=_control_refusal(self._client))
                 if time.monotonic() >= self._extras_due or snapshot.error:
                     snapshot = self._with_extras(snapshot)
                 self._publish(replace(snapshot, has_answered=True, error=None))
@@ -151,6 +154,15 @@ class HostMonitor:
             return tuple(self._client.proposed_rules(approval.id))
         except NucleicError:
             return ()
+
+
+def _control_refusal(client: Client) -> NucleicError | None:
+    """Tries the cheapest call that needs the scope `control`."""
+    try:
+        client.agents()
+    except NucleicError as error:
+        return error if error.code == "out_of_scope" else None
+    return None
 
 
 def _rings_on(client: Client) -> frozenset[str]:

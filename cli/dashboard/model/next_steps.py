@@ -3,6 +3,7 @@
 from nucleic.core.advice import NextCommand, reworded
 
 _KEYS = {"merge": "m", "interrupt": "i", "resume": "r", "kill": "x"}
+_KEYS |= {"restore": "r", "update": "u", "check": "C"}
 
 
 def with_keys(advice: str) -> str:

@@ -3,12 +3,13 @@
 import os
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from nucleic.api import Session
 from nucleic.cli.dashboard.model.hosts import HostSnapshot, Key
 from nucleic.core.session.alerts import Reason
+from nucleic.operations.sessions.lookup import most_urgent_first
 
 _AGE_IN_SECONDS_S = 60  # A session's age is shown in seconds until it is this old.
 _AGE_REDRAW_S = 20
@@ -42,6 +43,8 @@ class SessionList:
         self.entries: list[Entry] = []
         self.selected: Entry | None = None
         self._awaited: Key | None = None
+        self._visited: Entry | None = None  # A removed session, which no feed lists.
+        self._being_read: Key | None = None
         self._newest_created_at = 0.0
 
     @property
@@ -75,6 +78,20 @@ class SessionList:
     def select_when_listed(self, key: Key) -> None:
         self._awaited = None if self.select(key) else key
 
+    def visit(self, entry: Entry) -> None:
+        """Selects a session. A removed one is listed until `end_visit`, or until it is restored."""
+        self._visited = entry if entry.session.status == "archived" else None
+        self.set_filter("")
+        self.select_when_listed(entry.key)
+
+    def end_visit(self) -> None:
+        self._visited = None
+        self._arrange()
+
+    def keep_in_place(self, key: Key) -> None:
+        """Keeps a session among the unseen while it is selected, so that ↓ skips none of them."""
+        self._being_read = key
+
     def move(self, steps: int) -> None:
         self._awaited = None
         self._select_at(self._index() + steps)
@@ -89,8 +106,8 @@ class SessionList:
     def _arrange(self) -> None:
         """Groups the sessions, keeping each snapshot's order and the selected session."""
         index, groups = self._index(), dict[tuple[str, str], Group]()
-        for host, snapshot in self.snapshots.items():
-            for entry in (Entry(host, session) for session in snapshot.sessions):
+        for host in self.snapshots:
+            for entry in (Entry(host, session) for session in self._in_order(host)):
                 if self._matches(entry):
                     place = host, entry.session.repo or ""
                     groups.setdefault(place, Group(*place, [])).entries.append(entry)
@@ -101,14 +118,33 @@ class SessionList:
         elif not (self.selected and self.select(self.selected.key)):
             self._select_at(index)
 
+    def _in_order(self, host: str) -> list[Session]:
+        sessions = {session.id: session for session in self.snapshots[host].sessions}
+        if self.selected is None or self.selected.key != self._being_read:
+            self._being_read = None
+        if self._visited and self._visited.host == host:
+            if self._visited.session.id in sessions:
+                self._visited = None
+            else:
+                sessions[self._visited.session.id] = self._visited.session
+        read = self._being_read
+        if read and read[0] == host and (s := sessions.get(read[1])) and s.status == "idle":
+            as_unseen = sessions | {s.id: replace(s, needs=s.needs or "review")}
+            return [sessions[each.id] for each in most_urgent_first(as_unseen.values())]
+        return list(sessions.values())
+
     def _matches(self, entry: Entry) -> bool:
         s, host = entry.session, entry.host if self.has_several_hosts else None
         facts = (s.name, s.id, s.status, s.agent, s.group, os.path.basename(s.repo or ""), host)
-        text = " ".join(filter(None, (*facts, s.prompt))).casefold()
+        text = " ".join(filter(None, (*facts, s.needs, s.prompt))).casefold()
         return all(word in text for word in self.filter.casefold().split())
 
 
 def needs_person(session: Session) -> bool:
+    """Whether it cannot go on, or land, without one. Unseen work is less urgent than that."""
+    if session.needs is not None:
+        return session.needs != "review"
+    # A host with an older release does not say what a session needs.
     is_halted = session.status in _HALTED and not session.busy
     is_refused = session.merge_refusal is not None and session.status == "idle"
     return session.status == "waiting" or is_halted or is_refused or session.health != "ok"

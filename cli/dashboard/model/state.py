@@ -4,27 +4,28 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol, TypeVar
 
-from rich.text import Text
-
 from nucleic.api import Client, NucleicError
 from nucleic.cli.dashboard.actions.dialogs import Dialog
 from nucleic.cli.dashboard.drawing.canvas import Canvas
+from nucleic.cli.dashboard.model.attention import Attention
 from nucleic.cli.dashboard.model.detail import Detail
-from nucleic.cli.dashboard.model.hosts import HostMonitor, HostSnapshot, explained
+from nucleic.cli.dashboard.model.hosts import HostMonitor, HostSnapshot, Key, explained
 from nucleic.cli.dashboard.model.inbox import Inbox
 from nucleic.cli.dashboard.model.next_steps import with_keys
+from nucleic.cli.dashboard.model.page import Page, Pages
 from nucleic.cli.dashboard.model.session_list import Entry, SessionList, news
-from nucleic.cli.dashboard.model.view_refresher import Pages, Watch
+from nucleic.cli.dashboard.model.view_refresher import Watch
 
 Result = TypeVar("Result")
 
 _MESSAGE_S = 8.0
 _MESSAGES_KEPT = 200
+_REPEAT_S = 15.0
 _THREADS_END_S = 0.5
 
 
@@ -63,6 +64,8 @@ class DashboardState:
         self.board = SessionList(clients)
         self.inbox = Inbox(now)
         self.detail = Detail(clients, self.watch)
+        self.attention = Attention(now, self._mark_seen)
+        self.last_search = ""
         self.dialog: Dialog | None = None
         self.is_zoomed = False
         self.width = 80
@@ -70,6 +73,7 @@ class DashboardState:
         self.history: deque[Message] = deque(maxlen=_MESSAGES_KEPT)
         self.clients = clients
         self._notices = notices or queue.SimpleQueue()
+        self._heard: dict[str, float] = {}
         self._calls: list[threading.Thread] = []
         self._watches: list[Watch] = []
         self._monitors = {
@@ -83,13 +87,14 @@ class DashboardState:
 
     def stop(self) -> None:
         """Stops the background threads, but does not wait for one whose host hangs."""
+        self.attention.leave()
         readers: list[HostMonitor | Watch] = [*self._monitors.values(), *self._watches]
         for reader in readers:
             reader.stop()
         deadline = time.monotonic() + _THREADS_END_S
-        for reader in readers:
-            if reader.thread.is_alive():
-                reader.thread.join(max(0, deadline - time.monotonic()))
+        for thread in (*(reader.thread for reader in readers), *self._calls):
+            if thread.is_alive():
+                thread.join(max(0, deadline - time.monotonic()))
 
     @property
     def calls_under_way(self) -> list[threading.Thread]:
@@ -97,8 +102,9 @@ class DashboardState:
 
     def tick(self) -> None:
         self.inbox.tick()
+        self.attention.tick()
         while not self._notices.empty():
-            self.say(self._notices.get(), "yellow")
+            self._hear(self._notices.get())
         is_fresh = (m for m in self.messages if m.style == "red" or self.now() < m.at + _MESSAGE_S)
         self.messages = list(is_fresh)
 
@@ -126,6 +132,11 @@ class DashboardState:
             self.dialog = None
             dialog.on_close()
 
+    def begin_review(self, entry: Entry) -> None:
+        """The review's keys take the place of the approval bar's, so the bar is hidden."""
+        self.detail.begin_review(entry)
+        self.inbox.covered()
+
     def name_of(self, entry: Entry) -> str:
         return entry.session.name + (f" on {entry.host}" if self.board.has_several_hosts else "")
 
@@ -139,16 +150,32 @@ class DashboardState:
         """`work` runs on a new thread, and then `done` or `failed` on the UI thread."""
 
         def run() -> None:
-            try:
-                outcome = partial(done, work(self.clients[host]))
-            except Exception as error:
-                outcome = partial(failed or self.complain, explained(error))
-            self.shell.post(outcome)
+            self._work(host, work, done, failed or self.complain)
             self._monitors[host].reload()
 
         self._calls = [*self.calls_under_way, threading.Thread(target=run, daemon=True)]
         self._calls[-1].start()
         return self._calls[-1]
+
+    def read(
+        self,
+        host: str,
+        work: Callable[[Client], Result],
+        done: Callable[[Result], None],
+        failed: Callable[[NucleicError], None],
+    ) -> None:
+        """As `call`, for work that changes nothing. Quitting does not wait for it."""
+        threading.Thread(target=self._work, args=(host, work, done, failed), daemon=True).start()
+
+    def read_for(
+        self,
+        dialog: Dialog,
+        busy: str,
+        host: str,
+        work: Callable[[Client], Result],
+        done: Callable[[Result], None],
+    ) -> None:
+        self.read(host, work, *self._outcomes_in(dialog, busy, done, lambda _: None))
 
     def call_from(
         self,
@@ -160,7 +187,15 @@ class DashboardState:
         failed: Callable[[NucleicError], None] = lambda _: None,
     ) -> None:
         """The dialog stays, so that a refusal is shown there and nothing typed is lost."""
+        self.call(host, work, *self._outcomes_in(dialog, busy, done, failed))
 
+    def _outcomes_in(
+        self,
+        dialog: Dialog,
+        busy: str,
+        done: Callable[[Result], None],
+        failed: Callable[[NucleicError], None],
+    ) -> tuple[Callable[[Result], None], Callable[[NucleicError], None]]:
         def succeed(result: Result) -> None:
             dialog.busy = None
             done(result)
@@ -173,14 +208,44 @@ class DashboardState:
                 self.complain(error)
 
         dialog.busy, dialog.error = busy, None
-        self.call(host, work, succeed, fail)
+        return succeed, fail
+
+    def _work(
+        self,
+        host: str,
+        work: Callable[[Client], Result],
+        done: Callable[[Result], None],
+        failed: Callable[[NucleicError], None],
+    ) -> None:
+        try:
+            outcome = partial(done, work(self.clients[host]))
+        except Exception as error:
+            outcome = partial(failed, explained(error))
+        self.shell.post(outcome)
+
+    def _mark_seen(self, session: Key, seq: int | None, snapshot: str | None) -> None:
+        def ignore(_: object) -> None:
+            """Nobody asked for this call. If it fails, the session only stays unseen."""
+
+        host, id = session
+        if snapshot is None:
+            self.board.keep_in_place(session)
+        self.call(host, lambda c: c.mark_seen(id, seq=seq, snapshot=snapshot), ignore, ignore)
 
     def watch(
-        self, pages: Callable[[], Pages], canvas: Canvas, show: Callable[[Sequence[Text]], None]
+        self, pages: Callable[[], Pages], canvas: Canvas, show: Callable[[Page], None]
     ) -> Watch:
-        watch = Watch(pages, canvas, lambda rows: self.shell.post(partial(show, rows)))
+        watch = Watch(pages, canvas, lambda page: self.shell.post(partial(show, page)))
         self._watches = [*(each for each in self._watches if each.thread.is_alive()), watch]
         return watch
+
+    def _hear(self, notice: str) -> None:
+        """Says a notice once, although a tab that is fetched at intervals repeats its own."""
+        now = self.now()
+        self._heard = {text: at for text, at in self._heard.items() if now < at + _REPEAT_S}
+        if notice not in self._heard:
+            self.say(notice, "yellow")
+        self._heard[notice] = now
 
     def _post_snapshot(self, host: str, snapshot: HostSnapshot) -> None:
         self.shell.post(partial(self._see, host, snapshot))

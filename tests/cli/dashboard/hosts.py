@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 from types import SimpleNamespace
 
-from nucleic.api import Approval, Diff, FileChange, Rule, Session, UsageSummary, UsageTotal
+from nucleic.api import Agent, Approval, Diff, FileChange, Rule, Session, UsageSummary, UsageTotal
 from nucleic.core.session.admission import options_for
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.calls import Capabilities
@@ -17,7 +17,9 @@ EVERYTHING = Capabilities(modified_input=True, deny_message=True)
 PATCH = "diff --git a/cart.py b/cart.py\n@@ -1 +1 @@\n-total = 0\n+total = sum(lines)\n"
 _CHANGING = {
     *("approve", "approve_always", "deny", "answer", "run", "send", "interrupt", "kill"),
-    *("resume", "merge", "remove", "trust"),
+    *("resume", "merge", "remove", "trust", "rewind", "undo_rewind", "fork", "handoff", "unsend"),
+    *("check", "update", "restore", "import_conversation", "mark_seen"),
+    *("add_comment", "drop_comment", "send_comments"),
 }
 
 
@@ -28,6 +30,10 @@ def session(name, status="idle", repo="shop", **facts):
     return Session(
         id=name, name=name, status=status, created_at=created_at, **usual | places | facts
     )
+
+
+def needing(need, text):
+    return {"needs": need, "needs_text": text, "needs_since": timestamp(time.time() - 1.5 * 3600)}
 
 
 def request(name, command="npm test", risk="execute", kind="tool", can=EVERYTHING, **facts):
@@ -56,6 +62,7 @@ def rule(pattern):
 class Host:
     def __init__(self, *sessions, bell=True, on=("waiting", "finished", "failed")):
         self.listed, self.requests, self.rules = list(sessions), [], []
+        self.removed = []
         self.said = {}  # Session -> its events.
         self.calls = []  # Those that change something.
         self.results = {}  # Method -> what it returns or raises, or a function that does.
@@ -95,8 +102,19 @@ class Host:
 
         return call
 
-    def _sessions(self):
-        return list(self.listed)
+    def _sessions(self, status=None):
+        return list(self.removed if status == "archived" else self.listed)
+
+    def _session(self, id, brief):
+        return next(each for each in self.listed + self.removed if each.id == id)
+
+    def _agents(self):
+        usual = {"default": False, "plan_mode": True, "fix": None}
+        names = ("claude", "gemini", "codex")
+        return [Agent(name=name, installed=name != "gemini", **usual) for name in names]
+
+    def _events(self, id):
+        return [stamp(id, seq, timestamp(0), each) for seq, each in enumerate(self.said[id], 1)]
 
     def _watch(self):
         reported = None

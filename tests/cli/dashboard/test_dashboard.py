@@ -2,9 +2,13 @@
 
 import contextlib
 import signal
+from pathlib import Path
 
 import pytest
 
+from tests.cli.dashboard.headless import dashboard, in_loop
+from tests.support.remote import Laptop, listening
+from tests.support.repositories import commit_files
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
@@ -40,6 +44,81 @@ def test_a_session_is_created_approved_and_merged_by_keys(nucleic):
         terminal.type("q")
         assert terminal.exit_code() == 0
         assert terminal.is_line_buffered
+
+
+@pytest.mark.long
+def test_work_is_reviewed_checked_updated_rewound_found_and_restored_by_keys(nucleic):
+    commit_files(nucleic.repo, {".nucleic.toml": 'check = "test -f cart.txt"\n'})
+    nucleic.client.trust(nucleic.client.repo_settings(repo=nucleic.repo))
+    script = "RUN: printf 'apples\\npears\\n' > cart.txt"
+    session = nucleic.settle(nucleic.run(script, name="cart", approve="auto"))
+    commit_files(nucleic.repo, {"news.txt": "news\n"})
+    edited = nucleic.root / "edited"
+    with opened(nucleic, EDITOR=f"echo >{edited}") as terminal:
+        terminal.see("1 to review", "review <1m", "↓1", "Turn 1 · claude")
+        nucleic.until(session, lambda now: not now.unseen)
+        terminal.type("l")
+        terminal.see("2 +pears")
+        terminal.type("/pears\re")
+        until(lambda: edited.exists() and edited.read_text() == f"+2 {session.worktree}/cart.txt\n")
+        terminal.see("cart · cart.txt")
+        terminal.type("cWhy these?\r")
+        terminal.see("│ Why these?")
+        terminal.type("L")
+        terminal.see("send them all")
+        terminal.type("s")
+        terminal.see("Sent 1 comment")
+        sent = nucleic.until_event(session, "prompt_queued", 2)["text"]
+        assert all(part in sent for part in ("cart.txt", "pears", "Why these?"))
+        nucleic.settle(session)
+
+        terminal.type("qfRUN: touch later.txt\r")
+        terminal.see("later.txt  +0 -0")
+        nucleic.settle(session)
+        for keys, outcome in {
+            "C": "cart passes its check",
+            "u\r": "cart now has 1 new commit",
+            "b": "0. The start",
+            "1.\r": "as it was after turn 1: 1 file changed",
+            "F": "Now, with its files",
+            "1.\r\tother\r": "Started other",
+        }.items():
+            terminal.type(keys)
+            terminal.see(outcome)
+        nucleic.client.remove(session.id, force=True)
+        terminal.type("\x06\x1b[200~touch later\x1b[201~")  # Ctrl-F, and a paste.
+        terminal.see("RUN: touch later.txt", "removed", "1 of 2")
+        terminal.type("\r")
+        terminal.see("Turn 3", "r restores it")
+        terminal.type("r\r")
+        terminal.see("Restored cart.", "Restored as cart.")
+        terminal.type("q")
+        assert terminal.exit_code() == 0
+    files = {path.name for path in Path(nucleic.show(session).worktree).glob("*.txt")}
+    assert files >= {"cart.txt", "news.txt"}
+    assert "later.txt" not in files
+
+
+@pytest.mark.long
+@in_loop
+async def test_another_hosts_work_is_reviewed_within_the_devices_scope(unstarted, closing):
+    listening(unstarted)
+    remote = Laptop(unstarted, closing).pair("view")
+    session = unstarted.settle(unstarted.run("WRITE: one.txt first", approve="edits"))
+    async with dashboard(hosts={"work": remote}) as ui:
+        await ui.press("l")
+        await ui.see("+first", without="loading…")
+        await ui.read("+first")
+        await ui.see(without="1 to review")
+        await ui.press("end", "e")
+        await ui.see("Its files are on work")
+        await ui.press("c")
+        await ui.see("lacks the scope control on work", "--scope control")
+        await ui.press("escape", "left")
+        await ui.calls_ended()
+        unstarted.client.send(session.id, "WRITE: two.txt second")
+        await ui.press("l", "u")
+        await ui.see("+second", "since you last looked", without="+first")
 
 
 def test_processes_are_those_on_record_with_what_they_run(nucleic):

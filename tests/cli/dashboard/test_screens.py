@@ -17,7 +17,7 @@ from nucleic.core.risk import RISKS
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.calls import Capabilities
 from tests.cli.dashboard.headless import dashboard, in_loop
-from tests.cli.dashboard.hosts import Host, request, rule, session
+from tests.cli.dashboard.hosts import Host, needing, request, rule, session
 
 RED, GREEN, YELLOW, BLUE, MAGENTA, CYAN = range(1, 7)
 CALLS = {
@@ -46,17 +46,26 @@ TALK = (
 )
 
 
+def halted(need, reason):
+    return {"reason": reason, **needing(need, reason)}
+
+
 def twenty():
     changed = {"lines_added": 120, "lines_removed": 14, "cost_usd": 1.25}
+    conflicting = needing("conflict", "It conflicts with main.")
+    finished = needing("review", "Cards can be redeemed.")
     host = Host(
-        session("port-parser", "waiting", "web"),
-        session("upgrade-react", "failed", "web", reason="the API answered 500", cost_usd=0.4),
-        session("rewrite-docs", "limited", reason="its budget is reached", cost_usd=5.0),
-        session("fix-cart", conflicts=["main"], last_message="The total is right.", **changed),
+        session("port-parser", "waiting", "web", **needing("approval", "npm test")),
+        session(
+            "upgrade-react", "failed", "web", cost_usd=0.4, **halted("failed", "API error 500")
+        ),
+        session("rewrite-docs", "limited", cost_usd=5.0, **halted("limited", "over its budget")),
+        session("fix-cart", conflicts=["main"], behind=3, **conflicting, **changed),
+        session("gift-cards", verdict="passed", cost_is_estimate=True, **finished, **changed),
         session("add-coupons", conflicts=["tax-rates"], **changed),
         session("tax-rates", conflicts=["add-coupons"], **changed),
         session("bump-deps", repo="api", landed=True, agent="codex"),
-        *(session(f"type-hints-{n}", "running", "api", stage="turn", **changed) for n in range(9)),
+        *(session(f"type-hints-{n}", "running", "api", stage="turn", **changed) for n in range(8)),
         session("a-session-with-a-rather-long-name", "starting", stage="setup"),
         session("translate", "queued", stage="slot"),
         session("by-hand", "external", "web", stage="external"),
@@ -85,8 +94,11 @@ async def test_one_session_and_its_tabs():
         await ui.press("tab")
         await ui.see("[Log]", 'tool_started tool_id="1"', "text_delta ×1")
         await ui.press("?")
-        await ui.see("this help")
+        await ui.see("create a session")
         await ui.matches("help")
+        await ui.press("end")
+        await ui.see("Marks in the list")
+        await ui.matches("help-end")
 
 
 @pytest.mark.parametrize("size", [(80, 24), (170, 30)], ids=["narrow", "wide"])
@@ -96,7 +108,7 @@ async def test_twenty_sessions(size):
         await ui.see("20 sessions", "npm test")
         await ui.matches(f"20-sessions-{size[0]}x{size[1]}")
         await ui.press(*"j" * 30)
-        await ui.see("›  type-hints-8", "\napi\n")
+        await ui.see("›  type-hints-7", "\napi\n")
 
 
 @pytest.mark.parametrize("risk", RISKS)

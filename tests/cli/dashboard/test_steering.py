@@ -149,7 +149,7 @@ def test_what_counts_as_news(before, after, reasons):
 @in_loop
 async def test_no_view_breaks_in_a_tiny_terminal():
     async with dashboard(Host().ask(request("one")), (20, 5)) as ui:
-        for key in "cfmxd/g!?vz":
+        for key in "cfmxd/g!?vz:lubBF":
             await ui.press(key, "escape")
         await ui.see("Nucleic")
         assert ui.app.return_code is None
