@@ -145,8 +145,9 @@ def _cards(call: Invocation, requests: Sequence[Approval], host: str | None) -> 
 
 def _require_terminal(call: Invocation, needed: str) -> None:
     if not call.can_ask:
-        fix = call.for_host(Advice("see what is waiting with: ", NextCommand("approvals")))
-        raise NucleicError("usage", f"Give {needed}. Only a terminal is asked.", fix, Exit.USAGE)
+        fix = call.for_host(Advice(NextCommand("approvals"), ", to see what is waiting"))
+        message = f"Give {needed}, as there is no terminal to ask on."
+        raise NucleicError("usage", message, fix, Exit.USAGE)
 
 
 def _decide(

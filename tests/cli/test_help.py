@@ -32,7 +32,7 @@ def test_every_command_shows_examples_that_parse(name, capsys):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("re", ["resume", "rewind", "replay", "report", "relay", "repair"]),
+        ("re", ["resume", "rewind", "restore", "replay", "report", "relay", "repair"]),
         ("merge --st", ["--strategy"]),
         ("merge parser p", ["parser", "port"]),
         ("diff parser ", ["parser", "port", "s3"]),

@@ -200,17 +200,18 @@ def test_the_host_holds_every_command_to_the_devices_scope(scene):
     host, devices = scene.host, {scope: scene.paired(scope)() for scope in ("view", "approve")}
     session = host.run("RUN: touch it")
     request, before = host.approval(session), host.events(session)
+    in_repo = {"repo": str(host.repo)}
     changing = {
         "run": {"prompt": "p", "repo": str(host.repo)},
         "approve_always": {"approval": request.id},
         "add_rule": {"effect": "allow", "pattern": "touch *", "everywhere": True},
         "configure": {"session": session.id, "approve": "auto"},
-        "repo_settings": {"repo": str(host.repo)},
-        "repair": {"repo": str(host.repo)},
         "check_command": {"command": "ls", "cwd": str(host.repo)},
     }
     tries = [
-        (name, changing.get(name, {})) for name, op in FORWARDED.items() if op.scope == "control"
+        (name, changing.get(name, in_repo if "repo" in op.host_needs_one_of else {}))
+        for name, op in FORWARDED.items()
+        if op.scope == "control"
     ]
     tries.append(("approve", {"approval": request.id, "input": {"command": "touch other"}}))
     tries.append(("approve", {"approval": request.id, "input": {}}))
