@@ -5,7 +5,6 @@ from collections.abc import Callable
 import click
 
 from nucleic.core.risk import MODES, ON_ASKS
-from nucleic.operations.sessions.uploads import Upload
 
 approve_option = click.option(
     "--approve",
@@ -23,9 +22,6 @@ attach_option = click.option(
     "attachments",
     multiple=True,
     metavar="FILE",
-    callback=lambda context, _option, paths: (
-        () if context.resilient_parsing else tuple(map(Upload.from_file, paths))
-    ),
     help="Give the agent an image, a PDF or a text file. Repeat it for more.",
 )
 detach_option = click.option(

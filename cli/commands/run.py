@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from nucleic.api import Upload
 from nucleic.cli.arguments.options import (
     approve_option,
     attach_option,
@@ -74,7 +75,8 @@ def run(call: Invocation, /, prompt: str | None, detach: bool, on_ask: Any, **op
     the final reply and exits as `wait` does. A PROMPT of - is read from stdin.
     """
     if prompt is None and options["issue"] is None:
-        raise click.UsageError("Give a PROMPT, or --issue N.")
+        raise click.MissingParameter("Give one, or --issue N.", None, None, "PROMPT", "argument")
     prompt = "" if prompt is None else read_prompt(call, prompt)
+    options["attachments"] = tuple(map(Upload.from_file, options["attachments"]))
     start = partial(call.client.run, prompt, on_ask=on_ask or "wait", **options)
     return start_session(call, start, follows=not detach)

@@ -47,7 +47,7 @@ def send(
     text: str,
     steer: bool,
     interrupts: bool,
-    attachments: tuple[Upload, ...],
+    attachments: tuple[str, ...],
     waits: bool,
 ) -> int:
     """Send a follow-up. It is queued behind the running turn.
@@ -60,9 +60,10 @@ def send(
     delivery = "steer" if steer else "interrupt" if interrupts else "queue"
     session = call.resolve(session)
     text = read_prompt(call, text)
+    uploads = tuple(map(Upload.from_file, attachments))
     before = call.client.session(session, brief=True)
     call.standing = interruptions.of_send(before.name)
-    after = call.client.send(session, text, delivery=delivery, attachments=attachments)
+    after = call.client.send(session, text, delivery=delivery, attachments=uploads)
     call.standing = Standing("The follow-up was sent.", f"see with: nucleic logs {after.name} -f")
     if waits:
         return see_through(call, after, before)

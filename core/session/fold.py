@@ -279,7 +279,8 @@ def _history_inherited(s: State, event: e.HistoryInherited) -> State:
     """Forgets how the copied turns ended, as that concerns the session that they came from."""
     introduction = Introduction(event.source, event.conversation) if s.first_prompt else None
     s = replace(_with_new_conversation(s, introduction), inherited=event, turns=event.turn)
-    s = replace(s, halt=None, unfinished=None, continuation_due=False, finished=None)
+    s = replace(s, halt=None, unfinished=None, continuation_due=False)
+    s = replace(s, finished=None, turns_completed=0)  # Nobody is to be notified of those turns.
     return replace(s, turn=None, turn_seq=None, checkpoint_due=False, reviving=True)
 
 

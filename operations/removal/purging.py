@@ -62,7 +62,7 @@ def remove_damaged(
     """
     home, rescued = caller.home, caller.home.rescued / folder.id
     ledger_recovery.catch_up(home, folder)
-    Runtime.of(home, caller.env).environment_file(folder.id).unlink(missing_ok=True)
+    Runtime.of(home, caller.env).delete_environments(folder.id)
     if purge:
         _delete_record(home, folder)
     else:

@@ -273,7 +273,7 @@ class _Remover:
         if has_repository and not self._has_worktree:
             deletion.release(git, refs, place.git_dir)
         runtime = Runtime.of(self._caller.home, self._caller.env)
-        runtime.environment_file(self._state.id).unlink(missing_ok=True)
+        runtime.delete_environments(self._state.id)
         self._folder.removing.unlink()
         archive.mark(self._caller.home, self._folder)
         return kept

@@ -144,14 +144,17 @@ def place_for(
             "leave out --no-worktree, or cd to one of its worktrees",
         )
     settings = settings_for(caller.home, repo)
+    scripts = Scripts(setup=settings.setup, teardown=settings.teardown)
+    scripts = scripts if options.worktree and options.setup else Scripts()
     if options.pull_request is None:
         wanted = (options.base or settings.base) if options.worktree else None
         base, source = repository.resolve_base(git, wanted), None
     else:
-        from nucleic.operations.pull_requests.sources import pull_request_start
+        from nucleic.operations.pull_requests.sources import permitted_scripts, pull_request_start
 
         start = pull_request_start(caller, git, options.pull_request)
         base, source = start.base, start.source
+        scripts = permitted_scripts(caller, start, scripts)
     place = Place(
         repo=repo,
         git_dir=checkout.git_dir,
@@ -163,8 +166,7 @@ def place_for(
         subfolder=checkout.subfolder,
         in_place=not options.worktree,
     )
-    scripts = Scripts(setup=settings.setup, teardown=settings.teardown)
-    return place, scripts if options.worktree and options.setup else Scripts(), source
+    return place, scripts, source
 
 
 def _check_fallbacks(agent: agents.Prepared, fallbacks: list[agents.Prepared]) -> None:

@@ -129,7 +129,7 @@ def refresh_environment(caller: Caller, folder: SessionFolder) -> None:
     if state.archived:
         return
     runtime, current = Runtime.of(caller.home, caller.env), state.setup.agent.name
-    for name in (current, *(spec.name for spec in state.setup.fallbacks)):
+    for name in {state.first_agent, current, *(spec.name for spec in state.setup.fallbacks)}:
         saved_as = environment_id(state.id, name, state.first_agent)
         has_failed = name == current and state.halt is not None and state.halt.fatal
         if has_failed or not runtime.environment_file(saved_as).exists():
