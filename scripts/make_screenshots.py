@@ -11,10 +11,12 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from nucleic.api import Upload
 from nucleic.store import usage
 from tests.support.browser import SIZES, chromium, new_page, pair
 from tests.support.harness import Harness
 from tests.support.repositories import commit_files, make_repository
+from tests.web.scripts import hold_conversation
 
 ROOT = Path(__file__).parents[1]
 PICTURES = ROOT / "build/screenshots"
@@ -66,6 +68,11 @@ EXPLANATION = (
     r"return (net * (1 + tax_rate)).quantize(CENT, ROUND_HALF_UP)\n```\n"
     r"- Three items at 0.33 now come to 1.18, not 1.17.\n- A new test covers that case."
 )
+INVOICE = """<body style="font: 20px sans-serif; margin: 22px 26px"><h3>Invoice 1042</h3>
+<table width="100%" style="line-height: 1.7"><tr><td>3 stickers<td align="right">0.99
+<tr><td>Tax, 19%<td align="right">0.19
+<tr style="background: #ffe58a"><th align="left">Total<th align="right">1.18</table>"""
+PRICES = "[prices.codex]\ninput = 900\noutput = 3000"  # A stand-in uses very few tokens.
 # Each session's name, agent, task and script.
 SESSIONS = (
     (
@@ -113,14 +120,21 @@ SESSIONS = (
     ),
     ("load-test", "claude", "Run the load test", "LIMIT: 5400"),
 )
+# The task and the script of a fork, and of a session that is then removed.
+FOLLOW_UP = ("Would rounding half to even be fairer?", "SAY: It would, but the total has to match.")
+REMOVED = ("Do we round the tax or the total?", "SAY: The law says to round the total only.")
 
 
-def start_sessions(harness):
+def start_sessions(harness, invoice):
     """Leaves one session ready to merge, and the others in every state that the page shows."""
     files = {"cart.py": CART, "test.sh": "echo 14 passed in 0.4s\n"}
     commit_files(harness.repo, files | {".nucleic.toml": 'check = "sh test.sh"\n'})
     harness.client.trust(harness.client.repo_settings(repo=harness.repo))
-    sessions = [harness.run(task, agent, name=name) for name, agent, task, _ in SESSIONS]
+    harness.configure(PRICES)
+    sessions = [
+        harness.run(task, agent, name=name, attachments=[] if number else [invoice])
+        for number, (name, agent, task, _) in enumerate(SESSIONS)
+    ]
     first = sessions[0]
     while harness.client.wait(first.id)[0].status == "waiting":
         [request] = harness.client.approvals(first.id)
@@ -135,7 +149,30 @@ def start_sessions(harness):
             agent="claude", tokens_in=cents * 900, tokens_out=cents * 70, cost_usd=cents / 100
         )
         (day / f"{first.id}.json").write_text(share.model_dump_json())
+    add_later_work(harness, first)
     return first
+
+
+def add_later_work(harness, session):
+    """Gives the screens for reviewing, searching, restoring and importing something to show."""
+    client = harness.client
+    fork = harness.settle(client.fork(session.id, name="round-half-even"))
+    client.handoff(fork.id, "codex", FOLLOW_UP[0])
+    harness.settle(fork)
+    client.remove(harness.settle(harness.run(REMOVED[0], name="tax-rates")).id)
+    commit_files(harness.repo, {"README.md": "# Shop\n"}, "Name the shop")
+    client.check(session.id)
+    client.add_comment(session.id, "cart.py", 16, "Does the invoice round half up too?")
+    for title in ("Why is checkout slow on Mondays?", "Sketch an API for gift cards"):
+        hold_conversation(harness, title, "Let me look.")
+
+
+def invoice_picture(browser):
+    page = browser.new_page(viewport={"width": 300, "height": 212})
+    page.set_content(INVOICE)
+    picture = page.screenshot()
+    page.context.close()
+    return Upload.of("invoice.png", picture)
 
 
 def write_fix(worktree):
@@ -148,13 +185,14 @@ def photograph(page, harness, session, prefix):
     def take(name, text):
         expect(page.get_by_text(text).first).to_be_visible()
         expect(page.locator(".loading")).to_have_count(0)
+        expect(page.locator(".toast")).to_have_count(0)
         page.wait_for_load_state("networkidle")
         page.screenshot(path=PICTURES / f"{prefix}-{name}.png")
 
     def click(role, name):
         page.get_by_role(role, name=name).first.click()
 
-    page.goto(harness.json("web", "--no-open")["url"].partition("#")[0])
+    page.goto(start := harness.json("web", "--no-open")["url"].partition("#")[0])
     take("pairing", "Pair this device")
     pair(page, harness)
     take("inbox", "pip install")
@@ -169,11 +207,40 @@ def photograph(page, harness, session, prefix):
     ):
         page.locator(".tabs").get_by_role("link", name=name).click()
         take(name.lower(), text)
+    click("link", "Search")
+    page.get_by_role("searchbox").fill("round")
+    take("search", "hits")
+    page.locator(".hit", has_text="The law says").click()
+    take("hit", "This session is removed")
+    page.go_back()
     click("link", "Sessions")
-    page.locator(".session-row", has_text=session.name).click()
+    click("link", "Removed")
+    take("removed", "tax-rates")
+    click("link", "Sessions")
+    page.locator(".session-row", has_text="round-half-even").click()
+    click("link", "Conversation")
+    take("handoff", "took over from")
+    page.goto(f"{start}#/sessions")
+    page.locator(".session-row", has=page.get_by_text(session.name, exact=True)).click()
     take("changes", "Round once")
+    page.locator(".diff-line", has_text="Round once").click()
+    page.locator(".diff-line", has_text="net = sum").click()
+    take("selection", "to extend")
+    for button, name, text in (
+        ("Comment…", "comment", "Comments are gathered"),
+        ("1 comment", "comments", "Send to claude"),
+        ("2 files", "files", "Filter by path"),
+        ("Check passed", "check", "14 passed"),
+        ("Update", "update", "This brings"),
+    ):
+        click("button", button)
+        take(name, text)
+        page.keyboard.press("Escape")
     click("link", "Conversation")
     take("conversation", "A new test covers")
+    click("button", "Fork from here")
+    take("fork", "gets a copy")
+    page.keyboard.press("Escape")
     click("button", "Actions")
     take("actions", "Rewind the files")
     page.keyboard.press("Escape")
@@ -182,8 +249,9 @@ def photograph(page, harness, session, prefix):
     click("link", "Merge")
     click("button", "Dry run")
     page.get_by_text("14 passed").wait_for()
-    page.locator(".toast").wait_for(state="detached")
     take("merge", "14 passed")
+    page.goto(f"{start}#/import")
+    take("import", "gift cards")
 
 
 def main():
@@ -193,14 +261,14 @@ def main():
         chromium() as browser,
     ):
         harness, scripts = Harness(Path(folder).resolve()), Path(folder, "scripts.json")
-        scripts.write_text(json.dumps({task: script for *_, task, script in SESSIONS}))
+        scripts.write_text(json.dumps(dict([FOLLOW_UP, REMOVED, *(each[2:] for each in SESSIONS)])))
         harness.env["NUCLEIC_FAKE_SCRIPTS"] = str(scripts)
         harness.client, harness.repo = (
             harness.client_with(),
             make_repository(harness.root / "shop", "main"),
         )
         try:
-            session = start_sessions(harness)
+            session = start_sessions(harness, invoice_picture(browser))
             for size in SIZES:
                 for scheme in ("light", "dark"):
                     scale = 2 if size == "phone" else 1.5

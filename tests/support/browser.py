@@ -11,6 +11,24 @@ SIZES = {
     "phone": {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True},
     "desktop": {"viewport": {"width": 1280, "height": 800}},
 }
+_UNWANTED_FEATURES = (
+    # For each profile these start two more renderers, at three times the cost of the page's own.
+    "WebUIOmniboxPopup",
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxFullPopup",
+    "PreloadTopChromeWebUI",
+    "SpareRendererForSitePerProcess",
+    # This list replaces Playwright's, so it repeats those that matter here.
+    "AimEnabled",
+    "DestroyProfileOnBrowserClose",
+    "HttpsFirstBalancedModeAutoEnable",
+    "HttpsUpgrades",
+    "MediaRouter",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "PaintHolding",
+    "PreconnectToSearch",
+)
 
 
 @contextlib.contextmanager
@@ -18,7 +36,8 @@ def chromium(*flags):
     built_page()
     expect.set_options(timeout=PATIENCE_S * 1000)
     with sync_playwright() as playwright:
-        flags = ["--disable-quic", "--disable-gpu", *flags]
+        features = f"--disable-features={','.join(_UNWANTED_FEATURES)}"
+        flags = ["--disable-quic", "--disable-gpu", features, *flags]
         browser = playwright.chromium.launch(executable_path=tool("chromium"), args=flags)
         with contextlib.closing(browser):
             yield browser

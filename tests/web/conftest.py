@@ -9,7 +9,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from tests.support.browser import SIZES, chromium, new_page
 from tests.support.proxies import write_certificate
-from tests.web.servers import HOST_NAME, Site
+from tests.support.remote import free_port
+from tests.web.servers import HOST_NAME, Network, Site
 from tests.web.tab import Tab
 
 
@@ -42,10 +43,13 @@ def size(request):
 
 @pytest.fixture
 def new_tab(browser, nucleic, closing):
-    """Makes a device that is not paired yet. Any fault that it sees fails the test."""
+    """Makes a device that is not paired yet. Any fault that it sees fails the test.
 
-    def make(size="phone", **options):
-        tab = Tab(new_page(browser, size, **options), nucleic)
+    The service worker fetches every file of the page, so only the tests that need it allow it.
+    """
+
+    def make(size="phone", service_workers="block", **options):
+        tab = Tab(new_page(browser, size, service_workers=service_workers, **options), nucleic)
         closing.callback(tab.close)
         return tab
 
@@ -62,3 +66,11 @@ def tab(new_tab):
 def site(nucleic, closing):
     """A static server of another origin."""
     return closing.enter_context(Site(nucleic.root / "site"))
+
+
+@pytest.fixture
+def network(nucleic, closing):
+    network = Network(port := free_port(), closing)
+    address = f"ws://127.0.0.1:{network.port}"
+    nucleic.configure(f'[sync]\nlisten = "127.0.0.1:{port}"\naddress = "{address}"')
+    return network

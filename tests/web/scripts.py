@@ -1,6 +1,9 @@
 """Steps for the stand-in Claude that its script language has no verb for."""
 
 import json
+import re
+import uuid
+from pathlib import Path
 
 
 def emit(message):
@@ -25,3 +28,16 @@ def request_for(tool, arguments, **more):
 def question(text, *choices, multiple=False):
     options = [{"label": choice, "description": ""} for choice in choices]
     return {"question": text, "options": options, "multiSelect": multiple}
+
+
+def hold_conversation(harness, prompt, reply):
+    """Stores a conversation in the repository's checkout, as Claude Code's own interface would."""
+    native_id, folder = str(uuid.uuid4()), str(harness.repo)
+    project = Path(harness.env["HOME"], ".claude/projects", re.sub("[^a-zA-Z0-9]", "-", folder))
+    said = {"id": "m", "content": [{"type": "text", "text": reply}]}
+    rows = (
+        {"type": "user", "uuid": "1", "cwd": folder, "message": {"content": prompt}},
+        {"type": "assistant", "uuid": "2", "parentUuid": "1", "message": said},
+    )
+    project.mkdir(parents=True, exist_ok=True)
+    (project / f"{native_id}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))

@@ -11,6 +11,11 @@ from tests.support.remote import free_port
 _REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) =>
     reportError(new Error(`The policy forbade ${event.blockedURI}`)))"""
 
+_SET_HIDDEN = """(value) => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+}"""
+
 
 class Tab:
     def __init__(self, page, host):
@@ -95,6 +100,9 @@ class Tab:
         self.field("Message").fill(text)
         self.press("Send")
         expect(self.field("Message")).to_have_value("")
+
+    def set_hidden(self, is_hidden):
+        self.page.evaluate(_SET_HIDDEN, is_hidden)
 
     def see(self, text, within=None):
         expect((within or self.page).get_by_text(text).filter(visible=True).first).to_be_visible()

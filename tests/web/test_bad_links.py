@@ -7,40 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from nucleic.sync import Remotes
-from tests.support.remote import free_port, until_gateway
+from tests.support.remote import until_gateway
 from tests.support.waiting import until
-from tests.web.servers import Network
+from tests.web.inspection import EVERYTHING_STORED
 from tests.web.tab import invite
 
 pytestmark = pytest.mark.long
-
-SET_HIDDEN = """(value) => {
-    Object.defineProperty(document, "hidden", { value, configurable: true });
-    document.dispatchEvent(new Event("visibilitychange"));
-}"""
-EVERYTHING_STORED = """async () => {
-    const done = (request) => new Promise((ok) => (request.onsuccess = () => ok(request.result)));
-    const stored = {
-        local: { ...localStorage }, session: { ...sessionStorage }, rows: [], files: [],
-    };
-    for (const { name } of await indexedDB.databases()) {
-        const database = await done(indexedDB.open(name));
-        for (const store of database.objectStoreNames)
-            stored.rows.push(await done(database.transaction(store).objectStore(store).getAll()));
-    }
-    for (const name of await caches.keys())
-        for (const response of await (await caches.open(name)).matchAll())
-            stored.files.push(response.url + await response.text());
-    return JSON.stringify([stored, document.cookie]);
-}"""
-
-
-@pytest.fixture
-def network(nucleic, closing):
-    network = Network(port := free_port(), closing)
-    address = f"ws://127.0.0.1:{network.port}"
-    nucleic.configure(f'[sync]\nlisten = "127.0.0.1:{port}"\naddress = "{address}"')
-    return network
 
 
 @pytest.fixture
@@ -116,11 +88,11 @@ def test_a_silent_link_is_shown_as_not_live(nucleic, new_tab, network, closing):
 def test_on_waking_it_trusts_nothing_until_it_has_caught_up(nucleic, unaware, network):
     tab = unaware
     tab.see("No requests are waiting")
-    tab.page.evaluate(SET_HIDDEN, True)
+    tab.set_hidden(True)
     network.pause()
     nucleic.approval(nucleic.run("RUN: touch made"))
     tab.page.clock.set_fixed_time(tab.page.evaluate("Date.now()") / 1000 + 2)
-    tab.page.evaluate(SET_HIDDEN, False)
+    tab.set_hidden(False)
     tab.see("Not live.")
     tab.see("No known requests")
     network.reset()
@@ -199,7 +171,8 @@ def test_drafts_survive_a_reload_and_are_not_sent_twice(nucleic, unaware, networ
     assert nucleic.prompts_received(session) == ["SAY: first", "SAY: second", "SAY: second"]
 
 
-def test_it_keeps_no_conversation_and_opens_without_its_gateway(nucleic, tab):
+def test_it_keeps_no_conversation_and_opens_without_its_gateway(nucleic, new_tab):
+    tab = new_tab(service_workers="allow").pair()
     tab.go("New")
     tab.field("Task").fill("SAY: walrus\nRUN: touch walrus\nWRITE: walrus.txt walrus")
     tab.field("Name").fill("walrus")

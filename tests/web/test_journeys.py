@@ -17,7 +17,7 @@ CHECK = """if grep -q hello greeting.txt; then echo 14 passed; else echo no hell
 def test_from_pairing_to_a_merge(nucleic, new_tab, size):
     commit_files(nucleic.repo, {"greeting.txt": "hi\n", "check.sh": CHECK})
     commit_files(nucleic.repo, {".nucleic.toml": 'setup = "echo prepared"\n'})
-    tab = new_tab(size).pair(url=nucleic.json("web", "--no-open")["url"])
+    tab = new_tab(size, service_workers="allow").pair(url=nucleic.json("web", "--no-open")["url"])
     assert "nucleic1-" not in tab.page.url
     tab.see("No requests are waiting")
     tab.follow("Start a session")

@@ -8,15 +8,10 @@ from playwright.sync_api import expect
 
 from nucleic.api import NucleicError
 from tests.support.repositories import commit_files, git, make_repository
+from tests.web.inspection import FOREIGN_ELEMENTS
 from tests.web.scripts import emit, request_for
 
 pytestmark = pytest.mark.long
-
-# The policy would stop most of these from working, so the test also looks for the elements.
-FOREIGN_ELEMENTS = """() => [...document.body.querySelectorAll(`[data-planted], [onerror], script,
-    iframe, style, link, meta, object, embed, img:not([src="icon.svg"]),
-    a:not([href^="#/"], [href^="http://"][target=_blank][rel="noopener noreferrer"])`)]
-    .map((each) => each.outerHTML)"""
 
 
 def name(field):

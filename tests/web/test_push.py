@@ -57,7 +57,10 @@ def push_service(unstarted, tmp_path, closing):
 
 
 def test_a_request_is_pushed_while_no_page_is_open(push_service, nucleic, new_tab):
-    subscriber, tab = push_service.subscriber(), new_tab(permissions=["notifications"])
+    subscriber, tab = (
+        push_service.subscriber(),
+        new_tab(permissions=["notifications"], service_workers="allow"),
+    )
     tab.context.add_init_script(SUBSCRIPTION % json.dumps(subscriber.arguments))
     tab.pair().go("Settings")
     tab.press("Turn on notifications")
@@ -105,7 +108,7 @@ def test_a_request_is_pushed_while_no_page_is_open(push_service, nucleic, new_ta
 
 
 def test_a_browser_that_cannot_subscribe_says_so_only_once(new_tab):
-    tab = new_tab(permissions=["notifications"])
+    tab = new_tab(permissions=["notifications"], service_workers="allow")
     tab.context.add_init_script(
         "PushManager.prototype.subscribe = () => Promise.reject(new Error('No push service.'))"
     )

@@ -92,6 +92,13 @@ def test_two_hosts_share_one_inbox(nucleic, tab, closing):
     until(Path(there.worktree, "there").exists, "the command to run")
     assert nucleic.show(here).status == "waiting"
 
+    tab.go("Search")
+    tab.field("Search all sessions").fill("touch")
+    expect(tab.page.locator(".hit", has_text="Prompt").locator("b")).to_have_text(
+        [here.name, there.name]
+    )
+    tab.go("Inbox")
+
     other.client.stop_service()
     tab.see("Not live.")
     tab.press("Allow", tab.request("touch here"))
@@ -103,7 +110,7 @@ def test_through_a_relay_from_a_static_site(nucleic, new_tab, site, closing):
     closing.callback((relay := RelayProcess(nucleic)).close)
     nucleic.cli("web", "--export", site.folder / "app")
     nucleic.configure(f'[sync]\nrelay = "{relay.url}"\n[web]\nurl = "{site.url}/app"')
-    tab = new_tab()
+    tab = new_tab(service_workers="allow")
     tab.allow(relay.url)
     tab.open(invite(nucleic, closing).url)
     tab.confirm("Pair")
@@ -127,7 +134,7 @@ def test_behind_caddy_with_tls_under_a_prefix(nucleic, new_tab, browser_files, c
     )
     closing.enter_context(pairing)
     closing.callback(pairing.kill)
-    tab = new_tab().pair(url=json.loads(pairing.stdout.readline())["url"])
+    tab = new_tab(service_workers="allow").pair(url=json.loads(pairing.stdout.readline())["url"])
     assert pairing.wait() == 0
     approve_a_command(tab, nucleic)
     assert tab.page.evaluate(WORKER_SCOPE) == f"https://{place}"

@@ -1,26 +1,15 @@
 """Every screen and dialog passes axe in both colour schemes, fits, and has its own address."""
 
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.repositories import commit_files
+from tests.web.inspection import Inspector
 from tests.web.scripts import question, request_for
 from tests.web.tab import page_link
 
 pytestmark = pytest.mark.long
 
-AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
-VIOLATIONS = """async (options) => (await axe.run({ preload: false, ...options })).violations
-    .filter(({ impact }) => ["serious", "critical"].includes(impact))
-    .flatMap(({ id, nodes }) => nodes.map((at) => `${id}: ${at.html} ${at.failureSummary}`))"""
-# Only a table may scroll sideways, and only text that ends in an ellipsis may be cut off.
-OVERFLOWING = """() => [...document.querySelectorAll("html, body *")]
-    .filter((each) => each.scrollWidth > each.clientWidth + 1 && each.clientWidth > 1)
-    .filter((each) => each.matches("html") || getComputedStyle(each).overflowX !== "visible")
-    .filter((each) => !each.matches(".table-scroller, .truncated, input, select"))
-    .map((each) => `overflow: ${each.cloneNode().outerHTML}`)"""
 
 LONG = "unbroken" * 12
 CODE = f'def total(lines: list) -> int:  # Sums.\n    return len("{LONG}") + 1\n'
@@ -28,33 +17,6 @@ REPLY = (
     f"# Result\n> A [link](https://example.test/{LONG}) and `{LONG}`\n\n- [x] done\n\n"
     f"| a | b |\n|---|---|\n| {LONG} | 2 |\n\n```python\n{CODE}```"
 ).replace("\n", "\\n")
-
-
-class Inspector:
-    def __init__(self, tab):
-        self.tab, self.findings = tab, []
-
-    def look(self, text, *, reload=False):
-        """With `reload`, the screen has to come back from its address alone."""
-        page = self.tab.page
-        self.tab.see(text)
-        if reload:
-            page.reload()
-            self.tab.see(text)
-        expect(page.locator(".loading")).to_have_count(0)
-        if not page.evaluate("'axe' in window"):
-            page.evaluate(AXE.read_text())
-        found = page.evaluate(OVERFLOWING) + page.evaluate(VIOLATIONS, {})
-        page.emulate_media(color_scheme="dark")  # Nothing but the colours differs.
-        found += page.evaluate(VIOLATIONS, {"runOnly": ["color-contrast", "link-in-text-block"]})
-        page.emulate_media(color_scheme="light")
-        self.findings += [f"At {text!r}, {each}" for each in found]
-
-    def look_at_dialog(self, text):
-        self.tab.see(text, self.tab.dialog)
-        self.look(text)
-        self.tab.page.keyboard.press("Escape")
-        expect(self.tab.dialog).to_have_count(0)
 
 
 def test_every_screen_and_dialog(nucleic, new_tab, size):
@@ -115,8 +77,7 @@ def test_every_screen_and_dialog(nucleic, new_tab, size):
     tab.page.locator(".folded > button", has_text="seq 99").click()
     expect(tab.page.locator(".markdown .hljs-keyword").first).to_be_attached()
     look("Allowed by")
-    changes = "2 files" if size == "desktop" else "@@ -1,2"  # A phone has no room for the count.
-    for part, text in (("Changes", changes), ("Details", "Worktree"), ("Merge", "Merge into")):
+    for part, text in (("Changes", "2 files"), ("Details", "Worktree"), ("Merge", "Merge into")):
         tab.follow(part)
         look(text, reload=True)
     tab.press("Actions")
@@ -148,9 +109,11 @@ def test_every_screen_and_dialog(nucleic, new_tab, size):
     # The inspection itself has to notice a fault of each kind.
     tab.page.evaluate("""() => {
         const button = document.createElement("button");
-        document.querySelector(".column").append(button);
+        document.querySelector(".column").append(button, document.createElement("object"));
         button.style.width = "3000px";
         button.parentElement.style.overflowX = "auto";
     }""")
     look("There is nothing at this address")
-    assert all(kind in str(inspector.findings) for kind in ("overflow:", "button-name:"))
+    assert all(
+        kind in str(inspector.findings) for kind in ("overflow:", "button-name:", "planted:")
+    )

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Entries } from "../src/conversation/entries";
+import { Entries, entryAt } from "../src/conversation/entries";
 import type { SessionEvent } from "../src/protocol/schema";
 
 type Body<Event = SessionEvent> = Event extends unknown
@@ -121,24 +121,104 @@ test("set-up is one call that gathers its output", () => {
   ).toMatchObject([{ tool: "Setup", summary: "make", output: "ab", status: "failed" }]);
 });
 
-test("only a turn that changed files or ended badly leaves a line", () => {
+const began = (turn?: number, prompt?: number): Body => ({ kind: "turn_started", turn, prompt });
+const ended: Body = { kind: "turn_finished", outcome: "completed" };
+const numbers = (...bodies: Body[]) =>
+  folded(...bodies).flatMap((entry) => (entry.type === "turn" ? [entry.turn] : []));
+
+test("a turn has a heading before its prompt, and an end that says what it changed", () => {
   expect(
     folded(
-      { kind: "turn_finished", outcome: "completed" },
+      prompt("first"),
+      began(1, 1),
+      ended,
       { kind: "checkpoint", turn: 1, files_changed: 0 },
+      began(2),
       { kind: "turn_finished", outcome: "failed", reason: "no network" },
-      { kind: "checkpoint", turn: 2, files_changed: 3 },
+      { kind: "checkpoint", turn: 2, files_changed: 3, commit: "c" },
     ),
   ).toMatchObject([
+    { type: "turn", turn: 1 },
+    { text: "first", state: "sent" },
+    { type: "turn_end", turn: 1, files: 0, hasCheckpoint: false },
+    { type: "turn", turn: 2 },
     { text: "The turn failed: no network", tone: "bad" },
-    { type: "checkpoint", turn: 2, files: 3 },
+    { type: "turn_end", turn: 2, files: 3, hasCheckpoint: true },
+  ]);
+});
+
+test("the turns of version 0.1 are counted from the start, or from a later event", () => {
+  const start = { kind: "session_started" } as Body;
+  expect(numbers(start, began(), { kind: "external_opened" }, began(), began(4))).toEqual([
+    1, 3, 4,
+  ]);
+  expect(numbers(began(), ended, began(), { kind: "checkpoint", turn: 8 }, began())).toEqual([
+    7, 8, 9,
+  ]);
+  expect(numbers(began(), began(12))).toEqual([11, 12]);
+  expect(folded(began(undefined, 40))).toEqual([{ type: "turn", turn: null, key: 1 }]);
+});
+
+test("only the last turn of an imported conversation can be gone back to", () => {
+  const place = { turn: 2, folder: "", head: "", files: "" };
+  const offered = (source: "fork" | "import") =>
+    folded(began(1), ended, began(2), ended, {
+      kind: "history_inherited",
+      source,
+      ...place,
+    }).flatMap((entry) => (entry.type === "turn_end" ? entry.hasCheckpoint : []));
+  expect(offered("import")).toEqual([false, true]);
+  expect(offered("fork")).toEqual([true, true]);
+});
+
+test("a withdrawn message says so once", () => {
+  expect(
+    folded(prompt("a"), { kind: "prompts_cancelled", prompts: [1], reason: "you withdrew it" }),
+  ).toMatchObject([{ text: "a", state: "withdrawn" }]);
+});
+
+test("a hand-off, an update and a check each get a line", () => {
+  const agent = { name: "codex", protocol: "codex", command: [] };
+  expect(
+    folded(
+      { kind: "agent_changed", agent, previous: "claude", reason: "usage_limit" },
+      {
+        kind: "base_updated",
+        target: "main",
+        commit: "c",
+        commits: 2,
+        strategy: "merge",
+        conflicts: ["a"],
+      },
+      { kind: "checked", verdict: "failed", command: "make", output: "no" },
+    ),
+  ).toMatchObject([
+    { text: "codex took over from claude, which met its usage limit." },
+    { text: "Brought in 2 commits from main. The agent has to resolve: a", tone: "attention" },
+    { text: "The check failed: make", output: "no" },
+  ]);
+});
+
+test("a search hit finds its entry, also a reply that began earlier and a prompt that moved", () => {
+  const entries = folded(
+    prompt("p"),
+    delta("a"),
+    started,
+    { kind: "message", text: "a" },
+    began(1, 1),
+  );
+  expect([1, 3, 4, 99].map((seq) => entryAt(entries, seq)?.type)).toEqual([
+    "prompt",
+    "tool",
+    "reply",
+    "prompt",
   ]);
 });
 
 test("events whose beginnings are not loaded, or that a newer host wrote, are passed over", () => {
   expect(
     folded(
-      { kind: "turn_started", prompt: 40 },
+      { kind: "turn_steered", prompt: 40 },
       { ...resolved, decision: "allow" },
       { kind: "tool_finished", tool_id: "t", status: "ok" },
       { kind: "from_the_future" } as unknown as Body,

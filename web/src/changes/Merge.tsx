@@ -130,7 +130,7 @@ function MergeForm({ host, session }: SessionProps) {
                 The host is working on it, and goes on if you leave this page.
               </p>
             )}
-            <div class="actions">
+            <div class="actions pinned">
               <Button
                 icon={GitPullRequest}
                 disabled={disabled}

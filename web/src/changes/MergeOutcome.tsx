@@ -8,7 +8,7 @@ import type { SessionProps } from "../sessions/SessionScreen";
 import { Button } from "../ui/controls";
 import { plural } from "../ui/format";
 import { useLoaded } from "../ui/hooks";
-import { Output } from "../ui/parts";
+import { Output, OutsideLink } from "../ui/parts";
 import { Explanation, Note, WhenLoaded } from "../ui/states";
 
 const OUTPUT_CHARS_MAX = 200_000;
@@ -150,11 +150,7 @@ export function PullRequestOutcome({
       <h2 class="good">
         {outcome === "pushed" ? `Pushed ${branch} to ${remote}` : `The pull request is ${outcome}`}
       </h2>
-      {url?.startsWith("https://") && (
-        <a href={url} target="_blank" rel="noopener noreferrer">
-          {url}
-        </a>
-      )}
+      {url && <OutsideLink url={url} />}
       {fix && <p class="advice">Next: {fix}</p>}
     </section>
   );

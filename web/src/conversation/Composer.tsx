@@ -1,5 +1,8 @@
 import { ArrowUp, Play } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { AttachButtons, ChosenFiles } from "../attachments/ChosenFiles";
+import { useFiles } from "../attachments/useFiles";
+import { RestoreButton } from "../sessions/RestoreButton";
 import { canResume, ResumeDialog } from "../sessions/ResumeDialog";
 import type { SessionProps } from "../sessions/SessionScreen";
 import { isInTurn, statusOf } from "../sessions/status";
@@ -10,23 +13,42 @@ import { useAction } from "../ui/hooks";
 type Delivery = "queue" | "steer" | "interrupt";
 
 const PLACEHOLDERS = {
-  queue: "Queue a message for after this turn",
-  steer: "Steer the agent during this turn",
-  interrupt: "Interrupt the turn, and say this",
+  queue: "Queue a message",
+  steer: "Steer this turn",
+  interrupt: "Interrupt, and say this",
 };
 
-export function Composer({ host, session, canSteer }: SessionProps & { canSteer: boolean }) {
+type Props = SessionProps & { canSteer: boolean; onSent: () => void };
+
+export function Composer(props: Props) {
+  const { host, session } = props;
+  if (!host.can("control")) return null;
+  if (session.status !== "archived") return <MessageForm {...props} />;
+  return (
+    <div class="composer">
+      <div class="row">
+        <p class="grow muted">This session is removed. Restore it to go on.</p>
+        <RestoreButton host={host} session={session} />
+      </div>
+    </div>
+  );
+}
+
+function MessageForm({ host, session, canSteer, onSent }: Props) {
   const draft = useDraft(host.id, `message.${session.id}`);
   const [chosen, setChosen] = useState<Delivery>("queue");
   const [isResuming, setResuming] = useState(false);
   const { isRunning, run } = useAction();
-  if (!host.can("control") || session.status === "archived") return null;
+  const files = useFiles(draft, !isRunning);
 
   const delivery = isInTurn(session) ? chosen : "queue";
   const send = async () => {
     const args = { session: session.id, text: draft.text, delivery };
-    await draft.submit(args, (sent, id) => host.call("send", sent, id));
+    await draft.submit(args, (sent, id) =>
+      host.call("send", { ...sent, attachments: files.uploads() }, id),
+    );
     setChosen("queue");
+    onSent();
   };
   const deliveries: [Delivery, string][] = [
     ["queue", "Queue"],
@@ -65,7 +87,9 @@ export function Composer({ host, session, canSteer }: SessionProps & { canSteer:
           )}
         </div>
       )}
+      <ChosenFiles files={files} />
       <Form class="row bottom" onSubmit={() => run(send)}>
+        <AttachButtons files={files} />
         <TextArea
           aria-label="Message"
           rows={Math.min(draft.text.split("\n").length, 6)}
@@ -83,7 +107,7 @@ export function Composer({ host, session, canSteer }: SessionProps & { canSteer:
           aria-label="Send"
           title="Send (Ctrl+Enter or ⌘+Enter)"
           isBusy={isRunning}
-          disabled={!draft.text.trim() || !host.isLive.value}
+          disabled={!draft.text.trim() || !host.isLive.value || files.isAdding}
         />
       </Form>
       {isResuming && (

@@ -1,23 +1,37 @@
 import { ArrowDown } from "lucide-preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
+import type { Thumbnails } from "../attachments/SentFiles";
 import { RequestCard } from "../inbox/RequestCard";
 import type { Approval } from "../protocol/schema";
-import { href } from "../routes";
+import { route, setQuery } from "../routes";
+import { ForkDialog } from "../sessions/ForkDialog";
+import { RewindDialog } from "../sessions/RewindDialog";
 import type { SessionProps } from "../sessions/SessionScreen";
 import { Button } from "../ui/controls";
 import { Loading, Problem } from "../ui/states";
 import { useVirtualList, VirtualList } from "../ui/VirtualList";
 import { Composer } from "./Composer";
-import type { Entry } from "./entries";
+import { entryAt, type Entry } from "./entries";
 import { EntryView } from "./EntryView";
+import { PromptView } from "./PromptView";
 import { Transcript } from "./transcript";
+import { TurnEnd, type TurnAction } from "./TurnEnd";
 
 const LOAD_WITHIN_ENTRIES = 15;
 
 type Item = Entry | { type: "request"; key: string; request: Approval; position: number };
 
-export function Conversation({ host, session }: SessionProps) {
-  const create = () => new Transcript(host.call, session.id);
+/** It opens at its end, or at the event that `at` in the address names. */
+export function Conversation(props: SessionProps) {
+  const seq = Number(route.value.query.get("at"));
+  const at = Number.isSafeInteger(seq) && seq > 0 ? seq : undefined;
+  return <ConversationAt key={at ?? 0} {...props} at={at} />;
+}
+
+const leavePlace = () => setQuery("at", "");
+
+function ConversationAt({ host, session, at }: SessionProps & { at?: number }) {
+  const create = () => new Transcript(host.call, session.id, at);
   const [transcript, setTranscript] = useState(create);
   useEffect(() => {
     void transcript.follow();
@@ -36,21 +50,25 @@ export function Conversation({ host, session }: SessionProps) {
           <Problem failure={failure} onRetry={() => setTranscript(create())} />
         </div>
       )}
-      <Composer host={host} session={session} canSteer={transcript.canSteer} />
+      <Composer host={host} session={session} canSteer={transcript.canSteer} onSent={leavePlace} />
     </>
   );
 }
 
 function Entries({
-  host,
-  session,
   transcript,
   entries,
+  ...shared
 }: SessionProps & { transcript: Transcript; entries: Entry[] }) {
-  const [unfolded] = useState(() => new Set<number>());
-  const requests = host.requests.value;
+  const { host, session } = shared;
+  const { at } = transcript;
+  const found = useMemo(() => (at ? entryAt(entries, at) : undefined), [entries, at]);
+  const [unfolded] = useState(() => new Set(found && [found.key]));
+  const [thumbnails] = useState<Thumbnails>(() => new Map());
+  const [chosen, setChosen] = useState<TurnAction>();
+  const [requests, hasLater] = [host.requests.value, transcript.hasLater.value];
   const items = useMemo((): Item[] => {
-    const own = requests.filter((request) => request.session === session.id);
+    const own = hasLater ? [] : requests.filter((request) => request.session === session.id);
     return [
       ...entries,
       ...own.map((request, position) => ({
@@ -60,21 +78,34 @@ function Entries({
         position,
       })),
     ];
-  }, [entries, requests, session.id]);
+  }, [entries, requests, hasLater, session.id]);
   const virtual = useVirtualList(
     items,
     (item) => (item.type === "request" ? 220 : item.type === "reply" ? 90 : 44),
-    true,
+    { opensAt: found && items.indexOf(found), hasLater },
   );
-  const { list } = virtual;
+  const { startIndex = 0, endIndex = Infinity } = virtual.list.range ?? {};
 
-  const needsEarlier =
-    transcript.hasEarlier.value && (list.range?.startIndex ?? 0) < LOAD_WITHIN_ENTRIES;
+  const needsEarlier = transcript.hasEarlier.value && startIndex < LOAD_WITHIN_ENTRIES;
+  const needsLater = hasLater && endIndex > items.length - LOAD_WITHIN_ENTRIES;
   useEffect(() => {
     if (needsEarlier) void transcript.loadEarlier();
-  }, [needsEarlier, transcript, entries]);
+    if (needsLater) transcript.loadLater();
+  }, [needsEarlier, needsLater, transcript, entries]);
 
-  const changes = href("sessions", host.id, session.id, "changes");
+  const viewOf = (item: Item) =>
+    item.type === "request" ? (
+      <div class="entry">
+        <RequestCard host={host} request={item.request} position={item.position} />
+      </div>
+    ) : item.type === "prompt" ? (
+      <PromptView {...shared} entry={item} entries={entries} thumbnails={thumbnails} />
+    ) : item.type === "turn_end" ? (
+      <TurnEnd {...shared} entry={item} onChoose={setChosen} />
+    ) : (
+      <EntryView entry={item} unfolded={unfolded} />
+    );
+  const Dialog = chosen?.action === "fork" ? ForkDialog : RewindDialog;
   return (
     <div class="conversation">
       {needsEarlier && (
@@ -84,22 +115,23 @@ function Entries({
       )}
       <VirtualList of={virtual} label="Conversation" class="entries">
         {(item) =>
-          item.type === "request" ? (
-            <div class="entry">
-              <RequestCard host={host} request={item.request} position={item.position} />
+          item === found ? (
+            <div class="found" role="group" aria-label="Search hit">
+              {viewOf(item)}
             </div>
           ) : (
-            <EntryView entry={item} changes={changes} unfolded={unfolded} />
+            viewOf(item)
           )
         }
       </VirtualList>
-      {(list.range?.endIndex ?? Infinity) < items.length - 1 && (
+      {(hasLater || endIndex < items.length - 1) && (
         <div class="floating bottom">
-          <Button icon={ArrowDown} onClick={virtual.goToEnd}>
+          <Button icon={ArrowDown} onClick={at ? leavePlace : virtual.goToEnd}>
             Latest
           </Button>
         </div>
       )}
+      {chosen && <Dialog {...shared} turn={chosen.turn} onClose={() => setChosen(undefined)} />}
     </div>
   );
 }

@@ -1,4 +1,4 @@
-import { Ban, Brain, Check, ChevronRight, FileDiff, X } from "lucide-preact";
+import { Ban, Brain, Check, ChevronRight, ScrollText, X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { Code } from "../text/highlight";
@@ -8,39 +8,36 @@ import { Output } from "../ui/parts";
 import type { Entry, ToolCall } from "./entries";
 
 interface Props {
-  entry: Entry;
-  /** The address of the session's changes. */
-  changes: string;
+  entry: Exclude<Entry, { type: "prompt" | "turn_end" }>;
   /** The keys of the entries that are unfolded. It outlives entries that scroll out of view. */
   unfolded: Set<number>;
 }
 
-export function EntryView({ entry, changes, unfolded }: Props) {
+export function EntryView({ entry, unfolded }: Props) {
   return useMemo(
-    () => <div class={`entry ${entry.type}`}>{contentOf({ entry, changes, unfolded })}</div>,
-    [entry, changes, unfolded],
+    () => <div class={`entry ${entry.type}`}>{contentOf({ entry, unfolded })}</div>,
+    [entry, unfolded],
   );
 }
 
-function contentOf({ entry, changes, unfolded }: Props): ComponentChildren {
+function contentOf({ entry, unfolded }: Props): ComponentChildren {
   const fold = { id: entry.key, unfolded };
   switch (entry.type) {
-    case "prompt": {
-      const note = {
-        queued: "Queued",
-        cancelled: "Never ran",
-        sent: entry.delivery === "steer" && "Steered",
-      }[entry.state];
+    case "turn":
+      return entry.turn !== null && <h2 class="rule">Turn {entry.turn}</h2>;
+    case "divider":
+      return <p class="rule">{entry.text}</p>;
+    case "brief":
       return (
-        <>
-          <p class="bubble prewrap">
-            <span class="visually-hidden">You: </span>
-            {entry.text}
-          </p>
-          {note && <p class="hint">{note}</p>}
-        </>
+        <Folded
+          {...fold}
+          icon={<ScrollText size={15} />}
+          title="Brief"
+          summary="What the agent is told of the work so far"
+        >
+          <pre class="code">{entry.text}</pre>
+        </Folded>
       );
-    }
     case "reply":
       if (!entry.isSubagent) return <Markdown text={entry.text} />;
       return (
@@ -64,12 +61,6 @@ function contentOf({ entry, changes, unfolded }: Props): ComponentChildren {
         >
           <ToolDetails call={entry} />
         </Folded>
-      );
-    case "checkpoint":
-      return (
-        <a class="row hint" href={`${changes}?turn=${entry.turn}`}>
-          <FileDiff size={15} /> See what turn {entry.turn} changed
-        </a>
       );
     case "remark":
       return (

@@ -1,4 +1,5 @@
-// Loads the end of a transcript, follows it, and reads earlier parts on demand. It is held in memory only.
+// Loads the end of a transcript or the part around one event, reads the rest on demand, and follows
+// its end. It is held in memory only.
 import { batch, signal } from "@preact/signals";
 import { newId, type Connection } from "../protocol/connection";
 import { Failure } from "../protocol/failure";
@@ -6,6 +7,7 @@ import type { SessionEvent } from "../protocol/schema";
 import { Entries, type Entry } from "./entries";
 
 const FIRST_EVENTS = 300;
+const LATER_EVENTS = 1_000;
 const EARLIER_EVENTS = 1_000;
 const EARLIER_EVENTS_MAX = 16_000;
 const EARLIER_ENTRIES_MIN = 40;
@@ -14,18 +16,21 @@ export class Transcript {
   /** This is null until the latest events have arrived. */
   readonly entries = signal<Entry[] | null>(null);
   readonly hasEarlier = signal(false);
+  readonly hasLater = signal(false);
   readonly failure = signal<Failure | null>(null);
   private folded = new Entries();
   private events: SessionEvent[] = [];
   private firstAfter = 0;
   private lastSeq = 0;
   private isLoadingEarlier = false;
+  private onLaterWanted: (() => void) | undefined;
   private isClosed = false;
   private readonly feed = newId();
 
   constructor(
     private readonly call: Connection["call"],
     private readonly session: string,
+    readonly at?: number,
   ) {}
 
   get canSteer(): boolean {
@@ -36,9 +41,19 @@ export class Transcript {
   async follow() {
     const { session, feed } = this;
     try {
-      [, this.firstAfter] = await this.call("start", { session, after: 0, last: FIRST_EVENTS });
+      const [, endAfter] = await this.call("start", { session, after: 0, last: FIRST_EVENTS });
+      this.firstAfter = Math.min(endAfter, Math.max(0, (this.at ?? Infinity) - FIRST_EVENTS));
       this.lastSeq = this.firstAfter;
-      this.append(await this.stored(this.firstAfter));
+      while (this.lastSeq + LATER_EVENTS < endAfter) {
+        const until = this.lastSeq + LATER_EVENTS;
+        const events = await this.stored(this.lastSeq, until);
+        await new Promise<void>((resolve) => {
+          [this.lastSeq, this.onLaterWanted, this.hasLater.value] = [until, resolve, true];
+          this.append(events);
+        });
+      }
+      this.append(await this.stored(this.lastSeq));
+      this.hasLater.value = false;
       while (!this.isClosed) {
         const events = parsed(
           await this.call("poll", { session, feed, after: this.lastSeq, coalesced: true }),
@@ -48,6 +63,10 @@ export class Transcript {
     } catch (error) {
       this.failure.value = Failure.from(error);
     }
+  }
+
+  loadLater() {
+    this.onLaterWanted?.();
   }
 
   async loadEarlier() {

@@ -5,6 +5,9 @@ import type { Tone } from "../ui/states";
 
 export type EventOf<Kind extends SessionEvent["kind"]> = Extract<SessionEvent, { kind: Kind }>;
 
+/** The reason that the host gives for prompts that `unsend` took back. */
+export const WITHDRAWN = "you withdrew it";
+
 export interface Remark {
   text: string;
   tone?: Tone;
@@ -80,7 +83,28 @@ export function remarkOn(event: SessionEvent): Remark | undefined {
         tone: "bad",
         output: event.output,
       };
+    case "agent_changed":
+      return {
+        text: `${event.agent.name} took over from ${event.previous}${event.reason === "usage_limit" ? ", which met its usage limit" : ""}.`,
+        tone: "busy",
+      };
+    case "base_updated": {
+      const text = `Brought in ${plural(event.commits, "commit")} from ${event.target}.`;
+      return event.conflicts?.length
+        ? {
+            text: `${text} The agent has to resolve: ${event.conflicts.join(", ")}`,
+            tone: "attention",
+          }
+        : { text };
+    }
+    case "checked":
+      return event.verdict === "passed"
+        ? { text: `The check passed: ${event.command}`, tone: "good" }
+        : { text: `The check failed: ${event.command}`, tone: "bad", output: event.output };
+    case "session_restored":
+      return { text: `The session was restored as ${event.name}.` };
     case "prompts_cancelled":
+      if (event.reason === WITHDRAWN) return undefined; // Each of the prompts says so itself.
       return {
         text: `${plural(event.prompts.length, "queued message")} never ran, because ${event.reason}.`,
         tone: "attention",

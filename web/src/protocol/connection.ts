@@ -8,7 +8,8 @@ import type { Args, Requests, Result } from "./requests";
 const LATE_MS = 7_000; // The host sends a heartbeat every five seconds.
 const SILENCE_MS = 20_000;
 const RETRY_MS_MAX = 5_000;
-const REQUEST_CHARS_MAX = 2_500_000; // Even at three bytes each, this is within the host's limit.
+/** Even at three bytes each, and with the largest attachments, this is within the host's limit. */
+const REQUEST_CHARS_MAX = 2_500_000;
 
 const RESEND_WITHIN_MS = 60_000;
 /** Only these are sent again however long the link was down. A late Stop could hit a later turn. */
@@ -28,6 +29,12 @@ const READS: (keyof Requests)[] = [
   "repositories",
   "agents",
   "repo_settings",
+  "propose_settings",
+  "sessions",
+  "search",
+  "attachment",
+  "comments",
+  "conversations",
 ];
 const NOT_CONFIRMED = new Failure(
   "not_confirmed",
@@ -79,7 +86,7 @@ export class Connection {
   call<Op extends keyof Requests>(op: Op, args: Args<Op>, id = newId()): Promise<Result<Op>> {
     if (this.ended) return Promise.reject(this.ended);
     const request = { id, op, args };
-    if (JSON.stringify(request).length > REQUEST_CHARS_MAX) {
+    if (JSON.stringify({ ...args, attachments: null }).length > REQUEST_CHARS_MAX) {
       const advice = ["save the text in a file, and name that file in a short message"];
       return Promise.reject(
         new Failure("too_large", "Nothing was sent, because the text is too long.", advice),

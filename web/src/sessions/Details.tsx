@@ -1,8 +1,9 @@
+import { href } from "../routes";
 import { announce } from "../state/toasts";
 import { Field, Select } from "../ui/controls";
-import { cost, count, joined, localTime } from "../ui/format";
+import { cost, costOf, count, joined, localTime, plural } from "../ui/format";
 import { useAction } from "../ui/hooks";
-import { Facts } from "../ui/parts";
+import { Facts, OutsideLink } from "../ui/parts";
 import type { SessionProps } from "./SessionScreen";
 import { APPROVAL_MODE_OPTIONS, APPROVAL_MODES, warningsOf, type ApprovalMode } from "./status";
 
@@ -33,15 +34,27 @@ export function Details({ host, session }: SessionProps) {
           <Facts
             facts={{
               Task: session.prompt,
+              Needs: session.needs_text !== session.reason && session.needs_text,
+              Since: localTime(session.needs_since),
               Problem: session.reason,
               Warnings: joined(...warningsOf(session)),
               "Left out": session.left_out.join("\n"),
               Agent: joined(session.agent, session.model),
+              Fallbacks: session.fallbacks.join(", then "),
+              Parent: session.parent && (
+                <a href={href("sessions", host.id, session.parent)}>
+                  {host.sessions.value?.get(session.parent)?.name ?? "A removed session"}
+                </a>
+              ),
+              Issue: session.issue && <OutsideLink url={session.issue} />,
+              "Pull request": session.pull_request && <OutsideLink url={session.pull_request} />,
               "Approval mode": !canChange && APPROVAL_MODES[mode],
               Host: host.name,
               Repository: session.repo,
               Branch: session.branch,
               "Merges into": session.target,
+              Behind: session.behind && plural(session.behind, "commit"),
+              Check: session.verdict && joined(session.verdict, localTime(session.checked_at)),
               Landed: session.landed_commit && `${session.landed_commit.slice(0, 10)}, ${checked}`,
               Worktree: session.worktree,
               Group: session.group,
@@ -49,7 +62,7 @@ export function Details({ host, session }: SessionProps) {
               Tokens:
                 session.tokens_in !== null &&
                 `${count(session.tokens_in)} in, ${count(session.tokens_out)} out`,
-              Cost: cost(session.cost_usd),
+              Cost: joined(costOf(session), session.cost_is_estimate && "estimated from tokens"),
               Budget: joined(
                 cost(session.budget_usd),
                 session.budget_tokens !== null && `${count(session.budget_tokens)} tokens`,

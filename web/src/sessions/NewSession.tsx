@@ -1,16 +1,31 @@
-import { FolderGit2, Play } from "lucide-preact";
+import { Import, Play } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { AttachButtons, ChosenFiles } from "../attachments/ChosenFiles";
+import { useFiles } from "../attachments/useFiles";
 import { Failure } from "../protocol/failure";
 import type { Agent, Repository } from "../protocol/schema";
-import { go } from "../routes";
+import { go, href } from "../routes";
 import { useHostChoice } from "../shell/WaitingForHosts";
 import { useDraft } from "../state/drafts";
 import type { Host } from "../state/host";
-import { Button, Checkbox, Field, Form, Select, TextArea } from "../ui/controls";
+import {
+  Button,
+  Checkbox,
+  Field,
+  Form,
+  Segmented,
+  Select,
+  TextArea,
+  TextInput,
+} from "../ui/controls";
 import { useAction, useLoaded } from "../ui/hooks";
 import { Screen } from "../ui/parts";
-import { Empty, Problem, WhenLoaded } from "../ui/states";
-import { APPROVAL_MODE_OPTIONS, type ApprovalMode } from "./status";
+import { Problem, WhenLoaded } from "../ui/states";
+import { AgentChoice } from "./AgentChoice";
+import { RepositoryChoice, WithRepositories } from "./Repositories";
+import { SettingsOffer } from "./SettingsOffer";
+import { APPROVAL_MODE_OPTIONS } from "./status";
+import { DEFAULTS, runArguments, type Options } from "./task-options";
 import { TrustDialog } from "./TrustDialog";
 
 export function NewSession() {
@@ -23,36 +38,16 @@ export function NewSession() {
 }
 
 function Choices({ host }: { host: Host }) {
-  const loaded = useLoaded(
-    () => Promise.all([host.call("repositories", {}), host.call("agents", {})]),
-    host.id,
-  );
+  const loaded = useLoaded(() => host.call("agents", {}), host.id);
   return (
-    <WhenLoaded loaded={loaded} what="the repositories">
-      {([repositories, agents]) =>
-        repositories.length ? (
-          <TaskForm host={host} repositories={repositories} agents={agents} />
-        ) : (
-          <Empty icon={FolderGit2} title={`${host.name} knows no repository yet`}>
-            <p>
-              Run <code>nucleic web</code> or <code>nucleic run</code> once inside a repository, and
-              it will be listed here.
-            </p>
-            <Button onClick={loaded.reload}>Look again</Button>
-          </Empty>
-        )
-      }
-    </WhenLoaded>
+    <WithRepositories host={host}>
+      {(repositories) => (
+        <WhenLoaded loaded={loaded} what="the agents">
+          {(agents) => <TaskForm host={host} repositories={repositories} agents={agents} />}
+        </WhenLoaded>
+      )}
+    </WithRepositories>
   );
-}
-
-interface Options {
-  repo: string;
-  agent: string;
-  approve: ApprovalMode | "";
-  name: string;
-  model: string;
-  plan: boolean;
 }
 
 function TaskForm({
@@ -66,10 +61,9 @@ function TaskForm({
 }) {
   const task = useDraft(host.id, "task");
   const saved = useDraft(host.id, "task-options");
-  const chosen = JSON.parse(saved.text || "{}") as Partial<Options>;
+  const chosen = { ...DEFAULTS, ...(JSON.parse(saved.text || "{}") as Partial<Options>) };
   const choose = (changes: Partial<Options>) =>
     saved.set(JSON.stringify({ ...chosen, ...changes }));
-  const { approve = "", name = "", model = "", plan = false } = chosen;
   const repo =
     (repositories.find(({ path }) => path === chosen.repo) ?? repositories[0])?.path ?? "";
   const installed = agents.filter((each) => each.installed);
@@ -78,92 +72,99 @@ function TaskForm({
     installed.find((each) => each.default) ??
     installed[0] ??
     agents[0];
+  const others = installed.filter((each) => each !== agent).map(({ name }) => name);
+  const fallbacks = chosen.fallbacks.filter((name) => others.includes(name));
 
   const [failure, setFailure] = useState<Failure>();
   const { isRunning, run } = useAction(setFailure);
+  const files = useFiles(task, !isRunning);
   const start = () =>
     run(async () => {
       setFailure(undefined);
-      const optional = {
-        approve: approve || null,
-        name: name.trim() || null,
-        model: model.trim() || null,
-      };
-      const args = {
-        prompt: task.text,
-        repo,
-        agent: agent?.name,
-        plan: plan && agent?.plan_mode,
-        ...optional,
-      };
-      const session = await task.submit(args, (sent, id) => host.call("run", sent, id));
-      choose({ name: "" });
+      const args = runArguments(task.text, { ...chosen, repo, fallbacks }, agent);
+      const session = await task.submit(args, (sent, id) =>
+        host.call("run", { ...sent, attachments: files.uploads() }, id),
+      );
+      choose({ name: "", source: "task", reference: "" });
       go("sessions", host.id, session.id);
     });
-  const labelOf = (each: Repository) =>
-    repositories.some((other) => other !== each && other.name === each.name)
-      ? each.path
-      : each.name;
 
+  const isIssue = chosen.source === "issue";
   return (
     <>
       <Form class="card stack" onSubmit={start}>
-        <Field label="Task">
+        <Segmented<Options["source"]>
+          label="Start from"
+          value={chosen.source}
+          onChange={(source) => choose({ source })}
+          options={[
+            ["task", "A task"],
+            ["issue", "An issue"],
+            ["pull_request", "A pull request"],
+          ]}
+        />
+        {chosen.source !== "task" && (
+          <Field
+            label={isIssue ? "GitHub issue" : "Pull request"}
+            hint={isIssue ? "Its text becomes the task." : "The session works on its branch."}
+          >
+            <TextInput
+              required
+              placeholder="Its number or address"
+              value={chosen.reference}
+              onText={(reference) => choose({ reference })}
+            />
+          </Field>
+        )}
+        <Field label={isIssue ? "Task (optional)" : "Task"}>
           <TextArea
-            required
-            rows={5}
-            placeholder="What should the agent do?"
+            required={!isIssue}
+            rows={4}
+            placeholder={isIssue ? "Anything to add to the issue?" : "What should the agent do?"}
             readOnly={isRunning}
             value={task.text}
             onText={task.set}
           />
         </Field>
+        <div class="row attach-row">
+          <AttachButtons files={files} />
+          <p class="hint grow">Attach images, PDFs or text.</p>
+        </div>
+        <ChosenFiles files={files} />
         <div class="fields">
-          <Field label="Repository">
-            <Select
-              value={repo}
-              onChange={(repo) => choose({ repo })}
-              options={repositories.map((each) => [each.path, labelOf(each)])}
-            />
-          </Field>
-          <Field label="Agent">
-            <Select
-              value={agent?.name ?? ""}
-              onChange={(agent) => choose({ agent })}
-              options={agents.map((each) => [
-                each.name,
-                each.installed ? each.name : `${each.name} (not installed)`,
-              ])}
-            />
-          </Field>
+          <RepositoryChoice
+            repositories={repositories}
+            value={repo}
+            onChange={(repo) => choose({ repo })}
+          />
+          <AgentChoice
+            agents={agents}
+            value={agent?.name ?? ""}
+            onChange={(agent) => choose({ agent })}
+          />
         </div>
         <Field label="Approval mode">
           <Select<Options["approve"]>
-            value={approve}
+            value={chosen.approve}
             onChange={(approve) => choose({ approve })}
             options={[["", "The host's default"], ...APPROVAL_MODE_OPTIONS]}
           />
         </Field>
         <div class="fields">
           <Field label="Name (optional)">
-            <input
-              type="text"
-              autocapitalize="none"
-              value={name}
-              onInput={(event) => choose({ name: event.currentTarget.value })}
-            />
+            <TextInput value={chosen.name} onText={(name) => choose({ name })} />
           </Field>
           <Field label="Model (optional)">
-            <input
-              type="text"
-              autocapitalize="none"
-              value={model}
-              onInput={(event) => choose({ model: event.currentTarget.value })}
-            />
+            <TextInput value={chosen.model} onText={(model) => choose({ model })} />
           </Field>
         </div>
+        <Fallbacks
+          names={others}
+          value={fallbacks}
+          onChange={(fallbacks) => choose({ fallbacks })}
+        />
         {agent?.plan_mode && (
-          <Checkbox checked={plan} onChange={(plan) => choose({ plan })}>
+          <Checkbox checked={chosen.plan} onChange={(plan) => choose({ plan })}>
             Propose a plan before changing anything
           </Checkbox>
         )}
@@ -177,18 +178,22 @@ function TaskForm({
           />
         )}
         {failure && <Problem failure={failure} />}
-        <div class="actions">
+        <div class="actions pinned">
+          <a class="button" href={href("import")}>
+            <Import size={17} /> Import…
+          </a>
           <Button
             type="submit"
             kind="primary"
             icon={Play}
             isBusy={isRunning}
-            disabled={!host.isLive.value}
+            disabled={!host.isLive.value || files.isAdding}
           >
             Start session
           </Button>
         </div>
       </Form>
+      <SettingsOffer host={host} repo={repo} />
       {failure?.code === "untrusted_config" && (
         <TrustDialog
           host={host}
@@ -199,4 +204,33 @@ function TaskForm({
       )}
     </>
   );
+}
+
+/** They take over in the order in which they were ticked. */
+function Fallbacks({
+  names,
+  value,
+  onChange,
+}: {
+  names: string[];
+  value: string[];
+  onChange: (names: string[]) => void;
+}) {
+  return names.length ? (
+    <fieldset class="fallbacks">
+      <legend>At a usage limit, hand over to</legend>
+      {names.map((name) => (
+        <Checkbox
+          key={name}
+          checked={value.includes(name)}
+          onChange={(isOn) =>
+            onChange(isOn ? [...value, name] : value.filter((each) => each !== name))
+          }
+        >
+          {name}
+        </Checkbox>
+      ))}
+      {value.length > 1 && <p class="hint">The order is {value.join(", then ")}.</p>}
+    </fieldset>
+  ) : null;
 }

@@ -18,7 +18,7 @@ export function RemoveDialog({ host, session, onClose }: SessionProps & { onClos
       announce(
         restore
           ? new Failure("rescued", `Removed ${session.name}. Its work is saved.`, [
-              "to get it back, run on the host: ",
+              "to get it back, restore it from the removed sessions, or run on the host: ",
               restore,
             ])
           : `Removed ${session.name}.`,

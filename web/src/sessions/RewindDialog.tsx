@@ -5,12 +5,17 @@ import { Confirm } from "../ui/Dialog";
 import { plural } from "../ui/format";
 import type { SessionProps } from "./SessionScreen";
 
-export function RewindDialog({ host, session, onClose }: SessionProps & { onClose: () => void }) {
+export function RewindDialog({
+  host,
+  session,
+  turn,
+  onClose,
+}: SessionProps & { turn?: number; onClose: () => void }) {
   const turns = session.turns ?? 0;
-  const [choice, setChoice] = useState(String(turns - 1));
+  const [choice, setChoice] = useState(String(turn ?? turns - 1));
   const options = Array.from(
     { length: turns + 1 },
-    (_, turn) => [String(turn), turn ? `The end of turn ${turn}` : "The start"] as const,
+    (_, each) => [String(each), each ? `The end of turn ${each}` : "The start"] as const,
   );
   const rewind = async () => {
     const { files } = await (choice === "undo"

@@ -1,9 +1,20 @@
-import { CirclePause, Ellipsis, History, Play, Square, Trash2 } from "lucide-preact";
+import {
+  ArrowRightLeft,
+  CirclePause,
+  Ellipsis,
+  GitFork,
+  History,
+  Play,
+  Square,
+  Trash2,
+} from "lucide-preact";
 import { useState } from "preact/hooks";
 import { announce } from "../state/toasts";
 import { Button } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
 import { useAction } from "../ui/hooks";
+import { ForkDialog } from "./ForkDialog";
+import { HandoffDialog } from "./HandoffDialog";
 import { RemoveDialog } from "./RemoveDialog";
 import { canResume, ResumeDialog } from "./ResumeDialog";
 import { RewindDialog } from "./RewindDialog";
@@ -11,7 +22,9 @@ import type { SessionProps } from "./SessionScreen";
 import { isInTurn } from "./status";
 
 export function SessionActions({ host, session }: SessionProps) {
-  const [dialog, setDialog] = useState<"menu" | "resume" | "rewind" | "remove">();
+  const [dialog, setDialog] = useState<
+    "menu" | "resume" | "rewind" | "fork" | "handoff" | "remove"
+  >();
   const { isRunning, run } = useAction();
   const shared = { host, session, onClose: () => setDialog(undefined) };
   const call = (op: "interrupt" | "kill", done: string) => {
@@ -57,6 +70,12 @@ export function SessionActions({ host, session }: SessionProps) {
                 Rewind the files…
               </Button>
             )}
+            <Button icon={GitFork} onClick={() => setDialog("fork")}>
+              Fork…
+            </Button>
+            <Button icon={ArrowRightLeft} onClick={() => setDialog("handoff")}>
+              Hand over to another agent…
+            </Button>
             <Button icon={Trash2} onClick={() => setDialog("remove")}>
               Remove…
             </Button>
@@ -65,6 +84,8 @@ export function SessionActions({ host, session }: SessionProps) {
       )}
       {dialog === "resume" && <ResumeDialog {...shared} />}
       {dialog === "rewind" && <RewindDialog {...shared} />}
+      {dialog === "fork" && <ForkDialog {...shared} />}
+      {dialog === "handoff" && <HandoffDialog {...shared} />}
       {dialog === "remove" && <RemoveDialog {...shared} />}
     </>
   );

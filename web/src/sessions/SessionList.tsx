@@ -1,4 +1,4 @@
-import { Layers, SearchX } from "lucide-preact";
+import { Archive, Layers, SearchX } from "lucide-preact";
 import { href, route, setQuery } from "../routes";
 import { hasNews, WaitingForHosts } from "../shell/WaitingForHosts";
 import { allSessions, hosts } from "../state/hosts";
@@ -10,7 +10,14 @@ import { groupOf, GROUPS, statusOf, warningsOf } from "./status";
 
 export function SessionList() {
   return (
-    <Screen title="Sessions">
+    <Screen
+      title="Sessions"
+      actions={
+        <a class="button quiet" href={href("removed")}>
+          <Archive size={17} /> Removed
+        </a>
+      }
+    >
       {!hosts.value.some(hasNews) ? (
         <WaitingForHosts what="the sessions" />
       ) : allSessions.value.length ? (
@@ -48,6 +55,7 @@ function Groups() {
       status,
       statusOf(session).label,
       warningsOf(session),
+      session.needs_text,
       host.name,
     ]
       .join(" ")

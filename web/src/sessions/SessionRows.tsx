@@ -4,9 +4,9 @@ import type { Session } from "../protocol/schema";
 import { href } from "../routes";
 import type { Host } from "../state/host";
 import { hosts } from "../state/hosts";
-import { cost, joined, lastPart } from "../ui/format";
+import { costOf, joined, lastPart } from "../ui/format";
 import { Age, Badge, LineCounts } from "../ui/parts";
-import { groupOf, statusOf, warningsOf } from "./status";
+import { groupOf, hasWorkToLand, needOf, notesOf, statusOf, warningsOf } from "./status";
 
 const ROWS_PER_STEP = 12;
 
@@ -45,11 +45,13 @@ export function SessionRows({
 
 function SessionRow({ host, session }: HostedSession) {
   const hostName = hosts.value.length > 1 && host.name;
+  const parentName = host.sessions.peek()?.get(session.parent ?? "")?.name;
   // One session's change must not draw hundreds of rows again.
   return useMemo(() => {
     const { label, tone } = statusOf(session);
     const warnings = warningsOf(session);
-    const tab = groupOf(session) === "ready" ? ["changes"] : [];
+    const [need, notes] = [needOf(session), notesOf(session, parentName)];
+    const tab = groupOf(session) === "ready" && hasWorkToLand(session) ? ["changes"] : [];
     return (
       <li>
         <a class="session-row" href={href("sessions", host.id, session.id, ...tab)}>
@@ -57,13 +59,29 @@ function SessionRow({ host, session }: HostedSession) {
             <b class="truncated grow">{session.name}</b>
             <Badge tone={tone}>{label}</Badge>
           </span>
-          <span class="truncated">{(session.reason ?? session.prompt)?.slice(0, 200)}</span>
-          <span class="row hint">
-            <span class="truncated grow">
-              {joined(hostName, lastPart(session.repo), session.agent, cost(session.cost_usd))}
+          <span class="truncated">
+            {((need ? null : session.reason) ?? session.prompt)?.slice(0, 200)}
+          </span>
+          {need && (
+            <span class={`row need ${need.tone}`}>
+              <span class="dot" />
+              <span class="truncated grow">{need.text.slice(0, 200)}</span>
+              <Age stamp={session.needs_since} />
+            </span>
+          )}
+          <span class="row hint top">
+            <span class="row wrapping notes grow">
+              <span class="truncated">
+                {joined(hostName, lastPart(session.repo), session.agent, costOf(session))}
+              </span>
+              {notes.map(({ text, tone }) => (
+                <span key={text} class={`tag truncated ${tone}`}>
+                  {text}
+                </span>
+              ))}
             </span>
             <LineCounts added={session.lines_added} removed={session.lines_removed} />
-            <Age stamp={session.updated_at} />
+            {!session.needs_since && <Age stamp={session.updated_at} />}
           </span>
           {warnings.length > 0 && (
             <span class="row warning attention">
@@ -73,5 +91,5 @@ function SessionRow({ host, session }: HostedSession) {
         </a>
       </li>
     );
-  }, [host.id, hostName, session]);
+  }, [host.id, hostName, parentName, session]);
 }

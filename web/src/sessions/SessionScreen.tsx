@@ -1,19 +1,20 @@
 import { ChevronLeft, GitMerge } from "lucide-preact";
-import { Changes } from "../changes/Changes";
+import { useEffect } from "preact/hooks";
 import { Merge } from "../changes/Merge";
 import type { Session } from "../protocol/schema";
 import { href } from "../routes";
 import { hasNews, WaitingForHosts } from "../shell/WaitingForHosts";
 import type { Host } from "../state/host";
-import { cost, joined, lastPart } from "../ui/format";
+import { costOf, joined, lastPart } from "../ui/format";
 import { lazy } from "../ui/lazy";
-import { useLoaded, useTitle } from "../ui/hooks";
+import { useIsPageVisible, useLoaded, useTitle } from "../ui/hooks";
 import { Badge, Screen } from "../ui/parts";
 import { WhenLoaded } from "../ui/states";
 import { Details } from "./Details";
 import { SessionActions } from "./SessionActions";
 import { statusOf } from "./status";
 
+const Changes = lazy(async () => (await import("../changes/Changes")).Changes);
 const Conversation = lazy(async () => (await import("../conversation/Conversation")).Conversation);
 
 export interface SessionProps {
@@ -64,8 +65,18 @@ export function SessionScreen({ host, id, tab = "" }: { host: Host; id: string; 
 export const canMerge = ({ host, session }: SessionProps) =>
   host.can("control") && session.status !== "archived" && !session.in_place;
 
+/** A finish counts as seen once its session is open on a page that is visible. */
+function useMarkSeen({ host, session: { id, unseen, finished_seq: seq } }: SessionProps) {
+  const isDue = useIsPageVisible() && unseen && host.isLive.value;
+  useEffect(() => {
+    // If this fails the session merely stays unseen, which needs no message.
+    if (isDue) host.call("mark_seen", { session: id, seq }).catch(() => undefined);
+  }, [host, id, isDue, seq]);
+}
+
 function Header({ host, session, tab }: SessionProps & { tab: string }) {
   useTitle(session.name);
+  useMarkSeen({ host, session });
   const { label, tone } = statusOf(session);
   const link = (path: string) => ({
     href: href("sessions", host.id, session.id, ...(path ? [path] : [])),
@@ -82,7 +93,7 @@ function Header({ host, session, tab }: SessionProps & { tab: string }) {
             {session.name}
           </h1>
           <p class="hint truncated">
-            {joined(lastPart(session.repo), session.agent, cost(session.cost_usd))}
+            {joined(lastPart(session.repo), session.agent, costOf(session))}
           </p>
         </div>
         <span role="status">

@@ -8,7 +8,7 @@ import { WhenLoaded } from "../ui/states";
 interface Props {
   host: Host;
   repo: string;
-  onTrusted: () => void;
+  onTrusted: () => Promise<void> | void;
   onClose: () => void;
 }
 
@@ -17,7 +17,7 @@ export function TrustDialog({ host, repo, onTrusted, onClose }: Props) {
   const loaded = useLoaded(() => host.call("repo_settings", { repo }), repo);
   const trust = async () => {
     if (loaded.value) await host.call("trust", { shown: loaded.value });
-    onTrusted();
+    await onTrusted();
   };
   return (
     <Confirm

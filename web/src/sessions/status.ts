@@ -33,6 +33,35 @@ const MERGE_REFUSALS: Record<string, string> = {
   commit_failed: "Commit failed",
 };
 
+type Need = NonNullable<Session["needs"]>;
+
+const NEEDS: Record<Need, { label: string; tone: Tone }> = {
+  approval: { label: "Asks", tone: "attention" },
+  repair: { label: "Needs repair", tone: "bad" },
+  failed: { label: "Failed", tone: "bad" },
+  limited: { label: "Limited", tone: "attention" },
+  interrupted: { label: "Interrupted", tone: "attention" },
+  conflict: { label: "Merge conflict", tone: "bad" },
+  merge_refused: { label: "Merge refused", tone: "bad" },
+  check_failed: { label: "Check failed", tone: "bad" },
+  review: { label: "Not seen yet", tone: "busy" },
+};
+
+const blocksLanding = ({ needs }: Session) =>
+  needs === "conflict" || needs === "merge_refused" || needs === "check_failed";
+
+export const hasWorkToLand = (session: Session) =>
+  (Boolean(session.lines_added) || Boolean(session.lines_removed)) && !session.landed;
+
+/** What the session needs from a person, in one line. */
+export function needOf({ needs, needs_text }: Session): { text: string; tone: Tone } | undefined {
+  if (!needs) return undefined;
+  // A newer host may name a need that this page does not know.
+  const { label, tone } = needs in NEEDS ? NEEDS[needs] : NEEDS.approval;
+  const isLabelled = needs === "approval" || needs === "review";
+  return { text: isLabelled ? `${label}: ${needs_text ?? ""}` : (needs_text ?? label), tone };
+}
+
 export const isInTurn = ({ status }: Session) => status === "running" || status === "waiting";
 
 export function groupOf(session: Session): keyof typeof GROUPS {
@@ -45,11 +74,13 @@ export function groupOf(session: Session): keyof typeof GROUPS {
   if (
     ["failed", "limited", "interrupted"].includes(status) ||
     session.merge_refusal ||
+    blocksLanding(session) ||
     session.over_budget
   )
     return "stuck";
-  const hasWork = Boolean(session.lines_added) || Boolean(session.lines_removed);
-  return status === "idle" && hasWork && !session.landed ? "ready" : "resting";
+  return status === "idle" && (hasWorkToLand(session) || session.needs === "review")
+    ? "ready"
+    : "resting";
 }
 
 const ORDER = Object.keys(GROUPS);
@@ -68,8 +99,10 @@ export function statusOf(session: Session): { label: string; tone: Tone } {
   if (health !== "ok") return { label: capitalised(spaced(health)), tone: "bad" };
   if (status === "idle" && refusal)
     return { label: MERGE_REFUSALS[refusal] ?? "Merge refused", tone: "bad" };
+  if (session.needs && blocksLanding(session)) return NEEDS[session.needs];
   if (status === "idle" && session.landed) return { label: "Landed", tone: "good" };
-  if (groupOf(session) === "ready") return { label: "Ready", tone: "good" };
+  if (groupOf(session) === "ready")
+    return { label: hasWorkToLand(session) ? "Ready" : "Finished", tone: "good" };
   return { label: capitalised(status), tone: STATUS_TONES[status] };
 }
 
@@ -80,6 +113,21 @@ export function warningsOf(session: Session): string[] {
     session.refused_calls && `${plural(session.refused_calls, "call")} refused`,
     session.left_out.length > 0 && `${plural(session.left_out.length, "file")} left out`,
   ].filter((warning) => typeof warning === "string");
+}
+
+/** How its work stands. `parentName` is missing if its parent has been removed. */
+export function notesOf(session: Session, parentName?: string): { text: string; tone: Tone }[] {
+  const { verdict, behind, parent, unsent_comments: comments } = session;
+  const notes: [string | false | 0 | null, Tone][] = [
+    [
+      verdict && session.needs !== "check_failed" && `Check ${verdict}`,
+      verdict === "passed" ? "good" : "bad",
+    ],
+    [behind && `${behind} behind ${session.target ?? "its target"}`, "muted"],
+    [comments && plural(comments, "unsent comment"), "muted"],
+    [parent && `From ${parentName ?? "a removed session"}`, "muted"],
+  ];
+  return notes.flatMap(([text, tone]) => (text ? { text, tone } : []));
 }
 
 export const APPROVAL_MODES = {

@@ -14,6 +14,9 @@ import { LinkBanners } from "./LinkBanners";
 import { Navigation } from "./Navigation";
 import { Toasts } from "./Toasts";
 
+const Import = lazy(async () => (await import("../sessions/Import")).Import);
+const Removed = lazy(async () => (await import("../sessions/Removed")).Removed);
+const Search = lazy(async () => (await import("../search/Search")).Search);
 const NewSession = lazy(async () => (await import("../sessions/NewSession")).NewSession);
 const SessionScreen = lazy(async () => (await import("../sessions/SessionScreen")).SessionScreen);
 const Settings = lazy(async () => (await import("../settings/Settings")).Settings);
@@ -29,8 +32,8 @@ export function App() {
       <main>
         <LinkBanners />
         <CurrentScreen key={address} path={path} />
+        <Toasts />
       </main>
-      <Toasts />
     </div>
   );
 }
@@ -50,6 +53,9 @@ function CurrentScreen({ path: [screen, hostId, id, tab] }: { path: string[] }) 
   if (screen === "sessions" && host && id) return <SessionScreen host={host} id={id} tab={tab} />;
   if (screen === "requests" && host && id) return <RequestScreen host={host} id={id} />;
   if (screen === "new") return <NewSession />;
+  if (screen === "import") return <Import />;
+  if (screen === "removed") return <Removed />;
+  if (screen === "search") return <Search />;
   if (screen === "usage") return <Usage />;
   if (screen === "settings") return <Settings />;
   if (screen === "pair") return <Pairing />;

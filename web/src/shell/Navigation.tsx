@@ -1,4 +1,4 @@
-import { ChartColumn, Inbox, Layers, Plus, Settings } from "lucide-preact";
+import { ChartColumn, Inbox, Layers, Plus, Search, Settings } from "lucide-preact";
 import { useEffect } from "preact/hooks";
 import { href, route } from "../routes";
 import { statusOf } from "../sessions/status";
@@ -7,6 +7,8 @@ import { plural } from "../ui/format";
 import { useMediaQuery } from "../ui/hooks";
 
 const SESSIONS_MAX = 20;
+/** For the screens that have no tab of their own. */
+const TAB_OF: Record<string, string> = { requests: "", removed: "sessions", import: "new" };
 
 /** A bar of tabs on a phone, and a sidebar on a desktop. */
 export function Navigation() {
@@ -21,10 +23,11 @@ export function Navigation() {
     { path: "", label: "Inbox", Icon: Inbox },
     { path: "sessions", label: "Sessions", Icon: Layers },
     ...(canRun ? [{ path: "new", label: "New", Icon: Plus }] : []),
+    { path: "search", label: "Search", Icon: Search },
     { path: "usage", label: "Usage", Icon: ChartColumn },
     { path: "settings", label: "Settings", Icon: Settings },
   ];
-  const current = screen === "requests" ? "" : screen === "sessions" && id ? null : screen;
+  const current = screen === "sessions" && id ? null : (TAB_OF[screen] ?? screen);
   return (
     <nav class="navigation" aria-label="Main">
       <p class="brand">

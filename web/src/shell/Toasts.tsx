@@ -3,6 +3,7 @@ import { dismiss, toasts } from "../state/toasts";
 import { Button } from "../ui/controls";
 import { Explanation } from "../ui/states";
 
+/** Messages take a strip of their own below the screen, so that they never cover a control. */
 export function Toasts() {
   return (
     <div class="toasts" role="log" aria-label="Messages">

@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import type { Attached } from "../attachments/files";
 import { newId } from "../protocol/connection";
 import { Failure } from "../protocol/failure";
 
@@ -12,6 +13,8 @@ interface Saved {
   attempt?: { id: string; args: string };
 }
 
+/** A draft's files are held in memory only, so a reload drops them. */
+const files = new Map<string, Attached[]>();
 const changes = signal(0);
 addEventListener("storage", () => changes.value++);
 
@@ -19,10 +22,12 @@ const read = (key: string) =>
   (JSON.parse(localStorage.getItem(key) ?? "null") as Saved | null) ?? { text: "" };
 
 function write(key: string, draft: Saved) {
-  if (draft.text) localStorage.setItem(key, JSON.stringify(draft));
+  if (draft.text || draft.attempt) localStorage.setItem(key, JSON.stringify(draft));
   else localStorage.removeItem(key);
   changes.value++;
 }
+
+export type Draft = ReturnType<typeof useDraft>;
 
 /** Text that the user has typed and not yet sent. It survives a reload. */
 export function useDraft(hostId: string, name: string) {
@@ -31,8 +36,18 @@ export function useDraft(hostId: string, name: string) {
     revision: changes.value, // Reading this draws the component again after each change.
     text: read(key).text,
     set: (text: string) => write(key, { text }),
+    prepend: (text: string) =>
+      write(key, { text: [text, read(key).text].filter(Boolean).join("\n\n") }),
+    files: () => files.get(key) ?? [],
+    setFiles(chosen: Attached[]) {
+      files.set(key, chosen);
+      write(key, { text: read(key).text }); // With other files it is another request.
+    },
 
-    /** Sends the draft and clears it. Sent again with the same arguments, it is still applied only once. */
+    /**
+     * Sends the draft and clears it. Sent again with the same arguments, it is still applied only
+     * once. `args` is stored on the device, so `send` has to add any files or quoted lines itself.
+     */
     async submit<Args, Result>(
       args: Args,
       send: (args: Args, id: string) => Promise<Result>,
@@ -44,7 +59,10 @@ export function useDraft(hostId: string, name: string) {
       write(key, { text, attempt });
       try {
         const result = await send(args, attempt.id);
-        if (isUnedited()) write(key, { text: "" });
+        if (isUnedited()) {
+          files.delete(key);
+          write(key, { text: "" });
+        }
         return result;
       } catch (error) {
         if (isUnedited() && !UNCERTAIN.includes(Failure.from(error).code)) write(key, { text });
@@ -56,6 +74,7 @@ export function useDraft(hostId: string, name: string) {
 
 export function discardDrafts(hostId: string) {
   for (const key of keysOf(`${hostId}.`)) localStorage.removeItem(key);
+  for (const key of files.keys()) if (key.startsWith(PREFIX + hostId)) files.delete(key);
 }
 
 /** The draft of an answer quotes its request, so it is kept only while that request waits. */

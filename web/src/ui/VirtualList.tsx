@@ -10,15 +10,29 @@ import { EndFollower } from "./endFollower";
 
 export type List = Virtualizer<HTMLDivElement, HTMLDivElement>;
 
-/** Decides which of many items are near the viewport. A list that follows its end suits a conversation. */
+const SPACE_ABOVE_PIXELS = 96;
+
+/** For a list that follows its end, as a conversation does. */
+interface Following {
+  /** The index of the item to show first, in place of the end. */
+  opensAt?: number;
+  /** There are later items, which are not loaded yet. */
+  hasLater: boolean;
+}
+
+/** Decides which of many items are near the viewport. */
 export function useVirtualList<Item extends { key: string | number }>(
   items: Item[],
   estimateSize: (item: Item) => number,
-  followsEnd = false,
+  following?: Following,
 ) {
+  const opensAt = following?.opensAt;
   const scroller = useRef<HTMLDivElement>(null);
   const [, redraw] = useState({});
-  const [follower] = useState(() => (followsEnd ? new EndFollower() : null));
+  const [follower] = useState(() => (following ? new EndFollower(opensAt === undefined) : null));
+  // The reader has not yet moved away from the item at which the list opened.
+  const isAtOpening = useRef(opensAt !== undefined);
+  if (follower) follower.hasLater = isAtOpening.current || Boolean(following?.hasLater);
   const scrollToFn: typeof elementScroll = (...request) => {
     if (scroller.current) follower?.update(scroller.current);
     elementScroll(...request);
@@ -33,13 +47,19 @@ export function useVirtualList<Item extends { key: string | number }>(
     scrollToFn,
     observeElementOffset,
     observeElementRect,
-    overscan: followsEnd ? 3 : 1,
-    ...(followsEnd && {
+    overscan: following ? 3 : 1,
+    ...(following && {
+      scrollPaddingStart: SPACE_ABOVE_PIXELS,
       anchorTo: "end" as const,
       initialOffset: () =>
         Math.max(
           0,
-          items.reduce((sum, item) => sum + estimateSize(item), -innerHeight),
+          items
+            .slice(0, opensAt)
+            .reduce(
+              (sum, item) => sum + estimateSize(item),
+              opensAt === undefined ? -innerHeight : 0,
+            ),
         ),
     }),
   };
@@ -57,8 +77,15 @@ export function useVirtualList<Item extends { key: string | number }>(
     const observer = new ResizeObserver(update);
     observer.observe(element);
     element.addEventListener("scroll", update, { passive: true });
+    for (const type of ["wheel", "pointerdown", "keydown", "focusin"])
+      element.addEventListener(type, () => (isAtOpening.current = false), { passive: true });
     return () => observer.disconnect();
   }, [follower]);
+  useLayoutEffect(() => {
+    // The index grows when earlier items are loaded.
+    if (isAtOpening.current && opensAt !== undefined)
+      list.scrollToIndex(opensAt, { align: "start" });
+  }, [list, opensAt]);
   const goToEnd = () => scroller.current && follower?.resume(scroller.current);
   return { list, scroller, items, goToEnd };
 }
@@ -67,6 +94,7 @@ interface Props<Item> {
   of: { list: List; scroller: { current: HTMLDivElement | null }; items: Item[] };
   label: string;
   class: string;
+  onKeyDown?: (event: KeyboardEvent) => void;
   children: (item: Item) => ComponentChildren;
 }
 
@@ -83,6 +111,7 @@ export function VirtualList<Item>({
       role="region"
       aria-label={label}
       tabIndex={0}
+      onKeyDown={rest.onKeyDown}
     >
       <div style={{ height: `${list.getTotalSize()}px` }}>
         {list.getVirtualItems().map(({ key, index, start }) => (

@@ -110,6 +110,25 @@ export function Checkbox(props: {
   );
 }
 
+type TextInputProps = {
+  value: string;
+  onText: (text: string) => void;
+  required?: boolean;
+  placeholder?: string;
+};
+
+/** One line for a name, a number or an address. */
+export function TextInput({ onText, ...rest }: TextInputProps) {
+  return (
+    <input
+      type="text"
+      autocapitalize="none"
+      {...rest}
+      onInput={(event) => onText(event.currentTarget.value)}
+    />
+  );
+}
+
 type TextAreaProps = ComponentProps<"textarea"> & { value: string; onText: (text: string) => void };
 
 /** Ctrl+Enter or ⌘+Enter submits its form. */

@@ -7,9 +7,12 @@ const NEAR_END_PIXELS = 8;
  * an entry is added or the keyboard opens.
  */
 export class EndFollower {
-  private isFollowing = true;
+  /** While this is set, the element's end is not the real end, and so is not followed. */
+  hasLater = false;
   private top = 0;
   private bottom = 0;
+
+  constructor(private isFollowing: boolean) {}
 
   /** Takes the present position as one that the reader did not choose. */
   accept(element: Element): void {
@@ -27,6 +30,7 @@ export class EndFollower {
     } else if (scrollHeight - bottom <= NEAR_END_PIXELS && scrollTop > this.top) {
       this.isFollowing = true;
     }
+    if (this.hasLater) this.isFollowing = false;
     if (this.isFollowing && scrollHeight - bottom > 1) element.scrollTop = scrollHeight;
     this.accept(element);
   }

@@ -13,9 +13,14 @@ export const spaced = (name: string) => name.replaceAll("_", " ");
 export const joined = (...parts: (string | null | false | undefined)[]) =>
   parts.filter(Boolean).join(" · ");
 
-export function cost(usd: number | null): string {
-  return usd === null ? "" : `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+export function cost(usd: number | null, isEstimate = false): string {
+  return usd === null
+    ? ""
+    : `${isEstimate ? "~" : ""}$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
 }
+
+export const costOf = (spent: { cost_usd: number | null; cost_is_estimate: boolean }) =>
+  cost(spent.cost_usd, spent.cost_is_estimate);
 
 export function age(stamp: string, now: number): string {
   const minutes = Math.floor((now - Date.parse(stamp)) / 60_000);

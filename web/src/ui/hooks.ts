@@ -61,6 +61,16 @@ export function useMediaQuery(query: string): boolean {
   return matches;
 }
 
+export function useIsPageVisible(): boolean {
+  const [isVisible, setVisible] = useState(!document.hidden);
+  useLayoutEffect(() => {
+    const update = () => setVisible(!document.hidden);
+    document.addEventListener("visibilitychange", update);
+    return () => document.removeEventListener("visibilitychange", update);
+  }, []);
+  return isVisible;
+}
+
 /** Names the screen, and starts a screen reader at its heading. */
 export function useTitle(title: string) {
   useLayoutEffect(() => {

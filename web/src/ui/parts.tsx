@@ -25,6 +25,17 @@ export function LineCounts({ added, removed }: { added: number | null; removed: 
   ) : null;
 }
 
+/** An address that is not HTTPS stays text. */
+export function OutsideLink({ url }: { url: string }) {
+  return url.startsWith("https://") ? (
+    <a href={url} target="_blank" rel="noopener noreferrer">
+      {url}
+    </a>
+  ) : (
+    <>{url}</>
+  );
+}
+
 /** A list of labelled values. Those without a value are left out. */
 export function Facts({ facts }: { facts: Record<string, ComponentChildren> }) {
   return (

@@ -9,8 +9,8 @@ const named = (day = "") => dayAndMonth.format(new Date(day));
 
 interface Props {
   title: string;
-  days: { day: string; value: number }[];
-  format: (value: number) => string;
+  days: { day: string; value: number; isEstimate: boolean }[];
+  format: (value: number, isEstimate?: boolean) => string;
 }
 
 export function DailyChart({ title, days, format }: Props) {
@@ -22,21 +22,21 @@ export function DailyChart({ title, days, format }: Props) {
       <figcaption class="row">
         <b class="grow">{title}</b>
         <span class="hint">
-          {named(chosen?.day)}: <b>{format(chosen?.value ?? 0)}</b>
+          {named(chosen?.day)}: <b>{format(chosen?.value ?? 0, chosen?.isEstimate)}</b>
         </span>
       </figcaption>
       <p class="hint scale" aria-hidden="true">
         {format(highest)}
       </p>
       <ul>
-        {days.map(({ day, value }) => (
+        {days.map(({ day, value, isEstimate }) => (
           <li
             key={day}
             class={day === chosen?.day ? "chosen" : ""}
             onPointerEnter={() => setPointedAt(day)}
           >
             <span class="visually-hidden">
-              {named(day)}: {format(value)}
+              {named(day)}: {format(value, isEstimate)}
             </span>
             <div style={{ height: `${highest && (100 * value) / highest}%` }} />
           </li>

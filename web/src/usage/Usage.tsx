@@ -4,7 +4,7 @@ import { route, setQuery } from "../routes";
 import { useHostChoice } from "../shell/WaitingForHosts";
 import type { Host } from "../state/host";
 import { Segmented } from "../ui/controls";
-import { cost, count, lastPart, plural } from "../ui/format";
+import { cost, costOf, count, lastPart, plural } from "../ui/format";
 import { useLoaded } from "../ui/hooks";
 import { Screen } from "../ui/parts";
 import { Empty, WhenLoaded } from "../ui/states";
@@ -82,9 +82,11 @@ function Summary({
 }) {
   const valueOf = (total?: UsageTotal) =>
     !total ? 0 : isCost ? (total.cost_usd ?? 0) : tokensOf(total);
-  const format = isCost ? cost : count;
+  const format: typeof cost = isCost ? cost : count;
   const shown = (total: UsageTotal) =>
-    isCost && total.cost_usd === null && total.sessions ? "Unknown" : format(valueOf(total));
+    isCost && total.cost_usd === null && total.sessions
+      ? "Unknown"
+      : format(valueOf(total), total.cost_is_estimate);
   const budget = isCost ? usage.day_budget_usd : usage.day_budget_tokens;
   const uncosted = usage.total.sessions_without_cost;
   return (
@@ -109,8 +111,12 @@ function Summary({
         days={days.map((day) => ({
           day,
           value: valueOf(usage.days.find(({ key }) => key === day)),
+          isEstimate: usage.days.some((each) => each.key === day && each.cost_is_estimate),
         }))}
       />
+      {usage.total.cost_is_estimate && (
+        <p class="hint">A cost with ~ is estimated from tokens and the prices in config.toml.</p>
+      )}
       {isCost && uncosted > 0 && (
         <p class="hint">
           The cost leaves out {plural(uncosted, "session")} whose agent reports none.
@@ -142,7 +148,7 @@ function Totals({ title, totals }: { title: string; totals: UsageTotal[] }) {
               </th>
               <td>{total.sessions}</td>
               <td>{total.tokens_in === null ? "–" : count(tokensOf(total))}</td>
-              <td>{cost(total.cost_usd) || "–"}</td>
+              <td>{costOf(total) || "–"}</td>
             </tr>
           ))}
         </tbody>

@@ -1,0 +1,51 @@
+import { expect, test } from "vitest";
+import type { Session } from "../src/protocol/schema";
+import { groupOf, needOf, notesOf, statusOf } from "../src/sessions/status";
+import { DEFAULTS, runArguments } from "../src/sessions/task-options";
+import { cost } from "../src/ui/format";
+
+const session = (fields: Partial<Session>) =>
+  ({ status: "idle", health: "ok", needs: null, target: "main", ...fields }) as Session;
+
+test.each<[Partial<Session>, string, string]>([
+  [{}, "resting", "Idle"],
+  [{ needs: "review" }, "ready", "Finished"],
+  [{ lines_added: 1 }, "ready", "Ready"],
+  [{ lines_added: 1, needs: "check_failed" }, "stuck", "Check failed"],
+  [{ lines_added: 1, needs: "conflict" }, "stuck", "Merge conflict"],
+])("%j is in the group %s as %s", (fields, group, label) => {
+  expect([groupOf(session(fields)), statusOf(session(fields)).label]).toEqual([group, label]);
+});
+
+test("a need is put in one line, even one that only a newer host knows", () => {
+  expect(needOf(session({}))).toBeUndefined();
+  expect(needOf(session({ needs: "approval", needs_text: "rm x" }))?.text).toBe("Asks: rm x");
+  expect(needOf(session({ needs: "new" as "review", needs_text: "Help." }))?.text).toBe("Help.");
+});
+
+test("the notes leave out what is zero or unknown", () => {
+  const texts = (fields: Partial<Session>) =>
+    notesOf(session(fields), "cart").map(({ text }) => text);
+  expect(texts({ behind: 0, verdict: null, unsent_comments: 0 })).toEqual([]);
+  expect(texts({ behind: 2, verdict: "passed", parent: "id" })).toEqual([
+    "Check passed",
+    "2 behind main",
+    "From cart",
+  ]);
+});
+
+test("an estimated cost is marked, and an unknown one stays empty", () => {
+  expect([cost(1.5), cost(1.5, true), cost(null, true)]).toEqual(["$1.50", "~$1.50", ""]);
+});
+
+test("only the chosen kind of source goes to the host", () => {
+  const given = (source: typeof DEFAULTS.source) => {
+    const { issue, pull_request } = runArguments("", { ...DEFAULTS, source, reference: " #7 " });
+    return [issue, pull_request];
+  };
+  expect([given("task"), given("issue"), given("pull_request")]).toEqual([
+    [undefined, undefined],
+    ["7", undefined],
+    [undefined, "7"],
+  ]);
+});
