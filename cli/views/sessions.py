@@ -15,6 +15,8 @@ def listing(screen: Screen, sessions: Sequence[Session]) -> str:
     repos = [os.path.basename(s.repo or "") if several_repos else "" for s in sessions]
     styles = [labels.status_style(s) for s in sessions]
     need_styles = [labels.need_style(s) for s in sessions]
+    # A command that waits for an answer is worth more room than the columns that make way for it.
+    latest_min = 32 if any(s.needs == "approval" for s in sessions) else 20
     costs = [labels.cost(s.cost_usd, s.cost_is_estimate) for s in sessions]
     conflicts = [", ".join(s.conflicts) for s in sessions]
     return table(
@@ -32,7 +34,7 @@ def listing(screen: Screen, sessions: Sequence[Session]) -> str:
             Column("AGE", [labels.age(s.created_at) for s in sessions], right=True, drop_order=5),
             Column("TOKENS", [_tokens(s) for s in sessions], right=True, drop_order=1),
             Column("COST", costs, right=True, drop_order=3),
-            Column("LATEST", [_latest(s) for s in sessions], drop_order=8, width_min=20),
+            Column("LATEST", [_latest(s) for s in sessions], drop_order=8, width_min=latest_min),
         ],
     )
 

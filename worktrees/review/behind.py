@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def count(git: Git, tip: str, landings: Sequence[Landing]) -> int:
-    """Counts up to the commit `tip`, without those that landed the session's own work.
+    """Counts up to `tip`, a commit or a ref, without those that landed the session's own work.
 
     `git` runs in the session's worktree, where an open merge counts as done.
     """
@@ -44,8 +44,10 @@ def refreshed(
     try:
         return cache.cached(folder, basis)
     except LookupError:
-        tip = git.query("rev-parse", "--verify", "--quiet", f"refs/heads/{session.target}")
-        found = None if tip is None else count(git, tip, landings)
+        tip = f"refs/heads/{session.target}"
+        found: int | None = count(git, tip, landings)
+        if not found and git.query("rev-parse", "--verify", "--quiet", tip) is None:
+            found = None
         if basis == cache.basis_of(session):
             cache.remember(folder, basis, found)
         return found

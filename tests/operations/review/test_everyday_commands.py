@@ -1,5 +1,6 @@
 """Reviewing with the installed command, on this machine and from another."""
 
+import contextlib
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from nucleic.cli.editor import open_in_editor
 from tests.support.files import program, write
 from tests.support.remote import Laptop, listening
 from tests.support.repositories import commit_files
+from tests.support.terminal import Terminal
 
 
 def row_of(nucleic, name):
@@ -54,6 +56,13 @@ def test_a_review_from_the_first_look_to_the_removal(nucleic):
     assert "│ yes\n✓ task passes" in nucleic.cli("check", "task").stdout
     nucleic.cli("send", "task", "SAY: done", "--wait")
     assert (nucleic.show(session).unseen, nucleic.show(session).verdict) == (False, "passed")
+    terminal = Terminal(nucleic.argv("attach", "task"), nucleic.env | {"TERM": "xterm"}, "/")
+    with contextlib.closing(terminal):
+        terminal.see_last("›")
+        nucleic.ask(session, "SAY: watched")
+        terminal.see("\nwatched\n", "Idle")
+        terminal.type("\x04")
+        assert (terminal.exit_code(), nucleic.show(session).unseen) == (0, False)
     assert nucleic.json("merge", "task")[0]["files"] == ["fixed", "made", "one"]
     nucleic.cli("rm", "task")
 

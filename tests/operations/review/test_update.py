@@ -108,6 +108,35 @@ def test_a_conflict_changes_nothing_until_it_is_handed_over(reviews):
     assert "conflicts" not in git(reviews.repo, "log", "-1", "--format=%B")
 
 
+def test_a_rebase_that_only_one_commit_blocks_is_left_to_the_agent(reviews):
+    tree = reviews.started("one")
+    commit_files(tree, {"a.txt": numbered(l2="tried")})
+    commit_files(tree, {"a.txt": numbered(l10="kept")})
+    commit_files(reviews.repo, {"a.txt": numbered(l2="theirs")})
+    before = reviews.everything("one")
+
+    assert reviews.update("one", "conflict", strategy="rebase").fix.startswith(
+        "use --strategy merge"
+    )
+    assert reviews.update("one", "conflict", strategy="rebase", fix=True).handed_over
+
+    assert "> git rebase trunk" in reviews.events("one", "prompt_queued")[-1].text
+    assert (reviews.everything("one"), reviews.events("one", "base_updated")) == (before, [])
+
+
+def test_a_conflict_that_uncommitted_edits_resolve_is_no_conflict(reviews):
+    tree = reviews.started("one")
+    commit_files(tree, {"a.txt": numbered(l2="tried")})
+    reviews.turn("one", {"a.txt": numbered(l10="kept")})
+    commit_files(reviews.repo, {"a.txt": numbered(l2="theirs")})
+
+    reviews.update("one")
+
+    assert (tree / "a.txt").read_text() == numbered(l2="theirs", l10="kept")
+    assert reviews.notices == ["The work of one had to be committed first."]
+    assert reviews.changed("one") == {"a.txt": (1, 1)}
+
+
 def test_an_amended_target_is_not_the_sessions_work(reviews):
     tree = reviews.started("one")
     reviews.turn("one", {"new": "n\n"})
