@@ -17,7 +17,9 @@ _UNFINISHED = Standing("The command may have done only part of its work.", "run 
 
 # What is true of each command at any moment. Those that only read are left out, and say nothing.
 BY_COMMAND = {
-    "run": Standing("No session was made.", "run it again to start one"),
+    **dict.fromkeys(
+        ("run", "fork", "import"), Standing("No session was made.", "run it again to start one")
+    ),
     "merge": Standing("Nothing has landed.", "run it again"),
     "send": Standing("Nothing was sent.", "run it again"),
     "wait": Standing("Only the waiting has ended; the sessions go on.", "see with: nucleic ls"),
@@ -41,7 +43,7 @@ BY_COMMAND = {
     ),
     "pair": Standing("No more devices can use this code.", "see with: nucleic devices ls"),
     **dict.fromkeys(("approve", "deny", "answer"), _ANSWERED),
-    **dict.fromkeys(("interrupt", "kill", "resume", "set", "open"), _STEERED),
+    **dict.fromkeys(("interrupt", "kill", "resume", "set", "open", "unsend", "handoff"), _STEERED),
     **dict.fromkeys(
         ("init", "trust", "capture", "report", "audit", "devices", "hosts", "web"), _UNFINISHED
     ),

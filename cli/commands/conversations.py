@@ -9,7 +9,7 @@ import click
 from nucleic.api import Conversation
 from nucleic.cli.arguments.options import approve_option, detach_option
 from nucleic.cli.arguments.prompts import read_prompt
-from nucleic.cli.invocation import Invocation, Standing, json_option
+from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.new_sessions import start_session
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.output.spinner import spinning
@@ -100,7 +100,6 @@ def handoff(
     """
     before = call.client.session(call.resolve(session), brief=True)
     text = "" if prompt is None else read_prompt(call, prompt)
-    call.standing = Standing("It may have been handed over.", f"see: nucleic show {before.name}")
     with spinning(call.err, lambda: "Handing over"):
         after = call.client.handoff(before.id, agent, text, model=model)
     when = "now" if after.busy else "with its next prompt"

@@ -38,7 +38,7 @@ def stage_of(s: State) -> str | None:
         case "running" | "interrupted" | "limited" | "failed" if _is_checkpointing(s):
             return "checkpoint"
         case "starting":
-            return "recovery" if s.reviving else "agent"
+            return "recovery" if s.reviving and s.introduction is None else "agent"
         case "running" if s.interrupting:
             return "interrupt"
         case "running":

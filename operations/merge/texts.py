@@ -30,8 +30,13 @@ def from_prompts(folder: SessionFolder, name: str) -> str:
     """
     queued: dict[int, str] = {}
     asked: list[str] = []
+    issue_at = None
     for record in Reader(folder, 0).read():
         match record.event:
+            case e.SessionStarted(issue=str()):
+                issue_at = record.seq + 1
+            case e.PromptQueued(text=text) if record.seq == issue_at:
+                queued[record.seq] = text.partition("\n")[0]  # The rest is other people's text.
             case e.PromptQueued(origin="user"):
                 prompt = whole(folder, record).event
                 if isinstance(prompt, e.PromptQueued) and not prompt.text.startswith(_NOT_TASKS):

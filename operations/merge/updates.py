@@ -80,7 +80,7 @@ def _update_locked(
                 "no_target",
                 f"There is no branch {place.target!r} in {place.repo}."
                 if place.target
-                else "It started from a detached HEAD, so it has no target branch.",
+                else "It started from a pull request or a detached HEAD, so it has no target.",
                 f"merge the branch that you want with git, in {place.worktree}",
             )
         with writing(place.git_dir):

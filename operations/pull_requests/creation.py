@@ -56,7 +56,10 @@ def pull_request(
         template = given.template_text(place.repo)
         closes = _closing_line(state.setup.issue, route)
         given = given.with_body_inline(place.repo) if closes else given
-        work, asked = work_to_push.take(caller, git, state, folder), _asked(folder, state)
+        work, asked = (
+            work_to_push.take(caller, git, state, folder),
+            merge_texts.from_prompts(folder, state.setup.name),
+        )
         head = work.head
         if not given.is_on("dry-run"):
             caller.notify(f"{name}: pushing {place.branch} to {route.push_remote}.")
@@ -119,12 +122,6 @@ def _require_base(
     gh = Gh.find(state.setup.place.repo, caller.env)
     if not (was_pushed and gh and gh.url_if_open(selector)):
         raise refusal
-
-
-def _asked(folder: SessionFolder, state: State) -> str:
-    """Describes the task. An issue's own text is left out, as the pull request links to it."""
-    asked = merge_texts.from_prompts(folder, state.setup.name)
-    return asked.partition("\n")[0] if state.setup.issue and not state.landings else asked
 
 
 def _closing_line(issue: str | None, route: routing.Route) -> str | None:

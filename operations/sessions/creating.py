@@ -27,7 +27,7 @@ def start_once(caller: Caller, given_id: str | None, create: Callable[[str], Non
     folder = caller.home.session(names.session_id(command_id))
     if not folder.path.exists():
         create(command_id)
-    session = watch(caller, [folder], lambda now: _has_worktree_or_never_will(now[0]), None)[0]
+    session = watch(caller, [folder], lambda now: _has_started_or_never_will(now[0]), None)[0]
     if session.status == "failed" and load(folder).state.admin_dir is None:
         raise NucleicError(
             "worktree_failed",
@@ -76,5 +76,9 @@ def store(
             caller.notify(warning)
 
 
-def _has_worktree_or_never_will(session: Session) -> bool:
-    return not session.busy or session.stage not in ("worktree", "recovery")
+def _has_started_or_never_will(session: Session) -> bool:
+    """With no prompt there is nothing to follow, so the agent's start is awaited too."""
+    awaited = (
+        ("worktree", "recovery") if session.queued_prompts else ("worktree", "recovery", "agent")
+    )
+    return not session.busy or session.stage not in awaited

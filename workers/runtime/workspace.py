@@ -127,9 +127,9 @@ class Workspace:
             git = self._git(state)
             if (is_first or is_after_set_up) and not place.in_place:
                 ignored_files.remember(git, self._home.session(state.id).ignored)
-            # After a rewind or a rebuild, the files are no longer the turn's result, so they must
-            # not replace its checkpoint.
-            is_between = state.untold_rewind or state.is_rebuilt
+            # After a rewind, an update or a rebuild, the files are no longer the turn's result, so
+            # they must not replace its checkpoint.
+            is_between = state.untold_rewind or state.untold_update or state.is_rebuilt
             is_kept = is_between and checkpoints.find(git, refs.turn(state.turns))
             with objects.writing(place.git_dir):
                 work = snapshot(git, for_checkpoint=True)
