@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from rich.text import Text
 
@@ -195,8 +195,14 @@ def footer(state: DashboardState, canvas: Canvas) -> list[Text]:
         commands = [_BY_KEY[key] for key in _likely_keys(session)]
         last = [(key, _BY_KEY[key].word) for key in ":?q"]
     hints = [_hint(state, each) for each in commands if not each.is_out_of_scope(state)]
-    while len(rows := canvas.hints(hints + last)) > 1 and hints:
-        hints.pop()
+    return _one_row(tuple(hints), tuple(last), canvas.width)
+
+
+@lru_cache(maxsize=16)
+def _one_row(hints: tuple[Hint, ...], last: tuple[Hint, ...], width: int) -> list[Text]:
+    """Leaves out as many of `hints` as it takes. That is slow, and most frames have the same."""
+    while len(rows := Canvas(width).hints(hints + last)) > 1 and hints:
+        hints = hints[:-1]
     return rows
 
 

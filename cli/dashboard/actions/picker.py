@@ -115,10 +115,13 @@ class Picker(Dialog):
         def has_words(text: str) -> bool:
             return all(word in text.casefold() for word in words)
 
+        def rank(item: Item) -> tuple[bool, bool]:
+            """Typing "1" finds turn 1 before turn 12, and both before a prompt that has a 1."""
+            first = item.label.casefold().partition(" ")[0].rstrip(".:")
+            return first != words[0], not first.startswith(words[0])
+
         found = [item for item in self._all if has_words(f"{item.label} {item.note}")]
-        # "remove" is to find Remove before an item that only mentions it.
-        start = words[0] if words else ""
-        return sorted(found, key=lambda item: not item.label.casefold().startswith(start))
+        return sorted(found, key=rank) if words else found
 
     def _window(self, canvas: Canvas, height: int) -> list[Text]:
         def rows_from(top: int) -> int:

@@ -128,8 +128,7 @@ def _table(canvas: Canvas, sessions: list[Session]) -> list[Text]:
 
     is_roomy = canvas.width >= _ROOMY_FROM
     agents = [s.agent or "" if is_roomy else "" for s in sessions]
-    # The verdict and the conflicts have a column of their own.
-    statuses = [labels.status(replace(s, verdict=None, needs=None)) for s in sessions]
+    statuses = list(map(_status, sessions))
     costs = [labels.cost(s.cost_usd, s.cost_is_estimate) for s in sessions]
     needs = [_need(s) or _stage(s, is_roomy) for s in sessions]
     need_styles = [labels.need_style(s) if s.needs else "" for s in sessions]
@@ -144,6 +143,12 @@ def _table(canvas: Canvas, sessions: list[Session]) -> list[Text]:
         Column("NEEDS / LATEST", needs, need_styles, width_min=max(20, canvas.width // 4)),
     ]
     return list(map(from_painted, table(canvas, columns).split("\n")))
+
+
+def _status(session: Session) -> str:
+    """Leaves out the verdict and the conflicts, which have a column of their own."""
+    has_either = session.verdict or session.needs == "conflict"
+    return labels.status(replace(session, verdict=None, needs=None) if has_either else session)
 
 
 def _merge(s: Session) -> str:

@@ -91,7 +91,7 @@ def test_work_is_reviewed_checked_updated_rewound_found_and_restored_by_keys(nuc
         terminal.type("\r")
         terminal.see("Turn 3", "r restores it")
         terminal.type("r\r")
-        terminal.see("Restored cart.", "Restored as cart.")
+        terminal.see("Restored cart.", "2 sessions")
         terminal.type("q")
         assert terminal.exit_code() == 0
     files = {path.name for path in Path(nucleic.show(session).worktree).glob("*.txt")}

@@ -98,6 +98,14 @@ async def test_rewind_fork_handoff_and_unsend():
 
 
 @in_loop
+async def test_a_typed_number_chooses_that_very_turn():
+    host = Host(session("cart")).say("cart", *turns(*["Step 1"] * 12))
+    async with dashboard(host) as ui:
+        await ui.press("b", "1")
+        await ui.see("› 1. Step 1", "  12. Step 1")
+
+
+@in_loop
 async def test_a_check_runs_on_behind_the_keys_and_an_update_offers_its_conflict_to_the_agent():
     def check(_, id):
         released.wait()
