@@ -109,7 +109,7 @@ class _Run:
         if blank.target is None:
             raise Refusal(
                 "no_target",
-                "It started from a pull request or a detached HEAD, so it has no branch to land on.",
+                "It started from a pull request or a detached HEAD, so it has no target.",
                 Advice(NextCommand("merge", blank.name, "--into", "BRANCH")),
             )
         with (

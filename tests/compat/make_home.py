@@ -8,6 +8,7 @@ import sys
 import tarfile
 from pathlib import Path
 
+from nucleic.api import Upload
 from nucleic.core.limits import ROW_BYTES_MAX
 from nucleic.core.version import VERSION
 from nucleic.processes.system import boot_id
@@ -47,7 +48,7 @@ COMMANDS = (
     *(f"{verb} {name}" for verb in ("show", "logs") for name in SESSIONS),
     *("replay idle --raw", "diff idle", "diff idle --turn 1", "diff stopped", "diff landed"),
     *("conflicts", "rules ls --all", "trust", "audit export", "audit summary", "usage"),
-    *("metrics", "devices ls"),
+    *("metrics", "devices ls", "comment idle --list"),
 )
 # Wording, which may change, and what depends on the day. In a transcript, all is kept.
 UNKEPT = {"reason", "fix", "help", "today", "day_budget_usd", "day_budget_tokens"}
@@ -75,6 +76,8 @@ def live(machine):
     machine.ask(idle, f"BIG: {ROW_BYTES_MAX}\nEMIT: not json\nSAY: a \x1b[31mred\x1b[0m word")
     machine.ask(idle, "WRITE: notes.txt second")
     client.rewind(idle.id, 2)
+    client.add_comment(idle.id, "notes.txt", 1, "Say more.")
+    client.mark_seen(idle.id)
 
     gate = machine.root / "gate"
     script = f"WRITE: notes.txt other\nHOLD: {gate}"
@@ -84,7 +87,9 @@ def live(machine):
     client.send(stopped.id, "WRITE: queued.txt delivered")
     client.kill(stopped.id)
 
-    landed = machine.settle(machine.run("WRITE: landed.txt in", name="landed", approve="edits"))
+    options = {"attachments": [Upload.of("notes.txt", b"attached")], "fallbacks": ["codex"]}
+    script = "WRITE: landed.txt in\nLIMIT: 60"
+    landed = machine.settle(machine.run(script, name="landed", approve="edits", **options))
     assert [result.outcome for result in client.merge(landed.id)] == ["landed"]
 
     script = "WRITE: unlanded.txt rescued\nWRITE: secret.local ignored"

@@ -23,6 +23,7 @@ STARTS_A_PROCESS = re.compile(
 # A module belongs here only if what it starts comes from neither an agent nor a repository.
 OTHER_PROGRAMS = {
     "cli/demo/temporary_home.py": "git, for the demo's own repository",
+    "cli/editor.py": "the user's editor",
     "cli/output/pager.py": "the user's pager",
     "operations/pull_requests/gh.py": "gh",
     "processes/children.py": "whatever the other modules of this list ask for",
