@@ -22,8 +22,8 @@ def attach(call: Invocation, session: str) -> None:
 
     Enter sends a follow-up, and Alt-Enter starts a new line. Ctrl-C or Ctrl-D detaches.
 
-    /status, /history, /context and /debug are answered here. Any other slash command goes to the
-    agent, and so does one typed with two slashes.
+    /help lists the commands that are answered here, such as /attach, /unsend and /rewind. Any other
+    slash command goes to the agent, and so does one typed with two slashes.
     """
     from nucleic.cli.history import start_of_last
     from nucleic.cli.live.view import LiveView

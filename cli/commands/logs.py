@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import get_args
 
 import click
 
 from nucleic.api import Session
-from nucleic.cli.history import start_of_last
+from nucleic.cli.history import start_of_last, turns_until
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.looking import note_event_shown
 from nucleic.cli.views.conversation import Conversation
@@ -86,9 +87,9 @@ def logs(
     else:
         now = call.client.session(session, brief=True)
         # The name of a removed session may have passed to another.
-        conversation = Conversation(
-            call.out, now.id if now.status == "archived" else now.name, call.for_host
-        )
+        name = now.id if now.status == "archived" else now.name
+        turns_before = partial(turns_until, call.client, session, since)
+        conversation = Conversation(call.out, name, call.for_host, turns_before)
         shown = _noting_finishes(call, now, wanted)
         _print_conversation(call, conversation, shown, (now.seq or 0) if follow else None)
 

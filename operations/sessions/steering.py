@@ -80,7 +80,8 @@ def unsend(caller: Caller, folder: SessionFolder) -> list[str]:
 
 def interrupt(caller: Caller, folder: SessionFolder) -> Session:
     submit_to_worker(caller, folder, Interrupt())
-    return watch(caller, [folder], lambda _: not load(folder).state.interrupting, DEADLINE_S)[0]
+    watch(caller, [folder], lambda _: not load(folder).state.interrupting, DEADLINE_S)
+    return listing.session(caller.home, folder)  # What `watch` read may be older than its test.
 
 
 def resume(caller: Caller, folder: SessionFolder, budget: Budget, for_today: Budget) -> Session:

@@ -143,7 +143,7 @@ def test_logs_are_the_stored_events_or_the_conversation(nucleic):
     assert logs("--json", "-n", 2).splitlines() == lines[-2:]
     words = "".join(f"w{n} " for n in range(300))
     assert logs("-n", 4) == f"first\n\n{words}\n\ndone\n\n· Stopped.\n"
-    assert logs() == "› SAY: first\n  STREAM: 300 0\n\n" + logs("-n", 4)
+    assert logs() == "› SAY: first\n  STREAM: 300 0\n─ Turn 1 · claude\n\n" + logs("-n", 4)
 
 
 @pytest.mark.long

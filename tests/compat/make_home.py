@@ -154,8 +154,8 @@ def main():
         sys.exit(f"{folder} exists, and a released home never changes. Raise the version first.")
     with machine_at(root_of(VERSION)) as machine:
         live(machine)
+        home = archived(machine.root)  # This comes first, as some commands mark work as seen.
         outputs = neutral(json.dumps(expected(machine)).encode(), "expected.json")
-        home = archived(machine.root)
     folder.mkdir(parents=True)
     (folder / "home.tar.gz").write_bytes(home)
     (folder / "expected.json").write_text(json.dumps(json.loads(outputs), indent=1) + "\n")
