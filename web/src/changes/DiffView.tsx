@@ -73,11 +73,15 @@ export function DiffView({ diff, comments, onComment, children }: Props) {
     setFolded(
       new Set(folded.has(path) ? [...folded].filter((each) => each !== path) : [...folded, path]),
     );
-  const jumpTo = (path: string) =>
-    list.scrollToIndex(
-      items.findIndex(({ file }) => file.path === path),
-      { align: "start" },
-    );
+  // Scrolling draws this component again on every frame.
+  const fileList = useMemo(() => {
+    const jumpTo = (path: string) =>
+      list.scrollToIndex(
+        items.findIndex(({ file }) => file.path === path),
+        { align: "start" },
+      );
+    return <FileList files={diff.files} filter={filter} onChoose={jumpTo} />;
+  }, [diff.files, filter, items, list]);
 
   const viewOf = (item: Item) =>
     item.type === "rows" ? (
@@ -102,7 +106,7 @@ export function DiffView({ diff, comments, onComment, children }: Props) {
     <>
       <div class="toolbar">
         {children}
-        <FileList files={diff.files} filter={filter} onChoose={jumpTo} />
+        {fileList}
         <p class="hint grow row">
           <LineCounts added={diff.lines_added} removed={diff.lines_removed} />
           <span class="truncated">

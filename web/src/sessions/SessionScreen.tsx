@@ -1,5 +1,6 @@
 import { ChevronLeft, GitMerge } from "lucide-preact";
 import { useEffect } from "preact/hooks";
+import { Changes } from "../changes/Changes";
 import { Merge } from "../changes/Merge";
 import type { Session } from "../protocol/schema";
 import { href } from "../routes";
@@ -14,7 +15,6 @@ import { Details } from "./Details";
 import { SessionActions } from "./SessionActions";
 import { statusOf } from "./status";
 
-const Changes = lazy(async () => (await import("../changes/Changes")).Changes);
 const Conversation = lazy(async () => (await import("../conversation/Conversation")).Conversation);
 
 export interface SessionProps {

@@ -52,7 +52,7 @@ export function useAction(onFailure: (failure: Failure) => void = announce): Act
 }
 
 export function useMediaQuery(query: string): boolean {
-  const [matches, setMatches] = useState(matchMedia(query).matches);
+  const [matches, setMatches] = useState(() => matchMedia(query).matches);
   useEffect(() => {
     const media = matchMedia(query);
     media.onchange = () => setMatches(media.matches);
