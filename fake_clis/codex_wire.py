@@ -39,6 +39,9 @@ class CodexWire(Wire):
             "thread/resume": self._resume_thread,
             "thread/compact/start": self._compact,
             "thread/backgroundTerminals/list": lambda _: {"data": []},  # An interrupt ends them.
+            # It offers no history, so there is nothing to import, and a fork gets a summary.
+            "thread/list": lambda _: {"data": []},
+            "thread/turns/list": lambda _: {"data": []},
             "turn/start": self._start_turn,
             "turn/steer": self._steer,
             "turn/interrupt": self._interrupt,

@@ -65,7 +65,7 @@ def require_files(state: State, action: str) -> None:
         raise NucleicError(
             "archived",
             f"{name} cannot be {action}, because it was removed.",
-            Advice(NextCommand("show", state.id)),
+            Advice("bring it back with: ", NextCommand("restore", state.id)),
             Exit.HALTED,
         )
     if state.admin_dir is None:

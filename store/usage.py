@@ -16,7 +16,7 @@ class Share(Spent):
     """What one session spent on one day."""
 
     agent: str
-    cost_is_estimate: bool = False
+    estimated_agents: tuple[str, ...] = ()
     by_agent: dict[str, Spent] = {}  # noqa: RUF012 - pydantic copies defaults.
 
     def of_each_agent(self) -> dict[str, Spent]:
@@ -38,7 +38,7 @@ def save_share(folder: SessionFolder, state: State) -> None:
     if state.day is not None:
         share = Share(
             agent=state.setup.agent.name,
-            cost_is_estimate=state.cost_is_estimate,
+            estimated_agents=state.estimated_agents,
             by_agent=state.spent_that_day_by_agent,
             **state.spent_that_day.model_dump(),
         )

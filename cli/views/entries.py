@@ -4,7 +4,6 @@ from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.widths import fit
 from nucleic.core.limits import KIB, MIB
-from nucleic.core.session.admission import WITHDRAWN
 from nucleic.core.text.display import revealed
 from nucleic.core.transcript import events as e
 
@@ -101,7 +100,7 @@ def _entry(event: e.Event) -> Entry | None:
         case e.MergeRefused():
             output = labels.output_tail(event.output)
             return f"✗ The merge into {event.target} was refused. {event.message}\n{output}", "red"
-        case e.PromptsCancelled() if event.reason == WITHDRAWN:
+        case e.PromptsCancelled() if event.reason == e.WITHDRAWN:
             return f"· Withdrew {counted(len(event.prompts), 'queued prompt')}.", "dim"
         case e.PromptsCancelled():
             count = len(event.prompts)

@@ -27,7 +27,6 @@ from nucleic.core.session.status import status_of
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.calls import Capabilities, Decision
 
-WITHDRAWN = "you withdrew it"
 _OF_REMOVAL = (e.PromptsCancelled, e.SessionArchived)
 
 
@@ -39,7 +38,7 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
         raise NucleicError(
             "archived",
             f"Nothing was changed, because {state.setup.name} was removed.",
-            Advice("start a new session with: ", NextCommand("run")),
+            Advice("bring it back with: ", NextCommand("restore", state.id)),
             Exit.HALTED,
         )
     if isinstance(command, Send | Interrupt | Resume | Open | Handoff):
@@ -69,7 +68,9 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
         case Unsend():
             # A prompt that continues a cut-off turn is not the user's, and `interrupt` stops that.
             prompts = tuple(p.seq for p in state.queue if p.asks == (p.seq,))
-            withdrawn = e.PromptsCancelled(command_id=command_id, prompts=prompts, reason=WITHDRAWN)
+            withdrawn = e.PromptsCancelled(
+                command_id=command_id, prompts=prompts, reason=e.WITHDRAWN
+            )
             return withdrawn if prompts else None
         case Handoff():
             if state.agent_active:

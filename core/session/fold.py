@@ -10,12 +10,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from nucleic.core.limits import PREVIEW_CHARS_MAX, REMEMBERED_ANSWERS, REMEMBERED_COMMANDS
+from nucleic.core.session import takeovers
 from nucleic.core.session.spending import Spent
 from nucleic.core.session.state import (
     Answer,
     Check,
     Halt,
-    Introduction,
     Landing,
     Moment,
     Pending,
@@ -97,16 +97,15 @@ def _apply(s: State, record: Record) -> State:
         case e.MergeUnblocked():
             return replace(s, refused_merge=None)
         case e.PromptsCancelled():
-            s = replace(s, queue=tuple(p for p in s.queue if p.seq not in event.prompts))
-            return replace(s, awaiting_slot=s.awaiting_slot and s.has_work)
+            return _prompts_cancelled(s, event)
         case e.HistoryInherited():
-            return _history_inherited(s, event)
+            return takeovers.history_inherited(s, event)
         case e.AgentChanged():
-            return _agent_changed(s, event)
+            return takeovers.agent_changed(s, event)
         case e.BriefWritten() if s.introduction is not None:
             return replace(s, introduction=replace(s.introduction, brief=record.seq))
         case e.PromptReceived():
-            return _introduced(s)
+            return takeovers.prompt_received(s)
         case e.SessionArchived():
             return replace(s, archived=event)
         case e.SessionRestored():
@@ -162,9 +161,8 @@ def _apply(s: State, record: Record) -> State:
             if s.introduction is None or not event.context_lost:
                 return s
             # The brief takes the place of the summary, and of a fork that failed.
-            return replace(
-                s, summary_due=False, introduction=replace(s.introduction, fork_from=None)
-            )
+            introduction = replace(s.introduction, needs_brief=True, fork_from=None)
+            return replace(s, summary_due=False, introduction=introduction)
         case e.PromptQueued():
             return _prompt_queued(s, event, record)
         case e.SlotAwaited() | e.SlotTaken():
@@ -267,35 +265,8 @@ def _restored(s: State, event: e.SessionRestored) -> State:
     update = {"name": event.name, "place": event.place, "port": event.port}
     s = replace(s, setup=s.setup.model_copy(update=update), admin_dir=event.admin_dir)
     s = replace(s, archived=None, stopped=False, halt=None, unfinished=None, continuation_due=False)
+    s = s if s.turns else replace(s, first_prompt=None)  # The removal cancelled it.
     return replace(s, is_rebuilt=True, setup_due=bool(s.setup.scripts.setup))
-
-
-def _with_new_conversation(s: State, introduction: Introduction | None) -> State:
-    s = replace(s, introduction=introduction, native_id=None, has_history=False, summary_due=False)
-    return replace(s, fallback_due=False, usage_cursor=e.INHERITED_TOTALS if s.fork_from else None)
-
-
-def _history_inherited(s: State, event: e.HistoryInherited) -> State:
-    """Forgets how the copied turns ended, as that concerns the session that they came from."""
-    introduction = Introduction(event.source, event.conversation) if s.first_prompt else None
-    s = replace(_with_new_conversation(s, introduction), inherited=event, turns=event.turn)
-    s = replace(s, halt=None, unfinished=None, continuation_due=False)
-    s = replace(s, finished=None, turns_completed=0)  # Nobody is to be notified of those turns.
-    return replace(s, turn=None, turn_seq=None, checkpoint_due=False, reviving=True)
-
-
-def _agent_changed(s: State, event: e.AgentChanged) -> State:
-    agent, has_begun = event.agent, s.turns > 0
-    fallbacks = tuple(spec for spec in s.setup.fallbacks if spec.name != agent.name)
-    s = replace(s, setup=s.setup.model_copy(update={"agent": agent, "fallbacks": fallbacks}))
-    s = _with_new_conversation(s, Introduction("handoff") if has_begun else None)
-    s = replace(s, earlier_agents=(*s.earlier_agents, event.previous), agent_ready=False)
-    s = replace(s, model=agent.model, wanted_model=agent.model, capabilities=None, account=None)
-    return replace(s, stopped=False, halt=None, continuation_due=s.unfinished is not None)
-
-
-def _introduced(s: State) -> State:
-    return replace(s, introduction=None) if s.turn and s.turn.has_introduction else s
 
 
 def _crashed(s: State) -> State:
@@ -326,6 +297,13 @@ def _prompt_queued(s: State, event: e.PromptQueued, record: Record) -> State:
     return replace(s, queue=(*s.queue, prompt))
 
 
+def _prompts_cancelled(s: State, event: e.PromptsCancelled) -> State:
+    s = replace(s, queue=tuple(p for p in s.queue if p.seq not in event.prompts))
+    if event.reason == e.WITHDRAWN and s.first_prompt and s.first_prompt.seq in event.prompts:
+        s = replace(s, first_prompt=None)  # The next prompt is the task.
+    return replace(s, awaiting_slot=s.awaiting_slot and s.has_work)
+
+
 def _sent(s: State, event: e.TurnStarted | e.TurnSteered) -> State:
     prompt = next((queued for queued in s.queue if queued.seq == event.prompt), None)
     if prompt is None or s.turn is None:
@@ -339,7 +317,7 @@ def _turn_finished(s: State, event: e.TurnFinished, time: str) -> State:
     if s.turn is None:
         return s
     asks, was_asked_for = s.turn.asks, s.interrupting or s.turn.is_told_to_stop
-    s = _introduced(s) if event.outcome == "completed" else s
+    s = takeovers.prompt_received(s) if event.outcome == "completed" else s
     s = replace(s, turn=None, interrupting=False, checkpoint_due=True)
     if event.outcome == "completed":
         too_late = was_asked_for and not s.queue and not (s.halt and s.halt.budget)
@@ -390,6 +368,7 @@ def _spent(s: State, event: e.Usage) -> State:
         s = replace(
             s, spent_that_day=s.spent_that_day.plus(event), spent_that_day_by_agent=by_agent
         )
-    s = replace(s, cost_is_estimate=s.cost_is_estimate or event.cost_is_estimate)
+    if event.cost_is_estimate and s.setup.agent.name not in s.estimated_agents:
+        s = replace(s, estimated_agents=(*s.estimated_agents, s.setup.agent.name))
     cursor = s.usage_cursor if event.cursor is None else event.cursor
     return replace(s, spent=s.spent.plus(event), has_just_spent=True, usage_cursor=cursor)

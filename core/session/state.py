@@ -52,7 +52,8 @@ class Introduction:
     """
 
     reason: Literal["fork", "import", "handoff"]
-    fork_from: ForkPoint | None = None  # If None, the agent lacks the conversation.
+    needs_brief: bool = True  # This is false if the agent has its own fork of the conversation.
+    fork_from: ForkPoint | None = None  # This is kept until that fork has had a prompt.
     brief: int | None = None  # The `seq` of the brief, once that has been written.
 
 
@@ -193,7 +194,7 @@ class State:
     last_message: Preview | None = None
     budget: Budget = field(default_factory=Budget)
     spent: Spent = field(default_factory=Spent)
-    cost_is_estimate: bool = False
+    estimated_agents: tuple[str, ...] = ()  # Those whose cost comes from configured prices.
     day: str | None = None  # The latest day on which the session spent anything.
     spent_that_day: Spent = field(default_factory=Spent)
     spent_that_day_by_agent: dict[str, Spent] = field(default_factory=dict)
@@ -238,7 +239,7 @@ class State:
     @property
     def brief_due(self) -> bool:
         due = self.introduction
-        return due is not None and due.fork_from is None and due.brief is None
+        return due is not None and due.needs_brief and due.brief is None
 
     @property
     def waiting(self) -> tuple[Pending, ...]:

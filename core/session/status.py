@@ -111,7 +111,7 @@ def describe(s: State) -> Session:
         parent=s.setup.parent,
         issue=s.setup.issue,
         pull_request=s.setup.pull_request.url if s.setup.pull_request else None,
-        cost_is_estimate=s.cost_is_estimate,
+        cost_is_estimate=bool(s.estimated_agents),
         fallbacks=[spec.name for spec in s.setup.fallbacks],
         unseen=is_at_rest and s.finished is not None,
         finished_at=s.finished.time if s.finished else None,

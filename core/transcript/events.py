@@ -85,6 +85,7 @@ class BriefWritten(Event):
 
     kind: Literal["brief_written"] = "brief_written"
     text: str
+    attachments: tuple[Attachment, ...] = ()  # Those of earlier prompts, which go with it.
 
 
 class SettingsChanged(Commanded):
@@ -336,6 +337,9 @@ class PromptQueued(Commanded):
     delivery: Delivery = "queue"
     origin: Literal["user", "recovery"] = "user"
     attachments: tuple[Attachment, ...] = ()
+
+
+WITHDRAWN = "you withdrew it"  # The `reason` that `unsend` gives.
 
 
 class PromptsCancelled(Commanded):

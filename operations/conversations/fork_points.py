@@ -32,15 +32,19 @@ def past_of(folder: SessionFolder, turn: int, *, has_present_files: bool) -> Pas
     reader = Reader(folder)
     rows = reader.read()
     state, records, later = fold.begin(next(rows)), list[Record](), list[str | None]()
+    is_handed_on = False
     for record in rows:
         if isinstance(record.event, e.TurnStarted | e.ExternalOpened) and (
             later or fold.fold(state, [record]).turns > turn
         ):
             later.append(from_json(reader.last_line).get("private", {}).get("nonce"))
         elif not later:
-            state = fold.fold(state, [record])
+            has_ended = state.turns == turn and state.turn is None
+            # An agent that took over after the turn did not hold it.
+            is_handed_on |= has_ended and isinstance(record.event, e.AgentChanged)
+            state = state if is_handed_on else fold.fold(state, [record])
             # A turn's checkpoint lacks what was done to the files after that turn.
-            is_after = state.turns == turn and state.turn is None and not has_present_files
+            is_after = has_ended and not has_present_files
             if not (is_after and isinstance(record.event, _CHANGES_TO_FILES)):
                 records += [] if isinstance(record.event, e.TextDelta) else [whole(folder, record)]
     return Past(state, records, later)
@@ -53,7 +57,8 @@ def native(past: Past, agent: Prepared) -> ForkPoint:
         raise Unreadable(f"the conversation was held by {then.setup.agent.name}")
     if then.fork_from is not None:
         return then.fork_from
-    if then.native_id is None or then.introduction or then.summary_due:
+    lacks_it = then.summary_due or (then.introduction and then.introduction.needs_brief)
+    if then.native_id is None or lacks_it:
         raise Unreadable("the agent did not hold the conversation at that turn")
     with inquiry(agent.adapter, agent.env) as access:
         history = agent.adapter.history(access)

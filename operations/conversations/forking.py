@@ -53,9 +53,13 @@ def _create(
                 work = first_files.keep_present(caller, git, parent.setup.place.git_dir, refs)
                 head, files = work.head, work.commit
             elif checkpoint is None:
-                raise _no_such_turn(parent, f"there is no checkpoint of its turn {turn}")
+                is_imported = parent.inherited and turn < parent.inherited.turn
+                cause = " (an imported turn has none)" if is_imported else ""
+                raise _no_such_turn(parent, f"there is no checkpoint of its turn {turn}{cause}")
             else:
                 head, files = checkpoints.head_of(git, checkpoint), checkpoint
+                if head != checkpoints.history_of(git, checkpoint):
+                    raise first_files.merge_under_way(git)
             inherited = e.HistoryInherited(
                 source="fork", turn=turn, folder=git.cwd, head=head, files=files, conversation=point
             )
@@ -108,6 +112,8 @@ def _copy_refs(git: Git, past: fork_points.Past, refs: Refs) -> str | None:
     wanted = {source.turn(number) for number in range(turn + 1)}
     for landed in (r.event for r in past.records if isinstance(r.event, e.Landed)):
         wanted |= {source.landing(landed.commit), source.landed_on(landed.commit, landed.target)}
+    if any(isinstance(record.event, e.BaseUpdated) for record in past.records):
+        wanted |= {source.updated, source.base_replaced}
     listed = git.run("for-each-ref", "--format=%(refname) %(objectname)", source.root)
     copies = {
         refs.root + name.removeprefix(source.root): commit

@@ -31,8 +31,9 @@ def handoff(caller: Caller, folder: SessionFolder, options: RunOptions) -> Sessi
         if command_id not in state.commands:
             submit_to_worker(caller, folder, _prepared(caller, state, options), command_id)
         if prompt:
-            # This delivery puts the prompt first, and in the place of the turn that was cut off.
-            send = Send(text=prompt, delivery="interrupt")
+            # `interrupt` puts the prompt first, and in the place of the turn that was cut off. If
+            # there has been no turn, the task is still in the queue and must go before it.
+            send = Send(text=prompt, delivery="interrupt" if state.turns else "queue")
             submit_to_worker(caller, folder, send, f"{command_id}-prompt")
     return listing.session(caller.home, folder)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from nucleic.adapters.history import NativeTurn
 from nucleic.core.limits import KIB
+from nucleic.core.session import briefs
 from nucleic.core.text.display import cut
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.records import Record
@@ -32,6 +33,7 @@ def copied(records: Iterable[Record]) -> list[e.Event]:
     rows: list[e.Event] = []
     queued: dict[int | None, e.PromptQueued] = {}
     moved: dict[int | None, int] = {}  # Maps each prompt's old `seq` to its new one.
+    requests: dict[str, e.ApprovalRequested] = {}
     turn = 0
     for record in records:
         match event := record.event:
@@ -47,6 +49,14 @@ def copied(records: Iterable[Record]) -> list[e.Event]:
                     turn = event.turn or turn + 1
                     update |= {"turn": turn, "inherited": True}
                 rows.append(event.model_copy(update=update))
+            case e.ApprovalRequested(automatic=False):
+                requests[event.id] = event
+            case e.ApprovalResolved() if event.id in requests:
+                # A copied request would count as the fork's own, in the audit ledger too.
+                said = briefs.decision(requests.pop(event.id), event)
+                rows += [e.Notice(code=briefs.DECISION_NOTICE, text=said)] if said else []
+            case e.Notice(code=briefs.DECISION_NOTICE):
+                rows.append(event)
             case e.ExternalOpened():
                 turn += 1
             case e.TurnFinished():

@@ -15,6 +15,7 @@ from nucleic.operations.caller import Caller
 from nucleic.operations.merge import texts as merge_texts
 from nucleic.operations.merge.attempt import Attempt
 from nucleic.operations.merge.check_runner import marked
+from nucleic.operations.merge.copied_files import how_to_set_aside
 from nucleic.operations.merge.outcome_log import log_merge
 from nucleic.operations.merge.outcomes import record_outcome, settle
 from nucleic.operations.merge.results import MergeResult, Outcome, Strategy
@@ -165,7 +166,8 @@ class _Run:
         except Refusal as refusal:
             failed = _failed(blank, refusal)
             if refusal.code not in _FIXABLE:
-                return failed, None
+                fix = how_to_set_aside(self._caller.home, attempt.git, attempt.state, refusal)
+                return replace(failed, fix=fix or failed.fix), None
             again = self._command(attempt.state, attempt.target)
             if not self._options.fix:
                 lead, flag, _ = refusal.fix.partition("with --fix")

@@ -36,7 +36,7 @@ def total_up(caller: Caller, since: str | date | None, until: str | date | None)
 
     def rows_of(day: str) -> list[_Row]:
         return [
-            _Row(day, session, agent, spent, share.cost_is_estimate and spent.cost_usd is not None)
+            _Row(day, session, agent, spent, agent in share.estimated_agents)
             for session, share in shares(home, day).items()
             for agent, spent in share.of_each_agent().items()
         ]

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from nucleic.cli.views import markdown
 from nucleic.cli.views.conversation import Conversation
 from nucleic.cli.views.turn_numbers import exchanges
-from nucleic.core.session.admission import WITHDRAWN
 from nucleic.core.text.display import printable
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.records import stamp, timestamp
@@ -132,7 +131,7 @@ def test_prompts_are_listed_with_the_turn_that_took_them():
     events = [
         *(started(), e.PromptQueued(text="one"), e.TurnStarted(prompt=2)),
         *(e.PromptQueued(text="steer"), e.TurnSteered(prompt=4), e.PromptQueued(text="never")),
-        *(e.PromptsCancelled(prompts=(6,), reason=WITHDRAWN), DONE),
+        *(e.PromptsCancelled(prompts=(6,), reason=e.WITHDRAWN), DONE),
         *(e.ExternalOpened(), e.ExternalClosed(), e.PromptQueued(text="three")),
         *(e.TurnStarted(prompt=11), e.PromptQueued(text="later")),
     ]
@@ -162,7 +161,7 @@ def test_prompts_are_listed_with_the_turn_that_took_them():
             "✗ The check failed: make\n  1 failed",
         ),
         (e.SessionRestored(name="cart-2", place=PLACE), "· Restored as cart-2."),
-        (e.PromptsCancelled(prompts=(2, 3), reason=WITHDRAWN), "· Withdrew 2 queued prompts."),
+        (e.PromptsCancelled(prompts=(2, 3), reason=e.WITHDRAWN), "· Withdrew 2 queued prompts."),
     ],
 )
 def test_what_happened_to_a_session_is_said_plainly(event, text):

@@ -120,4 +120,23 @@ def test_tokens_are_priced_by_model_or_else_by_agent_unless_the_agent_reports_a_
     simulation = Simulation(config={"prices": prices}, agent=agent).come_up()
     simulation.say(kind="usage", cost_usd=0.5)
     simulation.say(**tokens)
-    assert (simulation.state.spent.cost_usd, simulation.state.cost_is_estimate) == (0.5, False)
+    assert (simulation.state.spent.cost_usd, simulation.state.estimated_agents) == (0.5, ())
+
+
+def test_a_withdrawn_first_prompt_is_not_the_task():
+    simulation = Simulation("withdrawn")
+    simulation.command(Unsend())
+    simulation.command(Send(text="the task"))
+    assert describe(simulation.state).prompt == "the task"
+
+
+def test_a_path_is_no_slash_command_and_a_command_does_not_use_up_the_brief():
+    simulation = Simulation().come_up()
+    simulation.finish()
+    simulation.command(Handoff(agent=SECOND))
+    for text in ("/compact", "/api/users fails", "third"):
+        simulation.command(Send(text=text))
+        receive(simulation.come_up())
+        simulation.finish()
+    briefed = ["the brief\n\n/compact", "the brief\n\n/api/users fails"]
+    assert simulation.prompts[1:] == [*briefed, "third"]

@@ -1,5 +1,6 @@
 """What goes to the agent for a queued prompt."""
 
+import re
 from collections.abc import Sequence
 
 from nucleic.adapters.base import Part
@@ -8,9 +9,11 @@ from nucleic.core.limits import ATTACHMENTS_MAX, PROMPT_BYTES_MAX
 from nucleic.core.session import briefs, recovery
 from nucleic.core.session.state import QueuedPrompt
 from nucleic.core.transcript import events as e
+from nucleic.core.transcript.values import Attachment
 from nucleic.workers.logic.ports import TranscriptPort
 
 _SUMMARY_ROWS_MAX = 20_000
+_SLASH_COMMAND = re.compile(r"/[\w:-]+(\s|$)")
 
 
 def continuation(journal: TranscriptPort) -> e.PromptQueued:
@@ -25,7 +28,7 @@ def continuation(journal: TranscriptPort) -> e.PromptQueued:
 
 def steer(journal: TranscriptPort, seq: int) -> tuple[e.TurnSteered, str, Sequence[Part]]:
     prompt = _prompt(journal, seq)
-    return e.TurnSteered(prompt=seq), prompt.text, _attached(journal, prompt)
+    return e.TurnSteered(prompt=seq), prompt.text, _parts(journal, prompt.attachments)
 
 
 def opening(
@@ -36,15 +39,19 @@ def opening(
     A summary of a lost conversation, and notes about changes to the files, go before the prompt.
     """
     state, prompt = journal.state, _prompt(journal, queued.seq)
-    attached, introduction = _attached(journal, prompt), _introduction(journal)
+    attached, introduction = _parts(journal, prompt.attachments), _introduction(journal, prompt)
     notes = [_summary(journal)] if state.summary_due else []
     notes += [recovery.rewind_note(state.untold_rewind)] if state.untold_rewind else []
     notes += [recovery.update_note(state.untold_update)] if state.untold_update else []
     text, parts = "\n\n".join([*notes, prompt.text]), [*introduction, *attached]
     size = len(text.encode()) + sum(len(part.data) for part in parts if part.kind == "text")
-    # A slash command works only at the very start, so the notes wait for the next prompt.
-    if prompt.text.startswith("/") or size > PROMPT_BYTES_MAX:
-        return e.TurnStarted(prompt=queued.seq, turn=state.turns + 1), prompt.text, attached
+    without_notes = e.TurnStarted(prompt=queued.seq, turn=state.turns + 1)
+    if size > PROMPT_BYTES_MAX:
+        return without_notes, prompt.text, attached
+    if _SLASH_COMMAND.match(prompt.text):
+        # A command works only at the very start, so the notes wait for the next prompt. The
+        # introduction goes now and again then, since only some commands pass it to the model.
+        return without_notes, prompt.text, parts
     mark = e.TurnStarted(
         prompt=queued.seq,
         turn=state.turns + 1,
@@ -62,9 +69,9 @@ def _prompt(journal: TranscriptPort, seq: int) -> e.PromptQueued:
     return event
 
 
-def _attached(journal: TranscriptPort, prompt: e.PromptQueued) -> list[Part]:
+def _parts(journal: TranscriptPort, files: Sequence[Attachment]) -> list[Part]:
     parts = []
-    for each in prompt.attachments:
+    for each in files:
         data = journal.attachment(each.sha256)
         if each.kind == "text":
             data = attachments.as_text(each, data).encode()
@@ -72,17 +79,18 @@ def _attached(journal: TranscriptPort, prompt: e.PromptQueued) -> list[Part]:
     return parts
 
 
-def _introduction(journal: TranscriptPort) -> list[Part]:
-    state, texts = journal.state, []
+def _introduction(journal: TranscriptPort, prompt: e.PromptQueued) -> list[Part]:
+    state, texts, files = journal.state, [], []
     if state.introduction is None:
         return []
     if state.introduction.brief is not None:
         written = journal.event_at(state.introduction.brief)
         assert isinstance(written, e.BriefWritten)
         texts.append(written.text)
+        files = [each for each in written.attachments if each not in prompt.attachments]
     if state.inherited is not None:
         texts.insert(0, briefs.new_folder_note(state))
-    return [Part("text", "\n\n".join(texts).encode())]
+    return [Part("text", "\n\n".join(texts).encode()), *_parts(journal, files)]
 
 
 def _summary(journal: TranscriptPort) -> str:

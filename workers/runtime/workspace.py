@@ -113,7 +113,7 @@ class Workspace:
             diff = "They could not be read. See them with git."
         records = Reader(self._home.session(state.id)).read()
         whole_records = (whole(self._home.session(state.id), record) for record in records)
-        return e.BriefWritten(text=briefs.brief(state, whole_records, diff))
+        return briefs.brief(state, whole_records, diff)
 
     def _git(self, state: State) -> Git:
         env = session_environment(self._home, state)

@@ -1,5 +1,6 @@
 """Forks and hand-offs with the stand-in agents, which have no fork of their own."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from nucleic.api import NucleicError, Upload
 from tests.support.images import png
 from tests.support.remote import Laptop, listening
-from tests.support.repositories import git
+from tests.support.repositories import commit_files, git
 
 pytestmark = pytest.mark.long
 
@@ -117,3 +118,60 @@ def test_another_account_takes_over_from_a_device_with_only_its_own_variables(un
 
     nucleic.client.remove("s", force=True)
     assert list(nucleic.runtime_base.glob(f"*/env-{session.id}*")) == []
+
+
+def test_a_brief_carries_decisions_and_attachments_and_costs_stay_with_their_agents(nucleic):
+    nucleic.configure("[prices.codex]\ninput = 1\noutput = 1")
+    files = [image := Upload.of("a.png", png()), Upload.of("spec.txt", b"It must be blue.")]
+    session = nucleic.run("ASK: Which store? | files | SQLite\nRUN: touch x", attachments=files)
+    nucleic.client.answer(nucleic.approval(session).id, "SQLite")
+    nucleic.client.deny(nucleic.approval(session).id, message="Leave x alone.")
+    nucleic.settle(session)
+    nucleic.client.handoff(session.id, "codex", "Go on.")
+    nucleic.settle(session)
+    fork = nucleic.client.fork(session.id, "Go on.", turn=1, agent="claude")
+    assert "held by" not in nucleic.notices[-1]
+    nucleic.settle(fork)
+    for given in (nucleic.acts("prompt", each)[-1] for each in (session, fork)):
+        for expected in ("the user answered: SQLite", "> Leave x alone.", "It must be blue."):
+            assert expected in given["text"]
+        assert given["attachments"] == [image.base64]
+    estimated = {total.key: total.cost_is_estimate for total in nucleic.client.usage().agents}
+    assert estimated == {"claude": False, "codex": True}
+
+
+def test_the_task_goes_before_the_prompt_of_a_hand_off_if_it_was_never_begun(nucleic):
+    broken = '[agents.broken]\nprotocol = "acp"\ncommand = ["false"]'
+    nucleic.configure(f"{broken}\n[recovery]\nmax_restarts = 0")
+    session = nucleic.settle(nucleic.run("the task", "broken"), "failed")
+    nucleic.client.handoff(session.id, "codex", "an instruction")
+    nucleic.settle(session)
+    assert nucleic.prompts_received(session) == ["the task", "an instruction"]
+
+
+def test_a_fork_follows_an_update_but_not_from_the_middle_of_its_merge(nucleic):
+    session = nucleic.settle(nucleic.run("WRITE: one.txt 1", approve="edits"))
+    nucleic.ask(session, "WRITE: two.txt 2")
+    commit_files(nucleic.repo, {"base.txt": "moved"})
+    nucleic.client.update(session.id)
+    fork = nucleic.client.fork(session.id)
+    assert nucleic.client.rewind(fork.id, 1).files == ["two.txt"]
+
+    commit_files(nucleic.repo, {"one.txt": "another"})
+    nucleic.client.update(session.id, fix=True)
+    nucleic.settle(session)
+    for turn in (None, 3):
+        assert refusal(nucleic.client.fork, session.id, turn=turn) == "merge_under_way"
+
+
+def test_merge_says_how_to_set_aside_the_uncommitted_files_that_were_copied(nucleic):
+    (nucleic.repo / "my work.txt").write_text("half")
+    session = nucleic.settle(nucleic.run("Look.", worktree=False))
+    fork = nucleic.client.fork(session.id)
+    Path(fork.worktree, "my work.txt").write_text("whole")
+    [refused] = nucleic.client.merge(fork.id)
+    command = refused.fix.partition("merge again: ")[2]
+    subprocess.run(["sh", "-c", command], env=nucleic.env, check=True, capture_output=True)
+    assert nucleic.client.merge(fork.id)[0].outcome == "landed"
+    assert (nucleic.repo / "my work.txt").read_text() == "whole"
+    assert git(nucleic.repo, "show", "stash^3:my work.txt") == "half"
