@@ -66,6 +66,7 @@ class Launch:
     ask_all: bool = True  # If False, the agent's own settings decide what it asks about.
     endpoint: Endpoint | None = None  # Set when approvals go by MCP.
     fork_at: str | None = None  # If set, `resume_id` is forked at this position, and left as it is.
+    sandboxed: bool = False  # It runs in Nucleic's sandbox, in which its own cannot be nested.
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ def start(
     cwd: str,
     env: Mapping[str, str],
     preexec_fn: Callable[[], None] | None = None,
+    descriptors: Sequence[int] = (),
 ) -> subprocess.Popen[bytes]:
     """Start a child on pipes, with no terminal to prompt on. Call `forget` once it is reaped."""
     pipe = subprocess.PIPE
@@ -45,6 +46,7 @@ def start(
             env=env,
             start_new_session=True,
             preexec_fn=preexec_fn,
+            pass_fds=descriptors,
             bufsize=0,
         )
         _awaited.add(child.pid)

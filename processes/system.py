@@ -139,7 +139,8 @@ else:
 
         The microseconds still have to match, which tells a process from another with its pid.
         """
-        return recorded >= actual and (recorded - actual) % 1 == 0
+        microseconds = round((recorded - actual) * 1_000_000)
+        return microseconds >= 0 and microseconds % 1_000_000 == 0
 
     def keep_awake_command(pid: int) -> list[str] | None:
         """A command that prevents idle sleep until it is ended, or that process exits."""

@@ -87,6 +87,11 @@ class SessionFolder:
         return self.path / "processes.json"
 
     @property
+    def sandbox(self) -> Path:
+        """Holds a sandboxed session's own home and temporary folder. The agent writes in those."""
+        return self.path / "sandbox"
+
+    @property
     def kill_intent(self) -> Path:
         return self.path / "kill"
 

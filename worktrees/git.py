@@ -1,4 +1,7 @@
-"""Runs the `git` program with a time limit, no terminal, and the caller's environment."""
+"""Runs the `git` program with a time limit, no terminal, and the caller's environment.
+
+In a sandboxed worktree, every command goes through `sandboxed/routing.py`.
+"""
 
 import os
 import shutil
@@ -10,6 +13,8 @@ from typing import Self
 from nucleic.core.errors import NucleicError
 from nucleic.processes import children
 from nucleic.processes.children import Finished
+from nucleic.processes.sandbox import records
+from nucleic.processes.sandbox.records import Record
 
 OLDEST_VERSION = (2, 38)
 QUERY_TIMEOUT_S = 60.0
@@ -42,6 +47,7 @@ class Git:
     env: Mapping[str, str]
     # Variables that Nucleic sets on top of `env`.
     variables: Mapping[str, str] = field(default_factory=dict)
+    readable: tuple[str, ...] = ()  # What git needs to read, should it run in a sandbox.
 
     @classmethod
     def at_root(cls, worktree: str, env: Mapping[str, str]) -> Self:
@@ -67,6 +73,21 @@ class Git:
     def path_of(self, name: str) -> Path:
         """Returns where git keeps `name`, such as "index" or "hooks", for this worktree."""
         return Path(self.run("rev-parse", "--path-format=absolute", "--git-path", name))
+
+    @property
+    def sandbox(self) -> Record | None:
+        """The record of the sandboxed worktree that this runs in, if it runs in one."""
+        return records.find(self.cwd)
+
+    def state_folder(self) -> Path:
+        """Returns the folder with the index and any open merge. A sandbox may write in it."""
+        if self.sandbox is not None:
+            return self.sandbox.repository
+        return Path(self.run("rev-parse", "--absolute-git-dir"))
+
+    def own_folder(self) -> Path:
+        """Returns a folder for Nucleic's files, on the same disk, that no sandbox can write in."""
+        return self.state_folder() if self.sandbox is None else self.sandbox.own_files
 
     def having(self, **variables: str) -> Self:
         return replace(self, variables={**self.variables, **variables})
@@ -105,6 +126,11 @@ class Git:
         self, *args: str, timeout_s: float = QUERY_TIMEOUT_S, stdin: bytes = b""
     ) -> Finished:
         try:
+            if (record := self.sandbox) is not None:
+                from nucleic.worktrees.sandboxed import routing
+
+                os.stat(self.cwd)
+                return routing.attempt(self, record, args, timeout_s, stdin)
             return children.run(
                 [self.program(), *args], self.cwd, self.environment(), timeout_s, stdin
             )
@@ -116,10 +142,13 @@ class Git:
             ) from None
 
     def environment(self) -> dict[str, str]:
+        return without_repository(self.env) | self.own_variables()
+
+    def own_variables(self) -> dict[str, str]:
         # With optional locks off, a query never locks the index while an agent or the user needs
         # it.
         quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_EDITOR": ":"}
-        return {**without_repository(self.env), **quiet, **self.variables}
+        return {**quiet, **self.variables}
 
     def check_version(self) -> str:
         version = self.run("--version").split()[2]

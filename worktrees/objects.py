@@ -39,7 +39,8 @@ def copy_commit(source: Git, destination: Git, commit: str, known: str) -> None:
     options = ("--revs", "--local", "--quiet", "--stdout", "--missing=allow-any")
     revisions = f"{commit}\n^{known}\n".encode()
     pack = source.output("pack-objects", *options, stdin=revisions, timeout_s=WORK_TIMEOUT_S)
-    destination.run("unpack-objects", "-q", stdin=pack, timeout_s=WORK_TIMEOUT_S)
+    checks = () if source.sandbox is None else ("--strict",)
+    destination.run("unpack-objects", "-q", *checks, stdin=pack, timeout_s=WORK_TIMEOUT_S)
 
 
 @contextlib.contextmanager

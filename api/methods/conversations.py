@@ -36,6 +36,7 @@ class ConversationMethods(Base):
         group: str | None = None,
         model: str | None = None,
         approve: Mode | None = None,
+        sandbox: bool | None = None,
         command_id: str | None = None,
     ) -> Session:
         """Makes a session from a copy of the conversation, and of its checkout's files."""
@@ -48,6 +49,7 @@ class ConversationMethods(Base):
             group=group,
             model=model,
             approve=approve,
+            sandbox=sandbox,
             command_id=command_id,
         )
         return importing.import_conversation(self._caller, native_id, options)

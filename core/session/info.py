@@ -118,6 +118,7 @@ class Session:
     check_output: str | None = None  # The end of what that check printed. Listings leave this out.
     behind: int | None = None  # How many commits of its target it lacks.
     unsent_comments: int = 0
+    sandbox: bool = False
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:

@@ -109,6 +109,7 @@ def describe(s: State) -> Session:
         merge_refusal=s.refused_merge.code if s.refused_merge else None,
         merge_message=s.refused_merge.message if s.refused_merge else None,
         parent=s.setup.parent,
+        sandbox=s.setup.sandbox,
         issue=s.setup.issue,
         pull_request=s.setup.pull_request.url if s.setup.pull_request else None,
         cost_is_estimate=bool(s.estimated_agents),

@@ -4,7 +4,7 @@ from typing import Literal
 
 from nucleic.core.model import Json, Model
 
-ApprovalKind = Literal["tool", "question", "plan"]
+ApprovalKind = Literal["tool", "question", "plan", "network"]
 
 
 class Action(Model):

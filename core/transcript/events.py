@@ -57,6 +57,7 @@ class SessionStarted(Commanded):
     issue: str | None = None  # The URL of the issue that its task was taken from.
     pull_request: PullRequestSource | None = None
     fallbacks: tuple[AgentSpec, ...] = ()  # The agents that take over, in turn, at a usage limit.
+    sandbox: bool = False
 
 
 class HistoryInherited(Event):

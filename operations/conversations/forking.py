@@ -149,6 +149,7 @@ def _draft(
         scripts=scripts,
         parent=parent.id,
         issue=setup.issue,
+        sandbox=setup.sandbox,
     )
 
 

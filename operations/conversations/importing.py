@@ -22,7 +22,7 @@ from nucleic.operations.configuration import all_agents, checked_config
 from nucleic.operations.conversations import first_files, history_rows
 from nucleic.operations.conversations.results import Conversation
 from nucleic.operations.repositories.trust import checkout_at
-from nucleic.operations.sessions import agents, creating, settings, starting
+from nucleic.operations.sessions import agents, creating, sandboxes, settings, starting
 from nucleic.operations.sessions.attaching import Attached
 from nucleic.operations.sessions.inquiry import inquiry
 from nucleic.operations.sessions.run_options import RunOptions
@@ -67,6 +67,9 @@ def _create(caller: Caller, native_id: str, options: RunOptions, command_id: str
     agent = agents.prepare(caller, config, source.agent, git.cwd, (), options.model)
     agents.require_usable(caller, agent, plan=False)
     turns = _turns(agent, source)
+    is_sandboxed = sandboxes.chosen(caller, config, options.sandbox, has_worktree=True)
+    mode = settings.starting_mode(caller, options.approve, config.approve, place, ())
+    sandboxes.check_mode(mode, is_sandboxed=is_sandboxed)
     draft = e.SessionStarted(
         name=options.name or names.slug(source.title),
         name_was_typed=bool(options.name),
@@ -75,7 +78,8 @@ def _create(caller: Caller, native_id: str, options: RunOptions, command_id: str
         agent=agent.spec,
         place=place,
         boot_id=boot_id(),
-        approve=settings.starting_mode(caller, options.approve, config.approve, place, ()),
+        approve=mode,
+        sandbox=is_sandboxed,
         scripts=scripts,
     )
     end, refs = turns[-1].end, Refs(names.session_id(command_id))

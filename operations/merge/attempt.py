@@ -17,7 +17,7 @@ from nucleic.operations.submission import new_command_id
 from nucleic.store.config import repo_config
 from nucleic.store.config.user_config import RepoConfig
 from nucleic.store.merge_queue import Intent, MergeQueue
-from nucleic.worktrees import history, objects
+from nucleic.worktrees import history
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.merge import (
     commits,
@@ -30,6 +30,7 @@ from nucleic.worktrees.merge import (
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.refusals import Refusal
 from nucleic.worktrees.review import unresolved
+from nucleic.worktrees.sandboxed.built_commits import Expected
 from nucleic.worktrees.setup import hooks
 from nucleic.worktrees.snapshots import checkpoints, size_limits
 from nucleic.worktrees.snapshots.capture import Work, snapshot
@@ -239,10 +240,7 @@ class Attempt:
         with self._scratch(*start) as (scratch, runner):
             if hooks.may_run_on_commit(scratch) and self.strategy != "rebase":
                 runner.set_up()  # The hooks may need what set-up installs, or be installed by it.
-            hooked = hooks.without_post_commit(
-                hooks.with_users_hooks(scratch, place.repo),
-                worktree_checks.admin_dir(scratch) / "hooks",
-            )
+            hooked = scratch_worktree.with_hooks(scratch, place)
             if self.strategy == "rebase":
                 commit = scratch_worktree.replay(hooked, tip, tree, landed, place.base_commit)
             else:
@@ -254,7 +252,8 @@ class Attempt:
                     message = f"Merge: {message}"
                 commit = commits.commit(hooked, self.message or message)
             output = runner.check()
-            objects.copy_commit(scratch, self.git, commit, tip)
+            expected = Expected(tip, tree, head if self.strategy == "merge" else None)
+            commit = scratch_worktree.take_commit(scratch, self.git, commit, expected)
         return Built(commit, list(worktree_checks.changed_files(self.git, tip, commit)), output)
 
     @contextlib.contextmanager

@@ -16,6 +16,7 @@ from nucleic.store.config.user_config import RepoConfig
 from nucleic.store.files import replace_file
 from nucleic.store.merge_queue import MergeQueue
 from nucleic.store.runtime import agent_marker
+from nucleic.workers.runtime import sandboxing
 from nucleic.workers.runtime.launch import build_environment
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.merge.scratch_worktree import remove_scratch
@@ -86,7 +87,8 @@ class CheckRunner:
         kept_as = role if role == "check" else f"merge-{role}"
         file = self._caller.home.session(self._state.id).output_of(kept_as)
         file.unlink(missing_ok=True)  # Only the latest merge's output is kept.
-        ran = run_script(script_spec(role, script, self._scratch.cwd, self._env), keep_in=file)
+        spec = script_spec(role, script, self._scratch.cwd, self._env)
+        ran = run_script(sandboxing.for_script(spec, self._caller.home, self._state), keep_in=file)
         if ran.failure is not None:
             rest = f" See all that it printed with: {output_command(name, kept_as)}"
             raise Refusal(

@@ -27,6 +27,7 @@ from nucleic.worktrees.merge.catching_up import Move, Position
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.refusals import Refusal
 from nucleic.worktrees.review import unresolved
+from nucleic.worktrees.sandboxed.built_commits import Expected
 from nucleic.worktrees.setup import hooks
 from nucleic.worktrees.snapshots import checkpoints, size_limits
 from nucleic.worktrees.snapshots.capture import Work, snapshot
@@ -165,10 +166,7 @@ class UpdateAttempt:
         with scratch_worktree.scratch_worktree(
             git, place, folder, place.branch, head, head
         ) as scratch:
-            hooked = hooks.without_post_commit(
-                hooks.with_users_hooks(scratch, place.repo),
-                worktree_checks.admin_dir(scratch) / "hooks",
-            )
+            hooked = scratch_worktree.with_hooks(scratch, place)
             try:
                 commit = scratch_worktree.replay(hooked, self.tip, tree, landed, place.base_commit)
             except Refusal as refusal:
@@ -176,8 +174,7 @@ class UpdateAttempt:
                     raise
                 fix = "use --strategy merge"
                 raise Refusal(refusal.code, refusal.message, fix, refusal.files) from None
-            objects.copy_commit(scratch, git, commit, self.tip)
-        return commit
+            return scratch_worktree.take_commit(scratch, git, commit, Expected(self.tip, tree))
 
     def _committed(self) -> contextlib.AbstractContextManager[str]:
         git, place, work = self.git, self.state.setup.place, snapshot(self.git)

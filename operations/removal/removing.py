@@ -38,6 +38,7 @@ from nucleic.store.runtime import Runtime, agent_marker
 from nucleic.store.sessions import archive, listing
 from nucleic.store.transcript.loading import load
 from nucleic.store.transcript.reader import record_at
+from nucleic.workers.runtime import sandboxing
 from nucleic.workers.runtime.launch import session_environment_from
 from nucleic.worktrees import history, objects
 from nucleic.worktrees.refs import Refs
@@ -216,8 +217,9 @@ class _Remover:
         saved = Runtime.of(caller.home, caller.env).load_environment(self._state.id)
         # The script has the agent's marker, so if we are killed, the next `rm` ends it too.
         env = session_environment_from(saved or caller.env, caller.home, self._state)
+        spec = script_spec("teardown", script, self._place.worktree, env)
         ran = run_script(
-            script_spec("teardown", script, self._place.worktree, env),
+            sandboxing.for_script(spec, caller.home, self._state),
             lambda text: note(caller, self._folder, ScriptOutput(script="teardown", text=text)),
             keep_in=self._folder.output_of("teardown"),
         )

@@ -31,6 +31,7 @@ from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.removal import recreation, rescue
 from nucleic.worktrees.removal.rescue import Rescued
+from nucleic.worktrees.sandboxed.inner_repository import Owner
 from nucleic.worktrees.setup import creation
 from nucleic.worktrees.snapshots import checkpoints
 
@@ -136,7 +137,9 @@ def _recreate_worktree(
     place = _claim_place(caller.home, git, state, rescued)
     restore_intent.record(folder, place)
     try:
-        admin_dir, warnings = recreation.recreate(place, rescued, caller.env)
+        admin_dir, warnings = recreation.recreate(
+            place, rescued, caller.env, Owner.of(caller.home, state)
+        )
         saved = caller.home.rescued / state.id / "files"
         recreation.put_back_files(Git.at_root(place.worktree, caller.env), saved, folder.ignored)
         wanted = rescued.refs or _refs_by_transcript(folder, state, rescued)

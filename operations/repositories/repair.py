@@ -28,6 +28,7 @@ from nucleic.store.transcript.loading import load
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.removal import deletion, ignored_files
+from nucleic.worktrees.sandboxed.inner_repository import Owner
 from nucleic.worktrees.setup import creation, repair
 from nucleic.worktrees.setup.populate import populate_worktree
 
@@ -54,7 +55,8 @@ def follow_move(caller: Caller, folder: str | os.PathLike[str] | None) -> Repair
         rules = sum(rules_file.move_rules(caller.home, old, scope) for old in scopes - {scope})
         trusts = [repo_config.follow_move(caller.home, old, repo) for old in olds]
         for state, place in moves:
-            admin_dir = None if state.archived else repair.reconnect(place, caller.env)
+            sandbox = Owner.of(caller.home, state)
+            admin_dir = None if state.archived else repair.reconnect(place, caller.env, sandbox)
             session = caller.home.session(state.id)
             moved = RepositoryMoved(place=place, admin_dir=admin_dir)
             note(caller, session, moved, new_command_id())
@@ -97,7 +99,9 @@ def make_worktree_again(
     place = state.setup.place
     # The folder may have lost only its link to git, and its files may be the only copies.
     move_to_rescued(caller, state.id, Path(place.worktree))
-    admin_dir, warnings = repair.rebuild(place, Refs(state.id), caller.env)
+    admin_dir, warnings = repair.rebuild(
+        place, Refs(state.id), caller.env, Owner.of(caller.home, state)
+    )
     warnings += populate_worktree(place.repo, place.worktree, caller.env)
     ignored_files.remember(Git.at_root(place.worktree, caller.env), folder.ignored)
     return admin_dir, warnings

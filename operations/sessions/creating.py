@@ -49,7 +49,7 @@ def store(
 ) -> None:
     """`agents` holds the session's own agent, and then its fallbacks."""
     session_id, has_files = names.session_id(command_id), bool(attached.blobs or history)
-    is_extended = has_files or draft.fallbacks or draft.issue or draft.pull_request
+    is_extended = any((has_files, draft.fallbacks, draft.issue, draft.pull_request, draft.sandbox))
     command = Create(
         kind="create_extended" if is_extended else "create",
         draft=draft,

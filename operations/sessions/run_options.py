@@ -33,4 +33,5 @@ class RunOptions:
     pull_request: str | None = None
     attachments: Sequence[Upload] = ()
     fallbacks: Sequence[str] = ()
+    sandbox: bool | None = None  # None means that config.toml decides.
     command_id: str | None = None

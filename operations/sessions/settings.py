@@ -13,6 +13,7 @@ from nucleic.core.session.info import Session
 from nucleic.core.transcript.events import Place
 from nucleic.operations import authorisation
 from nucleic.operations.caller import Caller
+from nucleic.operations.sessions import sandboxes
 from nucleic.operations.sessions.steering import submit_to_worker
 from nucleic.store.home import SessionFolder
 from nucleic.store.transcript.loading import load
@@ -27,6 +28,7 @@ def configure(
     verbose: bool | None,
 ) -> Session:
     check_choices(approve, on_ask)
+    sandboxes.check_mode(approve, is_sandboxed=load(folder).state.setup.sandbox)
     if model is not None and not (model.isprintable() and 0 < len(model) <= 200):
         raise _bad_choice("--model", model, ["a model's name"])
     changes = Configure(approve=approve, on_ask=on_ask, model=model, verbose=verbose)

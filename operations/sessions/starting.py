@@ -20,7 +20,7 @@ from nucleic.diagnostics.traces import otlp
 from nucleic.operations.caller import Caller
 from nucleic.operations.configuration import checked_config
 from nucleic.operations.repositories.trust import checkout_at
-from nucleic.operations.sessions import agents, attaching, creating
+from nucleic.operations.sessions import agents, attaching, creating, sandboxes
 from nucleic.operations.sessions import settings as sessions_settings
 from nucleic.operations.sessions.run_options import RunOptions
 from nucleic.operations.usage import budgets
@@ -44,6 +44,7 @@ def _create(caller: Caller, options: RunOptions, command_id: str) -> None:
         budgets.checked(options.budget_usd, options.budget_tokens)
     )
     otlp.check_installed(config)
+    is_sandboxed = sandboxes.chosen(caller, config, options.sandbox, has_worktree=options.worktree)
     git = Git(str(start_folder(options.repo)), caller.env)
     place, scripts, pull_request = place_for(caller, git, options)
     issue = None
@@ -55,6 +56,7 @@ def _create(caller: Caller, options: RunOptions, command_id: str) -> None:
     mode = sessions_settings.starting_mode(
         caller, options.approve, config.approve, place, options.agent_args
     )
+    sandboxes.check_mode(mode, is_sandboxed=is_sandboxed)
     attached = attaching.checked(prompt, options.attachments)
     agent = agents.prepare(
         caller, config, options.agent, git.cwd, options.agent_args, options.model
@@ -84,6 +86,7 @@ def _create(caller: Caller, options: RunOptions, command_id: str) -> None:
         capture=options.capture,
         issue=issue.url if issue else None,
         pull_request=pull_request,
+        sandbox=is_sandboxed,
     )
     creating.store(caller, command_id, draft, [agent, *fallbacks], prompt, attached)
     sessions_settings.suggest_rule_import(caller, place)

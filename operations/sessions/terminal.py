@@ -17,6 +17,7 @@ from nucleic.operations.submission import DEADLINE_S
 from nucleic.processes import launcher
 from nucleic.processes.identity import Identity
 from nucleic.store.home import SessionFolder
+from nucleic.workers.runtime import sandboxing
 from nucleic.workers.runtime.launch import plan_launch, session_environment
 from nucleic.worktrees.git import WORK_TIMEOUT_S
 
@@ -63,7 +64,8 @@ def _terminal_spec(caller: Caller, state: State) -> launcher.ProcessSpec:
     env = {key: value for key, value in env.items() if not _TERMINAL_VARIABLE.fullmatch(key)}
     env |= {key: value for key, value in caller.env.items() if _TERMINAL_VARIABLE.fullmatch(key)}
     cwd = adapter.launch.cwd
-    return launcher.ProcessSpec("terminal", argv, cwd, env | {"PWD": cwd})
+    spec = launcher.ProcessSpec("terminal", argv, cwd, env | {"PWD": cwd})
+    return sandboxing.for_agent(spec, caller.home, state, adapter)
 
 
 def _hand_over(caller: Caller, folder: SessionFolder, pid: int) -> None:

@@ -11,6 +11,7 @@ from nucleic.core.addresses import (
     check_host,
     check_websocket_url,
 )
+from nucleic.core.destinations import check_entry
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import BUDGET_MAX
 from nucleic.core.risk import Mode
@@ -50,6 +51,7 @@ def _check_headers(headers: dict[str, str]) -> dict[str, str]:
 
 
 WebAddress = Annotated[str, AfterValidator(_check_web_address)]
+AbsolutePath = Annotated[Text, AfterValidator(_check_absolute)]
 WebSocketUrl = Annotated[str, AfterValidator(check_websocket_url)]
 Headers = Annotated[dict[str, str], AfterValidator(_check_headers)]
 Seconds = Annotated[float, Field(gt=0, le=365 * 86400)]
@@ -142,13 +144,22 @@ class SyncConfig(Table):
 
 class WebConfig(Table):
     url: Annotated[str, AfterValidator(_check_page_address)] | None = None
-    folder: Annotated[Text, AfterValidator(_check_absolute)] | None = None
+    folder: AbsolutePath | None = None
     push: bool = True
     # Push services demand a contact. This one is the same for every user, so it identifies nobody.
     push_contact: Annotated[str, AfterValidator(check_contact)] = "mailto:nucleic@example.com"
     push_trusted_hosts: list[Annotated[str, AfterValidator(check_host)]] = Field(
         default_factory=list
     )
+
+
+class SandboxConfig(Table):
+    default: bool = False
+    hosts: list[Annotated[str, AfterValidator(check_entry)]] = Field(default_factory=list)
+    read: list[AbsolutePath] = Field(default_factory=list)
+    write: list[AbsolutePath] = Field(default_factory=list)
+    env: list[VariableName] = Field(default_factory=list)  # Names, or patterns such as AWS_*.
+    memory_mb: Annotated[int, Field(ge=64)] | None = None
 
 
 class Config(Table):
@@ -170,6 +181,7 @@ class Config(Table):
     notify: NotifyConfig = NotifyConfig()
     sync: SyncConfig = SyncConfig()
     web: WebConfig = WebConfig()
+    sandbox: SandboxConfig = SandboxConfig()
     otlp: OtlpConfig | None = None
 
     def price_of(self, agent: str, model: str | None) -> PriceConfig | None:

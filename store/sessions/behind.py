@@ -27,6 +27,11 @@ def basis_of(session: Session) -> str | None:
     if (link := _first_line(f"{session.worktree}/.git")) is None:
         return None
     admin_dir = os.path.join(session.worktree, link.removeprefix("gitdir:").strip())
+    if session.sandbox:  # Its own git folder has only a copy of the target.
+        from nucleic.processes.sandbox import records
+
+        record = records.find(session.worktree)
+        admin_dir = (record and record.admin_dir) or admin_dir
     git_dir = f"{admin_dir}/../.."
     head = _value(git_dir, _first_line(f"{admin_dir}/HEAD"), admin_dir)
     target = _value(git_dir, f"ref: refs/heads/{session.target}", git_dir)

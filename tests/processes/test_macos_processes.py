@@ -69,6 +69,11 @@ def test_a_start_time_that_the_first_release_recorded_after_a_step_is_recognised
     assert not Identity(stranger.pid, recorded, "another boot").is_alive()
 
 
+def test_a_step_is_recognised_although_adding_it_rounded_the_start_time(mac):
+    assert (1008.15 + 128) - 1008.15 != 128
+    assert system.is_same_start(1008.15 + 128, 1008.15)
+
+
 @pytest.mark.parametrize("code", [0, 3])
 def test_a_script_that_cannot_be_reaped_at_once_still_gives_its_code(mac, code):
     assert run_script(script_spec("setup", f"exit {code}", "/", {})).code == code

@@ -228,6 +228,9 @@ class Simulation:
             "account",
         )
 
+    def before_turn(self, state):
+        pass
+
     def write(self, data):
         self.step()
         self.written += map(json.loads, data.splitlines())

@@ -82,6 +82,7 @@ class AgentConnection:
         self._unreceived[nonce] = mark.prompt
         if isinstance(mark, e.TurnStarted):
             self._begin_turn()
+            self._ports.host.before_turn(self._state)
             self._take(self._wire.prompt(text, nonce, parts))
         else:
             self._take(self._wire.steer(text, nonce, parts))

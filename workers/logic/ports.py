@@ -43,6 +43,9 @@ class HostPort(Protocol):
         Each launch leads to one `on_agent_gone` call.
         """
 
+    def before_turn(self, state: State) -> None:
+        """Shows a sandbox where the user's branches now are."""
+
     def write(self, data: bytes) -> None: ...
 
     def answer(self, number: int, body: bytes) -> None:

@@ -1,5 +1,6 @@
 """Starts the agent and ends its process tree. Ending it is slow, so an actor does that."""
 
+import contextlib
 import os
 import threading
 import time
@@ -18,6 +19,7 @@ from nucleic.store.runtime import agent_marker
 from nucleic.store.sessions.tracked_processes import stored_tracker
 from nucleic.telemetry.log import Private, log
 from nucleic.workers.logic.ports import Launched
+from nucleic.workers.runtime import sandboxing
 from nucleic.workers.runtime.launch import plan_launch, session_environment
 from nucleic.workers.runtime.pipes import Pipes
 
@@ -83,7 +85,7 @@ class AgentHost:
         plan = plan_launch(state, env, resume=resume, endpoint=endpoint)
         spec = plan.process_spec()
         try:
-            process = launcher.start(spec)
+            process = launcher.start(sandboxing.for_agent(spec, self._home, state, plan.adapter))
         except OSError as error:
             raise NucleicError(
                 "agent_not_started",
@@ -101,6 +103,12 @@ class AgentHost:
         """Schedule a search for processes that the agent has started. Call it after each step."""
         if self._surveys is not None:
             self._surveys.set(time.monotonic() + _SURVEY_EVERY_S)
+
+    def before_turn(self, state: State) -> None:
+        if state.setup.sandbox:
+            # If this fails, the agent sees the branches as they last were.
+            with contextlib.suppress(NucleicError, OSError):
+                sandboxing.before_turn(state, session_environment(self._home, state))
 
     def write(self, data: bytes) -> None:
         if self._pipes is not None and not self._pipes.write(data):

@@ -13,6 +13,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.session.state import State
 from nucleic.core.transcript.events import AgentSpec
 from nucleic.processes.launcher import ProcessSpec
+from nucleic.processes.sandbox import records
 from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home
 from nucleic.store.runtime import Runtime, agent_marker, environment_id
@@ -42,7 +43,7 @@ def plan_launch(
         )
     subfolder = os.path.normpath(os.path.join(place.worktree, place.subfolder))
     cwd = subfolder if os.path.isdir(subfolder) else place.worktree
-    fork = state.fork_from if resume else None
+    fork, is_sandboxed = state.fork_from if resume else None, state.setup.sandbox
     launch = replace(
         _launch(spec, cwd, env),
         resume_id=fork.native_id if fork else state.native_id if resume else None,
@@ -50,7 +51,8 @@ def plan_launch(
         model=state.wanted_model,
         plan=state.planning,
         repo=place.repo,
-        writable=(place.worktree, *commit_folders(place, state.admin_dir)),
+        writable=() if is_sandboxed else (place.worktree, *commit_folders(place, state.admin_dir)),
+        sandboxed=is_sandboxed,
         usage_cursor=state.usage_cursor,
         endpoint=endpoint,
     )
@@ -62,6 +64,8 @@ def plan_launch(
 
 def adapter_for(spec: AgentSpec, cwd: str, env: Mapping[str, str]) -> Adapter:
     """Make an adapter for the checks that run before there is a session."""
+    # These run unconfined, so they must not find settings that a sandboxed agent wrote.
+    cwd = record.repo if (record := records.find(cwd)) else cwd
     return ADAPTERS[adapter_name(spec)](_launch(spec, cwd, env))
 
 

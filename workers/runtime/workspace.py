@@ -17,12 +17,14 @@ from nucleic.store.home import Home, SessionFolder
 from nucleic.store.sessions.missing_folders import missing_files
 from nucleic.store.transcript.reader import Reader, whole
 from nucleic.workers.logic.ports import WorkspaceJob
+from nucleic.workers.runtime import sandboxing
 from nucleic.workers.runtime.conflict_marker import ConflictMarker
 from nucleic.workers.runtime.launch import session_environment
 from nucleic.worktrees import history, objects
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.removal import ignored_files
+from nucleic.worktrees.sandboxed.inner_repository import Owner
 from nucleic.worktrees.setup import creation
 from nucleic.worktrees.setup.populate import populate_worktree
 from nucleic.worktrees.snapshots import checkpoints, size_limits
@@ -80,7 +82,7 @@ class Workspace:
                 [],
             )
         else:
-            admin_dir = creation.create(place, env, state.inherited)
+            admin_dir = creation.create(place, env, state.inherited, Owner.of(self._home, state))
             warnings = populate_worktree(place.repo, place.worktree, env)
         notices = [_warning("worktree_incomplete", text) for text in warnings]
         first = [] if state.setup_due else self._checkpoint(state)
@@ -89,7 +91,9 @@ class Workspace:
     def _set_up(self, state: State) -> list[e.Event]:
         script, env = state.setup.scripts.setup or "", session_environment(self._home, state)
         ran = run_script(
-            script_spec("setup", script, state.setup.place.worktree, env),
+            sandboxing.for_script(
+                script_spec("setup", script, state.setup.place.worktree, env), self._home, state
+            ),
             lambda text: self._on_output(e.ScriptOutput(script="setup", text=text)),
             keep_in=self._home.session(state.id).output_of("setup"),
         )

@@ -2,16 +2,15 @@
 
 import contextlib
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from nucleic.core.errors import NucleicError
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
-from nucleic.worktrees.merge.worktree_checks import admin_dir
 from nucleic.worktrees.refusals import Refusal
 from nucleic.worktrees.snapshots.capture import Work
+from nucleic.worktrees.snapshots.staging import copy_state_file
 
 _UNCOMMITTED_STATE = ("index", "MERGE_HEAD", "MERGE_MODE", "MERGE_MSG")
 
@@ -51,11 +50,10 @@ def leftovers_committed(git: Git, work: Work, message: str) -> Iterator[str]:
         yield work.head
         return
     require_identity(git)
-    folder = admin_dir(git)
-    with tempfile.TemporaryDirectory(prefix="nucleic-", dir=folder) as saved:
+    folder = git.state_folder()
+    with tempfile.TemporaryDirectory(prefix="nucleic-", dir=git.own_folder()) as saved:
         for name in _UNCOMMITTED_STATE:
-            if (folder / name).exists():
-                shutil.copy2(folder / name, saved)
+            copy_state_file(folder, name, Path(saved))
         git.run("read-tree", "--reset", work.tree, timeout_s=WORK_TIMEOUT_S)
         made = None
         try:

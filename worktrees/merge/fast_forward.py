@@ -10,7 +10,7 @@ from pathlib import Path
 from nucleic.processes.children import Finished
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
 from nucleic.worktrees.history import branch_tip, is_ancestor
-from nucleic.worktrees.merge.worktree_checks import admin_dir, changed_files
+from nucleic.worktrees.merge.worktree_checks import changed_files
 from nucleic.worktrees.refusals import Refusal, named
 
 # These are explicit, so that `branch.<name>.mergeOptions` and `merge.autoStash` cannot change them.
@@ -63,7 +63,7 @@ def check_can_land(repo: Git, main: str, branch: str, old: str, new: str) -> Git
         )
     checkout = repo.in_worktree(folder)
     # Git updates the files before the ref, so either of these locks would stop it half-way.
-    for lock in (common / f"refs/heads/{branch}.lock", admin_dir(checkout) / "HEAD.lock"):
+    for lock in (common / f"refs/heads/{branch}.lock", checkout.state_folder() / "HEAD.lock"):
         if lock.exists():
             raise Refusal(
                 "target_busy",
@@ -153,6 +153,8 @@ def _run_detached(git: Git, lock: int, *args: str) -> Finished:
 
     Killing it would leave stray files and a lock in the user's checkout.
     """
+    if git.sandbox is not None:  # The target is the branch of a sandboxed session.
+        return git.attempt(*args, timeout_s=WORK_TIMEOUT_S)
     with tempfile.TemporaryFile() as output:  # A pipe would break when this process died.
         child = subprocess.Popen(
             ["/bin/sh", "-c", _HOLDING_THE_LOCK, "sh", git.program(), *args],

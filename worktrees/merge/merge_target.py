@@ -4,12 +4,14 @@ import os
 import shlex
 
 from nucleic.core.transcript.events import Place
+from nucleic.store.files import replace_file
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
 from nucleic.worktrees.history import base_apart, descending_from, is_ancestor, landed_apart
-from nucleic.worktrees.merge.worktree_checks import admin_dir, changed_submodules
+from nucleic.worktrees.merge.worktree_checks import changed_submodules
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.refusals import Refusal, named
 from nucleic.worktrees.review.unresolved import unmerged_files
+from nucleic.worktrees.setup.populate import users_submodule
 
 _LEFT_OPEN = ("--no-commit", "--no-ff", "--no-squash", "--no-autostash", "--no-overwrite-ignore")
 
@@ -29,7 +31,7 @@ def start_merge(git: Git, refs: Refs, repo: str, tip: str, session_base: str | N
     done = git.attempt(
         "merge", *_LEFT_OPEN, "--no-verify-signatures", theirs, timeout_s=WORK_TIMEOUT_S
     )
-    merge_head = admin_dir(git) / "MERGE_HEAD"
+    merge_head = git.state_folder() / "MERGE_HEAD"
     if not merge_head.exists():
         raise Refusal(
             "handover_failed",
@@ -37,7 +39,7 @@ def start_merge(git: Git, refs: Refs, repo: str, tip: str, session_base: str | N
             "fix the problem in its output",
             output=complaint(done),
         )
-    merge_head.write_text(f"{tip}\n")
+    replace_file(merge_head, f"{tip}\n".encode(), durable=False)
     behind = [p for p in changed_submodules(git, base, tip) if not follow_submodule(git, repo, p)]
     if behind:
         git.run("merge", "--abort", timeout_s=WORK_TIMEOUT_S)
@@ -66,7 +68,7 @@ def follow_submodule(git: Git, repo: str, path: str) -> bool:
     if merged is None or not os.path.exists(os.path.join(git.cwd, path, ".git")):
         return True
     inner = Git.at_root(os.path.join(git.cwd, path), git.env)
-    for source in (os.path.join(repo, path), "origin"):
+    for source in filter(None, (users_submodule(repo, path, git.env), "origin")):
         if inner.query("cat-file", "-e", merged) is None:
             inner.attempt("fetch", "--quiet", source, merged, timeout_s=WORK_TIMEOUT_S)
     return inner.query("checkout", "--quiet", "--detach", merged) is not None

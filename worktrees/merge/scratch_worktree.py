@@ -9,13 +9,17 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from nucleic.core.transcript.events import Place
+from nucleic.store.files import replace_file
+from nucleic.worktrees import objects
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
 from nucleic.worktrees.history import descending_from
 from nucleic.worktrees.merge import private_repository
-from nucleic.worktrees.merge.worktree_checks import admin_dir, changed_files
+from nucleic.worktrees.merge.worktree_checks import changed_files
 from nucleic.worktrees.refusals import Refusal, named
 from nucleic.worktrees.review.unresolved import unmerged_files
-from nucleic.worktrees.setup import filters
+from nucleic.worktrees.sandboxed import built_commits, inner_repository
+from nucleic.worktrees.sandboxed.built_commits import Expected
+from nucleic.worktrees.setup import filters, hooks
 from nucleic.worktrees.setup.creation import forget
 
 # Whatever the user's settings, a rebase here moves no other branch and gives linear history.
@@ -34,12 +38,15 @@ def scratch_worktree(
     """
     try:
         remove_scratch(place, git.env, path)
-        copy = private_repository.create(git, place, _repository_folder(place, path))
-        copy.run("update-ref", f"refs/heads/{branch}", head)
-        copy.run("worktree", "add", "--quiet", "--force", "--no-checkout", str(path), branch)
+        if git.sandbox is None:
+            copy = private_repository.create(git, place, _repository_folder(place, path))
+            copy.run("update-ref", f"refs/heads/{branch}", head)
+            copy.run("worktree", "add", "--quiet", "--force", "--no-checkout", str(path), branch)
+        else:
+            inner_repository.attach_scratch(git.sandbox, git, path, branch, head)
         # The worktree would inherit the user's sparse checkout, but a check needs every file.
         scratch = Git.at_root(str(path), git.env).configured({"core.sparseCheckout": "false"})
-        filters.share_keys([admin_dir(git), Path(place.git_dir)], admin_dir(scratch))
+        filters.share_keys([git.own_folder(), Path(place.git_dir)], scratch.state_folder())
         checkout = ("read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
         scratch.run(*checkout, timeout_s=WORK_TIMEOUT_S)
         yield scratch
@@ -68,6 +75,7 @@ def remove_scratch(place: Place, env: Mapping[str, str], path: Path) -> None:
     if os.path.lexists(path):  # Undeletable files, such as a container's, must not block a merge.
         path.rename(path.with_name(f"undeletable-{os.urandom(4).hex()}"))
     shutil.rmtree(_repository_folder(place, path), ignore_errors=True)
+    inner_repository.discard(str(path))
     # In version 0.1 the scratch worktree belonged to the real repository, and a killed merge left
     # it registered there.
     forget(Git.of_repository(place.git_dir, env), place.model_copy(update={"worktree": str(path)}))
@@ -75,9 +83,23 @@ def remove_scratch(place: Place, env: Mapping[str, str], path: Path) -> None:
 
 def add_parent(git: Git, parent: str) -> None:
     """Makes the next commit a merge."""
-    folder = admin_dir(git)
-    (folder / "MERGE_HEAD").write_text(f"{parent}\n")
-    (folder / "MERGE_MODE").write_text("no-ff")
+    folder = git.state_folder()
+    for name, text in (("MERGE_HEAD", f"{parent}\n"), ("MERGE_MODE", "no-ff")):
+        replace_file(folder / name, text.encode(), durable=False)
+
+
+def with_hooks(scratch: Git, place: Place) -> Git:
+    """Returns a Git that runs the user's hooks, except `post-commit`."""
+    hooked = hooks.with_users_hooks(scratch, place.repo)
+    return hooks.without_post_commit(hooked, scratch.own_folder() / "hooks")
+
+
+def take_commit(scratch: Git, git: Git, commit: str, expected: Expected) -> str:
+    """Brings a commit that was built in the scratch worktree to the session's repository."""
+    objects.copy_commit(scratch, git, commit, expected.onto)
+    if scratch.sandbox is None:
+        return commit
+    return built_commits.accepted(git, scratch.sandbox, commit, expected)
 
 
 def replay(git: Git, onto: str, expected_tree: str, *known: str | None) -> str:

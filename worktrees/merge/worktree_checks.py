@@ -22,13 +22,9 @@ _OPERATIONS = {
 _GITLINK = "160000"
 
 
-def admin_dir(git: Git) -> Path:
-    return Path(git.run("rev-parse", "--absolute-git-dir"))
-
-
 def require_no_operation(git: Git) -> None:
     """Refuses while a rebase or the like is under way. A merge is fine: a commit concludes it."""
-    folder = admin_dir(git)
+    folder = git.state_folder()
     for trace, operation in _OPERATIONS.items():
         if (folder / trace).exists():
             way_out = "reset" if operation == "bisect" else "--abort"

@@ -10,6 +10,7 @@ from nucleic.store.files import delete_tree
 from nucleic.worktrees import history, objects
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.sandboxed import inner_repository
 from nucleic.worktrees.setup import creation
 
 
@@ -40,6 +41,7 @@ def dispose(git: Git, refs: Refs, place: Place, *, keep_branch: bool) -> None:
     with creation.one_at_a_time(place):
         if not os.path.lexists(place.worktree):
             creation.forget(git, place)
+            inner_repository.discard(place.worktree)
         tip = history.branch_tip(git, place.branch)
         if tip and not keep_branch and history.is_ancestor(git, tip, refs.rescue):
             # Git refuses if the branch is checked out.

@@ -60,7 +60,8 @@ def _checked_out(
 ) -> Iterator[str]:
     for path in (prefix + link for link in links):
         folder = Path(root, path)
-        if folder.is_dir() and not folder.is_symlink() and any(folder.iterdir()):
+        is_inside = folder.resolve() == Path(root).resolve() / path
+        if is_inside and folder.is_dir() and any(folder.iterdir()):
             yield path
             if os.path.lexists(folder / ".git"):
                 inner = Git.at_root(str(folder), env)
@@ -72,6 +73,8 @@ def _modules(folder: Path) -> Iterator[Path]:
 
     It recurses, because a submodule's name may hold slashes and it may have submodules of its own.
     """
+    if folder.is_symlink():
+        return
     if (folder / "HEAD").is_file():
         yield folder
         yield from _modules(folder / "modules")

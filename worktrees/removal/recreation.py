@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from nucleic.core.transcript.events import Place
-from nucleic.store.files import delete_tree
+from nucleic.store.files import delete_tree, replace_file
 from nucleic.worktrees import history
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
 from nucleic.worktrees.removal import ignored_files, rescue
 from nucleic.worktrees.removal.rescue import Rescued
+from nucleic.worktrees.sandboxed.inner_repository import Owner
 from nucleic.worktrees.setup import creation
 from nucleic.worktrees.setup.populate import populate_worktree
 
@@ -22,7 +23,9 @@ def can_use_branch(git: Git, branch: str, rescued: Rescued) -> bool:
     return history.branch_tip(git, branch) == rescued.branch_tip and not is_checked_out
 
 
-def recreate(place: Place, rescued: Rescued, env: Mapping[str, str]) -> tuple[str, list[str]]:
+def recreate(
+    place: Place, rescued: Rescued, env: Mapping[str, str], sandbox: Owner | None
+) -> tuple[str, list[str]]:
     """Fills the empty folder at `place.worktree`. What was uncommitted stays uncommitted.
 
     Returns git's folder for the worktree, and warnings.
@@ -32,14 +35,16 @@ def recreate(place: Place, rescued: Rescued, env: Mapping[str, str]) -> tuple[st
         repo.run("branch", "--no-track", place.branch, rescued.branch_tip)
     is_on_branch = rescued.head == rescued.branch_tip
     start = [place.branch] if is_on_branch else ["--detach", rescued.head]
-    admin_dir = creation.add_worktree(repo, place, *start)
+    admin_dir = creation.add_worktree(repo, place, *start, sandbox=sandbox)
     for step in (
         ("read-tree", "--reset", "-u", "--no-recurse-submodules", rescued.commit),
         ("read-tree", "--reset", rescued.index),
     ):
         worktree.run(*step, timeout_s=WORK_TIMEOUT_S)
     if rescued.merging is not None:
-        Path(admin_dir, "MERGE_HEAD").write_text(f"{rescued.merging}\n")
+        replace_file(
+            worktree.state_folder() / "MERGE_HEAD", f"{rescued.merging}\n".encode(), durable=False
+        )
     warnings = populate_worktree(place.repo, place.worktree, env)
     if not is_on_branch:
         warnings.append(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nucleic.core.transcript.events import Place
+from nucleic.processes.sandbox import records
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.removal.unsaved_work import UnsavedWork
@@ -45,8 +46,10 @@ def keep_commits(git: Git, refs: Refs, place: Place, unsaved: UnsavedWork) -> bo
     # The checkpoints of the turns need not be parents, because the latest descends from them.
     apart = [commit for ref, commit in others.items() if not ref.startswith(f"{refs.root}/turn/")]
     parents = [unsaved.head, unsaved.branch_tip, files, staged, latest, earlier, *apart]
+    parents += unsaved.side_work
     message = f"Rescue {place.branch}\n\nThe branch was at {unsaved.branch_tip or 'no commit'}.\n\n"
     facts = {"staged": staged, "merging": unsaved.work and unsaved.work.merging, **others}
+    facts |= {f"stash-or-branch-{n}": tip for n, tip in enumerate(unsaved.side_work, 1)}
     message += "".join(f"{commit} {what}\n" for what, commit in facts.items() if commit)
     tree = f"{files}^{{tree}}"
     if earlier is not None and unsaved.work and _only_lacks_files(git, earlier, unsaved.work):
@@ -98,9 +101,12 @@ def keep_files(git: Git, place: Place, unsaved: UnsavedWork, folder: Path) -> No
     for inner in unsaved.nested:
         if inner.path is not None:
             duplicate(Path(place.worktree, inner.path), folder / "files" / inner.path)
+    sandbox = records.find(place.worktree)
+    # A submodule's git folder is `worktrees/NAME/modules/...`, or `modules/...` in a sandbox's.
+    outer, depth = (sandbox.repository.resolve(), 1) if sandbox else (Path(place.git_dir), 3)
     for inner in unsaved.nested:
-        if "modules" in inner.git_dir.parts and inner.git_dir.is_relative_to(place.git_dir):
-            name = "/".join(inner.git_dir.relative_to(place.git_dir).parts[3:])
+        if "modules" in inner.git_dir.parts and inner.git_dir.is_relative_to(outer):
+            name = "/".join(inner.git_dir.relative_to(outer).parts[depth:])
             home = folder / "files" / inner.path if inner.path else folder / "modules" / name
             _make_standalone(git, inner.git_dir, home / ".git")
 
@@ -145,12 +151,15 @@ def _make_standalone(git: Git, git_dir: Path, target: Path) -> None:
     if target.is_file():
         target.unlink()
     duplicate(git_dir, target)
-    git.attempt("config", "--file", str(target / "config"), "--unset", "core.worktree")
+    if not (target / "config").is_symlink():  # Git would edit the file that the link leads to.
+        git.attempt("config", "--file", str(target / "config"), "--unset", "core.worktree")
 
 
 def duplicate(source: Path, target: Path, *, may_link: bool = True) -> None:
     """Copies a file or folder, by hard links where possible, which are quick and need no space."""
     if source.is_dir() and not source.is_symlink():
+        if target.is_symlink():  # The copies would be written wherever it leads.
+            target.unlink()
         target.mkdir(parents=True, exist_ok=True)
         for child in source.iterdir():
             duplicate(child, target / child.name, may_link=may_link)

@@ -8,12 +8,14 @@ from pathlib import Path
 from nucleic.core.errors import NucleicError
 from nucleic.core.names import BRANCH_PREFIX
 from nucleic.core.transcript.events import Place
+from nucleic.processes.sandbox import records
 from nucleic.worktrees import history
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.remotes.remote_tips import untracked_tips
 from nucleic.worktrees.removal import ignored_files, nested_repositories
 from nucleic.worktrees.removal.nested_repositories import Nested
+from nucleic.worktrees.sandboxed import inner_refs, receiving, running
 from nucleic.worktrees.setup.creation import admin_folders
 from nucleic.worktrees.snapshots import size_limits
 from nucleic.worktrees.snapshots.capture import Work, snapshot
@@ -32,6 +34,8 @@ class UnsavedWork:
     files: tuple[str, ...]
     ignored: tuple[str, ...]
     nested: tuple[Nested, ...]
+    # A sandbox's stashes and other branches, which no other repository holds.
+    side_work: tuple[str, ...] = ()
 
     @property
     def left_out(self) -> tuple[size_limits.LeftOut, ...]:
@@ -57,15 +61,19 @@ def survey(git: Git, refs: Refs, place: Place, manifest: Path) -> UnsavedWork:
     """
     git.run("rev-parse", "--git-dir")
     admin = next(iter(admin_folders(place)), None)
+    side_work = _side_work(git.in_worktree(place.worktree))
     inside = git.in_worktree(place.worktree) if os.path.lexists(place.worktree) else None
     if inside is not None:
         _require_linked(inside, admin)
     work = snapshot(inside) if inside else None
     head = work.head if work else _last_head(git, admin)
     branch_tip = history.branch_tip(git, place.branch)
-    tips = _tips(git, refs, place, work, head, branch_tip)
+    side_work = [tip for tip in side_work if tip not in (head, branch_tip)]
+    tips = [*_tips(git, refs, place, work, head, branch_tip), *side_work]
     unlanded = [tip for tip in tips if not _adds_nothing(git, refs, place, tip)]
     loose = work.commit if work and not work.is_committed and work.commit in unlanded else None
+    sandbox, tree = records.find(place.worktree), work.tree if work else None
+    state_folder = admin if sandbox is None else sandbox.repository
     return UnsavedWork(
         work=work,
         head=head,
@@ -75,9 +83,8 @@ def survey(git: Git, refs: Refs, place: Place, manifest: Path) -> UnsavedWork:
         commits=_unpushed(git, refs, place, [tip for tip in unlanded if tip != loose]),
         files=_changed_files(git, work) if work and loose else (),
         ignored=_ignored(inside, place, manifest) if inside else (),
-        nested=tuple(
-            nested_repositories.at_risk(git, place, admin, work.tree if work else None, manifest)
-        ),
+        nested=tuple(nested_repositories.at_risk(git, place, state_folder, tree, manifest)),
+        side_work=tuple(side_work),
     )
 
 
@@ -100,6 +107,18 @@ def has_landed(git: Git, refs: Refs, place: Place, unsaved: UnsavedWork) -> bool
     entries = (line.partition(" ") for line in (moves or "").split("\n"))
     own = next((commit for commit, _, how in entries if how.startswith("commit")), None)
     return own is not None and any(history.is_ancestor(git, own, target) for target in targets)
+
+
+def _side_work(git: Git) -> list[str]:
+    """Takes all that a sandbox has committed, even if its worktree is gone."""
+    if (record := git.sandbox) is None or not os.path.isdir(record.admin_dir or ""):
+        return []
+    receiving.mirror_refs(git, record)
+    tips = inner_refs.side_work(record)
+    receiving.take_objects(git, record, tips)
+    real = running.in_users_checkout(git, record)
+    commits = (real.query("rev-parse", "--verify", "--quiet", f"{tip}^{{commit}}") for tip in tips)
+    return list(dict.fromkeys(filter(None, commits)))
 
 
 def _require_linked(inside: Git, admin: Path | None) -> None:

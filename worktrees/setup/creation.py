@@ -12,22 +12,32 @@ from nucleic.core.transcript.events import HistoryInherited, Place
 from nucleic.store.files import delete_tree
 from nucleic.store.locks import try_flock
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
+from nucleic.worktrees.sandboxed import inner_repository
+from nucleic.worktrees.sandboxed.inner_repository import Owner
 from nucleic.worktrees.setup.filters import share_keys
 from nucleic.worktrees.setup.hooks import with_users_hooks
 
 _TURN_WAIT_S = 10.0
 
 
-def create(place: Place, env: Mapping[str, str], inherited: HistoryInherited | None = None) -> str:
+def create(
+    place: Place,
+    env: Mapping[str, str],
+    inherited: HistoryInherited | None = None,
+    sandbox: Owner | None = None,
+) -> str:
     """Creates the worktree and returns git's own folder for it.
 
     Anything already there is deleted, so call this only before an agent has worked in it.
     """
-    repo, worktree = Git(place.repo, env), Git(place.worktree, env)
+    repo = Git(place.repo, env)
     head = inherited.head if inherited else place.base_commit
     undo(repo, place, head)  # An earlier worker may have died half-way.
     try:
-        admin_dir = add_worktree(repo, place, "--no-track", "-b", place.branch, head)
+        admin_dir = add_worktree(
+            repo, place, "--no-track", "-b", place.branch, head, sandbox=sandbox
+        )
+        worktree = Git(place.worktree, env)
         # This is the slow half of `worktree add`. It runs outside the lock, so it delays no other
         # session.
         worktree.run(
@@ -48,15 +58,21 @@ def create(place: Place, env: Mapping[str, str], inherited: HistoryInherited | N
         raise
 
 
-def add_worktree(repo: Git, place: Place, *arguments: str) -> str:
+def add_worktree(repo: Git, place: Place, *arguments: str, sandbox: Owner | None) -> str:
     """Registers the worktree, with no files in it yet, and returns git's own folder for it."""
     with one_at_a_time(place):
         # Lock the worktree, so that `git worktree prune` spares it while its disk is unmounted.
         options = ("--no-checkout", "--lock", "--reason", "a Nucleic session")
         repo.run("worktree", "add", *options, place.worktree, *arguments)
-    admin_dir = Git(place.worktree, repo.env).run("rev-parse", "--absolute-git-dir")
+    # Git is not asked, because a sandbox's record from before would lead it to the old folder.
+    link = os.fsdecode(Path(place.worktree, ".git").read_bytes()).removeprefix("gitdir: ")
+    admin_dir = os.path.realpath(os.path.join(place.worktree, link.removesuffix("\n")))
     own = repo.run("rev-parse", "--absolute-git-dir")
     share_keys([Path(own), Path(place.git_dir)], Path(admin_dir))
+    if sandbox is None:
+        inner_repository.discard(place.worktree)
+    else:
+        inner_repository.attach(place, sandbox, admin_dir, repo.env)
     return admin_dir
 
 
@@ -81,6 +97,7 @@ def undo(repo: Git, place: Place, head: str | None = None) -> None:
     with one_at_a_time(place):
         if os.path.lexists(place.worktree):
             delete_tree(Path(place.worktree))
+        inner_repository.discard(place.worktree)
         if not os.path.isdir(place.git_dir):
             return
         forget(repo, place)

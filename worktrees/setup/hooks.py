@@ -7,6 +7,7 @@ there. Husky's folder is ignored by git, so without help no new worktree would h
 import filecmp
 import os
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from nucleic.worktrees.git import Git
@@ -36,7 +37,11 @@ def with_users_hooks(git: Git, repo: str) -> Git:
     if os.path.isdir(tools):  # Lefthook and lint-staged live there, and `setup` may not be set.
         git = git.having(PATH=os.pathsep.join([git.env.get("PATH", os.defpath), tools]))
     folder = _users_folder(git, repo)
-    return git if folder is None else git.configured({"core.hooksPath": str(folder)})
+    if folder is None:
+        return git
+    # Husky's hooks are in `.husky/_`, and run the scripts beside that folder.
+    needed = folder.parent if folder.name == "_" else folder
+    return replace(git, readable=(str(needed),)).configured({"core.hooksPath": str(folder)})
 
 
 def without_post_commit(git: Git, folder: Path) -> Git:

@@ -50,19 +50,37 @@ def _check_out_submodules(repo: str, worktree: Git) -> None:
     for name, path in submodules_of(worktree).items():
         local = Path(repo, path)
         update = ("submodule", "update", "--init", "--checkout", "--quiet", "--", path)
-        if not _clone_locally(worktree, name, local, update):
-            worktree.run(*update, timeout_s=WORK_TIMEOUT_S)
+        if not _clone_locally(_registered(worktree, name), name, repo, path, update):
+            _registered(worktree, name).run(*update, timeout_s=WORK_TIMEOUT_S)
         inner = Git.at_root(os.path.join(worktree.cwd, path), worktree.env)
         if os.path.exists(os.path.join(inner.cwd, ".gitmodules")):
             _check_out_submodules(str(local), inner)
 
 
-def _clone_locally(worktree: Git, name: str, local: Path, update: tuple[str, ...]) -> bool:
-    if not (local / ".git").exists():
+def _registered(worktree: Git, name: str) -> Git:
+    """In a sandbox git cannot add the submodule to its config, so it is told what it would add."""
+    if worktree.sandbox is None:
+        return worktree
+    key = f"submodule.{name}.url"
+    url = worktree.query("config", key) or worktree.query("config", "-f", ".gitmodules", key)
+    return worktree.configured({f"submodule.{name}.active": "true", key: url or ""})
+
+
+def users_submodule(repo: str, path: str, env: Mapping[str, str]) -> str | None:
+    """Returns the git folder of the user's own copy of a submodule, which a sandbox can read."""
+    folder = os.path.join(repo, path)
+    if not os.path.exists(os.path.join(folder, ".git")):
+        return None
+    return Git.at_root(folder, env).query("rev-parse", "--absolute-git-dir")
+
+
+def _clone_locally(worktree: Git, name: str, repo: str, path: str, update: tuple[str, ...]) -> bool:
+    if (source := users_submodule(repo, path, worktree.env)) is None:
         return False
+    local = Path(repo, path)
     origin = Git(str(local), worktree.env).query("remote", "get-url", "origin")
     # Git forbids local URLs here because a repository could choose one. Nucleic chose this one.
-    settings = {"protocol.file.allow": "always", f"submodule.{name}.url": str(local)}
+    settings = {"protocol.file.allow": "always", f"submodule.{name}.url": source}
     finished = worktree.configured(settings).attempt(*update, timeout_s=WORK_TIMEOUT_S)
     inner = Git.at_root(os.path.join(worktree.cwd, update[-1]), worktree.env)
     if origin is not None and os.path.exists(os.path.join(inner.cwd, ".git")):

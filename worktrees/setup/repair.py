@@ -8,13 +8,17 @@ from nucleic.core.transcript.events import Place
 from nucleic.worktrees import history
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
 from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.sandboxed import inner_repository
+from nucleic.worktrees.sandboxed.inner_repository import Owner
 from nucleic.worktrees.setup import creation
 from nucleic.worktrees.setup.populate import submodules_of
 from nucleic.worktrees.snapshots import checkpoints, restore
 from nucleic.worktrees.snapshots.capture import snapshot
 
 
-def rebuild(place: Place, refs: Refs, env: Mapping[str, str]) -> tuple[str, list[str]]:
+def rebuild(
+    place: Place, refs: Refs, env: Mapping[str, str], sandbox: Owner | None = None
+) -> tuple[str, list[str]]:
     """Rebuilds the worktree from its last checkpoint. Its path must be free.
 
     Returns git's folder for the worktree, and warnings.
@@ -25,12 +29,14 @@ def rebuild(place: Place, refs: Refs, env: Mapping[str, str]) -> tuple[str, list
     if admin_dirs := creation.admin_folders(place):  # Git still has its HEAD and its index.
         admin_dir = str(admin_dirs[0])
         os.makedirs(place.worktree, exist_ok=True)
-        _link(Path(place.worktree), admin_dirs[0])
+        _link_worktree(place, admin_dirs[0], env, sandbox)
+        if not (worktree.state_folder() / "index").exists():
+            worktree.run("read-tree", "HEAD", timeout_s=WORK_TIMEOUT_S)
     else:
         start = checkpoints.head_of(repo, checkpoint) if checkpoint else place.base_commit
         is_there = history.branch_tip(repo, place.branch) is not None
         branch = [place.branch] if is_there else ["--no-track", "-b", place.branch, start]
-        admin_dir = creation.add_worktree(repo, place, *branch)
+        admin_dir = creation.add_worktree(repo, place, *branch, sandbox=sandbox)
         reset = ("reset", "--hard", "--quiet", "--no-recurse-submodules")
         worktree.run(*reset, timeout_s=WORK_TIMEOUT_S)
     files, warnings = _last_files(worktree, checkpoint)
@@ -39,7 +45,7 @@ def rebuild(place: Place, refs: Refs, env: Mapping[str, str]) -> tuple[str, list
     return admin_dir, warnings
 
 
-def reconnect(place: Place, env: Mapping[str, str]) -> str | None:
+def reconnect(place: Place, env: Mapping[str, str], sandbox: Owner | None = None) -> str | None:
     """Links the worktree to its moved repository, and returns git's folder for the worktree.
 
     `place` names the repository's new location.
@@ -49,8 +55,9 @@ def reconnect(place: Place, env: Mapping[str, str]) -> str | None:
     if not (admin_dirs := creation.admin_folders(place)):
         return None
     if os.path.isdir(place.worktree):
-        _link(Path(place.worktree), admin_dirs[0])
-        _reconnect_submodules(Git.at_root(place.worktree, env), admin_dirs[0])
+        _link_worktree(place, admin_dirs[0], env, sandbox)
+        if sandbox is None:  # A sandbox keeps its submodules' git folders beside the worktree.
+            _reconnect_submodules(Git.at_root(place.worktree, env), admin_dirs[0])
     return str(admin_dirs[0])
 
 
@@ -78,6 +85,15 @@ def _reconnect_submodules(git: Git, admin_dir: Path) -> None:
             _link(folder, own_dir)
             git.run("config", "--file", str(own_dir / "config"), "core.worktree", str(folder))
             _reconnect_submodules(Git.at_root(str(folder), git.env), own_dir)
+
+
+def _link_worktree(
+    place: Place, admin_dir: Path, env: Mapping[str, str], sandbox: Owner | None
+) -> None:
+    if sandbox is None:
+        _link(Path(place.worktree), admin_dir)
+    else:
+        inner_repository.attach(place, sandbox, str(admin_dir), env)
 
 
 def _link(worktree: Path, admin_dir: Path) -> None:

@@ -70,12 +70,13 @@ def carry_out(git: Git, planned: Plan, prepare: Callable[[], None]) -> None:
 def _ignored_in(git: Git, commit: str, paths: set[str]) -> set[str]:
     """Returns the untracked `paths` that the commit's own .gitignore files would ignore."""
     untracked = paths - set(git.run("ls-files", "-z").split("\0"))
-    git_dir = git.run("rev-parse", "--absolute-git-dir")
-    with tempfile.TemporaryDirectory(prefix="nucleic-", dir=git_dir) as folder:
+    with tempfile.TemporaryDirectory(prefix="nucleic-", dir=git.own_folder()) as folder:
         files = os.path.join(folder, "files")
         os.mkdir(files)
         then = Git(files, git.env).having(
-            GIT_DIR=git_dir, GIT_WORK_TREE=files, GIT_INDEX_FILE=os.path.join(folder, "index")
+            GIT_DIR=str(git.state_folder()),
+            GIT_WORK_TREE=files,
+            GIT_INDEX_FILE=os.path.join(folder, "index"),
         )
         then.run("read-tree", commit)
         listed = then.run("ls-files", "-z").split("\0")

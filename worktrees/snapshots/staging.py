@@ -11,6 +11,7 @@ from pathlib import Path
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.text.display import one_line
+from nucleic.store import untrusted_files
 from nucleic.worktrees import objects
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint, nul_list
 from nucleic.worktrees.setup import filters
@@ -25,16 +26,22 @@ _UNREADABLE_FOLDER = re.compile(r"could not open directory '(.*)/': (.*)")
 @contextlib.contextmanager
 def private_index(git: Git) -> Iterator[Git]:
     """Yields a Git that uses a copy of the index, so that it need not reread unchanged files."""
-    index = git.path_of("index")
-    with tempfile.TemporaryDirectory(prefix="nucleic-", dir=index.parent) as folder:
-        copy = os.path.join(folder, "index")
-        with contextlib.suppress(FileNotFoundError), open(index, "rb") as source:
-            with open(copy, "wb") as target:
-                shutil.copyfileobj(source, target)
-            # Git trusts an entry only if its file is older than the index, so keep that time.
-            written_ns = os.fstat(source.fileno()).st_mtime_ns
-            os.utime(copy, ns=(written_ns, written_ns))
-        yield git.having(GIT_INDEX_FILE=copy)
+    state = git.state_folder()
+    parent = git.own_folder() if git.sandbox else state
+    with tempfile.TemporaryDirectory(prefix="nucleic-", dir=parent) as folder:
+        copy_state_file(state, "index", Path(folder))
+        yield git.having(GIT_INDEX_FILE=os.path.join(folder, "index"))
+
+
+def copy_state_file(state_folder: Path, name: str, folder: Path) -> None:
+    """Copies a file such as the index into `folder`, if it exists."""
+    missing = contextlib.suppress(FileNotFoundError)
+    with missing, untrusted_files.open_file(state_folder, name) as source:
+        with open(folder / name, "wb") as target:
+            shutil.copyfileobj(source, target)
+        # Git trusts an entry only if its file is older than the index, so keep that time.
+        written_ns = os.fstat(source.fileno()).st_mtime_ns
+        os.utime(folder / name, ns=(written_ns, written_ns))
 
 
 def stage_all(private: Git, *, for_checkpoint: bool) -> list[LeftOut]:

@@ -1,0 +1,1 @@
+"""Confines a process and all that it starts, by bubblewrap on Linux and Seatbelt on macOS."""

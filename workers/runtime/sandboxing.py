@@ -1,0 +1,53 @@
+"""Puts a session's agent and scripts in its sandbox. An unsandboxed session's stay as they are."""
+
+import os
+from collections.abc import Callable, Mapping
+
+from nucleic.adapters.base import Adapter
+from nucleic.core.destinations import HostList
+from nucleic.core.errors import NucleicError
+from nucleic.core.session.state import State
+from nucleic.processes.launcher import ProcessSpec
+from nucleic.processes.sandbox import records
+from nucleic.processes.sandbox.profile import Gate
+from nucleic.processes.sandbox.records import Record
+from nucleic.store.home import Home
+from nucleic.workers.runtime.agent_needs import extras_for
+from nucleic.worktrees.sandboxed import inner_repository
+from nucleic.worktrees.sandboxed.confinement import Extras, ListedHosts, confined
+
+GateFor = Callable[[HostList], Gate]
+
+
+def for_agent(
+    spec: ProcessSpec, home: Home, state: State, adapter: Adapter, gate_for: GateFor = ListedHosts
+) -> ProcessSpec:
+    if not state.setup.sandbox:
+        return spec
+    record = _record(state.setup.place.worktree, state)
+    inner_repository.refresh_refs(record, spec.env)
+    return confined(spec, record, extras_for(adapter, spec, home, state, record), gate_for)
+
+
+def for_script(
+    spec: ProcessSpec, home: Home, state: State, gate_for: GateFor = ListedHosts
+) -> ProcessSpec:
+    """A script gets neither the agent's login nor its variables."""
+    if not state.setup.sandbox:
+        return spec
+    return confined(spec, _record(spec.cwd, state), Extras(), gate_for)
+
+
+def before_turn(state: State, env: Mapping[str, str]) -> None:
+    inner_repository.refresh_refs(_record(state.setup.place.worktree, state), env)
+
+
+def _record(worktree: str, state: State) -> Record:
+    record = records.find(worktree)
+    if record is None or record.session_id != state.id or not os.path.isdir(record.repository):
+        raise NucleicError(
+            "no_sandbox",
+            f"Nothing was run, because its sandbox's folder {records.folder_of(worktree)} is gone.",
+            f"move {worktree} away, so that it is rebuilt from its last checkpoint",
+        )
+    return record
