@@ -35,6 +35,8 @@ class Extras:
     # Links to make in the sandbox's own home: a path from that home, and where it leads.
     home_links: Mapping[str, str] = field(default_factory=dict)
     hosts: Sequence[str] = ()
+    # Patterns of hosts, such as those for telemetry, that are refused silently unless allowed.
+    unneeded_hosts: Sequence[str] = ()
     served_port: int | None = None
 
 
