@@ -21,7 +21,8 @@ def start_session(call: Invocation, start: Callable[..., Session], *, follows: b
         session = start(command_id=command_id)
     call.standing = interruptions.of_running_session(session.name)
     where = f"in {session.worktree}" if session.in_place else f"on {session.branch}"
-    call.tell(f"Started {session.name}: {session.agent} {where}, from {session.base}")
+    agent = f"{session.agent} in a sandbox" if session.sandbox else session.agent
+    call.tell(f"Started {session.name}: {agent} {where}, from {session.base}")
     if follows:
         return see_through(call, session)
     if call.as_json:

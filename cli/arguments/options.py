@@ -9,8 +9,13 @@ from nucleic.core.risk import MODES, ON_ASKS
 approve_option = click.option(
     "--approve",
     type=click.Choice(MODES),
-    help="What needs no approval: reads (ask), also edits (edits), or also commands and the "
-    "network (auto).",
+    help="What needs no approval: reads (ask), also edits (edits), also commands and the "
+    "network (auto), or every command and edit (all, which needs a sandbox).",
+)
+sandbox_option = click.option(
+    "--sandbox/--no-sandbox",
+    default=None,
+    help="Confine the agent to its worktree and the allowed hosts. Default: as config.toml says.",
 )
 on_ask_option = click.option(
     "--on-ask",

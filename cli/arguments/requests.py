@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from nucleic.api import Approval
 from nucleic.cli.invocation import Invocation
+from nucleic.cli.views import labels
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.text.display import one_line, revealed
@@ -71,4 +72,4 @@ def _session(call: Invocation, word: str) -> str:
 
 
 def _summary(request: Approval) -> str:
-    return one_line(revealed(f"{request.tool}: {request.summary}"))
+    return one_line(revealed(labels.request(request)))

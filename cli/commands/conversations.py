@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from nucleic.api import Conversation
-from nucleic.cli.arguments.options import approve_option, detach_option
+from nucleic.cli.arguments.options import approve_option, detach_option, sandbox_option
 from nucleic.cli.arguments.prompts import read_prompt
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.new_sessions import start_session
@@ -36,6 +36,7 @@ _model_option = click.option("--model", metavar="MODEL", help="The model to use.
 @click.option("--group", metavar="GROUP", help="A label to list sessions by.")
 @click.option("--repo", metavar="PATH", help="The repository. Default: the current folder.")
 @_model_option
+@sandbox_option
 @approve_option
 @json_option
 @click.pass_obj

@@ -12,6 +12,7 @@ from nucleic.cli.arguments.options import (
     budget_options,
     detach_option,
     on_ask_option,
+    sandbox_option,
 )
 from nucleic.cli.arguments.parsing import PassesArgumentsOn
 from nucleic.cli.arguments.prompts import read_prompt
@@ -23,6 +24,7 @@ EXAMPLES = {
         'nucleic run "fix the flaky test"',
         "nucleic run - --agent codex -d < task.md",
         'nucleic run "port the parser" --approve auto --budget-usd 5',
+        'nucleic run "upgrade every dependency" --sandbox --approve all',
         'nucleic run "match this design" --attach mock.png --fallback codex',
         "nucleic run --issue 42",
         'nucleic run "update the docs" --agent claude -- --add-dir ../wiki',
@@ -45,6 +47,7 @@ EXAMPLES = {
 @click.option("--pr", "pull_request", metavar="N|URL", help="Work on this pull request's branch.")
 @click.option("--model", metavar="MODEL", help="The model to use. Default: the agent's own.")
 @attach_option
+@sandbox_option
 @approve_option
 @on_ask_option
 @click.option("--plan", is_flag=True, help="Start in plan mode: read, then propose a plan.")

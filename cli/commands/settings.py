@@ -8,7 +8,9 @@ from nucleic.cli.arguments.options import approve_option, on_ask_option
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views.sessions import status_line
 
-EXAMPLES = {"set": ("nucleic set parser --approve auto",)}
+EXAMPLES = {
+    "set": ("nucleic set parser --approve auto", "nucleic set parser --approve all  # in a sandbox")
+}
 
 
 @click.command("set")

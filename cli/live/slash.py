@@ -151,6 +151,7 @@ def _context(client: Client, screen: Screen, session: str) -> str:
     facts = {
         "agent": labels.joined(now.agent, now.model),
         "conversation": now.native_id,
+        "sandbox": "yes" if now.sandbox else None,
         "approve": labels.joined(now.approve, "planning" if now.planning else None),
         "repo": now.repo,
         "worktree": now.worktree,
@@ -181,7 +182,7 @@ def _help(_client: Client, screen: Screen, _session: str) -> str:
     facts = {
         "/status": "the status, spending and what is queued",
         "/history": "the latest prompts, their turns, and how each ended",
-        "/context": "the agent, mode, worktree and branch",
+        "/context": "the agent, sandbox, mode, worktree and branch",
         "/debug": "ids, pids and the latest turn's trace",
         "/attach PATH...": "send these files with your next message",
         "/unattach": "take those files off again",

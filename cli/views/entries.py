@@ -1,5 +1,7 @@
 """The text that each kind of event is shown as. `reply.py` renders the agent's replies."""
 
+import re
+
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.widths import fit
@@ -11,6 +13,8 @@ Entry = tuple[str, str]  # Text, and its style.
 
 _NOTICE_STYLES = {"info": "dim", "warning": "yellow", "error": "red"}
 _CONFLICTS_NAMED_MAX = 5
+# A notice may end with a setting for config.toml. It gets a line of its own, to be copied.
+_CONFIG_LINE = re.compile(r'\s+(\w+ = \[".*"\])$')
 
 
 def is_entry(event: e.Event) -> bool:
@@ -68,6 +72,8 @@ def _entry(event: e.Event) -> Entry | None:
             code = "" if event.exit_code is None else f" with exit code {event.exit_code}"
             last_line = event.output.rstrip().rpartition("\n")[2]
             return f"✗ Failed{code}{last_line and ': '}{last_line}", "red"
+        case e.ApprovalRequested(automatic=False, approval_kind="network"):
+            return f"? Approval {event.id}: {labels.connection(revealed(event.summary))}", "yellow"
         case e.ApprovalRequested(automatic=False):
             return f"? Approval {event.id}: {revealed(event.summary[:1000])}", "yellow"
         case e.ApprovalResolved(decision="allow") if event.by.startswith("mode:"):
@@ -83,7 +89,9 @@ def _entry(event: e.Event) -> Entry | None:
             return _bad_ending(event)
         case e.Notice():
             mark = "·" if event.level == "info" else "!"
-            return f"{mark} {event.text}", _NOTICE_STYLES[event.level]
+            is_blocked = event.code == "sandbox_blocked"
+            text = _CONFIG_LINE.sub(r"\n\1", event.text) if is_blocked else event.text
+            return f"{mark} {text}", _NOTICE_STYLES[event.level]
         case e.SessionFailed():
             return f"✗ The session failed: {event.reason}", "red"
         case e.SetupStarted():

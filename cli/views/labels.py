@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from nucleic.api import Approval
 from nucleic.core.session.info import Need, Session
 from nucleic.core.session.needs import BLOCKS_LANDING
 from nucleic.core.session.stages import stage_label
@@ -52,6 +53,17 @@ def need(session: Session) -> str:
 
 def need_style(session: Session) -> str:
     return "bold green" if session.needs == "review" else status_style(session)
+
+
+def connection(host: str) -> str:
+    return f"wants to connect to {host}"
+
+
+def request(approval: Approval) -> str:
+    """Says what a request is for. The text is the agent's, so reveal it before it is shown."""
+    if approval.kind == "network":
+        return connection(approval.summary)
+    return f"{approval.tool}: {approval.summary}"
 
 
 def activity(session: Session) -> str:

@@ -28,8 +28,13 @@ def request_card(screen: Screen, request: Approval, rules: Sequence[Rule] = ()) 
 
 
 def request_title(request: Approval) -> str:
-    wish = {"question": "asks", "plan": "proposes a plan"}.get(request.kind)
-    return _on_one_line(f"{request.session_name} {wish or f'wants to use {request.tool}'}")
+    wishes = {
+        "question": "asks",
+        "plan": "proposes a plan",
+        "network": labels.connection(request.summary),
+    }
+    wish = wishes.get(request.kind, f"wants to use {request.tool}")
+    return _on_one_line(f"{request.session_name} {wish}")
 
 
 def request_rows(screen: Screen, request: Approval, bar_style: str = "yellow") -> Iterator[str]:
@@ -58,6 +63,8 @@ def policy_rows(screen: Screen, request: Approval, bar_style: str = "yellow") ->
 def _parts(request: Approval) -> Iterator[Part]:
     if request.kind == "question":
         yield from _questions(request)
+    elif request.kind == "network":
+        yield _on_one_line(request.summary), "bold"  # A title may be cut short, and this is not.
     elif request.plan:
         yield request.plan, ""
     else:

@@ -29,6 +29,7 @@ def listing(screen: Screen, sessions: Sequence[Session]) -> str:
             Column("CONFLICTS", conflicts, ["red"] * len(sessions), width_min=9),
             Column("BEHIND", [str(s.behind or "") for s in sessions], right=True, drop_order=7),
             Column("AGENT", [s.agent or "" for s in sessions], drop_order=6),
+            Column("SANDBOX", ["yes" * s.sandbox for s in sessions], drop_order=6),
             Column("REPO", repos, drop_order=4, width_min=12),
             Column("GROUP", [s.group or "" for s in sessions], drop_order=2, width_min=10),
             Column("AGE", [labels.age(s.created_at) for s in sessions], right=True, drop_order=5),
@@ -66,7 +67,7 @@ def why_not_idle(
 ) -> str:
     if session.status == "waiting" and session.health == "ok":
         lines = [f"{session.name} is waiting for you."]
-        lines += (f"  {r.id}  {r.tool}: {one_line(revealed(r.summary))}" for r in requests)
+        lines += (f"  {r.id}  {one_line(revealed(labels.request(r)))}" for r in requests)
         lines.append(for_host(f"  see it in full with: nucleic approvals {session.name}"))
         lines += (f"  then: {for_host(commands_for(request))}" for request in requests[:1])
     else:
@@ -83,6 +84,8 @@ def commands_for(request: Approval) -> str:
     accept = f"nucleic approve {request.id}"
     if request.kind == "question":
         accept = f"nucleic answer {request.id}" + " ANSWER" * len(request.questions)
+    elif request.kind == "network" and not request.no_rule_because:
+        accept += " [--always]"
     return f"{accept}, or: nucleic deny {request.id}"
 
 
@@ -143,6 +146,7 @@ def _facts(session: Session) -> dict[str, object]:
         "approvals": session.pending_approvals
         and f"{session.pending_approvals} waiting: nucleic approvals {session.name}",
         "agent": labels.joined(session.agent, session.model),
+        "sandbox": session.sandbox and "yes",
         "approve": labels.joined(
             session.approve,
             "denies what would be asked" if session.on_ask == "deny" else None,

@@ -34,6 +34,8 @@ def test_every_command_shows_examples_that_parse(name, capsys):
     [
         ("re", ["resume", "rewind", "restore", "replay", "report", "relay", "repair"]),
         ("merge --st", ["--strategy"]),
+        ("run --no-s", ["--no-sandbox", "--no-setup"]),
+        ("set parser --approve a", ["ask", "auto", "all"]),
         ("merge parser p", ["parser", "port"]),
         ("diff parser ", ["parser", "port", "s3"]),
         ("audit export --session po", ["port"]),

@@ -6,17 +6,8 @@ import json
 import pytest
 
 from nucleic.api import Client
-from nucleic.cli.main import run
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
-
-
-@pytest.fixture
-def command(nucleic, monkeypatch, capsys):
-    """Runs a command in this process, and returns its exit code, output and errors."""
-    for name, value in nucleic.env.items():
-        monkeypatch.setenv(name, value)
-    return lambda *words: (run(words), *capsys.readouterr())
 
 
 def waiting(nucleic, session, count):
