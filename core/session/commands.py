@@ -47,7 +47,7 @@ class Create(Command):
     If the draft's name is taken, the supervisor chooses another, unless `name_is_fixed` is set.
     """
 
-    kind: Literal["create", "create_extended"] = "create"
+    kind: Literal["create", "create_extended", "create_sandboxed"] = "create"
     draft: SessionStarted
     prompt: str  # It may be empty if there is a history.
     attachments: tuple[Attachment, ...] = ()

@@ -49,9 +49,14 @@ def store(
 ) -> None:
     """`agents` holds the session's own agent, and then its fallbacks."""
     session_id, has_files = names.session_id(command_id), bool(attached.blobs or history)
-    is_extended = any((has_files, draft.fallbacks, draft.issue, draft.pull_request, draft.sandbox))
+    is_extended = any((has_files, draft.fallbacks, draft.issue, draft.pull_request))
     command = Create(
-        kind="create_extended" if is_extended else "create",
+        # An older service ignores fields that it does not know, but refuses an unknown kind.
+        kind="create_sandboxed"
+        if draft.sandbox
+        else "create_extended"
+        if is_extended
+        else "create",
         draft=draft,
         prompt=prompt,
         attachments=attached.files,
