@@ -3,7 +3,9 @@
 Each check is a function that yields verdicts, and is listed in `CHECKS`.
 """
 
+import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from nucleic.core.errors import NucleicError
 from nucleic.operations.caller import Caller
@@ -15,12 +17,14 @@ from nucleic.operations.doctor import (
     orphan_checks,
     otlp_checks,
     push_checks,
+    sandbox_checks,
     setup_checks,
     sync_checks,
 )
 from nucleic.operations.doctor.findings import Verdict, problem
 from nucleic.operations.results import Finding
 from nucleic.operations.service import notifications
+from nucleic.processes.sandbox import records
 
 Check = Callable[[Caller], Iterator[Verdict]]
 
@@ -30,6 +34,7 @@ CHECKS: dict[str, Check] = {
     "otlp": otlp_checks.export,
     "agents": agent_checks.agents,
     "gating": gating_checks.gating,
+    "sandbox": sandbox_checks.sandbox,
     "service": setup_checks.service,
     "access": access_checks.folders,
     "notify": notifications.recent_failures,
@@ -47,11 +52,22 @@ CHECKS: dict[str, Check] = {
 
 
 def examine(caller: Caller) -> list[Finding]:
+    caller = _without_sandboxed_programs(caller)
     return [
         Finding(check=name, level=level, message=message, fix=fix)
         for name, check in CHECKS.items()
         for level, message, fix in _verdicts(check, caller)
     ]
+
+
+def _without_sandboxed_programs(caller: Caller) -> Caller:
+    """A shell may have a sandboxed worktree's folder on PATH, such as its `.venv/bin`."""
+    if "PATH" not in caller.env:
+        return caller
+    folders = caller.env["PATH"].split(os.pathsep)
+    # Programs are tried from the root folder, where a relative entry would mean something else.
+    kept = (each for each in folders if os.path.isabs(each) and records.find(each) is None)
+    return replace(caller, env={**caller.env, "PATH": os.pathsep.join(kept)})
 
 
 def _verdicts(check: Check, caller: Caller) -> Iterator[Verdict]:

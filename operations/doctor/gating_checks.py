@@ -12,6 +12,7 @@ from nucleic.operations.configuration import all_agents, config_or_defaults
 from nucleic.operations.doctor import agents_in_use
 from nucleic.operations.doctor.findings import Verdict, ok, warning
 from nucleic.operations.sessions.agents import spec_for
+from nucleic.processes.sandbox import records
 from nucleic.store.config.user_config import AgentConfig
 from nucleic.workers.runtime.launch import adapter_for
 
@@ -44,7 +45,9 @@ class _Surroundings:
     env: Mapping[str, str]
 
     def folders(self, own: str, name: str) -> list[str]:
-        here = Path.cwd()
+        # An agent may have written anything in a sandboxed worktree, links included.
+        record = records.find(str(Path.cwd()))
+        here = Path(record.repo) if record else Path.cwd()
         levels = [here, *here.parents]
         top = next((at for at, level in enumerate(levels) if (level / ".git").exists()), -1)
         found = [Path(own), *(level / name for level in levels[: top + 1])]
