@@ -174,7 +174,11 @@ def import_conversation(state: DashboardState) -> None:
     def go(chosen: Conversation) -> None:
         def work(client: Client) -> Session:
             return client.import_conversation(
-                chosen.native_id, repo=repo.typed, agent=chosen.agent, name=name.typed
+                chosen.native_id,
+                repo=repo.typed,
+                agent=chosen.agent,
+                name=name.typed,
+                **sessions.sandbox_option(sandbox),
             )
 
         def refused(error: NucleicError) -> None:
@@ -186,7 +190,8 @@ def import_conversation(state: DashboardState) -> None:
 
     repo, host = sessions.place_fields(state)
     name = Field("Name", hint="made from the conversation")
-    fields = [repo, name, *[host] * state.board.has_several_hosts]
+    sandbox = sessions.sandbox_field()
+    fields = [repo, name, sandbox, *[host] * state.board.has_several_hosts]
     body = words("A session gets a copy of the conversation and of your uncommitted work.")
     form = Form("Import from an agent's own terminal", fields, "list them", submit, body)
     empty = "No agent holds such a conversation for this repository."

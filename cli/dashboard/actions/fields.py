@@ -69,6 +69,11 @@ class Choice(Field):
         super().__init__(label, value or choices[0])
         self._choices = choices
 
+    def offer(self, choices: Sequence[str]) -> None:
+        """Replaces the choices. If the value is not among them, it becomes the first."""
+        self._choices = choices
+        self.value = self.value if self.value in choices else choices[0]
+
     def insert(self, text: str) -> None:
         pass
 

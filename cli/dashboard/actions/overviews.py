@@ -33,6 +33,7 @@ _ANSWERING = (
 _MARKS = (
     ("!", "it needs you to go on"),
     ("•", "it has finished, unseen"),
+    ("▣", "it runs in a sandbox"),
     ("↓3", "it lacks 3 commits of its target"),
     ("✓", "its check passed"),
     ("✗", "a failed check, or a conflict"),

@@ -28,8 +28,10 @@ def new_session(state: DashboardState) -> None:
             form.focus = 0
             return
         typed = {name: field.value.strip() for name, field in (options | sources).items()}
+        typed["approve"] = approve.value
         run_options: dict[str, Any] = {k: v for k, v in typed.items() if v not in ("", _DEFAULT)}
         run_options |= {"prompt": prompt.value, "plan": plan.value == "yes"}
+        run_options |= sandbox_option(sandbox)
         if agents := fallback.value.replace(",", " ").split():
             run_options["fallbacks"] = agents
 
@@ -43,13 +45,18 @@ def new_session(state: DashboardState) -> None:
         if error.code == "untrusted_config":
             offer_trust(state, host.value, options["repo"].value.strip(), form, submit)
 
+    def offer_modes() -> None:
+        # The host's default may be a sandbox too, but only the host knows that.
+        modes = [mode for mode in MODES if mode != "all" or sandbox.value == "yes"]
+        approve.offer((_DEFAULT, *modes))
+
     repo, host = place_fields(state)
+    sandbox, approve = sandbox_field(), Choice("Approve", (_DEFAULT,))
     prompt = Field("Task", hint="what the agent should do")
     options = {
         "repo": repo,
         "agent": Field("Agent", hint="your default; or claude, codex, …"),
         "name": Field("Name", hint="made from the task"),
-        "approve": Choice("Approve", (_DEFAULT, *MODES)),
     }
     plan = Choice("Plan first", ("no", "yes"))
     files = Field("Attach", hint=_ATTACH_HINT)
@@ -58,9 +65,19 @@ def new_session(state: DashboardState) -> None:
         "issue": Field("Issue", hint="the number or URL of a GitHub issue that is the task"),
         "pull_request": Field("GitHub PR", hint="the number or URL of a pull request to work on"),
     }
-    fields = [prompt, *options.values(), plan, files, fallback, *sources.values()]
+    fields = [prompt, *options.values(), sandbox, approve, plan, files, fallback, *sources.values()]
     form = Form("New session", fields + [host] * state.board.has_several_hosts, "start", submit)
+    form.on_change = offer_modes
+    offer_modes()
     state.open(form)
+
+
+def sandbox_field() -> Choice:
+    return Choice("Sandbox", (_DEFAULT, "yes", "no"))
+
+
+def sandbox_option(field: Choice) -> dict[str, Any]:
+    return {} if field.value == _DEFAULT else {"sandbox": field.value == "yes"}
 
 
 def place_fields(state: DashboardState) -> tuple[Field, Choice]:

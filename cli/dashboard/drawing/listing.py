@@ -18,6 +18,7 @@ from nucleic.cli.views.table import Column, table
 Line = tuple[Text, Key | None]  # A row, and the session that it stands for.
 
 _ROOMY_FROM = 90  # Columns. With fewer, the agent is left out and a stage gets one word.
+_SANDBOX_MARK = "▣"
 _WELCOME = """No sessions yet.
 
 Press c to start one, or in a git repository: nucleic run "your task"
@@ -87,6 +88,7 @@ def standing(s: Session) -> str:
         return "It was removed. r restores it."
     is_blocked = s.needs in ("conflict", "merge_refused")
     return labels.joined(
+        f"{_SANDBOX_MARK} in a sandbox" if s.sandbox else None,
         s.needs_text if is_blocked else None,
         s.verdict and f"check {s.verdict}",
         f"{counted(s.behind, 'commit')} behind {s.target}" if s.behind else None,
@@ -134,6 +136,7 @@ def _table(canvas: Canvas, sessions: list[Session]) -> list[Text]:
     need_styles = [labels.need_style(s) if s.needs else "" for s in sessions]
     columns = [
         Column("NAME", [s.name for s in sessions], all_in("bold"), width_min=14),
+        Column("", [_SANDBOX_MARK * s.sandbox for s in sessions], all_in("cyan")),
         Column("STATUS", statuses, list(map(labels.status_style, sessions)), width_min=11),
         Column("AGENT", agents, all_in("dim"), drop_order=1),
         Column("AGE", [labels.age(s.created_at) for s in sessions], right=True, drop_order=0),

@@ -211,12 +211,29 @@ async def test_a_conversation_is_imported():
     held = [Conversation(native_id=f"id-{t}", title=f"About {t}", **usual) for t in ("tax", "cart")]
     host.results = {"conversations": held, "import_conversation": session("about-cart")}
     async with dashboard(host, folder="/code/shop") as ui:
-        await ui.press(":", *"import", "enter", "enter")
+        await ui.press(":", *"import", "enter", "tab", "tab", "right", "enter")
         await ui.see("About tax")
         await ui.press(*"cart", "enter")
         await ui.see("Started about-cart")
-    options = {"repo": "/code/shop", "agent": "codex", "name": None}
+    options = {"repo": "/code/shop", "agent": "codex", "name": None, "sandbox": True}
     assert host.calls == [("import_conversation", "id-cart", options)]
+
+
+@in_loop
+async def test_the_mode_all_is_offered_only_with_a_sandbox():
+    host = Host(session("cart"))
+    host.results["run"] = session("new")
+    async with dashboard(host) as ui:
+        for then in ([], ["up", "right"]):
+            await ui.press("c", "x", *["tab"] * 4, "right", "tab", "left")
+            await ui.see("auto [all]")
+            await ui.press(*then, "enter")
+            await ui.calls_ended()
+    usual = {"repo": "/code/shop", "prompt": "x", "plan": False}
+    assert host.calls == [
+        ("run", usual | {"sandbox": True, "approve": "all"}),
+        ("run", usual | {"sandbox": False}),
+    ]
 
 
 @in_loop
@@ -227,7 +244,7 @@ async def test_a_new_session_and_a_follow_up_take_files_and_keep_the_form_if_one
     host = Host(session("cart"))
     host.results["run"] = session("new")
     async with dashboard(host) as ui:
-        await ui.press("c", *["tab"] * 6)
+        await ui.press("c", *["tab"] * 7)
         await ui.paste(f"'{shot}' ")
         await ui.press("tab", *"codex, work", "tab", *"12", "tab", *"34", "enter")
         await ui.see("Started new")

@@ -4,6 +4,7 @@ import { useMemo, useState } from "preact/hooks";
 import { Code } from "../text/highlight";
 import { Markdown } from "../text/Markdown";
 import { revealed } from "../ui/format";
+import { Copyable } from "../ui/Copyable";
 import { Output } from "../ui/parts";
 import type { Entry, ToolCall } from "./entries";
 
@@ -66,6 +67,7 @@ function contentOf({ entry, unfolded }: Props): ComponentChildren {
       return (
         <>
           <p class={`prewrap ${entry.tone ?? "muted"}`}>{entry.text}</p>
+          {entry.setting && <Copyable text={entry.setting} />}
           {entry.output && <Output text={entry.output} />}
         </>
       );

@@ -188,6 +188,7 @@ export class Entries {
         if (event.decision !== "allow" || (request?.approval_kind ?? "tool") !== "tool") {
           const subject =
             request?.questions?.map(({ text }) => text).join(" ") ||
+            (request?.approval_kind === "network" && `Connect to ${request.summary}`) ||
             (request?.plan ? "" : request?.summary);
           begin({
             type: "remark",

@@ -8,10 +8,14 @@ export type EventOf<Kind extends SessionEvent["kind"]> = Extract<SessionEvent, {
 /** The reason that the host gives for prompts that `unsend` took back. */
 export const WITHDRAWN = "you withdrew it";
 
+const ENDS_WITH_SETTING = /\s(\w+ = \[".*"\])$/;
+
 export interface Remark {
   text: string;
   tone?: Tone;
   output?: string;
+  /** A line for config.toml, which is shown apart so that it can be copied. */
+  setting?: string;
 }
 
 export function resolutionText({
@@ -39,11 +43,14 @@ const FIXED: Partial<Record<SessionEvent["kind"], string>> = {
 
 export function remarkOn(event: SessionEvent): Remark | undefined {
   switch (event.kind) {
-    case "notice":
+    case "notice": {
+      const found = event.code === "sandbox_blocked" ? ENDS_WITH_SETTING.exec(event.text) : null;
       return {
-        text: event.text,
+        text: event.text.slice(0, found?.index),
+        setting: found?.[1],
         tone: event.level === "error" ? "bad" : event.level === "warning" ? "attention" : undefined,
       };
+    }
     case "turn_finished": {
       if (event.outcome === "completed") return undefined;
       const what = { failed: "failed", limited: "met a limit", interrupted: "was interrupted" }[

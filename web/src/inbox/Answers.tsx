@@ -60,6 +60,7 @@ export function Answers({
   const isRisky =
     kind === "tool" &&
     (request.risk === "destructive" || (request.risk === "unknown" && request.command !== null));
+  const canBecomeRule = (kind === "tool" || kind === "network") && !request.no_rule_because;
   const disabled = isRunning || hasMoved || !host.isLive.value;
   const shared = { host, request, onClose: () => setDialog(undefined) };
   return (
@@ -77,7 +78,7 @@ export function Answers({
           <Button disabled={disabled} onClick={() => setDialog("deny")}>
             Deny…
           </Button>
-          {kind === "tool" && host.can("control") && !request.no_rule_because && (
+          {canBecomeRule && host.can("control") && (
             <Button disabled={disabled} onClick={() => setDialog("always")}>
               Always…
             </Button>
@@ -95,7 +96,9 @@ export function Answers({
                 ? "Approve plan"
                 : isRisky
                   ? "Allow…"
-                  : "Allow"}
+                  : kind === "network"
+                    ? "Allow once"
+                    : "Allow"}
           </Button>
         </div>
       ) : (

@@ -17,6 +17,13 @@ const RISK_TONES: Record<string, Tone> = {
   sensitive: "bad",
 };
 
+function wishOf({ kind, tool, summary }: Approval): string {
+  if (kind === "question") return "has a question";
+  if (kind === "plan") return "proposes a plan";
+  if (kind === "network") return `wants to connect to ${onOneLine(summary)}`;
+  return `wants to use ${onOneLine(tool)}`;
+}
+
 export function RequestCard({
   host,
   request,
@@ -28,12 +35,7 @@ export function RequestCard({
 }) {
   const titleId = useId();
   const { kind, risk } = request;
-  const wish =
-    kind === "question"
-      ? "has a question"
-      : kind === "plan"
-        ? "proposes a plan"
-        : `wants to use ${onOneLine(request.tool)}`;
+  const hasRisk = kind === "tool" || kind === "network";
   const repo = onOneLine(lastPart(host.sessions.value?.get(request.session)?.repo ?? null));
   return (
     <article class="card stack request" aria-labelledby={titleId}>
@@ -43,21 +45,21 @@ export function RequestCard({
             <a href={href("sessions", host.id, request.session)}>
               {onOneLine(request.session_name)}
             </a>{" "}
-            <span>{wish}</span>
+            <span>{wishOf(request)}</span>
           </h2>
           <p class="hint">
             {joined(hosts.value.length > 1 && host.name, repo, request.agent)} ·{" "}
             <Age stamp={request.requested_at} />
           </p>
         </div>
-        {kind === "tool" && (
+        {hasRisk && (
           <Badge tone={RISK_TONES[risk] ?? "attention"}>
             <span class="visually-hidden">Risk: </span>
             {risk === "unknown" ? "Unknown risk" : capitalised(spaced(risk))}
           </Badge>
         )}
       </header>
-      {kind !== "question" && (
+      {kind !== "question" && kind !== "network" && (
         <RequestContent
           request={request}
           worktree={host.sessions.value?.get(request.session)?.worktree}
@@ -69,7 +71,7 @@ export function RequestCard({
           {revealed(request.reason)}
         </p>
       )}
-      {kind === "tool" && (request.asks_because ?? request.no_rule_because) && (
+      {hasRisk && (request.asks_because ?? request.no_rule_because) && (
         <details class="hint">
           <summary>Why Nucleic asks</summary>
           {request.asks_because && <p>{onOneLine(request.asks_because)}</p>}

@@ -5,7 +5,7 @@ import { cost, costOf, count, joined, localTime, plural } from "../ui/format";
 import { useAction } from "../ui/hooks";
 import { Facts, OutsideLink } from "../ui/parts";
 import type { SessionProps } from "./SessionScreen";
-import { APPROVAL_MODE_OPTIONS, APPROVAL_MODES, warningsOf, type ApprovalMode } from "./status";
+import { APPROVAL_MODES, approvalModeOptions, warningsOf, type ApprovalMode } from "./status";
 
 export function Details({ host, session }: SessionProps) {
   const { isRunning, run } = useAction();
@@ -24,7 +24,7 @@ export function Details({ host, session }: SessionProps) {
             <Field label="Approval mode">
               <Select
                 value={mode}
-                options={APPROVAL_MODE_OPTIONS}
+                options={approvalModeOptions(session.sandbox)}
                 onChange={(approve) => run(() => setMode(approve))}
               />
             </Field>
@@ -40,6 +40,7 @@ export function Details({ host, session }: SessionProps) {
               Warnings: joined(...warningsOf(session)),
               "Left out": session.left_out.join("\n"),
               Agent: joined(session.agent, session.model),
+              Sandbox: session.sandbox && "It is confined to its worktree and the allowed hosts.",
               Fallbacks: session.fallbacks.join(", then "),
               Parent: session.parent && (
                 <a href={href("sessions", host.id, session.parent)}>

@@ -12,6 +12,8 @@ import { useLoaded } from "../ui/hooks";
 import { Age, Screen } from "../ui/parts";
 import { Empty, WhenLoaded } from "../ui/states";
 import { RepositoryChoice, WithRepositories } from "./Repositories";
+import { SandboxChoice } from "./SandboxChoice";
+import { sandboxArgument, type SandboxWish } from "./task-options";
 import { TrustDialog } from "./TrustDialog";
 
 export function Import() {
@@ -82,10 +84,17 @@ interface DialogProps {
 
 function ImportDialog({ host, repo, source, onClose }: DialogProps) {
   const name = useDraft(host.id, "import");
+  const [sandbox, setSandbox] = useState<SandboxWish>("");
   const [needsTrust, setNeedsTrust] = useState(false);
   const start = async () => {
     const { native_id, agent } = source;
-    const args = { native_id, agent, repo, name: name.text.trim() || null };
+    const args = {
+      native_id,
+      agent,
+      repo,
+      name: name.text.trim() || null,
+      ...sandboxArgument(sandbox),
+    };
     const made = await name.submit(args, (sent, id) => host.call("import_conversation", sent, id));
     go("sessions", host.id, made.id);
   };
@@ -115,6 +124,7 @@ function ImportDialog({ host, repo, source, onClose }: DialogProps) {
       <Field label="Name (optional)">
         <TextInput value={name.text} onText={name.set} />
       </Field>
+      <SandboxChoice value={sandbox} onChange={setSandbox} />
     </Confirm>
   );
 }

@@ -23,8 +23,9 @@ import { Screen } from "../ui/parts";
 import { Problem, WhenLoaded } from "../ui/states";
 import { AgentChoice } from "./AgentChoice";
 import { RepositoryChoice, WithRepositories } from "./Repositories";
+import { SandboxChoice } from "./SandboxChoice";
 import { SettingsOffer } from "./SettingsOffer";
-import { APPROVAL_MODE_OPTIONS } from "./status";
+import { approvalModeOptions } from "./status";
 import { DEFAULTS, runArguments, type Options } from "./task-options";
 import { TrustDialog } from "./TrustDialog";
 
@@ -143,11 +144,17 @@ function TaskForm({
             onChange={(agent) => choose({ agent })}
           />
         </div>
+        <SandboxChoice
+          value={chosen.sandbox}
+          onChange={(sandbox) =>
+            choose({ sandbox, approve: chosen.approve === "all" ? "" : chosen.approve })
+          }
+        />
         <Field label="Approval mode">
           <Select<Options["approve"]>
             value={chosen.approve}
             onChange={(approve) => choose({ approve })}
-            options={[["", "The host's default"], ...APPROVAL_MODE_OPTIONS]}
+            options={[["", "The host's default"], ...approvalModeOptions(chosen.sandbox === "yes")]}
           />
         </Field>
         <div class="fields">

@@ -93,7 +93,12 @@ function Header({ host, session, tab }: SessionProps & { tab: string }) {
             {session.name}
           </h1>
           <p class="hint truncated">
-            {joined(lastPart(session.repo), session.agent, costOf(session))}
+            {joined(
+              lastPart(session.repo),
+              session.agent,
+              session.sandbox && "sandboxed",
+              costOf(session),
+            )}
           </p>
         </div>
         <span role="status">

@@ -119,6 +119,7 @@ export function warningsOf(session: Session): string[] {
 export function notesOf(session: Session, parentName?: string): { text: string; tone: Tone }[] {
   const { verdict, behind, parent, unsent_comments: comments } = session;
   const notes: [string | false | 0 | null, Tone][] = [
+    [session.sandbox && "Sandboxed", "muted"],
     [
       verdict && session.needs !== "check_failed" && `Check ${verdict}`,
       verdict === "passed" ? "good" : "bad",
@@ -134,6 +135,11 @@ export const APPROVAL_MODES = {
   ask: "Ask before edits and commands",
   edits: "Allow edits in its worktree",
   auto: "Allow edits, programs and the network",
+  all: "Allow everything in its sandbox",
 };
 export type ApprovalMode = keyof typeof APPROVAL_MODES;
-export const APPROVAL_MODE_OPTIONS = Object.entries(APPROVAL_MODES) as [ApprovalMode, string][];
+
+export const approvalModeOptions = (isSandboxed: boolean) =>
+  (Object.entries(APPROVAL_MODES) as [ApprovalMode, string][]).filter(
+    ([mode]) => isSandboxed || mode !== "all",
+  );
