@@ -8,13 +8,15 @@ from typing import Any
 
 from nucleic.fake_clis.wire import new_id
 
+_PROCESS = new_id()  # In a sandbox, every agent has the same pid.
+
 
 def journal(event: str, **facts: Any) -> None:
     """Called before acting, so that a kill can never leave an act unrecorded."""
     if folder := os.environ.get("NUCLEIC_FAKE_JOURNAL"):
         pid = os.getpid()
         row = {"event": event, "pid": pid, "cwd": os.getcwd(), "time": time.time(), **facts}
-        _append(os.path.join(folder, f"{pid}.ndjson"), row)
+        _append(os.path.join(folder, f"{pid}.ndjson"), row | {"process": _PROCESS})
 
 
 class Conversation:

@@ -47,7 +47,7 @@ class Git:
     env: Mapping[str, str]
     # Variables that Nucleic sets on top of `env`.
     variables: Mapping[str, str] = field(default_factory=dict)
-    readable: tuple[str, ...] = ()  # What git needs to read, should it run in a sandbox.
+    readable: tuple[str, ...] = ()
 
     @classmethod
     def at_root(cls, worktree: str, env: Mapping[str, str]) -> Self:
@@ -91,6 +91,10 @@ class Git:
 
     def having(self, **variables: str) -> Self:
         return replace(self, variables={**self.variables, **variables})
+
+    def reading(self, path: str) -> Self:
+        """Returns a Git that can also read `path`, should it run in a sandbox."""
+        return replace(self, readable=(*self.readable, path))
 
     def configured(self, settings: Mapping[str, str]) -> Self:
         """Returns a Git with extra settings. Unlike with `-c`, a key may hold any character."""

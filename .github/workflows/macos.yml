@@ -9,7 +9,8 @@ permissions:
   contents: read
 
 jobs:
-  # The real agents need Linux namespaces, so only the stand-ins run here.
+  # The real agents need Linux namespaces, so only the stand-ins run here. That includes the tests
+  # of the Seatbelt sandbox, in tests/sandbox.
   test:
     runs-on: macos-latest
     timeout-minutes: 30

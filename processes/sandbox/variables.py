@@ -23,7 +23,7 @@ CERTIFICATES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
     *("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "PIP_CERT"),
 )
-_LOGIN_IN_URL = re.compile(r"://[^/\s]*@")
+_LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 
 
 def admitted(env: Mapping[str, str], named: Iterable[str]) -> dict[str, str]:
@@ -35,6 +35,11 @@ def admitted(env: Mapping[str, str], named: Iterable[str]) -> dict[str, str]:
         if (_HARMLESS.fullmatch(name) and not _LOGIN_IN_URL.search(value))
         or any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
     }
+
+
+def without_login(text: str) -> str:
+    """Removes the user and password from each URL."""
+    return _LOGIN_IN_URL.sub("", text)
 
 
 def for_proxy(port: int | str) -> dict[str, str]:

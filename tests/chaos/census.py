@@ -24,6 +24,7 @@ class Member:
     parent: int
     cwd: str
     is_stopped: bool
+    launched_pid: int  # The pid that its session knows: its own, or that of its sandbox.
 
     @property
     def pid(self):
@@ -39,7 +40,15 @@ def members(nucleic):
             role = next((ROLES[word] for word in words if word in ROLES), "other")
             is_stopped = process.status() == psutil.STATUS_STOPPED
             threaded |= {identity.pid} if process.num_threads() > 1 else set()
-            found[identity.pid] = Member(identity, role, process.ppid(), process.cwd(), is_stopped)
+            sandbox = [each.pid for each in process.parents() if each.name() == "bwrap"]
+            found[identity.pid] = Member(
+                identity,
+                role,
+                process.ppid(),
+                process.cwd(),
+                is_stopped,
+                [process.pid, *sandbox][-1],
+            )
     # Between fork and exec a child looks like its parent. So does a worker, but it has threads.
     roles = {pid: member.role for pid, member in found.items()}
     return [m for m in found.values() if roles.get(m.parent) != m.role or m.pid in threaded]
@@ -62,7 +71,7 @@ def strays(nucleic):
     employed = {service.supervisor_pid, service.broker_pid}
     for session in nucleic.client.sessions():
         employed |= {session.worker_pid, session.agent_pid}
-    extra = [member for member in everyone if member.pid not in employed]
+    extra = [member for member in everyone if member.launched_pid not in employed]
     spares = [m for m in extra if m.role == "worker" and m.parent == service.supervisor_pid]
     found = [f"{member.role} {member.pid}" for member in extra if member not in spares[:1]]
     parents = {member.pid: member.role for member in everyone}

@@ -173,9 +173,9 @@ def no_agent_acts_after_its_successor_starts(session):
     current = None
     for act in session["acts"]:
         if act["event"] == "started":
-            current = act["pid"]
-        elif act["pid"] != current:
-            yield f"agent {act['pid']} did {act['event']!r} after {current} had started"
+            current = act["process"]
+        elif act["process"] != current:
+            yield f"agent {act['process']} did {act['event']!r} after {current} had started"
 
 
 def restarts_are_explained_by_faults(session):

@@ -87,7 +87,9 @@ class Striker:
         return False
 
     def _look(self, sessions):
-        everyone = [m for m in census.members(self._nucleic) if m.pid not in self._protected]
+        everyone = [
+            m for m in census.members(self._nucleic) if m.launched_pid not in self._protected
+        ]
         for session in sessions:
             if len(agents := census.agents_in(session.worktree, everyone)) > 1:
                 self.overlaps.append({"session": session.id, "pids": [a.pid for a in agents]})
@@ -119,7 +121,7 @@ class Striker:
             assert process.wait(PATIENCE_S)
         elif not self._stop(process, signal.SIGCONT if kind == "stop" else signal.SIGKILL):
             return
-        self._note(kind, member.role, phase, session, member.pid)
+        self._note(kind, member.role, phase, session, member.launched_pid)
 
     def _stop(self, process, afterwards):
         process.signal(signal.SIGSTOP)

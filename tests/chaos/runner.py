@@ -6,6 +6,7 @@ import json
 from tests.chaos import census, checker
 from tests.chaos.faults import Striker
 from tests.chaos.users import User
+from tests.support.sandboxes import configure_sandbox
 from tests.support.waiting import until
 
 CONFIG = "[recovery]\nmax_restarts = 1000000\nbackoff_s = 0.001"
@@ -28,6 +29,7 @@ class Run:
                 ("claude", "codex")[number % 2],
                 seed,
                 is_sibling=number < sibling_count,
+                is_sandboxed=number % 3 == 1,
                 pause_s=sessions / PROMPTS_PER_S,
             )
             for number in range(sessions)
@@ -36,20 +38,21 @@ class Run:
         self._holdings = []
 
     def carry_out(self):
-        self._nucleic.configure(CONFIG)
+        configure_sandbox(self._nucleic, CONFIG)
         self._client.start_service()
         with contextlib.ExitStack() as stack:
             stack.callback(self._leave)
             siblings = self._seat_siblings()
             # A worker that is still marking conflicts holds git's pipes, which would hide a leak.
-            self._nucleic.until_marked(siblings[0])
-            young_worker = census.holdings(siblings[0].worker_pid)
+            for sibling in siblings:
+                self._nucleic.until_marked(sibling)
+            young_workers = {s.sandbox: census.holdings(s.worker_pid) for s in siblings}
             striker = Striker(self._nucleic, self._seed, siblings)
             stack.callback(self._save_faults, striker)
             self._storm(striker)
             self._calm_down()
             strays = self._strays()
-            self._weigh_workers(young_worker)
+            self._weigh_workers(young_workers)
             self._weigh_service()
             after = self._last_turns()
             self._client.stop_service()
@@ -122,11 +125,15 @@ class Run:
     def _strays(self):
         return _once_clean(lambda: census.strays(self._nucleic), is_clean=lambda found: not found)
 
-    def _weigh_workers(self, young):
+    def _weigh_workers(self, young_workers):
         for session in self._client.sessions():
+            young = young_workers[session.sandbox]
             self._weigh(
                 f"the worker of {session.name}",
-                lambda pid=session.worker_pid: {"old": census.holdings(pid), "young": young},
+                lambda pid=session.worker_pid, young=young: {
+                    "old": census.holdings(pid),
+                    "young": young,
+                },
             )
 
     def _weigh_service(self):

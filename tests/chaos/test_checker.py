@@ -121,7 +121,7 @@ def an_allow_that_nobody_gave(_, session):
 
 @caught_by(checker.no_agent_acts_after_its_successor_starts)
 def an_old_agent_that_goes_on(_, session):
-    session["acts"].insert(2, session["acts"][0] | {"pid": -1})
+    session["acts"].insert(2, session["acts"][0] | {"process": "another"})
 
 
 @caught_by(checker.no_two_agents_live_at_once)

@@ -25,8 +25,8 @@ SURE_SCRIPT = "RUN: touch surely\nSAY: hello"
 
 
 class User:
-    def __init__(self, nucleic, name, agent, seed, *, is_sibling, pause_s):
-        self.name, self.is_sibling = name, is_sibling
+    def __init__(self, nucleic, name, agent, seed, *, is_sibling, is_sandboxed, pause_s):
+        self.name, self.is_sibling, self._is_sandboxed = name, is_sibling, is_sandboxed
         self.id = None
         self.prompts, self.answers, self.followed, self.errors = [], [], [], []
         self._nucleic, self._client, self._agent = nucleic, nucleic.client, agent
@@ -78,7 +78,9 @@ class User:
 
     def _open_session(self):
         token, text = self._with_token(SURE_SCRIPT if self.is_sibling else self._script())
-        self.id = self._nucleic.run(text, self._agent, name=self.name).id
+        self.id = self._nucleic.run(
+            text, self._agent, name=self.name, sandbox=self._is_sandboxed
+        ).id
         self.prompts.append(token)
         self._spawn(self._follow)
 

@@ -9,6 +9,8 @@ from nucleic.store.transcript.loading import load
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.review import conflicts as review_conflicts
+from nucleic.worktrees.sandboxed import inner_repository
+from nucleic.worktrees.sandboxed.inner_repository import Owner
 from nucleic.worktrees.snapshots import checkpoints
 from nucleic.worktrees.snapshots.capture import snapshot
 from tests.support.files import numbered, write
@@ -18,6 +20,10 @@ from tests.support.sample_events import stored_session
 
 class OfflineSessions:
     """A session's name is its id."""
+
+    is_sandboxed = (
+        False  # If true, `git` in a worktree works on its own folder, as an agent's does.
+    )
 
     def __init__(self, root):
         self.root = root
@@ -41,7 +47,10 @@ class OfflineSessions:
             target=target,
         )
         ready = e.WorktreeReady(admin_dir=str(self.repo / ".git/worktrees" / name))
-        fields = {"name": name, "place": place, "group": group}
+        if self.is_sandboxed:
+            inner_repository.attach(place, Owner(self.home, name), ready.admin_dir, GIT_ENV)
+            git(worktree, "reset", "--quiet")
+        fields = {"name": name, "place": place, "group": group, "sandbox": self.is_sandboxed}
         stored_session(self.home.root, ready, *events, session_id=name, **fields)
         write(worktree, files or {})
         return worktree

@@ -14,7 +14,7 @@ import psutil
 
 from nucleic.api import Client, NucleicError
 from nucleic.processes.identity import Identity
-from nucleic.processes.system import has_variable
+from nucleic.processes.system import variable
 from nucleic.supervisor import control
 from tests.support.real_agents import GIT_CONFIG, TOOLS
 from tests.support.repositories import make_repository
@@ -173,8 +173,12 @@ class Harness:
     # Processes.
 
     def processes(self):
-        """All that descend from this harness: they alone have its HOME."""
-        pids = [pid for pid in psutil.pids() if has_variable(pid, "HOME", self.env["HOME"])]
+        """All that descend from this harness: they alone have its HOME, or a sandbox's in it."""
+
+        def is_ours(home):
+            return home == self.env["HOME"] or home.startswith(f"{self.home}/sessions/")
+
+        pids = [pid for pid in psutil.pids() if is_ours(variable(pid, "HOME") or "")]
         return [process for pid in pids if (process := Identity.of(pid))]
 
     def signal(self, pid, number=signal.SIGKILL):

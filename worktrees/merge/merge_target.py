@@ -68,7 +68,9 @@ def follow_submodule(git: Git, repo: str, path: str) -> bool:
     if merged is None or not os.path.exists(os.path.join(git.cwd, path, ".git")):
         return True
     inner = Git.at_root(os.path.join(git.cwd, path), git.env)
-    for source in filter(None, (users_submodule(repo, path, git.env), "origin")):
+    if (users := users_submodule(git, repo, path)) is not None:
+        inner = inner.reading(users)
+    for source in filter(None, (users, "origin")):
         if inner.query("cat-file", "-e", merged) is None:
             inner.attempt("fetch", "--quiet", source, merged, timeout_s=WORK_TIMEOUT_S)
     return inner.query("checkout", "--quiet", "--detach", merged) is not None

@@ -20,7 +20,7 @@ from nucleic.store.home import Home
 # Git would run what these name, also for a person who types `git status` in the worktree.
 READ_ONLY_IN_REPOSITORY = ("config", "commondir", "hooks", "info")
 # Besides the objects, these parts of the real repository are needed to check its files out.
-_READ_IN_REAL_REPOSITORY = ("lfs/objects", "modules", "git-crypt")
+_READ_IN_REAL_REPOSITORY = ("lfs/objects", "git-crypt")
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,10 @@ class ListedHosts:
     refused: Callable[[Destination, str], None] = lambda destination, reason: None
 
     def names(self, destination: Destination) -> bool:
-        return self.hosts.allows(destination)
+        return self.hosts.names(destination)
 
     def allows(self, destination: Destination) -> bool:
-        if not (is_listed := self.names(destination)):
+        if not (is_listed := self.hosts.allows(destination)):
             self.refused(destination, "it is not an allowed host")
         return is_listed
 

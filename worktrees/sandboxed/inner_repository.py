@@ -12,6 +12,7 @@ from nucleic.core.session.state import State
 from nucleic.core.transcript.events import Place
 from nucleic.processes.sandbox import records
 from nucleic.processes.sandbox.records import Record
+from nucleic.processes.sandbox.variables import without_login
 from nucleic.store import untrusted_files
 from nucleic.store.files import delete_tree, replace_file
 from nucleic.store.home import Home
@@ -37,7 +38,6 @@ _FIXED_SETTINGS = {
     "maintenance.auto": "false",
     "lfs.repositoryformatversion": "0",  # Git LFS would try to write this.
 }
-_LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 
 
 @dataclass(frozen=True)
@@ -128,9 +128,7 @@ def _finish(record: Record, env: Mapping[str, str]) -> None:
     if not _are_in_the_tree(settings.get("core.hookspath")):
         settings.pop("core.hookspath", None)
         _copy_hooks(users.path_of("hooks"), record.repository / "hooks")
-    copied = {
-        k: _LOGIN_IN_URL.sub("", v) for k, v in settings.items() if _COPIED_SETTINGS.fullmatch(k)
-    }
+    copied = {k: without_login(v) for k, v in settings.items() if _COPIED_SETTINGS.fullmatch(k)}
     (record.repository / "config").write_bytes(_config_file(copied | _FIXED_SETTINGS))
     for name, key, usual in (
         ("exclude", "core.excludesfile", "ignore"),

@@ -7,7 +7,6 @@ there. Husky's folder is ignored by git, so without help no new worktree would h
 import filecmp
 import os
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 from nucleic.worktrees.git import Git
@@ -41,7 +40,7 @@ def with_users_hooks(git: Git, repo: str) -> Git:
         return git
     # Husky's hooks are in `.husky/_`, and run the scripts beside that folder.
     needed = folder.parent if folder.name == "_" else folder
-    return replace(git, readable=(str(needed),)).configured({"core.hooksPath": str(folder)})
+    return git.reading(str(needed)).configured({"core.hooksPath": str(folder)})
 
 
 def without_post_commit(git: Git, folder: Path) -> Git:

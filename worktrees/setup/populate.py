@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from nucleic.core.errors import NucleicError
+from nucleic.processes.sandbox.variables import without_login
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
 from nucleic.worktrees.setup import hooks
 
@@ -38,7 +39,11 @@ def submodules_of(worktree: Git) -> dict[str, str]:
         "config", "-z", "-f", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"
     )
     entries = (entry.partition("\n") for entry in (listed or "").split("\0")[:-1])
-    return {key.removeprefix("submodule.").removesuffix(".path"): path for key, _, path in entries}
+    return {
+        key.removeprefix("submodule.").removesuffix(".path"): path
+        for key, _, path in entries
+        if not os.path.isabs(path) and ".." not in path.split("/")  # An agent may have written it.
+    }
 
 
 def _check_out_submodules(repo: str, worktree: Git) -> None:
@@ -66,25 +71,30 @@ def _registered(worktree: Git, name: str) -> Git:
     return worktree.configured({f"submodule.{name}.active": "true", key: url or ""})
 
 
-def users_submodule(repo: str, path: str, env: Mapping[str, str]) -> str | None:
-    """Returns the git folder of the user's own copy of a submodule, which a sandbox can read."""
-    folder = os.path.join(repo, path)
+def users_submodule(worktree: Git, repo: str, path: str) -> str | None:
+    """Returns the git folder of the user's own copy of one of the worktree's submodules."""
+    folder, env = os.path.join(repo, path), worktree.env
     if not os.path.exists(os.path.join(folder, ".git")):
+        return None
+    # Otherwise a sandbox could read any repository in the checkout, by calling it a submodule.
+    if worktree.sandbox and path not in submodules_of(Git.at_root(repo, env)).values():
         return None
     return Git.at_root(folder, env).query("rev-parse", "--absolute-git-dir")
 
 
 def _clone_locally(worktree: Git, name: str, repo: str, path: str, update: tuple[str, ...]) -> bool:
-    if (source := users_submodule(repo, path, worktree.env)) is None:
+    if (source := users_submodule(worktree, repo, path)) is None:
         return False
     local = Path(repo, path)
     origin = Git(str(local), worktree.env).query("remote", "get-url", "origin")
     # Git forbids local URLs here because a repository could choose one. Nucleic chose this one.
     settings = {"protocol.file.allow": "always", f"submodule.{name}.url": source}
-    finished = worktree.configured(settings).attempt(*update, timeout_s=WORK_TIMEOUT_S)
+    finished = (
+        worktree.reading(source).configured(settings).attempt(*update, timeout_s=WORK_TIMEOUT_S)
+    )
     inner = Git.at_root(os.path.join(worktree.cwd, update[-1]), worktree.env)
     if origin is not None and os.path.exists(os.path.join(inner.cwd, ".git")):
-        inner.run("remote", "set-url", "origin", origin)
+        inner.run("remote", "set-url", "origin", without_login(origin) if inner.sandbox else origin)
     return finished.code == 0
 
 

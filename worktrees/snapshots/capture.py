@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, nul_list
+from nucleic.worktrees.sandboxed import inner_repository
 from nucleic.worktrees.snapshots.size_limits import LeftOut
 from nucleic.worktrees.snapshots.staging import private_index, stage_all
 
@@ -35,6 +36,9 @@ def snapshot(git: Git, *, for_checkpoint: bool = False) -> Work:
 
     `staging.stage_all` decides which files are left out.
     """
+    if (sandbox := git.sandbox) is not None:
+        # Someone may next run `git rebase main` there, and it must not be the `main` of long ago.
+        inner_repository.refresh_refs(sandbox, git.env)
     head, head_tree = git.run("rev-parse", "HEAD", "HEAD^{tree}").split()
     with private_index(git) as private:
         left_out = tuple(stage_all(private, for_checkpoint=for_checkpoint))
