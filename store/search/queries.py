@@ -46,10 +46,11 @@ def newest_matches(
     shards = "SELECT number FROM shards WHERE last_time >= ? AND number >= ? ORDER BY number DESC"
     found: list[Found] = []
     for (number,) in database.execute(shards, (filters.since, filters.first_shard)).fetchall():
+        # FTS5 finds a phrase a quarter faster forwards than backwards, so it is not asked to sort.
         rows = database.execute(
             f"SELECT {number}, id, session, seq, time, kind, tool, substr(text, 1, {START_CHARS})"
-            f" FROM words_{number}(?) AS words CROSS JOIN entries_{number} ON id = words.rowid"
-            " WHERE time >= ? ORDER BY words.rowid DESC LIMIT ?",
+            f" FROM entries_{number} WHERE id IN (SELECT rowid FROM words_{number}(?))"
+            " AND time >= ? ORDER BY id DESC LIMIT ?",
             (expression, filters.since, count - len(found)),
         )
         found += map(Found._make, rows)
