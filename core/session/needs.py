@@ -31,6 +31,7 @@ def from_transcript(session: Session, s: State) -> Session:
     if session.status == "waiting":
         oldest, more = s.waiting[0], len(s.waiting) - 1
         summary = revealed(oldest.summary).replace("\n", "\\n") or f"a {oldest.kind} request"
+        summary = f"wants to connect to {summary}" if oldest.kind == "network" else summary
         text = f"(1 of {more + 1}) {summary}" if more else summary
         return _needing(session, "approval", text, oldest.since)
     if s.halt is not None and s.halt.status == session.status and not session.resumes_on_reset:

@@ -43,9 +43,9 @@ def quick_choices(approval: Approval) -> list[str]:
 
 def offers(request: Request) -> dict[str, str]:
     """Map each key that can answer the request to its label. Agents differ in what they take."""
-    options, is_plan = request.approval.options, request.approval.kind == "plan"
+    options, kind = request.approval.options, request.approval.kind
     offered = {
-        "y": "allow" in options and ("accept" if is_plan else "allow"),
+        "y": "allow" in options and {"plan": "accept", "network": "allow once"}.get(kind, "allow"),
         "t": "answer" in options and "type an answer",
         "a": "allow" in options and bool(request.rules) and "always",
         "e": "allow_with_input" in options and "edit",

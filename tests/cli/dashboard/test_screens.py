@@ -1,5 +1,7 @@
 """Whole screens, held against the text in `screens/`. `make screens` writes that anew."""
 
+from dataclasses import replace
+
 import pytest
 
 from nucleic.api import (
@@ -120,6 +122,20 @@ async def test_the_bar_for_each_risk(risk):
         await ui.matches(f"bar-{risk}")
         badge = ui.style_of(risk.replace("_", " ").upper())
         assert (badge.color.number, badge.reverse) == (colour, True)
+
+
+@in_loop
+async def test_a_sandboxed_session_that_wants_to_connect():
+    text = 'The sandbox refused a connection. This line allows it: hosts = ["npm", "example.com"]'
+    host = Host(session("fix-cart", sandbox=True), session("tax-rates"))
+    host.say("fix-cart", e.Notice(code="sandbox_blocked", text=text, level="warning"))
+    asked = request("fix-cart", None, "network", "network", tool="network")
+    host.ask(replace(asked, summary="example.org", options=["allow", "deny"]))
+    host.rules = [replace(rule("example.org"), kind="fetch")]
+    async with dashboard(host) as ui:
+        await ui.see("hosts = [")
+        await ui.read("a always")
+        await ui.matches("sandbox")
 
 
 @pytest.mark.parametrize("modified_input", [False, True])
