@@ -1,7 +1,7 @@
 """Decides a call from its parts, the mode and the rules. Its only I/O is looking up paths."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nucleic.approvals.assessment import Assessment, Part, PathContext
 from nucleic.approvals.rules.matching import Effect, Rule
@@ -42,9 +42,18 @@ class Verdict:
 
 
 def judge(tool: str, assessment: Assessment, path_context: PathContext, policy: Policy) -> Verdict:
+    if policy.mode == "all" and (policy.planning or not is_confined(assessment)):
+        policy = replace(policy, mode="auto")
+    elif policy.mode == "all":
+        policy = replace(policy, rules=[rule for rule in policy.rules if rule.effect == "deny"])
     return Verdict(
         assessment, tuple(_rule_on(tool, p, path_context, policy) for p in assessment.parts)
     )
+
+
+def is_confined(assessment: Assessment) -> bool:
+    """Whether a sandbox bounds what the call can do. An opaque tool may act outside it."""
+    return assessment.classifier in ("shell", "paths", "url")
 
 
 def _rule_on(tool: str, part: Part, path_context: PathContext, policy: Policy) -> Ruling:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nucleic.approvals.assessment import Assessment, Backups, Part, PathContext
 from nucleic.approvals.classify import assess
+from nucleic.approvals.network import judge_connection
 from nucleic.approvals.policy import Policy, Verdict, judge
 from nucleic.approvals.rules.matching import Rule
 from nucleic.approvals.rules.proposals import why_no_rule
@@ -38,26 +39,24 @@ class SessionPolicy:
         return (status.st_ino, status.st_ctime_ns, status.st_size)
 
     def judge(self, state: State, request: Request) -> Verdict:
-        if request.approval_kind != "tool":
+        if request.approval_kind not in ("tool", "network"):
             part = Part("tool", "read_only", request.tool, "only a person can answer it")
             return Verdict(Assessment("person", (part,)), ())
         path_context = self.path_context(state)
         verdict = self._judge_call(state, request, path_context)
-        if verdict.decision != "ask":
+        if verdict.decision != "ask" or verdict.no_rule_because:
             return verdict
         return replace(verdict, no_rule_because=why_no_rule(request.tool, verdict, path_context))
 
     def _judge_call(self, state: State, request: Request, path_context: PathContext) -> Verdict:
-        assessment = assess(request.tool, request.action, path_context)
         try:
             rules = self._rules()
         except NucleicError as error:  # A deny rule may be among those that cannot be read.
+            assessment = _verdict(state, request, [], path_context).assessment
             return Verdict(assessment, (), error.message)
         repo = repository_of(state.setup.place.git_dir)
         in_scope = [rule for rule in rules if rule.applies_to(repo, state.id)]
-        return judge(
-            request.tool, assessment, path_context, Policy(state.approve, in_scope, state.planning)
-        )
+        return _verdict(state, request, in_scope, path_context)
 
     def path_context(self, state: State) -> PathContext:
         if self._path_context is None or self._path_context.git_dir != state.setup.place.git_dir:
@@ -83,6 +82,15 @@ class SessionPolicy:
         if self._read is None or self._read[0] != version:
             self._read = (version, read_rules(self._home))
         return self._read[1]
+
+
+def _verdict(state: State, request: Request, rules: list[Rule], context: PathContext) -> Verdict:
+    if request.approval_kind == "network":
+        return judge_connection(request, rules, context)
+    # Whatever a transcript says, the mode `all` never applies without a sandbox.
+    mode = "auto" if state.approve == "all" and not state.setup.sandbox else state.approve
+    assessment = assess(request.tool, request.action, context)
+    return judge(request.tool, assessment, context, Policy(mode, rules, state.planning))
 
 
 def protected_paths(home: Home) -> tuple[str, ...]:

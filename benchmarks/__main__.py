@@ -15,6 +15,8 @@ NAMES = (
     "long_transcript",
     "scale",
     "search",
+    "sandbox",
+    "sandbox_download",
     "page",
 )
 

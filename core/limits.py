@@ -25,6 +25,14 @@ MCP_HEAD_BYTES_MAX = 16 * KIB
 MCP_BODY_BYTES_MAX = 16 * MIB
 MCP_CONNECTIONS_MAX = 128  # Room for every pending approval, and for their cancellation.
 
+# What a sandbox connects to.
+PROXY_CONNECTIONS_MAX = 256  # At once, forwarded ports included.
+PROXY_HEAD_BYTES_MAX = 64 * KIB
+NETWORK_REQUESTS_MAX = 16  # Hosts that wait for a person at once.
+NETWORK_WAITING_MAX = 64  # Connections that wait for those answers.
+NETWORK_HOSTS_MAX = 200  # Requests in one turn, the automatic ones included.
+NETWORK_NOTICES_MAX = 50  # For one agent process or script.
+
 # Classing a tool call.
 COMMAND_BYTES_MAX = 64 * KIB
 COMMAND_OPERATORS_MAX = 1_000

@@ -45,8 +45,12 @@ def mode_for_child(
     place: "Place",
     agent_args: Sequence[str],
     rules: Sequence["Rule"],
+    *,
+    is_sandboxed: bool = False,
 ) -> Mode:
     """Returns the mode of a session that an agent starts. It has no more rights than its parent."""
+    if parent.setup.sandbox and not is_sandboxed:
+        raise _refusal("start a session without a sandbox, as it has one itself")
     widest = MODES.index("ask" if parent.planning else parent.approve)
     if wanted is not None and MODES.index(wanted) > widest:
         raise _refusal(f"start a session in a wider mode than its own ({MODES[widest]})")

@@ -21,7 +21,7 @@ _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _TOOL = re.compile(r"[A-Za-z][A-Za-z_]{0,38}[0-9]{0,2}|mcp__[\w-]{1,64}__[\w-]{1,64}", re.ASCII)
 _CLASSIFIER = re.compile(r"[a-z_]{1,24}")
 _DECIDER = re.compile(
-    rf"user|on-ask|mode:(?:{'|'.join(MODES)})|rule:[\w-]{{1,32}}|device:[\w.-]{{1,32}}"
+    rf"user|on-ask|config|mode:(?:{'|'.join(MODES)})|rule:[\w-]{{1,32}}|device:[\w.-]{{1,32}}"
 )
 _ABANDONERS = {"the agent withdrew it": "agent", "interrupt": "interrupt"}
 _OPEN_REQUESTS_MAX = 2 * PENDING_APPROVALS_MAX

@@ -27,6 +27,8 @@ class _NoRule(Exception):
 
 def propose(tool: str, verdict: Verdict, path_context: PathContext) -> list[Rule]:
     """The rules that would let this call pass. Empty where no rule safely can."""
+    if verdict.no_rule_because:
+        return []
     try:
         asking = (ruling for ruling in verdict.rulings if ruling.decision != "allow")
         return list(dict.fromkeys(_rule_for(tool, ruling, path_context) for ruling in asking))

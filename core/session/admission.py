@@ -87,11 +87,22 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
         case Decide():
             return _resolution(state, command_id, command)
         case Configure():
+            check_mode(command.approve, is_sandboxed=state.setup.sandbox)
             return e.SettingsChanged(command_id=command_id, **command.model_dump(exclude={"kind"}))
         case Reconsider():
             return None
         case _:
             raise not_understood()
+
+
+def check_mode(mode: str | None, *, is_sandboxed: bool) -> None:
+    if mode == "all" and not is_sandboxed:
+        raise NucleicError(
+            "needs_sandbox",
+            "The mode `all` lets an agent run any command unasked, so it needs a sandbox.",
+            "start a session with --sandbox, or use --approve auto",
+            Exit.USAGE,
+        )
 
 
 def refuse_if_external(state: State) -> None:

@@ -102,6 +102,8 @@ def _turns(records: Iterable[Record]) -> list[_Turn]:
 
 def decision(request: e.ApprovalRequested, answer: e.ApprovalResolved) -> str | None:
     """Words a decision that tells what the user wants. A plain approval of a tool call does not."""
+    if answer.decision == "deny" and request.approval_kind == "network":
+        return f"The user refused a connection to {request.summary}."
     if answer.decision == "deny":
         return f"The user refused this: {request.summary}\n{answer.message or ''}".strip()
     if answer.decision == "allow" and request.plan:

@@ -193,6 +193,9 @@ def _apply(s: State, record: Record) -> State:
                 s = replace(s, turn=replace(s.turn, is_told_to_stop=True))
                 reason = "you denied a request and stopped"
                 s = _halted(s, Halt("interrupted", record.time, reason, was_asked_for=True))
+                # The agent does not hear the answer to a network request, so it is interrupted.
+                if any(each.id == event.id and each.kind == "network" for each in s.pending):
+                    s = replace(s, interrupting=True)
             return _settled(_approval_resolved(s, event))
         case e.Usage():
             return _spent(s, event)

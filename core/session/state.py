@@ -247,6 +247,11 @@ class State:
         return tuple(request for request in self.pending if not request.automatic)
 
     @property
+    def pending_calls(self) -> tuple[Pending, ...]:
+        """The requests that the agent made itself, as opposed to its sandbox's proxy."""
+        return tuple(request for request in self.pending if request.kind != "network")
+
+    @property
     def agent_active(self) -> bool:
         return self.turn is not None or bool(self.pending) or self.background > 0
 

@@ -88,7 +88,8 @@ class CheckRunner:
         file = self._caller.home.session(self._state.id).output_of(kept_as)
         file.unlink(missing_ok=True)  # Only the latest merge's output is kept.
         spec = script_spec(role, script, self._scratch.cwd, self._env)
-        ran = run_script(sandboxing.for_script(spec, self._caller.home, self._state), keep_in=file)
+        gate_for = sandboxing.unasked(self._caller.home, self._state, self._caller.notify)
+        ran = run_script(sandboxing.for_script(spec, self._state, gate_for), keep_in=file)
         if ran.failure is not None:
             rest = f" See all that it printed with: {output_command(name, kept_as)}"
             raise Refusal(

@@ -218,8 +218,9 @@ class _Remover:
         # The script has the agent's marker, so if we are killed, the next `rm` ends it too.
         env = session_environment_from(saved or caller.env, caller.home, self._state)
         spec = script_spec("teardown", script, self._place.worktree, env)
+        gate_for = sandboxing.unasked(caller.home, self._state, caller.notify)
         ran = run_script(
-            sandboxing.for_script(spec, caller.home, self._state),
+            sandboxing.for_script(spec, self._state, gate_for),
             lambda text: note(caller, self._folder, ScriptOutput(script="teardown", text=text)),
             keep_in=self._folder.output_of("teardown"),
         )

@@ -1,6 +1,7 @@
 """Decides whether a session gets a sandbox, and refuses what cannot be done with or without one."""
 
 from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.session.admission import check_mode as check_mode
 from nucleic.operations.caller import Caller
 from nucleic.store.config.user_config import Config
 
@@ -20,13 +21,3 @@ def chosen(caller: Caller, config: Config, wanted: bool | None, *, has_worktree:
 
     require_possible(caller.env, "No session was started")
     return True
-
-
-def check_mode(mode: str | None, *, is_sandboxed: bool) -> None:
-    if mode == "all" and not is_sandboxed:
-        raise NucleicError(
-            "needs_sandbox",
-            "The mode `all` lets an agent run any command unasked, so it needs a sandbox.",
-            "start a session with --sandbox, or use --approve auto",
-            Exit.USAGE,
-        )

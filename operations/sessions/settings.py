@@ -42,7 +42,13 @@ def check_choices(approve: str | None, on_ask: str | None) -> None:
 
 
 def starting_mode(
-    caller: Caller, wanted: Mode | None, default: Mode, place: Place, agent_args: Sequence[str]
+    caller: Caller,
+    wanted: Mode | None,
+    default: Mode,
+    place: Place,
+    agent_args: Sequence[str],
+    *,
+    is_sandboxed: bool = False,
 ) -> Mode:
     """Chooses a new session's approval mode.
 
@@ -53,7 +59,9 @@ def starting_mode(
     if parent_id is None:
         return wanted or default
     parent = load(caller.home.session(parent_id)).state
-    return authorisation.mode_for_child(parent, wanted, default, place, agent_args, rules)
+    return authorisation.mode_for_child(
+        parent, wanted, default, place, agent_args, rules, is_sandboxed=is_sandboxed
+    )
 
 
 def suggest_rule_import(caller: Caller, place: Place) -> None:

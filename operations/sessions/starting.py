@@ -54,7 +54,12 @@ def _create(caller: Caller, options: RunOptions, command_id: str) -> None:
         issue = issue_task(caller, git, options.issue, prompt)
         prompt = issue.prompt
     mode = sessions_settings.starting_mode(
-        caller, options.approve, config.approve, place, options.agent_args
+        caller,
+        options.approve,
+        config.approve,
+        place,
+        options.agent_args,
+        is_sandboxed=is_sandboxed,
     )
     sandboxes.check_mode(mode, is_sandboxed=is_sandboxed)
     attached = attaching.checked(prompt, options.attachments)

@@ -19,6 +19,7 @@ from nucleic.processes.identity import Identity
 from nucleic.store.home import SessionFolder
 from nucleic.workers.runtime import sandboxing
 from nucleic.workers.runtime.launch import plan_launch, session_environment
+from nucleic.workers.runtime.shared_logins import LoginKeeper
 from nucleic.worktrees.git import WORK_TIMEOUT_S
 
 # These describe a terminal, so they come from the caller and not from the session's first shell.
@@ -29,12 +30,14 @@ _TERMINAL_VARIABLE = re.compile(
 
 
 def open_in_terminal(caller: Caller, folder: SessionFolder) -> Session:
+    refusals: list[str] = []  # They wait until the agent has given the terminal back.
     with contextlib.ExitStack() as running:
         with held(caller, folder, "open") as state:
             require_files(state, "opened")
             require_not_busy(state, "opened")
             refresh_environment(caller, folder)
-            spec = _terminal_spec(caller, state)
+            spec = _terminal_spec(caller, state, refusals)
+            running.enter_context(contextlib.closing(LoginKeeper(folder)))
             paused = running.enter_context(launcher.start_on_terminal(spec))
             child = paused.process
             _hand_over(caller, folder, child.pid)
@@ -42,12 +45,14 @@ def open_in_terminal(caller: Caller, folder: SessionFolder) -> Session:
         while child.returncode is None:
             with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C is meant for the agent.
                 child.wait()
+    for refusal in refusals:
+        caller.notify(refusal)
     if child.returncode > 0:
         caller.notify(f"{state.setup.agent.name} exited with code {child.returncode}.")
     return watch(caller, [folder], lambda now: _is_handed_back(now[0]), WORK_TIMEOUT_S)[0]
 
 
-def _terminal_spec(caller: Caller, state: State) -> launcher.ProcessSpec:
+def _terminal_spec(caller: Caller, state: State, refusals: list[str]) -> launcher.ProcessSpec:
     name, agent = state.setup.name, state.setup.agent.name
     env = session_environment(caller.home, state)
     adapter = plan_launch(state, env, resume=True).adapter
@@ -65,7 +70,8 @@ def _terminal_spec(caller: Caller, state: State) -> launcher.ProcessSpec:
     env |= {key: value for key, value in caller.env.items() if _TERMINAL_VARIABLE.fullmatch(key)}
     cwd = adapter.launch.cwd
     spec = launcher.ProcessSpec("terminal", argv, cwd, env | {"PWD": cwd})
-    return sandboxing.for_agent(spec, caller.home, state, adapter)
+    gate_for = sandboxing.unasked(caller.home, state, refusals.append)
+    return sandboxing.for_agent(spec, caller.home, state, adapter, gate_for)
 
 
 def _hand_over(caller: Caller, folder: SessionFolder, pid: int) -> None:

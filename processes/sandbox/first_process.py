@@ -15,11 +15,12 @@ import sys
 def main() -> None:
     descriptor, ports, stays, *argv = sys.argv[1:]
     control = _socket.socket(fileno=int(descriptor))
-    proxy = _listener(_socket.AF_INET, "127.0.0.1", 0)
-    listeners = [(0, proxy)]
+    listeners = []
     for port in map(int, ports.split()):
         listeners += [(port, _listener(_socket.AF_INET, "127.0.0.1", port))]
         listeners += [(port, _listener(_socket.AF_INET6, "::1", port))]
+    proxy = _listener(_socket.AF_INET, "127.0.0.1", 0)  # Made last, it cannot take a named port.
+    listeners += [(0, proxy)]
     for port, listener in listeners:
         if listener is not None:
             _hand_out(control, port, listener)
@@ -41,7 +42,7 @@ def main() -> None:
     try:
         os.execvp(argv[0], argv)
     except OSError as error:
-        print(f"Cannot start {argv[0]} in the sandbox: {error.strerror}.", file=sys.stderr)
+        sys.stderr.write(f"Cannot start {argv[0]} in the sandbox: {error.strerror}.\n")
         sys.exit(127)
 
 
@@ -50,7 +51,7 @@ def _listener(family: int, address: str, port: int) -> _socket.socket | None:
     try:
         listener = _socket.socket(family)
         listener.bind((address, port))
-        listener.listen(128)
+        listener.listen(_socket.SOMAXCONN)
     except OSError:
         return None
     return listener
@@ -62,9 +63,10 @@ def _hand_out(control: _socket.socket, label: int, made: _socket.socket) -> None
 
 
 def _make_sockets(control: _socket.socket) -> None:
+    """It ends with the sandbox. Until then it ignores SIGTERM, as bubblewrap does."""
     os.closerange(0, 3)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     try:
+        _leave_python_out_of_name()
         while family := control.recv(16):
             try:
                 made = _socket.socket(int(family))
@@ -75,6 +77,15 @@ def _make_sockets(control: _socket.socket) -> None:
                 made.close()
     finally:
         os._exit(0)
+
+
+def _leave_python_out_of_name() -> None:
+    """Agents often stop their own servers with `pkill python`."""
+    try:
+        with open("/proc/self/comm", "wb", 0) as name:
+            name.write(b"nucleic-ports")
+    except OSError:
+        return
 
 
 if __name__ == "__main__":

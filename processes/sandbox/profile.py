@@ -33,7 +33,7 @@ class Gate(Protocol):
         """It may block until a person has answered."""
 
     def names(self, destination: Destination) -> bool:
-        """Whether the user's configuration allows it. This never asks."""
+        """Whether the user's configuration gives this very address and port. This never asks."""
 
     def refused(self, destination: Destination, reason: str) -> None:
         """Hears of a connection that the proxy refused by itself, because of where it led."""

@@ -6,7 +6,9 @@ from unittest import mock
 
 from nucleic.adapters.base import Adapter, Asked, Launch, Received, ResumeRefused, Withdrawn
 from nucleic.approvals.assessment import Assessment, Part, PathContext
+from nucleic.approvals.network import judge_connection
 from nucleic.approvals.policy import Policy, judge
+from nucleic.core.destinations import Destination
 from nucleic.core.risk import RISKS
 from nucleic.core.session.fold import begin, fold
 from nucleic.core.session.spending import Budget, Spent
@@ -17,6 +19,7 @@ from nucleic.core.transcript.records import decode, stamp, stored_form, timestam
 from nucleic.store.config.user_config import Config
 from nucleic.store.files import DiskFull
 from nucleic.workers.logic.controller import SessionController
+from nucleic.workers.logic.network_requests import Attempt
 from nucleic.workers.logic.ports import Launched, Ports
 from tests.support.sample_events import BOOT, started
 
@@ -164,6 +167,9 @@ class Simulation:
         while self._owed:
             self._owed.pop(0)()
 
+    def answer_one(self):
+        self._owed.pop(0)()
+
     def come_up(self):
         self.answer_owed()
         if self.agent_lives and not self.state.agent_ready:
@@ -180,6 +186,18 @@ class Simulation:
 
     def command(self, command, command_id=None):
         return self.controller.on_command(command_id or f"command-{next(self._ids)}", command)
+
+    def connect(self, requester, authority):
+        """Returns a list that gets the answer. Nothing may pass before its row is on disk."""
+        answers = []
+
+        def answer(allow):
+            unsynced = self.journal.rows[self.journal.synced :]
+            assert not (allow and any(row.kind == "approval_resolved" for row in unsynced))
+            answers.append(allow)
+
+        self.controller.on_connection(Attempt(requester, Destination.parse(authority, 443), answer))
+        return answers
 
     def agent_dies(self, code=-9):
         self.end(code)
@@ -260,6 +278,8 @@ class Simulation:
 
     def judge(self, state, request):
         """A call's risk is its key, up to any dash."""
+        if request.approval_kind == "network":
+            return judge_connection(request, self.rules, PathContext("/", "/", "/"))
         risk = request.summary.partition("-")[0]
         part = Part("tool", risk if risk in RISKS else "unknown", request.summary, "")
         policy = Policy(state.approve, self.rules, state.planning)

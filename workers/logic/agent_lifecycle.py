@@ -1,5 +1,6 @@
 """Launches and ends a session's agent, and decides what to do when the agent dies."""
 
+import math
 import signal
 from dataclasses import dataclass
 
@@ -73,6 +74,13 @@ class AgentLifecycle:
     def drop_unwanted_capture(self) -> None:
         if self._recorder is not None and not self._wants_capture:
             self._close_recorder()
+
+    def pause_start_timeout_while_waiting(self) -> None:
+        """An agent may need a host before it is ready, and a person may take hours to allow it."""
+        if self._state.waiting:
+            self.ready_by = math.inf
+        elif self.ready_by == math.inf:
+            self.ready_by = self._ports.clock.monotonic() + START_TIMEOUT_S
 
     def launch(self) -> None:
         state = self._state

@@ -9,6 +9,7 @@ import contextlib
 import math
 from collections.abc import Sequence
 
+from nucleic.core.destinations import Destination
 from nucleic.core.session.admission import admit
 from nucleic.core.session.commands import Command, Decide
 from nucleic.core.session.recovery import arrival_events
@@ -23,6 +24,7 @@ from nucleic.workers.logic.agent_connection import AgentConnection
 from nucleic.workers.logic.agent_lifecycle import START_TIMEOUT_S, AgentLifecycle
 from nucleic.workers.logic.backlog import Backlog
 from nucleic.workers.logic.budget_guard import BudgetGuard
+from nucleic.workers.logic.network_requests import Attempt, NetworkRequests, Requester, Role
 from nucleic.workers.logic.ports import Ports
 from nucleic.workers.logic.workspace_jobs import WorkspaceJobs
 
@@ -41,6 +43,7 @@ class SessionController:
         self._backlog = Backlog(ports.journal)
         self._agent = AgentLifecycle(ports, self._backlog)
         self._jobs = WorkspaceJobs(ports, self._backlog)
+        self._network = NetworkRequests(ports, self._backlog)
         self._budget_guard = BudgetGuard(ports)
         self._handover = terminal_handover.TerminalHandover(ports, self._agent)
         self._shutdown_reason: str | None = None
@@ -102,6 +105,14 @@ class SessionController:
         self._backlog.add(lambda: self._agent.after_exit(code, stderr, may_continue=may_continue))
         self.on_tick()
 
+    def on_connection(self, attempt: Attempt) -> None:
+        self._network.receive(attempt)
+        self.on_tick()
+
+    def on_refusal(self, requester: Requester, destination: Destination, reason: str) -> None:
+        self._network.note_refusal(requester, destination, reason)
+        self.on_tick()
+
     def on_script_output(self, output: e.ScriptOutput) -> None:
         self._backlog.add_events([output])
         self.on_tick()
@@ -133,6 +144,14 @@ class SessionController:
         is_using_git = self._jobs.under_way or self._ports.workspace.is_marking_conflicts
         return self._agent.is_absent and not is_using_git
 
+    @property
+    def _running_roles(self) -> list[Role]:
+        is_running: dict[Role, bool] = {
+            "agent": self._agent.connection is not None,
+            "setup": self._jobs.under_way == "set_up" and self._shutdown_reason is None,
+        }
+        return [role for role in is_running if is_running[role]]
+
     def _settle(self) -> None:
         before = None
         while not self.has_left and (self._backlog or before is not self._state):
@@ -147,6 +166,8 @@ class SessionController:
         self.is_paused = False
 
     def _advance(self) -> None:
+        self._network.advance(self._running_roles)
+        self._jobs.lend_slot_while_waiting()
         state = self._state
         if self._shutdown_reason is not None:
             self._shut_down("shutdown")
@@ -196,7 +217,9 @@ class SessionController:
         if state.turn is not None and not state.waiting:
             slot.take(state.updated_at)
             return False
-        if state.pending or state.interrupting or not state.has_work:
+        # A connection that the agent began as it started does not hold its first turn back.
+        is_blocked = state.pending_calls or (state.pending and not state.agent_ready)
+        if state.turn is not None or is_blocked or state.interrupting or not state.has_work:
             slot.release()
             return False
         if has_job:
@@ -216,6 +239,7 @@ class SessionController:
     def _advance_agent(self, *, is_wanted: bool) -> None:
         agent = self._agent
         agent.drop_unwanted_capture()
+        agent.pause_start_timeout_while_waiting()
         if agent.is_absent and is_wanted and self._is_due(agent.next_launch_at):
             agent.launch()
         elif agent.connection and not self._state.agent_ready and self._is_due(agent.ready_by):

@@ -56,7 +56,7 @@ class PendingApprovals:
             classifier=verdict.assessment.classifier,
             automatic=settlement is not None,
             options=options_for(asked.request, self._capabilities),
-            asks_because=_storable(why_asked(verdict, planning=state.planning)),
+            asks_because=_why_asked(verdict, state),
             no_rule_because=_storable(verdict.no_rule_because),
             **dict(asked.request),
         )
@@ -76,7 +76,7 @@ class PendingApprovals:
     def settle(self) -> None:
         """Answers the requests that the policy can decide. A new rule or mode may add some."""
         journal = self._ports.journal
-        for pending in journal.state.pending:
+        for pending in journal.state.pending_calls:
             request, policy = self._open[pending.id], self._policy(journal.state)
             if request.settlement is None and request.judged_under != policy:
                 verdict = self._ports.policy.judge(journal.state, request.asked.request)
@@ -118,10 +118,14 @@ def _settlement(verdict: Verdict, state: State) -> _Settlement | None:
         return _Settlement(Decision(allow=False, hint=_FORBIDDEN), by)
     if state.on_ask == "deny":
         # If the agent knows which part was refused, it can often do the rest.
-        why = _storable(why_asked(verdict, planning=state.planning))
+        why = _why_asked(verdict, state)
         hint = f"{_UNWATCHED} The reason: {why}." if why else _UNWATCHED
         return _Settlement(Decision(allow=False, hint=hint), "on-ask")
     return None
+
+
+def _why_asked(verdict: Verdict, state: State) -> str | None:
+    return _storable(why_asked(verdict, planning=state.planning, is_sandboxed=state.setup.sandbox))
 
 
 def _storable(reason: str | None) -> str | None:

@@ -14,6 +14,7 @@ class WorkspaceJobs:
         self._ports = ports
         self._backlog = backlog
         self.under_way: WorkspaceJob | None = None
+        self._has_lent_slot = False
 
     @property
     def due(self) -> WorkspaceJob | None:
@@ -41,6 +42,16 @@ class WorkspaceJobs:
         self.under_way = job
         ports.workspace.start(job, state)
         return True
+
+    def lend_slot_while_waiting(self) -> None:
+        """A set-up that waits for a person must not hold up those of other sessions."""
+        state, slot = self._ports.journal.state, self._ports.setup_slot
+        is_setting_up = self.under_way == "set_up"
+        if is_setting_up and state.waiting:
+            slot.release()
+        elif is_setting_up and self._has_lent_slot:
+            slot.take(state.created_at)
+        self._has_lent_slot = is_setting_up and bool(state.waiting)
 
     def leave_queue(self) -> None:
         if self.under_way != "set_up":

@@ -20,8 +20,10 @@ from nucleic.store.sessions.tracked_processes import stored_tracker
 from nucleic.telemetry.log import Private, log
 from nucleic.workers.logic.ports import Launched
 from nucleic.workers.runtime import sandboxing
+from nucleic.workers.runtime.gates import AskingGates
 from nucleic.workers.runtime.launch import plan_launch, session_environment
 from nucleic.workers.runtime.pipes import Pipes
+from nucleic.workers.runtime.shared_logins import LoginKeeper
 
 if TYPE_CHECKING:
     from nucleic.workers.runtime.approval_server import LoopbackServer
@@ -38,15 +40,19 @@ class AgentHost:
         on_output: Callable[[bytes, Callable[[], None]], None],
         on_gone: Callable[[int | None, str], None],
         on_call: Callable[[int, bytes | None], None],
+        gates: AskingGates,
     ) -> None:
         self._home = home
         self._marker = agent_marker(home, session_id)
         self._on_output = on_output
         self._on_gone = on_gone
         self._on_call = on_call
+        self._gates = gates
         self._server: LoopbackServer | None = None
         self._mailbox = Mailbox()
         self._pipes: Pipes | None = None
+        self._folder = home.session(session_id)
+        self._logins: LoginKeeper | None = None
         self._is_ending = threading.Lock()  # This lock is held from the first `end` until `forget`.
         self._surveys: Alarm | None = None
         if system.LOSES_ORPHANS:
@@ -76,8 +82,11 @@ class AgentHost:
             ) from None
 
     def _stop_serving(self) -> None:
+        self._gates.close()
         if self._server is not None:
             self._server.close()
+        if self._logins is not None:
+            self._logins.close()
 
     def _start(self, state: State, resume: bool) -> Launched:
         env = session_environment(self._home, state)
@@ -85,7 +94,9 @@ class AgentHost:
         plan = plan_launch(state, env, resume=resume, endpoint=endpoint)
         spec = plan.process_spec()
         try:
-            process = launcher.start(sandboxing.for_agent(spec, self._home, state, plan.adapter))
+            confined = sandboxing.for_agent(spec, self._home, state, plan.adapter, self._gates.open)
+            self._logins = LoginKeeper(self._folder) if state.setup.sandbox else None
+            process = launcher.start(confined)
         except OSError as error:
             raise NucleicError(
                 "agent_not_started",

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from nucleic.adapters.base import Adapter
 from nucleic.core.destinations import HostList
@@ -12,34 +13,45 @@ from nucleic.processes.sandbox import records
 from nucleic.processes.sandbox.profile import Gate
 from nucleic.processes.sandbox.records import Record
 from nucleic.store.home import Home
+from nucleic.workers.logic.network_access import HostNeeds
 from nucleic.workers.runtime.agent_needs import extras_for
+from nucleic.workers.runtime.gates import UnaskingGate
 from nucleic.worktrees.sandboxed import inner_repository
-from nucleic.worktrees.sandboxed.confinement import Extras, ListedHosts, confined
+from nucleic.worktrees.sandboxed.confinement import Extras, confined
 
-GateFor = Callable[[HostList], Gate]
+GateFor = Callable[[HostNeeds], Gate]
+
+
+def unasked(home: Home, state: State, report: Callable[[str], None]) -> GateFor:
+    """For a process outside the worker, where nobody can be asked. `report` hears of refusals."""
+    return partial(UnaskingGate, home, state, report)
 
 
 def for_agent(
-    spec: ProcessSpec, home: Home, state: State, adapter: Adapter, gate_for: GateFor = ListedHosts
+    spec: ProcessSpec, home: Home, state: State, adapter: Adapter, gate_for: GateFor
 ) -> ProcessSpec:
     if not state.setup.sandbox:
         return spec
     record = _record(state.setup.place.worktree, state)
     inner_repository.refresh_refs(record, spec.env)
-    return confined(spec, record, extras_for(adapter, spec, home, state, record), gate_for)
+    return _confined(spec, record, extras_for(adapter, spec, home, state, record), gate_for)
 
 
-def for_script(
-    spec: ProcessSpec, home: Home, state: State, gate_for: GateFor = ListedHosts
-) -> ProcessSpec:
+def for_script(spec: ProcessSpec, state: State, gate_for: GateFor) -> ProcessSpec:
     """A script gets neither the agent's login nor its variables."""
     if not state.setup.sandbox:
         return spec
-    return confined(spec, _record(spec.cwd, state), Extras(), gate_for)
+    return _confined(spec, _record(spec.cwd, state), Extras(), gate_for)
 
 
 def before_turn(state: State, env: Mapping[str, str]) -> None:
     inner_repository.refresh_refs(_record(state.setup.place.worktree, state), env)
+
+
+def _confined(spec: ProcessSpec, record: Record, extras: Extras, gate_for: GateFor) -> ProcessSpec:
+    # These gates read `[sandbox] hosts` for each connection, so that an edit applies at once.
+    needs = HostNeeds(HostList(extras.hosts), HostList(extras.unneeded_hosts))
+    return confined(spec, record, extras, lambda hosts_at_start: gate_for(needs))
 
 
 def _record(worktree: str, state: State) -> Record:

@@ -12,6 +12,7 @@ from nucleic.approvals.session_policy import SessionPolicy
 from nucleic.broker.events import Publisher
 from nucleic.broker.messages import worker_address
 from nucleic.broker.serving import Endpoint, Incoming
+from nucleic.core.destinations import Destination
 from nucleic.core.session.alerts import AlertDetector
 from nucleic.core.transcript.events import Event, ScriptOutput, WorkerStarted
 from nucleic.core.transcript.records import Record
@@ -33,9 +34,11 @@ from nucleic.store.sessions.slots import Slot
 from nucleic.telemetry.log import log
 from nucleic.telemetry.spans import Timings
 from nucleic.workers.logic.controller import SessionController
+from nucleic.workers.logic.network_requests import Attempt, Requester
 from nucleic.workers.logic.ports import Ports
 from nucleic.workers.notifications import notify
 from nucleic.workers.runtime.agent_host import AgentHost
+from nucleic.workers.runtime.gates import AskingGates
 from nucleic.workers.runtime.keep_awake import PowerAssertion
 from nucleic.workers.runtime.timed_writer import TimedTranscriptWriter
 from nucleic.workers.runtime.workspace import Workspace
@@ -70,12 +73,16 @@ class Worker:
         self._endpoint = Endpoint(runtime, worker_address(folder.id))
         self._ticks = Alarm(self._tick)
         self._syncs = Alarm(self._journal.sync)
-        self._host = AgentHost(home, folder.id, self._on_output, self._on_gone, self._on_call)
+        agent_gates = AskingGates(home, "agent", self._on_connection, self._on_refusal)
+        setup_gates = AskingGates(home, "setup", self._on_connection, self._on_refusal)
+        self._host = AgentHost(
+            home, folder.id, self._on_output, self._on_gone, self._on_call, agent_gates
+        )
         ports = Ports(
             journal=self._journal,
             host=self._host,
             workspace=Workspace(
-                home, folder, self._on_script_output, self._on_job_done, self._tick
+                home, folder, self._on_script_output, self._on_job_done, self._tick, setup_gates
             ),
             policy=SessionPolicy(home, backups_of),
             slot=Slot(runtime.slots, folder.id, self._supervisor),
@@ -134,6 +141,12 @@ class Worker:
 
     def _on_call(self, number: int, body: bytes | None) -> None:
         self._post(lambda: self._controller.on_agent_call(number, body))
+
+    def _on_connection(self, attempt: Attempt) -> None:
+        self._post(lambda: self._controller.on_connection(attempt))
+
+    def _on_refusal(self, requester: Requester, destination: Destination, reason: str) -> None:
+        self._post(lambda: self._controller.on_refusal(requester, destination, reason))
 
     def _on_gone(self, code: int | None, stderr: str) -> None:
         def take() -> None:

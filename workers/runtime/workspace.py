@@ -1,5 +1,6 @@
 """Runs a session's git commands and set-up. They can be slow, so they have their own actor."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 
 from nucleic.core.errors import NucleicError
@@ -19,6 +20,7 @@ from nucleic.store.transcript.reader import Reader, whole
 from nucleic.workers.logic.ports import WorkspaceJob
 from nucleic.workers.runtime import sandboxing
 from nucleic.workers.runtime.conflict_marker import ConflictMarker
+from nucleic.workers.runtime.gates import AskingGates
 from nucleic.workers.runtime.launch import session_environment
 from nucleic.worktrees import history, objects
 from nucleic.worktrees.git import Git
@@ -39,10 +41,12 @@ class Workspace:
         on_output: Callable[[e.ScriptOutput], None],
         on_done: Callable[[Sequence[e.Event]], None],
         on_marked: Callable[[], None],
+        gates: AskingGates,
     ) -> None:
         self._home = home
         self._on_output = on_output
         self._on_done = on_done
+        self._gates = gates
         self._mailbox = Mailbox()
         self._marker = ConflictMarker(home, folder, self._git, on_marked)
 
@@ -90,13 +94,13 @@ class Workspace:
 
     def _set_up(self, state: State) -> list[e.Event]:
         script, env = state.setup.scripts.setup or "", session_environment(self._home, state)
-        ran = run_script(
-            sandboxing.for_script(
-                script_spec("setup", script, state.setup.place.worktree, env), self._home, state
-            ),
-            lambda text: self._on_output(e.ScriptOutput(script="setup", text=text)),
-            keep_in=self._home.session(state.id).output_of("setup"),
-        )
+        spec = script_spec("setup", script, state.setup.place.worktree, env)
+        with contextlib.closing(self._gates):
+            ran = run_script(
+                sandboxing.for_script(spec, state, self._gates.open),
+                lambda text: self._on_output(e.ScriptOutput(script="setup", text=text)),
+                keep_in=self._home.session(state.id).output_of("setup"),
+            )
         finished = e.SetupFinished(exit_code=ran.code)
         if ran.failure is None:
             return [finished, *self._checkpoint(state, is_after_set_up=True)]
