@@ -54,6 +54,12 @@ def link(root: Path, path: str, target: str) -> None:
         _rename(folder, draft, name)
 
 
+def remove(root: Path, path: str) -> None:
+    """Removes a file or a link. It does nothing if there is neither."""
+    with contextlib.suppress(OSError), _parent(root, path, create=False) as (folder, name):
+        os.unlink(name, dir_fd=folder)
+
+
 def files_under(root: Path, path: str = ".") -> Iterator[str]:
     """Yields the paths, from `root`, of all but the folders. Open them with this module."""
     with contextlib.suppress(OSError), _parent(root, f"{path}/.", create=False) as (folder, _):

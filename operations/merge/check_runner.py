@@ -17,6 +17,7 @@ from nucleic.store.files import replace_file
 from nucleic.store.merge_queue import MergeQueue
 from nucleic.store.runtime import agent_marker
 from nucleic.workers.runtime import sandboxing
+from nucleic.workers.runtime.denial_notices import explain_script
 from nucleic.workers.runtime.launch import build_environment
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.merge.scratch_worktree import remove_scratch
@@ -89,8 +90,13 @@ class CheckRunner:
         file.unlink(missing_ok=True)  # Only the latest merge's output is kept.
         spec = script_spec(role, script, self._scratch.cwd, self._env)
         gate_for = sandboxing.unasked(self._caller.home, self._state, self._caller.notify)
-        ran = run_script(sandboxing.for_script(spec, self._state, gate_for), keep_in=file)
+        spec = sandboxing.for_script(spec, self._state, gate_for)
+        ran = run_script(spec, keep_in=file)
         if ran.failure is not None:
+            for blocked in explain_script(
+                spec, self._env, self._caller.home, self._state, ran.tail
+            ):
+                self._caller.notify(blocked.text)
             rest = f" See all that it printed with: {output_command(name, kept_as)}"
             raise Refusal(
                 "check_failed" if role == "check" else "setup_failed",

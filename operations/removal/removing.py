@@ -275,6 +275,7 @@ class _Remover:
             kept = replace(kept, kept_branch=place.branch)
         if has_repository and not self._has_worktree:
             deletion.release(git, refs, place.git_dir)
+        sandboxing.delete_caches(self._folder)
         runtime = Runtime.of(self._caller.home, self._caller.env)
         runtime.delete_environments(self._state.id)
         self._folder.removing.unlink()

@@ -70,6 +70,8 @@ def _terminal_spec(caller: Caller, state: State, refusals: list[str]) -> launche
     env |= {key: value for key, value in caller.env.items() if _TERMINAL_VARIABLE.fullmatch(key)}
     cwd = adapter.launch.cwd
     spec = launcher.ProcessSpec("terminal", argv, cwd, env | {"PWD": cwd})
+    if state.setup.sandbox:
+        sandboxing.before_turn(state, env)
     gate_for = sandboxing.unasked(caller.home, state, refusals.append)
     return sandboxing.for_agent(spec, caller.home, state, adapter, gate_for)
 

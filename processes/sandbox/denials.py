@@ -82,6 +82,6 @@ def _about_paths(paths: Sequence[str], is_write: bool, around: Surroundings) -> 
 
 def _allowing(what: str, key: str, value: str) -> str:
     return (
-        f"The sandbox blocked {what}. To allow it from the agent's next start, add this under "
+        f"The sandbox blocked {what}. To allow it from the next turn, add this under "
         f"[sandbox] in config.toml: {key} = [{json.dumps(value, ensure_ascii=False)}]"
     )

@@ -1,6 +1,5 @@
 """What a sandbox allows, as a value that is the same for every operating system."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
@@ -19,8 +18,13 @@ class Profile:
     memory_mb: int | None = None
 
     def access_to(self, path: str) -> Access:
-        matches = [each for each in self.paths if is_within(path, [each])]
-        return self.paths[max(matches, key=len)] if matches else "none"
+        return self.rule_for(path) or "none"
+
+    def rule_for(self, path: str) -> Access | None:
+        """Returns None if neither the path nor any folder around it is listed."""
+        while path and path not in self.paths:
+            path = path.rpartition("/")[0]
+        return self.paths.get(path or "/")
 
     def outermost_first(self) -> list[tuple[str, Access]]:
         return sorted(self.paths.items(), key=lambda entry: entry[0].split("/"))
@@ -55,4 +59,4 @@ class Sandbox:
 
 
 def is_within(path: str, folders: Iterable[str]) -> bool:
-    return any(path == folder or path.startswith(os.path.join(folder, "")) for folder in folders)
+    return any(f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in folders)

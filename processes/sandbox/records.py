@@ -42,6 +42,11 @@ class Record:
         return self.folder / "nucleic"
 
     @property
+    def global_git_config(self) -> Path:
+        """Nucleic's own git commands use this, and not the one that the sandbox can change."""
+        return self.own_files / "gitconfig"
+
+    @property
     def file(self) -> Path:
         return self.folder / _FILE
 

@@ -9,7 +9,18 @@ from nucleic.processes.sandbox.profile import Access, Profile, is_within
 # Neither /run nor /var is here, because the sockets of other programs are in them, and a
 # read-only folder does not stop a connection to a socket.
 SYSTEM_FOLDERS = (
-    ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store", "/sys")
+    (
+        "/usr",
+        "/bin",
+        "/sbin",
+        "/lib",
+        "/lib32",
+        "/lib64",
+        "/etc",
+        "/opt",
+        "/nix/store",
+        "/sys/devices/system",
+    )
     if sys.platform == "linux"
     else (
         *("/usr", "/bin", "/sbin", "/etc", "/opt", "/nix/store", "/System", "/Library"),
@@ -71,10 +82,6 @@ def _without_repeats(paths: dict[str, Access]) -> dict[str, Access]:
     """
     kept: dict[str, Access] = {}
     for path, access in Profile(paths).outermost_first():
-        if (
-            access == "write"
-            or not is_within(path, kept)
-            or Profile(kept).access_to(path) != access
-        ):
+        if access == "write" or Profile(kept).rule_for(path) != access:
             kept[path] = access
     return kept

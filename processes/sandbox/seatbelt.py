@@ -58,7 +58,8 @@ def arguments(
         if access == "write":
             rules.append(f"(allow file-read* file-write* network-bind network-outbound {inside})")
             # If the folder itself could be moved, its read-only parts would move out of reach.
-            itself = f'(require-all (vnode-type DIRECTORY) (literal (param "PATH_{number}")))'
+            # A file, such as a login, could be replaced with a link that the next sandbox follows.
+            itself = f'(literal (param "PATH_{number}"))'
             rules.append(f"(deny file-write-unlink {itself})")
         else:
             rules.append(f"(deny file-read-data file-write* network-outbound {inside})")

@@ -1,6 +1,7 @@
 """Finds the folders that the programs on PATH need in order to run."""
 
 import contextlib
+import functools
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -74,10 +75,19 @@ def _for_folder(folder: str, private: Sequence[str]) -> Iterator[str]:
         return
     yield folder
     yield from _installation(folder, private)
-    with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        for link in [entry.path for entry in entries if entry.is_symlink()]:
-            if not is_within(os.path.realpath(link), SYSTEM_FOLDERS):
-                yield from _for_program(link, private)
+    with contextlib.suppress(OSError):
+        yield from _for_links(folder, os.stat(folder).st_mtime_ns, tuple(private))
+
+
+@functools.lru_cache(maxsize=256)
+def _for_links(folder: str, changed_ns: int, private: tuple[str, ...]) -> list[str]:
+    """Every git command asks again, so the answer is kept until the folder changes."""
+    with os.scandir(folder) as entries:
+        links = [entry.path for entry in entries if entry.is_symlink()]
+    # Most links lead straight to the system's own folders, which is quicker to see than to resolve.
+    links = [link for link in links if not os.readlink(link).startswith(("/usr/bin/", "/bin/"))]
+    links = [link for link in links if not is_within(os.path.realpath(link), SYSTEM_FOLDERS)]
+    return [path for link in links for path in _for_program(link, private)]
 
 
 def _for_program(

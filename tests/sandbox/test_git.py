@@ -95,9 +95,8 @@ def test_nothing_is_lost_by_a_removal_a_deleted_worktree_or_a_move(nucleic):
     assert not (nucleic.folder(session) / "sandbox/home/.cache").exists()
     restored = client.restore(session.id)
     client.resume(session.id)
-    assert restored.sandbox and output_of(
-        nucleic, restored, f"cat draft {moved}/README.md"
-    ).startswith("kept\ncat:")
+    said = output_of(nucleic, restored, f"cat draft {moved}/README.md")
+    assert restored.sandbox and "kept\n" in said and "README.md: No such file" in said
 
 
 @pytest.mark.long
@@ -109,7 +108,7 @@ def test_submodules_large_files_secrets_and_hooks(nucleic):
     script = f"""
         git lfs install --local; git lfs track '*.bin'; git-crypt init
         echo 'secret filter=git-crypt diff=git-crypt' >> .gitattributes
-        echo plain > secret; echo old > old.bin
+        echo plain-text-of-a-secret-file > secret; echo old > old.bin
         git -c protocol.file.allow=always submodule add {library} lib; git add .; git commit -m More
         git remote add origin https://ada:word@example.invalid/repo; echo '*.tmp' > ~/ignore
         git config --global core.excludesFile '~/ignore'"""
@@ -126,7 +125,7 @@ def test_submodules_large_files_secrets_and_hooks(nucleic):
     )
     assert said.split() == [
         "old",
-        "plain",
+        "plain-text-of-a-secret-file",
         "changed",
         "Edit",
         "Hooked",
@@ -136,7 +135,7 @@ def test_submodules_large_files_secrets_and_hooks(nucleic):
     assert "x.tmp" not in landed(nucleic, session)
     assert [(repo / name).read_text() for name in ("new.bin", "secret")] == [
         "new\n",
-        "plain\nchanged\n",
+        "plain-text-of-a-secret-file\nchanged\n",
     ]
     assert git(repo, "cat-file", "-s", "trunk:new.bin") != "4"
     assert b"changed" not in subprocess.check_output(["git", "show", "trunk:secret"], cwd=repo)

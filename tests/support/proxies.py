@@ -44,7 +44,7 @@ def connect_proxy(asked, credentials):
             return
         asked.append(target := head.split()[1].decode())
         near.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-        _splice(near, int(target.rpartition(":")[2]))
+        splice(near, int(target.rpartition(":")[2]))
 
     return serving(handle)
 
@@ -69,12 +69,12 @@ def tls_proxy(port, name, certificate_file):
 
     def handle(near):
         with context.wrap_socket(near, server_side=True) as secure:
-            _splice(secure, port)
+            splice(secure, port)
 
     return serving(handle)
 
 
-def _splice(near, port):
+def splice(near, port):
     with socket.create_connection(("127.0.0.1", port)) as far:
         while True:
             for source in select([near, far], [], [])[0]:

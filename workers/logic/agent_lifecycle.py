@@ -4,6 +4,7 @@ import math
 import signal
 from dataclasses import dataclass
 
+from nucleic.core.destinations import HostList
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.recovery import closing_events
 from nucleic.core.session.restart import CrashStreak
@@ -49,6 +50,7 @@ class AgentLifecycle:
         self.ready_by = 0.0
         self.place: e.Place | None = None  # The session's place when the agent was launched.
         self._handoffs = 0  # How many times the session had been handed on by then.
+        self._sandbox: object = None  # The settings that its sandbox was made with.
 
     @property
     def is_absent(self) -> bool:
@@ -71,6 +73,10 @@ class AgentLifecycle:
         """
         return self._recorder is None and self._wants_capture
 
+    @property
+    def has_outdated_sandbox(self) -> bool:
+        return self._sandbox != self._wanted_sandbox
+
     def drop_unwanted_capture(self) -> None:
         if self._recorder is not None and not self._wants_capture:
             self._close_recorder()
@@ -89,6 +95,7 @@ class AgentLifecycle:
             self._crashes = CrashStreak()
         has_context = state.has_history or state.fork_from is not None
         self._is_resuming = has_context and self._failed_resumes < RESUME_ATTEMPTS_MAX
+        self._sandbox = self._wanted_sandbox
         try:
             launched = self._ports.host.launch(state, resume=self._is_resuming)
         except NucleicError as error:
@@ -100,6 +107,8 @@ class AgentLifecycle:
         )
         is_same_account = state.account in (None, launched.account)
         self._backlog.add_events([started] if is_same_account else [started, _ACCOUNT_CHANGED])
+        if launched.notices:
+            self._backlog.add_events(launched.notices)
         self.ready_by = self._ports.clock.monotonic() + START_TIMEOUT_S
         if self._wants_capture and self._ports.new_capture is not None:
             self._recorder = CaptureRecorder(launched.adapter, self._ports.new_capture())
@@ -135,6 +144,15 @@ class AgentLifecycle:
     @property
     def _state(self) -> State:
         return self._ports.journal.state
+
+    @property
+    def _wanted_sandbox(self) -> object:
+        """The proxy reads `hosts` for each connection, so of those only the open ports count."""
+        if not self._state.setup.sandbox:
+            return None
+        wanted = self._ports.config().sandbox
+        ports = HostList(wanted.hosts).loopback_ports
+        return (wanted.read, wanted.write, wanted.env, wanted.memory_mb, ports)
 
     @property
     def _wants_capture(self) -> bool:

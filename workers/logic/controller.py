@@ -113,6 +113,10 @@ class SessionController:
         self._network.note_refusal(requester, destination, reason)
         self.on_tick()
 
+    def on_notices(self, notices: Sequence[e.Event]) -> None:
+        self._backlog.add_events(notices)
+        self.on_tick()
+
     def on_script_output(self, output: e.ScriptOutput) -> None:
         self._backlog.add_events([output])
         self.on_tick()
@@ -263,6 +267,8 @@ class SessionController:
             self._agent.end("its repository was moved")
         elif may_start_turn and not state.background and self._agent.lacks_capture:
             self._agent.end("its capture was turned on")
+        elif may_start_turn and not state.background and self._agent.has_outdated_sandbox:
+            self._agent.end("its sandbox's settings were changed")
         elif may_start_turn:
             # The continuation is queued this late so that the user can still cancel it.
             if state.continuation_due:

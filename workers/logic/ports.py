@@ -24,6 +24,7 @@ class Launched:
     adapter: Adapter
     pid: int
     account: str
+    notices: Sequence[Event] = ()
 
 
 class TranscriptPort(Protocol):

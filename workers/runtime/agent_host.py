@@ -4,11 +4,13 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.state import State
+from nucleic.core.transcript.events import Event
+from nucleic.core.transcript.records import Record
 from nucleic.diagnostics.event_log import shown_environment
 from nucleic.processes import children, launcher, system, tracking, tree
 from nucleic.processes.actors import Mailbox
@@ -20,6 +22,7 @@ from nucleic.store.sessions.tracked_processes import stored_tracker
 from nucleic.telemetry.log import Private, log
 from nucleic.workers.logic.ports import Launched
 from nucleic.workers.runtime import sandboxing
+from nucleic.workers.runtime.denial_notices import DenialNotices
 from nucleic.workers.runtime.gates import AskingGates
 from nucleic.workers.runtime.launch import plan_launch, session_environment
 from nucleic.workers.runtime.pipes import Pipes
@@ -53,6 +56,7 @@ class AgentHost:
         self._pipes: Pipes | None = None
         self._folder = home.session(session_id)
         self._logins: LoginKeeper | None = None
+        self._denials: DenialNotices | None = None
         self._is_ending = threading.Lock()  # This lock is held from the first `end` until `forget`.
         self._surveys: Alarm | None = None
         if system.LOSES_ORPHANS:
@@ -108,7 +112,14 @@ class AgentHost:
         self._pipes.start()
         shown = shown_environment(plan.env, plan.adapter.account_variables)
         log("agent_launched", pid=process.pid, program=Private(spec.argv[0]), env=Private(shown))
-        return Launched(plan.adapter, process.pid, plan.account)
+        if state.setup.sandbox:
+            self._denials = DenialNotices(confined, spec.env, self._home, state)
+        notices = self._denials.at_start() if self._denials else []
+        return Launched(plan.adapter, process.pid, plan.account, notices)
+
+    def notices_about(self, records: Sequence[Record]) -> list[Event]:
+        """Says what the agent's sandbox seems to have blocked in these tool calls."""
+        return self._denials.after(record.event for record in records) if self._denials else []
 
     def survey_soon(self) -> None:
         """Schedule a search for processes that the agent has started. Call it after each step."""

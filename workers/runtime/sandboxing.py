@@ -12,8 +12,10 @@ from nucleic.processes.launcher import ProcessSpec
 from nucleic.processes.sandbox import records
 from nucleic.processes.sandbox.profile import Gate
 from nucleic.processes.sandbox.records import Record
-from nucleic.store.home import Home
+from nucleic.store.files import delete_tree
+from nucleic.store.home import Home, SessionFolder
 from nucleic.workers.logic.network_access import HostNeeds
+from nucleic.workers.runtime.agent_home import entries_to_keep
 from nucleic.workers.runtime.agent_needs import extras_for
 from nucleic.workers.runtime.gates import UnaskingGate
 from nucleic.worktrees.sandboxed import inner_repository
@@ -33,7 +35,6 @@ def for_agent(
     if not state.setup.sandbox:
         return spec
     record = _record(state.setup.place.worktree, state)
-    inner_repository.refresh_refs(record, spec.env)
     return _confined(spec, record, extras_for(adapter, spec, home, state, record), gate_for)
 
 
@@ -46,6 +47,18 @@ def for_script(spec: ProcessSpec, state: State, gate_for: GateFor) -> ProcessSpe
 
 def before_turn(state: State, env: Mapping[str, str]) -> None:
     inner_repository.refresh_refs(_record(state.setup.place.worktree, state), env)
+
+
+def delete_caches(folder: SessionFolder) -> None:
+    """Empties a removed session's own folders, except for what its agent needs to resume."""
+    own_home = folder.sandbox / "home"
+    names = os.listdir(own_home) if own_home.is_dir() else []
+    unwanted = set(names) - set(entries_to_keep(names))
+    for path in (folder.sandbox / "tmp", *(own_home / name for name in unwanted)):
+        if path.is_dir():
+            delete_tree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def _confined(spec: ProcessSpec, record: Record, extras: Extras, gate_for: GateFor) -> ProcessSpec:

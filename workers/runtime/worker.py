@@ -166,6 +166,8 @@ class Worker:
         self._ledger.on_stored(records)
         self._export.on_stored(records)
         self._event_logger.on_stored(self._journal.state, records)
+        if notices := self._host.notices_about(records):
+            self._post(lambda: self._controller.on_notices(notices))
 
     def _post(self, handle: Callable[[], None]) -> None:
         def step() -> None:

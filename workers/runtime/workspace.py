@@ -20,6 +20,7 @@ from nucleic.store.transcript.reader import Reader, whole
 from nucleic.workers.logic.ports import WorkspaceJob
 from nucleic.workers.runtime import sandboxing
 from nucleic.workers.runtime.conflict_marker import ConflictMarker
+from nucleic.workers.runtime.denial_notices import explain_script
 from nucleic.workers.runtime.gates import AskingGates
 from nucleic.workers.runtime.launch import session_environment
 from nucleic.worktrees import history, objects
@@ -30,7 +31,7 @@ from nucleic.worktrees.sandboxed.inner_repository import Owner
 from nucleic.worktrees.setup import creation
 from nucleic.worktrees.setup.populate import populate_worktree
 from nucleic.worktrees.snapshots import checkpoints, size_limits
-from nucleic.worktrees.snapshots.capture import snapshot
+from nucleic.worktrees.snapshots.capture import committed, snapshot
 
 
 class Workspace:
@@ -89,15 +90,17 @@ class Workspace:
             admin_dir = creation.create(place, env, state.inherited, Owner.of(self._home, state))
             warnings = populate_worktree(place.repo, place.worktree, env)
         notices = [_warning("worktree_incomplete", text) for text in warnings]
-        first = [] if state.setup_due else self._checkpoint(state)
+        is_fresh = state.inherited is None and not creation.may_run_hook(self._git(state))
+        first = [] if state.setup_due else self._checkpoint(state, is_fresh=is_fresh)
         return [e.WorktreeReady(admin_dir=admin_dir), *notices, *first]
 
     def _set_up(self, state: State) -> list[e.Event]:
         script, env = state.setup.scripts.setup or "", session_environment(self._home, state)
         spec = script_spec("setup", script, state.setup.place.worktree, env)
         with contextlib.closing(self._gates):
+            confined = sandboxing.for_script(spec, state, self._gates.open)
             ran = run_script(
-                sandboxing.for_script(spec, state, self._gates.open),
+                confined,
                 lambda text: self._on_output(e.ScriptOutput(script="setup", text=text)),
                 keep_in=self._home.session(state.id).output_of("setup"),
             )
@@ -107,7 +110,8 @@ class Workspace:
         last_output = ran.excerpt
         reason = f"Its setup command {ran.failure}" + (f": {last_output}" if last_output else ".")
         fix = f"fix the cause (all its output: {output_command(state.setup.name, 'setup')})"
-        return [e.SessionFailed(reason=reason, fix=fix), finished]
+        blocked = explain_script(confined, env, self._home, state, ran.tail)
+        return [*blocked, e.SessionFailed(reason=reason, fix=fix), finished]
 
     def _brief(self, state: State) -> e.BriefWritten:
         try:
@@ -128,7 +132,10 @@ class Workspace:
         del env[MARKER]  # Otherwise, ending the agent's processes would also end this git.
         return Git.at_root(state.setup.place.worktree, env)
 
-    def _checkpoint(self, state: State, *, is_after_set_up: bool = False) -> list[e.Event]:
+    def _checkpoint(
+        self, state: State, *, is_after_set_up: bool = False, is_fresh: bool = False
+    ) -> list[e.Event]:
+        """`is_fresh` says that the files are those of HEAD, so that they need not be read."""
         place, refs = state.setup.place, Refs(state.id)
         is_first = state.turns == (state.inherited.turn if state.inherited else 0)
         try:
@@ -140,7 +147,7 @@ class Workspace:
             is_between = state.untold_rewind or state.untold_update or state.is_rebuilt
             is_kept = is_between and checkpoints.find(git, refs.turn(state.turns))
             with objects.writing(place.git_dir):
-                work = snapshot(git, for_checkpoint=True)
+                work = committed(git) if is_fresh else snapshot(git, for_checkpoint=True)
                 commit = checkpoints.keep(git, refs, work, None if is_kept else state.turns)
             start = history.starting_point(git, refs, place, work.commit)
             totals = history.totals(git, start, work.tree)

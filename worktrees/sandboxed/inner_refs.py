@@ -4,12 +4,15 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from nucleic.core.limits import MIB
 from nucleic.processes.sandbox.records import Record
 from nucleic.store import untrusted_files
+from nucleic.store.files import replace_file
 
 _OBJECT_NAME = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_MIRRORED = "nucleic-mirrored"
 _REF_BYTES_MAX = 4096
 _LIST_BYTES_MAX = 64 * MIB
 _SYMBOLIC_REFS_MAX = 5  # Git's own limit.
@@ -33,6 +36,18 @@ def tips(record: Record) -> Tips:
         merging=_resolved(record, "MERGE_HEAD"),
         is_on_branch=_loose(record, "HEAD") == f"ref: {branch}",
     )
+
+
+def is_mirrored(record: Record, found: Tips) -> bool:
+    """Whether the real repository's refs for the session were last set to these."""
+    assert record.admin_dir is not None
+    file = Path(record.admin_dir, _MIRRORED)
+    return file.exists() and file.read_text() == repr(found)
+
+
+def note_mirrored(record: Record, found: Tips) -> None:
+    assert record.admin_dir is not None
+    replace_file(Path(record.admin_dir, _MIRRORED), repr(found).encode(), durable=False)
 
 
 def side_work(record: Record) -> list[str]:

@@ -18,6 +18,7 @@ from nucleic.store.files import delete_tree, replace_file
 from nucleic.store.home import Home
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.sandboxed import inner_refs
+from nucleic.worktrees.sandboxed.confinement import own_folders
 from nucleic.worktrees.setup.filters import share_keys
 
 # The settings that decide what a commit holds, or how git behaves day to day. The others may hold
@@ -28,6 +29,7 @@ _COPIED_SETTINGS = re.compile(
     r"|commentchar|quotepath|hookspath)|(filter|merge|diff|rebase|pull|i18n)\..+"
     r"|remote\..+\.(url|fetch)"
 )
+_GLOBAL_SETTINGS = ("user.", "author.", "committer.", "init.", "filter.lfs.")
 _FIXED_SETTINGS = {
     "core.repositoryformatversion": "1",
     "core.bare": "false",
@@ -71,6 +73,7 @@ def attach(place: Place, owner: Owner, admin_dir: str, env: Mapping[str, str]) -
         tip = real.query("rev-parse", "--verify", "--quiet", f"refs/heads/{place.branch}")
         is_on_branch = real.query("symbolic-ref", "--quiet", "HEAD") is not None
         _start(record, tip or head, None if is_on_branch else head)
+        inner_refs.note_mirrored(record, inner_refs.tips(record))
     _finish(record, env)
 
 
@@ -82,6 +85,12 @@ def attach_scratch(session: Record, git: Git, folder: Path, branch: str, head: s
     )
     _start(record, head, None)
     _finish(record, git.env)
+
+
+def may_have_hook(record: Record, name: str) -> bool:
+    """Starting a sandbox only to learn that there is no such hook would slow every start."""
+    has_own_folder = b"\thookspath = " in (record.repository / "config").read_bytes()
+    return has_own_folder or (record.repository / "hooks" / name).exists()
 
 
 def discard(worktree: str) -> None:
@@ -140,6 +149,7 @@ def _finish(record: Record, env: Mapping[str, str]) -> None:
     alternates = os.fsencode("".join(f"{store}\n" for store in record.object_stores))
     untrusted_files.write(record.repository, "objects/info/alternates", alternates)
     record.own_files.mkdir(exist_ok=True)
+    _give_global_settings(record, copied)
     for folder in (record.repository, record.own_files):
         share_keys([Path(record.admin_dir or record.git_dir), Path(record.git_dir)], folder)
     refresh_refs(record, env)
@@ -148,6 +158,17 @@ def _finish(record: Record, env: Mapping[str, str]) -> None:
     os.makedirs(record.worktree, exist_ok=True)
     link = b"gitdir: " + os.fsencode(record.repository) + b"\n"
     replace_file(Path(record.worktree, ".git"), link, durable=True)
+
+
+def _give_global_settings(record: Record, copied: Mapping[str, str]) -> None:
+    """Submodules, and repositories that the agent makes, need the user's name and filters too."""
+    data = _config_file({k: v for k, v in copied.items() if k.startswith(_GLOBAL_SETTINGS)})
+    replace_file(record.global_git_config, data, durable=False)
+    if record.admin_dir is not None:
+        own_home, _ = own_folders(record)
+        own_home.mkdir(0o700, parents=True, exist_ok=True)
+        with contextlib.suppress(IsADirectoryError):
+            untrusted_files.write(own_home, ".gitconfig", data)
 
 
 def _are_in_the_tree(hooks: str | None) -> bool:

@@ -18,7 +18,6 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.limits import MIB
 from nucleic.processes.sandbox.records import Record
 from nucleic.store import untrusted_files
-from nucleic.store.files import replace_file
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
 from nucleic.worktrees.sandboxed import inner_refs, running
 
@@ -28,15 +27,10 @@ _LFS_OBJECT = re.compile(r"lfs/objects/[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{64}")
 def mirror_refs(git: Git, record: Record) -> None:
     """Brings the session's real branch, HEAD and MERGE_HEAD up to date. It is quick if they are."""
     assert record.admin_dir is not None
-    done = Path(record.admin_dir, "nucleic-mirrored")
-
-    def is_current(tips: inner_refs.Tips) -> bool:
-        return done.exists() and done.read_text() == repr(tips)
-
-    if is_current(inner_refs.tips(record)):
+    if inner_refs.is_mirrored(record, inner_refs.tips(record)):
         return
     with _one_at_a_time(record):
-        if is_current(tips := inner_refs.tips(record)):
+        if inner_refs.is_mirrored(record, tips := inner_refs.tips(record)):
             return
         if tips.head is None:
             raise _unreadable(record, "its HEAD names no commit")
@@ -56,7 +50,7 @@ def mirror_refs(git: Git, record: Record) -> None:
             merge_head.unlink(missing_ok=True)
         else:
             merge_head.write_text(f"{tips.merging}\n")
-        replace_file(done, repr(tips).encode(), durable=False)
+        inner_refs.note_mirrored(record, tips)
 
 
 def take_objects(git: Git, record: Record, tips: Sequence[str]) -> None:

@@ -34,7 +34,7 @@ def inside(
     extras = Extras(
         read=[str(record.own_files), *borrowed, *git.readable],
         write=[os.path.dirname(index)] if index else [],
-        env=own | {"GIT_CONFIG_GLOBAL": os.devnull},
+        env=own | {"GIT_CONFIG_GLOBAL": str(record.global_git_config)},
     )
     spec = launcher.ProcessSpec("git", [git.program(), *args], git.cwd, git.environment())
     gate_for = ListedHosts if verb_of(args) in _MAY_USE_NETWORK else None

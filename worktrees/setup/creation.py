@@ -49,13 +49,20 @@ def create(
             worktree.run("read-tree", *options, timeout_s=WORK_TIMEOUT_S)
             worktree.run("reset", "--quiet", timeout_s=WORK_TIMEOUT_S)
         hook = ("post-checkout", "--", "0" * len(head), head, "1")
-        with_users_hooks(worktree, place.repo).run(
-            "hook", "run", "--ignore-missing", *hook, timeout_s=WORK_TIMEOUT_S
-        )
+        if may_run_hook(worktree):
+            with_users_hooks(worktree, place.repo).run(
+                "hook", "run", "--ignore-missing", *hook, timeout_s=WORK_TIMEOUT_S
+            )
         return admin_dir
     except NucleicError:
         undo(repo, place, head)
         raise
+
+
+def may_run_hook(worktree: Git) -> bool:
+    """If this is false, a new worktree holds exactly the files of its commit."""
+    sandbox = worktree.sandbox
+    return sandbox is None or inner_repository.may_have_hook(sandbox, "post-checkout")
 
 
 def add_worktree(repo: Git, place: Place, *arguments: str, sandbox: Owner | None) -> str:

@@ -50,6 +50,12 @@ def snapshot(git: Git, *, for_checkpoint: bool = False) -> Work:
     return Work(head, tree, commit, merging, left_out)
 
 
+def committed(git: Git) -> Work:
+    """Returns the work of a worktree that is known to have nothing uncommitted."""
+    head, tree = git.run("rev-parse", "HEAD", "HEAD^{tree}").split()
+    return Work(head, tree, head)
+
+
 def with_large_files(git: Git, work: Work) -> str:
     """Returns a commit of the work that also holds its large files, for a temporary store."""
     large = nul_list(each.label for each in work.left_out if each.is_large_file)
