@@ -19,8 +19,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
-from nucleic.adapters.history import Access, History
+from nucleic.adapters.history import Access, Files, History, Stored
 from nucleic.adapters.inspection import Finding, Surroundings
+from nucleic.adapters.needs import Needs, UserSetUp
 from nucleic.adapters.unasked import UnaskedCalls
 from nucleic.adapters.versions import is_older
 from nucleic.core.model import Json
@@ -67,6 +68,7 @@ class Launch:
     endpoint: Endpoint | None = None  # Set when approvals go by MCP.
     fork_at: str | None = None  # If set, `resume_id` is forked at this position, and left as it is.
     sandboxed: bool = False  # It runs in Nucleic's sandbox, in which its own cannot be nested.
+    own_home: str | None = None  # Its HOME in that sandbox.
 
 
 @dataclass(frozen=True)
@@ -201,6 +203,14 @@ class Adapter(ABC):
     def history(self, access: Access) -> History | None:
         """Returns a reader of the conversations that the agent keeps, if it can list them."""
         return None
+
+    def stored(self, files: Files) -> Stored | None:
+        """Returns a reader of its conversations' files, if a copy of those can be forked."""
+        return None
+
+    def needs(self, user: UserSetUp) -> Needs:
+        """What the agent needs in a sandbox, besides its program."""
+        return Needs()
 
     def ask_what_it_takes(self, access: Access) -> frozenset[AttachmentKind]:
         """Finds out, before there is a session, which kinds of attachment the agent takes."""

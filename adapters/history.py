@@ -3,7 +3,7 @@
 `import` and `fork` use this. Nothing here may change a conversation.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -20,21 +20,23 @@ class Reply(NamedTuple):
     notifications: list[Json]  # Those that came before the result.
 
 
-class Access(Protocol):
-    """The I/O that the caller does for an adapter. A failure raises `Unreadable`."""
+class Files(Protocol):
+    """The reading that the caller does for an adapter. A failure raises `Unreadable`."""
 
     @property
     def env(self) -> Mapping[str, str]: ...
-
-    def call(self, method: str, params: Json) -> Reply:
-        """Makes a JSON-RPC call. The first one starts the agent."""
-
-    def notify(self, method: str) -> None: ...
 
     def files(self, folder: str) -> dict[str, float]:
         """Maps the names in a folder to the times of their last change. A missing one has none."""
 
     def lines(self, path: str) -> Iterator[bytes]: ...
+
+
+class Access(Files, Protocol):
+    def call(self, method: str, params: Json) -> Reply:
+        """Makes a JSON-RPC call. The first one starts the agent."""
+
+    def notify(self, method: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -59,3 +61,13 @@ class History(Protocol):
         """Lists the conversations that were held in these folders. It may list others too."""
 
     def turns(self, native_id: str, folder: str) -> list[NativeTurn]: ...
+
+
+class Stored(Protocol):
+    """Reads a conversation from its files alone, as the agent must not run on a sandbox's files."""
+
+    def turns(self, native_id: str, folder: str) -> list[NativeTurn]:
+        """Only the `nonces` and the `end` of each turn need be there."""
+
+    def files(self, native_id: str, folder: str) -> Mapping[str, Iterable[bytes]]:
+        """Gives the lines of each file that a fork needs, by its path from a sandbox's home."""

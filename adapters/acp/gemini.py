@@ -8,11 +8,12 @@ import re
 from pathlib import Path
 
 from nucleic.adapters import fields
-from nucleic.adapters.acp import actions
+from nucleic.adapters.acp import actions, gemini_sandbox
 from nucleic.adapters.acp.adapter import AcpAdapter
 from nucleic.adapters.acp.spending import count
 from nucleic.adapters.arguments import without
 from nucleic.adapters.base import Launch
+from nucleic.adapters.needs import Needs, UserSetUp
 from nucleic.core.model import Json
 from nucleic.core.transcript.calls import Action, Capabilities
 from nucleic.core.transcript.events import Request, Usage
@@ -63,6 +64,9 @@ class GeminiAdapter(AcpAdapter):
         own = without(launch.args, dropped, replaced)
         program = without(launch.program, _PROTOCOL, replaced)  # A -y here may be npx's.
         return [*program, *own, f"--resume={launch.resume_id}", *model, *mode]
+
+    def needs(self, user: UserSetUp) -> Needs:
+        return gemini_sandbox.needs(self.launch, user) | Needs(read=[str(_POLICY)])
 
     def _vet(self, agent_name: str) -> None:
         return None

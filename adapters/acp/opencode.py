@@ -7,13 +7,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from nucleic.adapters import fields
-from nucleic.adapters.acp import actions
+from nucleic.adapters.acp import actions, opencode_sandbox
 from nucleic.adapters.acp.adapter import AcpAdapter
 from nucleic.adapters.acp.permissions import option
 from nucleic.adapters.acp.spending import amount, count
 from nucleic.adapters.arguments import without
 from nucleic.adapters.base import Launch, Part, Unusable
 from nucleic.adapters.jsonrpc import RequestId
+from nucleic.adapters.needs import Needs, UserSetUp, loose_json
 from nucleic.core.errors import NucleicError
 from nucleic.core.model import Json
 from nucleic.core.text.display import one_line
@@ -22,9 +23,6 @@ from nucleic.core.transcript.events import Request, Usage
 
 _GATE = Path(__file__).with_name("opencode_gate.js")
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
-_STRING = r'("(?:\\.|[^"\\])*")'
-_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(_STRING + r"|,(?=\s*[\]}])")
 _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to):([^\n]*)")
 
 
@@ -66,6 +64,9 @@ class OpencodeAdapter(AcpAdapter):
         # The plugin goes last, so that it sees each call as the other plugins leave it.
         config["plugin"] = [*config.get("plugin", []), _GATE.as_uri()]
         return {**inherited, _CONFIG: json.dumps(config), "NUCLEIC_OPENCODE_PID": ""}
+
+    def needs(self, user: UserSetUp) -> Needs:
+        return opencode_sandbox.needs(self.launch, user) | Needs(read=[str(_GATE)])
 
     def _vet(self, agent_name: str) -> Unusable | None:
         if self._is_gated:
@@ -153,11 +154,8 @@ def _spent(step: Json) -> Usage:
 
 def _inline_config(text: str) -> Json:
     """Parses opencode's inline config, which may have comments and trailing commas."""
-    try:
-        config = json.loads(_LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text)))
-    except (ValueError, RecursionError):
-        config = None
-    if not isinstance(config, dict) or not isinstance(config.get("plugin", []), list):
+    config = loose_json(text)
+    if config is None or not isinstance(config.get("plugin", []), list):
         raise NucleicError(
             "bad_environment",
             f"{_CONFIG} is not a JSON object that Nucleic can add its plugin to.",

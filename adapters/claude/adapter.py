@@ -11,14 +11,16 @@ from nucleic.adapters.claude import (
     inspection,
     mcp,
     own_files,
+    sandbox,
     tools,
 )
 from nucleic.adapters.claude.approvals import Approvals
 from nucleic.adapters.claude.history import ClaudeHistory
 from nucleic.adapters.claude.turns import Background, Turns
 from nucleic.adapters.claude.usage import Meter
-from nucleic.adapters.history import Access, History
+from nucleic.adapters.history import Access, Files, History, Stored
 from nucleic.adapters.inspection import Finding, Surroundings
+from nucleic.adapters.needs import Needs, UserSetUp
 from nucleic.core.model import Json
 from nucleic.core.text.display import one_line
 from nucleic.core.transcript.calls import Capabilities, Decision
@@ -111,7 +113,8 @@ class ClaudeAdapter(Adapter):
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         self._sends_own_headers = bool(inherited.get("ANTHROPIC_CUSTOM_HEADERS"))
-        self._own_files.folder = own_files.config_folder(inherited)
+        inside = {"HOME": self.launch.own_home} if self.launch.own_home else inherited
+        self._own_files.folder = own_files.config_folder(inside)
         env = command_line.environment(inherited)
         return command_line.without_proxy_for_loopback(env) if self.launch.endpoint else env
 
@@ -123,6 +126,12 @@ class ClaudeAdapter(Adapter):
 
     def history(self, access: Access) -> History:
         return ClaudeHistory(access)
+
+    def stored(self, files: Files) -> Stored:
+        return ClaudeHistory(files)
+
+    def needs(self, user: UserSetUp) -> Needs:
+        return sandbox.needs(self.launch, user)
 
     def login_probe(self) -> LoginProbe | None:
         return command_line.login_probe(self.launch)

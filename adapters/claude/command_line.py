@@ -1,5 +1,6 @@
 """How Claude Code is launched. docs/agents/claude.md gives the reasons."""
 
+import json
 import re
 from collections.abc import Mapping
 
@@ -28,6 +29,7 @@ GATING_SETTINGS: Json = {
     "useAutoModeDuringPlan": False,
     "env": _RETURN_TO_FOLDER,  # Here too, as the user's settings could undo the variable.
 }
+_NO_OWN_SANDBOX: Json = {"enabled": False}
 
 _REFUSED_FLAGS = {
     "Nucleic speaks to it over stdin and stdout": (
@@ -74,6 +76,7 @@ def argv(launch: Launch) -> list[str]:
         *_PROTOCOL,
         f"--permission-prompt-tool={mcp.PROMPT_TOOL if launch.endpoint else 'stdio'}",
         *_conversation(launch),
+        *_already_confined(launch),
         *launch.args,
         *_model_and_mode(launch),
     ]
@@ -81,7 +84,13 @@ def argv(launch: Launch) -> list[str]:
 
 def terminal_argv(launch: Launch) -> list[str]:
     own = without(launch.args, _PRINT_ONLY, _PRINT_ONLY_WITH_VALUE)
-    return [*launch.program, f"--resume={launch.resume_id}", *own, *_model_and_mode(launch)]
+    resume = f"--resume={launch.resume_id}"
+    return [*launch.program, resume, *_already_confined(launch), *own, *_model_and_mode(launch)]
+
+
+def _already_confined(launch: Launch) -> list[str]:
+    """This is for the time before Claude reads stdin. A `--settings` of the user's replaces it."""
+    return [f"--settings={json.dumps({'sandbox': _NO_OWN_SANDBOX})}"] if launch.sandboxed else []
 
 
 def _conversation(launch: Launch) -> list[str]:
@@ -120,11 +129,14 @@ def permission_mode(launch: Launch) -> str | None:
     """Returns the permission mode that the user's flags ask for."""
     if "--dangerously-skip-permissions" in launch.args:
         return "bypassPermissions"
-    return _value_of("--permission-mode", launch.args)
+    return value_of("--permission-mode", launch.args)
 
 
 def gating_settings(launch: Launch) -> Json:
-    return {k: v for k, v in GATING_SETTINGS.items() if launch.ask_all or k != "permissions"}
+    settings = {k: v for k, v in GATING_SETTINGS.items() if launch.ask_all or k != "permissions"}
+    if launch.sandboxed:
+        settings["sandbox"] = settings["sandbox"] | _NO_OWN_SANDBOX
+    return settings
 
 
 def bypass(launch: Launch) -> str | None:
@@ -132,9 +144,9 @@ def bypass(launch: Launch) -> str | None:
         return "With ask_all = false, what Claude's own settings allow never reaches Nucleic."
     if permission_mode(launch) == "dontAsk":
         return "With --permission-mode dontAsk, Claude denies every call and never asks Nucleic."
-    if _value_of("--permission-prompts", launch.args) == "none":
+    if value_of("--permission-prompts", launch.args) == "none":
         return "With --permission-prompts none, Claude denies every call and never asks Nucleic."
-    if _MANAGED_RULES_ONLY.search(_value_of("--managed-settings", launch.args) or ""):
+    if _MANAGED_RULES_ONLY.search(value_of("--managed-settings", launch.args) or ""):
         return "With allowManagedPermissionRulesOnly, Claude drops the rule that makes it ask."
     return None
 
@@ -154,7 +166,7 @@ def _flags(args: tuple[str, ...]) -> list[str]:
     return [arg.partition("=")[0] for arg in args]
 
 
-def _value_of(flag: str, args: tuple[str, ...]) -> str | None:
+def value_of(flag: str, args: tuple[str, ...]) -> str | None:
     found = None
     for arg, following in zip(args, (*args[1:], ""), strict=False):
         name, _, attached = arg.partition("=")

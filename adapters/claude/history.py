@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from nucleic.adapters import fields
 from nucleic.adapters.claude import content, own_files
-from nucleic.adapters.history import Access, Listed, NativeTurn, Unreadable
+from nucleic.adapters.history import Files, Listed, NativeTurn, Unreadable
 from nucleic.core.model import Json
 from nucleic.core.text import jsonlines
 from nucleic.core.transcript.events import ToolFinished, ToolStarted
@@ -26,7 +26,7 @@ _INTERRUPTED = "[Request interrupted by user"
 
 
 class ClaudeHistory:
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Files) -> None:
         self._access = access
         self._projects = posixpath.join(own_files.config_folder(access.env), "projects")
 
@@ -44,13 +44,21 @@ class ClaudeHistory:
         return found
 
     def turns(self, native_id: str, folder: str) -> list[NativeTurn]:
+        return _turns(self._rows(f"{self._projects}/{self._file(native_id, folder)}"), folder)
+
+    def files(self, native_id: str, folder: str) -> dict[str, Iterator[bytes]]:
+        file = self._file(native_id, folder)
+        lines = self._access.lines(f"{self._projects}/{file}")
+        return {f"{own_files.FOLDER}/projects/{file}": lines}
+
+    def _file(self, native_id: str, folder: str) -> str:
         name = native_id + _SUFFIX
         projects = sorted(
             self._access.files(self._projects), key=lambda p: _plain(p) != _plain(folder)
         )
         for project in projects:
             if name in self._access.files(f"{self._projects}/{project}"):
-                return _turns(self._rows(f"{self._projects}/{project}/{name}"), folder)
+                return f"{project}/{name}"
         raise Unreadable(f"it is no longer in {self._projects}")
 
     def _described(self, path: str, likely_folder: str | None) -> tuple[str | None, str | None]:

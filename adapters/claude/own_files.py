@@ -9,12 +9,14 @@ from nucleic.adapters import fields
 from nucleic.core.model import Json
 from nucleic.core.transcript.calls import Action
 
+FOLDER = ".claude"  # In the home, unless a variable moves it.
+
 _OUTPUTS_MAX = 1_000
 _PLAN_NAME = re.compile(r"[\w-]+\.md")
 
 
 def config_folder(env: Mapping[str, str]) -> str:
-    return env.get("CLAUDE_CONFIG_DIR") or posixpath.join(env.get("HOME", ""), ".claude")
+    return env.get("CLAUDE_CONFIG_DIR") or posixpath.join(env.get("HOME", ""), FOLDER)
 
 
 class OwnFiles:

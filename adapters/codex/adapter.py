@@ -4,18 +4,20 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from nucleic.adapters.base import Adapter, Launch, LoginProbe, Part, ResumeRefused, Unusable
-from nucleic.adapters.codex import handshake, inspection, usage
+from nucleic.adapters.codex import handshake, inspection, sandbox, usage
 from nucleic.adapters.codex.approvals import Approvals
 from nucleic.adapters.codex.endings import LOGIN_FIX
 from nucleic.adapters.codex.flags import Flags, read_flags, terminal_argv
 from nucleic.adapters.codex.history import CodexHistory
 from nucleic.adapters.codex.link import Link, user_input
 from nucleic.adapters.codex.notifications import Notifications
+from nucleic.adapters.codex.rollouts import Rollouts
 from nucleic.adapters.codex.threads import Threads
 from nucleic.adapters.codex.turns import Turns
-from nucleic.adapters.history import Access, History
+from nucleic.adapters.history import Access, Files, History, Stored
 from nucleic.adapters.inspection import Finding, Surroundings
 from nucleic.adapters.jsonrpc import is_request_id, is_response
+from nucleic.adapters.needs import Needs, UserSetUp
 from nucleic.core.model import Json
 from nucleic.core.transcript.calls import Capabilities, Decision
 from nucleic.core.transcript.events import AgentReady, ConversationChanged
@@ -74,6 +76,12 @@ class CodexAdapter(Adapter):
     def history(self, access: Access) -> History:
         return CodexHistory(access)
 
+    def stored(self, files: Files) -> Stored:
+        return Rollouts(files)
+
+    def needs(self, user: UserSetUp) -> Needs:
+        return sandbox.needs(self.launch, self._flags, user)
+
     def login_probe(self) -> LoginProbe:
         return LoginProbe(tuple(self.argv()), handshake.login_questions(self.launch))
 
@@ -96,6 +104,9 @@ class CodexAdapter(Adapter):
     def _configured(self, result: Json, _: str | None) -> None:
         config = result["config"] if isinstance(result.get("config"), dict) else None
         self._settings = handshake.thread_settings(self.launch, self._flags, config)
+        if self.launch.sandboxed and (own := handshake.own_limits(self._flags, config)):
+            text = f"Codex's own sandbox cannot run inside Nucleic's, so {own} has no effect."
+            self._link.notice("flag_overruled", text)
         self._open_thread(self.launch.resume_id, self._ready)
 
     def _open_thread(self, resume_id: str | None, opened: Callable[[], None]) -> None:

@@ -8,10 +8,11 @@ from nucleic.adapters.arguments import without
 from nucleic.adapters.base import Launch
 from nucleic.core.errors import Exit, NucleicError
 
+NO_SANDBOX = "danger-full-access"
 SANDBOX_TYPES = {
     "read-only": "readOnly",
     "workspace-write": "workspaceWrite",
-    "danger-full-access": "dangerFullAccess",
+    NO_SANDBOX: "dangerFullAccess",
 }
 _POLICIES = ("untrusted", "on-request", "never")
 _LONG_NAMES = {
@@ -30,6 +31,7 @@ _FLAG_FOR_KEY = {"sandbox_mode": "--sandbox", "approval_policy": "--ask-for-appr
 _SERVER_ONLY = ("--code-mode-host", "--cloud-skills-snapshot")
 _PASSED_WITH_VALUE = ("--enable", "--disable", *_SERVER_ONLY)
 _TERMINAL_ONLY = ("--no-alt-screen", "--no-daemon")
+_NO_SIDE_TRAFFIC = ("analytics.enabled=false", "check_for_update_on_startup=false")
 _REFUSED = {
     **dict.fromkeys(("--cd", "--worktree"), "Nucleic chooses the folder that Codex works in"),
     **dict.fromkeys(
@@ -58,6 +60,8 @@ class Flags:
 
 def read_flags(launch: Launch) -> Flags:
     flags = Flags(model=launch.model)
+    if launch.sandboxed:
+        flags.server_args += (word for setting in _NO_SIDE_TRAFFIC for word in ("-c", setting))
     args = iter(launch.args)
     for arg in args:
         name, attached = _split(arg)
@@ -77,6 +81,8 @@ def terminal_argv(launch: Launch) -> list[str]:
     `untrusted`.
     """
     flags = read_flags(launch)
+    if launch.sandboxed:
+        flags.sandbox = NO_SANDBOX
     # `--approve-for-me` brings its own policy and sandbox, and cannot be combined with either flag.
     is_reviewed = flags.reviewer != "user" and flags.sandbox is None
     settings = {
@@ -120,7 +126,7 @@ def _apply(flags: Flags, name: str, values: Iterator[str], typed: str) -> None:
         case "--ask-for-approval":
             flags.policy = _value(name, values, _POLICIES)
         case "--dangerously-bypass-approvals-and-sandbox":
-            flags.sandbox, flags.policy = "danger-full-access", "never"
+            flags.sandbox, flags.policy = NO_SANDBOX, "never"
         case "--approve-for-me":
             flags.policy, flags.reviewer = "on-request", "auto_review"
         case "--add-dir":

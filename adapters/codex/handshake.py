@@ -6,7 +6,7 @@ from typing import Any
 
 from nucleic.adapters import jsonrpc
 from nucleic.adapters.base import Launch
-from nucleic.adapters.codex.flags import SANDBOX_TYPES, Flags
+from nucleic.adapters.codex.flags import NO_SANDBOX, SANDBOX_TYPES, Flags
 from nucleic.core.model import Json
 from nucleic.core.text import jsonlines
 
@@ -67,8 +67,9 @@ def thread_settings(launch: Launch, flags: Flags, config: Json | None) -> Json:
         # These add to the user's `writable_roots`, where a config override would replace them.
         "runtimeWorkspaceRoots": list(roots),
     }
-    profile = (config or {}).get("default_permissions")
-    if flags.sandbox is None and isinstance(profile, str) and not profile.startswith(":"):
+    if launch.sandboxed:
+        settings["sandbox"] = NO_SANDBOX
+    elif flags.sandbox is None and (profile := _own_profile(config)):
         settings["permissions"] = profile  # Naming a sandbox would drop the user's own denials.
     else:
         settings["sandbox"] = flags.sandbox or "workspace-write"
@@ -80,7 +81,23 @@ def thread_settings(launch: Launch, flags: Flags, config: Json | None) -> Json:
     if launch.repo and config is not None and not _distrusted(launch.repo, config):
         # Codex would trust the repository anyway, and write that into the user's config.toml.
         overrides["projects"] = {launch.repo: {"trust_level": "trusted"}}
+    if launch.sandboxed and launch.repo and config is not None:
+        # A sandboxed worktree has its own git folder, so Codex takes it for another repository.
+        level = "untrusted" if _distrusted(launch.repo, config) else "trusted"
+        overrides["projects"] = {root: {"trust_level": level} for root in launch.writable}
     return settings | ({"config": overrides} if overrides else {})
+
+
+def own_limits(flags: Flags, config: Json | None) -> str | None:
+    """Names the user's setting that has Codex confine its commands more tightly, if any."""
+    if flags.sandbox is not None:
+        return "--sandbox read-only" if flags.sandbox == "read-only" else None
+    return "default_permissions" if _own_profile(config) else None
+
+
+def _own_profile(config: Json | None) -> str | None:
+    profile = (config or {}).get("default_permissions")
+    return profile if isinstance(profile, str) and not profile.startswith(":") else None
 
 
 def _asking_for_mcp_tools(config: Json) -> Json:

@@ -1,9 +1,9 @@
 """Finds settings of Codex that bypass Nucleic, for `doctor`."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 
+from nucleic.adapters.codex.sandbox import FOLDER, config_folder
 from nucleic.adapters.inspection import Finding, Surroundings
 
 _COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
@@ -12,8 +12,7 @@ _STRICT_RULE = re.compile(r"""\bdecision\s*=\s*["'](?:prompt|forbidden)["']""")
 
 
 def findings(around: Surroundings) -> Iterator[Finding]:
-    own = around.env.get("CODEX_HOME") or posixpath.join(around.env["HOME"], ".codex")
-    for folder in around.folders(own, ".codex"):
+    for folder in around.folders(config_folder(around.env), FOLDER):
         for path, text in around.files(folder, "rules/*.rules"):
             rules = _RULE.split(_COMMENT.sub("", text))[1:]
             # A rule that names no decision allows.

@@ -1,21 +1,27 @@
 """Finds the place in a session's transcript, and in its agent's conversation, for a fork."""
 
+import re
 from dataclasses import dataclass
 
 from pydantic_core import from_json
 
-from nucleic.adapters.history import Unreadable
+from nucleic.adapters.history import NativeTurn, Unreadable
 from nucleic.core.session import fold
 from nucleic.core.session.state import State
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.records import Record
 from nucleic.core.transcript.values import ForkPoint
+from nucleic.operations.conversations.sandbox_files import SandboxFiles
 from nucleic.operations.sessions.agents import Prepared
-from nucleic.operations.sessions.inquiry import inquiry
+from nucleic.operations.sessions.inquiry import inquiry, known_forms_only
 from nucleic.store.home import SessionFolder
+from nucleic.store.sessions import incoming
 from nucleic.store.transcript.reader import Reader, whole
+from nucleic.workers.runtime.carried_conversation import BLOB_NAME, packed
 
 _CHANGES_TO_FILES = (e.Rewound, e.BaseUpdated, e.Landed)
+_POSITION = re.compile(r"[!-~]{1,200}")  # It goes into a command line.
+_NO_FORK = "the agent has no fork that Nucleic can use for that turn"
 
 
 @dataclass(frozen=True)
@@ -50,19 +56,36 @@ def past_of(folder: SessionFolder, turn: int, *, has_present_files: bool) -> Pas
     return Past(state, records, later)
 
 
-def native(past: Past, agent: Prepared) -> ForkPoint:
-    """Returns where the agent can fork its conversation, or raises `Unreadable` with the cause."""
+def native(
+    folder: SessionFolder, past: Past, agent: Prepared
+) -> tuple[ForkPoint, dict[str, bytes]]:
+    """Returns where the agent can fork its conversation, or raises `Unreadable` with the cause.
+
+    For a sandboxed session it also returns the blob that carries the conversation to the fork.
+    """
     then = past.state
     if then.setup.agent.name != agent.spec.name:
         raise Unreadable(f"the conversation was held by {then.setup.agent.name}")
     if then.fork_from is not None:
-        return then.fork_from
+        carried = incoming.attachment(folder, BLOB_NAME)
+        return then.fork_from, {BLOB_NAME: carried} if carried else {}
     lacks_it = then.summary_due or (then.introduction and then.introduction.needs_brief)
     if then.native_id is None or lacks_it:
         raise Unreadable("the agent did not hold the conversation at that turn")
-    with inquiry(agent.adapter, agent.env) as access:
-        history = agent.adapter.history(access)
-        turns = history.turns(then.native_id, then.setup.place.worktree) if history else []
+    native_id, worktree = then.native_id, then.setup.place.worktree
+    if not then.setup.sandbox:
+        with inquiry(agent.adapter, agent.env) as access:
+            history = agent.adapter.history(access)
+            turns = history.turns(native_id, worktree) if history else []
+        return _point(past, native_id, turns), {}
+    if (stored := agent.adapter.stored(SandboxFiles(folder))) is None:
+        raise Unreadable(_NO_FORK)
+    with known_forms_only():
+        point = _point(past, native_id, stored.turns(native_id, worktree))
+        return point, {BLOB_NAME: packed(stored.files(native_id, worktree))}
+
+
+def _point(past: Past, native_id: str, turns: list[NativeTurn]) -> ForkPoint:
     for nonce in past.later:
         if nonce is None:
             raise Unreadable("it is not known where that turn ends in the agent's conversation")
@@ -70,6 +93,6 @@ def native(past: Past, agent: Prepared) -> ForkPoint:
         if index is not None:
             del turns[index:]
             break
-    if not turns or turns[-1].end is None:
-        raise Unreadable("the agent has no fork that Nucleic can use for that turn")
-    return ForkPoint(native_id=then.native_id, position=turns[-1].end)
+    if not turns or turns[-1].end is None or not _POSITION.fullmatch(turns[-1].end):
+        raise Unreadable(_NO_FORK)
+    return ForkPoint(native_id=native_id, position=turns[-1].end)

@@ -46,7 +46,7 @@ def _create(
         has_present_files = wanted is None and parent.turn is None
         past = fork_points.past_of(folder, turn, has_present_files=has_present_files)
         agent, *fallbacks = _agents(caller, parent, options)
-        point, how = _conversation(past, agent)
+        point, carried, how = _conversation(folder, past, agent)
         with first_files.dropped_if_refused(git, refs):
             checkpoint = _copy_refs(git, past, refs)
             if has_present_files:
@@ -67,7 +67,7 @@ def _create(
             notice = e.Notice(code="forked_natively" if point else "forked_by_summary", text=text)
             rows = history_rows.copied(past.records)
             draft = _draft(caller, parent, past.state, options, [agent, *fallbacks])
-            attached = attaching.Attached(blobs=_blobs(folder, rows))
+            attached = attaching.Attached(blobs=_blobs(folder, rows) | carried)
             history = [*rows, inherited, notice]
             creating.store(
                 caller, command_id, draft, [agent, *fallbacks], prompt, attached, history
@@ -85,7 +85,8 @@ def _turn(parent: State, wanted: int | None) -> int:
 
 def _agents(caller: Caller, parent: State, options: RunOptions) -> list[agents.Prepared]:
     """Returns the fork's agent, and then the fallbacks that the parent has left."""
-    config, own, cwd = checked_config(caller.home), parent.setup.agent, parent.setup.place.worktree
+    config, own, place = checked_config(caller.home), parent.setup.agent, parent.setup.place
+    cwd = place.repo if parent.setup.sandbox else place.worktree
     if options.agent in (None, own.name):
         spec = own.model_copy(update={"model": options.model or parent.wanted_model})
         agent = agents.prepare_spec(caller, config, spec, cwd)
@@ -96,14 +97,16 @@ def _agents(caller: Caller, parent: State, options: RunOptions) -> list[agents.P
     return [agent, *(agents.prepare_spec(caller, config, spec, cwd) for spec in left)]
 
 
-def _conversation(past: fork_points.Past, agent: agents.Prepared) -> tuple[ForkPoint | None, str]:
-    """Returns where the agent forks the conversation, and the end of a sentence that says so."""
+def _conversation(
+    folder: SessionFolder, past: fork_points.Past, agent: agents.Prepared
+) -> tuple[ForkPoint | None, dict[str, bytes], str]:
+    """Returns what `fork_points.native` does, and the end of a sentence that says how it went."""
     if past.state.turns == 0:
-        return None, ", so it starts a new conversation"
+        return None, {}, ", so it starts a new conversation"
     try:
-        return fork_points.native(past, agent), f", by {agent.spec.name}'s own fork"
+        return *fork_points.native(folder, past, agent), f", by {agent.spec.name}'s own fork"
     except Unreadable as cause:
-        return None, f". {agent.spec.name} is given a summary, because {cause}"
+        return None, {}, f". {agent.spec.name} is given a summary, because {cause}"
 
 
 def _copy_refs(git: Git, past: fork_points.Past, refs: Refs) -> str | None:

@@ -28,6 +28,7 @@ from nucleic.operations.sessions.inquiry import inquiry
 from nucleic.operations.sessions.run_options import RunOptions
 from nucleic.processes.system import boot_id
 from nucleic.store.sessions import listing
+from nucleic.workers.runtime.carried_conversation import BLOB_NAME, packed
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 
@@ -83,6 +84,8 @@ def _create(caller: Caller, native_id: str, options: RunOptions, command_id: str
         scripts=scripts,
     )
     end, refs = turns[-1].end, Refs(names.session_id(command_id))
+    carried = _carried(agent, source) if is_sandboxed and end else {}
+    end = None if is_sandboxed and not carried else end
     root = Git.at_root(git.run("rev-parse", "--show-toplevel"), caller.env)
     with first_files.dropped_if_refused(git, refs):
         work = first_files.keep_present(caller, root, place.git_dir, refs)
@@ -97,7 +100,7 @@ def _create(caller: Caller, native_id: str, options: RunOptions, command_id: str
         how = "goes on with its own copy of it" if end else "cannot copy it, and is given a summary"
         text = f"Imported conversation {source.native_id}. {source.agent} {how}."
         history = [*history_rows.imported(turns), inherited, e.Notice(code="imported", text=text)]
-        creating.store(caller, command_id, draft, [agent], "", Attached(), history)
+        creating.store(caller, command_id, draft, [agent], "", Attached(blobs=carried), history)
     caller.notify(text)
 
 
@@ -180,3 +183,11 @@ def _turns(agent: agents.Prepared, source: Conversation) -> list[NativeTurn]:
             f"see whether {source.agent} itself can resume it, and then try again",
         ) from None
     return turns
+
+
+def _carried(agent: agents.Prepared, source: Conversation) -> dict[str, bytes]:
+    """Packs the conversation for a sandbox, which cannot see the agent's own folder."""
+    with contextlib.suppress(Unreadable), inquiry(agent.adapter, agent.env) as access:
+        if stored := agent.adapter.stored(access):
+            return {BLOB_NAME: packed(stored.files(source.native_id, source.folder))}
+    return {}

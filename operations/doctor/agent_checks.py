@@ -16,7 +16,7 @@ from nucleic.operations.doctor.findings import Verdict, ok, problem, warning
 from nucleic.operations.service.probes import is_logged_in_there
 from nucleic.operations.sessions.agents import spec_for
 from nucleic.processes import launcher
-from nucleic.workers.runtime.launch import adapter_for
+from nucleic.workers.runtime.launch import adapter_for, environment_for_checks
 from nucleic.workers.runtime.login_probe import is_logged_in
 
 _VERSION = re.compile(r"\d+\.\d+\.\d+[-.\w]*")
@@ -60,7 +60,9 @@ def _installed(
             yield ok(f"{spec.name} is installed.")
             return
         argv = [*adapter.launch.program, "--version"]
-        probe = launcher.ProcessSpec("version_probe", argv, "/", adapter.environment(env))
+        probe = launcher.ProcessSpec(
+            "version_probe", argv, "/", environment_for_checks(adapter, env)
+        )
         done = launcher.run(probe, _VERSION_TIMEOUT_S)
     except NucleicError as error:
         yield problem(f"{spec.name}: {error.message}", error.fix)

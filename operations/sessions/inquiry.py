@@ -17,6 +17,7 @@ from nucleic.core.model import Json
 from nucleic.core.text import jsonlines
 from nucleic.core.text.display import one_line, printable
 from nucleic.processes import children, launcher
+from nucleic.workers.runtime.launch import environment_for_checks
 
 ANSWER_TIMEOUT_S = 60.0
 
@@ -25,19 +26,23 @@ ANSWER_TIMEOUT_S = 60.0
 def inquiry(adapter: Adapter, env: Mapping[str, str]) -> Iterator["Inquiry"]:
     """Within the block, an answer of an unexpected shape also raises `Unreadable`."""
     access = Inquiry(adapter, env)
-    try:
+    with contextlib.closing(access), known_forms_only():
         yield access
-    except (AttributeError, LookupError, TypeError, ValueError):
+
+
+@contextlib.contextmanager
+def known_forms_only() -> Iterator[None]:
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
         raise Unreadable("the agent gave it in a form that Nucleic does not know") from None
-    finally:
-        access.close()
 
 
 class Inquiry:
     """Does the I/O for an adapter, as `adapters.history.Access` describes."""
 
     def __init__(self, adapter: Adapter, env: Mapping[str, str]) -> None:
-        self.env = adapter.environment(env)
+        self.env = environment_for_checks(adapter, env)
         self._adapter = adapter
         self._child: subprocess.Popen[bytes] | None = None
         self._ids = itertools.count(1)

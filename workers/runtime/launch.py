@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from nucleic.adapters.base import Adapter, Endpoint, Launch
 from nucleic.adapters.registry import ADAPTERS, adapter_name
-from nucleic.core.errors import NucleicError
+from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.state import State
 from nucleic.core.transcript.events import AgentSpec
 from nucleic.processes.launcher import ProcessSpec
@@ -18,6 +18,7 @@ from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home
 from nucleic.store.runtime import Runtime, agent_marker, environment_id
 from nucleic.worktrees.git import without_repository
+from nucleic.worktrees.sandboxed.confinement import own_folders
 from nucleic.worktrees.setup.creation import commit_folders
 
 
@@ -44,6 +45,8 @@ def plan_launch(
     subfolder = os.path.normpath(os.path.join(place.worktree, place.subfolder))
     cwd = subfolder if os.path.isdir(subfolder) else place.worktree
     fork, is_sandboxed = state.fork_from if resume else None, state.setup.sandbox
+    record = records.find(place.worktree) if is_sandboxed else None
+    git_folders = () if is_sandboxed else commit_folders(place, state.admin_dir)
     launch = replace(
         _launch(spec, cwd, env),
         resume_id=fork.native_id if fork else state.native_id if resume else None,
@@ -51,8 +54,9 @@ def plan_launch(
         model=state.wanted_model,
         plan=state.planning,
         repo=place.repo,
-        writable=() if is_sandboxed else (place.worktree, *commit_folders(place, state.admin_dir)),
+        writable=(place.worktree, *git_folders),
         sandboxed=is_sandboxed,
+        own_home=str(own_folders(record)[0]) if record else None,
         usage_cursor=state.usage_cursor,
         endpoint=endpoint,
     )
@@ -66,7 +70,28 @@ def adapter_for(spec: AgentSpec, cwd: str, env: Mapping[str, str]) -> Adapter:
     """Make an adapter for the checks that run before there is a session."""
     # These run unconfined, so they must not find settings that a sandboxed agent wrote.
     cwd = record.repo if (record := records.find(cwd)) else cwd
-    return ADAPTERS[adapter_name(spec)](_launch(spec, cwd, env))
+    launch = _launch(spec, cwd, env)
+    for word in (*launch.program, *launch.args):
+        path = word.rpartition("=")[2]
+        if os.path.isabs(path) and os.path.isfile(path) and (record := records.find(path)):
+            raise NucleicError(
+                "outside_sandbox",
+                f"{spec.name} was not started, because a sandboxed agent can change {path}.",
+                f"name a file outside {record.worktree}",
+                Exit.REFUSED,
+            )
+    return ADAPTERS[adapter_name(spec)](launch)
+
+
+def environment_for_checks(adapter: Adapter, env: Mapping[str, str]) -> dict[str, str]:
+    """The user's shell may be in a sandboxed worktree, which an unconfined agent must not find."""
+    return adapter.environment(_without_sandboxed_path(env) | {"PWD": adapter.launch.cwd})
+
+
+def _without_sandboxed_path(env: Mapping[str, str]) -> dict[str, str]:
+    folders = env.get("PATH", os.defpath).split(os.pathsep)
+    kept = (each for each in folders if not (os.path.isabs(each) and records.find(each)))
+    return {**env, "PATH": os.pathsep.join(kept)}
 
 
 def session_environment(home: Home, state: State) -> dict[str, str]:
@@ -109,7 +134,8 @@ def build_environment(
 def find_program(spec: AgentSpec, env: Mapping[str, str]) -> str:
     wanted, path = spec.command[0], env.get("PATH", os.defpath)
     # A relative entry would find a program in whatever repository the agent is started in.
-    trusted = os.pathsep.join(filter(os.path.isabs, path.split(os.pathsep)))
+    folders = _without_sandboxed_path(env)["PATH"].split(os.pathsep)
+    trusted = os.pathsep.join(filter(os.path.isabs, folders))
     program = shutil.which(wanted, path=trusted)
     if program is None:
         where = "is not an executable file" if os.sep in wanted else f"is not on this PATH: {path}"

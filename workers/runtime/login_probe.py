@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from nucleic.adapters.base import Adapter
 from nucleic.core.limits import MIB
 from nucleic.processes import children, launcher
+from nucleic.workers.runtime.launch import environment_for_checks
 
 _PROBE_TIMEOUT_S = 10.0
 _PROBE_BYTES_MAX = 1 * MIB
@@ -20,7 +21,7 @@ def is_logged_in(adapter: Adapter, env: Mapping[str, str]) -> bool | None:
     if probe is None:
         return None
     spec = launcher.ProcessSpec(
-        "login_probe", probe.argv, adapter.launch.cwd, adapter.environment(env)
+        "login_probe", probe.argv, adapter.launch.cwd, environment_for_checks(adapter, env)
     )
     try:
         child = launcher.start(spec)
