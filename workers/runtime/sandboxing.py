@@ -18,6 +18,7 @@ from nucleic.workers.logic.network_access import HostNeeds
 from nucleic.workers.runtime.agent_home import entries_to_keep
 from nucleic.workers.runtime.agent_needs import extras_for
 from nucleic.workers.runtime.gates import UnaskingGate
+from nucleic.workers.runtime.shared_logins import LoginKeeper
 from nucleic.worktrees.sandboxed import inner_repository
 from nucleic.worktrees.sandboxed.confinement import Extras, confined
 
@@ -51,10 +52,13 @@ def before_turn(state: State, env: Mapping[str, str]) -> None:
 
 def delete_caches(folder: SessionFolder) -> None:
     """Empties a removed session's own folders, except for what its agent needs to resume."""
-    own_home = folder.sandbox / "home"
-    names = os.listdir(own_home) if own_home.is_dir() else []
-    unwanted = set(names) - set(entries_to_keep(names))
-    for path in (folder.sandbox / "tmp", *(own_home / name for name in unwanted)):
+    if not (own_home := folder.sandbox / "home").is_dir():
+        return
+    LoginKeeper(folder).close()  # A killed worker may have left a renewal unsaved.
+    names = os.listdir(own_home)
+    caches = (own_home / name for name in set(names) - set(entries_to_keep(names)))
+    # The last two hold copies of the user's login and settings.
+    for path in (*caches, *(folder.sandbox / name for name in ("tmp", "logins", "copies"))):
         if path.is_dir():
             delete_tree(path)
         else:
