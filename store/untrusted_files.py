@@ -43,6 +43,17 @@ def write(root: Path, path: str, data: bytes) -> None:
         _rename(folder, draft, name)
 
 
+def overwrite(root: Path, path: str, data: bytes) -> None:
+    """Writes a file in place. Replacing it would take it out of a sandbox's read-only mounts."""
+    with _parent(root, path, create=True) as (folder, name):
+        with contextlib.suppress(FileNotFoundError):
+            if not stat.S_ISREG(os.lstat(name, dir_fd=folder).st_mode):
+                os.unlink(name, dir_fd=folder)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW | os.O_NONBLOCK
+        with open(os.open(name, flags, 0o600, dir_fd=folder), "wb") as file:
+            file.write(data)
+
+
 def link(root: Path, path: str, target: str) -> None:
     """Makes `path` a link to `target`, in place of a file or a link. A folder is moved aside."""
     with _parent(root, path, create=True) as (folder, name):

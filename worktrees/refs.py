@@ -61,5 +61,10 @@ class Refs:
         return f"{self.root}/pushed"
 
     @property
+    def side_work(self) -> str:
+        """Holds what a sandbox's stashes and other branches need, so that git keeps it."""
+        return f"{self.root}/side-work"
+
+    @property
     def rescue(self) -> str:
         return f"{self.root}/rescue"

@@ -252,7 +252,8 @@ class Attempt:
                     message = f"Merge: {message}"
                 commit = commits.commit(hooked, self.message or message)
             output = runner.check()
-            expected = Expected(tip, tree, head if self.strategy == "merge" else None)
+            parents = {"squash": (tip,), "merge": (tip, head)}.get(self.strategy, ())
+            expected = Expected(tip, tree, parents)
             commit = scratch_worktree.take_commit(scratch, self.git, commit, expected)
         return Built(commit, list(worktree_checks.changed_files(self.git, tip, commit)), output)
 

@@ -66,8 +66,14 @@ def find(path: str) -> Record | None:
         # The outermost record counts, because a sandbox can write one inside its own worktree.
         for depth in range(1, len(names)):
             parent = names[: depth - (names[depth - 1] == FOLDER_NAME)]
-            if os.path.isfile(file := "/".join([*parent, FOLDER_NAME, names[depth], _FILE])):
+            folder = "/".join([*parent, FOLDER_NAME])
+            # In a shared folder such as /tmp, another user could have made the record.
+            if os.path.isfile(file := f"{folder}/{names[depth]}/{_FILE}") and _is_own(folder):
                 fields = json.loads(Path(file).read_bytes())
                 lists = {name: tuple(fields[name]) for name in ("home", "object_stores")}
                 return Record(**fields | lists | {"worktree": "/".join([*parent, names[depth]])})
     return None
+
+
+def _is_own(folder: str) -> bool:
+    return os.lstat(folder).st_uid == os.getuid()

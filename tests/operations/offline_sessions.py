@@ -47,11 +47,11 @@ class OfflineSessions:
             target=target,
         )
         ready = e.WorktreeReady(admin_dir=str(self.repo / ".git/worktrees" / name))
+        fields = {"name": name, "place": place, "group": group, "sandbox": self.is_sandboxed}
+        stored_session(self.home.root, ready, *events, session_id=name, **fields)
         if self.is_sandboxed:
             inner_repository.attach(place, Owner(self.home, name), ready.admin_dir, GIT_ENV)
             git(worktree, "reset", "--quiet")
-        fields = {"name": name, "place": place, "group": group, "sandbox": self.is_sandboxed}
-        stored_session(self.home.root, ready, *events, session_id=name, **fields)
         write(worktree, files or {})
         return worktree
 

@@ -1,5 +1,6 @@
 """Git inside a sandbox, and Nucleic's own git work on a sandboxed session."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -115,8 +116,13 @@ def test_submodules_large_files_secrets_and_hooks(nucleic):
     subprocess.run(
         ["sh", "-ec", script], cwd=repo, env=nucleic.env, check=True, capture_output=True
     )
-    program(repo / ".git/hooks/commit-msg", 'printf "\\nHooked\\n" >> "$1"')
-    configure_sandbox(nucleic, f'[repos."{repo}"]\ncheck = "grep new new.bin && cat lib/README.md"')
+    program(nucleic.root / "commit-msg", 'printf "\\nHooked\\n" >> "$1"')
+    (repo / ".git/hooks/commit-msg").symlink_to("../../../commit-msg")
+    configure_sandbox(
+        nucleic,
+        f'[repos."{repo}"]\nsetup = "git submodule update --init"\n'
+        'check = "grep new new.bin && cat lib/README.md"',
+    )
     session = nucleic.settle(run_sandboxed(nucleic, "hello"))
     assert nucleic.notice_codes(session) == []
     edit = "echo new > new.bin; echo changed >> secret; touch x.tmp; git add .; git commit -qm Edit"
@@ -240,3 +246,61 @@ def test_a_nested_repository_in_the_checkout_cannot_be_claimed_as_a_submodule(of
     git(worktree, "update-index", "--add", "--cacheinfo", f"160000,{commit},private.log")
     offline.configure(check="! cat private.log/README.md")
     assert offline.client.check("one").verdict == "passed"
+
+
+def test_no_commit_that_the_set_up_made_lands(offline):
+    program(offline.repo / ".git/hooks/pre-commit", "true")
+    write(offline.started("one"), {"new": "work\n"})
+    offline.configure(setup="git update-ref HEAD $(git commit-tree -p HEAD -m Extra HEAD:dir)")
+    [result] = offline.client.merge("one")
+    assert result.code == "commit_failed" and "history" in result.message
+
+
+def test_work_lands_on_a_sandboxed_branch_only_through_its_sandbox(offline):
+    below = offline.started("below")
+    write(offline.started("above"), {"new": "work\n"})
+    git(below, "switch", "--quiet", "--detach")
+    offline.checkpoint("below", 1)
+    [result] = offline.client.merge("above", into="nucleic/below")
+    assert result.code == "target_busy"
+    git(below, "switch", "--quiet", "nucleic/below")
+    offline.merge("above", into="nucleic/below")
+    assert (below / "new").exists() and git(offline.repo, "show", "nucleic/below:new") == "work"
+
+
+def test_side_work_and_the_link_outlast_the_users_own_git_commands(offline):
+    git(offline.repo, "switch", "--quiet", "-c", "feature")
+    commit_files(offline.repo, {"borrowed": "theirs\n"})
+    git(offline.repo, "switch", "--quiet", "trunk")
+    worktree = offline.started("one")
+    git(worktree, "branch", "side", "feature")
+    offline.checkpoint("one", 1)
+    git(offline.repo, "branch", "--delete", "--force", "feature")
+    git(offline.repo, "reflog", "expire", "--expire=now", "--all")
+    git(offline.repo, "gc", "--quiet", "--prune=now")
+    git(offline.repo, "worktree", "repair")
+    write(worktree, {"new": "work\n"})
+    assert list(offline.changed("one")) == ["new"]
+    assert git(worktree, "show", "side:borrowed") == "theirs"
+    # A new config file would not be read-only in a sandbox that is running.
+    with pytest.raises(AssertionError, match="could not lock"):
+        git(worktree, "config", "branch.side.remote", "origin")
+
+
+def test_hooks_in_the_tree_run_only_inside(offline):
+    git(offline.repo, "config", "core.hooksPath", ".hooks")
+    worktree = offline.started("one")
+    program(worktree / ".hooks/post-index-change", "touch ran")
+    git(worktree, "add", ".hooks")
+    assert not (worktree / "ran").exists()
+    offline.git("one").run("reset", "--quiet")
+    assert (worktree / "ran").exists()
+
+
+def test_a_pipe_in_place_of_a_secret_holds_nothing_up(offline):
+    (offline.repo / ".git/git-crypt").mkdir()
+    commit_files(offline.repo, {".gitattributes": "a.txt filter=git-crypt\n"})
+    worktree = offline.started("one")
+    (worktree / "a.txt").unlink()
+    os.mkfifo(worktree / "a.txt")
+    assert offline.changed("one") == {}

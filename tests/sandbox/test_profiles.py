@@ -117,3 +117,11 @@ def test_an_error_is_explained_only_if_the_sandbox_caused_it(tmp_path, call, out
     )
     found = denials.explanations(call, output.format(home=home, own="/own"), around)
     assert [expected in text for text in found] == [True] if expected else found == []
+
+
+def test_another_users_record_is_ignored(tmp_path, monkeypatch):
+    record = records.Record(str(tmp_path / "project"), "", "", "", None, "", ("", ""), ())
+    write(tmp_path, {str(record.file): record.encoded()})
+    assert records.find(record.worktree) == record
+    monkeypatch.setattr(os, "getuid", lambda: tmp_path.stat().st_uid + 1)
+    assert records.find(record.worktree) is None

@@ -8,10 +8,12 @@ import tempfile
 from pathlib import Path
 
 from nucleic.processes.children import Finished
+from nucleic.processes.sandbox import records
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
 from nucleic.worktrees.history import branch_tip, is_ancestor
 from nucleic.worktrees.merge.worktree_checks import changed_files
 from nucleic.worktrees.refusals import Refusal, named
+from nucleic.worktrees.sandboxed import inner_refs
 
 # These are explicit, so that `branch.<name>.mergeOptions` and `merge.autoStash` cannot change them.
 _FAST_FORWARD = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", "--quiet")
@@ -30,7 +32,14 @@ class StillLanding(Exception):
 
 def checkout_of(repo: Git, branch: str) -> str | None:
     listed = repo.run("worktree", "list", "--porcelain", "-z").split("\0\0")
-    entries = (entry.split("\0") for entry in listed)
+    entries = [entry.split("\0") for entry in listed if entry]
+    for folder in (entry[0].removeprefix("worktree ") for entry in entries):
+        if (sandbox := records.find(folder)) is not None and sandbox.branch == branch:
+            # The sandbox's own copy of the branch is the one that counts, so that has to move.
+            if not inner_refs.tips(sandbox).is_on_branch:
+                message = f"{branch} belongs to a sandboxed session, whose agent has left it."
+                raise Refusal("target_busy", message, "have the agent switch back, and merge again")
+            return folder
     holders = [
         e[0].removeprefix("worktree ") for e in entries if f"branch refs/heads/{branch}" in e
     ]

@@ -8,7 +8,7 @@ from nucleic.core.transcript.events import Place
 from nucleic.store.files import delete_tree, replace_file
 from nucleic.worktrees import history
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
-from nucleic.worktrees.removal import ignored_files, rescue
+from nucleic.worktrees.removal import copying, ignored_files
 from nucleic.worktrees.removal.rescue import Rescued
 from nucleic.worktrees.sandboxed.inner_repository import Owner
 from nucleic.worktrees.setup import creation
@@ -64,8 +64,8 @@ def put_back_files(git: Git, saved: Path, manifest: Path) -> None:
     for parent, folders, _ in os.walk(saved):
         if ".git" in folders:  # A rescued submodule replaces the one that was just checked out.
             folders.clear()
-            fresh = Path(git.cwd, Path(parent).relative_to(saved))
-            if fresh.is_dir() and parent != str(saved):
-                delete_tree(fresh)
-    rescue.duplicate(saved, Path(git.cwd), may_link=False)
+            path = os.path.relpath(parent, saved)
+            if copying.is_inside(Path(git.cwd), path) and Path(git.cwd, path).is_dir():
+                delete_tree(Path(git.cwd, path))
+    copying.copy_contents(saved, Path(git.cwd), may_link=False)
     ignored_files.mark_as_work(manifest, ignored_files.changed_since_set_up(git, manifest))

@@ -1,9 +1,7 @@
 """Saves what a removal would lose. It deletes nothing, so it can be interrupted and repeated."""
 
-import os
 import re
 import shlex
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from nucleic.core.transcript.events import Place
 from nucleic.processes.sandbox import records
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.removal import copying
 from nucleic.worktrees.removal.unsaved_work import UnsavedWork
 from nucleic.worktrees.snapshots import checkpoints
 from nucleic.worktrees.snapshots.capture import PRIVATE_EMAIL, Work, private_commit
@@ -96,19 +95,16 @@ def keep_files(git: Git, place: Place, unsaved: UnsavedWork, folder: Path) -> No
     paths = [*unsaved.ignored, *(path for each in unsaved.left_out for path in each.paths)]
     if paths or unsaved.nested:
         folder.parent.mkdir(0o700, exist_ok=True)
-    for path in paths:
-        duplicate(Path(place.worktree, path), folder / "files" / path)
-    for inner in unsaved.nested:
-        if inner.path is not None:
-            duplicate(Path(place.worktree, inner.path), folder / "files" / inner.path)
+    for path in (*paths, *(inner.path for inner in unsaved.nested if inner.path)):
+        copying.copy(Path(place.worktree), folder / "files", path)
     sandbox = records.find(place.worktree)
     # A submodule's git folder is `worktrees/NAME/modules/...`, or `modules/...` in a sandbox's.
     outer, depth = (sandbox.repository.resolve(), 1) if sandbox else (Path(place.git_dir), 3)
     for inner in unsaved.nested:
         if "modules" in inner.git_dir.parts and inner.git_dir.is_relative_to(outer):
             name = "/".join(inner.git_dir.relative_to(outer).parts[depth:])
-            home = folder / "files" / inner.path if inner.path else folder / "modules" / name
-            _make_standalone(git, inner.git_dir, home / ".git")
+            path = f"files/{inner.path}" if inner.path else f"modules/{name}"
+            _make_standalone(git, inner.git_dir, folder, path)
 
 
 def restore_command(place: Place, refs: Refs, folder: Path) -> str:
@@ -146,34 +142,9 @@ def _only_lacks_files(git: Git, earlier: str, work: Work) -> bool:
     return is_same_head and not git.run("diff-tree", "-r", "--diff-filter=d", earlier, work.tree)
 
 
-def _make_standalone(git: Git, git_dir: Path, target: Path) -> None:
+def _make_standalone(git: Git, git_dir: Path, folder: Path, path: str) -> None:
     """Copies a submodule's repository out of the worktree's git folder, which will be deleted."""
-    if target.is_file():
-        target.unlink()
-    duplicate(git_dir, target)
+    target = copying.made_folder(folder, f"{path}/.git")
+    copying.copy_contents(git_dir, target)
     if not (target / "config").is_symlink():  # Git would edit the file that the link leads to.
         git.attempt("config", "--file", str(target / "config"), "--unset", "core.worktree")
-
-
-def duplicate(source: Path, target: Path, *, may_link: bool = True) -> None:
-    """Copies a file or folder, by hard links where possible, which are quick and need no space."""
-    if source.is_dir() and not source.is_symlink():
-        if target.is_symlink():  # The copies would be written wherever it leads.
-            target.unlink()
-        target.mkdir(parents=True, exist_ok=True)
-        for child in source.iterdir():
-            duplicate(child, target / child.name, may_link=may_link)
-        return
-    if target.name == ".git" and target.is_dir():
-        return  # An earlier attempt has put the repository in place of this link to it.
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.unlink(missing_ok=True)
-    if source.is_symlink():
-        target.symlink_to(source.readlink())
-    elif source.is_file() and not may_link:
-        shutil.copy2(source, target)
-    elif source.is_file():  # Sockets and pipes have no content to keep.
-        try:
-            os.link(source, target)
-        except OSError:
-            shutil.copy2(source, target)

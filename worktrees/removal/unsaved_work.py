@@ -15,7 +15,7 @@ from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.remotes.remote_tips import untracked_tips
 from nucleic.worktrees.removal import ignored_files, nested_repositories
 from nucleic.worktrees.removal.nested_repositories import Nested
-from nucleic.worktrees.sandboxed import inner_refs, receiving, running
+from nucleic.worktrees.sandboxed import receiving
 from nucleic.worktrees.setup.creation import admin_folders
 from nucleic.worktrees.snapshots import size_limits
 from nucleic.worktrees.snapshots.capture import Work, snapshot
@@ -61,7 +61,7 @@ def survey(git: Git, refs: Refs, place: Place, manifest: Path) -> UnsavedWork:
     """
     git.run("rev-parse", "--git-dir")
     admin = next(iter(admin_folders(place)), None)
-    side_work = _side_work(git.in_worktree(place.worktree))
+    side_work = receiving.take_side_work(git.in_worktree(place.worktree))
     inside = git.in_worktree(place.worktree) if os.path.lexists(place.worktree) else None
     if inside is not None:
         _require_linked(inside, admin)
@@ -107,18 +107,6 @@ def has_landed(git: Git, refs: Refs, place: Place, unsaved: UnsavedWork) -> bool
     entries = (line.partition(" ") for line in (moves or "").split("\n"))
     own = next((commit for commit, _, how in entries if how.startswith("commit")), None)
     return own is not None and any(history.is_ancestor(git, own, target) for target in targets)
-
-
-def _side_work(git: Git) -> list[str]:
-    """Takes all that a sandbox has committed, even if its worktree is gone."""
-    if (record := git.sandbox) is None or not os.path.isdir(record.admin_dir or ""):
-        return []
-    receiving.mirror_refs(git, record)
-    tips = inner_refs.side_work(record)
-    receiving.take_objects(git, record, tips)
-    real = running.in_users_checkout(git, record)
-    commits = (real.query("rev-parse", "--verify", "--quiet", f"{tip}^{{commit}}") for tip in tips)
-    return list(dict.fromkeys(filter(None, commits)))
 
 
 def _require_linked(inside: Git, admin: Path | None) -> None:

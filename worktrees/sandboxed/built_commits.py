@@ -21,7 +21,7 @@ _AUTHOR = re.compile(r"^author (.*) <(.*)> (.*)$", re.M)
 class Expected:
     onto: str  # The commit that the result must descend from.
     tree: str  # The files that it must have.
-    merged: str | None = None  # The second parent, if the result is a merge.
+    parents: tuple[str, ...] = ()  # Its exact parents, unless it is the last commit of a rebase.
 
 
 def accepted(git: Git, scratch: Record, commit: str, expected: Expected) -> str:
@@ -34,13 +34,14 @@ def accepted(git: Git, scratch: Record, commit: str, expected: Expected) -> str:
             "ask its agent to run the hooks and keep their changes, and try again",
             files,
         )
-    if not is_ancestor(git, expected.onto, commit):
-        message = "A hook or the set-up moved the result away from the target's history."
+    found = tuple(git.run("rev-parse", f"{commit}^@").split())
+    if found != (expected.parents or found) or not is_ancestor(git, expected.onto, commit):
+        message = "A hook or the set-up changed the history that the result is based on."
         raise Refusal("commit_failed", message, "look at what the session changed in them")
     take_large_files(scratch)
     if git.query("config", "--type=bool", "commit.gpgSign") != "true":
         return commit
-    known = (f"^{each}" for each in (expected.onto, expected.merged) if each)
+    known = (f"^{each}" for each in (expected.onto, *expected.parents))
     signed: dict[str, str] = {}
     for row in git.run(
         "rev-list", "--reverse", "--topo-order", "--parents", commit, *known

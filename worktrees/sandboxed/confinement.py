@@ -18,7 +18,7 @@ from nucleic.store.config.user_config import LiveConfig, SandboxConfig
 from nucleic.store.home import Home
 
 # Git would run what these name, also for a person who types `git status` in the worktree.
-READ_ONLY_IN_REPOSITORY = ("config", "commondir", "hooks", "info")
+READ_ONLY_IN_REPOSITORY = ("config", "config.lock", "commondir", "hooks", "info")
 # Besides the objects, these parts of the real repository are needed to check its files out.
 _READ_IN_REAL_REPOSITORY = ("lfs/objects", "git-crypt")
 
@@ -61,6 +61,8 @@ def confined(
 ) -> ProcessSpec:
     """Returns the process in its sandbox. Without `gate_for` it has no network."""
     settings, outer = settings_of(record), spec.env
+    if os.path.isdir(record.worktree):
+        link_worktree(record)  # `git worktree repair` points it at the real repository.
     own_home, temporary = own_folders(record)
     for folder in (own_home, temporary):
         folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -111,6 +113,12 @@ def profile_for(record: Record, env: Mapping[str, str], extras: Extras) -> Profi
     return profile_of(
         read=read, write=write, hidden=[*hidden, *nucleic], memory_mb=settings.memory_mb
     )
+
+
+def link_worktree(record: Record) -> None:
+    root, link = Path(record.worktree), b"gitdir: " + os.fsencode(record.repository) + b"\n"
+    if untrusted_files.read(root, ".git", len(link) + 1) != link:
+        untrusted_files.overwrite(root, ".git", link)
 
 
 def own_folders(record: Record) -> tuple[Path, Path]:

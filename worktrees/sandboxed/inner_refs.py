@@ -55,6 +55,7 @@ def side_work(record: Record) -> list[str]:
     given = _parsed(_given(record))
     loose = untrusted_files.files_under(record.repository, "refs")
     names = dict.fromkeys([*_packed(record), *loose])
+    names.pop(f"refs/heads/{record.branch}", None)
     own = (name for name in names if name.startswith(("refs/heads/", "refs/tags/")))
     found = [tip for name in own if (tip := _resolved(record, name)) != given.get(name)]
     stashes = _text(record, "logs/refs/stash", _LIST_BYTES_MAX).splitlines()

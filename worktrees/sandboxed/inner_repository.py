@@ -18,7 +18,7 @@ from nucleic.store.files import delete_tree, replace_file
 from nucleic.store.home import Home
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.sandboxed import inner_refs
-from nucleic.worktrees.sandboxed.confinement import own_folders
+from nucleic.worktrees.sandboxed.confinement import link_worktree, own_folders
 from nucleic.worktrees.setup.filters import share_keys
 
 # The settings that decide what a commit holds, or how git behaves day to day. The others may hold
@@ -26,9 +26,12 @@ from nucleic.worktrees.setup.filters import share_keys
 _COPIED_SETTINGS = re.compile(
     r"(user|author|committer)\.(name|email)|init\.defaultbranch|extensions\.objectformat"
     r"|core\.(autocrlf|eol|safecrlf|filemode|symlinks|ignorecase|precomposeunicode|whitespace"
-    r"|commentchar|quotepath|hookspath)|(filter|merge|diff|rebase|pull|i18n)\..+"
-    r"|remote\..+\.(url|fetch)"
+    r"|commentchar|quotepath)|(filter|merge|diff|rebase|pull|i18n)\..+"
+    r"|(remote|submodule)\..+\.(url|fetch|active)"
 )
+# Hooks in the tree are the agent's files, and even `git status` can run one. So the setting that
+# names them is in this file, which only the sandbox's own global settings include.
+_ONLY_INSIDE = "info/only-inside.config"
 _GLOBAL_SETTINGS = ("user.", "author.", "committer.", "init.", "filter.lfs.")
 _FIXED_SETTINGS = {
     "core.repositoryformatversion": "1",
@@ -89,8 +92,13 @@ def attach_scratch(session: Record, git: Git, folder: Path, branch: str, head: s
 
 def may_have_hook(record: Record, name: str) -> bool:
     """Starting a sandbox only to learn that there is no such hook would slow every start."""
-    has_own_folder = b"\thookspath = " in (record.repository / "config").read_bytes()
+    has_own_folder = (record.repository / _ONLY_INSIDE).exists()
     return has_own_folder or (record.repository / "hooks" / name).exists()
+
+
+def add_settings(record: Record, settings: Mapping[str, str]) -> None:
+    data = (record.repository / "config").read_bytes() + _config_file(settings)
+    untrusted_files.overwrite(record.repository, "config", data)
 
 
 def discard(worktree: str) -> None:
@@ -120,25 +128,27 @@ def _start(record: Record, tip: str, detached_at: str | None) -> None:
     for name, line in files.items():
         (record.repository / name).parent.mkdir(parents=True, exist_ok=True)
         (record.repository / name).write_bytes(os.fsencode(f"{line}\n"))
-    for name in ("hooks", "info", "objects/info", "objects/pack"):
+    # With that lock in place, git outside cannot replace the config, which would undo its mount.
+    for name in ("config.lock", "hooks", "info", "objects/info", "objects/pack"):
         (record.repository / name).mkdir(parents=True)
     with contextlib.suppress(FileNotFoundError):
         shutil.copyfile(Path(record.git_dir, "shallow"), record.repository / "shallow")
 
 
 def _finish(record: Record, env: Mapping[str, str]) -> None:
-    """Writes what depends on where the real repository is. No sandbox may be running."""
+    """Writes what depends on where the real repository is."""
     has_checkout = os.path.exists(os.path.join(record.repo, ".git"))
     users = (
         Git.at_root(record.repo, env) if has_checkout else Git.of_repository(record.git_dir, env)
     )
     rows = (row.partition("\n") for row in users.run("config", "--list", "-z").split("\0")[:-1])
     settings = {key: value if has_value else "true" for key, has_value, value in rows}
-    if not _are_in_the_tree(settings.get("core.hookspath")):
-        settings.pop("core.hookspath", None)
+    if _are_in_the_tree(hooks := settings.get("core.hookspath", "")):
+        (record.repository / _ONLY_INSIDE).write_bytes(_config_file({"core.hookspath": hooks}))
+    else:
         _copy_hooks(users.path_of("hooks"), record.repository / "hooks")
     copied = {k: without_login(v) for k, v in settings.items() if _COPIED_SETTINGS.fullmatch(k)}
-    (record.repository / "config").write_bytes(_config_file(copied | _FIXED_SETTINGS))
+    untrusted_files.overwrite(record.repository, "config", _config_file(copied | _FIXED_SETTINGS))
     for name, key, usual in (
         ("exclude", "core.excludesfile", "ignore"),
         ("attributes", "core.attributesfile", "attributes"),
@@ -156,13 +166,15 @@ def _finish(record: Record, env: Mapping[str, str]) -> None:
     record.file.parent.mkdir(exist_ok=True)
     replace_file(record.file, record.encoded(), durable=True)
     os.makedirs(record.worktree, exist_ok=True)
-    link = b"gitdir: " + os.fsencode(record.repository) + b"\n"
-    replace_file(Path(record.worktree, ".git"), link, durable=True)
+    link_worktree(record)
 
 
 def _give_global_settings(record: Record, copied: Mapping[str, str]) -> None:
     """Submodules, and repositories that the agent makes, need the user's name and filters too."""
-    data = _config_file({k: v for k, v in copied.items() if k.startswith(_GLOBAL_SETTINGS)})
+    wanted = {key: value for key, value in copied.items() if key.startswith(_GLOBAL_SETTINGS)}
+    pattern = re.sub(r"[\\*?[]", r"\\\g<0>", os.path.realpath(record.repository))
+    wanted[f"includeif.gitdir:{pattern}.path"] = str(record.repository / _ONLY_INSIDE)
+    data = _config_file(wanted)
     replace_file(record.global_git_config, data, durable=False)
     if record.admin_dir is not None:
         own_home, _ = own_folders(record)
@@ -171,16 +183,16 @@ def _give_global_settings(record: Record, copied: Mapping[str, str]) -> None:
             untrusted_files.write(own_home, ".gitconfig", data)
 
 
-def _are_in_the_tree(hooks: str | None) -> bool:
-    return hooks is not None and not hooks.startswith(("/", "~", ".git/"))
+def _are_in_the_tree(hooks: str) -> bool:
+    return bool(hooks) and not hooks.startswith(("/", "~", ".git/"))
 
 
 def _copy_hooks(source: Path, target: Path) -> None:
+    def unwanted(folder: str, names: list[str]) -> list[str]:
+        return [n for n in names if n.endswith(".sample") or not Path(folder, n).exists()]
+
     if source.is_dir():
-        samples = shutil.ignore_patterns("*.sample")
-        shutil.copytree(
-            source, target, ignore=samples, ignore_dangling_symlinks=True, dirs_exist_ok=True
-        )
+        shutil.copytree(source, target, ignore=unwanted, dirs_exist_ok=True)
 
 
 def _users_file(setting: str | None, usual_name: str, env: Mapping[str, str]) -> Path:

@@ -53,6 +53,18 @@ def mirror_refs(git: Git, record: Record) -> None:
         inner_refs.note_mirrored(record, tips)
 
 
+def take_side_work(git: Git) -> list[str]:
+    """Takes a sandbox's stashes and other branches, even with no worktree, and lists them."""
+    if (record := git.sandbox) is None or not os.path.isdir(record.admin_dir or ""):
+        return []
+    mirror_refs(git, record)
+    if tips := inner_refs.side_work(record):
+        take_objects(git, record, tips)
+    real = running.in_users_checkout(git, record)
+    commits = (real.query("rev-parse", "--verify", "--quiet", f"{tip}^{{commit}}") for tip in tips)
+    return list(dict.fromkeys(filter(None, commits)))
+
+
 def take_objects(git: Git, record: Record, tips: Sequence[str]) -> None:
     """Copies the objects that `tips` lead to, and that the real repository lacks."""
     real = running.with_mirrored_head(git, record)

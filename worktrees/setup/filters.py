@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from nucleic.store import untrusted_files
 from nucleic.worktrees.git import Git, nul_list
 
 _KEYS = "git-crypt"
@@ -42,13 +43,6 @@ def stored_in_clear(git: Git, paths: Iterable[str]) -> list[str]:
     return [
         path
         for path, name in filters.items()
-        if name in locked and not _is_encrypted(Path(git.cwd, path))
+        if name in locked
+        and untrusted_files.read(Path(git.cwd), path, len(_CIPHERTEXT)) != _CIPHERTEXT
     ]
-
-
-def _is_encrypted(file: Path) -> bool:
-    try:
-        with file.open("rb") as opened:
-            return opened.read(len(_CIPHERTEXT)) == _CIPHERTEXT
-    except OSError:
-        return False

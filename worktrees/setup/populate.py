@@ -8,6 +8,7 @@ from pathlib import Path
 from nucleic.core.errors import NucleicError
 from nucleic.processes.sandbox.variables import without_login
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
+from nucleic.worktrees.sandboxed import inner_repository
 from nucleic.worktrees.setup import hooks
 
 INCLUDE_FILE = ".worktreeinclude"
@@ -55,20 +56,22 @@ def _check_out_submodules(repo: str, worktree: Git) -> None:
     for name, path in submodules_of(worktree).items():
         local = Path(repo, path)
         update = ("submodule", "update", "--init", "--checkout", "--quiet", "--", path)
-        if not _clone_locally(_registered(worktree, name), name, repo, path, update):
-            _registered(worktree, name).run(*update, timeout_s=WORK_TIMEOUT_S)
+        _register_in_sandbox(worktree, name)
+        if not _clone_locally(worktree, name, repo, path, update):
+            worktree.run(*update, timeout_s=WORK_TIMEOUT_S)
         inner = Git.at_root(os.path.join(worktree.cwd, path), worktree.env)
         if os.path.exists(os.path.join(inner.cwd, ".gitmodules")):
             _check_out_submodules(str(local), inner)
 
 
-def _registered(worktree: Git, name: str) -> Git:
-    """In a sandbox git cannot add the submodule to its config, so it is told what it would add."""
-    if worktree.sandbox is None:
-        return worktree
-    key = f"submodule.{name}.url"
+def _register_in_sandbox(worktree: Git, name: str) -> None:
+    """Git cannot add the submodule to a sandbox's config, so this adds what it would."""
+    sandbox, key = worktree.sandbox, f"submodule.{name}.url"
+    if sandbox is None or sandbox.worktree != worktree.cwd or "\n" in name:
+        return
     url = worktree.query("config", key) or worktree.query("config", "-f", ".gitmodules", key)
-    return worktree.configured({f"submodule.{name}.active": "true", key: url or ""})
+    settings = {f"submodule.{name}.active": "true", key: without_login(url or "")}
+    inner_repository.add_settings(sandbox, settings)
 
 
 def users_submodule(worktree: Git, repo: str, path: str) -> str | None:

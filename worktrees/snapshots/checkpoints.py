@@ -1,9 +1,12 @@
 """Keeps a worktree's files as they stand after each turn."""
 
+import contextlib
 from collections.abc import Mapping
 
+from nucleic.core.errors import NucleicError
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.sandboxed import receiving
 from nucleic.worktrees.snapshots.capture import PRIVATE_EMAIL, Work, private_commit
 
 
@@ -21,6 +24,9 @@ def keep(git: Git, refs: Refs, work: Work, turn: int | None) -> str:
     commit = private_commit(git, work.tree, [earlier, previous, history], title)
     names = [refs.latest] if turn is None else [refs.latest, refs.turn(turn)]
     point(git, dict.fromkeys(names, commit))
+    with contextlib.suppress(NucleicError):  # A broken side branch must not cost the checkpoint.
+        if tips := receiving.take_side_work(git):
+            point(git, {refs.side_work: private_commit(git, work.tree, tips, "Side work")})
     return commit
 
 

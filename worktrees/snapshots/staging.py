@@ -92,6 +92,8 @@ def _tracked_changes(git: Git) -> tuple[dict[str, str], list[str]]:
     listing = ("diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=dirty")
     fields = git.run(*listing, timeout_s=WORK_TIMEOUT_S).split("\0")[:-1]
     changes = {path: head.split() for head, path in zip(fields[::2], fields[1::2], strict=True)}
+    # Git lists whatever the index holds, and an agent may have put any path there.
+    changes = {p: head for p, head in changes.items() if not {"", ".."} & set(p.split("/"))}
     edited = {path: head[2] for path, head in changes.items() if head[4] != "D"}
     return edited, [path for path in changes if path not in edited]
 
