@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -102,7 +103,8 @@ def test_a_stale_record_with_a_strangers_pid_is_never_signalled(nucleic):
         nucleic.signal(pid)
     with subprocess.Popen(["sleep", "900"], env={"PATH": nucleic.env["PATH"]}) as stranger:
         try:
-            for file in [*nucleic.home.glob("*.lock"), *nucleic.folder(session).iterdir()]:
+            own_files = filter(Path.is_file, nucleic.folder(session).iterdir())
+            for file in [*nucleic.home.glob("*.lock"), *own_files]:
                 text = file.read_text()
                 for pid in (*pids, session.agent_pid):
                     for key in ('pid":', 'pid": '):

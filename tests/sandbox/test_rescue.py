@@ -2,14 +2,13 @@
 
 import hashlib
 import os
-import struct
 from pathlib import Path
 
 import pytest
 
 from nucleic.processes.sandbox import records
 from tests.support.files import files_of, write
-from tests.support.repositories import commit_files
+from tests.support.repositories import commit_files, git
 from tests.support.sandboxes import configure_sandbox, run_sandboxed
 
 
@@ -32,14 +31,16 @@ def test_no_link_leads_a_rescue_or_a_restore_outside(nucleic):
 
 def test_a_path_in_the_index_cannot_name_a_file_outside(nucleic):
     outside = nucleic.root / "outside"
-    write(outside, {"large": b"x" * (11 << 20)})
+    write(outside, {"kept": "mine"})
     configure_sandbox(nucleic, read=[str(outside)])
     session = nucleic.settle(run_sandboxed(nucleic, "hello"))
-    name, intent_to_add = os.fsencode(outside / "large"), 0x2000
-    blob = hashlib.sha1(b"blob 0\0").digest()
-    entry = struct.pack(">24xI12x20sHH", 0o100644, blob, 0x4000 | len(name), intent_to_add) + name
-    index = struct.pack(">4sII", b"DIRC", 3, 1) + entry + bytes(8 - len(entry) % 8)
-    file = records.find(session.worktree).repository / "index"
-    file.write_bytes(index + hashlib.sha1(index).digest())
+    path, worktree = os.fsencode(outside / "kept"), Path(session.worktree)
+    placeholder = worktree / ("+" * len(path))
+    placeholder.touch()
+    git(worktree, "add", "--intent-to-add", placeholder)
+    placeholder.unlink()
+    index = records.find(session.worktree).repository / "index"
+    edited = index.read_bytes()[:-20].replace(placeholder.name.encode(), path)
+    index.write_bytes(edited + hashlib.sha1(edited).digest())
     nucleic.client.remove(session.id, force=True)
-    assert (outside / "large").stat().st_nlink == 1
+    assert (outside / "kept").stat().st_nlink == 1

@@ -155,7 +155,7 @@ def reboot(nucleic):
     until(lambda: nucleic.processes() == [], "every process to end")
     shutil.rmtree((nucleic.home / "runtime").readlink())
     earlier = boot_id().encode()[::-1]
-    for file in nucleic.home.glob("sessions/*/*"):
+    for file in filter(Path.is_file, nucleic.home.glob("sessions/*/*")):
         file.write_bytes(file.read_bytes().replace(boot_id().encode(), earlier))
 
 

@@ -13,7 +13,8 @@ def test_budgets_stop_sessions_until_raised_and_usage_outlasts_a_purge(nucleic):
     nucleic.configure("[budget]\nday_tokens = 1000")
     never = nucleic.gate()
     codex = nucleic.run(f"SAY: a\nHOLD: {never}", agent="codex", budget_usd=1, budget_tokens=100)
-    assert "codex reports no cost, so a budget in dollars cannot stop it." in nucleic.notices
+    warning = "codex reports no cost, so a budget in dollars cannot stop it."
+    assert any(notice.startswith(warning) for notice in nucleic.notices)
     assert nucleic.settle(codex, "limited").over_budget == "session"
     with pytest.raises(NucleicError) as raised:
         nucleic.client.resume(codex.id)
