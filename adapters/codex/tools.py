@@ -14,7 +14,7 @@ Status = Literal["ok", "failed", "denied", "interrupted"]
 
 # The model can name any program as its shell, so only the system's own shells are unwrapped.
 _WRAPPER = re.compile(r"(?:/usr|/usr/local|/opt/homebrew)?/bin/(?:ba|z)?sh -l?c ")
-_WORD_PART = re.compile(r"""'([^']*)'|"((?:[^"\\$`]|\\["\\$`])*+)"|([\w@%+=:,./\]-]+)""")
+_WORD_PART = re.compile(r"""'([^']*)'|"((?>(?:[^"\\$`]|\\["\\$`])*))"|([\w@%+=:,./\]-]+)""")
 _STATUSES: dict[str, Status] = {
     "completed": "ok",
     "declined": "denied",

@@ -78,3 +78,11 @@ def test_the_doctor_calls_tested_the_versions_that_the_tests_run():
     pinned = json.loads(text_of("tests/agents/package.json"))["dependencies"]
     for protocol, package in PACKAGES.items():
         assert pinned[package] in versions_tested(protocol)
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5, such as Debian 12's, matches those wrongly. Use an atomic group."""
+    folders = tomllib.loads(text_of("pyproject.toml"))["tool"]["setuptools"]["package-dir"]
+    sources = (path for folder in folders.values() for path in (ROOT / folder).rglob("*.py"))
+    possessive = re.compile(r"\)(?:[*+?]|\{[\d,]+\})\+")
+    assert [path for path in sources if possessive.search(text_of(path))] == []

@@ -27,8 +27,8 @@ from nucleic.approvals.shell.parsing.words import (
 )
 from nucleic.approvals.shell.paths import Places
 
-_PLAIN = re.compile(r"""(?:\\[^\n]|[^\\ \t\n;&|<>()`$'"]|\$$)*+""")
-_INERT = re.compile(r"(?:\\.|[^\\`$]|\$(?![\w({\[@*#?!$\\-]))*+", re.DOTALL)
+_PLAIN = re.compile(r"""(?>(?:\\[^\n]|[^\\ \t\n;&|<>()`$'"]|\$$)*)""")
+_INERT = re.compile(r"(?>(?:\\.|[^\\`$]|\$(?![\w({\[@*#?!$\\-]))*)", re.DOTALL)
 # No subscript, offset, indirection or assignment: each of those can run a command.
 _VARIABLE = re.compile(
     r"\$(\w+|[?$#@*!-])|\$\{#?(\w+|\$)(?:\[[\d@]\])?(?:(?::?[-+]|[#%/^,])[\w\ ./*?:,#%+=-]*)?\}"

@@ -12,8 +12,8 @@ from nucleic.approvals.shell.programs.program import Arguments, Program
 
 def _regex(delimiter: str) -> str:
     # seds disagree on a delimiter inside brackets, so that is not accepted.
-    bracket = rf"\[\^?+\]?+(?:\[:\w+:\]|(?!{delimiter}|\[[:.=])[^\]\n])*+\]"
-    return rf"(?:\\.|{bracket}|(?!{delimiter})[^\\\[\n])*+"
+    bracket = rf"\[\^?+\]?+(?>(?:\[:\w+:\]|(?!{delimiter}|\[[:.=])[^\]\n])*)\]"
+    return rf"(?>(?:\\.|{bracket}|(?!{delimiter})[^\\\[\n])*)"
 
 
 _ADDRESS = rf"(?:[+~]?\d+(?:~\d+)?|\$|/{_regex('/')}/[IM]*)"
@@ -22,7 +22,7 @@ _SED_COMMAND = re.compile(
     (?: [{{}}]
       | (?:[pPdDnNgGhHxz=]|[lqQ]\d*|[:btT]\ *\w*)(?=\ *(?:[;}}\n]|$))
       | [aic](?:\\\n)?[^\n]*+
-      | [sy](?P<d>[/|,\#@:!%~_+=]){_regex("(?P=d)")}(?P=d)(?:\\.|(?!(?P=d))[^\\\n])*+(?P=d)
+      | [sy](?P<d>[/|,\#@:!%~_+=]){_regex("(?P=d)")}(?P=d)(?>(?:\\.|(?!(?P=d))[^\\\n])*)(?P=d)
         [gpiImM\d]*+(?=\ *(?:[;}}\n]|$))
     )[\s;]*+""",
     re.VERBOSE,

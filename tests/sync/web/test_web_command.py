@@ -17,6 +17,8 @@ from tests.support.remote import Laptop, RelayProcess, free_port, gateway_status
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.long  # Each test starts several gateways and commands.
+
 
 @pytest.fixture
 def host(unstarted):
