@@ -4,9 +4,9 @@ import io
 import shutil
 import subprocess
 import sysconfig
-import tarfile
 import tomllib
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -39,11 +39,13 @@ class Installation:
 
 
 def source_of(commit, folder):
-    archived = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
+    archived = subprocess.run(
+        ["git", "archive", "--format=zip", commit], cwd=ROOT, capture_output=True
+    )
     if archived.returncode != 0:
         pytest.skip(f"this clone lacks the commit {commit}")
-    with tarfile.open(fileobj=io.BytesIO(archived.stdout)) as archive:
-        archive.extractall(folder, filter="data")
+    with zipfile.ZipFile(io.BytesIO(archived.stdout)) as archive:
+        archive.extractall(folder)
     return folder
 
 
