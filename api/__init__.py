@@ -12,6 +12,7 @@ if _typing.TYPE_CHECKING:
     from nucleic.core.session.info import ServiceStatus, Session
     from nucleic.core.session.stages import stage_label
     from nucleic.core.transcript.records import Record
+    from nucleic.core.workflows.info import TaskAttempt, Workflow, WorkflowTask
     from nucleic.diagnostics.metrics.results import Drift, Metric, Metrics, Sample, SessionUsage
     from nucleic.diagnostics.traces.chrome_trace import chrome_trace
     from nucleic.diagnostics.traces.results import Span, StageTime, Trace
@@ -49,6 +50,7 @@ if _typing.TYPE_CHECKING:
     from nucleic.operations.sessions.uploads import Upload
     from nucleic.operations.sessions.watching import Watcher
     from nucleic.operations.usage.results import UsageSummary, UsageTotal
+    from nucleic.operations.workflows.results import PlannedTask, WorkflowPlan
     from nucleic.store.sessions.orphans import Orphan
     from nucleic.supervisor.login.results import Caveat, LoginService
 else:
@@ -72,6 +74,8 @@ else:
         "operations.diagnostics.process_results",
         "operations.diagnostics.capture_results",
         "operations.diagnostics.report_results",
+        "core.workflows.info",
+        "operations.workflows.results",
         "approvals.ledger.results",
         "supervisor.login.results",
         "diagnostics.metrics.results",
@@ -121,6 +125,7 @@ __all__ = [
     "NucleicError",
     "Orphan",
     "OutputPage",
+    "PlannedTask",
     "Process",
     "ProposedSettings",
     "Pruned",
@@ -143,12 +148,16 @@ __all__ = [
     "SessionUsage",
     "Span",
     "StageTime",
+    "TaskAttempt",
     "Trace",
     "UpdateResult",
     "Upload",
     "UsageSummary",
     "UsageTotal",
     "Watcher",
+    "Workflow",
+    "WorkflowPlan",
+    "WorkflowTask",
     "chrome_trace",
     "events",
     "stage_label",

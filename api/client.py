@@ -8,6 +8,7 @@ from nucleic.api.methods.review import ReviewMethods
 from nucleic.api.methods.search import SearchMethods
 from nucleic.api.methods.service import ServiceMethods
 from nucleic.api.methods.sessions import SessionMethods
+from nucleic.api.methods.workflows import WorkflowMethods
 from nucleic.operations.caller import Caller
 
 
@@ -18,6 +19,7 @@ class Client(
     ReviewMethods,
     SearchMethods,
     LandingMethods,
+    WorkflowMethods,
     DiagnosticMethods,
     ServiceMethods,
 ):

@@ -17,6 +17,7 @@ from nucleic.core.transcript.events import (
     Checked,
     Checkpoint,
     ConversationChanged,
+    DependenciesLanded,
     Event,
     ExternalClosed,
     ExternalOpened,
@@ -24,6 +25,9 @@ from nucleic.core.transcript.events import (
     HistoryInherited,
     InterruptRequested,
     Landed,
+    LoopAdvanced,
+    LoopEnded,
+    LoopResumed,
     MergeRefused,
     MergeUnblocked,
     Message,
@@ -36,6 +40,7 @@ from nucleic.core.transcript.events import (
     Raw,
     Reasoning,
     RepositoryMoved,
+    Reviewed,
     Rewound,
     ScriptOutput,
     Scripts,
@@ -63,7 +68,7 @@ from nucleic.core.transcript.events import (
     WorktreeReady,
     WorktreeRebuilt,
 )
-from nucleic.core.transcript.values import Attachment, ForkPoint
+from nucleic.core.transcript.values import Attachment, ForkPoint, Membership
 
 __all__ = [
     "Action",
@@ -84,6 +89,7 @@ __all__ = [
     "Checked",
     "Checkpoint",
     "ConversationChanged",
+    "DependenciesLanded",
     "Event",
     "Excess",
     "ExternalClosed",
@@ -93,6 +99,10 @@ __all__ = [
     "HistoryInherited",
     "InterruptRequested",
     "Landed",
+    "LoopAdvanced",
+    "LoopEnded",
+    "LoopResumed",
+    "Membership",
     "MergeRefused",
     "MergeUnblocked",
     "Message",
@@ -106,6 +116,7 @@ __all__ = [
     "Raw",
     "Reasoning",
     "RepositoryMoved",
+    "Reviewed",
     "Rewound",
     "ScriptOutput",
     "Scripts",

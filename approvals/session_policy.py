@@ -90,7 +90,8 @@ def _verdict(state: State, request: Request, rules: list[Rule], context: PathCon
     # Whatever a transcript says, the mode `all` never applies without a sandbox.
     mode = "auto" if state.approve == "all" and not state.setup.sandbox else state.approve
     assessment = assess(request.tool, request.action, context)
-    return judge(request.tool, assessment, context, Policy(mode, rules, state.planning))
+    only_reads = state.planning or state.setup.read_only
+    return judge(request.tool, assessment, context, Policy(mode, rules, only_reads))
 
 
 def protected_paths(home: Home) -> tuple[str, ...]:

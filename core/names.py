@@ -55,10 +55,10 @@ def variants(name: str) -> Iterator[str]:
     yield from (f"{name}-{number}" for number in itertools.count(2))
 
 
-def branch_for(name: str, branches: Collection[str]) -> str | None:
+def branch_for(name: str, branches: Collection[str], folder: str = BRANCH_PREFIX) -> str | None:
     """None if it is taken. Git cannot hold both `a` and `a/b`, and macOS ignores case."""
     taken = {branch.casefold() for branch in branches}
-    prefix = next(prefix for prefix in variants(BRANCH_PREFIX) if prefix not in taken)
+    prefix = next(prefix for prefix in variants(folder) if prefix not in taken)
     branch = f"{prefix}/{name}"
     folded = branch.casefold()
     collides = any(other == folded or other.startswith(f"{folded}/") for other in taken)

@@ -149,8 +149,8 @@ class Engine:
                     return Ending("interrupted")
                 if logged_out():
                     return Ending("failed", "not logged in", http_status=401)
-                if not steps:
-                    lane.say("done", final=True)
+                if not steps or steps[0].verb == "REPLY":
+                    lane.say(steps[0].argument if steps else "done", final=True)
                     self._spend(lane)
                     return Ending("completed")
                 step = steps.pop(0)

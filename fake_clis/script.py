@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 _VERBS = (
     "RUN|WRITE|ALSO|SAY|SAY_LINES|STREAM|RECALL|FAIL|LIMIT|HOLD|BACKGROUND|ASK|PLAN"
-    "|EMIT|BIG|STDERR|DETACH|IGNORE_TERM|HANG|EXIT|ENV"
+    "|EMIT|BIG|STDERR|DETACH|IGNORE_TERM|HANG|EXIT|ENV|REPLY"
 )
 _STEP = re.compile(rf"({_VERBS}):[ \t]*(.*)")
 _QUOTED = re.compile(r"^> .*$", re.MULTILINE)

@@ -7,7 +7,7 @@ from nucleic.broker.calling import call
 from nucleic.broker.messages import SUPERVISOR, Request, worker_address
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
-from nucleic.core.session.commands import Command, Create, Kill
+from nucleic.core.session.commands import Command, Create, Kill, WakeEngine
 from nucleic.operations.caller import Caller
 from nucleic.operations.interruptions import InterruptedInFlight
 from nucleic.store.locks import holder_of
@@ -35,7 +35,8 @@ def submit(
     runtime = Runtime.of(caller.home, caller.env)
     ensure_service()
     # The supervisor handles create and kill, because the worker may not exist yet or may be hung.
-    receiver = SUPERVISOR if isinstance(command, Create | Kill) else worker_address(session_id)
+    is_for_supervisor = isinstance(command, Create | Kill | WakeEngine)
+    receiver = SUPERVISOR if is_for_supervisor else worker_address(session_id)
     body = command.model_dump_json().encode()
     request = Request(
         command_id_for(caller, command_id), session_id, time.monotonic() + DEADLINE_S, body

@@ -10,7 +10,9 @@ from typing import Literal, get_args
 
 import psutil
 
-Module = Literal["nucleic.supervisor", "nucleic.broker", "nucleic.workers", "nucleic.sync"]
+Module = Literal[
+    "nucleic.supervisor", "nucleic.broker", "nucleic.workers", "nucleic.sync", "nucleic.workflows"
+]
 
 _MODULES = get_args(Module)
 # No keys, no agent's marker and no PYTHONPATH: only what it takes to start Python.

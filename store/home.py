@@ -196,6 +196,11 @@ class Home:
         return next(filter(Path(path).is_relative_to, self.worktree_folders), self.worktrees)
 
     @property
+    def workflows(self) -> Path:
+        """Holds a log for each workflow: see `workflows/logs.py`."""
+        return self.root / "workflows"
+
+    @property
     def rescued(self) -> Path:
         return self.root / "rescued"
 
@@ -249,6 +254,10 @@ class Home:
     @property
     def gateway_lock(self) -> Path:
         return self.root / "gateway.lock"
+
+    @property
+    def engine_lock(self) -> Path:
+        return self.root / "engine.lock"
 
     @property
     def sync(self) -> Path:

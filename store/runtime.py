@@ -131,6 +131,11 @@ def environment_id(session_id: str, agent: str, first_agent: str) -> str:
     return session_id if agent == first_agent else f"{session_id}-{digest}"
 
 
+def engine_environment_id(session_id: str) -> str:
+    """Names the environment in which the engine checks, reviews and lands one session's work."""
+    return f"{session_id}-engine"
+
+
 def agent_marker(home: Home, session_id: str) -> str:
     """Returns the marker that tells this session's processes from all others, in any home."""
     return f"{home_key(home)}:{session_id}"

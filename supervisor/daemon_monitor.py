@@ -1,4 +1,7 @@
-"""Keeps the broker running, and the gateway while it is wanted. Neither is ever given up on."""
+"""Keeps the broker running, and the gateway and the workflow engine while they are wanted.
+
+None of them is ever given up on.
+"""
 
 import subprocess
 import threading
@@ -19,6 +22,7 @@ from nucleic.store.locks import holder_of
 from nucleic.store.page import needs_gateway
 from nucleic.store.runtime import Runtime
 from nucleic.store.start_counts import Process, note_start
+from nucleic.store.workflows import markers
 from nucleic.telemetry.log import log
 
 _POLICY = RestartPolicy(restarts_max=10**9, backoff_s=0.05, backoff_s_max=1.0, window_s=10.0)
@@ -49,6 +53,13 @@ def gateway(home: Home) -> Daemon:
     )
 
 
+def engine(home: Home) -> Daemon:
+    """It leaves by itself when no workflow has anything to do."""
+    return Daemon(
+        "engine", "nucleic.workflows", home.engine_lock, lambda: bool(markers.awake(home))
+    )
+
+
 class DaemonMonitor:
     def __init__(self, home: Home, exits: ExitWatcher, daemon: Daemon) -> None:
         self._home = home
@@ -60,6 +71,9 @@ class DaemonMonitor:
         self._child: subprocess.Popen[bytes] | None = None
         self._crashes = CrashStreak()
         self._is_closed = False
+        self._mailbox.post(self._tend)
+
+    def look_now(self) -> None:
         self._mailbox.post(self._tend)
 
     def close(self) -> None:

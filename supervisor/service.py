@@ -11,7 +11,7 @@ from nucleic.broker.announcements import announce_change, start_announcing
 from nucleic.broker.messages import SUPERVISOR
 from nucleic.broker.serving import Endpoint, Incoming
 from nucleic.core.errors import NucleicError
-from nucleic.core.session.commands import Create, Probe
+from nucleic.core.session.commands import Create, Probe, WakeEngine
 from nucleic.diagnostics.reports.crashes import report_exception
 from nucleic.processes.actors import Mailbox, on_crash, start_thread
 from nucleic.processes.daemons import raise_descriptor_limit
@@ -24,6 +24,7 @@ from nucleic.store.runtime import Runtime
 from nucleic.store.sessions import archive
 from nucleic.store.sessions.orphans import find_orphans
 from nucleic.store.start_counts import note_start
+from nucleic.store.workflows import markers
 from nucleic.supervisor import daemon_monitor
 from nucleic.supervisor.indexer import Indexer
 from nucleic.supervisor.probes import probe
@@ -78,10 +79,15 @@ class Supervisor:
         start_announcing(runtime)
         exits = ExitWatcher()
         start_thread("exits", exits.run)
-        daemons = (daemon_monitor.gateway(home), daemon_monitor.broker(home))
+        daemons = (
+            daemon_monitor.engine(home),
+            daemon_monitor.gateway(home),
+            daemon_monitor.broker(home),
+        )
         self._daemon_monitors = [
             daemon_monitor.DaemonMonitor(home, exits, daemon) for daemon in daemons
         ]
+        self._engine = self._daemon_monitors[0]
         config = LiveConfig(home)
         self._spawner = Spawner(home, config)
         self._spawner.replenish()
@@ -131,6 +137,9 @@ class Supervisor:
             incoming.serve(lambda: False)
         elif isinstance(command, Create):
             self._creations.post(lambda: incoming.serve(lambda: self._create(incoming, command)))
+        elif isinstance(command, WakeEngine):
+            self._engine.look_now()
+            incoming.serve(lambda: True)
         elif isinstance(command, Probe):
             # The probe gets its own thread, since macOS may block it until the user answers a
             # dialog.
@@ -145,6 +154,9 @@ class Supervisor:
             register(self._home, self._home.session(incoming.session), incoming.id, command)
         announce_change(incoming.session)
         self._reconcile(incoming.session)
+        if (membership := command.draft.workflow) is not None:
+            markers.wake(self._home, membership.workflow)
+            self._engine.look_now()
         return True
 
 

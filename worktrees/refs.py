@@ -56,6 +56,11 @@ class Refs:
         return f"{self.root}/landed-on/{result}/{branch}"
 
     @property
+    def reviewed(self) -> str:
+        """Keeps the files that a reviewer is given, until the reviewer's own branch holds them."""
+        return f"{self.root}/reviewed"
+
+    @property
     def pushed(self) -> str:
         """The ref of the commit that `pr` last pushed."""
         return f"{self.root}/pushed"

@@ -27,16 +27,26 @@ if TYPE_CHECKING:
     from nucleic.operations.usage.results import UsageSummary
 
 _BUDGETS = ("budget_usd", "budget_tokens", "day_budget_usd", "day_budget_tokens")
+_OF_THE_LOOP = ("verify", "check", "review", "land", "after")
 
 
 class SessionMethods(Base):
-    @operation("control", "by_id", host_needs_one_of=("repo",))
+    @operation(
+        "control",
+        "by_id",
+        AgentsMayNot("have Nucleic check, review or land work", when_given=_OF_THE_LOOP),
+        host_needs_one_of=("repo",),
+    )
     @arguments_from(RunOptions)
     def run(self, options: RunOptions) -> Session:
         """Starts a session, and returns once its worktree exists.
 
         Calls with the same `command_id` make only one session.
         """
+        if options.needs_engine:
+            from nucleic.operations.workflows import judged_runs
+
+            return judged_runs.run(self._caller, options)
         from nucleic.operations.sessions import starting
 
         return starting.run(self._caller, options)

@@ -45,7 +45,7 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
         refuse_if_external(state)
     match command:
         case Open():
-            if state.agent_active or state.has_work:
+            if state.agent_active or state.has_work or state.awaits_dependencies:
                 raise busy(state, "opened")
             return command.event.model_copy(update={"command_id": command_id})
         case Note():
@@ -78,7 +78,8 @@ def admit(state: State, command_id: str, command: Command) -> e.Event | None:
             previous = state.setup.agent.name
             return e.AgentChanged(command_id=command_id, agent=command.agent, previous=previous)
         case Interrupt():
-            goes_on = state.agent_active or state.has_work or state.resumes_on_reset
+            is_at_work = state.agent_active or state.has_work or state.awaits_verdict
+            goes_on = is_at_work or state.resumes_on_reset
             return e.InterruptRequested(command_id=command_id) if goes_on else None
         case Resume():
             if not (state.stopped or state.halt is not None or command.budget):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from nucleic.core.session.loop import is_reported_by_workflow
 from nucleic.core.session.state import State
 from nucleic.core.session.status import status_of
 
@@ -54,6 +55,11 @@ class Told:
 
     def ending(self, state: State) -> tuple[Reason | None, "Told"]:
         """Returns how the session has ended, if that is news, and what is told after that."""
+        reason, told = self._ending(state)
+        is_left_to_workflow = reason != "interrupted" and is_reported_by_workflow(state)
+        return None if is_left_to_workflow else reason, told
+
+    def _ending(self, state: State) -> tuple[Reason | None, "Told"]:
         status, halt = status_of(state), state.halt
         if status == "idle" and state.turns_completed > self.turns_completed:
             return "finished", replace(self, turns_completed=state.turns_completed)

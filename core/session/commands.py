@@ -16,12 +16,17 @@ from nucleic.core.transcript.events import (
     BaseUpdated,
     Checked,
     Delivery,
+    DependenciesLanded,
     ExternalRequested,
     Landed,
+    LoopAdvanced,
+    LoopEnded,
+    LoopResumed,
     MergeRefused,
     MergeUnblocked,
     PromptsCancelled,
     RepositoryMoved,
+    Reviewed,
     Rewound,
     ScriptOutput,
     SessionArchived,
@@ -41,13 +46,16 @@ class Command(Model):
     kind: str
 
 
+CreateKind = Literal["create", "create_extended", "create_sandboxed", "create_linked"]
+
+
 class Create(Command):
     """Creates a session from `draft`, which has no branch or worktree yet.
 
     If the draft's name is taken, the supervisor chooses another, unless `name_is_fixed` is set.
     """
 
-    kind: Literal["create", "create_extended", "create_sandboxed"] = "create"
+    kind: CreateKind = "create"
     draft: SessionStarted
     prompt: str  # It may be empty if there is a history.
     attachments: tuple[Attachment, ...] = ()
@@ -115,6 +123,11 @@ Noted = (
     | BaseUpdated
     | Checked
     | SessionRestored
+    | LoopAdvanced
+    | Reviewed
+    | LoopEnded
+    | LoopResumed
+    | DependenciesLanded
 )
 
 
@@ -138,6 +151,12 @@ class Probe(Command):
     agent: AgentSpec | None = None
     cwd: str = "/"
     folders: tuple[str, ...] = ()
+
+
+class WakeEngine(Command):
+    """Asks the supervisor to start the workflow engine now, and not at its next look."""
+
+    kind: Literal["wake_engine"] = "wake_engine"
 
 
 class Kill(Command):

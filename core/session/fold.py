@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from nucleic.core.limits import PREVIEW_CHARS_MAX, REMEMBERED_ANSWERS, REMEMBERED_COMMANDS
-from nucleic.core.session import takeovers
+from nucleic.core.session import loop, takeovers
 from nucleic.core.session.spending import Spent
 from nucleic.core.session.state import (
     Answer,
@@ -45,7 +45,7 @@ def begin(record: Record) -> State:
     state = replace(state, approve=event.approve, on_ask=event.on_ask, planning=event.plan)
     state = replace(state, verbose=event.verbose)
     state = replace(state, setup_due=bool(event.scripts.setup))
-    state = replace(state, capture=event.capture, budget=event.budget)
+    state = loop.begin(replace(state, capture=event.capture, budget=event.budget))
     return replace(_remember(state, event), model=event.agent.model, wanted_model=event.agent.model)
 
 
@@ -81,13 +81,18 @@ def _apply(s: State, record: Record) -> State:
         case e.Checkpoint():
             if s.refused_merge and event.tree not in (None, s.refused_merge.tree):
                 s = replace(s, refused_merge=None)
-            if s.check and (event.tree is None or event.tree != s.check.tree):
-                s = replace(s, check=None)
+            s = loop.with_files(s, event.tree)
             return replace(_changed(s, event), checkpoint_due=False, has_just_spent=False)
         case e.Rewound():
-            return replace(_changed(s, event), untold_rewind=event, refused_merge=None, check=None)
+            s = loop.with_files(_changed(s, event), None)
+            return replace(s, untold_rewind=event, refused_merge=None)
         case e.BaseUpdated():
-            return replace(_changed(s, event), untold_update=event, refused_merge=None, check=None)
+            s = loop.with_files(_changed(s, event), None)
+            return replace(s, untold_update=event, refused_merge=None)
+        case e.LoopAdvanced() | e.Reviewed() | e.LoopEnded() | e.LoopResumed():
+            return loop.apply(s, record)
+        case e.DependenciesLanded():
+            return loop.apply(s, record)
         case e.Checked():
             return _checked(s, Check(record.seq, record.time, event.verdict, event.tree))
         case e.Landed():
@@ -97,7 +102,8 @@ def _apply(s: State, record: Record) -> State:
         case e.MergeUnblocked():
             return replace(s, refused_merge=None)
         case e.PromptsCancelled():
-            return _prompts_cancelled(s, event)
+            s = _prompts_cancelled(s, event)
+            return loop.with_new_work(s, record.seq) if s.loop.is_due else s
         case e.HistoryInherited():
             return takeovers.history_inherited(s, event)
         case e.AgentChanged():
@@ -130,20 +136,20 @@ def _apply(s: State, record: Record) -> State:
         case e.ExternalOpened():
             return _external_opened(s)
         case e.ExternalClosed():
-            return _taken_back(s)
+            return _taken_back(loop.with_new_work(s, record.seq))
         case e.SessionResumed():
             s = replace(s, budget=s.budget.changed_by(event.budget))
             if not s.stopped and s.halt is None:
                 return s
             due = s.unfinished is not None
-            revive = not s.agent_ready
+            s, revive = loop.restarted(s, record.seq), not (s.agent_ready or s.awaits_dependencies)
             return replace(s, stopped=False, halt=None, continuation_due=due, reviving=revive)
         case e.WorkerStarted():
             crashed = s.worker_pid is not None
             s = replace(s, worker_pid=event.pid, boot_id=event.boot_id, awaiting_slot=s.is_parked)
             return _crashed(s) if crashed else s
         case e.WorkerLeft():
-            if s.has_work and event.reason in CUT_OFF_BY:
+            if (s.has_work or s.awaits_verdict) and event.reason in CUT_OFF_BY:
                 s = _halted(s, Halt("interrupted", record.time, CUT_OFF_BY[event.reason]))
             s = replace(s, awaiting_slot=s.awaiting_slot and s.has_work and event.reason == "sleep")
             return replace(_taken_back(s), worker_pid=None, reviving=False)
@@ -181,6 +187,7 @@ def _apply(s: State, record: Record) -> State:
             return replace(_halted(s, halt), interrupting=s.agent_active)
         case e.TurnFinished():
             s = replace(s, finished=Moment(record.seq, record.time)) if s.turn else s
+            s = loop.with_new_work(s, record.seq) if s.turn else s
             return _turn_finished(s, event, record.time)
         case e.Message(subagent=None):
             return replace(s, last_message=Preview(record.seq, cut(event.text, PREVIEW_CHARS_MAX)))
@@ -241,7 +248,9 @@ def _changed(s: State, event: e.Changes) -> State:
 
 
 def _landed(s: State, event: e.Landed) -> State:
-    landing = Landing(event.commit, event.previous, event.checked)
+    landing = Landing(event.commit, event.previous, event.checked, event.target)
+    if s.halt is not None and s.halt.by_loop:  # The user has landed the work all the same.
+        s = replace(s, halt=None)
     s = replace(s, landings=(*s.landings, landing), refused_merge=None)
     if s.check is not None and s.check.verdict == "failed":
         s = replace(s, check=None)
@@ -253,7 +262,8 @@ def _landed(s: State, event: e.Landed) -> State:
 
 def _merge_refused(s: State, event: e.MergeRefused, record: Record) -> State:
     if event.code == "check_failed":
-        s = replace(s, check=Check(record.seq, record.time, "failed", event.tree))
+        check = Check(record.seq, record.time, "failed", event.tree)
+        s = replace(loop.with_files(s, event.tree), check=check)
     message = cut(event.message, PREVIEW_CHARS_MAX)
     refused = RefusedMerge(record.seq, event.code, message, event.tree, record.time)
     return replace(s, refused_merge=refused)
@@ -261,6 +271,7 @@ def _merge_refused(s: State, event: e.MergeRefused, record: Record) -> State:
 
 def _checked(s: State, check: Check) -> State:
     is_answered = s.refused_merge is not None and s.refused_merge.code == "check_failed"
+    s = loop.with_files(s, check.tree)
     return replace(s, check=check, refused_merge=None if is_answered else s.refused_merge)
 
 

@@ -78,7 +78,7 @@ class Session:
     cost_usd: float | None = None
     budget_usd: float | None = None
     budget_tokens: int | None = None
-    over_budget: str | None = None  # Which budget has stopped the session: "session" or "day".
+    over_budget: str | None = None  # The budget that stopped it: "session", "day" or "shared".
     lines_added: int | None = None
     lines_removed: int | None = None
     landed: bool | None = None
@@ -119,6 +119,21 @@ class Session:
     behind: int | None = None  # How many commits of its target it lacks.
     unsent_comments: int = 0
     sandbox: bool = False
+    # What a reviewer said about its files as they now stand.
+    review: Literal["approved", "rejected"] | None = None
+    review_summary: str | None = None
+    reviewed_at: str | None = None
+    rounds: int | None = None  # How many rounds its loop has begun. None if it has no loop.
+    # The tests, and the files that run them, that the work had changed when its loop last ended.
+    tests_changed: list[str] = field(default_factory=list, hash=False)
+    workflow: str | None = None  # The id of the workflow that it belongs to.
+    workflow_name: str | None = None  # None if the flags of `run` made that workflow.
+    task: str | None = None
+    # The sessions that must land before it starts.
+    after: list[str] = field(default_factory=list, hash=False)
+    is_child: bool = False  # It reviews `parent`, or `parent` delegated a task to it.
+    read_only: bool = False
+    delegate: bool = False  # Its agent can start other sessions.
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:

@@ -66,8 +66,9 @@ def after_looking(session: Session, seen_seq: int) -> Session:
 
 
 def without_verdict(session: Session) -> Session:
-    """Takes in that the files have changed outside a turn, so that the check's verdict is void."""
+    """Takes in that the files have changed outside a turn, so that their verdicts are void."""
     session = replace(session, verdict=None, checked_at=None)
+    session = replace(session, review=None, review_summary=None, reviewed_at=None)
     if session.merge_refusal == "check_failed":
         session = replace(session, merge_refusal=None, merge_message=None)
     return _with_review(_without(session, "check_failed"))

@@ -6,7 +6,7 @@ from typing import Literal, Self, TypeVar
 from nucleic.core.model import Model
 
 Number = TypeVar("Number", int, float)
-Scope = Literal["session", "day"]
+Scope = Literal["session", "day", "shared"]
 Unit = Literal["usd", "tokens"]
 
 
@@ -33,20 +33,25 @@ class Excess(Model):
     unit: Unit
     budget: float
     spent: float
+    # For a shared budget: the id of the workflow or session that has it, and which of those it is.
+    owner: str | None = None
+    is_of_workflow: bool = False
 
     @property
     def reason(self) -> str:
-        whose = "its" if self.scope == "session" else "today's"
+        sharer = "its workflow's" if self.is_of_workflow else "its parent's"
+        whose = {"session": "its", "day": "today's", "shared": sharer}[self.scope]
         budget, spent = (amount(self.unit, value) for value in (self.budget, self.spent))
         return f"{whose} budget of {budget} is reached ({spent} spent)"
 
     def raising_command(self, session: str) -> str:
-        option = "--budget" if self.scope == "session" else "--day-budget"
+        option = "--day-budget" if self.scope == "day" else "--budget"
         more = self.spent + self.budget
         # The new budget must still be above the amount spent after it is rounded to cents.
         cents = math.floor(round(self.spent * 100, 6)) + 1
         value = f"{more:.0f}" if self.unit == "tokens" else f"{max(more, cents / 100):.2f}"
-        return f"nucleic resume {session} {option}-{self.unit} {value}"
+        command = "workflow resume" if self.is_of_workflow else "resume"
+        return f"nucleic {command} {self.owner or session} {option}-{self.unit} {value}"
 
 
 class Budget(Model):

@@ -6,6 +6,7 @@ STAGE_LABELS = MappingProxyType(
     {
         "slot": "Waiting for a free slot",
         "queue": "Waiting in the queue",
+        "dependencies": "Waiting for other sessions to land",
         "worktree": "Making the worktree",
         "setup": "Running the setup command",
         "agent": "Starting the agent",
@@ -19,6 +20,9 @@ STAGE_LABELS = MappingProxyType(
         "checkpoint": "Taking a checkpoint",
         "handover": "Handing over to the agent's interface",
         "external": "Open in the agent's own interface",
+        "check": "Being checked",
+        "review": "Being reviewed",
+        "landing": "Landing",
         "merge": "Merging",
         "ingest": "Reading the agent's output",
         "append": "Writing the transcript",

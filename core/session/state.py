@@ -13,6 +13,8 @@ from nucleic.core.transcript.events import (
     Delivery,
     ExternalRequested,
     HistoryInherited,
+    LoopStep,
+    ReviewVerdict,
     Rewound,
     SessionArchived,
     SessionStarted,
@@ -89,6 +91,7 @@ class Halt:
     fatal: bool = False  # True if the agent cannot be used at all, and false if only a turn failed.
     budget: Scope | None = None  # Which budget was reached, if one was.
     was_asked_for: bool = False
+    by_loop: bool = False  # The work did not pass its check or review.
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,7 @@ class Landing:
     commit: str
     previous: str | None
     checked: bool | None
+    target: str | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,33 @@ class Check:
     time: str
     verdict: Verdict
     tree: str | None
+
+
+@dataclass(frozen=True)
+class Review:
+    """What a reviewer last said about the session's files."""
+
+    seq: int
+    time: str
+    verdict: ReviewVerdict
+    tree: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class Loop:
+    """Where the session stands in the loop that checks, reviews and lands its work."""
+
+    is_on: bool = False
+    work_seq: int = 0  # The latest event after which the work has to be judged.
+    judged_seq: int = 0
+    step: LoopStep | None = None
+    round: int | None = None
+    tests_changed: tuple[str, ...] = ()
+
+    @property
+    def is_due(self) -> bool:
+        return self.is_on and self.work_seq > self.judged_seq
 
 
 @dataclass(frozen=True)
@@ -147,6 +178,9 @@ class State:
     landings: tuple[Landing, ...] = ()
     refused_merge: RefusedMerge | None = None
     check: Check | None = None
+    review: Review | None = None
+    loop: Loop = Loop()
+    awaits_dependencies: bool = False
     untold_rewind: Rewound | None = None
     untold_update: BaseUpdated | None = None
     archived: SessionArchived | None = None
@@ -217,8 +251,21 @@ class State:
 
     @property
     def is_parked(self) -> bool:
-        """Whether it waits for a slot with no worker. The supervisor starts one when it may run."""
-        return self.awaiting_slot and self.worker_pid is None and self.has_work
+        """Whether it is queued with no worker. The supervisor starts one when it may run."""
+        is_queued = self.awaiting_slot or self.awaits_dependencies
+        return is_queued and self.worker_pid is None and self.has_work
+
+    @property
+    def awaits_verdict(self) -> bool:
+        """Whether the loop has work of this session to judge, and nothing holds that back."""
+        return self.loop.is_due and not self.stopped and self.halt is None
+
+    @property
+    def budget_owners(self) -> tuple[str, ...]:
+        """The shared budgets that it spends from. Its own is one if other sessions may share it."""
+        membership = self.setup.workflow
+        is_shared = self.setup.delegate or (membership is not None and membership.judged != "never")
+        return (*self.setup.shared_budgets, *[self.id] * is_shared)
 
     @property
     def in_line_since(self) -> str:
@@ -257,11 +304,11 @@ class State:
 
     @property
     def needs_worker(self) -> bool:
-        is_watching = self.external is not None
+        is_watching = self.external is not None or self.awaits_verdict
         return self.worker_pid is not None or self.has_work or self.reviving or is_watching
 
     @property
     def resumes_on_reset(self) -> bool:
         halt = self.halt
-        resets = halt is not None and halt.status == "limited" and halt.budget != "session"
+        resets = halt is not None and halt.status == "limited" and halt.budget in (None, "day")
         return resets and self.setup.resume_on_limit and self.worker_pid is not None

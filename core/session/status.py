@@ -1,8 +1,12 @@
 """Turns the state that the fold computes into the `Session` that clients see."""
 
+from typing import TypeVar
+
 from nucleic.core.session import needs
 from nucleic.core.session.info import BUSY, Session, Status
-from nucleic.core.session.state import Check, Halt, State
+from nucleic.core.session.state import Check, Halt, Review, State
+
+Judged = TypeVar("Judged", Check, Review)
 
 
 def status_of(s: State) -> Status:
@@ -16,11 +20,11 @@ def status_of(s: State) -> Status:
         return "running"
     if s.halt is not None:
         return s.halt.status
-    if s.awaiting_slot:
+    if s.awaiting_slot or (s.awaits_dependencies and s.has_work):
         return "queued"
     if s.has_work or s.reviving:
         return "running" if s.agent_ready else "starting"
-    return "running" if s.agent_active or _is_checkpointing(s) else "idle"
+    return "running" if s.agent_active or _is_checkpointing(s) or s.awaits_verdict else "idle"
 
 
 def _is_checkpointing(s: State) -> bool:
@@ -30,7 +34,7 @@ def _is_checkpointing(s: State) -> bool:
 def stage_of(s: State) -> str | None:
     match status_of(s):
         case "queued":
-            return "slot"
+            return "dependencies" if s.awaits_dependencies else "slot"
         case "starting" if s.admin_dir is None:
             return "worktree"
         case "starting" if s.setup_due:
@@ -41,6 +45,8 @@ def stage_of(s: State) -> str | None:
             return "recovery" if s.reviving and s.introduction is None else "agent"
         case "running" if s.interrupting:
             return "interrupt"
+        case "running" if s.awaits_verdict and not (s.agent_active or s.has_work):
+            return s.loop.step if s.loop.step in ("review", "landing") else "check"
         case "running":
             return "turn" if s.turn is not None or s.has_work else "background"
         case "external":
@@ -56,7 +62,9 @@ def describe(s: State) -> Session:
     halt = s.halt if s.halt is not None and s.halt.status == status else None
     resume = f"nucleic resume {s.setup.name}"
     is_at_rest = status not in (*BUSY, "waiting", "archived")
-    check = _standing_check(s) if is_at_rest else None
+    check = _standing(s.check, s) if is_at_rest else None
+    review = _standing(s.review, s) if is_at_rest else None
+    membership = s.setup.workflow
     session = Session(
         id=s.id,
         name=s.setup.name,
@@ -114,23 +122,35 @@ def describe(s: State) -> Session:
         pull_request=s.setup.pull_request.url if s.setup.pull_request else None,
         cost_is_estimate=bool(s.estimated_agents),
         fallbacks=[spec.name for spec in s.setup.fallbacks],
-        unseen=is_at_rest and s.finished is not None,
+        unseen=is_at_rest and s.finished is not None and not s.setup.read_only,
         finished_at=s.finished.time if s.finished else None,
         finished_seq=s.finished.seq if s.finished else None,
         verdict=check.verdict if check else None,
         checked_at=check.time if check else None,
+        review=review.verdict if review else None,
+        review_summary=review.summary if review else None,
+        reviewed_at=review.time if review else None,
+        rounds=s.loop.round,
+        tests_changed=list(s.loop.tests_changed),
+        workflow=membership.workflow if membership else None,
+        workflow_name=membership.name if membership else None,
+        task=membership.task if membership else None,
+        after=list(membership.after.values()) if membership and s.awaits_dependencies else [],
+        is_child=s.setup.parent in s.setup.shared_budgets,
+        read_only=s.setup.read_only,
+        delegate=s.setup.delegate,
     )
     return needs.from_transcript(session, s)
 
 
-def _standing_check(s: State) -> Check | None:
-    """After a turn, only its checkpoint can tell whether the files are still the checked ones."""
-    if s.check and s.finished and s.checkpoint_due and s.finished.seq > s.check.seq:
+def _standing(verdict: Judged | None, s: State) -> Judged | None:
+    """After a turn, only its checkpoint can tell whether the files are still the judged ones."""
+    if verdict and s.finished and s.checkpoint_due and s.finished.seq > verdict.seq:
         return None
-    return s.check
+    return verdict
 
 
 def _fix(halt: Halt, resume: str) -> str:
     if not halt.fix:
         return resume
-    return halt.fix if halt.budget else f"{halt.fix}, then: {resume}"
+    return halt.fix if halt.budget or halt.by_loop else f"{halt.fix}, then: {resume}"

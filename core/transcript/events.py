@@ -7,7 +7,7 @@ from nucleic.core.risk import Mode, OnAsk
 from nucleic.core.session.spending import Budget, Excess, Spent
 from nucleic.core.transcript.calls import Action, ApprovalKind, Capabilities, Question
 from nucleic.core.transcript.values import AgentSpec as AgentSpec
-from nucleic.core.transcript.values import Attachment, ForkPoint
+from nucleic.core.transcript.values import Attachment, ForkPoint, Membership
 from nucleic.core.transcript.values import Place as Place
 from nucleic.core.transcript.values import PullRequestSource as PullRequestSource
 from nucleic.core.transcript.values import Scripts as Scripts
@@ -16,6 +16,8 @@ from nucleic.core.version import TRANSCRIPT_FORMAT
 Outcome = Literal["completed", "interrupted", "failed", "limited"]
 Delivery = Literal["queue", "steer", "interrupt"]
 Verdict = Literal["passed", "failed"]
+ReviewVerdict = Literal["approved", "rejected"]
+LoopStep = Literal["fix", "check", "review", "landing"]
 Farewell = Literal["sleep", "shutdown", "failed"]
 
 
@@ -58,6 +60,11 @@ class SessionStarted(Commanded):
     pull_request: PullRequestSource | None = None
     fallbacks: tuple[AgentSpec, ...] = ()  # The agents that take over, in turn, at a usage limit.
     sandbox: bool = False
+    workflow: Membership | None = None
+    read_only: bool = False  # Only calls that read are allowed, whatever the rules say.
+    delegate: bool = False  # Its agent has the tools that start other sessions.
+    # The ids of the workflow and of the sessions whose budgets it also spends from.
+    shared_budgets: tuple[str, ...] = ()
 
 
 class HistoryInherited(Event):
@@ -257,6 +264,54 @@ class MergeUnblocked(Commanded):
     """A later merge found nothing left to land, so the last refusal no longer stands."""
 
     kind: Literal["merge_unblocked"] = "merge_unblocked"
+
+
+# The loop that checks, reviews and lands the work. The workflow engine sends these.
+
+
+class LoopAdvanced(Commanded):
+    """A step of the loop began. In the step `fix`, the agent works on what was sent back."""
+
+    kind: Literal["loop_advanced"] = "loop_advanced"
+    step: LoopStep
+    round: int
+
+
+class Reviewed(Commanded):
+    """A reviewer judged the session's files. The verdict stands until those change."""
+
+    kind: Literal["reviewed"] = "reviewed"
+    verdict: ReviewVerdict
+    agent: str
+    reviewer: str  # The id of the reviewer's session.
+    tree: str  # The session's files, as a checkpoint would have them.
+    summary: str = ""
+    findings: tuple[str, ...] = ()
+
+
+class LoopEnded(Commanded):
+    """The loop has nothing more to do. `paused` means that its workflow is not running."""
+
+    kind: Literal["loop_ended"] = "loop_ended"
+    outcome: Literal["passed", "landed", "failed", "paused"]
+    work_seq: int  # The work that was judged. A later turn is still to be judged.
+    reason: str | None = None
+    fix: str | None = None
+    tests_changed: tuple[str, ...] = ()
+
+
+class LoopResumed(Commanded):
+    """The session's workflow has taken it back, perhaps with another check."""
+
+    kind: Literal["loop_resumed"] = "loop_resumed"
+    membership: Membership
+
+
+class DependenciesLanded(Commanded):
+    """The sessions that this one waited for have landed, so it starts from this newer commit."""
+
+    kind: Literal["dependencies_landed"] = "dependencies_landed"
+    base_commit: str
 
 
 # The session's processes.

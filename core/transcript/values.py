@@ -63,3 +63,18 @@ class ForkPoint(Model):
 
     native_id: str
     position: str  # The agent's own id for the last message or turn that the fork holds.
+
+
+class Membership(Model):
+    """A session's part in a workflow. The flags of `run` and `best-of` also make a workflow."""
+
+    workflow: str  # Its id.
+    name: str | None = None  # The name of a workflow file or of a `best-of`.
+    task: str | None = None
+    is_reviewer: bool = False
+    # Which turns are judged. A task of a workflow file leaves the loop when it passes or fails.
+    judged: Literal["never", "until_ended", "always"] = "never"
+    check: str | None = None  # The command that was given in place of the repository's.
+    own_branch: str | None = None  # Work lands here without the repository's check as well.
+    # The names of the sessions that must land before this one starts, by their ids.
+    after: dict[str, str] = {}  # noqa: RUF012 - pydantic copies defaults.

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from nucleic.core.advice import Advice, NextCommand
@@ -57,6 +57,7 @@ class Attempt:
     strategy: Strategy
     message: str | None
     had_check: bool  # Whether an earlier session of the same command had a check.
+    guard: Callable[[str], None] = lambda _tree: None  # `MergeOptions` explains it.
     # Filled in once the worktree's files have been read.
     left_out: list[str] = field(default_factory=list)
 
@@ -99,6 +100,7 @@ class Attempt:
                 if (tree := self._trial(head, tip)) is None:
                     return None
                 built = self._build(work, head, tip, tree)
+                self.guard(work.tree)
                 with contextlib.suppress(fast_forward.TargetMoved):
                     self._move_target(head, tip, built.commit)
                     return built
@@ -166,6 +168,7 @@ class Attempt:
         name = self.state.setup.name
         with announced(self.caller, f"{name}: reading its files and trying the merge."):
             work = snapshot(self.git)
+            self.guard(work.tree)
             worktree_checks.require_resolved(self.git, work, tip)
             self._require_only_its_own(work, tip)
             tree = self._trial(work.commit, tip)

@@ -9,6 +9,7 @@ from nucleic.core.session.state import State
 from nucleic.core.text.display import printable
 from nucleic.core.transcript.events import Checked
 from nucleic.operations.caller import Caller
+from nucleic.operations.merge import session_settings
 from nucleic.operations.merge.attempt import Attempt
 from nucleic.operations.merge.check_runner import marked
 from nucleic.operations.merge.outcomes import settle
@@ -17,7 +18,6 @@ from nucleic.operations.review.conflicts import refresh_conflict_marks
 from nucleic.operations.review.results import CheckResult
 from nucleic.operations.session_lock import held, note, require_not_busy, require_own_worktree
 from nucleic.operations.submission import new_command_id
-from nucleic.store.config.repo_config import settings_for
 from nucleic.store.config.user_config import RepoConfig
 from nucleic.store.home import SessionFolder
 from nucleic.store.merge_queue import MergeQueue
@@ -70,7 +70,7 @@ def _settings(caller: Caller, state: State) -> RepoConfig:
     """Returns the repository's settings, or refuses a session that cannot be checked."""
     require_own_worktree(state, "checked")
     place, name = state.setup.place, state.setup.name
-    settings = settings_for(caller.home, place.repo)
+    settings = session_settings.for_checking(caller.home, state)
     if not settings.check:
         raise NucleicError(
             "no_check",

@@ -2,11 +2,11 @@
 
 from nucleic.core.errors import NucleicError
 from nucleic.operations.caller import Caller
+from nucleic.operations.merge import session_settings
 from nucleic.operations.merge import texts as merge_texts
 from nucleic.operations.merge.queue import check_strategy
 from nucleic.operations.merge.results import MergeProposal, Strategy
 from nucleic.operations.session_lock import require_own_worktree, worktree_git
-from nucleic.store.config.repo_config import settings_for
 from nucleic.store.home import SessionFolder
 from nucleic.store.transcript.loading import load
 from nucleic.worktrees import history
@@ -26,7 +26,7 @@ def propose(
         landed = tip and history.landed_tip(git, Refs(state.id), tip)
         message = merge_texts.from_commits(git, "HEAD", tip, landed, place.base_commit) or message
     try:
-        has_check = bool(settings_for(caller.home, place.repo).check)
+        has_check = bool(session_settings.for_checking(caller.home, state).check)
     except NucleicError:  # The merge itself will say what is wrong with the settings.
         has_check = None
     message = f"Merge: {message}" if strategy == "merge" else message

@@ -12,6 +12,7 @@ from nucleic.core.session.state import State
 from nucleic.core.text.display import printable
 from nucleic.core.transcript.events import Place
 from nucleic.operations.caller import Caller
+from nucleic.operations.merge import session_settings
 from nucleic.operations.merge import texts as merge_texts
 from nucleic.operations.merge.attempt import Attempt
 from nucleic.operations.merge.check_runner import marked
@@ -47,6 +48,9 @@ class MergeOptions:
     message: str | None
     dry_run: bool
     fix: bool
+    # It is given the tree of the work before the build, and again just before the target moves.
+    # It may raise a `Refusal`.
+    guard: Callable[[str], None] = lambda _tree: None
 
 
 def merge(
@@ -122,8 +126,8 @@ class _Run:
                 self.changed_repositories.add(queue.git_dir)
             require_own_worktree(state, "merged")
             require_not_busy(state, "merged")
-            settings = settings_for(caller.home, place.repo)
-            if settings.check:
+            settings = session_settings.for_landing(caller.home, state, blank.target)
+            if settings_for(caller.home, place.repo).check:
                 self._checked.add(place.repo)
             attempt = Attempt(
                 caller=caller,
@@ -136,6 +140,7 @@ class _Run:
                 strategy=options.strategy,
                 message=options.message,
                 had_check=place.repo in self._checked,
+                guard=options.guard,
             )
             result, prompt = self._try(attempt, blank)
             if not options.dry_run:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from nucleic.core.text.display import cut, printable
 from nucleic.core.text.excerpts import is_long, last_lines
 from nucleic.core.transcript import events as e
+from nucleic.core.workflows.prompts import CONTEXT_OPENING, FEEDBACK_OPENING, quoted
 from nucleic.operations.merge import commit_messages
 from nucleic.operations.merge.commit_messages import paragraphs
 from nucleic.operations.merge.results import Strategy
@@ -17,7 +18,7 @@ from nucleic.worktrees.refusals import Refusal
 _HANDOVER = "Your work could not be landed on "
 _UPDATE_HANDOVER = "Your work conflicts with the new commits of "
 # These open the prompts that Nucleic writes, which make poor commit messages.
-_NOT_TASKS = (_HANDOVER, _UPDATE_HANDOVER, comment_texts.OPENING)
+_NOT_TASKS = (_HANDOVER, _UPDATE_HANDOVER, comment_texts.OPENING, FEEDBACK_OPENING)
 _PROMPT_CHARS_MAX = 4000
 LISTED_MAX = 100
 _OUTPUT_LINES_MAX = 60
@@ -40,7 +41,8 @@ def from_prompts(folder: SessionFolder, name: str) -> str:
             case e.PromptQueued(origin="user"):
                 prompt = whole(folder, record).event
                 if isinstance(prompt, e.PromptQueued) and not prompt.text.startswith(_NOT_TASKS):
-                    queued[record.seq] = cut(printable(prompt.text).strip(), _PROMPT_CHARS_MAX)
+                    text = printable(prompt.text.partition(CONTEXT_OPENING)[0])
+                    queued[record.seq] = cut(text.strip(), _PROMPT_CHARS_MAX)
             case e.TurnStarted(prompt=int(seq)) | e.TurnSteered(prompt=seq):
                 asked.append(queued.pop(seq, ""))
             case e.Landed(has_newer_work=False):
@@ -93,14 +95,14 @@ def _steps(
 ) -> list[str]:
     parts = []
     if rebase:
-        parts.append(f"Rebase it onto {target}, resolving any conflicts:\n{_quoted(rebase)}")
+        parts.append(f"Rebase it onto {target}, resolving any conflicts:\n{quoted(rebase)}")
     else:
         parts.append(
             f"{target} has been merged into your worktree. If that merge is still open, do not "
             "abort it: it is committed for you when your work lands."
         )
     if conflicts:
-        files = _quoted("\n".join(conflicts[:LISTED_MAX]))
+        files = quoted("\n".join(conflicts[:LISTED_MAX]))
         if len(conflicts) > LISTED_MAX:
             files += (
                 f"\nSo do {len(conflicts) - LISTED_MAX:,} more. While the merge or rebase is "
@@ -112,14 +114,10 @@ def _steps(
             "one side deleted it, settle it with git add or git rm."
         )
     if refusal.code == "check_failed":
-        parts.append(f"This check must pass on the merged result:\n{_quoted(check or '')}")
-        output = _quoted("\n".join(last_lines(refusal.output, _OUTPUT_LINES_MAX)))
+        parts.append(f"This check must pass on the merged result:\n{quoted(check or '')}")
+        output = quoted("\n".join(last_lines(refusal.output, _OUTPUT_LINES_MAX)))
         if is_long(refusal.output, _OUTPUT_LINES_MAX):  # The message says how to see the rest.
             parts.append(f"{refusal.message}\nIts output ends with:\n{output}\nFix the cause.")
         else:
             parts.append(f"It failed, and printed:\n{output}\nFix the cause.")
     return [*parts, f"Do not change the branch {target} itself."]
-
-
-def _quoted(text: str) -> str:
-    return "\n".join(f"> {line}" for line in printable(text).strip("\n").splitlines() or [""])

@@ -1,7 +1,7 @@
 """Brings the new commits of their targets into sessions, one session at a time."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -34,7 +34,9 @@ def update(
     strategy: Literal["merge", "rebase"],
     *,
     fix: bool,
+    hand_over: Callable[[str], None] | None = None,
 ) -> list[UpdateResult]:
+    """With `hand_over`, that gets the prompt about a conflict, which is then not sent."""
     if strategy not in ("merge", "rebase"):
         message = f"An update has no strategy {strategy!r}."
         raise NucleicError("usage", message, "use merge or rebase", Exit.USAGE)
@@ -46,7 +48,7 @@ def update(
         try:
             state = load(folder).state
             result = replace(result, name=state.setup.name, target=state.setup.place.target)
-            result = _update_locked(caller, folder, state, result, fix)
+            result = _update_locked(caller, folder, state, result, fix, hand_over)
             if result.outcome in ("updated", "conflict"):
                 git_dirs.add(state.setup.place.git_dir)
         except NucleicError as error:
@@ -61,7 +63,12 @@ def update(
 
 
 def _update_locked(
-    caller: Caller, folder: SessionFolder, state: State, blank: UpdateResult, fix: bool
+    caller: Caller,
+    folder: SessionFolder,
+    state: State,
+    blank: UpdateResult,
+    fix: bool,
+    hand_over: Callable[[str], None] | None,
 ) -> UpdateResult:
     require_own_worktree(state, "updated")
     place, env = state.setup.place, dict(caller.env)
@@ -86,7 +93,9 @@ def _update_locked(
         with writing(place.git_dir):
             attempt = UpdateAttempt(caller, state, git, place.target, tip, blank.strategy)
             result, prompt = _try(attempt, replace(blank, commit=tip), fix)
-        if prompt is not None:
+        if prompt is not None and hand_over is not None:
+            hand_over(prompt)
+        elif prompt is not None:
             steering.send(caller, folder, prompt, "queue", None)
         return result
 

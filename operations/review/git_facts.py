@@ -24,7 +24,7 @@ def with_git_facts(caller: Caller, session: Session, *, thorough: bool = False) 
     env = caller.env or os.environ  # The gateway's feeds have no environment of their own.
     if (count := _behind(folder, session, env)) is not None:
         session = replace(session, behind=count)
-    if session.verdict is not None and not _verdict_stands(folder, session, env, thorough):
+    if (session.verdict or session.review) and not _verdict_stands(folder, session, env, thorough):
         return needs.without_verdict(session)
     return session
 
@@ -53,7 +53,8 @@ def _verdict_stands(
     from nucleic.store.sessions import checked_files
 
     known = checked_files.current(folder, session.worktree or "")
-    if known and known.checked_at == session.checked_at and (known.is_complete or not thorough):
+    judged_at = session.checked_at or session.reviewed_at
+    if known and known.checked_at == judged_at and (known.is_complete or not thorough):
         return known.is_same
     from nucleic.operations.review import verdicts
 

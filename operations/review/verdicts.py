@@ -1,4 +1,4 @@
-"""Compares a session's files with those that its check ran on."""
+"""Compares a session's files with those that its check or its reviewer saw."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -17,7 +17,7 @@ WATCHED_PATHS_MAX = 2_000
 def compare_files(folder: SessionFolder, env: Mapping[str, str]) -> bool:
     """Returns whether they are the same, and caches that for listings."""
     state = load(folder).state
-    if state.check is None:
+    if (judged := state.check or state.review) is None:
         return False
     place = state.setup.place
     git = Git.at_root(place.worktree, env)
@@ -31,8 +31,8 @@ def compare_files(folder: SessionFolder, env: Mapping[str, str]) -> bool:
     # The stamp is taken first, so the next listing notices an edit that is made meanwhile.
     stamp = checked_files.stamp_of(place.worktree, paths)
     with quarantined(git) as temporary:
-        is_same = snapshot(temporary, for_checkpoint=True).tree == state.check.tree
-    comparison = checked_files.Comparison(state.check.time, is_same, paths, is_complete, stamp)
+        is_same = snapshot(temporary, for_checkpoint=True).tree == judged.tree
+    comparison = checked_files.Comparison(judged.time, is_same, paths, is_complete, stamp)
     checked_files.remember(folder, comparison)
     return is_same
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from nucleic.core import names
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.core.session.commands import Create
+from nucleic.core.session.commands import Create, CreateKind
 from nucleic.core.session.info import Session
 from nucleic.core.transcript.events import Event, SessionStarted
 from nucleic.operations.caller import Caller
@@ -46,22 +46,18 @@ def store(
     prompt: str,
     attached: Attached,
     history: Sequence[Event] = (),
+    *,
+    may_rename: bool = False,
 ) -> None:
     """`agents` holds the session's own agent, and then its fallbacks."""
     session_id, has_files = names.session_id(command_id), bool(attached.blobs or history)
-    is_extended = any((has_files, draft.fallbacks, draft.issue, draft.pull_request))
     command = Create(
-        # An older service ignores fields that it does not know, but refuses an unknown kind.
-        kind="create_sandboxed"
-        if draft.sandbox
-        else "create_extended"
-        if is_extended
-        else "create",
+        kind=_kind_for(draft, has_files=has_files),
         draft=draft,
         prompt=prompt,
         attachments=attached.files,
         has_history=bool(history),
-        name_is_fixed=draft.name_was_typed,
+        name_is_fixed=draft.name_was_typed and not may_rename,
         branches=repository.session_branches(Git.of_repository(draft.place.git_dir, caller.env)),
     )
     try:
@@ -79,6 +75,16 @@ def store(
     for agent in agents:
         for warning in budgets.warnings(caller.home, agent.spec, draft.budget):
             caller.notify(warning)
+
+
+def _kind_for(draft: SessionStarted, *, has_files: bool) -> CreateKind:
+    """An older service ignores fields that it does not know, but refuses an unknown kind."""
+    if draft.workflow or draft.shared_budgets or draft.read_only or draft.delegate:
+        return "create_linked"
+    if draft.sandbox:
+        return "create_sandboxed"
+    is_extended = has_files or draft.fallbacks or draft.issue or draft.pull_request
+    return "create_extended" if is_extended else "create"
 
 
 def _has_started_or_never_will(session: Session) -> bool:

@@ -64,7 +64,7 @@ class Fingerprinter:
 
     def _checked_files(self) -> tuple[FileVersion, bool] | None:
         session = self._session
-        if session is None or session.verdict is None or session.worktree is None:
+        if session is None or not (session.verdict or session.review) or session.worktree is None:
             return None
         is_current = checked_files.current(self._folder, session.worktree) is not None
         return checked_files.version_of(self._folder), is_current

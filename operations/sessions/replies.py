@@ -15,6 +15,7 @@ def wait_for_reply(caller: Caller, folder: SessionFolder) -> Session:
             return False
         state = load(folder).state
         has_more_work = state.has_work or state.agent_active or state.reviving
+        has_more_work = has_more_work or state.awaits_verdict
         return state.seq == session.seq and not has_more_work
 
     return watch(caller, [folder], lambda now: has_replied(now[0]), None)[0]

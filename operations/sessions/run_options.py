@@ -34,4 +34,16 @@ class RunOptions:
     attachments: Sequence[Upload] = ()
     fallbacks: Sequence[str] = ()
     sandbox: bool | None = None  # None means that config.toml decides.
+    verify: bool = False  # Run the repository's check after each turn.
+    check: str | None = None  # Run this command instead.
+    review: str | None = None  # The agent that reviews the work once the check passes.
+    rounds: int | None = None  # How many turns the agent has to pass. The default is 3.
+    land: bool = False
+    after: Sequence[str] = ()  # It starts once these sessions have landed.
+    delegate: bool = False
     command_id: str | None = None
+
+    @property
+    def needs_engine(self) -> bool:
+        given = (self.check, self.review, self.rounds)
+        return self.verify or self.land or bool(self.after) or given != (None, None, None)

@@ -22,6 +22,7 @@ from nucleic.operations.configuration import checked_config
 from nucleic.operations.repositories.trust import checkout_at
 from nucleic.operations.sessions import agents, attaching, creating, sandboxes
 from nucleic.operations.sessions import settings as sessions_settings
+from nucleic.operations.sessions.origins import Origin
 from nucleic.operations.sessions.run_options import RunOptions
 from nucleic.operations.usage import budgets
 from nucleic.processes.system import boot_id
@@ -30,11 +31,12 @@ from nucleic.worktrees import repository
 from nucleic.worktrees.git import Git
 
 
-def run(caller: Caller, options: RunOptions) -> Session:
-    return creating.start_once(caller, options.command_id, partial(_create, caller, options))
+def run(caller: Caller, options: RunOptions, origin: Origin | None = None) -> Session:
+    create = partial(_create, caller, options, origin or Origin())
+    return creating.start_once(caller, options.command_id, create)
 
 
-def _create(caller: Caller, options: RunOptions, command_id: str) -> None:
+def _create(caller: Caller, options: RunOptions, origin: Origin, command_id: str) -> None:
     prompt = well_formed(options.prompt)
     if options.issue is None:
         check_prompt(prompt)
@@ -47,6 +49,8 @@ def _create(caller: Caller, options: RunOptions, command_id: str) -> None:
     is_sandboxed = sandboxes.chosen(caller, config, options.sandbox, has_worktree=options.worktree)
     git = Git(str(start_folder(options.repo)), caller.env)
     place, scripts, pull_request = place_for(caller, git, options)
+    if origin.read_only:  # It has nothing to land, so nothing can conflict with it.
+        place = place.model_copy(update={"target": None})
     issue = None
     if options.issue is not None:
         from nucleic.operations.pull_requests.sources import issue_task
@@ -74,8 +78,8 @@ def _create(caller: Caller, options: RunOptions, command_id: str) -> None:
         agents.require_usable(caller, each, plan=options.plan)
     attaching.require_taken(attached, agent.spec.name, agent.adapter, agent.env)
     draft = SessionStarted(
-        name=options.name or names.slug(issue.title if issue else prompt),
-        name_was_typed=bool(options.name),
+        name=options.name or origin.name or names.slug(issue.title if issue else prompt),
+        name_was_typed=bool(options.name) or origin.name_was_typed,
         group=options.group,
         budget=budget,
         agent=agent.spec,
@@ -92,8 +96,14 @@ def _create(caller: Caller, options: RunOptions, command_id: str) -> None:
         issue=issue.url if issue else None,
         pull_request=pull_request,
         sandbox=is_sandboxed,
+        delegate=options.delegate,
+        workflow=origin.workflow,
+        parent=origin.parent,
+        shared_budgets=origin.shared_budgets,
+        read_only=origin.read_only,
     )
-    creating.store(caller, command_id, draft, [agent, *fallbacks], prompt, attached)
+    chosen = [agent, *fallbacks]
+    creating.store(caller, command_id, draft, chosen, prompt, attached, may_rename=not options.name)
     sessions_settings.suggest_rule_import(caller, place)
     if options.worktree and repository.has_uncommitted_changes(git):
         caller.notify(

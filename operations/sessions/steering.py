@@ -20,7 +20,7 @@ from nucleic.operations.sessions.waiting import watch
 from nucleic.operations.submission import DEADLINE_S, new_command_id, submit
 from nucleic.operations.usage.budgets import check_and_set_budgets, warnings
 from nucleic.store.home import SessionFolder
-from nucleic.store.runtime import Runtime, environment_id
+from nucleic.store.runtime import Runtime, engine_environment_id, environment_id
 from nucleic.store.sessions import incoming, listing
 from nucleic.store.sessions.missing_folders import missing_files
 from nucleic.store.transcript.loading import load
@@ -130,6 +130,10 @@ def refresh_environment(caller: Caller, folder: SessionFolder) -> None:
     if state.archived:
         return
     runtime, current = Runtime.of(caller.home, caller.env), state.setup.agent.name
+    membership, for_engine = state.setup.workflow, engine_environment_id(state.id)
+    is_judged = membership is not None and membership.judged != "until_ended"
+    if is_judged and not runtime.environment_file(for_engine).exists():
+        save_environment(caller, for_engine, caller.env)
     for name in {state.first_agent, current, *(spec.name for spec in state.setup.fallbacks)}:
         saved_as = environment_id(state.id, name, state.first_agent)
         has_failed = name == current and state.halt is not None and state.halt.fatal

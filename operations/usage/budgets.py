@@ -1,12 +1,13 @@
 """Checks, explains and raises budgets."""
 
 import time
+from dataclasses import replace
 
 from nucleic.adapters.registry import ADAPTERS, adapter_name
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.limits import BUDGET_MAX
 from nucleic.core.session.admission import over_budget
-from nucleic.core.session.spending import Budget, Excess
+from nucleic.core.session.spending import Budget
 from nucleic.core.session.state import State
 from nucleic.core.transcript.events import AgentSpec
 from nucleic.operations.caller import Caller
@@ -14,6 +15,7 @@ from nucleic.store import usage
 from nucleic.store.config.user_config import load_config
 from nucleic.store.home import Home
 from nucleic.store.index.usage import spent_on
+from nucleic.store.shared_budgets import SharedBudgets
 
 _LIMITS = {
     "never": "{agent} reports no {what}, so a budget in {unit} cannot stop it.",
@@ -75,7 +77,9 @@ def check_and_set_budgets(caller: Caller, state: State, budget: Budget, for_toda
     home, day = caller.home, usage.day_of(time.time())
     is_held_by_budget = state.halt is not None and state.halt.budget and not state.stopped
     if budget or for_today or is_held_by_budget:
-        excess: Excess | None = state.budget.changed_by(budget).excess(state.spent, "session")
+        raised = replace(state, budget=state.budget.changed_by(budget))
+        excess = raised.budget.excess(state.spent, "session")
+        excess = excess or SharedBudgets(home.root).first_excess(raised)
         today = day_budget(home, day).changed_by(for_today)
         if excess := excess or today.excess(spent_on(home, day), "day"):
             raise over_budget(state, excess)

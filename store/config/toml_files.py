@@ -43,13 +43,21 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
-def parse_toml(path: Path, data: bytes, shape: type[T]) -> T:
+def read_text(path: Path) -> str:
+    return _decoded(path, read_bytes(path))
+
+
+def _decoded(path: Path, data: bytes) -> str:
     if len(data) > CONFIG_BYTES_MAX:
         raise unusable(path, f"it is over the limit of {CONFIG_BYTES_MAX:,} bytes")
     try:
-        text = decode_text(data) if data else ""  # A missing file need not load the decoder.
+        return decode_text(data) if data else ""  # A missing file need not load the decoder.
     except ValueError as error:
         raise unusable(path, str(error), "save it as UTF-8") from None
+
+
+def parse_toml(path: Path, data: bytes, shape: type[T]) -> T:
+    text = _decoded(path, data)
     try:
         return shape.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:

@@ -27,6 +27,7 @@ from nucleic.store.files import (
 )
 from nucleic.store.home import SessionFolder
 from nucleic.store.sessions import incoming
+from nucleic.store.shared_budgets import SharedBudgets
 from nucleic.store.transcript import loading, reader, snapshot
 from nucleic.store.transcript.loading import Loaded
 
@@ -46,7 +47,7 @@ class TranscriptWriter:
         self._snapshot_offset = self._loaded.offset
         self._snapshot_is_stale = True
         remove_temporary_files(folder.path)
-        usage.save_share(folder, self.state)
+        self._save_spending()
 
     @property
     def state(self) -> State:
@@ -115,15 +116,19 @@ class TranscriptWriter:
         if lines:
             stored = [record for record, _ in batch[: len(lines)]]
             offset = self._loaded.offset + sum(map(len, lines))
-            spent = self.state.spent
+            spent, budget = self.state.spent, self.state.budget
             self._loaded = Loaded(fold(self.state, stored), offset, lines[-1])
-            if self.state.spent is not spent:
-                usage.save_share(self._folder, self.state)
+            if self.state.spent is not spent or self.state.budget is not budget:
+                self._save_spending()
             self._snapshot_is_stale |= any(record.kind not in INERT_KINDS for record in stored)
             if self._on_stored is not None:
                 self._on_stored(stored)
         if len(lines) < len(events):
             raise DiskFull(len(lines))
+
+    def _save_spending(self) -> None:
+        usage.save_share(self._folder, self.state)
+        SharedBudgets(self._folder.home_root).save_share(self.state)
 
     def _write(self, lines: list[bytes]) -> list[bytes]:
         """Writes the rows, and returns those that were written whole.

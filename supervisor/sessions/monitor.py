@@ -31,6 +31,7 @@ from nucleic.store.runtime import agent_marker
 from nucleic.store.sessions import archive
 from nucleic.store.transcript.loading import load
 from nucleic.store.transcript.reader import Damaged
+from nucleic.store.workflows import markers
 from nucleic.supervisor.sessions import offline_writes
 from nucleic.supervisor.sessions.scheduler import Scheduler
 from nucleic.supervisor.sessions.spawner import Spawner, Started
@@ -130,6 +131,8 @@ class SessionMonitor:
             notify(home, self._tools.config().notify, Alert.about(state, "failed"))
         elif (delay_s := self._start_at - time.monotonic()) > 0:
             self._later(delay_s)
+        elif state.awaits_dependencies and state.is_parked and state.setup.workflow:
+            markers.wake(home, state.setup.workflow.workflow)
         elif state.is_parked and not self._tools.scheduler.admit(state):
             self._is_parked = True
         elif (child := self._tools.spawner.start_worker(folder.id)) is not None:

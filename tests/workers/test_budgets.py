@@ -8,7 +8,7 @@ from nucleic.core.session.status import describe
 from nucleic.core.transcript.calls import Decision
 from nucleic.core.transcript.records import epoch_s
 from nucleic.store.usage import day_of
-from nucleic.workers.logic.budget_guard import DAY_LOOK_S
+from nucleic.workers.logic.budget_guard import LOOK_S
 from nucleic.workers.logic.controller import INTERRUPT_TIMEOUT_S
 from tests.support.simulation import Simulation
 
@@ -104,7 +104,7 @@ def test_the_others_spending_stops_a_silent_turn_until_the_next_day():
     session = Simulation(config=DAY, resume_on_limit=True).come_up()
     session.say(kind="usage", cost_usd=4)
     others_spend(session, 6)
-    session.advance(DAY_LOOK_S)
+    session.advance(LOOK_S)
     assert session.written[-1] == INTERRUPT
     session.finish("interrupted")
     shown = describe(session.state)
@@ -128,6 +128,6 @@ def test_a_spent_day_leaves_alone_what_rests_or_waits_and_starts_nothing():
     assert (resting.status, asking.status) == ("idle", "waiting")
     resting.command(Send(text="more"))
     assert (resting.status, resting.prompts) == ("limited", ["first"])
-    asking.advance(DAY_LOOK_S)
+    asking.advance(LOOK_S)
     asking.command(Decide(approval="s1-1", decision=Decision(allow=True)))
     assert asking.written[-1] == INTERRUPT

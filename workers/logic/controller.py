@@ -296,7 +296,8 @@ class SessionController:
 
     def _sleep_if_idle(self, *, has_job: bool) -> None:
         state, now = self._state, self._ports.clock.monotonic()
-        is_busy = has_job or state.agent_active or state.has_work or state.reviving
+        is_at_work = state.agent_active or state.has_work or state.awaits_verdict
+        is_busy = has_job or is_at_work or state.reviving
         if is_busy or self._was_busy:
             self._busy_at = now
         self._was_busy = is_busy

@@ -8,7 +8,7 @@ from nucleic.adapters.base import Adapter
 from nucleic.approvals.policy import Verdict
 from nucleic.core.errors import NucleicError
 from nucleic.core.model import Json
-from nucleic.core.session.spending import Budget, Spent
+from nucleic.core.session.spending import Budget, Excess, Spent
 from nucleic.core.session.state import State
 from nucleic.core.transcript.events import Event, ExternalRequested, Request
 from nucleic.core.transcript.records import Record
@@ -117,4 +117,6 @@ class Ports:
     daily_usage: DailyUsagePort
     is_alive: Callable[[ExternalRequested], bool]
     new_capture: Callable[[], CaptureWriter] | None = None
+    # Returns the first shared budget that is reached, of those that the session spends from.
+    shared_excess: Callable[[State], Excess | None] = lambda _state: None
     timings: Timings = field(default_factory=Timings)

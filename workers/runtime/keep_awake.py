@@ -48,4 +48,4 @@ class PowerAssertion:
 def _is_working(state: State) -> bool:
     """Whether the session needs the machine awake. Waiting for a person does not count."""
     is_setting_up = state.setup_due and state.has_work
-    return (state.agent_active or is_setting_up) and not state.waiting
+    return (state.agent_active or is_setting_up or state.awaits_verdict) and not state.waiting

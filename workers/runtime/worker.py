@@ -31,6 +31,8 @@ from nucleic.store.index.usage import DailyUsage
 from nucleic.store.locks import Holder, Lock, holder_of
 from nucleic.store.runtime import Runtime
 from nucleic.store.sessions.slots import Slot
+from nucleic.store.shared_budgets import SharedBudgets
+from nucleic.store.workflows import markers
 from nucleic.telemetry.log import log
 from nucleic.telemetry.spans import Timings
 from nucleic.workers.logic.controller import SessionController
@@ -62,6 +64,7 @@ class Worker:
         self._held_reads: list[Callable[[], None]] = []
         self._next_beat = 0.0
         self._said_disk_full = False
+        self._has_woken_workflow = False
         self._ledger = LedgerWriter(home, folder)
         self._export = Export(folder)
         self._timings = Timings()
@@ -93,6 +96,7 @@ class Worker:
             daily_usage=DailyUsage(home, folder.id),
             is_alive=lambda lent: Identity(lent.pid, lent.start_time, lent.boot_id).is_alive(),
             new_capture=lambda: CaptureWriter(folder.capture),
+            shared_excess=SharedBudgets(home.root).first_excess,
             timings=self._timings,
         )
         self._controller = SessionController(ports)
@@ -174,6 +178,7 @@ class Worker:
             handle()
             self._show()
             self._notify_if_needed()
+            self._wake_workflow()
             if self._controller.has_left:
                 self._exit()
             while self._held_reads and not self._controller.is_paused:
@@ -201,6 +206,17 @@ class Worker:
             alert = alerts.look(self._journal.state, is_paused=self._controller.is_paused)
             if alert is not None:
                 notify(self._home, self._config().notify, alert)
+
+    def _wake_workflow(self) -> None:
+        """The engine drops a workflow whose sessions are at rest, so it must hear of new work."""
+        state = self._journal.state
+        is_busy = state.loop.is_on and (
+            state.has_work or state.agent_active or state.awaits_verdict
+        )
+        if not is_busy:
+            self._has_woken_workflow = False
+        elif not self._has_woken_workflow and state.setup.workflow is not None:
+            self._has_woken_workflow = markers.wake(self._home, state.setup.workflow.workflow)
 
     def _heartbeat(self) -> None:
         now, is_paused = time.monotonic(), self._controller.is_paused

@@ -1,0 +1,1 @@
+"""Starting, reading and steering workflows. The engine itself is in `workflows/`."""
