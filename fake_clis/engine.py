@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 import threading
 from collections.abc import Callable
@@ -149,8 +150,8 @@ class Engine:
                     return Ending("interrupted")
                 if logged_out():
                     return Ending("failed", "not logged in", http_status=401)
-                if not steps or steps[0].verb == "REPLY":
-                    lane.say(steps[0].argument if steps else "done", final=True)
+                if not steps or steps[0].verb in ("REPLY", "REPLY_OF"):
+                    lane.say(_reply(steps[0]) if steps else "done", final=True)
                     self._spend(lane)
                     return Ending("completed")
                 step = steps.pop(0)
@@ -187,6 +188,10 @@ class Engine:
             if lane.subagent is None:
                 self.conversation.add_model_call()
             self._wire.model_called(lane.subagent)
+
+
+def _reply(step: Step) -> str:
+    return step.argument if step.verb == "REPLY" else subprocess.getoutput(step.argument)
 
 
 def _spawn(work: Callable[[], None]) -> None:

@@ -16,7 +16,7 @@ LOG_MODULE = "nucleic.telemetry.log"
 LOGGERS = {"log": 0, "log_into": 2, "tag_lines": 0}
 PUBLIC_NAME = re.compile(
     r"_?(id|session_id|seq|pid|code|errno|returncode|kind|outcome|strategy|decision|status|"
-    r"protocol|verbose|count|bytes|\w+_(count|ms|s|code|pid))"
+    r"protocol|action|verbose|count|bytes|\w+_(count|ms|s|code|pid))"
 )
 CONTENT_NAME = re.compile(
     r"text|prompt|name|path|repo|worktree|branch|input|output|summary|message|stderr\w*|env|"
@@ -26,7 +26,16 @@ COUNTING = {"len", "int", "float", "round", "bool"}
 # These sort an event's fields themselves, and have tests of their own.
 SORTING = {"Private", "fields_of", "category_of"}
 # Their stderr is a log too.
-SERVICES = {"workers", "supervisor", "broker", "diagnostics", "processes", "store", "sync"}
+SERVICES = {
+    "workers",
+    "supervisor",
+    "broker",
+    "diagnostics",
+    "processes",
+    "store",
+    "sync",
+    "workflows",
+}
 
 Assigned = dict[str, list[ast.expr]]
 

@@ -27,7 +27,7 @@ class Context:
     @property
     def id(self) -> str:
         """The id of the attempt's session."""
-        return self.step.attempt
+        return self.step.session_id
 
     @property
     def attempt(self) -> Attempt:

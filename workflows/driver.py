@@ -18,6 +18,7 @@ from nucleic.workflows import performing, reporting
 
 class Driver:
     def __init__(self, home: Home, workflow: str) -> None:
+        self.id = workflow
         self.looked_at = 0.0
         self._home = home
         self._observer = Observer(home, workflow)
@@ -31,7 +32,7 @@ class Driver:
         return bool(self._under_way)
 
     def concerns(self, announced: Set[str]) -> bool:
-        is_named = self._observer.log.id in announced or not announced.isdisjoint(self._watched)
+        is_named = self.id in announced or not announced.isdisjoint(self._watched)
         return is_named or not self._ended.empty()
 
     def advance(self) -> bool:

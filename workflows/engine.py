@@ -53,6 +53,6 @@ class Engine:
         except NucleicError as error:
             if error.code == "disk_full" or driver.has_steps_under_way:
                 return
-            log("workflow_unusable", "store", workflow=workflow, code=error.code)
+            log("workflow_unusable", "store", workflow=driver.id, code=error.code)
             markers.remove(self._home, workflow)
         del self._drivers[workflow]

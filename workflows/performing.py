@@ -47,10 +47,10 @@ def perform(
     home: Home, step: Step, state: WorkflowState, around: Surroundings, failures: int
 ) -> bool:
     """Returns False if the step failed and is to be decided again."""
-    log("workflow_step", workflow=state.id, session=step.attempt, kind=step.action)
+    log("workflow_step", workflow=state.id, session=step.session_id, kind=step.action)
     context = None
     try:
-        context = Context(caller_for(home, state, step.attempt), step, state, around)
+        context = Context(caller_for(home, state, step.session_id), step, state, around)
         _ACTIONS[step.action](context)
         return True
     except NucleicError as caught:
@@ -63,7 +63,7 @@ def perform(
         log_failure(caught)
         message = f"Nucleic met an internal error: {type(caught).__name__}."
         error = NucleicError("internal", message, "report it with: nucleic report")
-    log("workflow_step_failed", workflow=state.id, session=step.attempt, code=error.code)
+    log("workflow_step_failed", workflow=state.id, session=step.session_id, code=error.code)
     is_final = error.exit_code != Exit.ERROR or failures + 1 >= FAILURES_MAX
     if context and is_final and error.code not in _PASSING and step.action not in _CANNOT_FAIL:
         with contextlib.suppress(NucleicError):

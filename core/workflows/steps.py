@@ -26,13 +26,13 @@ Action = Literal[
 @dataclass(frozen=True)
 class Step:
     action: Action
-    attempt: str
+    session_id: str  # That of the attempt.
     other: str | None = None  # The session to remove.
 
     @property
     def key(self) -> str:
         """Only one step with this key is under way at a time."""
-        return self.other or self.attempt
+        return self.other or self.session_id
 
 
 # A decision that needs no action is only written to the log.
