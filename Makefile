@@ -17,7 +17,7 @@ PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
 # The tests start many Python processes, and without cached bytecode each compiles the source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: page tools bench bench-dashboard picture screenshots screens schemas stored-home setup demo test test-long check chaos test-agents test-install test-live drift constraints clean
+.PHONY: page tools bench bench-dashboard picture screenshots screens schemas stored-home setup demo test test-long check chaos chaos-workflows test-agents test-install test-live drift constraints clean
 
 setup: $(READY) build/view/nucleic $(if $(HAS_NPM),$(PAGE))
 
@@ -72,12 +72,18 @@ check: setup $(WEB_MODULES)
 
 chaos: SESSIONS ?= 20
 chaos: FAULTS ?= 1000
-chaos: setup
+chaos: setup chaos-workflows
 	CHAOS_SEED=$(SEED) CHAOS_SESSIONS=$(SESSIONS) CHAOS_FAULTS=$(FAULTS) \
 		scripts/isolated "$(BIN)/pytest" -q -s --tb=short tests/chaos/test_chaos.py
 	CHAOS_MERGE=all scripts/isolated $(PYTEST) -q -rP --tb=short tests/chaos/test_merge_kills.py
 	CHAOS_SWEEP=1 scripts/isolated $(PYTEST) -q --tb=short tests/chaos/test_create_and_remove.py
 	CHAOS_ROUNDS=20 scripts/isolated "$(BIN)/pytest" -q -s --tb=short tests/chaos/test_remote_kills.py
+
+chaos-workflows: KILLS ?= 200
+chaos-workflows: setup
+	CHAOS_SEED=$(SEED) CHAOS_KILLS=$(KILLS) \
+		scripts/isolated "$(BIN)/pytest" -q -s --tb=short tests/chaos/test_workflow_kills.py
+	WORKFLOW_EXAMPLES=2000 "$(BIN)/pytest" -q --tb=short tests/core/workflows
 
 test-agents: setup $(AGENTS)
 	scripts/isolated $(PYTEST) tests/agents

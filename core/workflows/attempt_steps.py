@@ -53,7 +53,7 @@ class _Decision:
             return self._after_ending(a.ending)
         assert task is not None
         if not a.is_created:
-            return None if self.around.excess else self._step("start")
+            return None if self.around.excess and seen is None else self._step("start")
         if a.generation < state.generation:
             return self._reopen()
         if seen is None and not state.is_of_file:

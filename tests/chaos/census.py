@@ -12,6 +12,7 @@ ROLES = {
     "nucleic.supervisor": "supervisor",
     "nucleic.broker": "broker",
     "nucleic.workers": "worker",
+    "nucleic.workflows": "engine",
     "claude": "agent",
     "codex": "agent",
 }

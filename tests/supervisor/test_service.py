@@ -16,6 +16,7 @@ import psutil
 import pytest
 import zmq
 
+from tests.support.reboots import reboot
 from nucleic.api import NucleicError, Session
 from nucleic.broker.messages import SUPERVISOR, Reply, Request, pack, unpack, worker_address
 from nucleic.broker.sockets import connected
@@ -145,18 +146,6 @@ def test_after_a_stop_nothing_runs_or_goes_on_until_it_is_resumed(nucleic, super
     nucleic.client.resume(busy.id)
     nucleic.settle(busy)
     assert nucleic.prompts_received(busy)[2:] == ["SAY: queued"]
-
-
-def reboot(nucleic):
-    """Every process goes at once, with the runtime folder, and the old boot gets another id."""
-    for number in (signal.SIGSTOP, signal.SIGKILL):
-        for process in nucleic.processes():
-            process.signal(number)
-    until(lambda: nucleic.processes() == [], "every process to end")
-    shutil.rmtree((nucleic.home / "runtime").readlink())
-    earlier = boot_id().encode()[::-1]
-    for file in filter(Path.is_file, nucleic.home.glob("sessions/*/*")):
-        file.write_bytes(file.read_bytes().replace(boot_id().encode(), earlier))
 
 
 @pytest.mark.long

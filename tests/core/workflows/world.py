@@ -61,7 +61,8 @@ class World:
             assert step.key not in self.under_way
             if step.action in ("start", "start_review", "deliver", "land"):
                 assert not self.state.is_paused(self.boot), "it goes on while it is paused"
-            assert not (step.action == "start" and self.excess), "it starts a task over budget"
+            is_new = step.action == "start" and step.session_id not in self.sessions
+            assert not (is_new and self.excess), "it starts a task over budget"
             self.under_way[step.key] = (step, self.state, around)
 
     def perform_one(self):
