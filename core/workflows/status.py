@@ -20,7 +20,8 @@ def status_of(state: WorkflowState, around: Surroundings) -> WorkflowStatus:
     has_steps = bool(planning.next_steps(state, around))
     if state.is_of_file and all(map(state.landed_attempt, state.tasks)):
         return "running" if has_steps and not is_paused else "landed"
-    if is_paused and (state.rested is None or state.paused is not None):
+    had_ended = state.rested is not None and state.rested.status in ("failed", "limited")
+    if is_paused and not had_ended:
         return "stopped" if state.paused and state.paused.by == "user" else "interrupted"
     open_attempts = [each for each in state.attempts.values() if each.ending is None]
     seen = [each for a in open_attempts if (each := around.sessions.get(a.session))]

@@ -16,6 +16,7 @@ from nucleic.operations.workflows import files
 from nucleic.store.config.repo_config import settings_for
 from nucleic.store.config.user_config import Config
 from nucleic.worktrees.git import Git
+from nucleic.worktrees.refusals import named
 
 UNNAMED_FILE = "workflow.toml"
 
@@ -106,11 +107,9 @@ def _unjudged(tasks: list[Task]) -> list[str]:
     unjudged = [task.name for task in tasks if not (task.is_checked or task.review)]
     if not unjudged:
         return []
-    which = (
-        "No task has" if len(unjudged) == len(tasks) else f"{', '.join(unjudged[:10])}: none has"
-    )
+    which = "any task" if len(unjudged) == len(tasks) else named(unjudged)
     return [
-        f"{which} a check or a reviewer, so whatever the agent writes will land. "
+        f"There is no check or reviewer for {which}, so whatever its agent writes will land. "
         "Set check in the workflow, or run: nucleic init"
     ]
 

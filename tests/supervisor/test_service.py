@@ -16,15 +16,15 @@ import psutil
 import pytest
 import zmq
 
-from tests.support.reboots import reboot
 from nucleic.api import NucleicError, Session
 from nucleic.broker.messages import SUPERVISOR, Reply, Request, pack, unpack, worker_address
 from nucleic.broker.sockets import connected
 from nucleic.core.limits import INBOX_COMMANDS_MAX, MESSAGE_BYTES_MAX
 from nucleic.core.version import VERSION
-from nucleic.processes.system import FORK_IS_SAFE, boot_id
+from nucleic.processes.system import FORK_IS_SAFE
 from nucleic.store.locks import Lock
 from tests.support.harness import is_alive
+from tests.support.reboots import reboot
 from tests.support.service_fault_scenario import check_that_work_outlasts_each_fault
 from tests.support.waiting import PATIENCE_S, until
 

@@ -156,4 +156,7 @@ def test_check_names_what_is_wrong_and_starts_nothing(unstarted):
         (["codex"], None, "auto", 1),
         (["claude", "codex"], "codex", "auto", 0),
     ]
-    assert plan.warnings[0].startswith("a: none has a check") and "codex reports no cost" in plan.warnings[-1]
+    assert (
+        "no check or reviewer for a," in plan.warnings[0]
+        and "codex reports no cost" in plan.warnings[1]
+    )

@@ -6,7 +6,9 @@ import pytest
 
 from nucleic.api import NucleicError
 from nucleic.core.workflows import prompts, reviews
+from tests.support.reboots import reboot
 from tests.support.repositories import git
+from tests.support.waiting import until
 from tests.support.workflows import APPROVE, reject, with_scripts
 
 
@@ -30,6 +32,7 @@ def test_a_failed_check_goes_back_until_it_passes_and_later_turns_are_checked_to
     assert nucleic.client.check(session.id).verdict == "failed"  # It keeps its own check.
 
 
+@pytest.mark.long
 def test_the_loop_stops_at_its_cap_or_when_a_round_changes_nothing(nucleic):
     with_scripts(nucleic, {"of at most 2": "WRITE: a.txt again"})
     capped = run(nucleic, "WRITE: a.txt one", check="false", rounds=2)
@@ -44,6 +47,7 @@ def test_the_loop_stops_at_its_cap_or_when_a_round_changes_nothing(nucleic):
     assert nucleic.settle(stuck).turns == 2
 
 
+@pytest.mark.long
 def test_a_reviewer_is_fresh_cannot_write_and_its_rejection_goes_back(nucleic):
     writes = "WRITE: a.txt spoiled\nRUN: touch made\nRUN: cat a.txt"
     gate = nucleic.gate()
@@ -69,12 +73,14 @@ def test_a_reviewer_is_fresh_cannot_write_and_its_rejection_goes_back(nucleic):
     nucleic.until(second, lambda now: now.status == "archived")
 
 
+@pytest.mark.long
 def test_a_verdict_that_cannot_be_read_is_no_pass(nucleic):
     session = run(nucleic, "WRITE: a.txt hi", review="codex", land=True)
     done = nucleic.settle(session, "failed")
     assert "twice gave no verdict" in done.reason and not done.landed and done.turns == 1
 
 
+@pytest.mark.long
 def test_files_that_change_under_review_are_reviewed_again_before_they_land(nucleic):
     gate = nucleic.gate()
     with_scripts(nucleic, {reviews.OPENING: f"HOLD: {gate}\n{APPROVE}"})
@@ -88,6 +94,7 @@ def test_files_that_change_under_review_are_reviewed_again_before_they_land(nucl
     assert ["> +unseen" in text for text in asked] == [False, True]
 
 
+@pytest.mark.long
 def test_a_conflict_and_a_failure_on_the_merged_result_go_back_as_rounds(nucleic):
     gate = nucleic.gate()
     fixes = {"These files conflict": "WRITE: a.txt both", "round 3": "WRITE: b.txt ok"}
@@ -105,6 +112,7 @@ def test_a_conflict_and_a_failure_on_the_merged_result_go_back_as_rounds(nucleic
     assert [(nucleic.repo / n).read_text() for n in ("a.txt", "b.txt")] == ["both\n", "ok\n"]
 
 
+@pytest.mark.long
 def test_after_waits_for_a_landing_and_then_starts_from_the_base_as_it_stands(nucleic):
     first, doomed = run(nucleic, "WRITE: a.txt one", name="first"), run(nucleic, "WRITE: c.txt x")
     second = run(nucleic, "RUN: cp a.txt b.txt", after=["first"], land=True)
@@ -136,3 +144,23 @@ def test_wrong_flags_are_refused_before_anything_is_made(nucleic):
             run(nucleic, "SAY: hi", **options)
         assert refused.value.code == code, options
     assert nucleic.client.sessions() == [] and not list(nucleic.home.glob("workflows/*.ndjson"))
+
+
+@pytest.mark.long
+def test_after_a_reboot_a_check_that_was_cut_off_waits_for_resume(nucleic):
+    gate, checks = nucleic.gate(), nucleic.root / "checks"
+    check = f"echo >> {checks}; until test -e {gate}; do sleep 0.05; done"
+    first = run(nucleic, "WRITE: a.txt one", check=check, land=True)
+    second = run(nucleic, "RUN: cp a.txt b.txt", after=[first.id])
+    until(checks.exists, "the check")
+    reboot(nucleic)
+    nucleic.client.start_service()
+    gate.touch()
+    until(lambda: not any((nucleic.home / "workflows" / "awake").iterdir()), "the engine")
+    assert [nucleic.show(each).status for each in (first, second)] == ["interrupted"] * 2
+    assert checks.read_text() == "\n"
+
+    for each in (second, first):
+        nucleic.client.resume(each.id)
+    assert (nucleic.settle(first).landed, nucleic.show(first).turns) == (True, 1)
+    assert nucleic.settle(second).lines_added == 1

@@ -57,6 +57,10 @@ class World:
             self.record(*decisions)
         else:
             raise AssertionError(f"the decisions never end: {decisions}")
+        now = status.status_of(self.state, around)
+        if not (due or self.under_way or self.state.rested) and now not in ("running", "waiting"):
+            self.record(e.Rested(status=now))
+            assert status.status_of(self.state, around) == now
         for step in due:
             assert step.key not in self.under_way
             if step.action in ("start", "start_review", "deliver", "land"):
