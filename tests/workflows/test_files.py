@@ -70,7 +70,7 @@ def test_after_a_reboot_or_a_stop_nothing_spends_until_it_is_resumed(nucleic):
     tasks = {
         "busy": f"Busy\nWRITE: busy.txt x\nHOLD: {at_work}",
         "judged": {"prompt": "Judged\nWRITE: judged.txt x", "review": "codex"},
-        "third": "Third\nWRITE: third.txt x",
+        "third": {"prompt": "Third\nWRITE: third.txt x", "after": ["busy"]},
     }
     flow = start_workflow(nucleic, tasks)
 

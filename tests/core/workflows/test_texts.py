@@ -49,7 +49,7 @@ def test_attempts_rank_by_check_then_review_then_size_and_doing_nothing_comes_la
         ranking.Candidate("failed", "failed", None, 1, True),
         ranking.Candidate("empty", "passed", None, 0, False),
     ]
-    assert sorted(best_first[::-1], key=lambda each: each.rank) == best_first
+    assert sorted(set(best_first), key=lambda each: each.rank) == best_first
     neighbours = zip(best_first, [None, *best_first], [*best_first[1:], None], strict=False)
     assert [ranking.why_ranked(*each) for each in neighbours] == [
         "It passed its check, was approved by its reviewer and is the smallest such change.",
