@@ -1,0 +1,1 @@
+"""Sessions that Nomad places on other machines."""
