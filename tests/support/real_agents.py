@@ -77,6 +77,8 @@ class RealAgents:
     claude_requests: list[dict] = field(default_factory=list)  # What its model was sent.
     codex_requests: list[dict] = field(default_factory=list)
     acp_requests: list[dict] = field(default_factory=list)
+    # The models of Claude and Codex run the script of the first key that a prompt contains.
+    scripts: dict[str, str] = field(default_factory=dict)
 
     def program(self, name: str) -> tuple[str, ...]:
         return (str(self.bin / name),)
@@ -133,6 +135,7 @@ def _claude(agents: RealAgents) -> Iterator[None]:
     with anthropic_messages.serve(
         on_request=lambda _path, body: agents.claude_requests.append(body)
     ) as server:
+        server.scripts = agents.scripts
         agents.env |= {
             "ANTHROPIC_API_KEY": "dummy",
             "ANTHROPIC_BASE_URL": server.url,
@@ -148,6 +151,7 @@ def _claude(agents: RealAgents) -> Iterator[None]:
 @contextmanager
 def _codex(agents: RealAgents) -> Iterator[None]:
     with openai_responses.make_server(requests=agents.codex_requests) as server:
+        server.scripts = agents.scripts
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         codex_home = agents.home / ".codex"
         codex_home.mkdir(exist_ok=True)
