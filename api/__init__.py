@@ -34,6 +34,7 @@ if _typing.TYPE_CHECKING:
         RuleCheck,
         RuleImport,
     )
+    from nucleic.operations.review.comparison_results import Comparison
     from nucleic.operations.review.results import (
         CheckResult,
         Comment,
@@ -50,6 +51,7 @@ if _typing.TYPE_CHECKING:
     from nucleic.operations.sessions.uploads import Upload
     from nucleic.operations.sessions.watching import Watcher
     from nucleic.operations.usage.results import UsageSummary, UsageTotal
+    from nucleic.operations.workflows.draft_results import WorkflowDraft
     from nucleic.operations.workflows.results import PlannedTask, WorkflowPlan
     from nucleic.store.sessions.orphans import Orphan
     from nucleic.supervisor.login.results import Caveat, LoginService
@@ -76,6 +78,8 @@ else:
         "operations.diagnostics.report_results",
         "core.workflows.info",
         "operations.workflows.results",
+        "operations.workflows.draft_results",
+        "operations.review.comparison_results",
         "approvals.ledger.results",
         "supervisor.login.results",
         "diagnostics.metrics.results",
@@ -108,6 +112,7 @@ __all__ = [
     "CheckResult",
     "Client",
     "Comment",
+    "Comparison",
     "Conflict",
     "Conversation",
     "Diff",
@@ -156,6 +161,7 @@ __all__ = [
     "UsageTotal",
     "Watcher",
     "Workflow",
+    "WorkflowDraft",
     "WorkflowPlan",
     "WorkflowTask",
     "chrome_trace",

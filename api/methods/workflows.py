@@ -14,6 +14,9 @@ from nucleic.operations.sessions.uploads import Upload
 if TYPE_CHECKING:
     from nucleic.core.risk import Mode, OnAsk
     from nucleic.core.workflows.info import Workflow
+    from nucleic.operations.review.comparison_results import Comparison
+    from nucleic.operations.review.results import Diff
+    from nucleic.operations.workflows.draft_results import WorkflowDraft
     from nucleic.operations.workflows.results import WorkflowPlan
 
 
@@ -40,7 +43,7 @@ class WorkflowMethods(Base):
     ) -> Workflow:
         """Starts the workflow whose TOML is `text`, and returns at once.
 
-        `file` is the absolute path that `resume_workflow` will read again.
+        `file` names it. If that is an absolute path, `resume_workflow` will read it again.
         """
         from nucleic.operations.workflows import starting
 
@@ -90,6 +93,52 @@ class WorkflowMethods(Base):
         from nucleic.operations.workflows import steering
 
         return steering.resume(self._caller, workflow, text, file, budget_usd)
+
+    @operation("view", "reads")
+    def workflow_diff(
+        self, workflow: str, *, patch: bool = True, binary: bool = True, paths: Sequence[str] = ()
+    ) -> Diff:
+        """All that it has landed, as one diff. The options are those of `diff`."""
+        from nucleic.operations.review.diffs import DiffOptions
+        from nucleic.operations.workflows import landed_work
+
+        options = DiffOptions(None, patch, binary, False, paths)
+        return landed_work.diff(self._caller, workflow, options)
+
+    @operation("control", "by_receipt", AgentsMayNot("remove a workflow"))
+    def remove_workflow(self, workflow: str) -> None:
+        """Deletes the record of one that is not running. Its branch and its sessions are kept."""
+        from nucleic.operations.workflows import removing
+
+        removing.remove(self._caller, workflow)
+
+    @operation(
+        "control", "by_receipt", AgentsMayNot("draft a workflow"), host_needs_one_of=("repo",)
+    )
+    def draft_workflow(
+        self,
+        goal: str,
+        *,
+        agent: str | None = None,
+        repo: Folder = None,
+        model: str | None = None,
+        budget_usd: float | None = None,
+        command_id: str | None = None,
+    ) -> WorkflowDraft:
+        """Has an agent that can only read propose a workflow file. It is never started.
+
+        Its session is removed however the call ends. Killing that session ends the call.
+        """
+        from nucleic.operations.workflows import drafting
+
+        return drafting.draft(self._caller, goal, agent, repo, model, budget_usd, command_id)
+
+    @operation("view", "reads")
+    def compare(self, *sessions: str, group: str | None = None) -> list[Comparison]:
+        """Ranks the sessions, or a group, by check, review and then size. The best is first."""
+        from nucleic.operations.review import comparisons
+
+        return comparisons.compare(self._caller, sessions, group)
 
     @operation("control", "by_id", AgentsMayNot("start a best-of"), host_needs_one_of=("repo",))
     def best_of(

@@ -32,7 +32,8 @@ def apply(s: State, record: Record) -> State:
             return _ended(s, event, record)
         case e.LoopResumed():
             setup = s.setup.model_copy(update={"workflow": event.membership})
-            s = replace(s, setup=setup, loop=replace(s.loop, is_on=True))
+            is_on = event.membership.judged != "never"  # A removed workflow lets it go.
+            s = replace(s, setup=setup, loop=replace(s.loop, is_on=is_on))
             return with_new_work(s, record.seq) if s.turns else s
         case e.DependenciesLanded() if s.awaits_dependencies:
             place = s.setup.place.model_copy(update={"base_commit": event.base_commit})

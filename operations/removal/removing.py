@@ -25,7 +25,7 @@ from nucleic.operations.caller import Caller
 from nucleic.operations.merge.outcome_log import log_refused_removal
 from nucleic.operations.merge.outcomes import reconcile_landings
 from nucleic.operations.progress import announced
-from nucleic.operations.removal import purging, refusals, restore_intent
+from nucleic.operations.removal import purging, refusals, restore_intent, workflow_records
 from nucleic.operations.removal.results import Removal
 from nucleic.operations.session_lock import held, note, require_not_busy
 from nucleic.operations.sessions import steering
@@ -57,13 +57,25 @@ def remove(
             if not force:
                 raise refusals.damaged(session)
             stop(caller, folder, session.name)
+            if purge:
+                _purge_copies(caller, session)
             return purging.remove_damaged(caller, folder, session, purge=purge)
         if force and session.health == "unresponsive":
             stop(caller, folder, session.name)  # Otherwise `held` might wait for its checkpoint.
         with held(caller, folder, "rm") as state:
             restore_intent.settle(caller, folder, state)
             removal = _Remover(caller, folder, state, force).run(only_landed=only_landed)
-            return purging.purge(caller, folder, removal) if purge else removal
+            if not purge:
+                return removal
+            _purge_copies(caller, session)
+            return purging.purge(caller, folder, removal)
+
+
+def _purge_copies(caller: Caller, session: Session) -> None:
+    """This comes before the session's own record goes, so that a retry can still find them."""
+    for reviewer in workflow_records.reviewers(caller.home, session):
+        remove(caller, reviewer, force=True, purge=True, only_landed=False)
+    workflow_records.forget(caller, session)
 
 
 def landed(caller: Caller) -> list[Session]:

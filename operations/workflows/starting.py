@@ -88,7 +88,7 @@ def _create(caller: Caller, log: WorkflowLog, text: str, file: str | None, folde
         plan=plan,
         boot_id=boot_id(),
         repo=repo,
-        file=file,
+        file=file if os.path.isabs(file or "") else None,  # Any other only names it.
         branch=branch,
         is_own_branch=is_new,
         base_commit=tip,

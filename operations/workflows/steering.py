@@ -72,6 +72,7 @@ def resume(
         if is_lost or caller.principal.device is None:
             save_environment(caller, state.id, caller.env)
         shared.set_for_workflow(state.id, Budget(usd=budget_usd))
+        file = file if os.path.isabs(file or "") else None  # Any other only names it.
         resumed = Resumed(
             command_id=command_id, boot_id=boot_id(), plan=plan, file=file, budget_usd=budget_usd
         )
