@@ -24,6 +24,7 @@ SECTIONS = {
         "path": "show",
         "search": "search",
     },
+    "Automate": {"workflow": "workflow", "best-of": "best_of", "compare": "best_of"},
     "Steer": {
         "send": "steer",
         "unsend": "steer",
@@ -94,7 +95,7 @@ _LONG_WORK = {
 
 def _load(name: str) -> click.Command:
     module = importlib.import_module(f"nucleic.cli.commands.{_MODULES[name]}")
-    command: click.Command = getattr(module, name + "_" * keyword.iskeyword(name))
+    command: click.Command = getattr(module, name.replace("-", "_") + "_" * keyword.iskeyword(name))
     command.epilog = _epilog(module.EXAMPLES[name], name)
     for subcommand in getattr(command, "commands", {}).values():
         subcommand.epilog = _epilog(module.EXAMPLES[name], f"{name} {subcommand.name}")

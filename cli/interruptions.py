@@ -3,10 +3,14 @@
 import os
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from nucleic.api import NucleicError, Session
 from nucleic.cli.invocation import Invocation, Standing
 from nucleic.operations.interruptions import InterruptedInFlight, is_landing
+
+if TYPE_CHECKING:
+    from nucleic.api import Workflow
 
 _ANSWER_WAIT_S = 3.0
 _POLL_S = 0.05
@@ -14,11 +18,15 @@ _POLL_S = 0.05
 _ANSWERED = Standing("The request may or may not have its answer.", "see with: nucleic approvals")
 _STEERED = Standing("The change may or may not have been made.", "see with: nucleic ls")
 _UNFINISHED = Standing("The command may have done only part of its work.", "run it again")
+WORKFLOW_MAY_HAVE_STARTED = Standing(
+    "The workflow may or may not have started.", "see with: nucleic workflow ls"
+)
 
 # What is true of each command at any moment. Those that only read are left out, and say nothing.
 BY_COMMAND = {
     **dict.fromkeys(
-        ("run", "fork", "import"), Standing("No session was made.", "run it again to start one")
+        ("run", "fork", "import", "best-of"),
+        Standing("No session was made.", "run it again to start one"),
     ),
     "merge": Standing("Nothing has landed.", "run it again"),
     "send": Standing("Nothing was sent.", "run it again"),
@@ -70,6 +78,25 @@ def of_run(call: Invocation, session_id: str, interrupt: KeyboardInterrupt) -> S
             if time.monotonic() >= deadline:
                 return unknown if is_in_flight else BY_COMMAND["run"]
         time.sleep(_POLL_S)
+
+
+def of_running_workflow(workflow: "Workflow") -> Standing:
+    return Standing(
+        f"{workflow.name} was started, and goes on.",
+        f"follow it with: nucleic workflow wait {workflow.id}; "
+        f"or stop it with: nucleic workflow stop {workflow.id}",
+    )
+
+
+def of_draft(call: Invocation, session_id: str) -> Standing:
+    """Stops the agent if it is still at work, since a host carries on without its caller."""
+    try:
+        if call.client.session(session_id, brief=True).status != "archived":
+            call.client.kill(session_id)
+    except NucleicError as error:
+        if error.code != "unknown_session" or call.host is not None:
+            return Standing("Its agent may be at work.", f"stop it with: nucleic kill {session_id}")
+    return Standing("There is no draft, and no agent is at work on one.", "run it again")
 
 
 def of_send(name: str) -> Standing:

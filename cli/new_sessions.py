@@ -23,6 +23,8 @@ def start_session(call: Invocation, start: Callable[..., Session], *, follows: b
     where = f"in {session.worktree}" if session.in_place else f"on {session.branch}"
     agent = f"{session.agent} in a sandbox" if session.sandbox else session.agent
     call.tell(f"Started {session.name}: {agent} {where}, from {session.base}")
+    if session.after:
+        call.tell(f"It waits for {', '.join(session.after)} to land, and then starts from there.")
     if follows:
         return see_through(call, session)
     if call.as_json:

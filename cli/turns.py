@@ -30,6 +30,8 @@ def say_why_not_idle(call: Invocation, session: Session) -> None:
     if session.exit_code != Exit.DONE and not call.as_json:
         requests = call.client.approvals(session.id) if session.status == "waiting" else []
         call.err.line(sessions.why_not_idle(call.err, session, requests, call.for_host))
+    elif session.rounds:
+        call.tell(sessions.loop_outcome(session))
     elif labels.status(session) != session.status:  # It is idle, but that is not the whole truth.
         call.tell(f"{session.name} is {labels.status(session)}. See: nucleic show {session.name}")
 

@@ -29,6 +29,22 @@ def _removed(client: Client) -> Offers:
         yield session.name if shlex.quote(session.name) == session.name else session.id, "removed"
 
 
+def _workflows(client: Client) -> Offers:
+    """An older workflow whose name was used again is offered by its id."""
+    names: set[str] = set()
+    for workflow in client.workflows():
+        yield workflow.id if workflow.name in names else workflow.name, workflow.status
+        names.add(workflow.name)
+
+
+def _groups(client: Client) -> Offers:
+    return {session.group: "" for session in client.sessions() if session.group}.items()
+
+
+def _agents(client: Client) -> Offers:
+    return ((agent.name, "") for agent in client.agents() if agent.installed)
+
+
 def _approvals(client: Client) -> Offers:
     return ((a.id, f"{a.session_name}: {a.summary[:200]}") for a in client.approvals())
 
@@ -53,7 +69,11 @@ _BY_PARAMETER: dict[str | None, Callable[[Client], Offers]] = {
     "session": _sessions,
     "sessions": _sessions,
     "other": _sessions,
+    "after": _sessions,
     "removed": _removed,
+    "reference": _workflows,
+    "group": _groups,
+    **dict.fromkeys(("agent", "agents", "review", "fallbacks"), _agents),
     "approval": _approvals,
     "requests": _approvals,
     "ids": _rules,

@@ -1,5 +1,6 @@
 """Flags that several commands share."""
 
+import math
 from collections.abc import Callable
 
 import click
@@ -35,6 +36,35 @@ detach_option = click.option(
 all_files_option = click.option(
     "--all-files", is_flag=True, help="List every file, however many there are."
 )
+repo_option = click.option(
+    "--repo", metavar="PATH", help="The repository. Default: the current folder."
+)
+
+
+def _checked_timeout(_context: object, _option: object, seconds: float | None) -> float | None:
+    if seconds is not None and (seconds < 0 or math.isnan(seconds)):
+        raise click.BadParameter("it takes 0 or more seconds.", param_hint="--timeout")
+    return seconds
+
+
+timeout_option = click.option(
+    "--timeout",
+    type=float,
+    metavar="SECONDS",
+    callback=_checked_timeout,
+    help="Give up after this long, and exit with 124.",
+)
+
+
+def judging_options(command: Callable[..., int]) -> Callable[..., int]:
+    check = click.option(
+        "--check", metavar="COMMAND", help="Check the work with this, not the repository's check."
+    )
+    review = click.option("--review", metavar="AGENT", help="Have this agent review the work.")
+    rounds = click.option(
+        "--rounds", type=int, metavar="N", help="The most turns that it gets to pass. Default: 3."
+    )
+    return check(review(rounds(command)))
 
 
 def budget_options(command: Callable[..., int]) -> Callable[..., int]:

@@ -13,7 +13,7 @@ import click
 from nucleic.core.text.display import one_line
 
 # The arguments that take free text, by the names that the commands give them.
-_TEXT_ARGUMENTS = frozenset({"prompt", "text", "answers", "command"})
+_TEXT_ARGUMENTS = frozenset({"prompt", "goal", "text", "answers", "command"})
 _OPTION_SHAPE = re.compile(r"(--[A-Za-z0-9]|-[A-Za-z])[A-Za-z0-9_-]*(=\S*)?")
 _HOST_OPTION = re.compile(r"--host(=\S*)?")
 _STARTS_LIKE_OPTION = re.compile(r"--?[A-Za-z]")

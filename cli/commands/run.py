@@ -11,7 +11,9 @@ from nucleic.cli.arguments.options import (
     attach_option,
     budget_options,
     detach_option,
+    judging_options,
     on_ask_option,
+    repo_option,
     sandbox_option,
 )
 from nucleic.cli.arguments.parsing import PassesArgumentsOn
@@ -27,6 +29,8 @@ EXAMPLES = {
         'nucleic run "upgrade every dependency" --sandbox --approve all',
         'nucleic run "match this design" --attach mock.png --fallback codex',
         "nucleic run --issue 42",
+        'nucleic run "add invoices" --name invoices --verify --review codex --land -d',
+        'nucleic run "document invoices" --after invoices --check "make docs" --land -d',
         'nucleic run "update the docs" --agent claude -- --add-dir ../wiki',
     )
 }
@@ -41,7 +45,7 @@ EXAMPLES = {
 )
 @click.option("--name", metavar="NAME", help="The session's name. Default: made from the prompt.")
 @click.option("--group", metavar="GROUP", help="A label to list sessions by.")
-@click.option("--repo", metavar="PATH", help="The repository. Default: the current folder.")
+@repo_option
 @click.option("--base", metavar="REF", help="What to branch from. Default: HEAD.")
 @click.option("--issue", metavar="N|URL", help="Take the task from this GitHub issue.")
 @click.option("--pr", "pull_request", metavar="N|URL", help="Work on this pull request's branch.")
@@ -57,6 +61,16 @@ EXAMPLES = {
 @click.option(
     "--no-setup", "setup", flag_value=False, default=True, help="Run neither setup nor teardown."
 )
+@click.option("--verify", is_flag=True, help="Check each turn's work, and send a failure back.")
+@judging_options
+@click.option("--land", is_flag=True, help="Merge the work once it has passed.")
+@click.option(
+    "--after",
+    multiple=True,
+    metavar="SESSION",
+    help="Start once this session has landed. Repeat it for more.",
+)
+@click.option("--delegate", is_flag=True, help="Let the agent start sessions of its own.")
 @budget_options
 @click.option("--resume-on-limit", is_flag=True, help="Continue when a usage limit resets.")
 @click.option(
@@ -81,5 +95,6 @@ def run(call: Invocation, /, prompt: str | None, detach: bool, on_ask: Any, **op
         raise click.MissingParameter("Give one, or --issue N.", None, None, "PROMPT", "argument")
     prompt = "" if prompt is None else read_prompt(call, prompt)
     options["attachments"] = tuple(map(Upload.from_file, options["attachments"]))
+    options["after"] = tuple(call.resolve_all(options["after"]))
     start = partial(call.client.run, prompt, on_ask=on_ask or "wait", **options)
     return start_session(call, start, follows=not detach)

@@ -1,11 +1,11 @@
 """`nucleic wait`."""
 
 import contextlib
-import math
 
 import click
 
 from nucleic.api import Client, Session, Watcher
+from nucleic.cli.arguments.options import timeout_option
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.output.spinner import spinning
 from nucleic.cli.turns import say_why_not_idle
@@ -24,9 +24,7 @@ EXAMPLES = {
 @click.option(
     "--until", type=click.Choice(["done"]), help="Keep waiting while a session needs an approval."
 )
-@click.option(
-    "--timeout", type=float, metavar="SECONDS", help="Give up after this long, and exit with 124."
-)
+@timeout_option
 @json_option
 @click.pass_obj
 def wait(
@@ -41,8 +39,6 @@ def wait(
     It exits with the highest of their codes: 0 if a session is idle, 3 if it is waiting for you,
     and 4 if it will not continue by itself.
     """
-    if timeout is not None and (timeout < 0 or math.isnan(timeout)):
-        raise click.BadParameter("it takes 0 or more seconds.", param_hint="--timeout")
     ids = call.resolve_all(sessions)
     progress = _Progress(call.client, ids)
     with contextlib.closing(progress), spinning(call.err, progress.label):

@@ -4,6 +4,7 @@ import re
 
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
+from nucleic.cli.views.loop_entries import LoopEvent, loop_entry
 from nucleic.cli.views.widths import fit
 from nucleic.core.limits import KIB, MIB
 from nucleic.core.text.display import revealed
@@ -32,6 +33,8 @@ def entry_text(screen: Screen, event: e.Event) -> str | None:
         e.PromptQueued
         | e.MergeRefused
         | e.Checked
+        | e.Reviewed
+        | e.LoopEnded
         | e.BaseUpdated
         | e.Notice
         | e.ScriptOutput
@@ -144,7 +147,7 @@ def _entry(event: e.Event) -> Entry | None:
         case e.Checked():
             return _verdict(event)
         case _:
-            return None
+            return loop_entry(event) if isinstance(event, LoopEvent) else None
 
 
 def _update(event: e.BaseUpdated) -> Entry:

@@ -69,11 +69,18 @@ def request(approval: Approval) -> str:
 def activity(session: Session) -> str:
     if session.stage is None or session.health != "ok":
         return status(session).capitalize()
-    return stage_label(session.stage)
+    if session.stage == "dependencies" and session.after:
+        return f"Waits for {', '.join(session.after)} to land"
+    return in_round(stage_label(session.stage), session.rounds)
+
+
+def in_round(activity: str, rounds: int | None) -> str:
+    return f"{activity} (round {rounds})" if rounds and rounds > 1 else activity
 
 
 def status(session: Session) -> str:
-    notes = _warnings(session) or ["check passed"] * (session.verdict == "passed")
+    passed = {"check passed": session.verdict == "passed", "approved": session.review == "approved"}
+    notes = _warnings(session) or [note for note, is_so in passed.items() if is_so]
     return f"{session.status} ({', '.join(notes)})" if notes else session.status
 
 
@@ -96,6 +103,7 @@ def _warnings(session: Session) -> list[str]:
     notes = [_MERGE_REFUSALS.get(refusal, "merge refused")] if refusal else []
     notes += ["conflict"] if session.needs == "conflict" and "merge conflict" not in notes else []
     notes += ["check failed"] if session.verdict == "failed" and refusal != "check_failed" else []
+    notes += ["rejected"] if session.review == "rejected" else []
     notes += [f"{session.refused_calls} refused"] if session.refused_calls else []
     return notes + (["files left out"] if session.left_out else [])
 
@@ -106,6 +114,19 @@ def count(number: int | None) -> str:
     if number < 1000:
         return str(number)
     return f"{number / 1e3:.1f}k" if number < 999_950 else f"{number / 1e6:.1f}M"
+
+
+def size(added: int | None, removed: int | None) -> str:
+    return f"+{count(added)} -{count(removed)}" if added or removed else ""
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60}h {minutes % 60:02}m"
+    return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
 
 
 def cost(usd: float | None, is_estimate: bool = False) -> str:

@@ -11,6 +11,10 @@ from nucleic.core.text.display import one_line, revealed
 
 
 def listing(screen: Screen, sessions: Sequence[Session]) -> str:
+    family = _with_children_under_parents(sessions)
+    sessions = [session for session, _ in family]
+    names = [f"╰{'─' * (depth - 1)} {s.name}" if depth else s.name for s, depth in family]
+    tests = [f"{len(s.tests_changed)} changed" if s.tests_changed else "" for s in sessions]
     several_repos = len({s.repo for s in sessions}) > 1
     repos = [os.path.basename(s.repo or "") if several_repos else "" for s in sessions]
     styles = [labels.status_style(s) for s in sessions]
@@ -22,12 +26,14 @@ def listing(screen: Screen, sessions: Sequence[Session]) -> str:
     return table(
         screen,
         [
-            Column("NAME", [s.name for s in sessions], ["bold"] * len(sessions), width_min=28),
+            Column("NAME", names, ["bold"] * len(sessions), width_min=28),
             Column("STATUS", [labels.status(s) for s in sessions], styles),
             Column("NEEDS", [labels.need(s) for s in sessions], need_styles),
             Column("LINES", [lines_changed(s) for s in sessions], right=True, drop_order=7),
             Column("CONFLICTS", conflicts, ["red"] * len(sessions), width_min=9),
             Column("BEHIND", [str(s.behind or "") for s in sessions], right=True, drop_order=7),
+            Column("ROUNDS", [str(s.rounds or "") for s in sessions], right=True, drop_order=3),
+            Column("TESTS", tests, drop_order=5),
             Column("AGENT", [s.agent or "" for s in sessions], drop_order=6),
             Column("SANDBOX", ["yes" * s.sandbox for s in sessions], drop_order=6),
             Column("REPO", repos, drop_order=4, width_min=12),
@@ -38,6 +44,21 @@ def listing(screen: Screen, sessions: Sequence[Session]) -> str:
             Column("LATEST", [_latest(s) for s in sessions], drop_order=8, width_min=latest_min),
         ],
     )
+
+
+def _with_children_under_parents(sessions: Sequence[Session]) -> list[tuple[Session, int]]:
+    """Gives each session's depth. A family stands where its most urgent member would."""
+    listed = {session.id for session in sessions}
+    parents = {s.id: s.parent for s in sessions if s.is_child and s.parent in listed}
+    place: dict[str, int] = {}
+    lineages = []
+    for session in sessions:
+        lineage = [session.id]
+        while (parent := parents.get(lineage[0])) and parent not in lineage:
+            lineage.insert(0, parent)
+        lineages.append([place.setdefault(each, len(place)) for each in lineage])
+    ordered = sorted(zip(lineages, sessions, strict=True), key=lambda pair: pair[0])
+    return [(session, len(lineage) - 1) for lineage, session in ordered]
 
 
 def details(screen: Screen, session: Session) -> str:
@@ -57,6 +78,16 @@ def status_line(screen: Screen, session: Session) -> str:
 
 def footer(session: Session) -> str:
     return labels.joined(f"{session.name} is {labels.status(session)}", labels.spending(session))
+
+
+def loop_outcome(session: Session) -> str:
+    """Says how the work of an idle session with a loop has fared."""
+    rounds = f"{session.rounds} round{'s' * (session.rounds != 1)}"
+    landing = session.landed and session.landed_commit
+    landed = f" It landed on {session.target} as {landing[:10]}." if landing else ""
+    tests = revealed(", ".join(session.tests_changed))
+    outcome = f"{session.name} is {labels.status(session)} after {rounds}.{landed}"
+    return outcome + (tests and f" It changed tests: {tests}")
 
 
 def why_not_idle(
@@ -97,9 +128,7 @@ def _tokens(session: Session) -> str:
 def lines_changed(session: Session) -> str:
     if session.landed:
         return "landed"
-    if not (session.lines_added or session.lines_removed):
-        return ""
-    return f"+{labels.count(session.lines_added)} -{labels.count(session.lines_removed)}"
+    return labels.size(session.lines_added, session.lines_removed)
 
 
 def _landing(session: Session) -> str | None:
@@ -107,6 +136,12 @@ def _landing(session: Session) -> str | None:
     return (
         session.landed_commit and f"as {session.landed_commit[:12]}{check[session.landed_checked]}"
     )
+
+
+def _part_for_parent(session: Session) -> str | None:
+    if not session.is_child:
+        return None
+    return "whose work it reviews" if session.read_only else "which delegated this task"
 
 
 def _latest(session: Session) -> str:
@@ -151,10 +186,18 @@ def _facts(session: Session) -> dict[str, object]:
             session.approve,
             "denies what would be asked" if session.on_ask == "deny" else None,
             "planning" if session.planning else None,
+            "can only read" if session.read_only else None,
         ),
         "fallbacks": ", ".join(session.fallbacks),
         "group": session.group,
-        "parent": session.parent,
+        "workflow": session.workflow_name
+        and labels.joined(
+            session.workflow_name,
+            session.task and f"task {session.task}",
+            f"nucleic workflow show {session.workflow}",
+        ),
+        "parent": session.parent and labels.joined(session.parent, _part_for_parent(session)),
+        "delegate": session.delegate and "its agent can start other sessions",
         "issue": session.issue,
         "pull request": session.pull_request,
         "repo": session.repo,
@@ -170,6 +213,12 @@ def _facts(session: Session) -> dict[str, object]:
         "comments": session.unsent_comments
         and f"{session.unsent_comments} not sent: nucleic comment {session.name} --list",
         "check": session.verdict and f"{session.verdict} {labels.age(session.checked_at)} ago",
+        "review": session.review
+        and labels.joined(
+            f"{session.review} {labels.age(session.reviewed_at)} ago", session.review_summary
+        ),
+        "rounds": session.rounds,
+        "tests changed": "\n".join(map(revealed, session.tests_changed)),
         "landed": _landing(session),
         "merge": session.merge_message and f"Refused. {session.merge_message}",
         "output": output and labels.output_tail(output),
@@ -186,6 +235,7 @@ def _facts(session: Session) -> dict[str, object]:
         "budget": labels.joined(
             labels.cost(session.budget_usd),
             f"{labels.count(session.budget_tokens)} tokens" if session.budget_tokens else None,
+            "the one that it shares is used up" if session.over_budget == "shared" else None,
         ),
         "pids": ", ".join(f"{role} {pid}" for role, pid in pids.items() if pid),
         "prompt": session.prompt,
