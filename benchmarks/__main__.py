@@ -18,6 +18,7 @@ NAMES = (
     "sandbox",
     "sandbox_download",
     "page",
+    "workflows",
 )
 
 
