@@ -18,17 +18,19 @@ _PLAINTEXT_BYTES = 256
 
 @dataclass(frozen=True)
 class Mark:
-    """How much one device has been told about one session."""
+    """How much one device has been told about one session, or about one workflow."""
 
     told: Told = field(default_factory=Told)
     request_seq: int = 0  # The `seq` of the latest request that it was told of.
+    ended_at: str | None = None  # The time of the workflow's ending that it was told of.
 
 
 @dataclass(frozen=True)
 class News:
     reason: Reason
-    session: str
+    session: str | None = None
     approval: str | None = None
+    workflow: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,7 @@ class Push:
     host: str
     session: str | None = None
     approval: str | None = None
+    workflow: str | None = None
     count: int = 1
 
     @property
@@ -64,9 +67,14 @@ def news_of(state: State, mark: Mark, *, is_paused: bool) -> tuple[list[News], M
 def merged(host: str, news: Sequence[News]) -> Push:
     kinds: list[Kind] = [_KINDS.get(each.reason, "failed") for each in news]
     kind = min(kinds, key=_MOST_URGENT_FIRST.index)
-    if len({each.session for each in news}) > 1:
+    if len({(each.session, each.workflow) for each in news}) > 1:
         return Push(kind=kind, host=host, count=len(news))
     first = news[kinds.index(kind)]
     return Push(
-        kind=kind, host=host, session=first.session, approval=first.approval, count=len(news)
+        kind=kind,
+        host=host,
+        session=first.session,
+        approval=first.approval,
+        workflow=first.workflow,
+        count=len(news),
     )

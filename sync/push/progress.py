@@ -1,4 +1,4 @@
-"""Compares the sessions' stored states with what one device has been told."""
+"""Compares the stored states of sessions and workflows with what one device has been told."""
 
 import contextlib
 from collections.abc import Collection, Mapping
@@ -14,6 +14,15 @@ from nucleic.store.sessions import listing
 from nucleic.store.transcript.loading import load
 from nucleic.sync.push import messages, subscriptions
 from nucleic.sync.push.messages import Mark, News
+from nucleic.sync.push.workflow_endings import Ending, WorkflowEndings
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """Everything that a push can be about, by id."""
+
+    sessions: Mapping[str, Session]
+    endings: Mapping[str, Ending]
 
 
 @dataclass
@@ -28,10 +37,10 @@ class DeviceProgress:
         self._marks = subscriptions.marks(home, device_id)
         self._without_news: dict[str, Session] = {}
 
-    def due(self, sessions: Mapping[str, Session], wanted: Collection[Reason]) -> Due:
+    def due(self, subjects: Subjects, wanted: Collection[Reason]) -> Due:
         """Reads the sessions that have changed or have news, so an answered request drops out."""
         due, without_news, passed = Due(), dict[str, Session](), dict[str, Mark]()
-        for id, session in sessions.items():
+        for id, session in subjects.sessions.items():
             if self._without_news.get(id) is not session:
                 news, mark = self._news_of(session)
                 if news := [each for each in news if each.reason in wanted]:
@@ -42,12 +51,21 @@ class DeviceProgress:
                     passed[id] = mark
             without_news[id] = session
         self._without_news = without_news
+        for id, ending in subjects.endings.items():
+            if (mark := Mark(ended_at=ending.time)) == self._marks.get(id):
+                continue
+            if ending.reason is not None and ending.reason in wanted:
+                due.news.append(News(ending.reason, workflow=id))
+                due.marks[id] = mark
+            else:
+                passed[id] = mark
         if passed:
-            self.advance(passed, sessions)
+            self.advance(passed, subjects)
         return due
 
-    def advance(self, marks: Mapping[str, Mark], sessions: Collection[str]) -> None:
-        self._marks = {id: mark for id, mark in {**self._marks, **marks}.items() if id in sessions}
+    def advance(self, marks: Mapping[str, Mark], subjects: Subjects) -> None:
+        ids = subjects.sessions.keys() | subjects.endings.keys()
+        self._marks = {id: mark for id, mark in {**self._marks, **marks}.items() if id in ids}
         # On a full disk the marks stay in memory, and only a restart could repeat a push.
         with contextlib.suppress(OSError):
             subscriptions.save_marks(self._home, self._id, self._marks)
@@ -65,7 +83,8 @@ class DeviceProgress:
 
 def so_far(home: Home) -> dict[str, Mark]:
     """The marks of a device that needs no push about anything that has already happened."""
-    return {
+    endings = WorkflowEndings(home).look()
+    return {id: Mark(ended_at=ending.time) for id, ending in endings.items()} | {
         session.id: messages.everything(state, is_paused=session.health == "disk_full")
         for session in listing.current_sessions(home)
         if (state := _state(home, session)) is not None

@@ -1,19 +1,20 @@
-"""Keeps a `Sender` for each subscribed device, and passes the feed of sessions on to them."""
+"""Keeps a `Sender` for each subscribed device, and tells them of sessions and workflows."""
 
 import asyncio
 import time
 from collections.abc import Callable, Mapping
 
 from nucleic.api.client import acting_as
-from nucleic.core.session.info import Session
 from nucleic.operations.caller import Caller
 from nucleic.operations.sessions.changes import apply_changes
 from nucleic.store.config.user_config import LiveConfig
 from nucleic.store.home import Home
 from nucleic.sync.pairing import devices
 from nucleic.sync.push import subscriptions
+from nucleic.sync.push.progress import Subjects
 from nucleic.sync.push.sender import Pace, Sender, Surroundings
 from nucleic.sync.push.subscriptions import Subscription
+from nucleic.sync.push.workflow_endings import WorkflowEndings
 from nucleic.sync.transport.threads import in_thread
 from nucleic.telemetry.log import log_failure
 
@@ -48,19 +49,24 @@ class Pusher:
             self._end()
 
     def _watch(self) -> None:
-        sessions: dict[str, Session] | None = None
-        look_at = 0.0
+        subjects: Subjects | None = None
+        workflows = WorkflowEndings(self._home)
+        endings, look_at = workflows.look(), 0.0
         with acting_as(Caller(self._home, {}, lambda _: None)).watch() as watcher:
             while not self._is_ended:
                 if time.monotonic() >= look_at:
                     look_at = time.monotonic() + _LOOK_S
                     if not self._match_senders_to(self._subscribed()):
                         return
-                if sessions is not None:
+                    endings = workflows.look()
+                if subjects is not None:
+                    if endings is not subjects.endings:
+                        subjects = Subjects(subjects.sessions, endings)
                     for sender in self._senders.values():
-                        sender.consider(sessions)
+                        sender.consider(subjects)
                 if (changes := watcher.poll(_LOOK_S)) is not None:
-                    sessions = apply_changes(sessions or {}, changes)
+                    sessions = apply_changes(subjects.sessions if subjects else {}, changes)
+                    subjects = Subjects(sessions, endings)
 
     def _subscribed(self) -> dict[str, Subscription]:
         found = {}

@@ -4,14 +4,13 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from nucleic.core.session.info import Session
 from nucleic.store.config.user_config import Config
 from nucleic.store.home import Home
 from nucleic.sync.pairing import devices
 from nucleic.sync.push import delivery, messages, subscriptions
 from nucleic.sync.push.messages import Mark
 from nucleic.sync.push.posting import Undelivered
-from nucleic.sync.push.progress import DeviceProgress
+from nucleic.sync.push.progress import DeviceProgress, Subjects
 from nucleic.sync.push.subscriptions import Subscription
 from nucleic.telemetry.log import log_failure
 
@@ -42,16 +41,16 @@ class Sender:
         self.subscription = subscription
         self._around, self._id = around, device_id
         self._progress = DeviceProgress(around.home, device_id)
-        self._sessions: Mapping[str, Session] | None = None
+        self._subjects: Subjects | None = None
         self._failures = 0
         self._given_up: dict[str, Mark] = {}
         self._woken, self._stopped = threading.Event(), threading.Event()
         self.thread = threading.Thread(target=self._run, name=f"push-{device_id}", daemon=True)
         self.thread.start()
 
-    def consider(self, sessions: Mapping[str, Session]) -> None:
-        if sessions is not self._sessions:
-            self._sessions = sessions
+    def consider(self, subjects: Subjects) -> None:
+        if subjects is not self._subjects:
+            self._subjects = subjects
             self._woken.set()
 
     def stop(self) -> None:
@@ -62,7 +61,7 @@ class Sender:
         while self._woken.wait() and not self._stopped.is_set():
             self._woken.clear()
             try:
-                pause_s = self._push_what_is_due(self._sessions or {})
+                pause_s = self._push_what_is_due(self._subjects) if self._subjects else 0
             except Undelivered as failure:
                 pause_s = max(self._retry_s(), failure.retry_after_s)
             except Exception as error:  # A fault here must not end the devices' links.
@@ -71,10 +70,10 @@ class Sender:
             if self._stopped.wait(pause_s):
                 return
 
-    def _push_what_is_due(self, sessions: Mapping[str, Session]) -> float:
+    def _push_what_is_due(self, subjects: Subjects) -> float:
         """Returns how long to wait before the next push."""
         home, config = self._around.home, self._around.config()
-        due = self._progress.due(sessions, config.notify.on)
+        due = self._progress.due(subjects, config.notify.on)
         if due.marks.items() <= self._given_up.items():
             self._failures = 0
             return 0
@@ -88,7 +87,7 @@ class Sender:
             self._given_up = due.marks
         push = messages.merged(delivery.host_id(home), due.news)
         delivery.deliver(home, self._id, self.subscription, push, config.web, env)
-        self._progress.advance(due.marks, sessions)
+        self._progress.advance(due.marks, subjects)
         self._failures, self._given_up = 0, {}
         return self._around.pace.gather_s
 

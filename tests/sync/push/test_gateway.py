@@ -72,6 +72,7 @@ def test_a_device_subscribes_tests_and_unsubscribes(unstarted, phone):
     key = json.loads((phone.laptop.home / "sync" / "hosts" / "work.json").read_text())["key"]
     host_id = hashlib.sha256(bytes.fromhex(key)).hexdigest()[:12]
     expected = {"kind": "test", "host": host_id, "session": None, "approval": None, "count": 1}
+    expected["workflow"] = None
     assert phone.subscriber.pushes == [expected]
     claims, _ = verify_token(phone.subscriber.requests[0].headers["authorization"])
     assert claims["sub"] == "https://example.org/me"

@@ -19,6 +19,7 @@ from nucleic.sync.push.pusher import Pusher
 from nucleic.sync.push.sender import Pace
 from tests.support.push_service import Answer
 from tests.support.waiting import until
+from tests.support.workflows import ended, start_workflow
 
 QUICK = Pace(gather_s=0.01, retries_s=(0.01, 0.02))
 
@@ -63,7 +64,7 @@ def scene(nucleic, service):
 
 
 def brief(push):
-    return push["kind"], push["approval"] or push["session"], push["count"]
+    return push["kind"], push["approval"] or push["session"] or push["workflow"], push["count"]
 
 
 def briefs(subscriber, count):
@@ -126,6 +127,29 @@ def test_a_burst_is_merged_without_what_was_answered_and_delays_no_other_device(
         host.client.approve(answered.id)
         gate.set()
         assert briefs(slow, 2) == [("approval", first.id, 1), ("failed", None, 2)]
+
+
+@pytest.mark.long
+def test_each_ending_of_a_workflow_is_pushed_once_across_restarts(scene):
+    host, phone = scene.host, scene.subscribe()
+    gate = host.root / "may-pass"
+    with scene.pushing():
+        flow = start_workflow(host, {"a": "WRITE: a.txt a"}, check=f"test -e {gate}", rounds=1)
+        expected = [("failed", flow.id, 1)]
+        assert briefs(phone, 1) == expected
+    late = scene.subscribe()
+    with scene.pushing():
+        options = {"agents": ["claude", "codex"], "approve": "auto", "repo": host.repo}
+        contest = host.client.best_of("WRITE: b.txt b", **options)
+        expected.append(("finished", contest.id, 1))
+        assert (briefs(phone, 2), briefs(late, 1)) == (expected, expected[1:])
+    gate.touch()
+    host.client.resume_workflow(flow.id)
+    ended(host, flow)
+    with scene.pushing():
+        expected.append(("finished", flow.id, 1))
+        assert briefs(phone, 3) == expected
+    assert {push["session"] for push in phone.pushes} == {None}
 
 
 def test_the_first_push_is_not_held_back(scene):
