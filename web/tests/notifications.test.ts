@@ -34,3 +34,9 @@ test("an id cannot lead to another screen", () => {
     "#/sessions/h/s%2Fmerge%3Fx",
   );
 });
+
+test("the end of a workflow opens its report, and replaces no other workflow's news", () => {
+  const ended = notificationFor({ ...ids, kind: "failed", session: null, workflow: "w" });
+  expect(ended).toMatchObject({ title: "A workflow has stopped", route: "#/workflows/h/w/report" });
+  expect(notificationFor({ host: "h", kind: "failed", workflow: "x" }).tag).not.toBe(ended.tag);
+});

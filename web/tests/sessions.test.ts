@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import type { Session } from "../src/protocol/schema";
-import { groupOf, needOf, notesOf, statusOf } from "../src/sessions/status";
+import { inFamilies } from "../src/sessions/families";
+import { groupOf, needOf, notesOf, sharedBudgetOf, statusOf } from "../src/sessions/status";
 import { DEFAULTS, runArguments } from "../src/sessions/task-options";
 import { cost } from "../src/ui/format";
 
@@ -47,5 +48,51 @@ test("only the chosen kind of source goes to the host", () => {
     [undefined, undefined],
     ["7", undefined],
     [undefined, "7"],
+  ]);
+});
+
+test("a host of an older release is sent no argument of the loop that was not chosen", () => {
+  const added = (options: Partial<typeof DEFAULTS>) =>
+    Object.entries(runArguments("", { ...DEFAULTS, ...options })).filter(([name]) =>
+      ["verify", "check", "review", "rounds", "land", "after", "delegate"].includes(name),
+    );
+  expect(added({ check: "left over", rounds: "5" })).toEqual([]);
+  expect(added({ land: true, rounds: "5" })).toEqual([
+    ["rounds", 5],
+    ["land", true],
+  ]);
+});
+
+test("children follow their parent, and one that waits for a person lifts its family", () => {
+  const child = (id: string, parent: string, status: Session["status"]) =>
+    session({ id, parent, status, is_child: true });
+  const sorted = [
+    child("asks", "child", "waiting"),
+    session({ id: "other", status: "running" }),
+    child("child", "root", "running"),
+    child("orphan", "removed", "running"),
+    session({ id: "fork", parent: "root" }),
+    session({ id: "root" }),
+  ].map((session) => ({ host: { id: "h" }, session }));
+  expect(inFamilies(sorted).map(({ session, depth, group }) => [session.id, depth, group])).toEqual(
+    [
+      ["root", 0, "waiting"],
+      ["child", 1, "waiting"],
+      ["asks", 2, "waiting"],
+      ["other", 0, "working"],
+      ["orphan", 0, "working"],
+      ["fork", 0, "resting"],
+    ],
+  );
+});
+
+test("a shared budget leads to the workflow or the session that has it", () => {
+  const of = (fix: string) => sharedBudgetOf(session({ over_budget: "shared", fix }));
+  expect([
+    of("nucleic workflow resume w --budget-usd 2"),
+    of("nucleic resume p --budget-tokens 9"),
+  ]).toEqual([
+    { owner: "w", isOfWorkflow: true, unit: "usd" },
+    { owner: "p", isOfWorkflow: false, unit: "tokens" },
   ]);
 });

@@ -24,7 +24,7 @@ const ITEM_PIXELS = { file: 44, remark: 28, comment: 72 };
 
 interface Props {
   diff: Diff;
-  comments: Comments;
+  comments?: Comments;
   /** Without this, no lines can be chosen. */
   onComment?: (target: Target) => void;
   /** The first controls of the toolbar. */
@@ -40,9 +40,9 @@ export function DiffView({ diff, comments, onComment, children }: Props) {
   const patches = useMemo(() => parsePatch(diff.patch ?? ""), [diff.patch]);
   const items = useMemo(() => {
     const shown = new Set(diff.files.filter((file) => matchesPath(file, filter)));
-    const all = itemsOf(diff.files, patches, isSplit, folded, comments.value);
+    const all = itemsOf(diff.files, patches, isSplit, folded, comments?.value);
     return all.filter(({ file }) => shown.has(file));
-  }, [diff.files, patches, isSplit, folded, comments.value, filter]);
+  }, [diff.files, patches, isSplit, folded, comments?.value, filter]);
   const virtual = useVirtualList(items, (item) =>
     item.type === "rows" ? item.rows.length * ROW_PIXELS : ITEM_PIXELS[item.type],
   );
@@ -96,7 +96,7 @@ export function DiffView({ diff, comments, onComment, children }: Props) {
       <p class="diff-remark truncated">{onOneLine(item.text)}</p>
     ) : item.type === "comment" ? (
       <div class="diff-comment">
-        <CommentCard comment={item.comment} comments={comments} />
+        {comments && <CommentCard comment={item.comment} comments={comments} />}
       </div>
     ) : (
       <FileHeader item={item} onToggle={() => toggle(item.file.path)} />

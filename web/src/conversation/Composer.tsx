@@ -5,7 +5,7 @@ import { useFiles } from "../attachments/useFiles";
 import { RestoreButton } from "../sessions/RestoreButton";
 import { canResume, ResumeDialog } from "../sessions/ResumeDialog";
 import type { SessionProps } from "../sessions/SessionScreen";
-import { isInTurn, statusOf } from "../sessions/status";
+import { isInTurn, stageLabel, statusOf } from "../sessions/status";
 import { useDraft } from "../state/drafts";
 import { Button, Form, Segmented, TextArea } from "../ui/controls";
 import { useAction } from "../ui/hooks";
@@ -73,7 +73,9 @@ function MessageForm({ host, session, canSteer, onSent }: Props) {
           <p class="row hint grow">
             {isWorking && (
               <>
-                <span class="spinner" /> {session.status === "starting" ? "Starting" : "Working"}
+                <span class="spinner" />{" "}
+                {stageLabel(session.stage) ??
+                  (session.status === "starting" ? "Starting" : "Working")}
               </>
             )}
           </p>

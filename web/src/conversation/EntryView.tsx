@@ -67,6 +67,13 @@ function contentOf({ entry, unfolded }: Props): ComponentChildren {
       return (
         <>
           <p class={`prewrap ${entry.tone ?? "muted"}`}>{entry.text}</p>
+          {Boolean(entry.findings?.length) && (
+            <ul aria-label="Findings">
+              {entry.findings?.map((finding) => (
+                <li key={finding}>{finding}</li>
+              ))}
+            </ul>
+          )}
           {entry.setting && <Copyable text={entry.setting} />}
           {entry.output && <Output text={entry.output} />}
         </>

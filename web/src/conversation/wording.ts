@@ -16,6 +16,7 @@ export interface Remark {
   output?: string;
   /** A line for config.toml, which is shown apart so that it can be copied. */
   setting?: string;
+  findings?: string[];
 }
 
 export function resolutionText({
@@ -28,6 +29,22 @@ export function resolutionText({
   if (decision === "deny") return `Denied by ${by}${message ? `: ${message}` : "."}`;
   return answers?.length ? `Answered by ${by}: ${answers.join("; ")}` : `Allowed by ${by}.`;
 }
+
+const BUDGET_OWNERS = { session: "its", day: "today's", shared: "its parent's" };
+
+const LOOP_STEPS: Record<string, string | undefined> = {
+  fix: "the work went back to the agent",
+  check: "the check began",
+  review: "the review began",
+  landing: "the merge began",
+};
+
+const LOOP_ENDINGS: Record<string, Remark | undefined> = {
+  passed: { text: "The work has passed.", tone: "good" },
+  landed: { text: "The work has passed and landed.", tone: "good" },
+  failed: { text: "The work did not pass.", tone: "bad" },
+  paused: { text: "The work is not being judged, because its workflow is not running." },
+};
 
 const FIXED: Partial<Record<SessionEvent["kind"], string>> = {
   prompt_queued: "The agent was asked to go on where it was cut off.",
@@ -118,8 +135,33 @@ export function remarkOn(event: SessionEvent): Remark | undefined {
       };
     case "budget_reached":
       return {
-        text: `The session stopped, because ${event.excess.scope === "day" ? "today's" : "its"} budget is reached.`,
+        text: `The session stopped, because ${event.excess.is_of_workflow ? "its workflow's" : BUDGET_OWNERS[event.excess.scope]} budget is reached.`,
         tone: "attention",
+      };
+    case "loop_advanced":
+      return { text: `Round ${event.round}: ${LOOP_STEPS[event.step] ?? spaced(event.step)}.` };
+    case "reviewed":
+      return {
+        text: `${event.agent} ${event.verdict} the work${event.summary ? `: ${event.summary}` : "."}`,
+        tone: event.verdict === "approved" ? "good" : "bad",
+        findings: event.findings,
+      };
+    case "loop_ended": {
+      const { text, tone } = LOOP_ENDINGS[event.outcome] ?? { text: "The rounds have ended." };
+      const tests =
+        event.tests_changed?.length && `Tests changed: ${event.tests_changed.join(", ")}`;
+      return { text: [text, event.reason, tests].filter(Boolean).join(" "), tone };
+    }
+    case "loop_resumed":
+      return {
+        text:
+          event.membership.judged === "never"
+            ? "Its workflow was removed, so its work is no longer judged."
+            : "Its workflow has taken the session back.",
+      };
+    case "dependencies_landed":
+      return {
+        text: `The sessions that it waited for have landed, so it starts from ${event.base_commit.slice(0, 10)}.`,
       };
     default: {
       const text = FIXED[event.kind];

@@ -5,14 +5,22 @@ import { groupOf } from "../sessions/status";
 import { hasNews, WaitingForHosts } from "../shell/WaitingForHosts";
 import { allRequests, allSessions, hosts } from "../state/hosts";
 import { plural } from "../ui/format";
+import { lazy } from "../ui/lazy";
 import { Screen } from "../ui/parts";
 import { Empty } from "../ui/states";
+import { useWorkflowLists, workflowsOf } from "../workflows/rereading";
 import { RequestCard } from "./RequestCard";
 
 const REQUESTS_MAX = 20;
 const SESSIONS_MAX = 8;
 
+const Workflows = lazy(
+  async () => (await import("../workflows/WorkflowRows")).InboxWorkflows,
+  () => null,
+);
+
 export function Inbox() {
+  useWorkflowLists(false);
   if (!hosts.value.some(hasNews))
     return (
       <Screen title="Inbox">
@@ -29,6 +37,7 @@ export function Inbox() {
         <p class="hint">{requests.length - REQUESTS_MAX} more will appear as you answer these.</p>
       )}
       {!requests.length && <NoRequests />}
+      {hosts.value.some((host) => workflowsOf(host).length) && <Workflows />}
       <Sessions group="stuck" title="Needs attention" />
       <Sessions group="ready" title="Ready to review" />
     </Screen>

@@ -35,6 +35,11 @@ const READS: (keyof Requests)[] = [
   "attachment",
   "comments",
   "conversations",
+  "workflows",
+  "workflow",
+  "workflow_diff",
+  "check_workflow",
+  "compare",
 ];
 const NOT_CONFIRMED = new Failure(
   "not_confirmed",

@@ -4,6 +4,7 @@ export interface Push {
   host?: string;
   session?: string | null;
   approval?: string | null;
+  workflow?: string | null;
   count?: number;
 }
 
@@ -14,13 +15,26 @@ const WORDING: Record<string, [title: string, body: string] | undefined> = {
   test: ["Notifications work", "This is how Nucleic will reach you."],
 };
 
-export function notificationFor({ kind = "", host = "", session, approval, count = 1 }: Push) {
-  const [title, body] = WORDING[kind] ?? ["Nucleic has news", "Open the inbox to see it."];
-  const path = approval ? ["requests", host, approval] : session ? ["sessions", host, session] : [];
+const WORKFLOW_WORDING: typeof WORDING = {
+  failed: ["A workflow has stopped", "Open its report to see why."],
+  finished: ["A workflow has finished", "Open its report to review the work."],
+};
+
+function pathOf({ host = "", session, approval, workflow }: Push): string[] {
+  if (approval) return ["requests", host, approval];
+  if (workflow) return ["workflows", host, workflow, "report"];
+  return session ? ["sessions", host, session] : [];
+}
+
+export function notificationFor(push: Push) {
+  const { kind = "", host = "", session, workflow, count = 1 } = push;
+  const wording = (workflow ? WORKFLOW_WORDING : WORDING)[kind];
+  const [title, body] = wording ?? ["Nucleic has news", "Open the inbox to see it."];
   return {
     title,
     body: count > 1 ? `There are ${count} updates.` : body,
-    tag: `${host}/${session ?? kind}`, // News of a session replaces the earlier news of it.
-    route: `#/${path.map(encodeURIComponent).join("/")}`,
+    // News of a session or a workflow replaces the earlier news of it.
+    tag: `${host}/${session ?? workflow ?? kind}`,
+    route: `#/${pathOf(push).map(encodeURIComponent).join("/")}`,
   };
 }

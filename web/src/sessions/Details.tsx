@@ -5,7 +5,13 @@ import { cost, costOf, count, joined, localTime, plural } from "../ui/format";
 import { useAction } from "../ui/hooks";
 import { Facts, OutsideLink } from "../ui/parts";
 import type { SessionProps } from "./SessionScreen";
-import { APPROVAL_MODES, approvalModeOptions, warningsOf, type ApprovalMode } from "./status";
+import {
+  APPROVAL_MODES,
+  approvalModeOptions,
+  orNone,
+  warningsOf,
+  type ApprovalMode,
+} from "./status";
 
 export function Details({ host, session }: SessionProps) {
   const { isRunning, run } = useAction();
@@ -15,6 +21,9 @@ export function Details({ host, session }: SessionProps) {
     await host.call("configure", { session: session.id, approve });
     announce("The approval mode is changed.");
   };
+  const children = [...(host.sessions.value?.values() ?? [])].filter(
+    (each) => each.is_child && each.parent === session.id,
+  );
   const checked = session.landed_checked ? "after its check passed" : "with no check";
   return (
     <div class="scroller" tabIndex={0} role="region" aria-label="Details">
@@ -47,6 +56,15 @@ export function Details({ host, session }: SessionProps) {
                   {host.sessions.value?.get(session.parent)?.name ?? "A removed session"}
                 </a>
               ),
+              Children:
+                children.length > 0 &&
+                children.map(({ id, name }) => (
+                  <p key={id}>
+                    <a href={href("sessions", host.id, id)}>{name}</a>
+                  </p>
+                )),
+              Delegation: session.delegate && "Its agent may start sessions of its own.",
+              "Starts after": orNone(session.after).join(", "),
               Issue: session.issue && <OutsideLink url={session.issue} />,
               "Pull request": session.pull_request && <OutsideLink url={session.pull_request} />,
               "Approval mode": !canChange && APPROVAL_MODES[mode],
@@ -56,9 +74,14 @@ export function Details({ host, session }: SessionProps) {
               "Merges into": session.target,
               Behind: session.behind && plural(session.behind, "commit"),
               Check: session.verdict && joined(session.verdict, localTime(session.checked_at)),
+              Review: session.review && joined(session.review, session.review_summary),
+              Rounds: session.rounds,
+              "Tests changed": orNone(session.tests_changed).join("\n"),
               Landed: session.landed_commit && `${session.landed_commit.slice(0, 10)}, ${checked}`,
               Worktree: session.worktree,
-              Group: session.group,
+              Group: session.group && (
+                <a href={href("groups", host.id, session.group)}>Compare {session.group}</a>
+              ),
               Turns: session.turns,
               Tokens:
                 session.tokens_in !== null &&

@@ -22,11 +22,12 @@ import { useAction, useLoaded } from "../ui/hooks";
 import { Screen } from "../ui/parts";
 import { Problem, WhenLoaded } from "../ui/states";
 import { AgentChoice } from "./AgentChoice";
+import { LoopOptions, Several, TeamOptions } from "./LoopOptions";
 import { RepositoryChoice, WithRepositories } from "./Repositories";
 import { SandboxChoice } from "./SandboxChoice";
 import { SettingsOffer } from "./SettingsOffer";
 import { approvalModeOptions } from "./status";
-import { DEFAULTS, runArguments, type Options } from "./task-options";
+import { bestOfArguments, DEFAULTS, isBestOf, runArguments, type Options } from "./task-options";
 import { TrustDialog } from "./TrustDialog";
 
 export function NewSession() {
@@ -75,6 +76,20 @@ function TaskForm({
     agents[0];
   const others = installed.filter((each) => each !== agent).map(({ name }) => name);
   const fallbacks = chosen.fallbacks.filter((name) => others.includes(name));
+  const names = installed.map(({ name }) => name);
+  const awaitable = [...(host.sessions.value?.values() ?? [])].filter(
+    (each) => each.repo === repo && !(each.landed || each.in_place || each.is_child),
+  );
+  const options = {
+    ...chosen,
+    repo,
+    fallbacks,
+    agent: agent?.name ?? "",
+    review: names.includes(chosen.review) ? chosen.review : "",
+    rivals: chosen.rivals.filter((name) => names.includes(name)),
+    after: chosen.after.filter((id) => awaitable.some((each) => each.id === id)),
+  };
+  const isSingle = !isBestOf(options);
 
   const [failure, setFailure] = useState<Failure>();
   const { isRunning, run } = useAction(setFailure);
@@ -82,12 +97,16 @@ function TaskForm({
   const start = () =>
     run(async () => {
       setFailure(undefined);
-      const args = runArguments(task.text, { ...chosen, repo, fallbacks }, agent);
-      const session = await task.submit(args, (sent, id) =>
-        host.call("run", { ...sent, attachments: files.uploads() }, id),
-      );
-      choose({ name: "", source: "task", reference: "" });
-      go("sessions", host.id, session.id);
+      const started = isSingle
+        ? await task.submit(runArguments(task.text, options, agent), (sent, id) =>
+            host.call("run", { ...sent, attachments: files.uploads() }, id),
+          )
+        : await task.submit(bestOfArguments(task.text, options), (sent, id) =>
+            host.call("best_of", { ...sent, attachments: files.uploads() }, id),
+          );
+      // What merges by itself or multiplies the cost has to be chosen for each task.
+      choose({ name: "", source: "task", reference: "", land: false, after: [], rivals: [] });
+      go(isSingle ? "sessions" : "workflows", host.id, started.id);
     });
 
   const isIssue = chosen.source === "issue";
@@ -161,20 +180,29 @@ function TaskForm({
           <Field label="Name (optional)">
             <TextInput value={chosen.name} onText={(name) => choose({ name })} />
           </Field>
-          <Field label="Model (optional)">
-            <TextInput value={chosen.model} onText={(model) => choose({ model })} />
-          </Field>
+          {isSingle && (
+            <Field label="Model (optional)">
+              <TextInput value={chosen.model} onText={(model) => choose({ model })} />
+            </Field>
+          )}
         </div>
-        <Fallbacks
-          names={others}
-          value={fallbacks}
-          onChange={(fallbacks) => choose({ fallbacks })}
-        />
-        {agent?.plan_mode && (
+        {isSingle && (
+          <Several
+            legend="At a usage limit, hand over to"
+            options={others.map((name) => [name, name])}
+            value={fallbacks}
+            onChange={(fallbacks) => choose({ fallbacks })}
+          >
+            {fallbacks.length > 1 && <p class="hint">The order is {fallbacks.join(", then ")}.</p>}
+          </Several>
+        )}
+        {isSingle && agent?.plan_mode && (
           <Checkbox checked={chosen.plan} onChange={(plan) => choose({ plan })}>
             Propose a plan before changing anything
           </Checkbox>
         )}
+        <LoopOptions options={options} agents={names} choose={choose} />
+        <TeamOptions options={options} agents={names} awaitable={awaitable} choose={choose} />
         {agent && !agent.installed && (
           <Problem
             failure={
@@ -196,7 +224,7 @@ function TaskForm({
             isBusy={isRunning}
             disabled={!host.isLive.value || files.isAdding}
           >
-            Start session
+            {isSingle ? "Start session" : `Start ${options.rivals.length + 1} sessions`}
           </Button>
         </div>
       </Form>
@@ -211,33 +239,4 @@ function TaskForm({
       )}
     </>
   );
-}
-
-/** They take over in the order in which they were ticked. */
-function Fallbacks({
-  names,
-  value,
-  onChange,
-}: {
-  names: string[];
-  value: string[];
-  onChange: (names: string[]) => void;
-}) {
-  return names.length ? (
-    <fieldset class="fallbacks">
-      <legend>At a usage limit, hand over to</legend>
-      {names.map((name) => (
-        <Checkbox
-          key={name}
-          checked={value.includes(name)}
-          onChange={(isOn) =>
-            onChange(isOn ? [...value, name] : value.filter((each) => each !== name))
-          }
-        >
-          {name}
-        </Checkbox>
-      ))}
-      {value.length > 1 && <p class="hint">The order is {value.join(", then ")}.</p>}
-    </fieldset>
-  ) : null;
 }

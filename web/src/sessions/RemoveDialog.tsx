@@ -9,7 +9,13 @@ import type { SessionProps } from "./SessionScreen";
 
 const FORCEABLE = ["unlanded_work", "unchecked", "worktree_missing", "damaged", "teardown_failed"];
 
-export function RemoveDialog({ host, session, onClose }: SessionProps & { onClose: () => void }) {
+interface Props extends SessionProps {
+  /** The screen behind it is still of use without the session. */
+  stays?: boolean;
+  onClose: () => void;
+}
+
+export function RemoveDialog({ host, session, stays, onClose }: Props) {
   const [objection, setObjection] = useState<Failure>();
   const [force, setForce] = useState(false);
   const remove = async () => {
@@ -23,7 +29,7 @@ export function RemoveDialog({ host, session, onClose }: SessionProps & { onClos
             ])
           : `Removed ${session.name}.`,
       );
-      go("sessions");
+      if (!stays) go("sessions");
       return true;
     } catch (error) {
       const failure = Failure.from(error);

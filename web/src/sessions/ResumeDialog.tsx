@@ -1,9 +1,11 @@
 import { useState } from "preact/hooks";
 import type { Session } from "../protocol/schema";
+import { href } from "../routes";
 import { announce } from "../state/toasts";
 import { Field, Segmented } from "../ui/controls";
-import { Confirm } from "../ui/Dialog";
+import { Confirm, Dialog } from "../ui/Dialog";
 import type { SessionProps } from "./SessionScreen";
+import { sharedBudgetOf } from "./status";
 
 type Unit = "usd" | "tokens";
 
@@ -19,13 +21,31 @@ function exceededUnit({ cost_usd, tokens_in, tokens_out, budget_tokens }: Sessio
 
 export function ResumeDialog({ host, session, onClose }: SessionProps & { onClose: () => void }) {
   const [amount, setAmount] = useState("");
-  const [unit, setUnit] = useState<Unit>(exceededUnit(session));
+  const shared = sharedBudgetOf(session);
+  const [unit, setUnit] = useState<Unit>(shared?.unit ?? exceededUnit(session));
   const isDaily = session.over_budget === "day";
   const resume = async () => {
     const budget = amount ? { [`${isDaily ? "day_" : ""}budget_${unit}`]: Number(amount) } : {};
-    await host.call("resume", { session: session.id, ...budget });
+    if (shared && amount) await host.call("resume", { session: shared.owner, ...budget });
+    await host.call("resume", { session: session.id, ...(!shared && budget) });
     announce(`Resumed ${session.name}.`);
   };
+  if (shared?.isOfWorkflow)
+    return (
+      <Dialog title={`Resume ${session.name}?`} onClose={onClose}>
+        <p>{session.reason}</p>
+        <p>It goes on when you resume its workflow with a higher budget.</p>
+        <div class="actions">
+          <a
+            class="button primary"
+            href={`${href("workflows", host.id, shared.owner)}?dialog=resume`}
+          >
+            Raise the workflow's budget…
+          </a>
+        </div>
+      </Dialog>
+    );
+  const owner = shared && (host.sessions.value?.get(shared.owner)?.name ?? "its parent");
   return (
     <Confirm
       title={`Resume ${session.name}?`}
@@ -46,7 +66,7 @@ export function ResumeDialog({ host, session, onClose }: SessionProps & { onClos
               ["tokens", "Tokens"],
             ]}
           />
-          <Field label={isDaily ? "New budget for today" : "New budget for this session"}>
+          <Field label={`New budget for ${isDaily ? "today" : (owner ?? "this session")}`}>
             <input
               type="number"
               min={0}

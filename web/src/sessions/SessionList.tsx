@@ -5,8 +5,9 @@ import { allSessions, hosts } from "../state/hosts";
 import { Button } from "../ui/controls";
 import { Screen } from "../ui/parts";
 import { Empty } from "../ui/states";
+import { inFamilies } from "./families";
 import { SessionRows } from "./SessionRows";
-import { groupOf, GROUPS, statusOf, warningsOf } from "./status";
+import { GROUPS, statusOf, warningsOf } from "./status";
 
 export function SessionList() {
   return (
@@ -56,12 +57,14 @@ function Groups() {
       statusOf(session).label,
       warningsOf(session),
       session.needs_text,
+      session.workflow_name,
       host.name,
     ]
       .join(" ")
       .toLowerCase();
     return words.every((word) => text.includes(word));
   });
+  const listed = inFamilies(matching);
   return (
     <>
       <input
@@ -72,7 +75,7 @@ function Groups() {
         onInput={(event) => setQuery("filter", event.currentTarget.value)}
       />
       {Object.entries(GROUPS).map(([group, title]) => {
-        const sessions = matching.filter(({ session }) => groupOf(session) === group);
+        const sessions = listed.filter((each) => each.group === group);
         return sessions.length > 0 && <SessionRows key={group} title={title} sessions={sessions} />;
       })}
       {!matching.length && (

@@ -1,4 +1,4 @@
-import { TriangleAlert } from "lucide-preact";
+import { CornerDownRight, TriangleAlert } from "lucide-preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Session } from "../protocol/schema";
 import { href } from "../routes";
@@ -13,6 +13,8 @@ const ROWS_PER_STEP = 12;
 interface HostedSession {
   host: Host;
   session: Session;
+  /** How many of its ancestors stand above it. */
+  depth?: number;
 }
 
 export function SessionRows({
@@ -35,15 +37,15 @@ export function SessionRows({
         {title} <span>{total}</span>
       </h2>
       <ul class="card rows">
-        {sessions.slice(0, shown).map(({ host, session }) => (
-          <SessionRow key={host.id + session.id} host={host} session={session} />
+        {sessions.slice(0, shown).map(({ host, session, depth }) => (
+          <SessionRow key={host.id + session.id} host={host} session={session} depth={depth} />
         ))}
       </ul>
     </section>
   );
 }
 
-function SessionRow({ host, session }: HostedSession) {
+function SessionRow({ host, session, depth = 0 }: HostedSession) {
   const hostName = hosts.value.length > 1 && host.name;
   const parentName = host.sessions.peek()?.get(session.parent ?? "")?.name;
   // One session's change must not draw hundreds of rows again.
@@ -53,9 +55,10 @@ function SessionRow({ host, session }: HostedSession) {
     const [need, notes] = [needOf(session), notesOf(session, parentName)];
     const tab = groupOf(session) === "ready" && hasWorkToLand(session) ? ["changes"] : [];
     return (
-      <li>
+      <li class={depth ? "child-row" : undefined} style={{ paddingLeft: `${1.25 * depth}rem` }}>
         <a class="session-row" href={href("sessions", host.id, session.id, ...tab)}>
           <span class="row">
+            {depth > 0 && <CornerDownRight size={15} class="muted" />}
             <b class="truncated grow">{session.name}</b>
             <Badge tone={tone}>{label}</Badge>
           </span>
@@ -91,5 +94,5 @@ function SessionRow({ host, session }: HostedSession) {
         </a>
       </li>
     );
-  }, [host.id, hostName, parentName, session]);
+  }, [host.id, hostName, parentName, session, depth]);
 }

@@ -13,6 +13,7 @@ import { Badge, Screen } from "../ui/parts";
 import { WhenLoaded } from "../ui/states";
 import { Details } from "./Details";
 import { SessionActions } from "./SessionActions";
+import { Ties } from "./Ties";
 import { statusOf } from "./status";
 
 const Conversation = lazy(async () => (await import("../conversation/Conversation")).Conversation);
@@ -57,6 +58,7 @@ export function SessionScreen({ host, id, tab = "" }: { host: Host; id: string; 
   return (
     <>
       <Header host={host} session={session} tab={tab} />
+      <Ties host={host} session={session} />
       <Tab host={host} session={session} />
     </>
   );
@@ -96,6 +98,7 @@ function Header({ host, session, tab }: SessionProps & { tab: string }) {
             {joined(
               lastPart(session.repo),
               session.agent,
+              session.rounds !== null && session.rounds > 0 && `round ${session.rounds}`,
               session.sandbox && "sandboxed",
               costOf(session),
             )}

@@ -33,6 +33,24 @@ const MERGE_REFUSALS: Record<string, string> = {
   commit_failed: "Commit failed",
 };
 
+const STAGES: Record<string, string | undefined> = {
+  check: "Checking",
+  review: "In review",
+  landing: "Landing",
+  slot: "Queued",
+  worktree: "Starting",
+  setup: "Starting",
+  agent: "Starting",
+};
+
+export const stageLabel = (stage: string | null) => STAGES[stage ?? ""];
+
+/** A host with an older release sends no such list. */
+export const orNone = (list?: string[]) => list ?? [];
+
+export const awaitedText = ({ stage, after }: Session) =>
+  stage === "dependencies" && `Waits for ${after.join(", ")} to land`;
+
 type Need = NonNullable<Session["needs"]>;
 
 const NEEDS: Record<Need, { label: string; tone: Tone }> = {
@@ -78,6 +96,7 @@ export function groupOf(session: Session): keyof typeof GROUPS {
     session.over_budget
   )
     return "stuck";
+  if (session.is_child && session.read_only) return "resting"; // Its verdict shows on its parent.
   return status === "idle" && (hasWorkToLand(session) || session.needs === "review")
     ? "ready"
     : "resting";
@@ -103,13 +122,15 @@ export function statusOf(session: Session): { label: string; tone: Tone } {
   if (status === "idle" && session.landed) return { label: "Landed", tone: "good" };
   if (groupOf(session) === "ready")
     return { label: hasWorkToLand(session) ? "Ready" : "Finished", tone: "good" };
-  return { label: capitalised(status), tone: STATUS_TONES[status] };
+  return { label: stageLabel(session.stage) ?? capitalised(status), tone: STATUS_TONES[status] };
 }
 
 export function warningsOf(session: Session): string[] {
   return [
     session.conflicts.length > 0 && `Conflicts with ${session.conflicts.join(", ")}`,
-    session.over_budget && "Over budget",
+    session.over_budget &&
+      (session.over_budget === "shared" ? "Over a shared budget" : "Over budget"),
+    orNone(session.tests_changed).length > 0 && "Tests changed",
     session.refused_calls && `${plural(session.refused_calls, "call")} refused`,
     session.left_out.length > 0 && `${plural(session.left_out.length, "file")} left out`,
   ].filter((warning) => typeof warning === "string");
@@ -117,18 +138,31 @@ export function warningsOf(session: Session): string[] {
 
 /** How its work stands. `parentName` is missing if its parent has been removed. */
 export function notesOf(session: Session, parentName?: string): { text: string; tone: Tone }[] {
-  const { verdict, behind, parent, unsent_comments: comments } = session;
+  const { verdict, review, rounds, behind, parent, unsent_comments: comments } = session;
+  const tie = !session.is_child ? "From" : session.read_only ? "Reviews" : "Works for";
   const notes: [string | false | 0 | null, Tone][] = [
+    [awaitedText(session), "muted"],
+    [session.workflow_name && `Part of ${session.workflow_name}`, "muted"],
+    [rounds !== null && rounds > 1 && `Round ${rounds}`, "muted"],
     [session.sandbox && "Sandboxed", "muted"],
     [
       verdict && session.needs !== "check_failed" && `Check ${verdict}`,
       verdict === "passed" ? "good" : "bad",
     ],
+    [review && `Review ${review}`, review === "approved" ? "good" : "bad"],
     [behind && `${behind} behind ${session.target ?? "its target"}`, "muted"],
     [comments && plural(comments, "unsent comment"), "muted"],
-    [parent && `From ${parentName ?? "a removed session"}`, "muted"],
+    [parent && `${tie} ${parentName ?? "a removed session"}`, "muted"],
   ];
   return notes.flatMap(([text, tone]) => (text ? { text, tone } : []));
+}
+
+/** Whose budget has stopped the session, if it is not its own. Only the host's advice names them. */
+export function sharedBudgetOf({ over_budget, fix }: Session) {
+  const found = /^nucleic (workflow )?resume (\S+) --budget-(usd|tokens) /.exec(fix ?? "");
+  if (over_budget !== "shared" || !found) return undefined;
+  const [, workflow, owner = "", unit] = found;
+  return { owner, isOfWorkflow: Boolean(workflow), unit: unit as "usd" | "tokens" };
 }
 
 export const APPROVAL_MODES = {

@@ -1,4 +1,4 @@
-// What the form for a new session remembers, and how that becomes the arguments of `run`.
+// What the form for a new session remembers, and how that becomes the arguments of a request.
 import type { Args } from "../protocol/requests";
 import type { Agent } from "../protocol/schema";
 import type { ApprovalMode } from "./status";
@@ -17,6 +17,16 @@ export const DEFAULTS = {
   name: "",
   model: "",
   plan: false,
+  verify: false,
+  check: "",
+  review: "",
+  rounds: "",
+  land: false,
+  /** The ids of the sessions that must land first. */
+  after: [] as string[],
+  delegate: false,
+  /** The further agents that get the same task. */
+  rivals: [] as string[],
 };
 
 export type Options = typeof DEFAULTS;
@@ -24,8 +34,37 @@ export type Options = typeof DEFAULTS;
 /** The default is left out, because a host with an older release refuses the argument. */
 export const sandboxArgument = (wish: SandboxWish) => (wish ? { sandbox: wish === "yes" } : {});
 
+export const isBestOf = ({ source, rivals }: Options) => source === "task" && rivals.length > 0;
+
+export const isJudged = (options: Options) =>
+  options.verify || options.land || options.review !== "" || isBestOf(options);
+
+/** Here too, only what was chosen is sent. */
+function loopArguments(options: Options) {
+  const [check, { review, rounds }] = [options.check.trim(), options];
+  return isJudged(options)
+    ? {
+        ...(check && { check }),
+        ...(review && { review }),
+        ...(rounds && { rounds: Number(rounds) }),
+      }
+    : {};
+}
+
+export function bestOfArguments(prompt: string, options: Options): Args<"best_of"> {
+  return {
+    prompt,
+    repo: options.repo,
+    agents: [options.agent, ...options.rivals],
+    ...sandboxArgument(options.sandbox),
+    ...loopArguments(options),
+    approve: options.approve || null,
+    name: options.name.trim() || null,
+  };
+}
+
 export function runArguments(prompt: string, options: Options, agent?: Agent): Args<"run"> {
-  const { source, repo, fallbacks } = options;
+  const { source, repo, fallbacks, verify, land, after, delegate } = options;
   return {
     prompt,
     repo,
@@ -33,6 +72,11 @@ export function runArguments(prompt: string, options: Options, agent?: Agent): A
     fallbacks,
     plan: options.plan && agent?.plan_mode,
     ...sandboxArgument(options.sandbox),
+    ...loopArguments(options),
+    ...(verify && { verify }),
+    ...(land && { land }),
+    ...(after.length > 0 && { after }),
+    ...(delegate && { delegate }),
     approve: options.approve || null,
     name: options.name.trim() || null,
     model: options.model.trim() || null,

@@ -21,6 +21,10 @@ const NewSession = lazy(async () => (await import("../sessions/NewSession")).New
 const SessionScreen = lazy(async () => (await import("../sessions/SessionScreen")).SessionScreen);
 const Settings = lazy(async () => (await import("../settings/Settings")).Settings);
 const Usage = lazy(async () => (await import("../usage/Usage")).Usage);
+const Workflows = lazy(async () => (await import("../workflows/WorkflowList")).WorkflowList);
+const Workflow = lazy(async () => (await import("../workflows/WorkflowScreen")).WorkflowScreen);
+const NewWorkflow = lazy(async () => (await import("../workflows/NewWorkflow")).NewWorkflow);
+const Group = lazy(async () => (await import("../workflows/Comparison")).GroupScreen);
 
 export function App() {
   const isPaired = hosts.value.length > 0;
@@ -52,6 +56,10 @@ function CurrentScreen({ path: [screen, hostId, id, tab] }: { path: string[] }) 
   if (screen === "sessions" && !hostId) return <SessionList />;
   if (screen === "sessions" && host && id) return <SessionScreen host={host} id={id} tab={tab} />;
   if (screen === "requests" && host && id) return <RequestScreen host={host} id={id} />;
+  if (screen === "workflows" && !hostId) return <Workflows />;
+  if (screen === "workflows" && host && id) return <Workflow host={host} id={id} tab={tab} />;
+  if (screen === "groups" && host && id) return <Group host={host} group={id} />;
+  if (screen === "new-workflow") return <NewWorkflow />;
   if (screen === "new") return <NewSession />;
   if (screen === "import") return <Import />;
   if (screen === "removed") return <Removed />;

@@ -1,6 +1,7 @@
-import { ChartColumn, Inbox, Layers, Plus, Search, Settings } from "lucide-preact";
+import { ChartColumn, Inbox, Layers, Plus, Search, Settings, Workflow } from "lucide-preact";
 import { useEffect } from "preact/hooks";
 import { href, route } from "../routes";
+import { inFamilies } from "../sessions/families";
 import { statusOf } from "../sessions/status";
 import { allRequests, allSessions, hosts } from "../state/hosts";
 import { plural } from "../ui/format";
@@ -8,7 +9,13 @@ import { useMediaQuery } from "../ui/hooks";
 
 const SESSIONS_MAX = 20;
 /** For the screens that have no tab of their own. */
-const TAB_OF: Record<string, string> = { requests: "", removed: "sessions", import: "new" };
+const TAB_OF: Record<string, string> = {
+  requests: "",
+  removed: "sessions",
+  import: "new",
+  groups: "sessions",
+  "new-workflow": "workflows",
+};
 
 /** A bar of tabs on a phone, and a sidebar on a desktop. */
 export function Navigation() {
@@ -22,6 +29,7 @@ export function Navigation() {
   const tabs = [
     { path: "", label: "Inbox", Icon: Inbox },
     { path: "sessions", label: "Sessions", Icon: Layers },
+    { path: "workflows", label: "Workflows", Icon: Workflow },
     ...(canRun ? [{ path: "new", label: "New", Icon: Plus }] : []),
     { path: "search", label: "Search", Icon: Search },
     { path: "usage", label: "Usage", Icon: ChartColumn },
@@ -53,25 +61,27 @@ export function Navigation() {
 function SessionLinks({ currentId }: { currentId?: string }) {
   return (
     <ul class="session-links" aria-label="Sessions">
-      {allSessions.value.slice(0, SESSIONS_MAX).map(({ host, session }) => {
-        const { label, tone } = statusOf(session);
-        return (
-          <li key={host.id + session.id}>
-            <a
-              href={href("sessions", host.id, session.id)}
-              aria-current={session.id === currentId ? "page" : undefined}
-            >
-              <span
-                class={`dot ${host.isLive.value ? tone : "muted"}`}
-                role="img"
-                aria-label={label}
-                title={label}
-              />
-              <span class="truncated">{session.name}</span>
-            </a>
-          </li>
-        );
-      })}
+      {inFamilies(allSessions.value)
+        .slice(0, SESSIONS_MAX)
+        .map(({ host, session, depth }) => {
+          const { label, tone } = statusOf(session);
+          return (
+            <li key={host.id + session.id} style={{ paddingLeft: `${depth}rem` }}>
+              <a
+                href={href("sessions", host.id, session.id)}
+                aria-current={session.id === currentId ? "page" : undefined}
+              >
+                <span
+                  class={`dot ${host.isLive.value ? tone : "muted"}`}
+                  role="img"
+                  aria-label={label}
+                  title={label}
+                />
+                <span class="truncated">{session.name}</span>
+              </a>
+            </li>
+          );
+        })}
     </ul>
   );
 }

@@ -30,7 +30,10 @@ function write(key: string, draft: Saved) {
 export type Draft = ReturnType<typeof useDraft>;
 
 /** Text that the user has typed and not yet sent. It survives a reload. */
-export function useDraft(hostId: string, name: string) {
+export const useDraft = draftOf;
+
+/** A draft for use outside a component. */
+export function draftOf(hostId: string, name: string) {
   const key = `${PREFIX}${hostId}.${name}`;
   return {
     revision: changes.value, // Reading this draws the component again after each change.

@@ -4,7 +4,7 @@ import { Channel, type Identity, type Scope } from "../protocol/channel";
 import { Connection, newId, pause } from "../protocol/connection";
 import { Failure } from "../protocol/failure";
 import type { Result, ThisDevice } from "../protocol/requests";
-import type { Approval, Session } from "../protocol/schema";
+import type { Approval, Session, Workflow } from "../protocol/schema";
 import { discardAnswers, discardDrafts } from "./drafts";
 import type { SavedHost } from "./storage";
 import { announce } from "./toasts";
@@ -12,6 +12,9 @@ import { announce } from "./toasts";
 const SCOPES: Scope[] = ["view", "approve", "control"];
 const BATCH_MS = 200; // Busy agents change their sessions far more often than a person can read.
 const RETRY_MS = 2_000;
+
+const placeInWorkflow = (session?: Session) =>
+  session?.workflow_name ? [session.status, session.stage, session.rounds].join() : null;
 
 export class Host {
   readonly id: string;
@@ -21,6 +24,10 @@ export class Host {
   /** This is null until the host has first answered. */
   readonly sessions = signal<ReadonlyMap<string, Session> | null>(null);
   readonly requests = signal<Approval[]>([]);
+  /** Only the screens that show the workflows read them, so this may be out of date. */
+  readonly workflows = signal<Workflow[] | Failure | null>(null);
+  /** This counts up when a session of a workflow comes, goes, or reaches another stage. */
+  readonly workflowChanges = signal(0);
   readonly device = signal<ThisDevice | null>(null);
   readonly isLive = computed(
     () => this.connection.state.value === "open" && this.hasCaughtUp.value,
@@ -63,6 +70,7 @@ export class Host {
   erase() {
     this.sessions.value = null;
     this.requests.value = [];
+    this.workflows.value = null;
     this.device.value = null;
     discardDrafts(this.id);
   }
@@ -104,7 +112,11 @@ export class Host {
     const fetched = first ? await this.call("approvals", second ? {} : { session: first.id }) : [];
     const kept =
       is_complete || second ? [] : this.requests.value.filter((each) => !changed.has(each.session));
+    const hasMoved = [...changed].some(
+      (id) => placeInWorkflow(this.sessions.value?.get(id)) !== placeInWorkflow(sessions.get(id)),
+    );
     batch(() => {
+      if (hasMoved) this.workflowChanges.value++;
       this.sessions.value = sessions;
       this.setRequests([...kept, ...fetched]);
       this.feedProblem.value = null;
