@@ -111,8 +111,17 @@ def reopen(c: Context) -> None:
             note(c.caller, c.folder, LoopResumed(membership=_membership(c)))
         if session.stopped or session.halt or c.seen.session.status == "interrupted":
             steering.resume(c.caller, c.folder, Budget(), Budget())
-    generation, turns = c.state.generation, session.turns
-    c.record(e.Reopened(session=c.id, generation=generation, turns=turns, is_chosen=is_chosen))
+    # A file's session that is in the loop again has had only turns that the engine gave it.
+    has_new_turn = session.finished is not None and session.finished.seq > session.loop.judged_seq
+    was_steered = has_new_turn and not (c.state.is_of_file and session.loop.is_on)
+    c.record(
+        e.Reopened(
+            session=c.id,
+            generation=c.state.generation,
+            was_steered=was_steered,
+            is_chosen=is_chosen,
+        )
+    )
 
 
 def kill(c: Context) -> None:

@@ -211,7 +211,6 @@ def ending_of(
         session=attempt.session,
         outcome=outcome,
         work_seq=seen.work_seq if seen else 0,
-        turns=(seen.session.turns or 0) if seen else 0,
         reason=reason,
         fix=fix,
         commit=commit,

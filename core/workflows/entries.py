@@ -141,7 +141,6 @@ class Ended(AboutAttempt):
     kind: Literal["ended"] = "ended"
     outcome: Outcome
     work_seq: int = 0
-    turns: int = 0
     reason: str | None = None
     fix: str | None = None
     commit: str | None = None
@@ -153,7 +152,7 @@ class Reopened(AboutAttempt):
 
     kind: Literal["reopened"] = "reopened"
     generation: int
-    turns: int = 0
+    was_steered: bool = False  # The user has given it a turn meanwhile, which counts as a round.
     is_chosen: bool = False
 
 

@@ -114,5 +114,5 @@ def _reopened(a: Attempt, entry: e.Reopened) -> Attempt:
         return a
     # What failed is tried again, since the user may have mended its cause. The work as it now
     # stands is the first of a new set of rounds.
-    rounds = a.rounds + (entry.turns > ending.turns > 0)
+    rounds = a.rounds + entry.was_steered
     return replace(a, objection=None, rounds=rounds, rounds_before=rounds - 1)

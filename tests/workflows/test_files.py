@@ -57,6 +57,7 @@ def test_tasks_build_on_their_dependencies_and_a_failure_skips_only_its_own(nucl
     flow = ended(nucleic, flow)
     assert sorted(subjects(nucleic, flow)) == sorted(name.title() for name in tasks)
     assert [len(task.sessions) for task in flow.tasks] == [1, 1, 1, 1, 1, 1, 2]
+    assert task_of(flow, "bad").rounds == 3
     expected = ["Workflow day has failed", f"{bad.name} has finished", "Workflow day has finished"]
     until(lambda: told.read_text().splitlines() == expected, told.read_text)
 

@@ -176,7 +176,6 @@ class World:
         return e.Reopened(
             session=attempt.session,
             generation=state.generation,
-            turns=session.turns,
             is_chosen=is_chosen,
         )
 
