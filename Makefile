@@ -3,6 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 READY := .venv/.ready
 AGENTS := build/agents/.ready
 TOOLS := build/tools/.ready
+NOMAD := build/nomad/bin/nomad
 PEERS := build/peers/.ready
 WEB_MODULES := web/node_modules/.package-lock.json
 PAGE := sync/web/page/index.html
@@ -44,7 +45,11 @@ $(AGENTS): tests/agents/package.json
 	npm install --prefix build/agents --no-package-lock --no-audit --no-fund
 	touch $@
 
-tools: $(TOOLS)
+tools: $(TOOLS) $(NOMAD)
+
+# Nucleic ships no part of Nomad. Without micromamba, the tests look for a nomad on PATH.
+$(NOMAD):
+	$(if $(shell command -v micromamba),micromamba create --yes --quiet --prefix "$(CURDIR)/build/nomad" --override-channels --channel conda-forge nomad=1.11.3,@echo "Nomad was not installed, because that needs micromamba.")
 
 $(TOOLS): tests/tools/package.json
 	mkdir -p build/tools

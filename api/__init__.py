@@ -16,11 +16,12 @@ if _typing.TYPE_CHECKING:
     from nucleic.diagnostics.metrics.results import Drift, Metric, Metrics, Sample, SessionUsage
     from nucleic.diagnostics.traces.chrome_trace import chrome_trace
     from nucleic.diagnostics.traces.results import Span, StageTime, Trace
+    from nucleic.operations.cluster_results import ClusterNode
     from nucleic.operations.conversations.results import Conversation
     from nucleic.operations.diagnostics.capture_results import ExportedFixture
     from nucleic.operations.diagnostics.process_results import Process
     from nucleic.operations.diagnostics.report_results import Report
-    from nucleic.operations.merge.results import MergeProposal, MergeResult, PullRequest
+    from nucleic.operations.merge.results import Fetched, MergeProposal, MergeResult, PullRequest
     from nucleic.operations.removal.results import Pruned, Removal, Repair
     from nucleic.operations.repositories.results import ProposedSettings
     from nucleic.operations.results import (
@@ -63,6 +64,7 @@ else:
         "core.session.stages",
         "store.sessions.orphans",
         "operations.results",
+        "operations.cluster_results",
         "operations.merge.results",
         "operations.sessions.results",
         "operations.sessions.changes",
@@ -111,6 +113,7 @@ __all__ = [
     "Caveat",
     "CheckResult",
     "Client",
+    "ClusterNode",
     "Comment",
     "Comparison",
     "Conflict",
@@ -118,6 +121,7 @@ __all__ = [
     "Diff",
     "Drift",
     "ExportedFixture",
+    "Fetched",
     "FileChange",
     "Finding",
     "Follower",

@@ -1,6 +1,7 @@
 """`Client`."""
 
 from nucleic.api.methods.approvals import ApprovalMethods
+from nucleic.api.methods.cluster import ClusterMethods
 from nucleic.api.methods.conversations import ConversationMethods
 from nucleic.api.methods.diagnostics import DiagnosticMethods
 from nucleic.api.methods.landing import LandingMethods
@@ -20,6 +21,7 @@ class Client(
     SearchMethods,
     LandingMethods,
     WorkflowMethods,
+    ClusterMethods,
     DiagnosticMethods,
     ServiceMethods,
 ):

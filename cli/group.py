@@ -69,6 +69,7 @@ SECTIONS = {
     },
     "Remote": {"web": "web"}
     | dict.fromkeys(("pair", "devices", "hosts", "relay", "gateway"), "remote"),
+    "Cluster": {"cluster": "cluster"},
     "Maintain": {
         "service": "service",
         "doctor": "doctor",

@@ -1,6 +1,7 @@
 """`config.toml`. Everything has a default, and an unknown key is an error."""
 
 import re
+import shlex
 from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field
@@ -41,6 +42,22 @@ def _check_absolute(path: str) -> str:
     if not path.startswith(("/", "~/")):
         raise ValueError("it should begin with / or ~/")
     return path
+
+
+def _check_from_root(path: str) -> str:
+    if not path.startswith("/"):
+        raise ValueError("it should begin with /")
+    return path
+
+
+def _check_shell_words(command: str) -> str:
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        words = []
+    if not words:
+        raise ValueError("it should be a command, such as /opt/nucleic/bin/nucleic")
+    return command
 
 
 def _check_headers(headers: dict[str, str]) -> dict[str, str]:
@@ -162,6 +179,20 @@ class SandboxConfig(Table):
     memory_mb: Annotated[int, Field(ge=64)] | None = None
 
 
+class ClusterConfig(Table):
+    """`program`, `home` and `user` are those on the nodes."""
+
+    program: Annotated[Text, AfterValidator(_check_shell_words)] = "nucleic"
+    home: Annotated[Text, AfterValidator(_check_from_root)] = "/var/lib/nucleic"
+    user: Text | None = None  # Unset means the user that Nomad's client runs as.
+    datacenters: Annotated[list[Text], Field(min_length=1)] = Field(default_factory=lambda: ["*"])
+    node_pool: Text = "default"
+    host_network: Text | None = None  # The network of each node on which its gateway listens.
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None  # Unset means that Nomad chooses.
+    cpu: Count = 500  # What a session asks for, in MHz.
+    memory: Annotated[int, Field(ge=10)] = 1024  # The same, in MB.
+
+
 class Config(Table):
     default_agent: str | None = None
     approve: Mode = "edits"
@@ -182,6 +213,7 @@ class Config(Table):
     sync: SyncConfig = SyncConfig()
     web: WebConfig = WebConfig()
     sandbox: SandboxConfig = SandboxConfig()
+    cluster: ClusterConfig = ClusterConfig()
     otlp: OtlpConfig | None = None
 
     def price_of(self, agent: str, model: str | None) -> PriceConfig | None:

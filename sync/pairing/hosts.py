@@ -19,6 +19,7 @@ class Known(keystore.Stored, frozen=True):
     addresses: list[str] = Field(min_length=1)
     key: str | None = Field(default=None, pattern=keystore.HEX_KEY)
     program: str | None = None  # For SSH: the shell words that start `nucleic` there.
+    node: str | None = None  # For a node of the cluster: its id in Nomad.
 
 
 def names(home: Home) -> list[str]:
