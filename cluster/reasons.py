@@ -51,11 +51,9 @@ def of_blocked(metrics: Mapping[str, Any]) -> str:
 def of_task(allocation: Mapping[str, Any]) -> str | None:
     """Why an allocation's task has failed, if it has and is not running again."""
     for state in (allocation.get("TaskStates") or {}).values():
-        if state["State"] == "running":
+        if state["State"] == "running" or (state["State"] == "dead" and not state["Failed"]):
             return None
         for event in reversed(state.get("Events") or ()):
-            if event["Type"] == "Killing" and not state.get("Failed"):
-                return None
             if event["Type"] == "Terminated" and (code := event.get("ExitCode")):
                 return _BY_EXIT_CODE.get(code, f"its task ended with the exit code {code}")
             if event["Type"] in ("Driver Failure", "Setup Failure", "Failed Validation"):

@@ -70,3 +70,7 @@ ROUNDS_MAX = 20
 ATTEMPTS_MAX = 8  # At one task, and in one `best-of`.
 AFTER_SESSIONS_MAX = 32
 REVIEW_PATCH_CHARS_MAX = 200_000
+
+# Code that travels to a host, and work that comes back.
+INCLUDED_FILES_BYTES_MAX = 10 * MIB
+FETCHED_BYTES_MAX = 2048 * MIB

@@ -13,7 +13,7 @@ import psutil
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.risk import MODES, Mode
-from nucleic.operations.caller import SCOPES, Caller, Principal
+from nucleic.operations.caller import SCOPES, Caller, Principal, Scope
 from nucleic.operations.declarations import AgentsMayNot, Operation
 from nucleic.operations.sessions import lookup
 from nucleic.processes import daemons
@@ -88,6 +88,10 @@ def _check_scope(who: Principal, operation: Operation, arguments: Mapping[str, o
     for name in operation.control_when_given:
         if arguments.get(name) is not None:
             needed, what = "control", f"{operation.name} with a changed {name}"
+    require_scope(who, needed, what)
+
+
+def require_scope(who: Principal, needed: Scope, what: str) -> None:
     if SCOPES.index(who.scope) < SCOPES.index(needed):
         raise NucleicError(
             "out_of_scope",

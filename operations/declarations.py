@@ -24,6 +24,9 @@ Retry = Literal["reads", "by_id", "by_receipt"]
 #   local_only  it refuses, because the operation needs the host's own terminal or files.
 Remote = Literal["forwarded", "own", "local_only"]
 
+# An argument with one of these names says which session a call is about.
+SESSION_ARGUMENTS = frozenset({"session", "sessions", "other", "approval"})
+
 
 @dataclass(frozen=True)
 class AgentsMayNot:
@@ -63,6 +66,20 @@ class Operation:
     @cached_property
     def signature(self) -> inspect.Signature:
         return inspect.signature(self.function)
+
+    @cached_property
+    def names_sessions(self) -> bool:
+        code = self.function.__code__  # `signature` would be too slow for `ls`.
+        arguments = (
+            code.co_argcount + code.co_kwonlyargcount + bool(code.co_flags & inspect.CO_VARARGS)
+        )
+        return not SESSION_ARGUMENTS.isdisjoint(code.co_varnames[:arguments])
+
+    def call(self, client: object, arguments: Mapping[str, Any]) -> Any:
+        """Runs the method's body on arguments that are given by name."""
+        bound = self.signature.bind_partial(client)
+        bound.arguments.update(arguments)
+        return self.function(*bound.args, **bound.kwargs)
 
     def named_arguments(self, args: tuple[Any, ...], keywords: Mapping[str, Any]) -> dict[str, Any]:
         """Returns a call's arguments by name.

@@ -13,9 +13,10 @@ from nucleic.operations.caller import Caller
 from nucleic.operations.sessions.steering import require_present
 from nucleic.operations.sessions.waiting import watch
 from nucleic.operations.submission import submit
-from nucleic.store.home import SessionFolder
+from nucleic.store.home import CopiesHome, SessionFolder
 from nucleic.store.locks import Lock
 from nucleic.store.transcript.loading import load
+from nucleic.store.transcript.writer import TranscriptWriter
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
 
 _QUIET_WAIT_S = 0.5
@@ -92,4 +93,8 @@ def note(
     caller: Caller, folder: SessionFolder, event: Noted, command_id: str | None = None
 ) -> None:
     """Records in the transcript what a command did to the session's files."""
+    if isinstance(caller.home, CopiesHome):  # Only the command that made such a session uses it.
+        with TranscriptWriter(folder) as transcript:
+            transcript.record([event])
+        return
     submit(caller, folder.id, Note(event=event), command_id)

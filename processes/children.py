@@ -33,13 +33,14 @@ def start(
     env: Mapping[str, str],
     preexec_fn: Callable[[], None] | None = None,
     descriptors: Sequence[int] = (),
+    input_descriptor: int | None = None,
 ) -> subprocess.Popen[bytes]:
     """Start a child on pipes, with no terminal to prompt on. Call `forget` once it is reaped."""
     pipe = subprocess.PIPE
     with _awaited_lock:
         child = subprocess.Popen(
             argv,
-            stdin=pipe,
+            stdin=pipe if input_descriptor is None else input_descriptor,
             stdout=pipe,
             stderr=pipe,
             cwd=cwd,

@@ -11,7 +11,12 @@ from typing import Literal, get_args
 import psutil
 
 Module = Literal[
-    "nucleic.supervisor", "nucleic.broker", "nucleic.workers", "nucleic.sync", "nucleic.workflows"
+    "nucleic.supervisor",
+    "nucleic.broker",
+    "nucleic.workers",
+    "nucleic.sync",
+    "nucleic.workflows",
+    "nucleic.cluster",
 ]
 
 _MODULES = get_args(Module)

@@ -11,6 +11,7 @@ from nucleic.core.errors import NucleicError
 
 SESSION_ID = re.compile(r"[a-z0-9]{1,32}")
 TERMINAL = "NUCLEIC_TERMINAL"  # This variable names the terminal in which a session rings the bell.
+_OF_COPIES = "copies"
 
 
 @dataclass(frozen=True)
@@ -128,9 +129,9 @@ class Home:
         return cls(platformdirs.user_data_path("nucleic").resolve(), config_file)
 
     @classmethod
-    def from_arguments(cls, arguments: list[str]) -> Self:
-        root, config_file = arguments
-        return cls(Path(root), Path(config_file))
+    def from_arguments(cls, arguments: list[str]) -> "Home":
+        root, config_file, *kind = arguments
+        return (CopiesHome if kind == [_OF_COPIES] else cls)(Path(root), Path(config_file))
 
     def as_arguments(self) -> list[str]:
         """Returns arguments that name the home, for our processes, which inherit no environment."""
@@ -201,6 +202,16 @@ class Home:
         return self.root / "workflows"
 
     @property
+    def mirrors(self) -> Path:
+        """Holds the repositories whose code other machines have sent here."""
+        return self.root / "mirrors"
+
+    @property
+    def remote(self) -> Path:
+        """Holds what is known of the code and the sessions that were sent to other machines."""
+        return self.root / "remote"
+
+    @property
     def rescued(self) -> Path:
         return self.root / "rescued"
 
@@ -258,6 +269,10 @@ class Home:
     @property
     def engine_lock(self) -> Path:
         return self.root / "engine.lock"
+
+    @property
+    def cluster_lock(self) -> Path:
+        return self.root / "cluster.lock"
 
     @property
     def sync(self) -> Path:
@@ -318,3 +333,21 @@ class Home:
             f"Cannot use {self.root} as Nucleic's home: {error.strerror}.",
             "set NUCLEIC_HOME to a folder that you can write to",
         )
+
+
+class CopiesHome(Home):
+    """The same home, but its sessions are the short-lived copies of work from other machines.
+
+    It shares the merge queues and the trust. No service knows these sessions.
+    """
+
+    @property
+    def sessions(self) -> Path:
+        return self.root / "copies"
+
+    @property
+    def archived(self) -> Path:
+        return self.sessions / ".archived"
+
+    def as_arguments(self) -> list[str]:
+        return [*super().as_arguments(), _OF_COPIES]

@@ -10,6 +10,7 @@ import fcntl
 import json
 import os
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -77,6 +78,19 @@ class Lock:
     def _write(self, record: bytes) -> None:
         with contextlib.suppress(OSError):  # The lock works even if its record cannot be written.
             os.pwrite(self._descriptor, record.ljust(_RECORD_BYTES), 0)
+
+
+@contextlib.contextmanager
+def exclusively(path: Path) -> Iterator[None]:
+    """Waits for a plain lock on this file, which is made if need be, and holds it."""
+    for folder in reversed([each for each in path.parents if not each.is_dir()]):
+        folder.mkdir(0o700, exist_ok=True)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def try_flock(descriptor: int, mode: int) -> bool:

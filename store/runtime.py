@@ -21,6 +21,8 @@ from nucleic.store.home import Home
 
 # This is used in place of a session's id for the environment of remote commands.
 GATEWAY = "of-gateway"
+# The same for the environment that says where Nomad is, and holds its token.
+CLUSTER = "of-cluster"
 
 _SOCKET_PATH_BYTES_MAX = 103  # This is the limit on macOS. Linux allows 107.
 

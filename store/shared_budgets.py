@@ -33,6 +33,9 @@ class SharedBudgets:
             for owner in state.budget_owners:
                 self._save(owner, state.id, share, durable=False)
 
+    def save_remote_share(self, owner: str, spender: str, spent: Spent) -> None:
+        self._save(owner, spender, _Share(**spent.model_dump()), durable=False)
+
     def set_for_workflow(self, workflow: str, budget: Budget) -> None:
         self._save(workflow, workflow, _Share(budget=budget, is_of_workflow=True), durable=True)
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 from nucleic.store.home import Home
 
-Process = Literal["supervisor", "broker", "gateway", "engine"]
-# The engine leaves whenever it has nothing to do, so its starts say nothing about faults.
+Process = Literal["supervisor", "broker", "gateway", "engine", "cluster"]
+# The other two leave whenever they have nothing to do, so their starts say nothing about faults.
 PROCESSES: tuple[Process, ...] = ("supervisor", "broker", "gateway")
 
 

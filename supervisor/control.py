@@ -72,6 +72,7 @@ def hand_over(home: Home, manager: Manager) -> None:
 
 def stop(home: Home, env: Mapping[str, str] = os.environ) -> None:
     """Stops the service and its workers, even if the supervisor has already died."""
+    from nucleic.store import placed
     from nucleic.store.workflows.logs import pause_all
     from nucleic.supervisor.sessions.offline_writes import shut_down
 
@@ -79,6 +80,7 @@ def stop(home: Home, env: Mapping[str, str] = os.environ) -> None:
     if home.supervisor_lock.exists():
         with _service_ended(home), ThreadPoolExecutor(max_workers=32) as pool:
             pause_all(home)
+            placed.pause_all(home)
             list(pool.map(lambda folder: shut_down(home, folder), home.current_folders()))
             Runtime.of(home).tidy()
 
@@ -129,7 +131,9 @@ def _service_ended(home: Home) -> Lock:
                 f"The service cannot be stopped: another process holds {home.supervisor_lock}.",
                 Advice("see which with: ", NextCommand("service", "status")),
             )
-    for daemon in map(holder_of, (home.engine_lock, home.gateway_lock, home.broker_lock)):
+    for daemon in map(
+        holder_of, (home.engine_lock, home.cluster_lock, home.gateway_lock, home.broker_lock)
+    ):
         if daemon is not None and daemon.process is not None:
             daemon.process.end(_STOP_GRACE_S)
     return lock

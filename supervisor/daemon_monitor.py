@@ -1,4 +1,4 @@
-"""Keeps the broker running, and the gateway and the workflow engine while they are wanted.
+"""Keeps the broker running, and the service's other processes while they are wanted.
 
 None of them is ever given up on.
 """
@@ -16,6 +16,7 @@ from nucleic.processes.actors import Mailbox
 from nucleic.processes.exits import ExitWatcher
 from nucleic.processes.identity import Identity
 from nucleic.processes.timers import Alarm
+from nucleic.store import placed
 from nucleic.store.config.user_config import LiveConfig
 from nucleic.store.home import Home
 from nucleic.store.locks import holder_of
@@ -57,6 +58,13 @@ def engine(home: Home) -> Daemon:
     """It leaves by itself when no workflow has anything to do."""
     return Daemon(
         "engine", "nucleic.workflows", home.engine_lock, lambda: bool(markers.awake(home))
+    )
+
+
+def cluster(home: Home) -> Daemon:
+    """It leaves by itself when no session is on the cluster."""
+    return Daemon(
+        "cluster", "nucleic.cluster", home.cluster_lock, lambda: bool(placed.current_ids(home))
     )
 
 

@@ -81,13 +81,13 @@ class Supervisor:
         start_thread("exits", exits.run)
         daemons = (
             daemon_monitor.engine(home),
+            daemon_monitor.cluster(home),
             daemon_monitor.gateway(home),
             daemon_monitor.broker(home),
         )
         self._daemon_monitors = [
             daemon_monitor.DaemonMonitor(home, exits, daemon) for daemon in daemons
         ]
-        self._engine = self._daemon_monitors[0]
         config = LiveConfig(home)
         self._spawner = Spawner(home, config)
         self._spawner.replenish()
@@ -124,6 +124,10 @@ class Supervisor:
         for monitor in self._daemon_monitors:
             monitor.close()
 
+    def _start_wanted_daemons(self) -> None:
+        for monitor in self._daemon_monitors:
+            monitor.look_now()
+
     def _reconcile(self, session_id: str) -> None:
         self._monitors.tell(session_id, SessionMonitor.reconcile)
 
@@ -138,7 +142,7 @@ class Supervisor:
         elif isinstance(command, Create):
             self._creations.post(lambda: incoming.serve(lambda: self._create(incoming, command)))
         elif isinstance(command, WakeEngine):
-            self._engine.look_now()
+            self._start_wanted_daemons()
             incoming.serve(lambda: True)
         elif isinstance(command, Probe):
             # The probe gets its own thread, since macOS may block it until the user answers a
@@ -156,7 +160,7 @@ class Supervisor:
         self._reconcile(incoming.session)
         if (membership := command.draft.workflow) is not None:
             markers.wake(self._home, membership.workflow)
-            self._engine.look_now()
+            self._start_wanted_daemons()
         return True
 
 

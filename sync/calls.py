@@ -43,6 +43,8 @@ def checked_arguments(name: str, given: Json) -> Json:
 
 
 def _check_folders(operation: Operation, arguments: Json) -> None:
+    if arguments.get("local_repo") is not None:
+        raise unsupported()  # The device itself sends that code.
     paths = [path for key in _PATHS if (path := arguments.get(key)) is not None]
     is_absolute = all(isinstance(path, str) and path.startswith(("/", "~/")) for path in paths)
     needed = operation.host_needs_one_of
@@ -63,7 +65,7 @@ def invoke(client: api.Client, operation: Operation, arguments: Json) -> object:
         operation.signature.bind(*bound.args, **bound.kwargs)
     except TypeError:
         raise unsupported() from None
-    result = operation.function(*bound.args, **bound.kwargs)
+    result = client._carry_out(operation, bound.args[1:], bound.kwargs)
     return list(result) if isinstance(result, Iterator) else result
 
 

@@ -29,13 +29,13 @@ _APPLE_SCRIPT = 'on run argv\ndisplay notification (item 1 of argv) with title "
 _room = threading.Semaphore(UNDER_WAY_MAX)
 
 
-def notify(home: Home, config: NotifyConfig, alert: Alert) -> None:
+def notify(home: Home, config: NotifyConfig, alert: Alert, environment: str | None = None) -> None:
     """Starts sending an alert. It never waits or raises, so that it cannot disturb the session."""
     if alert.reason not in config.on:
         return
     try:
         # Use the session's environment, because a login service's has no access to the desktop.
-        env = Runtime.of(home).load_environment(alert.session_id) or dict(os.environ)
+        env = Runtime.of(home).load_environment(environment or alert.session_id) or dict(os.environ)
         if config.bell:
             ring(env.get(TERMINAL))
         if deliveries := deliveries_for(config, alert, env):

@@ -47,6 +47,13 @@ class Context:
         return self.around.sessions.get(self.id)
 
     @property
+    def is_on_cluster(self) -> bool:
+        """The task may have been edited or removed since its session was started."""
+        if self.seen is not None:
+            return self.seen.session.cluster
+        return self.step.action == "start" and self.task.cluster
+
+    @property
     def folder(self) -> SessionFolder:
         return self.caller.home.session(self.id)
 

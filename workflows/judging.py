@@ -1,6 +1,7 @@
 """The steps that read, check and land an attempt's work, and send it back."""
 
 import contextlib
+from collections.abc import Callable, Sequence
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.text.display import cut, one_line, printable
@@ -11,7 +12,7 @@ from nucleic.core.workflows import changed_tests, prompts
 from nucleic.core.workflows import entries as e
 from nucleic.operations.merge import checks, queue, session_settings, updates
 from nucleic.operations.merge.results import MergeResult
-from nucleic.operations.review.results import CheckResult
+from nucleic.operations.review.results import CheckResult, FileChange
 from nucleic.operations.session_lock import held, require_not_busy, worktree_git
 from nucleic.operations.sessions import reading
 from nucleic.workflows.context import Context
@@ -38,27 +39,31 @@ def read_work(c: Context) -> None:
         whole = snapshot(git) if small.left_out else small
         start = history.starting_point(git, Refs(c.id), session.setup.place, whole.commit)
         changes = patches.changes(git, start, whole.tree)
+    command = session_settings.for_checking(c.caller.home, session).check
+    trees = e.Work(seq=session.loop.work_seq, tree=whole.tree, checkpoint_tree=small.tree)
+    record_work(c, trees, changes, command, lambda: reading.reply(c.folder))
+
+
+def record_work(
+    c: Context,
+    work: e.Work,
+    changes: Sequence[patches.Change | FileChange],
+    command: str | None,
+    reply: Callable[[], str | None],
+) -> None:
     paths = [(well_formed(each.path), each.status) for each in changes]
     paths += [(well_formed(each.old_path), "renamed") for each in changes if each.old_path]
-    command = session_settings.for_checking(c.caller.home, session).check
-    earlier = c.attempt.work
-    work = e.Work(
-        seq=session.loop.work_seq,
-        tree=whole.tree,
-        checkpoint_tree=small.tree,
-        files=tuple(path for path, _ in paths[: min(len(changes), _FILES_NAMED_MAX)]),
-        files_changed=len(changes),
-        lines_added=sum(each.lines_added or 0 for each in changes),
-        lines_removed=sum(each.lines_removed or 0 for each in changes),
-        tests_changed=changed_tests.among(paths, command),
-        # The first reply is about the task. Later ones are only about what was sent back.
-        reply=earlier.reply if earlier and earlier.reply else _reply(c),
-    )
-    c.record(e.WorkRead(session=c.id, work=work))
-
-
-def _reply(c: Context) -> str:
-    return cut(printable(reading.reply(c.folder) or ""), _REPLY_CHARS_MAX)
+    # The first reply is about the task. Later ones are only about what was sent back.
+    said = (c.attempt.work and c.attempt.work.reply) or reply() or ""
+    described = {
+        "files": tuple(path for path, _ in paths[: min(len(changes), _FILES_NAMED_MAX)]),
+        "files_changed": len(changes),
+        "lines_added": sum(each.lines_added or 0 for each in changes),
+        "lines_removed": sum(each.lines_removed or 0 for each in changes),
+        "tests_changed": changed_tests.among(paths, command),
+        "reply": cut(printable(said), _REPLY_CHARS_MAX),
+    }
+    c.record(e.WorkRead(session=c.id, work=work.model_copy(update=described)))
 
 
 def check(c: Context) -> None:
@@ -70,7 +75,7 @@ def check(c: Context) -> None:
     elif result.verdict == "passed":
         c.record(e.Judged(session=c.id, gate="check"))
     else:
-        _object(c, "check", result, result.command)
+        object_to(c, "check", result, result.command)
 
 
 def land(c: Context) -> None:
@@ -89,7 +94,7 @@ def land(c: Context) -> None:
     if (result := results[0]).code == "lapsed":
         c.record(e.WorkLapsed(session=c.id))
     elif result.outcome not in ("landed", "up_to_date"):
-        _object(c, "landing", result, settings.check)
+        object_to(c, "landing", result, settings.check)
 
 
 def _guard(c: Context, tree: str) -> None:
@@ -116,7 +121,7 @@ def _landed(c: Context, result: MergeResult, command: str | None) -> None:
             c.note(event, f"checked/{result.commit}")
 
 
-def _object(
+def object_to(
     c: Context, gate: e.Gate, result: CheckResult | MergeResult, command: str | None
 ) -> None:
     """Records what the agent can fix, and raises anything else."""

@@ -11,7 +11,7 @@ from nucleic.core.workflows.steps import Action, Step
 from nucleic.operations.workflows.environments import caller_for
 from nucleic.store.home import Home
 from nucleic.telemetry.log import log, log_failure
-from nucleic.workflows import judging, reviewing, session_steps
+from nucleic.workflows import cluster_steps, judging, reviewing, session_steps
 from nucleic.workflows.context import Context
 
 FAILURES_MAX = 3  # In a row, for a step that failed for no stated reason, such as a git command.
@@ -34,9 +34,22 @@ _ACTIONS: dict[Action, Callable[[Context], None]] = {
     "start_review": reviewing.start,
     "read_review": reviewing.read,
 }
+_ON_CLUSTER: dict[Action, Callable[[Context], None]] = {
+    "start": cluster_steps.start,
+    "deliver": cluster_steps.deliver,
+    "reopen": cluster_steps.reopen,
+    "choose": cluster_steps.reopen,
+    "raise_budget": cluster_steps.raise_budget,
+    "kill": cluster_steps.kill,
+    "remove": cluster_steps.remove,
+    "read_work": cluster_steps.read_work,
+    "land": cluster_steps.land,
+    "send_back": cluster_steps.send_back,
+}
 # These say nothing about the work. They pass, or the user is doing something with the session.
 _PASSING = (
     *("no_answer", "service_failed", "disk_full", "unresponsive", "still_landing"),
+    *("host_unreachable", "nomad_unreachable", "outcome_unknown"),
     *("session_busy", "session_external", "session_stopped", "archived", "withdrawn"),
 )
 # The attempt has ended already or is being stopped, so these are tried until they succeed.
@@ -51,7 +64,7 @@ def perform(
     context = None
     try:
         context = Context(caller_for(home, state, step.session_id), step, state, around)
-        _ACTIONS[step.action](context)
+        (_ON_CLUSTER if context.is_on_cluster else _ACTIONS)[step.action](context)
         return True
     except NucleicError as caught:
         error = caught

@@ -19,6 +19,11 @@ from nucleic.worktrees.git import Git
 
 
 def start(c: Context) -> None:
+    starting.run(c.caller, *how_to_start(c))
+    c.record(e.SessionCreated(session=c.id, created=c.id))
+
+
+def how_to_start(c: Context) -> tuple[RunOptions, Origin]:
     state, task, planned = c.state, c.task, c.attempt.planned
     landed = ((state.tasks[name], state.landed_attempt(name)) for name in task.after)
     options = RunOptions(
@@ -35,16 +40,15 @@ def start(c: Context) -> None:
     )
     suffix = [names.slug(planned.agent)] * (len(task.agents) > 1)
     origin = Origin(
-        workflow=_membership(c),
+        workflow=membership_of(c),
         shared_budgets=(state.id,),
         name=joined_name(state.plan.name, task.name, *suffix),
         name_was_typed=True,
     )
-    starting.run(c.caller, options, origin)
-    c.record(e.SessionCreated(session=c.id, created=c.id))
+    return options, origin
 
 
-def _membership(c: Context) -> Membership:
+def membership_of(c: Context) -> Membership:
     started = c.state.started
     return Membership(
         workflow=c.state.id,
@@ -107,8 +111,8 @@ def reopen(c: Context) -> None:
         return
     session = c.session_now()
     if c.state.is_of_file:
-        if not session.loop.is_on or session.setup.workflow != _membership(c):
-            note(c.caller, c.folder, LoopResumed(membership=_membership(c)))
+        if not session.loop.is_on or session.setup.workflow != membership_of(c):
+            note(c.caller, c.folder, LoopResumed(membership=membership_of(c)))
         if session.stopped or session.halt or c.seen.session.status == "interrupted":
             steering.resume(c.caller, c.folder, Budget(), Budget())
     # A file's session that is in the loop again has had only turns that the engine gave it.

@@ -58,6 +58,12 @@ def landed_tip(git: Git, refs: Refs, target: str) -> str | None:
     return latest.source if latest else None
 
 
+def landed_commit(git: Git, refs: Refs, target: str) -> str | None:
+    """Returns the commit of `target` that the session's latest landing made."""
+    latest = _latest_landing(git, refs, target)
+    return latest.result if latest else None
+
+
 def landed_apart(git: Git, refs: Refs, work: str, target: str) -> str | None:
     """Like `landed_tip`, but returns None if `work` has since merged that landing.
 

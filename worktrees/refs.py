@@ -61,6 +61,16 @@ class Refs:
         return f"{self.root}/reviewed"
 
     @property
+    def travelled(self) -> str:
+        """The work as it last went from its host to the machine that sent the code."""
+        return f"{self.root}/travelled"
+
+    @property
+    def fetched(self) -> str:
+        """Where `fetch` last put the session's local branch."""
+        return f"{self.root}/fetched"
+
+    @property
     def pushed(self) -> str:
         """The ref of the commit that `pr` last pushed."""
         return f"{self.root}/pushed"

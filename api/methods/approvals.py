@@ -28,7 +28,7 @@ class ApprovalMethods(Base):
 
         home = self._caller.home
         folders = listing.current_folders(home) if session is None else [self._folder(session)]
-        return inbox.approvals(self._caller, folders)
+        return inbox.approvals(self._caller, folders, with_cluster=session is None)
 
     @operation("approve", "by_id", AgentsMayNot("approve a request"), control_when_given=("input",))
     def approve(self, approval: str, *, input: dict[str, Any] | None = None) -> None:

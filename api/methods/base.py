@@ -8,7 +8,8 @@ from typing import Any
 
 from nucleic.operations.caller import Caller
 from nucleic.operations.declarations import Operation
-from nucleic.operations.sessions import lookup
+from nucleic.operations.sessions import lookup, placed_lookup
+from nucleic.store import placed
 from nucleic.store.home import SessionFolder
 
 Folder = str | os.PathLike[str] | None
@@ -33,6 +34,18 @@ class Base:
             from nucleic.operations.authorisation import authorise
 
             authorise(self._caller, operation, operation.named_arguments(args, keywords))
+        return self._carry_out(operation, args, keywords)
+
+    def _carry_out(
+        self, operation: Operation, args: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> Any:
+        """Does the work here, unless the call is about a session on the cluster."""
+        if operation.names_sessions and placed.has_any(self._caller.home):
+            arguments = operation.named_arguments(args, keywords)
+            if found := placed_lookup.among(self._caller, arguments):
+                from nucleic.cluster import routing
+
+                return routing.perform(self, operation, arguments, found)
         return operation.function(self, *args, **keywords)
 
     def _reconcile_landings(self) -> None:

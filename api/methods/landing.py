@@ -7,12 +7,20 @@ from typing import TYPE_CHECKING
 
 from nucleic.api.declaring import operation
 from nucleic.api.methods.base import Base, Folder
+from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.info import Session
 from nucleic.operations.declarations import AgentsMayNot, Progress
+from nucleic.store.sessions import listing
 from nucleic.store.sessions.orphans import Orphan, find_orphans
 
 if TYPE_CHECKING:
-    from nucleic.operations.merge.results import MergeProposal, MergeResult, PullRequest, Strategy
+    from nucleic.operations.merge.results import (
+        Fetched,
+        MergeProposal,
+        MergeResult,
+        PullRequest,
+        Strategy,
+    )
     from nucleic.operations.removal.results import Pruned, Removal, Repair
     from nucleic.operations.repositories.results import ProposedSettings
     from nucleic.operations.results import RepoSettings
@@ -75,6 +83,13 @@ class LandingMethods(Base):
         return merge_queue.merge(
             self._caller, folders, options, on_result or (lambda _result: None)
         )
+
+    @operation("control", "by_receipt")
+    def fetch(self, session: str) -> Fetched:
+        """Brings the work of a session on another machine into the local branch nucleic/NAME."""
+        found = listing.session(self._caller.home, self._folder(session))
+        message = f"Nothing was fetched, because {found.name} is on this machine already."
+        raise NucleicError("not_travelled", message, f"its branch is {found.branch}", Exit.REFUSED)
 
     @operation("control", "by_receipt")
     def pull_request(

@@ -43,6 +43,10 @@ class SessionMethods(Base):
 
         Calls with the same `command_id` make only one session.
         """
+        if options.cluster:
+            from nucleic.cluster import placing
+
+            return placing.run(self._caller, options)
         if options.needs_engine:
             from nucleic.operations.workflows import judged_runs
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from nucleic.core.session.info import Session
 from nucleic.core.session.loop import is_reported_by_workflow
 from nucleic.core.session.state import State
 from nucleic.core.session.status import status_of
@@ -92,3 +93,19 @@ class AlertDetector:
     def _ending(self, state: State) -> Reason | None:
         reason, self._told = self._told.ending(state)
         return reason
+
+
+def change_between(before: Session | None, now: Session) -> Reason | None:
+    """Returns what is news in a session whose transcript is on another machine."""
+    if before is not None and (before.status, before.finished_seq) == (
+        now.status,
+        now.finished_seq,
+    ):
+        return None
+    if now.status == "waiting":
+        return None if before is not None and before.status == "waiting" else "waiting"
+    if now.is_child or now.workflow is not None or now.resumes_on_reset:
+        return None
+    if now.status == "idle":
+        return "finished" if now.unseen else None
+    return now.status if now.status in ("failed", "limited") else None

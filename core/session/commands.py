@@ -154,7 +154,7 @@ class Probe(Command):
 
 
 class WakeEngine(Command):
-    """Asks the supervisor to start the workflow engine now, and not at its next look."""
+    """Asks the supervisor to start the processes that are wanted now, and not at its next look."""
 
     kind: Literal["wake_engine"] = "wake_engine"
 

@@ -20,7 +20,13 @@ Status = Literal[
     "archived",
 ]
 Health = Literal[
-    "ok", "unresponsive", "disk_full", "damaged", "worktree_missing", "repository_missing"
+    "ok",
+    "unresponsive",
+    "disk_full",
+    "damaged",
+    "worktree_missing",
+    "repository_missing",
+    "unreachable",
 ]
 LACKS_FILES: frozenset[Health] = frozenset({"worktree_missing", "repository_missing"})
 # What a session needs from a person, the most urgent first. `needs.py` works it out.
@@ -132,6 +138,8 @@ class Session:
     # The sessions that must land before it starts.
     after: list[str] = field(default_factory=list, hash=False)
     is_child: bool = False  # It reviews `parent`, or `parent` delegated a task to it.
+    host: str | None = None  # The node that the cluster placed it on.
+    cluster: bool = False  # It runs on the cluster, or waits to be placed there.
     read_only: bool = False
     delegate: bool = False  # Its agent can start other sessions.
 

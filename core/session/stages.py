@@ -7,6 +7,8 @@ STAGE_LABELS = MappingProxyType(
         "slot": "Waiting for a free slot",
         "queue": "Waiting in the queue",
         "dependencies": "Waiting for other sessions to land",
+        "placement": "Waiting for room on the cluster",
+        "transfer": "Sending the code to its node",
         "worktree": "Making the worktree",
         "setup": "Running the setup command",
         "agent": "Starting the agent",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from nucleic.core import names
 from nucleic.core.text.display import one_line
+from nucleic.core.workflows import allowances
 from nucleic.core.workflows import entries as e
 from nucleic.core.workflows.plan import Task
 from nucleic.core.workflows.state import Attempt, Seen, Surroundings, WorkflowState
@@ -70,7 +71,7 @@ class _Decision:
         if was_stopped and a.ending is None and a.halted_in != state.generation:
             return self._step("kill")
         # The user may have resumed this one session, which would then wait for ever.
-        return self._step("settle") if seen and seen.is_ready else None
+        return self._step("settle") if seen and seen.is_ready and seen.is_in_loop else None
 
     def _after_ending(self, ending: e.Ended) -> Due | None:
         state, a, seen = self.state, self.attempt, self.seen
@@ -86,7 +87,8 @@ class _Decision:
             return self._reopen()
         if seen is None or seen.is_gone:
             return None
-        if ending.outcome == "replaced" and seen.is_in_loop and seen.is_live:
+        is_ours = seen.is_in_loop or (seen.session.cluster and a.halted_in is None)
+        if ending.outcome == "replaced" and is_ours and seen.is_live:
             return self._step("kill")
         if seen.is_in_loop:
             return self._step("settle")
@@ -106,6 +108,11 @@ class _Decision:
         is_same_work = seen.is_ready and a.work is not None and a.work.seq == seen.work_seq
         if a.review is not None and not is_same_work:
             return e.ReviewDropped(session=a.session)
+        if task.cluster and session.over_budget == "session" and self.state.budget_usd:
+            if allowances.raised_usd(self.state, self.around, a) is not None:
+                return self._step("raise_budget")
+            if not self.around.excess and self._may_budget_come_free():
+                return None
         if session.status in ("failed", "limited", "stopped") and not session.busy:
             # Other sessions simply wait for the user, since no task depends on them.
             if not self.state.is_of_file:
@@ -124,6 +131,11 @@ class _Decision:
         if a.work is None or a.is_stale or not is_same_work:
             return self._step("read_work")
         return self._judge(task, a.work)
+
+    def _may_budget_come_free(self) -> bool:
+        others = (a for a in self.state.attempts.values() if a.ending is None)
+        seen = filter(None, (self.around.sessions.get(each.session) for each in others))
+        return any(each.is_live or each.is_ready for each in seen)
 
     def _while_queued(self, seen: Seen) -> Due | None:
         if seen.session.status != "queued":
@@ -150,6 +162,8 @@ class _Decision:
             return self._fail(f"The agent changed nothing.{said}")
         needs_review = task.review is not None and has_changes and "review" not in a.passed
         lands = task.lands and has_changes and (len(task.agents) <= 1 or a.is_chosen)
+        if task.cluster:
+            return self._step("land") if lands else self._end("passed")
         # The landing runs the check itself, so it is run earlier only if something comes between.
         if task.is_checked and "check" not in a.passed and (needs_review or not lands):
             return self._step("check")

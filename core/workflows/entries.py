@@ -88,6 +88,7 @@ class Work(Model):
     lines_added: int = 0
     lines_removed: int = 0
     tests_changed: tuple[str, ...] = ()
+    rounds: int = 0  # How many its node's own loop has counted, if it is on the cluster.
     reply: str = ""  # The start of what the agent said.
 
 

@@ -71,7 +71,8 @@ def _apply_to_attempt(a: Attempt, entry: e.AboutAttempt) -> Attempt:
         case e.WorkRead():
             # A verdict belongs to one exact tree.
             is_same = a.work is not None and a.work.tree == entry.work.tree
-            return replace(a if is_same else _unjudged(a), work=entry.work, is_stale=False)
+            a = replace(a if is_same else _unjudged(a), rounds=max(a.rounds, entry.work.rounds))
+            return replace(a, work=entry.work, is_stale=False)
         case e.WorkLapsed():
             return replace(a, is_stale=True, lapses=a.lapses + 1, review=None, objection=None)
         case e.Judged() if entry.objection is None:

@@ -23,6 +23,11 @@ class Task(Model):
     review: str | None = None
     rounds: int = DEFAULT_ROUNDS
     lands: bool = False
+    # Its node then runs the check and the reviewer, and only the landing is done here.
+    cluster: bool = False
+    cpu: int | None = None
+    memory: int | None = None
+    constraints: tuple[str, ...] = ()
 
     @property
     def is_judged(self) -> bool:
@@ -31,7 +36,10 @@ class Task(Model):
     @property
     def definition(self) -> str:
         """A digest of what cannot be changed once a session has started."""
-        fixed = self.model_dump_json(include={"prompt", "agents", "model", "approve", "sandbox"})
+        keys = {"prompt", "agents", "model", "approve", "sandbox", "cluster"}
+        fixed = self.model_dump_json(
+            include=keys | ({"check", "review", "rounds"} if self.cluster else set())
+        )
         return hashlib.sha256(fixed.encode()).hexdigest()[:16]
 
 

@@ -93,4 +93,7 @@ def needs_person(attempt: Attempt, around: Surroundings) -> bool:
     seen = around.sessions.get(attempt.session)
     if seen is None or attempt.ending is not None or not attempt.is_created:
         return False
-    return not seen.session.busy or seen.session.health != "ok"
+    session = seen.session
+    if session.cluster and session.health == "ok" and (seen.is_ready or session.over_budget):
+        return False
+    return not session.busy or session.health != "ok"

@@ -146,6 +146,18 @@ class Seen:
             awaited=membership.after if membership and state.awaits_dependencies else {},
         )
 
+    @classmethod
+    def of_placed(cls, session: Session) -> Self:
+        """Its node runs its loop, so it is idle only once its work has passed there."""
+        finished = session.finished_seq or 0
+        return cls(
+            session=session,
+            is_ready=session.status == "idle" and session.health == "ok" and finished > 0,
+            work_seq=finished,
+            landings={session.target: session.landed_commit} if session.landed_commit else {},
+            has_landed_all=bool(session.landed),
+        )
+
     @property
     def is_gone(self) -> bool:
         return self.session.status == "archived" or self.session.health == "damaged"
@@ -164,6 +176,7 @@ class Surroundings:
     boot_id: str
     max_running: int
     excess: Excess | None = None  # This is set if the workflow's budget is reached.
+    spent_usd: Mapping[str, float] = field(default_factory=dict)  # By session, if it has a budget.
 
 
 def sessions_to_watch(state: WorkflowState) -> set[str]:

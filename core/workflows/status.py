@@ -30,7 +30,7 @@ def status_of(state: WorkflowState, around: Surroundings) -> WorkflowStatus:
         seen = [each for each in seen if each.is_in_loop or each.awaited]
     if any(each.session.status == "waiting" for each in seen):
         return "waiting"
-    if has_steps or any(each.session.busy for each in seen):
+    if has_steps or any(each.session.busy or each.is_ready for each in seen):
         return "running"
     if not state.is_of_file:
         outcomes = {each.outcome for each in state.attempts.values()}

@@ -18,6 +18,7 @@ Action = Literal[
     "settle",  # Tell the session how its loop ended.
     "reopen",
     "choose",  # Reopen the best attempt of a task, so that it lands.
+    "raise_budget",  # Give a session on the cluster more of the workflow's budget.
     "kill",
     "remove",
 ]

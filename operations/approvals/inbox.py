@@ -17,13 +17,16 @@ from nucleic.operations import results
 from nucleic.operations.caller import Caller
 from nucleic.operations.results import Approval
 from nucleic.operations.sessions.steering import submit_to_worker
+from nucleic.store import placed
 from nucleic.store.home import SESSION_ID, SessionFolder
 from nucleic.store.sessions import listing
 from nucleic.store.transcript.loading import load
 from nucleic.store.transcript.reader import record_at
 
 
-def approvals(caller: Caller, folders: Sequence[SessionFolder]) -> list[Approval]:
+def approvals(
+    caller: Caller, folders: Sequence[SessionFolder], *, with_cluster: bool = False
+) -> list[Approval]:
     """Lists pending requests, oldest first.
 
     A dead worker's requests are left out, because recovery will abandon them.
@@ -33,6 +36,8 @@ def approvals(caller: Caller, folders: Sequence[SessionFolder]) -> list[Approval
         if listing.session(caller.home, folder).status == "waiting":
             state = load(folder).state
             found += (_approval(state, record_at(folder, request.seq)) for request in state.waiting)
+    for record in placed.current(caller.home) if with_cluster else ():
+        found += (Approval(**each) for each in record.approvals)
     return sorted(found, key=lambda approval: approval.requested_at)
 
 

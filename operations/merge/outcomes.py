@@ -17,7 +17,7 @@ from nucleic.worktrees.objects import quarantined
 from nucleic.worktrees.snapshots.capture import Work, snapshot
 from nucleic.worktrees.snapshots.size_limits import described
 
-_ABOUT_THE_WORK = ("conflict", "unresolved", "check_failed", "setup_failed", "commit_failed")
+ABOUT_THE_WORK = ("conflict", "unresolved", "check_failed", "setup_failed", "commit_failed")
 
 
 def reconcile_landings(caller: Caller) -> None:
@@ -68,7 +68,7 @@ def settle(caller: Caller, queue: MergeQueue, duration_ms: int | None = None) ->
 def record_outcome(caller: Caller, state: State, result: MergeResult) -> None:
     """Records in the session that its work was refused, or that an earlier refusal is lifted."""
     event: MergeRefused | MergeUnblocked
-    if result.code in _ABOUT_THE_WORK:
+    if result.code in ABOUT_THE_WORK:
         work = _files_now(caller, state, for_checkpoint=True)
         event = MergeRefused(
             target=result.target or "",

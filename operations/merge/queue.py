@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import get_args
 
 from nucleic.core.advice import Advice, NextCommand
@@ -59,7 +60,7 @@ def merge(
     options: MergeOptions,
     on_result: Callable[[MergeResult], None],
 ) -> list[MergeResult]:
-    _check_options(options)
+    check_options(options)
     results = []
     with contextlib.ExitStack() as at_end:
         run = _Run(caller, options, at_end)
@@ -97,16 +98,17 @@ class _Run:
             target = state.setup.place.target if options.into is None else options.into
             blank = replace(blank, name=state.setup.name, target=target)
             require_own_worktree(state, "merged")
+            _refuse_in_mirror(self._caller, state)
             return self._merge_locked(folder, state.setup.place, blank)
         except NucleicError as error:
-            return _failed(blank, error)
+            return failed(blank, error)
         except OSError as error:
             fix = "free some space, or correct the permissions"
-            return _failed(blank, NucleicError("merge_failed", f"It failed: {error}.", fix))
+            return failed(blank, NucleicError("merge_failed", f"It failed: {error}.", fix))
         except StillLanding:
             text = f"Git has not finished moving {blank.target}, and is still running."
             fix = Advice("see whether it has landed with: ", NextCommand("show", blank.name))
-            return _failed(blank, NucleicError("still_landing", text, fix))
+            return failed(blank, NucleicError("still_landing", text, fix))
 
     def _merge_locked(self, folder: SessionFolder, place: Place, blank: MergeResult) -> MergeResult:
         caller, options = self._caller, self._options
@@ -169,18 +171,18 @@ class _Run:
             with writing(attempt.queue.git_dir):
                 return self._land(attempt, blank), None
         except Refusal as refusal:
-            failed = _failed(blank, refusal)
+            refused = failed(blank, refusal)
             if refusal.code not in _FIXABLE:
                 fix = how_to_set_aside(self._caller.home, attempt.git, attempt.state, refusal)
-                return replace(failed, fix=fix or failed.fix), None
+                return replace(refused, fix=fix or refused.fix), None
             again = self._command(attempt.state, attempt.target)
             if not self._options.fix:
                 lead, flag, _ = refusal.fix.partition("with --fix")
                 with_fix = NextCommand(*again.words, "--fix")
                 fix = Advice(f"{lead}with: ", with_fix) if flag else refusal.fix
-                return replace(failed, fix=fix), None
+                return replace(refused, fix=fix), None
             fix = Advice(NextCommand("wait", blank.name), " && ", again)
-            return replace(failed, handed_over=True, fix=fix), attempt.prepare_handover(refusal)
+            return replace(refused, handed_over=True, fix=fix), attempt.prepare_handover(refusal)
 
     def _dry_run(self, attempt: Attempt, blank: MergeResult) -> MergeResult:
         key = (attempt.queue.key, attempt.target)
@@ -220,7 +222,16 @@ class _Run:
         return NextCommand(*words)
 
 
-def _failed(blank: MergeResult, error: NucleicError) -> MergeResult:
+def _refuse_in_mirror(caller: Caller, state: State) -> None:
+    if Path(state.setup.place.git_dir).is_relative_to(caller.home.mirrors):
+        raise Refusal(
+            "lands_elsewhere",
+            "Its code came from another machine, and its work lands there.",
+            "merge it from that machine, with its command line or its dashboard",
+        )
+
+
+def failed(blank: MergeResult, error: NucleicError) -> MergeResult:
     otherwise: Outcome = "refused" if error.exit_code == Exit.REFUSED else "error"
     files, output = (error.files, error.output) if isinstance(error, Refusal) else ((), "")
     return replace(
@@ -240,7 +251,7 @@ def check_strategy(strategy: Strategy) -> None:
         raise _usage(f"There is no strategy {strategy!r}.", "use squash, merge or rebase")
 
 
-def _check_options(options: MergeOptions) -> None:
+def check_options(options: MergeOptions) -> None:
     check_strategy(options.strategy)
     if options.dry_run and options.fix:
         raise _usage("--fix changes the session, and --dry-run must not.", "give only one of them")

@@ -64,3 +64,19 @@ class PullRequest:
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fetched:
+    """The work of a session on another machine, as a branch of the repository that it came from."""
+
+    session: str
+    name: str
+    repo: str
+    branch: str
+    commit: str
+    has_uncommitted: bool = False  # The last commit holds what the agent had not committed.
+    left_out: list[str] = field(default_factory=list)  # Files that stay behind on the host.
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))

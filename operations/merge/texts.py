@@ -15,10 +15,10 @@ from nucleic.store.transcript.reader import Reader, whole
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refusals import Refusal
 
-_HANDOVER = "Your work could not be landed on "
+HANDOVER = "Your work could not be landed on "
 _UPDATE_HANDOVER = "Your work conflicts with the new commits of "
 # These open the prompts that Nucleic writes, which make poor commit messages.
-_NOT_TASKS = (_HANDOVER, _UPDATE_HANDOVER, comment_texts.OPENING, FEEDBACK_OPENING)
+_NOT_TASKS = (HANDOVER, _UPDATE_HANDOVER, comment_texts.OPENING, FEEDBACK_OPENING)
 _PROMPT_CHARS_MAX = 4000
 LISTED_MAX = 100
 _OUTPUT_LINES_MAX = 60
@@ -79,7 +79,7 @@ def handover(
     With the rebase strategy, `rebase` is the git command that the agent should run.
     """
     steps = _steps(refusal, target, conflicts, check, rebase)
-    return paragraphs(f"{_HANDOVER}{target}.", *steps)
+    return paragraphs(f"{HANDOVER}{target}.", *steps)
 
 
 def update_handover(

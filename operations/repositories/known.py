@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from pathlib import Path
 
 from nucleic.core.errors import NucleicError
 from nucleic.operations.caller import Caller
@@ -19,7 +20,7 @@ def repositories(caller: Caller) -> list[Repository]:
     return [
         Repository(path=path, name=os.path.basename(path) or path, last_used_at=used_at or None)
         for path, used_at in sorted(latest.items(), key=lambda use: use[1], reverse=True)
-        if os.path.isdir(path)
+        if os.path.isdir(path) and not Path(path).is_relative_to(home.mirrors)
     ]
 
 

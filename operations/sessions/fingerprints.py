@@ -6,7 +6,8 @@ import time
 from dataclasses import dataclass
 
 from nucleic.core.session.info import Session
-from nucleic.store.home import SessionFolder
+from nucleic.store import placed
+from nucleic.store.home import Home, SessionFolder
 from nucleic.store.locks import holder_of
 from nucleic.store.sessions import behind, checked_files
 from nucleic.store.sessions.review_files import FileVersion, version_of
@@ -17,6 +18,7 @@ class Fingerprint:
     """The facts that decide what a session shows. If they are unchanged, so is that."""
 
     transcript: FileVersion
+    placed: FileVersion  # The record of a session on the cluster, which has no other file here.
     conflict_marks: FileVersion
     seen: FileVersion
     comments: FileVersion
@@ -33,6 +35,7 @@ class Fingerprinter:
 
     def __init__(self, folder: SessionFolder) -> None:
         self._transcript = str(folder.transcript)
+        self._placed = str(placed.file_of(Home(folder.home_root, folder.home_root), folder.id))
         self._conflict_marks = str(folder.marks)
         self._seen, self._comments = str(folder.seen), str(folder.comments)
         self._folder, self._lock = folder, folder.lock
@@ -40,8 +43,10 @@ class Fingerprinter:
         self._paths = [str(folder.kill_intent)]
 
     def take(self, *, has_supervisor: bool) -> Fingerprint:
+        transcript = version_of(self._transcript)
         return Fingerprint(
-            version_of(self._transcript),
+            transcript,
+            None if transcript else version_of(self._placed),
             version_of(self._conflict_marks),
             version_of(self._seen),
             version_of(self._comments),
@@ -54,6 +59,8 @@ class Fingerprinter:
 
     def learn_paths(self, session: Session) -> bool:
         """Takes the paths to check from the session, and returns whether they have changed."""
+        if session.cluster:
+            return False  # Its paths are those of another machine.
         paths: list[str] = []
         if session.worktree and session.repo:
             git_link = f"{session.worktree}/.git"

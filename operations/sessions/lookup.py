@@ -13,6 +13,7 @@ from nucleic.core.session.needs import BLOCKS_LANDING
 from nucleic.operations.caller import Caller
 from nucleic.operations.review import conflict_marks
 from nucleic.operations.review.git_facts import with_git_facts
+from nucleic.store import placed
 from nucleic.store.home import SESSION_ID, Home, SessionFolder
 from nucleic.store.sessions import listing
 
@@ -42,9 +43,13 @@ def sessions(
 ) -> list[Session]:
     folder = None if repo is None else Path(repo).expanduser().resolve()
     read = listing.sessions if archived or status == "archived" else listing.current_sessions
+    found = conflict_marks.all_marked(caller.home, read(caller.home))
+    if placed.has_any(caller.home):
+        on_cluster = placed.everything if read is listing.sessions else placed.current
+        found = [*found, *placed.shown(caller.home, on_cluster(caller.home))]
     chosen = [
-        with_git_facts(caller, session)
-        for session in conflict_marks.all_marked(caller.home, read(caller.home))
+        session if session.cluster else with_git_facts(caller, session)
+        for session in found
         if (session.status == status if status else archived or session.status != "archived")
         and (group is None or session.group == group)
         and (folder is None or _holds(session, folder))
@@ -65,10 +70,10 @@ def folder_of(caller: Caller, reference: str, *, prefix: bool = False) -> Sessio
     if likely_id is not None and _is_current_and_named(home, likely_id, reference):
         return home.session(likely_id)
     sessions = [listing.session(home, folder) for folder in listing.current_folders(home)]
-    placed = {s.id: s.name for s in sessions if listing.has_reservations(home, s)}
-    if len(set(placed.values())) == len(placed):
-        caller.seen_names.update((name, id) for id, name in placed.items())
-    if exact := _named(placed, reference):
+    reserved = {s.id: s.name for s in sessions if listing.has_reservations(home, s)}
+    if len(set(reserved.values())) == len(reserved):
+        caller.seen_names.update((name, id) for id, name in reserved.items())
+    if exact := _named(reserved, reference):
         return home.session(_only(reference, exact))
     known = _archived_names(home) | {s.id: s.name for s in sessions}
     if exact := _named(known, reference):

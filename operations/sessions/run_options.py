@@ -41,6 +41,14 @@ class RunOptions:
     land: bool = False
     after: Sequence[str] = ()  # It starts once these sessions have landed.
     delegate: bool = False
+    # With a host: the repository on this machine whose code is sent. It is the current folder's
+    # unless `repo` names one on the host.
+    local_repo: str | os.PathLike[str] | None = None
+    send_ignored: bool = False  # Also send the files that `.worktreeinclude` names.
+    cluster: bool = False  # Let Nomad choose the machine.
+    cpu: int | None = None  # In MHz.
+    memory: int | None = None  # In MB.
+    constraints: Sequence[str] = ()
     command_id: str | None = None
 
     @property

@@ -113,6 +113,12 @@ def _create(caller: Caller, options: RunOptions, origin: Origin, command_id: str
 
 def check_options(options: RunOptions) -> None:
     sessions_settings.check_choices(options.approve, options.on_ask)
+    if not options.cluster and (options.cpu, options.memory, *options.constraints) != (None, None):
+        message = "--cpu, --memory and --constraint say what a session needs of a cluster's node."
+        raise NucleicError("bad_argument", message, "add --cluster", Exit.USAGE)
+    if options.local_repo is not None or options.send_ignored:
+        message = "Nothing is sent anywhere, since the session is on this machine."
+        raise NucleicError("bad_argument", message, "add --host or --cluster", Exit.USAGE)
     if options.base is not None and not options.worktree:
         raise NucleicError(
             "bad_argument",

@@ -10,6 +10,7 @@ from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.info import Session
 from nucleic.operations.caller import Caller
 from nucleic.operations.sessions.tracking import SessionTracker
+from nucleic.store import placed
 from nucleic.store.home import SessionFolder
 from nucleic.store.locks import holder_of
 from nucleic.store.sessions import listing
@@ -83,6 +84,10 @@ def watch(
 
 def _read_or_recover(caller: Caller, folder: SessionFolder) -> Session:
     """Starts the service if the session's worker has died and no supervisor can replace it."""
+    if (on_cluster := placed.read(caller.home, folder.id)) is not None:
+        if holder_of(caller.home.supervisor_lock) is None and on_cluster.is_started:
+            control.start(caller.home, caller.env)
+        return placed.shown(caller.home, [on_cluster])[0]
     session = listing.session(caller.home, folder)
     if session.worker_pid is None and session.health == "ok" and load(folder).state.needs_worker:
         if holder_of(caller.home.supervisor_lock) is None:

@@ -10,6 +10,7 @@ from nucleic.operations.review.conflict_marks import with_marks
 from nucleic.operations.review.git_facts import with_git_facts
 from nucleic.operations.sessions.changes import SessionChanges, changes_between
 from nucleic.operations.sessions.lookup import most_urgent_first
+from nucleic.operations.sessions.placed_feed import PlacedFeed
 from nucleic.operations.sessions.tracking import SessionTracker
 from nucleic.store.home import SessionFolder
 from nucleic.store.sessions import conflict_marks, listing
@@ -30,13 +31,15 @@ class Watcher:
         self._before_sweep = before_sweep
         self._marks: dict[str, conflict_marks.Marks] = {}
         self._reported: dict[str, Session] | None = None
+        self._placed = PlacedFeed(caller.home)
         self._tracker = SessionTracker(caller, self._list_folders, self._read)
 
     def poll(self, timeout_s: float) -> SessionChanges | None:
         """Waits for the next batch and returns it. Returns None if the time runs out."""
         deadline = time.monotonic() + timeout_s
         while True:
-            if self._tracker.update(deadline - time.monotonic()) or self._reported is None:
+            changed = self._tracker.update(deadline - time.monotonic())
+            if self._placed.update() or changed or self._reported is None:
                 current = self._current_sessions()
                 changes = changes_between(self._reported, current)
                 self._reported = current
@@ -79,4 +82,7 @@ class Watcher:
         listed = self._tracker.sessions
         self._marks = {id: marks for id, marks in self._marks.items() if id in listed}
         sessions = with_marks(list(listed.values()), self._marks)
-        return {session.id: session for session in most_urgent_first(sessions)}
+        return {
+            session.id: session
+            for session in most_urgent_first([*sessions, *self._placed.sessions])
+        }

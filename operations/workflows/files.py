@@ -35,6 +35,10 @@ class Settings(Table):
     review: Text | None = None  # An empty name in a task turns the file's reviewer off.
     rounds: Annotated[int, Field(ge=1, le=ROUNDS_MAX)] | None = None
     resume_on_limit: bool | None = None
+    cluster: bool | None = None
+    cpu: int | None = None
+    memory: int | None = None
+    constraints: list[Filled] | None = None
 
 
 class TaskTable(Settings):

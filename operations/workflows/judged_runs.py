@@ -83,7 +83,7 @@ def best_of(caller: Caller, options: RunOptions, agents: Sequence[str]) -> Workf
 def _task(
     caller: Caller, options: RunOptions, agents: Sequence[str], *, may_be_unjudged: bool = False
 ) -> tuple[Task, str]:
-    _check_options(options, is_loop=may_be_unjudged)
+    check_options(options, is_loop=may_be_unjudged)
     checkout, repo = checkout_at(caller, starting.start_folder(options.repo))
     settings = settings_for(caller.home, repo)
     if options.verify and options.check is None and not settings.check:
@@ -112,7 +112,7 @@ def _task(
     return task, repo
 
 
-def _check_options(options: RunOptions, *, is_loop: bool) -> None:
+def check_options(options: RunOptions, *, is_loop: bool) -> None:
     if not options.worktree:
         message = "Work can be checked, reviewed and landed only in a worktree of its own."
         raise _usage(message, "leave out --no-worktree")

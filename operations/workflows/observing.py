@@ -9,6 +9,7 @@ from nucleic.core.workflows.info import Workflow
 from nucleic.core.workflows.state import Seen, Surroundings, WorkflowState, sessions_to_watch
 from nucleic.operations.sessions.fingerprints import Fingerprint, Fingerprinter
 from nucleic.processes.system import boot_id
+from nucleic.store import placed
 from nucleic.store.config.user_config import LiveConfig
 from nucleic.store.home import Home
 from nucleic.store.locks import holder_of
@@ -36,7 +37,12 @@ class Observer:
         sessions |= self._sessions(awaited, has_supervisor)
         self._known = {id: known for id, known in self._known.items() if id in sessions}
         excess = self._budgets.excess(state.id) if state.budget_usd else None
-        return state, Surroundings(sessions, boot_id(), self._config().max_running, excess)
+        is_divided = state.budget_usd and any(task.cluster for task in state.plan.tasks)
+        spent = self._budgets.spent_by_session(state.id) if is_divided else {}
+        spent_usd = {id: each.cost_usd or 0 for id, each in spent.items()}
+        return state, Surroundings(
+            sessions, boot_id(), self._config().max_running, excess, spent_usd
+        )
 
     def described(self) -> Workflow:
         state, around = self.look()
@@ -61,7 +67,8 @@ class Observer:
 def read_session(home: Home, session_id: str) -> Seen | None:
     folder = home.session(session_id)
     if not folder.path.exists():
-        return None
+        record = placed.read(home, session_id)
+        return Seen.of_placed(placed.shown(home, [record])[0]) if record else None
     while True:
         session = listing.session(home, folder)
         with contextlib.suppress(NucleicError, OSError):

@@ -9,10 +9,11 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.session.spending import Budget
 from nucleic.core.workflows.plan import DEFAULT_ROUNDS, Plan, Task
 from nucleic.operations.caller import Caller
-from nucleic.operations.configuration import checked_config
+from nucleic.operations.configuration import BUILT_IN_AGENTS, checked_config
 from nucleic.operations.sessions import agents, sandboxes
 from nucleic.operations.usage import budgets
 from nucleic.operations.workflows import files
+from nucleic.store import cluster
 from nucleic.store.config.repo_config import settings_for
 from nucleic.store.config.user_config import Config
 from nucleic.worktrees.git import Git
@@ -43,6 +44,12 @@ def plan_of(caller: Caller, text: str, file: str | None, repo: str) -> Planned:
     into = parsed.into
     if into is not None and not _is_branch_name(Git(repo, caller.env), into):
         raise files.bad_workflow(path, f"'into' is {into!r}, which is not a valid branch name")
+    if any(task.cluster for task in tasks) and not cluster.is_up(caller.home):
+        raise files.bad_workflow(
+            path,
+            "it has cluster = true, and the cluster is not up",
+            "run nucleic cluster up, or correct it",
+        )
     if any(task.sandbox for task in tasks):
         _require_sandbox(caller, config)
     plan = Plan(
@@ -74,7 +81,7 @@ def _task(
         prompt=table.prompt,
         after=tuple(dict.fromkeys(table.after)),
         depth=depth,
-        agents=tuple(settings.attempts or [_known(caller, config, settings.agent)]),
+        agents=tuple(settings.attempts or [_agent(caller, config, settings)]),
         model=settings.model,
         approve=settings.approve or ("all" if sandbox else "auto"),
         sandbox=sandbox,
@@ -84,11 +91,17 @@ def _task(
         review=settings.review or None,
         rounds=settings.rounds or DEFAULT_ROUNDS,
         lands=True,
+        cluster=bool(settings.cluster),
+        cpu=settings.cpu,
+        memory=settings.memory,
+        constraints=tuple(settings.constraints or ()),
     )
 
 
-def _known(caller: Caller, config: Config, agent: str | None) -> str:
-    return agent or agents.choose(config, None, caller.env)[0]
+def _agent(caller: Caller, config: Config, settings: files.Settings) -> str:
+    if settings.cluster:  # This machine need not have any agent.
+        return settings.agent or config.default_agent or next(iter(BUILT_IN_AGENTS))
+    return settings.agent or agents.choose(config, None, caller.env)[0]
 
 
 def _is_branch_name(git: Git, name: str) -> bool:
@@ -116,8 +129,9 @@ def _unjudged(tasks: list[Task]) -> list[str]:
 
 def _agent_warnings(caller: Caller, config: Config, plan: Plan, repo: str) -> list[str]:
     """Refuses an agent that is missing, and warns of one that the budget cannot stop."""
-    used = [(agent, task.model) for task in plan.tasks for agent in task.agents]
-    used += [(task.review, None) for task in plan.tasks if task.review]
+    local = [task for task in plan.tasks if not task.cluster]
+    used = [(agent, task.model) for task in local for agent in task.agents]
+    used += [(task.review, None) for task in local if task.review]
     require_agents(caller, (name for name, _ in used), repo)
     specs = (agents.prepare(caller, config, n, repo, (), m).spec for n, m in dict.fromkeys(used))
     budget = Budget(usd=plan.budget_usd)

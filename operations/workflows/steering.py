@@ -49,7 +49,8 @@ def stop(caller: Caller, reference: str) -> Workflow:
 
 def _live_sessions(observer: Observer) -> list[str]:
     state, around = observer.look()
-    own = (seen for seen in around.sessions.values() if seen.session.workflow == state.id)
+    own = [seen for seen in around.sessions.values() if seen.session.workflow == state.id]
+    own = [seen for seen in own if not seen.session.cluster]  # The engine kills those.
     return [s.session.id for s in own if s.is_live and (s.is_in_loop or s.session.read_only)]
 
 

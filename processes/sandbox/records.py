@@ -24,7 +24,7 @@ class Record:
     # The real repository's folder for this worktree. A merge's scratch worktree has none.
     admin_dir: str | None
     session_id: str
-    home: tuple[str, str]  # Nucleic's home and its config file.
+    home: tuple[str, ...]  # Nucleic's home and its config file.
     object_stores: tuple[str, ...]  # Those that its own repository borrows from.
 
     @property

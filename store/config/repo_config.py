@@ -37,17 +37,24 @@ def read_repo_file(checkout: str) -> RepoFile | None:
     return RepoFile(path, text, settings, _digest(checkout, text))
 
 
+def repo_file_of(checkout: str, text: str) -> RepoFile:
+    """Returns the file that the checkout would have with this text."""
+    path = Path(checkout, FILE_NAME)
+    return RepoFile(
+        path, text, parse_toml(path, text.encode(), RepoConfig), _digest(checkout, text)
+    )
+
+
 def create_repo_file(checkout: str, text: str) -> RepoFile:
     """Writes a new file, or raises `FileExistsError`. Not even a dangling link is replaced."""
-    path, data = Path(checkout, FILE_NAME), text.encode()
-    settings = parse_toml(path, data, RepoConfig)
-    with path.open("xb", buffering=0) as file:
+    new = repo_file_of(checkout, text)
+    with new.path.open("xb", buffering=0) as file:
         try:
-            file.write(data)
+            file.write(text.encode())
         except OSError:
-            path.unlink()
+            new.path.unlink()
             raise
-    return RepoFile(path, text, settings, _digest(checkout, text))
+    return new
 
 
 def sets_check(data: bytes) -> bool:

@@ -11,6 +11,7 @@ from nucleic.core.session.admission import check_prompt
 from nucleic.core.session.commands import Create
 from nucleic.core.transcript.events import Event, Place, PromptQueued
 from nucleic.diagnostics.event_log import log_events
+from nucleic.store import placed
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.index.database import Unavailable
 from nucleic.store.index.session_updates import adding, entry_of
@@ -75,7 +76,7 @@ def _reservations(home: Home, wanted_name: str) -> list[Entry]:
 
 def _choose(home: Home, command: Create, sessions: list[Entry]) -> tuple[str, Place]:
     wanted, place = command.draft.name, command.draft.place
-    taken = {label for s in sessions for label in (s.name, s.id)}
+    taken = {label for s in sessions for label in (s.name, s.id)} | placed.current_ids(home).keys()
     if command.name_is_fixed and wanted in taken:
         raise NucleicError(
             "name_in_use",

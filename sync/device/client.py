@@ -6,7 +6,7 @@ import functools
 import itertools
 import queue
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from pydantic import ValidationError
 
@@ -28,12 +28,20 @@ from nucleic.sync.device.next_steps import for_host
 from nucleic.sync.device.watching import RemoteWatcher
 from nucleic.sync.transport.link import error_in
 
+if TYPE_CHECKING:
+    from nucleic.sync.travel.operations import TravelOperations
+
 # Nucleic chooses these itself, so views print them as they are. A host could send anything.
 _WORDS = frozenset(("id", "session", "status", "check", "level", "kind", "role", "effect", "risk"))
+# For code that was sent from this machine, part of these is done here: see `sync/travel/`.
+_WITH_LOCAL_CODE = ("run", "best_of", "fetch", "merge", "update", "check", "pull_request", "remove")
 
 
 class RemoteClient(Client):
-    """Get one from `Remotes.connect`, and close it. Every path that it is given is the host's."""
+    """Get one from `Remotes.connect`, and close it. Every path that it is given is the host's.
+
+    The exception is `run` without `repo`, which sends the code of a repository on this machine.
+    """
 
     def __init__(self, host: str, caller: Caller, connection: Connection) -> None:
         self.host = host
@@ -84,12 +92,26 @@ class RemoteClient(Client):
 
     def _perform(self, operation: Operation, args: tuple[Any, ...], keywords: Json) -> Any:
         """No operation, now or later, can reach the device's own sessions by mistake."""
-        if operation.remote != "forwarded":
+        if operation.remote != "forwarded" and operation.name not in _WITH_LOCAL_CODE:
             self._refuse(operation.name.replace("_", " "))
         if operation.retry != "reads":
             refuse_inside_agent(self._caller, "control another machine")
-        name, progress = operation.name, operation.progress
-        arguments = operation.named_arguments(args, keywords)
+        return self._perform_named(operation.name, operation.named_arguments(args, keywords))
+
+    def _perform_named(self, name: str, arguments: Json) -> Any:
+        if name in _WITH_LOCAL_CODE:
+            return getattr(self._travel(), name)(arguments)
+        return self._forward(name, arguments)
+
+    def _travel(self) -> "TravelOperations":
+        from nucleic.sync.travel.operations import TravelOperations
+        from nucleic.sync.travel.transfers import Peer
+
+        peer = Peer(self.host, self._caller, self._ask, self._for_host)
+        return TravelOperations(self, peer, self._forward)
+
+    def _forward(self, name: str, arguments: Json) -> Any:
+        progress, arguments = calls.FORWARDED[name].progress, dict(arguments)
         report = arguments.pop(progress.argument, None) if progress else None
 
         def on_note(note: Json) -> None:
@@ -116,7 +138,7 @@ class RemoteClient(Client):
             if refusal := error_in(answer):
                 raise refusal
         except NucleicError as error:
-            fix = error.fix if error.code.startswith("host_") else for_host(error.fix, self.host)
+            fix = error.fix if error.code.startswith("host_") else self._advice(error.fix)
             raise NucleicError(error.code, error.message, fix, error.exit_code) from None
         finally:
             asked.cancel()
@@ -124,7 +146,7 @@ class RemoteClient(Client):
 
     def _hear(self, note: Json, on_note: Callable[[Json], None]) -> None:
         if "notice" in note:
-            self._caller.notify(for_host(str(note["notice"]), self.host))
+            self._caller.notify(self._advice(str(note["notice"])))
         else:
             on_note(note)
 
@@ -139,8 +161,11 @@ class RemoteClient(Client):
         if isinstance(result, list):
             return list(map(self._for_host, result))
         if fix := getattr(result, "fix", None):
-            return dataclasses.replace(result, fix=for_host(fix, self.host))
+            return dataclasses.replace(result, fix=self._advice(fix))
         return result
+
+    def _advice(self, text: str) -> str:
+        return for_host(text, self.host)
 
     def _refuse(self, what: str) -> NoReturn:
         message = f"Nothing was done, because {what} works only on the machine itself."

@@ -10,10 +10,10 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.model import Json
 from nucleic.operations.authorisation import authorise
 from nucleic.operations.caller import Caller, Principal
-from nucleic.operations.declarations import Operation
+from nucleic.operations.declarations import Retry
 from nucleic.store.home import Home
 from nucleic.sync import calls
-from nucleic.sync.host import device_requests, event_pages, receipts, session_feeds
+from nucleic.sync.host import code_requests, device_requests, event_pages, receipts, session_feeds
 from nucleic.sync.pairing.devices import SSH
 from nucleic.sync.results import Scope
 from nucleic.sync.transport.limits import REPLY_BYTES_MAX
@@ -71,10 +71,13 @@ class Dispatcher:
         if request.op in device_requests.NAMES:
             own = device_requests.DeviceRequests(self._home, device.id, self._environment)
             return wrapped(lambda: own.answer(request.op, request.args))
+        if request.op in code_requests.NAMES:
+            sender = self._caller(device, request, "by_receipt", note)
+            return wrapped(lambda: code_requests.answer(sender, request.op, request.args))
         try:
             arguments = calls.checked_arguments(request.op, request.args)
             operation = calls.FORWARDED[request.op]
-            caller = self._caller(device, request, operation, note)
+            caller = self._caller(device, request, operation.retry, note)
             authorise(caller, operation, arguments)
             if (progress := operation.progress) is not None:
                 arguments[progress.argument] = lambda value: note({progress.note: value})
@@ -92,7 +95,7 @@ class Dispatcher:
         self,
         device: AuthenticatedDevice,
         request: Request,
-        operation: Operation,
+        retry: Retry,
         note: Callable[[Json], None],
     ) -> Caller:
         return Caller(
@@ -100,8 +103,8 @@ class Dispatcher:
             self._environment(),
             lambda text: note({"notice": text}),
             principal=Principal(device.name, device.scope, is_over_ssh=device.id == SSH),
-            command_id=request.id if operation.retry == "by_id" else None,
-            has_left=self._is_gone if operation.retry == "reads" else lambda: False,
+            command_id=request.id if retry == "by_id" else None,
+            has_left=self._is_gone if retry == "reads" else lambda: False,
         )
 
     def _feed(self, request: Request) -> object:

@@ -67,7 +67,7 @@ def attach(place: Place, owner: Owner, admin_dir: str, env: Mapping[str, str]) -
         branch=place.branch,
         admin_dir=admin_dir,
         session_id=owner.session_id,
-        home=(str(owner.home.root), str(owner.home.config_file)),
+        home=tuple(owner.home.as_arguments()),
         object_stores=tuple(_object_stores(Path(place.git_dir, "objects"))),
     )
     earlier = records.find(place.worktree)

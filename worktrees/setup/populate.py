@@ -114,6 +114,17 @@ def _included(repo: Git, worktree: Git) -> list[str]:
     return _ignored_by_both(repo, worktree, matching) if matching else []
 
 
+def named_for_inclusion(repo: Git) -> list[str]:
+    """Lists the ignored files of a checkout that its `.worktreeinclude` names."""
+    if not os.path.isfile(os.path.join(repo.cwd, INCLUDE_FILE)):
+        return []
+    listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
+    matching = repo.output(*listing, timeout_s=WORK_TIMEOUT_S)
+    ignored = repo.attempt("check-ignore", "-z", "--stdin", stdin=matching).stdout
+    paths = map(os.fsdecode, ignored.split(b"\0"))
+    return [path for path in paths if path and os.path.isfile(os.path.join(repo.cwd, path))]
+
+
 def _ignored_by_both(repo: Git, worktree: Git, matching: bytes) -> list[str]:
     # Husky's folder is ignored by a file inside it, which has to be there first.
     for path in map(os.fsdecode, matching.split(b"\0")):
