@@ -73,7 +73,7 @@ def request(
         if only_node is not None:
             wanted.insert(0, Constraint("node.unique.id", "=", only_node))
         # Naming the nodes to avoid, and not those to use, lets a queued job use one that joins.
-        for node in sorted({*excluded, *nodes.failing(nomad, home)}):
+        for node in sorted({*excluded, *nodes.unusable(nomad, home, config)}):
             wanted.append(Constraint("node.unique.id", "!=", node))
         cpu, memory = resources.cpu or config.cpu, resources.memory or config.memory
         job = jobs.session(home, config, session_id, cpu=cpu, memory=memory, constraints=wanted)
@@ -147,7 +147,8 @@ def _first_for(job: Any, placed: list[Any]) -> Any:
 def _described(job: Any, placed: list[Any], evaluations: list[Any]) -> Allocation:
     if (first := _first_for(job, placed)) is not None:
         is_live = first["DesiredStatus"] == "run" and first["ClientStatus"] in nodes.LIVE
-        return Allocation(first["NodeID"], is_live, None if is_live else reasons.of_task(first))
+        failure = None if is_live else reasons.of_task(first)
+        return Allocation(first["NodeID"], is_live, failure.reason if failure else None)
     for evaluation in sorted(evaluations, key=lambda each: -each["ModifyIndex"]):
         if evaluation["CreateIndex"] >= job["JobModifyIndex"]:
             for metrics in (evaluation.get("FailedTGAllocs") or {}).values():

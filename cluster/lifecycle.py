@@ -82,16 +82,22 @@ def _service_job(caller: Caller, nomad: Nomad, config: ClusterConfig) -> jobs.Jo
 
 
 def _once_started(caller: Caller) -> list[Node]:
-    deadline, told = time.monotonic() + START_S, 0
+    deadline, told, found = time.monotonic() + START_S, 0, nodes.refresh(caller)
+    # The cause of an earlier failure may have been corrected, so the next attempt is awaited.
+    earlier = {(node.id, node.failed_at) for node in found if node.failed_at}
     while True:
-        found = nodes.refresh(caller)
-        awaited = [node.name for node in found if node.problem == nodes.STARTING]
+        awaited = [
+            node.name
+            for node in found
+            if node.problem == nodes.STARTING or (node.id, node.failed_at) in earlier
+        ]
         if not awaited or time.monotonic() > deadline:
             return found
         if len(awaited) != told:
             caller.notify(f"Waiting for the service on {_some(awaited)}.")
             told = len(awaited)
         time.sleep(_POLL_S)
+        found = nodes.refresh(caller)
 
 
 def _with_agents(

@@ -38,6 +38,7 @@ class Node:
     is_draining: bool
     is_eligible: bool
     problem: str | None  # Why it does not serve Nucleic at present.
+    failed_at: int | None = None  # When its service last failed, if Nomad is trying it again.
 
 
 def refresh(caller: Caller) -> list[Node]:
@@ -51,7 +52,7 @@ def refresh(caller: Caller) -> list[Node]:
             for node in listed
             if node["Status"] == "ready" and (service := services.get(node["ID"]))
             if service["ClientStatus"] == "running"
-            if node["ID"] not in known or _saved_allocation(home, node["ID"]) != service["ID"]
+            if node["ID"] not in known or not _is_saved(home, service)
         ]
         with ThreadPoolExecutor(_READERS_MAX) as pool:
             published = list(pool.map(lambda service: _published(nomad, service), changed))
@@ -59,18 +60,7 @@ def refresh(caller: Caller) -> list[Node]:
         if host is not None:
             _save(home, service, host)
     known = saved(home)
-    return [
-        Node(
-            id=node["ID"],
-            name=node["Name"],
-            host=known.get(node["ID"]),
-            status=node["Status"],
-            is_draining=node["Drain"],
-            is_eligible=node["SchedulingEligibility"] == "eligible",
-            problem=_problem(node, services.get(node["ID"]), _saved_allocation(home, node["ID"])),
-        )
-        for node in listed
-    ]
+    return [_described(home, n, services.get(n["ID"]), known.get(n["ID"])) for n in listed]
 
 
 def saved(home: Home) -> dict[str, str]:
@@ -103,13 +93,15 @@ def listing(nomad: Nomad, config: ClusterConfig) -> list[Any]:
     return sorted(found, key=lambda node: (node["Name"], node["ID"]))
 
 
-def failing(nomad: Nomad, home: Home) -> set[str]:
-    """The ids of the nodes on which the service has failed."""
-    return {node for node, service in _services(nomad, home).items() if reasons.of_task(service)}
-
-
-def has_raw_exec(node: Any) -> bool:
-    return bool((node.get("Drivers") or {}).get("raw_exec", {}).get("Healthy"))
+def unusable(nomad: Nomad, home: Home, config: ClusterConfig) -> set[str]:
+    """The ids of the nodes on which the service has failed, or for which it found no room."""
+    services = _services(nomad, home)
+    found = {node for node, service in services.items() if _failure(home, service)}
+    summary = nomad.get(f"job/{jobs.service_id(home)}/summary", "read-job")
+    if summary and any(group["Queued"] for group in summary["Summary"].values()):
+        served = {node for node, service in services.items() if service["ClientStatus"] in LIVE}
+        found |= {node["ID"] for node in listing(nomad, config) if _is_open(node)} - served
+    return found
 
 
 def free_name(wished: str, taken: list[str]) -> str:
@@ -151,13 +143,6 @@ def _save(home: Home, service: Any, host: Known) -> None:
             replace_file(record, service["ID"].encode(), durable=False)
 
 
-def _saved_allocation(home: Home, node_id: str) -> str | None:
-    try:
-        return (cluster.nodes_folder(home) / node_id).read_text()
-    except OSError:
-        return None
-
-
 @contextlib.contextmanager
 def _locked(home: Home) -> Iterator[None]:
     with keystore.explained(home):
@@ -167,16 +152,50 @@ def _locked(home: Home) -> Iterator[None]:
             yield
 
 
-def _problem(node: Any, service: Any, saved_allocation: str | None) -> str | None:
+def _described(home: Home, node: Any, service: Any, host: str | None) -> Node:
+    is_live = service and service["ClientStatus"] in LIVE
+    failure = _failure(home, service) if is_live and node["Status"] == "ready" else None
+    return Node(
+        id=node["ID"],
+        name=node["Name"],
+        host=host,
+        status=node["Status"],
+        is_draining=node["Drain"],
+        is_eligible=node["SchedulingEligibility"] == "eligible",
+        problem=_problem(home, node, service),
+        failed_at=failure.time if failure else None,
+    )
+
+
+def _is_saved(home: Home, service: Any) -> bool:
+    try:
+        return bool((cluster.nodes_folder(home) / service["NodeID"]).read_text() == service["ID"])
+    except OSError:
+        return False
+
+
+def _failure(home: Home, service: Any) -> reasons.TaskFailure | None:
+    return reasons.of_task(service, has_served=_is_saved(home, service))
+
+
+def _is_open(node: Any) -> bool:
+    return bool(node["Status"] == "ready" and node["SchedulingEligibility"] == "eligible")
+
+
+def _has_raw_exec(node: Any) -> bool:
+    return bool((node.get("Drivers") or {}).get("raw_exec", {}).get("Healthy"))
+
+
+def _problem(home: Home, node: Any, service: Any) -> str | None:
     if node["Status"] == "initializing":
         return STARTING
     if node["Status"] != "ready":
         return "Nomad has lost contact with it"
-    if service and (failure := reasons.of_task(service)):
-        return failure
+    if service and (failure := _failure(home, service)):
+        return failure.reason
     if service and service["ClientStatus"] in LIVE:
-        return None if saved_allocation == service["ID"] else STARTING
-    if not has_raw_exec(node):
+        return None if _is_saved(home, service) else STARTING
+    if not _has_raw_exec(node):
         return 'raw_exec is off; turn it on with: plugin "raw_exec" { config { enabled = true } }'
     if node["SchedulingEligibility"] != "eligible":
         return f"it is drained or not eligible; see: nomad node status {node['ID'][:8]}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 _NODE_ID = "${node.unique.id}"
 _QUOTED_CHARS_MAX = 200
@@ -48,20 +48,38 @@ def of_blocked(metrics: Mapping[str, Any]) -> str:
     return "its node is not available" if is_pinned else "no node is available"
 
 
-def of_task(allocation: Mapping[str, Any]) -> str | None:
-    """Why an allocation's task has failed, if it has and is not running again."""
+class TaskFailure(NamedTuple):
+    reason: str
+    time: int  # In nanoseconds, by the node's clock.
+
+
+def of_task(allocation: Mapping[str, Any], *, has_served: bool = True) -> TaskFailure | None:
+    """Why an allocation's task last failed, unless it has since recovered or ended well.
+
+    Nomad keeps restarting a service that cannot start. So unless a task `has_served`, that it is
+    running does not show that it has recovered.
+    """
     for state in (allocation.get("TaskStates") or {}).values():
-        if state["State"] == "running" or (state["State"] == "dead" and not state["Failed"]):
+        is_running = state["State"] == "running"
+        if (is_running and has_served) or (state["State"] == "dead" and not state["Failed"]):
             return None
         for event in reversed(state.get("Events") or ()):
-            if event["Type"] == "Terminated" and (code := event.get("ExitCode")):
-                return _BY_EXIT_CODE.get(code, f"its task ended with the exit code {code}")
-            if event["Type"] in ("Driver Failure", "Setup Failure", "Failed Validation"):
-                said = " ".join(event["DisplayMessage"].split())
-                if "not found" in said or "could not be found" in said:
-                    return _NOT_INSTALLED
-                return f"Nomad could not start its task: {said[-_QUOTED_CHARS_MAX:]}"
-    return "its task has failed" if allocation["ClientStatus"] == "failed" else None
+            if is_running and event.get("ExitCode") not in _BY_EXIT_CODE:
+                continue
+            if reason := _of_event(event):
+                return TaskFailure(reason, event["Time"])
+    return TaskFailure("its task has failed", 0) if allocation["ClientStatus"] == "failed" else None
+
+
+def _of_event(event: Mapping[str, Any]) -> str | None:
+    if event["Type"] == "Terminated" and (code := event.get("ExitCode")):
+        return _BY_EXIT_CODE.get(code, f"its task ended with the exit code {code}")
+    if event["Type"] not in ("Driver Failure", "Setup Failure", "Failed Validation"):
+        return None
+    said = " ".join(event["DisplayMessage"].split())
+    if "not found" in said or "could not be found" in said:
+        return _NOT_INSTALLED
+    return f"Nomad could not start its task: {said[-_QUOTED_CHARS_MAX:]}"
 
 
 def _nodes(count: int) -> str:

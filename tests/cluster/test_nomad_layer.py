@@ -7,6 +7,8 @@ import pytest
 from nucleic.api import NucleicError
 from nucleic.cluster import allocations, nodes
 from nucleic.cluster.allocations import Allocation, Resources
+from nucleic.store.home import Home
+from nucleic.store.runtime import Runtime
 from nucleic.sync import Remotes
 from nucleic.sync.pairing import hosts
 from tests.support.nomad import POLICY, Rig
@@ -59,9 +61,7 @@ def test_nodes_become_hosts_and_keep_their_work_until_the_next_up(unstarted, clo
 
     gate, remotes = unstarted.gate(), Remotes(env=unstarted.env)
     with remotes.connect("node-1-2") as remote:
-        script = f"RUN: env > seen\nHOLD: {gate}"
-        session = remote.run(script, repo=str(unstarted.repo), approve="all", name="secret-name")
-    until(lambda: any(good.home.glob("worktrees/**/seen")) and good.sessions()[0].busy)
+        session = remote.run(f"HOLD: {gate}", repo=str(unstarted.repo), name="secret-name")
 
     held = Allocation(good.id, is_live=True)
     assert allocations.request(caller, session.id, Resources()) == held
@@ -78,8 +78,9 @@ def test_nodes_become_hosts_and_keep_their_work_until_the_next_up(unstarted, clo
     gate.touch()
     ended = {session.id: Allocation(good.id, is_live=False), "next": held}
     until(lambda: allocations.look(caller) == ended, lambda: allocations.look(caller))
-    seen = next(good.home.glob("worktrees/**/seen")).read_text()
-    assert "NOMAD_" not in seen and f"PATH={good.bin}:{good.env['HOME']}/.local/bin" in seen
+    given = Runtime.of(Home.at(good.home)).load_environment(session.id)
+    assert given["PATH"] == f"{good.bin}:{good.env['HOME']}/.local/bin"
+    assert not any(name.startswith("NOMAD_") for name in given)
     allocations.release(caller, "next")
     allocations.request(caller, session.id, Resources(), only_node=good.id)
     until(lambda: allocations.look(caller) == {session.id: held}, "a second allocation")

@@ -62,6 +62,14 @@ def test_the_reason_for_queueing_is_a_plain_sentence(filtered, exhausted, said):
     assert reasons.of_blocked(metrics) == said
 
 
+def test_a_service_that_keeps_failing_is_not_taken_for_one_that_starts():
+    events = [{"Type": "Terminated", "ExitCode": 72, "Time": 5}, {"Type": "Started", "Time": 6}]
+    state = {"State": "running", "Failed": False, "Events": events}
+    service = {"ClientStatus": "running", "TaskStates": {"node": state}}
+    assert "config.toml" in reasons.of_task(service, has_served=False).reason
+    assert reasons.of_task(service, has_served=True) is None
+
+
 def test_a_node_gets_a_valid_name_that_no_host_has():
     assert nodes.free_name("Büro 1", []) == "B-ro-1"
     assert nodes.free_name("local", ["Local-2"]) == "local-3"
