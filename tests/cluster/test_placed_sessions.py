@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from nucleic.api import NucleicError
+from nucleic.api import Client, NucleicError
 from nucleic.core.workflows import prompts, reviews
 from nucleic.store.locks import holder_of
 from tests.support.nomad import Rig
@@ -25,6 +25,11 @@ def join(nucleic, rig, toml=""):
 
 def place(nucleic, script, **options):
     return nucleic.run(script, **{"cluster": True, "approve": "auto"} | options)
+
+
+def outcomes_on(node, session):
+    events = (record.event for record in Client(node.home, env=node.env).events(session.id))
+    return [event.outcome for event in events if event.kind == "turn_finished"]
 
 
 def test_thirty_sessions_spread_queue_run_and_land_here(unstarted):
@@ -99,11 +104,12 @@ def test_faults_of_the_server_and_of_nodes_lose_nothing(unstarted):
         # A node that is cut off holds up nothing, and its events all arrive when it is back.
         gate = nucleic.gate()
         away = on(third, f"HOLD: {gate}\nSTREAM: 50 1\nWRITE: away.txt x", name="away")
+        until(lambda: {s.name: s.stage for s in client.sessions()}["away"] == "turn")
         with client.follow("away") as follower:
             heard = follower.poll(PATIENCE_S)
             rig.cut(third)
             gate.touch()
-            until(lambda: any(s.name == "away" and s.status == "idle" for s in third.sessions()))
+            until(lambda: outcomes_on(third, away) == ["completed"], "the turn to end unseen")
             until(lambda: {s.name: s.health for s in client.sessions()}["away"] == "unreachable")
             assert (nucleic.show(away).health, nucleic.show(away).status) == (
                 "unreachable",
@@ -125,9 +131,7 @@ def test_faults_of_the_server_and_of_nodes_lose_nothing(unstarted):
         until(lambda: rig.api(f"node/{second.id}")["Drain"], "the drain")
         gate.touch()
         until(lambda: not rig.api(f"node/{second.id}")["Drain"], "the drain to end")
-        assert [(s.status, s.turns) for s in second.sessions() if s.name == "drained"] == [
-            ("idle", 1)
-        ]
+        assert outcomes_on(second, drained) == ["completed"]
         rig.undrain(second)
         assert nucleic.settle(drained).health == "ok"
 
