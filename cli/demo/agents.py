@@ -91,6 +91,7 @@ FIX_WORDS = "Both entries belong in the change log, so I kept both."
 FIX_SCRIPT = f"WRITE: {CHANGE_LOG} {BOTH_CHANGES}\nSAY: {FIX_WORDS}"
 
 FILES = {
+    ".gitignore": "__pycache__/\n",
     "README.md": "# Shop\n",
     CHANGE_LOG: "Nothing yet.\n",
     "shop.py": "def total(lines):\n    return sum(round(p * n, 2) for p, n in lines)\n",

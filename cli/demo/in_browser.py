@@ -3,6 +3,7 @@
 import time
 
 from nucleic.api import NucleicError
+from nucleic.cli.demo import workflow
 from nucleic.cli.demo.playground import ROLES, cue_giver, playground
 from nucleic.cli.demo.printer import DemoPrinter, Stopped
 from nucleic.cli.output.screen import Screen
@@ -24,6 +25,7 @@ def show_page(screen: Screen, *, open_browser: bool) -> int:
     with printer.deferring_signals():
         try:
             with playground(printer) as box:
+                workflow.start(box)
                 printer.until("requests", lambda: len(box.client.approvals()) >= _WAITING_REQUESTS)
                 # A port of its own keeps the demo out of the browser's storage for the real page.
                 link = box.remotes.serve_page(

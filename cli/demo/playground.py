@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from nucleic.cli.dashboard.app import Dashboard
 from nucleic.cli.dashboard.launch import show
-from nucleic.cli.demo import agents
+from nucleic.cli.demo import agents, workflow
 from nucleic.cli.demo.printer import DemoPrinter
 from nucleic.cli.demo.temporary_home import TemporaryHome, sandbox
 from nucleic.core.risk import Mode
@@ -15,7 +15,7 @@ from nucleic.sync.pairing.hosts import LOCAL
 
 _CUE_S = 4.0
 _MODULES = ("cart", "checkout", "invoices", "orders", "payments", "refunds", "search", "stock")
-_WELCOME = "These are stand-ins in a throwaway folder, so try any key. ? lists them; q ends it."
+_WELCOME = "These are stand-ins, so try any key. W shows a workflow, ? helps, q ends it."
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,7 @@ _ANY_OTHER_PROMPT = "SAY: I am a stand-in: whatever you ask, I write a note.\nWR
 def playground(printer: DemoPrinter) -> Iterator[TemporaryHome]:
     with sandbox() as box:
         scripts = {role.prompt: "\n".join(role.steps).format(cues=box.cues) for role in ROLES}
+        scripts |= workflow.SCRIPTS
         box.write_scripts(scripts | {agents.FIX_KEY: agents.FIX_SCRIPT, "": _ANY_OTHER_PROMPT})
         for role in ROLES:
             printer.pause(0)
@@ -123,6 +124,7 @@ def play(printer: DemoPrinter) -> None:
 
     printer.say(f"Starting {len(ROLES)} stand-ins…", "dim")
     with playground(printer) as box:
+        workflow.start(box)
         give_cues = cue_giver(box)
         app = Dashboard({LOCAL: box.client}, folder=str(box.repo), must_end=give_cue_or_end)
         app.state.say(_WELCOME, "cyan")

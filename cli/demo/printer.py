@@ -76,7 +76,7 @@ class DemoPrinter:
         line = sys.stdin.readline()
         return bool(line) and line.strip().lower() in ("", "y", "yes")
 
-    def until(self, what: str, look: Callable[[], Found | None]) -> Found:
+    def until(self, what: str, look: Callable[[], Found | None], poll_s: float = _POLL_S) -> Found:
         deadline = time.monotonic() + _PATIENCE_S
         while True:
             self._heed_signal()
@@ -84,7 +84,7 @@ class DemoPrinter:
                 return found
             if time.monotonic() > deadline:
                 raise _failed(f"it waited {_PATIENCE_S:.0f} s for {what}.")
-            time.sleep(_POLL_S)
+            time.sleep(poll_s)
 
     def _heed_signal(self) -> None:
         if self.signal is not None:

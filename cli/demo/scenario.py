@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 
 from nucleic.api import NucleicError, Session
-from nucleic.cli.demo import agents
+from nucleic.cli.demo import agents, workflow
 from nucleic.cli.demo.agents import ASKER, BYSTANDER, PARTS, VICTIM, Part
 from nucleic.cli.demo.printer import DemoPrinter, Stopped
 from nucleic.cli.demo.temporary_home import TemporaryHome, sandbox
@@ -58,6 +58,7 @@ class Scenario:
         self._crash_and_recover()
         self._finish()
         self._land()
+        workflow.tell(self._printer, self._box, self._note)
 
     def confirm_nothing_is_left(self) -> None:
         ended = not any(map(_is_alive, self._processes.values()))

@@ -28,7 +28,7 @@ class TemporaryHome:
         self._env = {name: os.environ[name] for name in _TO_START_PYTHON if name in os.environ} | {
             "HOME": str(root),
             "TMPDIR": str(root),
-            "PATH": str(root / "bin"),  # Holds git alone, so that no real agent can be found.
+            "PATH": str(root / "bin"),  # Holds git and python alone, so no real agent is found.
             "PYTHONUSERBASE": site.getuserbase(),
             "GIT_CONFIG_NOSYSTEM": "1",
             "NUCLEIC_HOME": str(root / "home"),
@@ -42,6 +42,7 @@ class TemporaryHome:
         for folder in ("bin", "home", "cues", "shop"):
             (self.root / folder).mkdir()
         (self.root / "bin" / "git").symlink_to(_find_git())
+        (self.root / "bin" / "python").symlink_to(os.path.realpath(sys.executable))
         (self.root / "home" / "config.toml").write_text(_config(), encoding="utf-8")
         scripts = {part.prompt: part.script(self.cues) for part in agents.PARTS}
         scripts[agents.CONTINUATION_KEY] = agents.CONTINUATION_SCRIPT

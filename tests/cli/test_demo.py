@@ -56,7 +56,8 @@ def processes_using(folder):
     return found
 
 
-def test_the_demo_shows_an_approval_and_a_recovery_and_leaves_nothing(demo):
+@pytest.mark.long
+def test_the_demo_shows_an_approval_a_recovery_and_a_workflow_and_leaves_nothing(demo):
     with demo() as process:
         output = process.stdout.read()
     assert process.returncode == 0, output
@@ -65,7 +66,10 @@ def test_the_demo_shows_an_approval_and_a_recovery_and_leaves_nothing(demo):
         "kill -9",
         "✓ It recovered",
         "one commit each",
-        "✓ All 10 processes",
+        "invoices  landed  4 of 4 landed",
+        "✓ The check failed once for api",
+        "✓ Another agent reviewed docs",
+        "processes have ended",
     ):
         assert shown in output
 
@@ -103,6 +107,7 @@ def test_the_demo_serves_the_page_with_requests_waiting_until_it_is_ended(demo, 
             with remotes.connect("demo") as remote:
                 assert {each.kind for each in remote.approvals()} == {"tool", "question"}
                 assert [each.name for each in remote.repositories()] == ["shop"]
+                assert [each.name for each in remote.workflows()] == ["invoices"]
         finally:
             process.send_signal(signal.SIGINT)
         assert "The demo has ended." in process.stdout.read()

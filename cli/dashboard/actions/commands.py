@@ -58,3 +58,10 @@ def may_control(state: DashboardState, host: str) -> bool:
         message = f"Nothing was done, because this device lacks the scope control on {host}."
         state.complain(NucleicError(refusal.code, message, refusal.fix))
     return refusal is None
+
+
+def where_allowed(action: Callable[[DashboardState], None], state: DashboardState) -> None:
+    """Runs a command that makes a session, unless this device may control none of the hosts."""
+    snapshots = state.board.snapshots
+    if may_control(state, min(snapshots, key=lambda host: bool(snapshots[host].control_refusal))):
+        action(state)

@@ -52,6 +52,9 @@ class Dialog:
     def paste(self, text: str) -> None:
         pass
 
+    def tick(self) -> None:
+        """It is called several times a second, but only while the dialog is on the screen."""
+
     def scroll(self, key: str) -> None:
         self.viewport.scroll(key)
 
@@ -65,7 +68,8 @@ class Dialog:
         if self._drawn_width != canvas.width:
             self.viewport.fill(self._body(canvas))
             self._drawn_width = canvas.width
-        below = self._controls(canvas) + self._status(canvas)
+        status = self._status(canvas)
+        below = self._controls(canvas, room - 1 - len(status)) + status
         height = max(0, room - 1 - len(below))
         body = self.viewport.visible(height)
         body += [Text()] * (height - len(body) if self.is_full else 0)
@@ -79,7 +83,7 @@ class Dialog:
             return [canvas.row(self.busy, "cyan")]
         return canvas.rows(error_text(canvas, self.error)) if self.error else []
 
-    def _controls(self, canvas: Canvas) -> list[Text]:
+    def _controls(self, canvas: Canvas, room: int) -> list[Text]:
         return []
 
 
@@ -121,5 +125,11 @@ class Form(Dialog):
         submitting = ("Enter", self.offers["enter"][0])
         return [submitting, *moving, ("Ctrl-J", "new line"), *scrolling, ("Esc", "cancel")]
 
-    def _controls(self, canvas: Canvas) -> list[Text]:
-        return laid_out(canvas, self.fields, self.focus)
+    def _controls(self, canvas: Canvas, room: int) -> list[Text]:
+        """If the fields do not all fit, the first ones make way for the one with the focus."""
+        rows, room = laid_out(canvas, self.fields, self.focus), max(1, room)
+        if len(rows) <= room:
+            return rows
+        at = next(index for index, row in enumerate(rows) if row.plain.startswith("›"))
+        top = max(0, min(at - room // 2, len(rows) - room))
+        return rows[top : top + room]

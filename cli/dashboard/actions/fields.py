@@ -5,13 +5,17 @@ closes could land in the wrong place. These are edited in the order that keys co
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from rich.text import Text
 
+from nucleic.api import NucleicError
 from nucleic.cli.dashboard.drawing.canvas import Canvas, styled
 from nucleic.cli.views.widths import columns
 from nucleic.core.text.display import revealed
+
+Number = TypeVar("Number", int, float)
 
 _ROWS_MAX = 6
 _CHARS_AROUND_CURSOR = 2000
@@ -28,6 +32,20 @@ class Field:
     def typed(self) -> str | None:
         """The value without the space around it, or None if that leaves nothing."""
         return self.value.strip() or None
+
+    @property
+    def words(self) -> list[str]:
+        """The names that were typed, with commas or spaces between them."""
+        return self.value.replace(",", " ").split()
+
+    def number(self, kind: Callable[[str], Number], example: str) -> Number | None:
+        if self.typed is None:
+            return None
+        try:
+            return kind(self.typed.removeprefix("$"))
+        except ValueError:
+            message = f"The field {self.label} needs a number."
+            raise NucleicError("bad_argument", message, f"type, for example: {example}") from None
 
     def insert(self, text: str) -> None:
         self._replace(self._cursor, self._cursor, re.sub("\r\n?", "\n", text))
@@ -65,8 +83,10 @@ class Field:
 
 
 class Choice(Field):
-    def __init__(self, label: str, choices: Sequence[str], value: str | None = None) -> None:
-        super().__init__(label, value or choices[0])
+    def __init__(
+        self, label: str, choices: Sequence[str], value: str | None = None, hint: str = ""
+    ) -> None:
+        super().__init__(label, value or choices[0], hint)
         self._choices = choices
 
     def offer(self, choices: Sequence[str]) -> None:
@@ -87,7 +107,8 @@ class Choice(Field):
             styled(f"[{each}]", style) if each == self.value else styled(each, "dim")
             for each in self._choices
         )
-        return canvas.wrap(Text(" ").join(shown) + styled("  ←→" * has_focus, "cyan"))
+        hint = styled(f"  {self._hint}" * bool(self._hint), "dim")
+        return canvas.wrap(Text(" ").join(shown) + styled("  ←→" * has_focus, "cyan") + hint)
 
 
 def laid_out(canvas: Canvas, fields: Sequence[Field], focus: int) -> list[Text]:

@@ -1,6 +1,6 @@
 """Dispatches each key. The menu, the help and the footer are drawn from the same table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -9,6 +9,7 @@ from rich.text import Text
 from nucleic.api import Session
 from nucleic.cli.dashboard.actions import (
     approvals,
+    best_of,
     comments,
     conversations,
     finding,
@@ -17,8 +18,11 @@ from nucleic.cli.dashboard.actions import (
     reviewing,
     sessions,
     updates,
+    workflow_files,
+    workflow_list,
+    workflow_steering,
 )
-from nucleic.cli.dashboard.actions.commands import Command, by_key, may_control, on_session
+from nucleic.cli.dashboard.actions.commands import Command, by_key, on_session, where_allowed
 from nucleic.cli.dashboard.actions.dialogs import Dialog, Form
 from nucleic.cli.dashboard.actions.fields import Field
 from nucleic.cli.dashboard.drawing import diagnostics
@@ -77,14 +81,12 @@ def _zoom(state: DashboardState, _: Entry) -> None:
 
 
 def _resume_or_restore(state: DashboardState, entry: Entry) -> None:
-    (finding.restore if entry.session.status == "archived" else sessions.resume)(state, entry)
-
-
-def _where_allowed(action: Callable[[DashboardState], None], state: DashboardState) -> None:
-    """Runs a command that makes a session, unless this device may control none of the hosts."""
-    snapshots = state.board.snapshots
-    if may_control(state, min(snapshots, key=lambda host: bool(snapshots[host].control_refusal))):
-        action(state)
+    if entry.session.status == "archived":
+        finding.restore(state, entry)
+    elif entry.session.over_budget == "shared":
+        workflow_steering.raise_shared_budget(state, entry)
+    else:
+        sessions.resume(state, entry)
 
 
 def _menu(state: DashboardState) -> None:
@@ -104,7 +106,7 @@ def _help(state: DashboardState) -> None:
 
 
 COMMANDS = (
-    Command("c", "new", "create a session", partial(_where_allowed, sessions.new_session)),
+    Command("c", "new", "create a session", partial(where_allowed, sessions.new_session)),
     on_session("f", "follow-up", "send a follow-up (or Enter)", sessions.follow_up),
     on_session("l", "review", "look through the diff", DashboardState.begin_review, controls=False),
     on_session("m", "merge", "see conflicts, and merge", merges.merge),
@@ -117,6 +119,8 @@ COMMANDS = (
     on_session("r", "resume", "resume, or restore if removed", _resume_or_restore),
     on_session("x", "kill", "kill its processes", sessions.kill),
     on_session("d", "remove", "remove it and its worktree", merges.remove),
+    Command("W", "workflows", "list and follow workflows", workflow_list.show),
+    on_session("=", "compare", "compare its group", best_of.compare_group, controls=False),
     on_session(None, "handoff", "have another agent or account take over", conversations.hand_off),
     on_session(None, "unsend", "withdraw its queued prompts", conversations.unsend),
     on_session(
@@ -126,7 +130,19 @@ COMMANDS = (
         None,
         "import",
         "go on with a conversation from an agent's own terminal",
-        partial(_where_allowed, conversations.import_conversation),
+        partial(where_allowed, conversations.import_conversation),
+    ),
+    Command(
+        None, "start", "start a workflow from a file", partial(where_allowed, workflow_files.start)
+    ),
+    Command(
+        None,
+        "draft",
+        "have an agent write a workflow",
+        partial(where_allowed, workflow_files.draft),
+    ),
+    Command(
+        None, "best-of", "give one task to several agents", partial(where_allowed, best_of.start)
     ),
     Command(None, "restore", "list the removed (archived) sessions", finding.list_removed),
     Command("ctrl+f", "search", "search all sessions", finding.search),
@@ -209,12 +225,14 @@ def _one_row(hints: tuple[Hint, ...], last: tuple[Hint, ...], width: int) -> lis
 def _likely_keys(s: Session | None) -> list[str]:
     """The keys for the footer, of which a narrow screen shows only the first."""
     if s is None:
-        return ["c", "ctrl+f", "g"]
+        return ["c", "W", "ctrl+f", "g"]
     if s.status == "archived":
-        return ["r", "l", "ctrl+f", "c"]
+        return [*"W" * bool(s.task), "r", "l", "ctrl+f", "c"]
     is_working = s.busy or s.status == "waiting"
     likely = "cf" + "r" * bool(s.fix) + ("ilx" if is_working else "lm" + "u" * bool(s.behind) + "d")
-    return [*likely, "ctrl+f", *("" if is_working else "Cb"), *"F/ozg"]
+    related = "W" if s.task else "=" * bool(s.group)
+    keys = [*related, *likely, "ctrl+f", *("" if is_working else "Cb"), *"WF/ozg"]
+    return list(dict.fromkeys(keys))
 
 
 def _hint(state: DashboardState, command: Command) -> Hint:

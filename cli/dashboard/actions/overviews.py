@@ -36,7 +36,10 @@ _MARKS = (
     ("▣", "it runs in a sandbox"),
     ("↓3", "it lacks 3 commits of its target"),
     ("✓", "its check passed"),
-    ("✗", "a failed check, or a conflict"),
+    ("★", "its reviewer approved it"),
+    ("T", "it changed tests"),
+    ("✗", "check, review or merge fails"),
+    ("└", "a child of the one above"),
     ("~$", "the cost is an estimate"),
 )
 

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from nucleic.api import Client, NucleicError, RepoSettings, Session
 from nucleic.cli.commands.trust import settings_text
+from nucleic.cli.dashboard.actions.automation import Automation
 from nucleic.cli.dashboard.actions.dialogs import Dialog, Form, words
 from nucleic.cli.dashboard.actions.fields import Choice, Field
 from nucleic.cli.dashboard.drawing.canvas import Canvas
@@ -32,11 +33,11 @@ def new_session(state: DashboardState) -> None:
         run_options: dict[str, Any] = {k: v for k, v in typed.items() if v not in ("", _DEFAULT)}
         run_options |= {"prompt": prompt.value, "plan": plan.value == "yes"}
         run_options |= sandbox_option(sandbox)
-        if agents := fallback.value.replace(",", " ").split():
-            run_options["fallbacks"] = agents
+        if fallback.words:
+            run_options["fallbacks"] = fallback.words
 
         def work(client: Client) -> Session:
-            return client.run(**run_options, **_attached(files))
+            return client.run(**run_options, **automation.options(), **attached(files))
 
         started = partial(show_started, state, host.value, form)
         state.call_from(form, "Starting…", host.value, work, started, refused)
@@ -45,10 +46,9 @@ def new_session(state: DashboardState) -> None:
         if error.code == "untrusted_config":
             offer_trust(state, host.value, options["repo"].value.strip(), form, submit)
 
-    def offer_modes() -> None:
-        # The host's default may be a sandbox too, but only the host knows that.
-        modes = [mode for mode in MODES if mode != "all" or sandbox.value == "yes"]
-        approve.offer((_DEFAULT, *modes))
+    def adapt() -> None:
+        offer_modes(approve, sandbox)
+        form.fields = [*fields, *automation.fields, *[host] * state.board.has_several_hosts]
 
     repo, host = place_fields(state)
     sandbox, approve = sandbox_field(), Choice("Approve", (_DEFAULT,))
@@ -66,10 +66,17 @@ def new_session(state: DashboardState) -> None:
         "pull_request": Field("GitHub PR", hint="the number or URL of a pull request to work on"),
     }
     fields = [prompt, *options.values(), sandbox, approve, plan, files, fallback, *sources.values()]
-    form = Form("New session", fields + [host] * state.board.has_several_hosts, "start", submit)
-    form.on_change = offer_modes
-    offer_modes()
+    automation = Automation()
+    form = Form("New session", fields, "start", submit)
+    form.on_change = adapt
+    adapt()
     state.open(form)
+
+
+def offer_modes(approve: Choice, sandbox: Choice) -> None:
+    # The host's default may be a sandbox too, but only the host knows that.
+    modes = [mode for mode in MODES if mode != "all" or sandbox.value == "yes"]
+    approve.offer((_DEFAULT, *modes))
 
 
 def sandbox_field() -> Choice:
@@ -99,7 +106,7 @@ def show_started(state: DashboardState, host: str, dialog: Dialog, session: Sess
     state.say(f"Started {session.name} from {session.base}.")
 
 
-def _attached(files: Field) -> dict[str, Any]:
+def attached(files: Field) -> dict[str, Any]:
     """Reads the files, off the UI thread. A host with an older release refuses the option."""
     return {"attachments": uploads_in(files.value)} if files.typed else {}
 
@@ -147,7 +154,7 @@ def follow_up(state: DashboardState, entry: Entry, draft: str = "") -> None:
                 form,
                 "Sending…",
                 entry.host,
-                lambda c: c.send(entry.session.id, said, delivery=delivery, **_attached(files)),
+                lambda c: c.send(entry.session.id, said, delivery=delivery, **attached(files)),
                 lambda _: state.close(form),
             )
 
@@ -175,12 +182,14 @@ def kill(state: DashboardState, entry: Entry) -> None:
 
 def resume(state: DashboardState, entry: Entry) -> None:
     if entry.session.over_budget:
-        _ask_budget(state, entry)
+        ask_budget(state, entry)
     else:
         state.call(entry.host, lambda c: c.resume(entry.session.id), partial(_report, state))
 
 
-def _ask_budget(state: DashboardState, entry: Entry) -> None:
+def ask_budget(state: DashboardState, entry: Entry, owner: Session | None = None) -> None:
+    """`owner` is the session above it that has the budget, if that is shared."""
+
     def submit() -> None:
         try:
             dollars = float(usd.value.strip().removeprefix("$")) if usd.value.strip() else None
@@ -191,7 +200,14 @@ def _ask_budget(state: DashboardState, entry: Entry) -> None:
             return
         prefix = "day_budget" if is_for_day else "budget"
         budget: dict[str, Any] = {f"{prefix}_usd": dollars, f"{prefix}_tokens": count}
-        state.call_from(form, "Resuming…", entry.host, lambda c: c.resume(s.id, **budget), done)
+
+        def work(client: Client) -> Session:
+            if owner is None:
+                return client.resume(s.id, **budget)
+            client.resume(owner.id, **budget)
+            return client.resume(s.id)
+
+        state.call_from(form, "Resuming…", entry.host, work, done)
 
     def done(session: Session) -> None:
         state.close(form)
@@ -200,8 +216,10 @@ def _ask_budget(state: DashboardState, entry: Entry) -> None:
     s, is_for_day = entry.session, entry.session.over_budget == "day"
     usd, tokens = (Field(unit, hint="as it is") for unit in ("Dollars", "Tokens"))
     whose = "today, for all sessions" if is_for_day else "this session"
+    whose = f"{owner.name} and all its children" if owner else whose
     body = words(f"It stopped, because {s.reason}. Give a new total for {whose}.")
-    form = Form(f"A new budget for {state.name_of(entry)}", [usd, tokens], "resume", submit, body)
+    name = state.name_of(Entry(entry.host, owner or s))
+    form = Form(f"A new budget for {name}", [usd, tokens], "resume", submit, body)
     state.open(form)
 
 

@@ -9,7 +9,7 @@ from rich.text import Text
 from nucleic.api import Session
 from nucleic.cli.dashboard.drawing.canvas import Canvas, from_painted, styled
 from nucleic.cli.dashboard.model.hosts import Key
-from nucleic.cli.dashboard.model.session_list import Group, SessionList, needs_person
+from nucleic.cli.dashboard.model.session_list import Entry, Group, SessionList, needs_person
 from nucleic.cli.views import labels, usage
 from nucleic.cli.views.entries import counted
 from nucleic.cli.views.sessions import lines_changed
@@ -66,7 +66,7 @@ def listing(board: SessionList, canvas: Canvas) -> list[Line]:
     """The first line has the columns' titles."""
     if not board.entries:
         return [(row, None) for row in (Text(), *(Text("  ") + r for r in _hint(board, canvas)))]
-    titles, *rows = _table(Canvas(canvas.width - 3), [e.session for e in board.entries])
+    titles, *rows = _table(Canvas(canvas.width - 3), board.entries)
     lines: list[Line] = [(Text("   ") + titles, None)]
     names = Counter((group.host, os.path.basename(group.repo)) for group in board.groups)
     cells = iter(rows)
@@ -90,10 +90,14 @@ def standing(s: Session) -> str:
     return labels.joined(
         f"{_SANDBOX_MARK} in a sandbox" if s.sandbox else None,
         s.needs_text if is_blocked else None,
+        s.task and f"task {s.task} of {s.workflow_name}",
+        f"round {s.rounds}" if s.rounds else None,
         s.verdict and f"check {s.verdict}",
+        f"tests changed: {', '.join(s.tests_changed)}" if s.tests_changed else None,
         f"{counted(s.behind, 'commit')} behind {s.target}" if s.behind else None,
         f"{counted(s.unsent_comments, 'comment')} not sent" if s.unsent_comments else None,
         f"{s.queued_prompts} queued" if s.queued_prompts and s.stage == "turn" else None,
+        s.review and ": ".join(filter(None, (f"review {s.review}", s.review_summary))),
     )
 
 
@@ -124,18 +128,19 @@ def _heading(board: SessionList, group: Group, canvas: Canvas, is_ambiguous: boo
     return canvas.row(name, "bold blue") + stale
 
 
-def _table(canvas: Canvas, sessions: list[Session]) -> list[Text]:
+def _table(canvas: Canvas, entries: list[Entry]) -> list[Text]:
     def all_in(style: str) -> list[str]:
         return [style] * len(sessions)
 
-    is_roomy = canvas.width >= _ROOMY_FROM
+    sessions, is_roomy = [entry.session for entry in entries], canvas.width >= _ROOMY_FROM
+    names = [f"└{'──' * (e.depth - 1)} " * bool(e.depth) + e.session.name for e in entries]
     agents = [s.agent or "" if is_roomy else "" for s in sessions]
     statuses = list(map(_status, sessions))
     costs = [labels.cost(s.cost_usd, s.cost_is_estimate) for s in sessions]
     needs = [_need(s) or _stage(s, is_roomy) for s in sessions]
     need_styles = [labels.need_style(s) if s.needs else "" for s in sessions]
     columns = [
-        Column("NAME", [s.name for s in sessions], all_in("bold"), width_min=14),
+        Column("NAME", names, all_in("bold"), width_min=14),
         Column("", [_SANDBOX_MARK * s.sandbox for s in sessions], all_in("cyan")),
         Column("STATUS", statuses, list(map(labels.status_style, sessions)), width_min=11),
         Column("AGENT", agents, all_in("dim"), drop_order=1),
@@ -149,21 +154,26 @@ def _table(canvas: Canvas, sessions: list[Session]) -> list[Text]:
 
 
 def _status(session: Session) -> str:
-    """Leaves out the verdict and the conflicts, which have a column of their own."""
-    has_either = session.verdict or session.needs == "conflict"
-    return labels.status(replace(session, verdict=None, needs=None) if has_either else session)
+    """Leaves out the verdicts and the conflicts, which have a column of their own."""
+    if session.verdict or session.review or session.needs == "conflict":
+        return labels.status(replace(session, verdict=None, review=None, needs=None))
+    return labels.status(session)
 
 
 def _merge(s: Session) -> str:
-    obstacles = ["check"] * (s.verdict == "failed") + s.conflicts
+    obstacles = ["check"] * (s.verdict == "failed") + ["review"] * (s.review == "rejected")
+    obstacles += s.conflicts
     parts = [f"↓{s.behind}"] * bool(s.behind) + ["✓"] * (s.verdict == "passed")
+    parts += ["★"] * (s.review == "approved") + ["T"] * bool(s.tests_changed)
     return " ".join(parts + [f"✗ {', '.join(obstacles)}"] * bool(obstacles))
 
 
 def _merge_style(session: Session) -> str:
-    if session.conflicts or session.verdict == "failed":
+    if session.conflicts or session.verdict == "failed" or session.review == "rejected":
         return "red"
-    return "green" if session.verdict else ""
+    if session.tests_changed:
+        return "yellow"
+    return "green" if session.verdict or session.review else ""
 
 
 def _need(session: Session) -> str:
@@ -179,6 +189,6 @@ def _stage(session: Session, is_roomy: bool) -> str:
         return session.reason
     if session.stage is None:
         return session.merge_message or session.last_message or ""
-    return (
-        labels.activity(session) if is_roomy or session.stage == "turn" else session.stage.title()
-    )
+    if is_roomy or session.stage in ("turn", "dependencies"):
+        return labels.activity(session)
+    return labels.in_round(session.stage.title(), session.rounds)

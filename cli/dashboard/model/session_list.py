@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from nucleic.api import Session
@@ -22,6 +22,7 @@ _ENDINGS: dict[str, Reason] = {"idle": "finished", "failed": "failed", "limited"
 class Entry:
     host: str
     session: Session
+    depth: int = field(default=0, compare=False)  # How many of its ancestors are listed above it.
 
     @property
     def key(self) -> Key:
@@ -75,6 +76,11 @@ class SessionList:
         self.selected = found or self.selected
         return found is not None
 
+    def find(self, host: str, session_id: str | None) -> Entry | None:
+        """Finds a session, even if the filter hides it."""
+        listed = self.snapshots[host].sessions
+        return next((Entry(host, each) for each in listed if each.id == session_id), None)
+
     def select_when_listed(self, key: Key) -> None:
         self._awaited = None if self.select(key) else key
 
@@ -111,7 +117,8 @@ class SessionList:
                 if self._matches(entry):
                     place = host, entry.session.repo or ""
                     groups.setdefault(place, Group(*place, [])).entries.append(entry)
-        self.groups = sorted(groups.values(), key=_group_order)
+        nested = (replace(group, entries=_nested(group.entries)) for group in groups.values())
+        self.groups = sorted(nested, key=_group_order)
         self.entries = [entry for group in self.groups for entry in group.entries]
         if self._awaited and self.select(self._awaited):
             self._awaited = None
@@ -136,7 +143,7 @@ class SessionList:
     def _matches(self, entry: Entry) -> bool:
         s, host = entry.session, entry.host if self.has_several_hosts else None
         facts = (s.name, s.id, s.status, s.agent, s.group, os.path.basename(s.repo or ""), host)
-        text = " ".join(filter(None, (*facts, s.needs, s.prompt))).casefold()
+        text = " ".join(filter(None, (*facts, s.needs, s.workflow_name, s.prompt))).casefold()
         return all(word in text for word in self.filter.casefold().split())
 
 
@@ -170,6 +177,27 @@ def _ending(before: Session | None, now: Session) -> Reason | None:
         return _ENDINGS.get(now.status)
     is_new = before.status != now.status and (before.status != "stopped" or now.status != "idle")
     return _ENDINGS.get(now.status) if is_new else None
+
+
+def _nested(entries: list[Entry]) -> list[Entry]:
+    """Puts children under their parent. A family stands where its most urgent member would."""
+    by_id = {entry.session.id: entry for entry in entries}
+    children: dict[str | None, dict[str, Entry]] = {}
+    for entry in entries:
+        member: Entry | None = entry
+        while member:
+            parent = by_id.get(member.session.parent or "") if member.session.is_child else None
+            siblings = children.setdefault(parent.session.id if parent else None, {})
+            is_placed = member.session.id in siblings
+            siblings[member.session.id] = member
+            member = None if is_placed else parent
+
+    def below(parent: str | None, depth: int) -> Iterator[Entry]:
+        for id, entry in children.get(parent, {}).items():
+            yield replace(entry, depth=depth)
+            yield from below(id, depth + 1)
+
+    return list(below(None, 0))
 
 
 def _group_order(group: Group) -> tuple[bool, bool, str, str, str]:

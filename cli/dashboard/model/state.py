@@ -103,6 +103,8 @@ class DashboardState:
     def tick(self) -> None:
         self.inbox.tick()
         self.attention.tick()
+        if self.dialog:
+            self.dialog.tick()
         while not self._notices.empty():
             self._hear(self._notices.get())
         is_fresh = (m for m in self.messages if m.style == "red" or self.now() < m.at + _MESSAGE_S)
@@ -131,6 +133,18 @@ class DashboardState:
         if self.dialog is dialog:
             self.dialog = None
             dialog.on_close()
+
+    def open_over(self, dialog: Dialog) -> None:
+        """Opens a dialog, after which the present one comes back."""
+        if self.dialog:
+            dialog.on_close = partial(self.open, self.dialog)
+        self.open(dialog)
+
+    def go_to(self, entry: Entry) -> None:
+        """Leaves all dialogs for a session, and puts its request in the bar."""
+        self.dialog, self.folder = None, None
+        self.board.visit(entry)
+        self.inbox.show_of(entry.key)
 
     def begin_review(self, entry: Entry) -> None:
         """The review's keys take the place of the approval bar's, so the bar is hidden."""

@@ -20,6 +20,8 @@ _CHANGING = {
     *("resume", "merge", "remove", "trust", "rewind", "undo_rewind", "fork", "handoff", "unsend"),
     *("check", "update", "restore", "import_conversation", "mark_seen"),
     *("add_comment", "drop_comment", "send_comments"),
+    *("start_workflow", "stop_workflow", "resume_workflow", "remove_workflow", "draft_workflow"),
+    "best_of",
 }
 
 

@@ -187,12 +187,20 @@ def test_the_terminal_is_lent_to_the_agent_and_comes_back(nucleic):
 def test_the_demo_offers_the_dashboard_and_leaves_nothing(unstarted):
     (scratch := unstarted.root / "tmp").mkdir()
     with opened(unstarted, "demo", TMPDIR=str(scratch)) as terminal:
-        for chapter in ("2. One asks", "4. All three", "Try the dashboard"):
+        for chapter in (
+            "2. One asks",
+            "4. All three",
+            "6. A workflow",
+            "docs       │",
+            "Try the dashboard",
+        ):
             terminal.see(chapter)
         terminal.type("\r")
         see_live(terminal, "3 need you")
         terminal.type("n")
         terminal.see("Denied for")
-        terminal.type("q")
+        terminal.type("W")
+        terminal.see("invoices", "of 4 landed")
+        terminal.type("qq")
         assert terminal.exit_code() == 0
     assert list(scratch.iterdir()) == []
