@@ -49,6 +49,10 @@ class Endpoint:
     url: str
     token: str = field(repr=False)
 
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.token}"}
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -69,6 +73,8 @@ class Launch:
     fork_at: str | None = None  # If set, `resume_id` is forked at this position, and left as it is.
     sandboxed: bool = False  # It runs in Nucleic's sandbox, in which its own cannot be nested.
     own_home: str | None = None  # Its HOME in that sandbox.
+    # The MCP servers that Nucleic gives it, by name.
+    tool_servers: Mapping[str, Endpoint] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)

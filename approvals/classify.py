@@ -7,6 +7,7 @@ from nucleic.approvals.assessment import Assessment, Part, PathContext
 from nucleic.approvals.shell.bounds import Unreadable, unreadable
 from nucleic.approvals.shell.paths import Places
 from nucleic.approvals.shell.walk import parts_of
+from nucleic.core import delegation
 from nucleic.core.transcript.calls import Action
 
 
@@ -36,6 +37,8 @@ def _assess(tool: str, action: Action, path_context: PathContext) -> Assessment:
             return Assessment("url", (_fetch(tool, action.url, cwd, path_context),))
         case "internal":
             return Assessment("internal", (Part("tool", "read_only", tool, "stays in the agent"),))
+    if (risk := delegation.risk_of(tool)) is not None:
+        return Assessment("internal", (Part("tool", risk, tool, "acts on its own children"),))
     return Assessment("opaque", (Part("tool", "unknown", tool, "its effect cannot be read"),))
 
 

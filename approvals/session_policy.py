@@ -14,10 +14,12 @@ from nucleic.approvals.rules.matching import Rule
 from nucleic.approvals.rules.proposals import why_no_rule
 from nucleic.approvals.rules.rules_file import read_rules
 from nucleic.core.errors import NucleicError
+from nucleic.core.risk import MODES
 from nucleic.core.session.state import State
 from nucleic.core.transcript.events import Place, Request
 from nucleic.store.home import Home
 from nucleic.store.runtime import Runtime
+from nucleic.store.sessions import lineage
 
 # Takes a session's id, place and environment. It is passed in because this layer does not run git.
 BackupsOf = Callable[[str, Place, dict[str, str]], Backups]
@@ -56,7 +58,9 @@ class SessionPolicy:
             return Verdict(assessment, (), error.message)
         repo = repository_of(state.setup.place.git_dir)
         in_scope = [rule for rule in rules if rule.applies_to(repo, state.id)]
-        return _verdict(state, request, in_scope, path_context)
+        widest = lineage.widest_mode(self._home.session(state.id), state)
+        narrowed = replace(state, approve=min(state.approve, widest, key=MODES.index))
+        return _verdict(narrowed, request, in_scope, path_context)
 
     def path_context(self, state: State) -> PathContext:
         if self._path_context is None or self._path_context.git_dir != state.setup.place.git_dir:

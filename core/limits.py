@@ -70,3 +70,11 @@ ROUNDS_MAX = 20
 ATTEMPTS_MAX = 8  # At one task, and in one `best-of`.
 AFTER_SESSIONS_MAX = 32
 REVIEW_PATCH_CHARS_MAX = 200_000
+
+# Delegation.
+DELEGATION_DEPTH_MAX = 2  # Children and grandchildren.
+CHILDREN_MAX = 8  # Of one parent, leaving out those that are stopped.
+DESCENDANTS_MAX = 50  # Under one session or MCP client, leaving out those that are removed.
+DELEGATION_CALLS_MAX = 16  # At once, from one agent or MCP client.
+DELEGATION_WAIT_S_MAX = 3_600
+DELEGATION_TEXT_CHARS_MAX = 20_000  # The replies, the patch or the list of files in one result.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from nucleic.fake_clis import claude_messages as messages
 from nucleic.fake_clis import stdio
 from nucleic.fake_clis.engine import Engine
-from nucleic.fake_clis.records import Conversation
+from nucleic.fake_clis.records import Conversation, journal
 from nucleic.fake_clis.wire import (
     TOKENS_IN,
     TOKENS_OUT,
@@ -75,6 +75,8 @@ class ClaudeWire(Wire):
                 self._interrupt()
             case "stop_task":
                 self.engine.interrupt(request["task_id"])
+            case "mcp_set_servers" if self._prompt_tool == "stdio":
+                journal("tool_servers", servers=request["servers"])  # A test may call them.
             case "mcp_set_servers":
                 from nucleic.fake_clis import claude_mcp  # Other runs start faster without it.
 

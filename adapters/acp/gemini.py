@@ -69,7 +69,9 @@ class GeminiAdapter(AcpAdapter):
         return gemini_sandbox.needs(self.launch, user) | Needs(read=[str(_POLICY)])
 
     def _vet(self, agent_name: str) -> None:
-        return None
+        if self.launch.tool_servers and "--skip-trust" not in self.argv():
+            text = "Gemini can delegate only in a folder that it trusts, or with --skip-trust."
+            self._link.warn("mcp_failed", text)
 
     def _action(self, call: Json) -> Action:
         if self._is_planning and self._plan_change(call):

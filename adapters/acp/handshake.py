@@ -54,7 +54,7 @@ class Handshake:
     def _initialized(self, result: Json, failure: Failure | None) -> None:
         self._agent = fields.mapping(result.get("agentInfo"))
         offered = self.offered = fields.mapping(result.get("agentCapabilities"))
-        place = {"cwd": self._launch.cwd, "mcpServers": []}
+        place = {"cwd": self._launch.cwd, "mcpServers": self._tool_servers()}
         self._link.session_id = self._launch.resume_id or ""
         if failure:
             self._fail("The agent refused to start", failure, "check its command in config.toml")
@@ -69,6 +69,22 @@ class Handshake:
             self._link.call_session("session/load", place, self._opened)
         else:
             self._link.report(ResumeRefused("the agent cannot resume a conversation"))
+
+    def _tool_servers(self) -> list[Json]:
+        given = self._launch.tool_servers
+        if given and fields.mapping(self.offered.get("mcpCapabilities")).get("http") is not True:
+            text = "This agent takes no MCP server over HTTP, so it cannot delegate."
+            self._link.warn("mcp_failed", text)
+            return []
+        return [
+            {
+                "type": "http",
+                "name": name,
+                "url": endpoint.url,
+                "headers": [{"name": key, "value": text} for key, text in endpoint.headers.items()],
+            }
+            for name, endpoint in given.items()
+        ]
 
     def _opened(self, result: Json, failure: Failure | None) -> None:
         self._link.session_id = fields.text(result.get("sessionId")) or self._link.session_id

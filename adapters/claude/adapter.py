@@ -20,6 +20,7 @@ from nucleic.adapters.claude.turns import Background, Turns
 from nucleic.adapters.claude.usage import Meter
 from nucleic.adapters.history import Access, Files, History, Stored
 from nucleic.adapters.inspection import Finding, Surroundings
+from nucleic.adapters.loopback import without_proxy_for_loopback
 from nucleic.adapters.needs import Needs, UserSetUp
 from nucleic.core.model import Json
 from nucleic.core.text.display import one_line
@@ -116,7 +117,7 @@ class ClaudeAdapter(Adapter):
         inside = {"HOME": self.launch.own_home} if self.launch.own_home else inherited
         self._own_files.folder = own_files.config_folder(inside)
         env = command_line.environment(inherited)
-        return command_line.without_proxy_for_loopback(env) if self.launch.endpoint else env
+        return without_proxy_for_loopback(env) if self.launch.endpoint else env
 
     def bypass(self) -> str | None:
         return command_line.bypass(self.launch)
@@ -147,8 +148,8 @@ class ClaudeAdapter(Adapter):
         self._write({"type": "control_request", "request_id": _HANDSHAKE, "request": request})
         settings = command_line.gating_settings(self.launch)
         self._unconfirmed.add(self._request("apply_flag_settings", settings=settings))
-        if self.launch.endpoint:  # Over stdin, the token is in no command line, variable or file.
-            servers = {mcp.SERVER: mcp.server_entry(self.launch.endpoint)}
+        # Over stdin, the tokens are in no command line, variable or file.
+        if servers := mcp.servers(self.launch):
             self._unconfirmed.add(self._request("mcp_set_servers", servers=servers))
         mode = command_line.permission_mode(self.launch)
         if self.launch.ask_all and mode in _OVERRULED_MODES:

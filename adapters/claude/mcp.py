@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nucleic.adapters import fields, jsonrpc
-from nucleic.adapters.base import Endpoint
+from nucleic.adapters.base import Endpoint, Launch
 from nucleic.core.limits import MCP_CONNECTIONS_MAX
 from nucleic.core.model import Json
 from nucleic.core.text import jsonlines
@@ -42,8 +42,19 @@ _RESULTS: dict[str, Json] = {
 
 
 def server_entry(endpoint: Endpoint) -> Json:
-    headers = {"Authorization": f"Bearer {endpoint.token}"}
-    return {"type": "http", "url": endpoint.url, "headers": headers, "timeout": _TIMEOUT_MS}
+    return {
+        "type": "http",
+        "url": endpoint.url,
+        "headers": endpoint.headers,
+        "timeout": _TIMEOUT_MS,
+    }
+
+
+def servers(launch: Launch) -> Json:
+    # Without `alwaysLoad`, the model would have to search for the tools before it could see them.
+    given = launch.tool_servers.items()
+    tools = {name: server_entry(endpoint) | {"alwaysLoad": True} for name, endpoint in given}
+    return tools | ({SERVER: server_entry(launch.endpoint)} if launch.endpoint else {})
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 from nucleic.adapters import jsonrpc
 from nucleic.adapters.base import Launch
 from nucleic.adapters.codex.flags import NO_SANDBOX, SANDBOX_TYPES, Flags
+from nucleic.core.limits import DELEGATION_WAIT_S_MAX
 from nucleic.core.model import Json
 from nucleic.core.text import jsonlines
 
@@ -78,6 +79,14 @@ def thread_settings(launch: Launch, flags: Flags, config: Json | None) -> Json:
     if flags.provider:
         settings["modelProvider"] = flags.provider
     overrides = _asking_for_mcp_tools(config or {}) if flags.policy == "untrusted" else {}
+    for name, endpoint in launch.tool_servers.items():
+        overrides[f"mcp_servers.{name}"] = {
+            "url": endpoint.url,
+            "http_headers": endpoint.headers,
+            "default_tools_approval_mode": "prompt",
+            "tool_timeout_sec": 2 * DELEGATION_WAIT_S_MAX,
+            "required": True,  # Otherwise the first turn could begin without the tools.
+        }
     if launch.repo and config is not None and not _distrusted(launch.repo, config):
         # Codex would trust the repository anyway, and write that into the user's config.toml.
         overrides["projects"] = {launch.repo: {"trust_level": "trusted"}}

@@ -153,6 +153,7 @@ def _draft(
         parent=parent.id,
         issue=setup.issue,
         sandbox=setup.sandbox,
+        delegate=setup.delegate,
     )
 
 

@@ -12,6 +12,7 @@ class Origin:
     parent: str | None = None
     shared_budgets: tuple[str, ...] = ()
     read_only: bool = False
+    is_delegated: bool = False  # The agent of `parent` asked for it.
     name: str | None = None  # Unlike a name that the user types, it gets a number if it is taken.
     name_was_typed: bool = False  # The user typed its parts, so a notification may show it.
 

@@ -10,12 +10,15 @@ from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.risk import MODES, ON_ASKS, Mode, OnAsk
 from nucleic.core.session.commands import Configure
 from nucleic.core.session.info import Session
+from nucleic.core.session.state import State
 from nucleic.core.transcript.events import Place
 from nucleic.operations import authorisation
 from nucleic.operations.caller import Caller
 from nucleic.operations.sessions import sandboxes
 from nucleic.operations.sessions.steering import submit_to_worker
+from nucleic.operations.submission import new_command_id
 from nucleic.store.home import SessionFolder
+from nucleic.store.sessions import lineage
 from nucleic.store.transcript.loading import load
 
 
@@ -28,11 +31,30 @@ def configure(
     verbose: bool | None,
 ) -> Session:
     check_choices(approve, on_ask)
-    sandboxes.check_mode(approve, is_sandboxed=load(folder).state.setup.sandbox)
+    state = load(folder).state
+    sandboxes.check_mode(approve, is_sandboxed=state.setup.sandbox)
+    if approve and MODES.index(approve) > MODES.index(widest := lineage.widest_mode(folder, state)):
+        raise NucleicError(
+            "mode_too_wide",
+            f"{state.setup.name} was delegated, so its mode can be no wider than {widest}.",
+            f"widen its parent's first: nucleic set {state.setup.parent} --approve {approve}",
+            Exit.REFUSED,
+        )
     if model is not None and not (model.isprintable() and 0 < len(model) <= 200):
         raise _bad_choice("--model", model, ["a model's name"])
     changes = Configure(approve=approve, on_ask=on_ask, model=model, verbose=verbose)
-    return submit_to_worker(caller, folder, changes)
+    session = submit_to_worker(caller, folder, changes)
+    if approve is not None:
+        _narrow_descendants(caller, folder, approve)
+    return session
+
+
+def _narrow_descendants(caller: Caller, folder: SessionFolder, mode: Mode) -> None:
+    """This only makes them show their mode. The policy applies a parent's mode in any case."""
+    for child, state in lineage.descendants(folder):
+        if not state.archived and MODES.index(state.approve) > MODES.index(mode):
+            with contextlib.suppress(NucleicError):
+                submit_to_worker(caller, child, Configure(approve=mode), new_command_id())
 
 
 def check_choices(approve: str | None, on_ask: str | None) -> None:
@@ -49,16 +71,15 @@ def starting_mode(
     agent_args: Sequence[str],
     *,
     is_sandboxed: bool = False,
+    parent: State | None = None,
 ) -> Mode:
     """Chooses a new session's approval mode.
 
-    A session that an agent starts gets no more rights than the agent's own session has.
+    A session that an agent starts gets no more rights than `parent`, the agent's own, has.
     """
     rules = read_rules(caller.home)  # Reading them also reports a broken file early.
-    parent_id = authorisation.calling_session(caller)
-    if parent_id is None:
+    if parent is None:
         return wanted or default
-    parent = load(caller.home.session(parent_id)).state
     return authorisation.mode_for_child(
         parent, wanted, default, place, agent_args, rules, is_sandboxed=is_sandboxed
     )

@@ -9,6 +9,7 @@ from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.limits import AGENT_ARGS_BYTES_MAX, FALLBACKS_MAX
 from nucleic.core.session.admission import check_prompt
 from nucleic.core.session.info import Session
+from nucleic.core.session.state import State
 from nucleic.core.text.jsonlines import well_formed
 from nucleic.core.transcript.events import (
     Place,
@@ -17,6 +18,7 @@ from nucleic.core.transcript.events import (
     SessionStarted,
 )
 from nucleic.diagnostics.traces import otlp
+from nucleic.operations import authorisation
 from nucleic.operations.caller import Caller
 from nucleic.operations.configuration import checked_config
 from nucleic.operations.repositories.trust import checkout_at
@@ -27,16 +29,18 @@ from nucleic.operations.sessions.run_options import RunOptions
 from nucleic.operations.usage import budgets
 from nucleic.processes.system import boot_id
 from nucleic.store.config.repo_config import settings_for
+from nucleic.store.transcript.loading import load
 from nucleic.worktrees import repository
 from nucleic.worktrees.git import Git
 
 
 def run(caller: Caller, options: RunOptions, origin: Origin | None = None) -> Session:
-    create = partial(_create, caller, options, origin or Origin())
-    return creating.start_once(caller, options.command_id, create)
+    store = partial(create, caller, options, origin or Origin())
+    return creating.start_once(caller, options.command_id, store)
 
 
-def _create(caller: Caller, options: RunOptions, origin: Origin, command_id: str) -> None:
+def create(caller: Caller, options: RunOptions, origin: Origin, command_id: str) -> None:
+    """Stores the session, without waiting for its worktree."""
     prompt = well_formed(options.prompt)
     if options.issue is None:
         check_prompt(prompt)
@@ -51,6 +55,11 @@ def _create(caller: Caller, options: RunOptions, origin: Origin, command_id: str
     place, scripts, pull_request = place_for(caller, git, options)
     if origin.read_only:  # It has nothing to land, so nothing can conflict with it.
         place = place.model_copy(update={"target": None})
+    starter = _starting_session(caller, origin)
+    if starter is not None and origin.is_delegated:  # Its work goes to its parent, not to a branch.
+        place = place.model_copy(
+            update={"target": None, "subfolder": starter.setup.place.subfolder}
+        )
     issue = None
     if options.issue is not None:
         from nucleic.operations.pull_requests.sources import issue_task
@@ -64,6 +73,7 @@ def _create(caller: Caller, options: RunOptions, origin: Origin, command_id: str
         place,
         options.agent_args,
         is_sandboxed=is_sandboxed,
+        parent=starter,
     )
     sandboxes.check_mode(mode, is_sandboxed=is_sandboxed)
     attached = attaching.checked(prompt, options.attachments)
@@ -99,16 +109,27 @@ def _create(caller: Caller, options: RunOptions, origin: Origin, command_id: str
         delegate=options.delegate,
         workflow=origin.workflow,
         parent=origin.parent,
-        shared_budgets=origin.shared_budgets,
+        shared_budgets=_shared_budgets(origin, starter),
         read_only=origin.read_only,
     )
     chosen = [agent, *fallbacks]
     creating.store(caller, command_id, draft, chosen, prompt, attached, may_rename=not options.name)
     sessions_settings.suggest_rule_import(caller, place)
-    if options.worktree and repository.has_uncommitted_changes(git):
+    if options.worktree and not origin.is_delegated and repository.has_uncommitted_changes(git):
         caller.notify(
             f"Your uncommitted changes are left out: the session starts from {place.base}."
         )
+
+
+def _starting_session(caller: Caller, origin: Origin) -> State | None:
+    """The session whose agent asks for the new one, through a tool or with `nucleic run`."""
+    found = origin.parent if origin.is_delegated else authorisation.calling_session(caller)
+    return None if found is None else load(caller.home.session(found)).state
+
+
+def _shared_budgets(origin: Origin, starter: State | None) -> tuple[str, ...]:
+    inherited = (*starter.budget_owners, starter.id) if starter else ()
+    return tuple(dict.fromkeys((*origin.shared_budgets, *inherited)))
 
 
 def check_options(options: RunOptions) -> None:

@@ -21,7 +21,7 @@ from nucleic.operations.submission import DEADLINE_S, new_command_id, submit
 from nucleic.operations.usage.budgets import check_and_set_budgets, warnings
 from nucleic.store.home import SessionFolder
 from nucleic.store.runtime import Runtime, engine_environment_id, environment_id
-from nucleic.store.sessions import incoming, listing
+from nucleic.store.sessions import incoming, lineage, listing
 from nucleic.store.sessions.missing_folders import missing_files
 from nucleic.store.transcript.loading import load
 from nucleic.store.transcript.reader import Reader, record_at
@@ -98,6 +98,10 @@ def resume(caller: Caller, folder: SessionFolder, budget: Budget, for_today: Bud
 
 def kill(caller: Caller, folder: SessionFolder) -> Session:
     submit(caller, folder.id, Kill())
+    # These would stop by themselves in a moment. This way they have when the command returns.
+    for child, _ in lineage.descendants(folder):
+        if child.kill_intent.exists():
+            submit(caller, child.id, Kill(), new_command_id())
     return listing.session(caller.home, folder)
 
 

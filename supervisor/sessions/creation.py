@@ -15,7 +15,7 @@ from nucleic.store.home import Home, SessionFolder
 from nucleic.store.index.database import Unavailable
 from nucleic.store.index.session_updates import adding, entry_of
 from nucleic.store.index.sessions import Entry, current_entries
-from nucleic.store.sessions import archive, incoming, listing
+from nucleic.store.sessions import archive, incoming, lineage, listing
 from nucleic.store.transcript import writer
 from nucleic.store.work_root import work_root
 from nucleic.supervisor.sessions.tcp_ports import choose_port
@@ -39,7 +39,8 @@ def register(home: Home, folder: SessionFolder, command_id: str, command: Create
         if command.prompt:
             events.append(PromptQueued(text=command.prompt, attachments=command.attachments))
         archive.unmark(home, folder.id)  # A removed session may have had the same id.
-        with adding(home, Entry(folder.id, name, port, place.worktree, place.branch or None)):
+        entry = Entry(folder.id, name, port, place.worktree, place.branch or None)
+        with lineage.creating(folder, command.draft), adding(home, entry):
             state, rows = writer.create(folder, events, waiting.attachments if has_files else None)
     except OSError as error:
         raise NucleicError(

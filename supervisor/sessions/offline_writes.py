@@ -8,6 +8,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.session.recovery import closing_events, departure_events
 from nucleic.core.session.state import State
 from nucleic.core.transcript import events as e
+from nucleic.core.transcript.records import Record
 from nucleic.diagnostics.event_log import log_events
 from nucleic.processes import tree
 from nucleic.processes.identity import Identity
@@ -16,6 +17,7 @@ from nucleic.store.files import DiskFull, is_out_of_room, sync_folder
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.locks import Lock, holder_of
 from nucleic.store.runtime import agent_marker
+from nucleic.store.sessions import lineage
 from nucleic.store.sessions.tracked_processes import stored_tracker
 from nucleic.store.transcript import snapshot
 from nucleic.store.transcript.reader import Damaged
@@ -58,9 +60,11 @@ def writing(folder: SessionFolder) -> Iterator[TranscriptWriter]:
 
 
 def _logging_writer(folder: SessionFolder) -> TranscriptWriter:
-    journal: TranscriptWriter = TranscriptWriter(
-        folder, lambda records: log_events(folder, journal.state, records)
-    )
+    def on_stored(records: Sequence[Record]) -> None:
+        log_events(folder, journal.state, records)
+        lineage.stop_descendants_if_halted(folder, journal.state)
+
+    journal = TranscriptWriter(folder, on_stored)
     return journal
 
 
@@ -78,6 +82,7 @@ def carry_out_kill(home: Home, folder: SessionFolder, command_id: str | None = N
         stopped = e.SessionStopped(command_id=command_id)
         return [] if state.stopped else [*closing_events(state, "it was killed"), stopped]
 
+    lineage.stop_descendants(folder)
     with contextlib.suppress(Damaged):  # Its processes are gone, and nothing will restart them.
         end_worker_and_record(home, folder, rows)
     folder.kill_intent.unlink(missing_ok=True)

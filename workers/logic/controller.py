@@ -218,7 +218,8 @@ class SessionController:
     def _advance_slot(self, *, has_job: bool) -> bool:
         """Takes or releases the session's slot, and returns whether the next prompt may start."""
         state, slot = self._state, self._ports.slot
-        if state.turn is not None and not state.waiting:
+        # A turn that waits for a person or for its children leaves its slot to others.
+        if state.turn is not None and not (state.waiting or self._ports.awaits_children()):
             slot.take(state.updated_at)
             return False
         # A connection that the agent began as it started does not hold its first turn back.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from nucleic.adapters.base import Asked
 from nucleic.approvals.explanations import why_asked
 from nucleic.approvals.policy import Verdict
+from nucleic.core.delegation import name_in_rules
 from nucleic.core.limits import PENDING_APPROVALS_MAX
 from nucleic.core.session.admission import approval_id, options_for
 from nucleic.core.session.state import State
@@ -47,6 +48,8 @@ class PendingApprovals:
             self._reply(asked.key, Decision(allow=False))
             text = f"A request was denied, because {PENDING_APPROVALS_MAX} others were waiting."
             return [e.Notice(code="too_many_requests", text=text, level="warning")]
+        tool = name_in_rules(asked.request.tool, state.id if state.setup.delegate else None)
+        asked = Asked(asked.key, asked.request.model_copy(update={"tool": tool}))
         policy = self._policy(state)
         verdict = self._ports.policy.judge(state, asked.request)
         settlement = _settlement(verdict, state)

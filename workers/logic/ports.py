@@ -119,4 +119,5 @@ class Ports:
     new_capture: Callable[[], CaptureWriter] | None = None
     # Returns the first shared budget that is reached, of those that the session spends from.
     shared_excess: Callable[[State], Excess | None] = lambda _state: None
+    awaits_children: Callable[[], bool] = lambda: False
     timings: Timings = field(default_factory=Timings)

@@ -30,6 +30,7 @@ from nucleic.workers.runtime.shared_logins import LoginKeeper
 
 if TYPE_CHECKING:
     from nucleic.workers.runtime.approval_server import LoopbackServer
+    from nucleic.workers.runtime.delegation_server import DelegationServer
 
 _READER_WAIT_S = 5.0
 _SURVEY_EVERY_S = 1.0
@@ -52,6 +53,7 @@ class AgentHost:
         self._on_call = on_call
         self._gates = gates
         self._server: LoopbackServer | None = None
+        self._tools: DelegationServer | None = None
         self._mailbox = Mailbox()
         self._pipes: Pipes | None = None
         self._folder = home.session(session_id)
@@ -67,6 +69,7 @@ class AgentHost:
         """Start the agent. It ends with the calling thread, so that thread must be long-lived."""
         self._server = self._serve() if state.setup.agent.approvals == "mcp" else None
         try:
+            self._tools = self._serve_tools() if state.setup.delegate else None
             return self._start(state, resume)
         except NucleicError:
             self._stop_serving()
@@ -85,8 +88,22 @@ class AgentHost:
                 'start a session with approvals = "stdio"',
             ) from None
 
+    def _serve_tools(self) -> "DelegationServer":
+        from nucleic.workers.runtime.delegation_server import DelegationServer
+
+        try:
+            return DelegationServer(self._home, self._folder.id)
+        except OSError as error:
+            raise NucleicError(
+                "agent_not_started",
+                f"Cannot serve the delegation tools on 127.0.0.1: {error.strerror}.",
+                "start a session without --delegate",
+            ) from None
+
     def _stop_serving(self) -> None:
         self._gates.close()
+        if self._tools is not None:
+            self._tools.close()
         if self._server is not None:
             self._server.close()
         if self._logins is not None:
@@ -95,7 +112,8 @@ class AgentHost:
     def _start(self, state: State, resume: bool) -> Launched:
         env = session_environment(self._home, state)
         endpoint = self._server.endpoint if self._server else None
-        plan = plan_launch(state, env, resume=resume, endpoint=endpoint)
+        tools = self._tools.endpoint if self._tools else None
+        plan = plan_launch(state, env, resume=resume, endpoint=endpoint, tools=tools)
         spec = plan.process_spec()
         try:
             confined = sandboxing.for_agent(spec, self._home, state, plan.adapter, self._gates.open)

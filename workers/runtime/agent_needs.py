@@ -28,6 +28,7 @@ def extras_for(
     # A file that the user named in the agent's command or flags is part of its set-up.
     words = (word.rpartition("=")[2] for word in (*launch.program, *launch.args))
     named = [word for word in words if os.path.isfile(word) and user.may_share(word)]
+    served = filter(None, (launch.endpoint, *launch.tool_servers.values()))
     return Extras(
         programs=[spec.argv[0]],
         read=[*named, *furnished.read],
@@ -35,7 +36,7 @@ def extras_for(
         variables=[*needs.variables, *(table.env if table else ())],
         env=needs.env,
         home_links=furnished.links,
-        hosts=[*needs.hosts, *hosts_of([launch.endpoint and launch.endpoint.url])],
+        hosts=[*needs.hosts, *hosts_of(endpoint.url for endpoint in served)],
         unneeded_hosts=needs.unneeded_hosts,
         served_port=state.setup.port,
     )

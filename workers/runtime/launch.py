@@ -8,7 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from nucleic.adapters.base import Adapter, Endpoint, Launch
+from nucleic.adapters.loopback import without_proxy_for_loopback
 from nucleic.adapters.registry import ADAPTERS, adapter_name
+from nucleic.core.delegation import server_name
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.state import State
 from nucleic.core.transcript.events import AgentSpec
@@ -33,7 +35,12 @@ class AgentPlan:
 
 
 def plan_launch(
-    state: State, env: Mapping[str, str], *, resume: bool, endpoint: Endpoint | None = None
+    state: State,
+    env: Mapping[str, str],
+    *,
+    resume: bool,
+    endpoint: Endpoint | None = None,
+    tools: Endpoint | None = None,
 ) -> AgentPlan:
     place, spec = state.setup.place, state.setup.agent
     if state.admin_dir is None or not os.path.isdir(place.worktree):
@@ -59,11 +66,13 @@ def plan_launch(
         own_home=str(own_folders(record)[0]) if record else None,
         usage_cursor=state.usage_cursor,
         endpoint=endpoint,
+        tool_servers={server_name(state.id): tools} if tools else {},
     )
     adapter = ADAPTERS[adapter_name(spec)](launch)
     login = [env.get(name, "") for name in ("HOME", *adapter.account_variables)]
     account = hashlib.sha256(os.fsencode("\0".join([state.id, *login]))).hexdigest()[:16]
-    return AgentPlan(adapter, adapter.environment({**env, "PWD": cwd}), account)
+    own = adapter.environment({**env, "PWD": cwd})
+    return AgentPlan(adapter, without_proxy_for_loopback(own) if tools else own, account)
 
 
 def adapter_for(spec: AgentSpec, cwd: str, env: Mapping[str, str]) -> Adapter:

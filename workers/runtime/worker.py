@@ -40,6 +40,7 @@ from nucleic.workers.logic.network_requests import Attempt, Requester
 from nucleic.workers.logic.ports import Ports
 from nucleic.workers.notifications import notify
 from nucleic.workers.runtime.agent_host import AgentHost
+from nucleic.workers.runtime.family import Family
 from nucleic.workers.runtime.gates import AskingGates
 from nucleic.workers.runtime.keep_awake import PowerAssertion
 from nucleic.workers.runtime.timed_writer import TimedTranscriptWriter
@@ -71,6 +72,7 @@ class Worker:
         self._journal = TimedTranscriptWriter(folder, self._stored, self._timings.append)
         self._event_logger = EventLogger(self._journal.state)
         self._alerts: AlertDetector | None = AlertDetector(self._journal.state)
+        self._family = Family(folder, self._journal.state)
         self._mailbox = Mailbox()
         self._publisher = Publisher(runtime, folder.id)
         self._endpoint = Endpoint(runtime, worker_address(folder.id))
@@ -97,6 +99,7 @@ class Worker:
             is_alive=lambda lent: Identity(lent.pid, lent.start_time, lent.boot_id).is_alive(),
             new_capture=lambda: CaptureWriter(folder.capture),
             shared_excess=SharedBudgets(home.root).first_excess,
+            awaits_children=self._family.awaits_children,
             timings=self._timings,
         )
         self._controller = SessionController(ports)
@@ -179,6 +182,9 @@ class Worker:
             self._show()
             self._notify_if_needed()
             self._wake_workflow()
+            self._family.stop_children_if_halted(self._journal.state)
+            if self._family.must_stop():
+                self.shut_down()
             if self._controller.has_left:
                 self._exit()
             while self._held_reads and not self._controller.is_paused:
@@ -186,7 +192,9 @@ class Worker:
             self._power.follow(self._journal.state, is_paused=self._controller.is_paused)
             self._host.survey_soon()
             self._heartbeat()
-            self._ticks.set(min(self._controller.wake_at, self._next_beat))
+            self._ticks.set(
+                min(self._controller.wake_at, self._next_beat, self._family.look_again_at)
+            )
 
         self._mailbox.post(step)
 

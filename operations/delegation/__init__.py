@@ -1,0 +1,1 @@
+"""Lets an agent or an MCP client hand tasks to sessions of its own, and do nothing else."""
