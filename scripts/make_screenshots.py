@@ -12,10 +12,13 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from nucleic.api import Upload
+from nucleic.core.workflows import reviews
 from nucleic.store import usage
 from tests.support.browser import SIZES, chromium, new_page, pair
 from tests.support.harness import Harness
 from tests.support.repositories import commit_files, make_repository
+from tests.support.waiting import until
+from tests.support.workflows import APPROVE, toml_of
 from tests.web.scripts import hold_conversation
 
 ROOT = Path(__file__).parents[1]
@@ -124,6 +127,46 @@ SESSIONS = (
 FOLLOW_UP = ("Would rounding half to even be fairer?", "SAY: It would, but the total has to match.")
 REMOVED = ("Do we round the tax or the total?", "SAY: The law says to round the total only.")
 
+# Each task's dependencies, prompt and script.
+TASKS = {
+    "schema": ([], "Add an invoices table", "WRITE: invoices.sql create table invoices;"),
+    "numbering": ([], "Number the invoices", "WRITE: test.sh echo 15 passed"),
+    "api": (["schema", "numbering"], "Serve invoices", "WRITE: api.py INVOICES = []"),
+    "pdf": (["schema"], "Draw an invoice as a PDF", "HOLD: never"),
+    "tax-report": (["schema"], "Sum up the tax", "SAY: Which country's rules apply?"),
+    "history": (["api"], "List past invoices", "ASK: How far back? | A year | For ever"),
+    "email": (["api", "pdf"], "Mail each invoice", "SAY: It is done."),
+    "export": (["tax-report"], "Export the tax report", "SAY: It is done."),
+}
+CONTEST = ("Cache the product list", "WRITE: cache.py CACHE = {}")
+SCRIPTS = dict(
+    [
+        (reviews.OPENING, APPROVE),
+        *(FOLLOW_UP, REMOVED, CONTEST),
+        *(each[2:] for each in SESSIONS),
+        *(each[1:] for each in TASKS.values()),
+    ]
+)
+
+
+def start_workflows(harness):
+    """Leaves a workflow with a task in every state, and a best-of that has ended."""
+    client, options = harness.client, {"approve": "auto", "repo": harness.repo}
+    contest = client.best_of(
+        CONTEST[0], agents=["claude", "codex"], name="cache", review="codex", **options
+    )
+    client.wait_for_workflow(contest.id)
+    tasks = {name: {"after": after, "prompt": prompt} for name, (after, prompt, _) in TASKS.items()}
+    text = toml_of(tasks, name="billing", review="codex", budget_usd=40)
+    flow = client.start_workflow(text, repo=harness.repo)
+
+    def is_staged():
+        now = {task.name: task for task in client.workflow(flow.id).tasks}
+        return now["history"].needs_person and now["export"].status == "skipped"
+
+    until(is_staged)
+    return text
+
 
 def start_sessions(harness, invoice):
     """Leaves one session ready to merge, and the others in every state that the page shows."""
@@ -181,7 +224,7 @@ def write_fix(worktree):
     (worktree / "test_cart.py").write_text(NEW_TEST)
 
 
-def photograph(page, harness, session, prefix):
+def camera(page, prefix):
     def take(name, text):
         expect(page.get_by_text(text).first).to_be_visible()
         expect(page.locator(".loading")).to_have_count(0)
@@ -192,6 +235,11 @@ def photograph(page, harness, session, prefix):
     def click(role, name):
         page.get_by_role(role, name=name).first.click()
 
+    return take, click
+
+
+def photograph(page, harness, session, prefix):
+    take, click = camera(page, prefix)
     page.goto(start := harness.json("web", "--no-open")["url"].partition("#")[0])
     take("pairing", "Pair this device")
     pair(page, harness)
@@ -254,6 +302,49 @@ def photograph(page, harness, session, prefix):
     take("import", "gift cards")
 
 
+def photograph_workflows(page, harness, text, prefix):
+    take, click = camera(page, prefix)
+    pair(page, harness)
+    page.get_by_text("Workflows that need you").scroll_into_view_if_needed()
+    take("inbox-workflows", "Workflows that need you")
+    click("link", "Workflows")
+    take("workflows", "Best of 2")
+    page.locator(".workflow-row", has_text="billing").click()
+    take("workflow", "tax-report")
+    click("button", "api Landed")
+    take("task", "Reviewer")
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Report", exact=True).click()
+    take("report", "Tests were changed")
+    click("link", "Changes")
+    take("workflow-changes", "INVOICES")
+    click("link", "Workflows")
+    page.locator(".workflow-row", has_text="cache").click()
+    take("comparison", "Approved")
+    click("link", "Workflows")
+    click("link", "New workflow")
+    take("new-workflow", "Choose a file")
+    page.get_by_role("textbox", name="Workflow").fill(text)
+    click("button", "Check the plan")
+    take("plan", "Lands on")
+    page.locator(".tabs").get_by_role("link", name="New").click()
+    page.get_by_text("Check, review and land").click()
+    page.get_by_text("Merge the work as soon").click()
+    page.get_by_text("Work with other agents").click()
+    page.get_by_text("Let the agent start").scroll_into_view_if_needed()
+    take("new-options", "Let the agent start")
+
+
+def in_every_look(browser, take_pictures, *arguments):
+    for size in SIZES:
+        for scheme in ("light", "dark"):
+            scale = 2 if size == "phone" else 1.5
+            page = new_page(browser, size, color_scheme=scheme, device_scale_factor=scale)
+            page.on("pageerror", print)
+            take_pictures(page, *arguments, f"{size}-{scheme}")
+            page.context.close()
+
+
 def main():
     shutil.rmtree(PICTURES, ignore_errors=True)
     with (
@@ -261,7 +352,7 @@ def main():
         chromium() as browser,
     ):
         harness, scripts = Harness(Path(folder).resolve()), Path(folder, "scripts.json")
-        scripts.write_text(json.dumps(dict([FOLLOW_UP, REMOVED, *(each[2:] for each in SESSIONS)])))
+        scripts.write_text(json.dumps(SCRIPTS))
         harness.env["NUCLEIC_FAKE_SCRIPTS"] = str(scripts)
         harness.client, harness.repo = (
             harness.client_with(),
@@ -269,13 +360,8 @@ def main():
         )
         try:
             session = start_sessions(harness, invoice_picture(browser))
-            for size in SIZES:
-                for scheme in ("light", "dark"):
-                    scale = 2 if size == "phone" else 1.5
-                    page = new_page(browser, size, color_scheme=scheme, device_scale_factor=scale)
-                    page.on("pageerror", print)
-                    photograph(page, harness, session, f"{size}-{scheme}")
-                    page.context.close()
+            in_every_look(browser, photograph, harness, session)
+            in_every_look(browser, photograph_workflows, harness, start_workflows(harness))
         finally:
             harness.close()
     for picture in (ROOT / "docs/images").glob("*.png"):

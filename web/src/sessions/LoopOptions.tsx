@@ -86,13 +86,17 @@ export function TeamOptions(props: Props & { awaitable: Session[] }) {
   const { options, agents, awaitable, choose } = props;
   const { rivals, after, delegate } = options;
   const isSingle = !isBestOf(options);
-  const awaited = awaitable.filter(({ id }) => after.includes(id)).map(({ name }) => name);
+  const awaited = awaitable.filter(({ id }) => after.includes(id));
+  const others = awaitable.filter(({ id }) => !after.includes(id));
   return (
     <Folded
       title="Work with other agents"
       chosen={
         isSingle
-          ? joined(awaited.length > 0 && `after ${awaited.join(", ")}`, delegate && "delegates")
+          ? joined(
+              awaited.length > 0 && `after ${awaited.map(({ name }) => name).join(", ")}`,
+              delegate && "delegates",
+            )
           : `best of ${rivals.length + 1}`
       }
     >
@@ -106,9 +110,22 @@ export function TeamOptions(props: Props & { awaitable: Session[] }) {
       )}
       {isSingle && (
         <>
+          {others.length > 0 && (
+            <Field label="Wait for another session to land">
+              <Select
+                key={after.length}
+                value=""
+                onChange={(id) => choose({ after: [...after, id] })}
+                options={[
+                  ["", "Choose a session"],
+                  ...others.map(({ id, name }) => [id, name] as const),
+                ]}
+              />
+            </Field>
+          )}
           <Several
-            legend="Start only after these have landed"
-            options={awaitable.map(({ id, name }) => [id, name])}
+            legend="It starts only after these have landed"
+            options={awaited.map(({ id, name }) => [id, name])}
             value={after}
             onChange={(after) => choose({ after })}
           />

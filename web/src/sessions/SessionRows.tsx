@@ -53,6 +53,8 @@ function SessionRow({ host, session, depth = 0 }: HostedSession) {
     const { label, tone } = statusOf(session);
     const warnings = warningsOf(session);
     const [need, notes] = [needOf(session), notesOf(session, parentName)];
+    // A workflow adds paragraphs of its own to a prompt.
+    const task = session.task ? session.prompt?.split("\n\n")[0] : session.prompt;
     const tab = groupOf(session) === "ready" && hasWorkToLand(session) ? ["changes"] : [];
     return (
       <li class={depth ? "child-row" : undefined} style={{ paddingLeft: `${1.25 * depth}rem` }}>
@@ -62,9 +64,7 @@ function SessionRow({ host, session, depth = 0 }: HostedSession) {
             <b class="truncated grow">{session.name}</b>
             <Badge tone={tone}>{label}</Badge>
           </span>
-          <span class="truncated">
-            {((need ? null : session.reason) ?? session.prompt)?.slice(0, 200)}
-          </span>
+          <span class="truncated">{((need ? null : session.reason) ?? task)?.slice(0, 200)}</span>
           {need && (
             <span class={`row need ${need.tone}`}>
               <span class="dot" />

@@ -6,6 +6,8 @@ import { awaitedText } from "./status";
 export function Ties({ host, session }: SessionProps) {
   const { workflow, workflow_name, is_child, parent, read_only } = session;
   const awaited = awaitedText(session);
+  // Resuming only the session would not bring a failed task back into its workflow.
+  const hasLeft = session.status === "failed" && session.fix?.includes("workflow resume");
   if (is_child && parent)
     return (
       <p class="banner muted">
@@ -19,6 +21,7 @@ export function Ties({ host, session }: SessionProps) {
     return (
       <p class="banner muted">
         Part of <a href={href("workflows", host.id, workflow)}>{workflow_name}</a>
+        {hasLeft && <span>Resume it there when this is mended.</span>}
       </p>
     );
   return awaited ? <p class="banner muted">{awaited}.</p> : null;

@@ -65,11 +65,10 @@ export function Graph({ tasks, onOpen }: { tasks: GraphTask[]; onOpen: (name: st
                   class={task.tone}
                   tabIndex={name === stop ? 0 : -1}
                   aria-haspopup="dialog"
-                  aria-label={spoken(task)}
                   onClick={() => onOpen(name)}
                   onFocus={() => setFocused(name)}
                   onKeyDown={(event) => move(event, name)}
-                  onPointerEnter={() => setHovered(name)}
+                  onPointerMove={() => setHovered(name)}
                   onPointerLeave={() => setHovered("")}
                 >
                   <b class="truncated">{name}</b>
@@ -78,6 +77,9 @@ export function Graph({ tasks, onOpen }: { tasks: GraphTask[]; onOpen: (name: st
                     <span class="truncated">{task.label}</span>
                   </span>
                   <span class="hint truncated">{task.detail}</span>
+                  {task.after.length > 0 && (
+                    <span class="visually-hidden">after {task.after.join(" and ")}</span>
+                  )}
                 </button>
               </li>
             )
@@ -87,11 +89,6 @@ export function Graph({ tasks, onOpen }: { tasks: GraphTask[]; onOpen: (name: st
     </div>
   );
 }
-
-const spoken = ({ name, label, detail, after }: GraphTask) =>
-  [name, label, ...detail.split(" · "), after.length > 0 && `after ${after.join(" and ")}`]
-    .filter(Boolean)
-    .join(", ");
 
 function StatusIcon({ task: { tone, isSkipped } }: { task: GraphTask }) {
   if (tone === "busy") return <span class="spinner" />;

@@ -134,12 +134,13 @@ function Steps({ host, repositories }: { host: Host; repositories: Repository[] 
               Edit
             </Button>
           )}
-          {/* With a key of its own, a second press of Enter cannot start what the first checked. */}
+          {/* Neither a repeated Enter nor a double click may start a plan that is still unread. */}
           <Button
             key={verb}
             type="submit"
             kind="primary"
             icon={icon}
+            onClick={(event) => event.detail > 1 && event.preventDefault()}
             isBusy={isRunning}
             disabled={!host.isLive.value}
           >

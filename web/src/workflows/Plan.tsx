@@ -2,7 +2,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { PlannedTask, WorkflowPlan } from "../protocol/schema";
 import { APPROVAL_MODES, type ApprovalMode } from "../sessions/status";
 import { Dialog } from "../ui/Dialog";
-import { cost, joined, plural, revealed } from "../ui/format";
+import { cost, plural, revealed } from "../ui/format";
 import { Facts } from "../ui/parts";
 import { Note } from "../ui/states";
 import { Graph } from "./Graph";
@@ -35,7 +35,7 @@ export function Plan({ plan }: { plan: WorkflowPlan }) {
           ...task,
           tone: "muted",
           label: task.agents.join(", "),
-          detail: joined(task.check ? "checked" : "no check", task.review && "reviewed"),
+          detail: task.review ? `Review by ${task.review}` : task.check ? "Checked" : "No check",
         }))}
         onOpen={setOpenName}
       />

@@ -1,12 +1,28 @@
 import { Play } from "lucide-preact";
-import { setQuery } from "../routes";
+import { href, setQuery } from "../routes";
 import { Button } from "../ui/controls";
-import { Note } from "../ui/states";
 import { canResume, statusOf } from "./status";
-import { TaskLinks } from "./TaskParts";
+import { requestOf, type TaskProps } from "./TaskParts";
 import type { WorkflowProps } from "./WorkflowScreen";
 
 const WAITING_MAX = 3;
+
+function Waiting({ host, task }: TaskProps) {
+  const request = requestOf({ host, task });
+  const path = request
+    ? ["requests", host.id, request.id]
+    : ["sessions", host.id, task.session ?? ""];
+  return (
+    <div class="note row attention">
+      <p class="clamped grow">
+        <b>{task.name}</b>: {task.reason}
+      </p>
+      <a class="button primary" href={href(...path)}>
+        Open<span class="visually-hidden"> the {request ? "request" : "session"}</span>
+      </a>
+    </div>
+  );
+}
 
 /** What keeps a workflow from going on, with the way to the place where that is settled. */
 export function Standing({ host, workflow }: WorkflowProps) {
@@ -14,14 +30,7 @@ export function Standing({ host, workflow }: WorkflowProps) {
   return (
     <>
       {waiting.slice(0, WAITING_MAX).map((task) => (
-        <Note key={task.name} tone="attention">
-          <p class="clamped">
-            <b>{task.name}</b>: {task.reason}
-          </p>
-          <div class="actions">
-            <TaskLinks host={host} task={task} />
-          </div>
-        </Note>
+        <Waiting key={task.name} host={host} task={task} />
       ))}
       {waiting.length > WAITING_MAX && (
         <p class="hint">{waiting.length - WAITING_MAX} more will appear as you settle these.</p>

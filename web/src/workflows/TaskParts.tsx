@@ -9,13 +9,17 @@ export interface TaskProps {
   task: WorkflowTask;
 }
 
-/** Leads to each of its sessions, and to the oldest request of theirs or of their children. */
-export function TaskLinks({ host, task }: TaskProps) {
+/** The oldest request of the task's sessions, or of their children. */
+export function requestOf({ host, task }: TaskProps) {
   const isOwn = (id?: string | null) => task.sessions.includes(id ?? "");
-  const request = host.requests.value.find(
+  return host.requests.value.find(
     ({ session }) => isOwn(session) || isOwn(host.sessions.value?.get(session)?.parent),
   );
-  const attempts = task.attempts.filter(({ session }) => isOwn(session));
+}
+
+export function TaskLinks({ host, task }: TaskProps) {
+  const request = requestOf({ host, task });
+  const attempts = task.attempts.filter(({ session }) => task.sessions.includes(session));
   return (
     <>
       {attempts.map(({ session, name, agent }, index) => (

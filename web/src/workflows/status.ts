@@ -54,8 +54,11 @@ export function duration(seconds: number | null): string {
 export const canResume = ({ status }: Workflow) =>
   ["failed", "limited", "stopped", "interrupted"].includes(status);
 
-/** This tells one ending of a workflow from the next. */
-export const endingOf = ({ id, status, ended_at }: Workflow) => `${id} ${status} ${ended_at ?? ""}`;
+/** This tells one ending from the next. `ended_at` cannot, as it is set a moment after the status. */
+export function endingOf({ id, status, tasks }: Workflow): string {
+  const worked = tasks.reduce((sum, task) => sum + (task.seconds ?? 0), 0);
+  return `${id} ${status} ${worked.toFixed(1)}`;
+}
 
 /** Where the inbox shows it, if at all. `seen` has the endings that this device has looked at. */
 export function inboxGroupOf(workflow: Workflow, seen: string[], now: number) {
