@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 
 from nucleic.api import Workflow, WorkflowTask
 from nucleic.cli.demo.printer import DemoPrinter
@@ -80,7 +81,11 @@ def tell(printer: DemoPrinter, box: TemporaryHome, note_pids: Callable[..., None
 
     def untold(seen: Workflow) -> list[WorkflowTask]:
         begun = (task for task in workflows.in_order(seen) if task.status != "pending")
-        return [task for task in begun if workflows.task_line(task) not in told]
+        return [t for t in begun if workflows.task_line(t) not in told and is_in_order(t)]
+
+    def is_in_order(task: WorkflowTask) -> bool:
+        """A new round is counted just before the failed check's stage ends."""
+        return task.stage != "check" or workflows.task_line(replace(task, stage=None)) in told
 
     client, screen, told = box.client, printer.screen, set[str]()
     printer.chapter("6. A workflow checks, reviews and lands four tasks by itself")

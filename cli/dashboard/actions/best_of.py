@@ -104,7 +104,8 @@ class Comparing(Dialog):
             super().press(key)
 
     def hints(self) -> list[Hint]:
-        own = [("←→", "choose"), ("Enter", "session"), ("l", "diff")]
+        is_asking = self._ranked and self._ranked[self._index].status == "waiting"
+        own = [("←→", "choose"), ("Enter", "answer" if is_asking else "session"), ("l", "diff")]
         if not self._state.board.snapshots[self._host].control_refusal:
             own += [("m", "merge"), ("d", "remove")]
         return [*(own if self._ranked else ()), *super().hints()]

@@ -53,9 +53,11 @@ def _facts(c: Comparison, session: Session | None) -> dict[str, tuple[str, str]]
     """Each fact's text, and its style."""
     is_busy = session is not None and session.stage is not None
     status = labels.activity(session) if session and is_busy else c.status
+    asked = session.needs_text if session and session.needs == "approval" else None
     return {
         "agent": (c.agent or "", ""),
         "status": ("landed", "green") if session and session.landed else (status, ""),
+        "asks": (asked or "", "bold yellow"),
         "check": (c.verdict or "", _VERDICT_STYLES.get(c.verdict or "", "")),
         "review": (c.review or "", _VERDICT_STYLES.get(c.review or "", "")),
         "": (c.review_summary or "", "dim"),
