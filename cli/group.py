@@ -24,7 +24,7 @@ SECTIONS = {
         "path": "show",
         "search": "search",
     },
-    "Automate": {"workflow": "workflow", "best-of": "best_of", "compare": "best_of"},
+    "Automate": {"workflow": "workflow", "best-of": "best_of", "compare": "best_of", "mcp": "mcp"},
     "Steer": {
         "send": "steer",
         "unsend": "steer",

@@ -44,7 +44,8 @@ def _follow(call: Invocation, session: Session, before: Session | None) -> int:
     if ended is None:
         raise KeyboardInterrupt
     note_finish_shown(call, ended)
-    say_why_not_idle(call, ended)
+    if ended.exit_code != Exit.DONE or not ended.rounds:  # The view has shown how its loop ended.
+        say_why_not_idle(call, ended)
     if ended.exit_code == Exit.DONE:
         call.tell(sessions.footer(ended))
         call.tell(f"Follow up with: nucleic attach {ended.name}")

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import click
 
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.listing import name_interrupted_workflows
 from nucleic.cli.output.spinner import spinning
 from nucleic.core.session.info import ServiceStatus
 
@@ -35,9 +36,12 @@ def start(call: Invocation) -> None:
 def stop(call: Invocation) -> None:
     """Stop the service, and every worker and agent."""
     _change(call, call.client.stop_service, "Stopping the service")
-    if not call.as_json and (cut_off := call.client.sessions(status="interrupted")):
+    if call.as_json:
+        return
+    if cut_off := call.client.sessions(status="interrupted"):
         call.tell(f"Interrupted: {', '.join(session.name for session in cut_off)}")
         call.tell("Go on with: nucleic resume --interrupted")
+    name_interrupted_workflows(call)
 
 
 @service.command()

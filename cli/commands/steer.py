@@ -11,6 +11,7 @@ from nucleic.cli import interruptions
 from nucleic.cli.arguments.options import attach_option, budget_options
 from nucleic.cli.arguments.prompts import read_prompt
 from nucleic.cli.invocation import Invocation, Standing, json_option
+from nucleic.cli.listing import name_interrupted_workflows
 from nucleic.cli.output.spinner import spinning
 from nucleic.cli.turns import say_why_not_idle, see_through
 from nucleic.cli.views.sessions import status_line
@@ -149,7 +150,10 @@ def resume(
     """
     _require_one(sessions, interrupted, "--interrupted")
     ids = call.resolve_all(sessions) or [s.id for s in call.client.sessions(status="interrupted")]
-    return _for_each(call, ids, lambda session: call.client.resume(session, **budgets), "Resuming")
+    code = _for_each(call, ids, lambda session: call.client.resume(session, **budgets), "Resuming")
+    if interrupted and not call.as_json:
+        name_interrupted_workflows(call)
+    return code
 
 
 def _may_have_processes(session: Session) -> bool:

@@ -77,16 +77,20 @@ def status_line(screen: Screen, session: Session) -> str:
 
 
 def footer(session: Session) -> str:
-    return labels.joined(f"{session.name} is {labels.status(session)}", labels.spending(session))
+    status = f"{session.name} is {labels.status(session)}"
+    return labels.joined(status, _rounds(session), labels.spending(session))
+
+
+def _rounds(session: Session) -> str | None:
+    return f"{session.rounds} round{'s' * (session.rounds != 1)}" if session.rounds else None
 
 
 def loop_outcome(session: Session) -> str:
     """Says how the work of an idle session with a loop has fared."""
-    rounds = f"{session.rounds} round{'s' * (session.rounds != 1)}"
     landing = session.landed and session.landed_commit
     landed = f" It landed on {session.target} as {landing[:10]}." if landing else ""
     tests = revealed(", ".join(session.tests_changed))
-    outcome = f"{session.name} is {labels.status(session)} after {rounds}.{landed}"
+    outcome = f"{session.name} is {labels.status(session)} after {_rounds(session)}.{landed}"
     return outcome + (tests and f" It changed tests: {tests}")
 
 

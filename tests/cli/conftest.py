@@ -1,6 +1,22 @@
+import contextlib
+
 import pytest
 
 from nucleic.cli.main import run
+from tests.support.terminal import Terminal
+
+
+@pytest.fixture
+def terminal(nucleic):
+    with contextlib.ExitStack() as stack:
+
+        def start(*args, env=None, **options):
+            opened = Terminal(
+                nucleic.argv(*args), nucleic.env | (env or {}), nucleic.repo, **options
+            )
+            return stack.enter_context(contextlib.closing(opened))
+
+        yield start
 
 
 @pytest.fixture

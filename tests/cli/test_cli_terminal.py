@@ -1,26 +1,10 @@
-import contextlib
 import re
 from pathlib import Path
 
 import pytest
 
-from tests.support.terminal import Terminal
-
 CTRL_C, CTRL_D, CTRL_U = "\x03", "\x04", "\x15"
 ASKS = "Allow? [y/n]"
-
-
-@pytest.fixture
-def terminal(nucleic):
-    with contextlib.ExitStack() as stack:
-
-        def start(*args, env=None, **options):
-            opened = Terminal(
-                nucleic.argv(*args), nucleic.env | (env or {}), nucleic.repo, **options
-            )
-            return stack.enter_context(contextlib.closing(opened))
-
-        yield start
 
 
 def decisions(nucleic, session):
