@@ -62,7 +62,7 @@ def with_files(s: State, tree: str | None) -> State:
 def is_reported_by_workflow(s: State) -> bool:
     """Whether the workflow notifies in the session's place, so that the user hears only once."""
     if (membership := s.setup.workflow) is None:
-        return False
+        return s.setup.parent in s.setup.shared_budgets  # A child reports to its parent.
     was_steered_since = s.finished is not None and s.finished.seq > s.loop.judged_seq
     is_in_named = membership.name is not None and (s.loop.is_on or not was_steered_since)
     return membership.is_reviewer or is_in_named

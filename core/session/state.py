@@ -265,7 +265,7 @@ class State:
         """The shared budgets that it spends from. Its own is one if other sessions may share it."""
         membership = self.setup.workflow
         is_shared = self.setup.delegate or (membership is not None and membership.judged != "never")
-        return (*self.setup.shared_budgets, *[self.id] * is_shared)
+        return (*self.setup.shared_budgets, *[self.id] * (is_shared or bool(self.budget)))
 
     @property
     def in_line_since(self) -> str:

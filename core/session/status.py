@@ -64,7 +64,7 @@ def describe(s: State) -> Session:
     is_at_rest = status not in (*BUSY, "waiting", "archived")
     check = _standing(s.check, s) if is_at_rest else None
     review = _standing(s.review, s) if is_at_rest else None
-    membership = s.setup.workflow
+    membership, is_child = s.setup.workflow, s.setup.parent in s.setup.shared_budgets
     session = Session(
         id=s.id,
         name=s.setup.name,
@@ -122,7 +122,7 @@ def describe(s: State) -> Session:
         pull_request=s.setup.pull_request.url if s.setup.pull_request else None,
         cost_is_estimate=bool(s.estimated_agents),
         fallbacks=[spec.name for spec in s.setup.fallbacks],
-        unseen=is_at_rest and s.finished is not None and not s.setup.read_only,
+        unseen=is_at_rest and s.finished is not None and not (is_child or s.setup.read_only),
         finished_at=s.finished.time if s.finished else None,
         finished_seq=s.finished.seq if s.finished else None,
         verdict=check.verdict if check else None,
@@ -136,7 +136,7 @@ def describe(s: State) -> Session:
         workflow_name=membership.name if membership else None,
         task=membership.task if membership else None,
         after=list(membership.after.values()) if membership and s.awaits_dependencies else [],
-        is_child=s.setup.parent in s.setup.shared_budgets,
+        is_child=is_child,
         read_only=s.setup.read_only,
         delegate=s.setup.delegate,
     )
