@@ -33,7 +33,7 @@ def test_the_users_client_delegates_and_sees_only_its_own_sessions(nucleic):
         for tool in ("show", "diff", "stop"):
             assert tools.refusal(tool, session=users.id) == "unknown_session"
 
-        tools("send", session="job", text="RUN: seq 30000 > big\nREPLY: " + "long " * 9000)
+        tools("send", session="job", text="RUN: seq 30000 > big; ./build\nREPLY: " + "long " * 9000)
         [asking] = tools("wait")["sessions"]
         assert asking["status"] == "waiting" and "seq 30000" in asking["needs_person"]
         assert tools("wait", through_approvals=True, timeout_s=0)["timed_out"]
