@@ -1,11 +1,13 @@
 """Says where things stand after Ctrl-C, and what to type next."""
 
+import contextlib
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from nucleic.api import NucleicError, Session
+from nucleic.cli import ctrl_c
 from nucleic.cli.invocation import Invocation, Standing
 from nucleic.operations.interruptions import InterruptedInFlight, is_landing
 
@@ -88,15 +90,34 @@ def of_running_workflow(workflow: "Workflow") -> Standing:
     )
 
 
-def of_draft(call: Invocation, session_id: str) -> Standing:
-    """Stops the agent if it is still at work, since a host carries on without its caller."""
+@contextlib.contextmanager
+def ending_draft(call: Invocation, session_id: str) -> Iterator[None]:
+    """A host carries on without its caller, so Ctrl-C stops the agent while the link is open."""
+    call.standing = Standing(
+        "Its agent may be at work.", f"stop it with: nucleic kill {session_id}"
+    )
     try:
-        if call.client.session(session_id, brief=True).status != "archived":
-            call.client.kill(session_id)
-    except NucleicError as error:
-        if error.code != "unknown_session" or call.host is not None:
-            return Standing("Its agent may be at work.", f"stop it with: nucleic kill {session_id}")
-    return Standing("There is no draft, and no agent is at work on one.", "run it again")
+        with ctrl_c.unmasked():
+            yield
+    except KeyboardInterrupt:
+        if _has_stopped(call, session_id):
+            call.standing = Standing("There is no draft, and no agent is at work.", "run it again")
+        raise
+
+
+def _has_stopped(call: Invocation, session_id: str) -> bool:
+    """A host may not have made the session yet."""
+    deadline = time.monotonic() + (0 if call.host is None else _ANSWER_WAIT_S)
+    while True:
+        try:
+            if call.client.session(session_id, brief=True).status != "archived":
+                call.client.kill(session_id)
+        except NucleicError as error:
+            if error.code != "unknown_session" or time.monotonic() >= deadline:
+                return error.code == "unknown_session" and call.host is None
+            time.sleep(_POLL_S)
+        else:
+            return True
 
 
 def of_send(name: str) -> Standing:

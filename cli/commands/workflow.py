@@ -115,8 +115,8 @@ def draft(
     if output is not None:
         workflow_files.require_free(output)
     goal, command_id = read_prompt(call, goal), uuid.uuid4().hex[:20]
-    call.standing = lambda _interrupt: interruptions.of_draft(call, session_id(command_id))
-    with contextlib.nullcontext() if call.as_json else timed(call.err, "Drafting"):
+    spinner = contextlib.nullcontext() if call.as_json else timed(call.err, "Drafting")
+    with interruptions.ending_draft(call, session_id(command_id)), spinner:
         drafted = call.client.draft_workflow(
             goal, agent=agent, repo=repo, model=model, budget_usd=budget_usd, command_id=command_id
         )

@@ -157,7 +157,7 @@ def test_an_untidy_file_is_read_as_a_clean_one_or_refused_with_the_cause(
 ):
     for name, value in unstarted.env.items():
         monkeypatch.setenv(name, value)
-    file, text = unstarted.root / "night.toml", toml_of({"a": "Café."}, name=None)
+    file, text = unstarted.root / "night.toml", toml_of({"a": "Do it."}, name=None)
 
     def check(argument=str(file)):
         run(["workflow", "check", argument, "--repo", str(unstarted.repo)])
@@ -169,7 +169,7 @@ def test_an_untidy_file_is_read_as_a_clean_one_or_refused_with_the_cause(
         (text.encode("utf-8-sig"), "night can start"),
         (b" \n", "it is empty"),
         (text.replace('"a"', "“a”").encode(), "curly quotes"),
-        (text.encode("cp1252"), "not valid UTF-8"),
+        (f"# Café\n{text}".encode("cp1252"), "not valid UTF-8"),
     ):
         file.write_bytes(data)
         assert said in check()
