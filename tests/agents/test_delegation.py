@@ -13,8 +13,6 @@ from tests.support.waiting import PATIENCE_S
 CALLS = {
     "claude": "TOOL: mcp__{server}__{tool} {arguments}",
     "codex": "JS: text(await tools.mcp__{server}__{tool}({arguments}));",
-    "gemini": "CALL: mcp_{server}_{tool} {arguments}",
-    "opencode": "CALL: {server}_{tool} {arguments}",
 }
 
 
@@ -29,7 +27,7 @@ def script(agent, server, **calls):
 def test_it_delegates_from_a_sandbox_and_takes_the_work_with_one_slot(machine, agent):
     require_sandbox()
     real = machine(agent)
-    real.configure('max_running = 1\n[agents.gemini]\nargs = ["--skip-trust"]')
+    real.configure("max_running = 1")
     parent = run_sandboxed(
         real, "RUN: echo parent > notes", agent=agent, name="boss", delegate=True
     )

@@ -78,7 +78,7 @@ class DelegationServer:
             finally:
                 children.dismiss(child)
             if not answer:
-                said = Private(stderr.decode(errors="replace"))
-                log("delegation_call_failed", code=child.returncode, stderr=said)
+                said = stderr.decode(errors="replace")
+                log("delegation_call_failed", code=child.returncode, stderr=Private(said))
         del self._running[number]
         self._server.answer(number, answer or protocol.refusal(call.id, _FAILED))
