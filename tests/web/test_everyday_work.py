@@ -62,7 +62,7 @@ def test_on_a_phone_from_a_photo_to_a_fork_and_a_handoff(nucleic, new_tab, netwo
     tab.field("Task").fill("WRITE: notes.txt first")
     tab.field("Name").fill("notes")
     tab.field("Approval mode").select_option("edits")
-    tab.field("codex").check()
+    tab.page.get_by_role("group", name="At a usage limit").get_by_label("codex").check()
     pick(tab, "Attach files", f"{PLANTED}.png", image, "image/png")
     pick(tab, "Take a photo", "photo.bmp", BMP, "image/bmp")
     page.evaluate(GIVE_FILE, ["drop", "dropped.svg", SVG])

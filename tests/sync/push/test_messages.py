@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 from nucleic.core.session.state import Pending, State
 from nucleic.sync.push.messages import Mark, News, Push, merged, news_of
 
-IDLE = State(id="s", seq=9, created_at="", updated_at="", setup=None, boot_id="")
+SETUP = SimpleNamespace(workflow=None)
+IDLE = State(id="s", seq=9, created_at="", updated_at="", setup=SETUP, boot_id="")
 
 
 def test_a_request_that_a_rule_is_about_to_answer_is_no_news():

@@ -33,7 +33,7 @@ export function LoopOptions({ options, agents, choose }: Props) {
     <Folded
       title="Check, review and land"
       chosen={joined(
-        isJudged(options) && "checked",
+        isJudged(options) && (check.trim() ? `checked by ${check}` : "checked"),
         review && `reviewed by ${review}`,
         isSingle && land && "lands by itself",
       )}

@@ -10,7 +10,7 @@ const LEVEL_GAP = 2.5;
 const WRAP_GAP = 1.25;
 const MARGIN = 0.75;
 /** Edges from different tasks run side by side in a gap, at these distances from its middle. */
-const LANES = [0, -0.25, 0.25];
+const LANES = [0, -0.1875, 0.1875];
 
 export interface Linked {
   name: string;
