@@ -6,14 +6,14 @@ it. The owner's own file also holds the limit. The files hold no content, and ou
 
 import contextlib
 import os
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from nucleic.core.session.spending import Budget, Excess, Spent
+from nucleic.core.session.spending import Budget, Excess, Spent, total_of
 from nucleic.core.session.state import State
 from nucleic.store.files import replace_file
 from nucleic.store.home import SESSION_ID
+from nucleic.store.sessions.review_files import FileVersion, version_of
 
 
 class _Share(Spent):
@@ -23,7 +23,10 @@ class _Share(Spent):
 
 @dataclass(frozen=True)
 class SharedBudgets:
+    """Keep one for repeated reads, since it parses only the files that have changed."""
+
     home_root: Path
+    _parsed: dict[str, tuple[FileVersion, _Share]] = field(default_factory=dict)
 
     def save_share(self, state: State) -> None:
         """Saves the session's total, so that the next save makes up for one that was lost."""
@@ -44,7 +47,7 @@ class SharedBudgets:
         return {name: self._read(owner, name) for name in names if SESSION_ID.fullmatch(name)}
 
     def total(self, owner: str) -> Spent:
-        return reduce(Spent.plus, self.spent_by_session(owner).values(), Spent())
+        return total_of(self.spent_by_session(owner).values())
 
     def excess(self, owner: str, spender: State | None = None) -> Excess | None:
         """Returns how far the budget is passed, if it is. `spender` is newer than its own file."""
@@ -53,7 +56,7 @@ class SharedBudgets:
         if not limit.budget:
             return None
         shares = self.spent_by_session(owner) | ({spender.id: spender.spent} if spender else {})
-        spent = reduce(Spent.plus, shares.values(), Spent())
+        spent = total_of(shares.values())
         excess = limit.budget.excess(spent, "session" if is_own else "shared")
         if excess is None or is_own:
             return excess
@@ -66,10 +69,16 @@ class SharedBudgets:
         return self.home_root / "budgets" / os.path.basename(owner)
 
     def _read(self, owner: str, spender: str) -> _Share:
+        path = f"{self.home_root}/budgets/{os.path.basename(owner)}/{spender}"
+        version, known = version_of(path), self._parsed.get(path)
+        if known is not None and known[0] == version:
+            return known[1]
         try:
-            return _Share.model_validate_json((self._folder(owner) / spender).read_bytes())
+            share = _Share.model_validate_json(Path(path).read_bytes())
         except (OSError, ValueError):
             return _Share()
+        self._parsed[path] = (version, share)
+        return share
 
     def _save(self, owner: str, spender: str, share: _Share, *, durable: bool) -> None:
         folder = self._folder(owner)

@@ -71,5 +71,5 @@ class Driver:
         is_complete = state.is_of_file or state.attempts.keys() <= around.sessions.keys()
         if is_complete and (state.rested is None or state.rested.status != now):
             self._observer.log.append(Rested(status=now))
-            reporting.tell_user(self._home, state, around, self._observer.described())
+            reporting.tell_user(self._home, state, around, now)
         return True

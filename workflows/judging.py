@@ -1,6 +1,7 @@
 """The steps that read, check and land an attempt's work, and send it back."""
 
 import contextlib
+from dataclasses import replace
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.text.display import cut, one_line, printable
@@ -85,6 +86,8 @@ def land(c: Context) -> None:
         results.append(result)
 
     options = queue.MergeOptions("squash", None, None, False, False, lambda tree: _guard(c, tree))
+    # Marking reads every session's files, and the engine finds its own tasks' conflicts anyway.
+    options = replace(options, marks_conflicts=not c.state.started.is_own_branch)
     queue.merge(c.caller, [c.folder], options, on_result)
     if (result := results[0]).code == "lapsed":
         c.record(e.WorkLapsed(session=c.id))

@@ -66,6 +66,7 @@ def _origin(session: State) -> Origin:
         parent=session.id,
         shared_budgets=session.budget_owners,
         read_only=True,
+        is_vetted=True,
         name=joined_name(session.setup.name, "review"),
         name_was_typed=session.setup.name_was_typed,
     )

@@ -39,6 +39,7 @@ def start(c: Context) -> None:
         shared_budgets=(state.id,),
         name=joined_name(state.plan.name, task.name, *suffix),
         name_was_typed=True,
+        is_vetted=True,
     )
     starting.run(c.caller, options, origin)
     c.record(e.SessionCreated(session=c.id, created=c.id))

@@ -1,6 +1,7 @@
 """Amounts that have been spent, and the budgets that limit them."""
 
 import math
+from collections.abc import Iterable
 from typing import Literal, Self, TypeVar
 
 from nucleic.core.model import Model
@@ -73,6 +74,14 @@ class Budget(Model):
         if self.tokens is not None and tokens >= self.tokens:
             return Excess(scope=scope, unit="tokens", budget=self.tokens, spent=tokens)
         return None
+
+
+def total_of(amounts: Iterable[Spent]) -> Spent:
+    tokens_in = tokens_out = cost_usd = None
+    for each in amounts:
+        tokens_in, tokens_out = _plus(tokens_in, each.tokens_in), _plus(tokens_out, each.tokens_out)
+        cost_usd = _plus(cost_usd, each.cost_usd)
+    return Spent().plus(Spent(tokens_in=tokens_in, tokens_out=tokens_out, cost_usd=cost_usd))
 
 
 def amount(unit: Unit, value: float) -> str:

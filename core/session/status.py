@@ -46,7 +46,7 @@ def stage_of(s: State) -> str | None:
         case "running" if s.interrupting:
             return "interrupt"
         case "running" if s.awaits_verdict and not (s.agent_active or s.has_work):
-            return s.loop.step if s.loop.step in ("review", "landing") else "check"
+            return "turn" if s.loop.step == "fix" else s.loop.step or "check"
         case "running":
             return "turn" if s.turn is not None or s.has_work else "background"
         case "external":

@@ -90,7 +90,19 @@ class _Decision:
             return self._step("kill")
         if seen.is_in_loop:
             return self._step("settle")
-        return Step("remove", a.session, a.session) if ending.outcome == "landed" else None
+        if ending.outcome != "landed" or self._is_dependent_starting():
+            return None
+        return Step("remove", a.session, a.session)
+
+    def _is_dependent_starting(self) -> bool:
+        """A removal is slow, and must not compete with the start of what has waited for it."""
+        for attempt in self.state.attempts.values():
+            task = self.state.tasks.get(attempt.planned.task)
+            if attempt.ending is None and task and self.attempt.planned.task in task.after:
+                seen = self.around.sessions.get(attempt.session)
+                if seen.session.stage in ("worktree", "agent") if seen else not self.around.excess:
+                    return True
+        return False
 
     def _reopen(self) -> Due:
         if self.seen is None or self.seen.is_gone:

@@ -1,10 +1,9 @@
 """Turns a workflow's state into the `Workflow` that clients see."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import reduce
 
-from nucleic.core.session.spending import Spent
+from nucleic.core.session.spending import Spent, total_of
 from nucleic.core.transcript.records import epoch_s
 from nucleic.core.workflows import planning
 from nucleic.core.workflows.attempt_steps import resume_command
@@ -59,7 +58,7 @@ def describe(
         name=state.plan.name,
         status=status,
         branch=started.branch,
-        cost_usd=_cost(list(spent.values())),
+        cost_usd=total_of(spent.values()).cost_usd,
         tasks=tasks,
         kind=started.of_kind,
         reason=reason,
@@ -123,7 +122,7 @@ def _task(
         lines_added=work.lines_added if work else None,
         lines_removed=work.lines_removed if work else None,
         tests_changed=list(work.tests_changed) if work else [],
-        cost_usd=_cost([spent[id] for id in spenders if id in spent]),
+        cost_usd=total_of(spent[id] for id in spenders if id in spent).cost_usd,
         seconds=_seconds(attempts[0].planned.time, until_s) if attempts else None,
     )
 
@@ -203,10 +202,6 @@ def _attempt(attempt: Attempt, around: Surroundings) -> TaskAttempt:
 def _last_ending_s(state: WorkflowState) -> float:
     endings = (each.ending.time for each in state.attempts.values() if each.ending)
     return epoch_s(max(endings, default=state.started.time))
-
-
-def _cost(amounts: Sequence[Spent]) -> float | None:
-    return reduce(Spent.plus, amounts, Spent()).cost_usd
 
 
 def _seconds(since: str, until_s: float) -> float:

@@ -51,6 +51,7 @@ class MergeOptions:
     # It is given the tree of the work before the build, and again just before the target moves.
     # It may raise a `Refusal`.
     guard: Callable[[str], None] = lambda _tree: None
+    marks_conflicts: bool = True
 
 
 def merge(
@@ -67,7 +68,7 @@ def merge(
             results.append(run.merge(folder))
             log_merge(folder, results[-1])
             on_result(results[-1])
-    for git_dir in run.changed_repositories:
+    for git_dir in run.changed_repositories if options.marks_conflicts else ():
         refresh_conflict_marks(caller, git_dir)
     return results
 

@@ -36,7 +36,10 @@ def update(
     fix: bool,
     hand_over: Callable[[str], None] | None = None,
 ) -> list[UpdateResult]:
-    """With `hand_over`, that gets the prompt about a conflict, which is then not sent."""
+    """With `hand_over`, that gets the prompt about a conflict, which is then not sent.
+
+    The conflict marks are then left to the checkpoint of the turn that follows.
+    """
     if strategy not in ("merge", "rebase"):
         message = f"An update has no strategy {strategy!r}."
         raise NucleicError("usage", message, "use merge or rebase", Exit.USAGE)
@@ -57,7 +60,7 @@ def update(
             advice = "free some space, or correct the permissions"
             result = _failed(result, NucleicError("update_failed", f"It failed: {error}.", advice))
         results.append(result)
-    for git_dir in git_dirs:
+    for git_dir in git_dirs if hand_over is None else ():
         refresh_conflict_marks(caller, git_dir)
     return results
 

@@ -13,6 +13,8 @@ class Origin:
     shared_budgets: tuple[str, ...] = ()
     read_only: bool = False
     is_delegated: bool = False  # The agent of `parent` asked for it.
+    # The engine asks for it, and its agent's login and its sandbox were tried at the start.
+    is_vetted: bool = False
     name: str | None = None  # Unlike a name that the user types, it gets a number if it is taken.
     name_was_typed: bool = False  # The user typed its parts, so a notification may show it.
 

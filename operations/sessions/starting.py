@@ -50,7 +50,11 @@ def create(caller: Caller, options: RunOptions, origin: Origin, command_id: str)
         budgets.checked(options.budget_usd, options.budget_tokens)
     )
     otlp.check_installed(config)
-    is_sandboxed = sandboxes.chosen(caller, config, options.sandbox, has_worktree=options.worktree)
+    is_sandboxed = (
+        bool(options.sandbox)
+        if origin.is_vetted
+        else sandboxes.chosen(caller, config, options.sandbox, has_worktree=options.worktree)
+    )
     git = Git(str(start_folder(options.repo)), caller.env)
     place, scripts, pull_request = place_for(caller, git, options)
     if origin.read_only:  # It has nothing to land, so nothing can conflict with it.
@@ -84,7 +88,7 @@ def create(caller: Caller, options: RunOptions, origin: Origin, command_id: str)
         agents.prepare(caller, config, n, git.cwd) for n in dict.fromkeys(options.fallbacks)
     ]
     _check_fallbacks(agent, fallbacks)
-    for each in (agent, *fallbacks):
+    for each in () if origin.is_vetted else (agent, *fallbacks):
         agents.require_usable(caller, each, plan=options.plan)
     attaching.require_taken(attached, agent.spec.name, agent.adapter, agent.env)
     draft = SessionStarted(
@@ -115,7 +119,11 @@ def create(caller: Caller, options: RunOptions, origin: Origin, command_id: str)
     chosen = [agent, *fallbacks]
     creating.store(caller, command_id, draft, chosen, prompt, attached, may_rename=not options.name)
     sessions_settings.suggest_rule_import(caller, place)
-    if options.worktree and not origin.is_delegated and repository.has_uncommitted_changes(git):
+    if (
+        options.worktree
+        and not (origin.is_delegated or origin.is_vetted)
+        and repository.has_uncommitted_changes(git)
+    ):
         caller.notify(
             f"Your uncommitted changes are left out: the session starts from {place.base}."
         )
@@ -123,6 +131,8 @@ def create(caller: Caller, options: RunOptions, origin: Origin, command_id: str)
 
 def _starting_session(caller: Caller, origin: Origin) -> State | None:
     """The session whose agent asks for the new one, through a tool or with `nucleic run`."""
+    if origin.is_vetted:
+        return None
     found = origin.parent if origin.is_delegated else authorisation.calling_session(caller)
     return None if found is None else load(caller.home.session(found)).state
 

@@ -8,6 +8,7 @@ from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.commands import WakeEngine
 from nucleic.core.workflows.entries import Started
 from nucleic.core.workflows.info import Workflow
+from nucleic.core.workflows.status import status_of
 from nucleic.operations.caller import Caller
 from nucleic.operations.submission import new_command_id, submit
 from nucleic.operations.workflows.observing import Observer
@@ -69,9 +70,13 @@ def wait(
         is_unserved = holder_of(home.supervisor_lock) is None and not observer.log.read().paused
         if is_unserved and observer.log.id in markers.awake(home):
             control.start(home, caller.env)
-        if (now := observer.described()).status not in goes_on:
+        if (
+            status_of(*observer.look()) not in goes_on
+            and (now := observer.described()).status not in goes_on
+        ):
             return now
         if time.monotonic() >= deadline:
+            now = observer.described()
             raise NucleicError(
                 "timed_out",
                 f"Stopped waiting after {timeout_s:g} s: {now.name} is {now.status}.",
@@ -83,8 +88,8 @@ def wait(
             )
         if caller.has_left():
             raise NucleicError("closed", "The caller is no longer waiting.", "ask again")
-        if now.id not in markers.awake(home):  # The command that started it may have been killed.
-            wake_engine(caller, now.id)
+        if observer.log.id not in markers.awake(home):  # What started it may have been killed.
+            wake_engine(caller, observer.log.id)
         time.sleep(max(0.0, min(_LOOK_S, deadline - time.monotonic())))
 
 
