@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from nucleic.core.session.state import Pending, State
 from nucleic.sync.push.messages import Mark, News, Push, merged, news_of
 
-SETUP = SimpleNamespace(workflow=None)
+SETUP = SimpleNamespace(workflow=None, parent=None, shared_budgets=())
 IDLE = State(id="s", seq=9, created_at="", updated_at="", setup=SETUP, boot_id="")
 
 
