@@ -44,6 +44,7 @@ def how_to_start(c: Context) -> tuple[RunOptions, Origin]:
         shared_budgets=(state.id,),
         name=joined_name(state.plan.name, task.name, *suffix),
         name_was_typed=True,
+        is_vetted=True,
     )
     return options, origin
 
