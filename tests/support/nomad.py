@@ -251,9 +251,11 @@ class Rig:
         self._admin_env = dict(self.env)
         self._stack.callback(self.kill_server)
         self.start_server()
+        self._admin_env["NOMAD_TOKEN"] = self.api("acl/bootstrap", {})["SecretID"]
+        # A client that registers before the server has a key waits 30 s to try again.
+        until(lambda: self.api("operator/keyring/keys"), "the server's key")
         for index in range(self._clients):
             self.add_node(cuttable=index >= self._clients - self._cuttable, wait=False)
-        self._admin_env["NOMAD_TOKEN"] = self.api("acl/bootstrap", {})["SecretID"]
         self.env["NOMAD_TOKEN"] = self.token(POLICY)
         for node in self.nodes:
             self._until_ready(node)
