@@ -78,3 +78,9 @@ DESCENDANTS_MAX = 50  # Under one session or MCP client, leaving out those that 
 DELEGATION_CALLS_MAX = 16  # At once, from one agent or MCP client.
 DELEGATION_WAIT_S_MAX = 3_600
 DELEGATION_TEXT_CHARS_MAX = 20_000  # The replies, the patch or the list of files in one result.
+
+# The watch on a pull request.
+WATCH_FIXES_MAX = 100  # The most that `max_fixes` may be set to.
+WATCHED_ITEMS_MAX = 100  # The newest checks, comments, reviews, threads and replies that are read.
+WATCH_LOG_LINES_MAX = 60
+WATCH_PROMPT_BYTES_MAX = 100_000

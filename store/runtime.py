@@ -136,6 +136,11 @@ def engine_environment_id(session_id: str) -> str:
     return f"{session_id}-engine"
 
 
+def watch_environment_id(session_id: str) -> str:
+    """Names the environment in which the engine reads and pushes to a session's pull request."""
+    return f"{session_id}-watch"
+
+
 def agent_marker(home: Home, session_id: str) -> str:
     """Returns the marker that tells this session's processes from all others, in any home."""
     return f"{home_key(home)}:{session_id}"

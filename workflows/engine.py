@@ -12,8 +12,10 @@ from nucleic.core.errors import NucleicError
 from nucleic.store.home import Home
 from nucleic.store.runtime import Runtime
 from nucleic.store.workflows import markers
+from nucleic.store.workflows.logs import WorkflowLog
 from nucleic.telemetry.log import log
 from nucleic.workflows.driver import Driver
+from nucleic.workflows.watch.driver import WatchDriver
 
 _LOOK_S = 0.25  # The bus announces most changes at once. This catches the rest.
 _GATHER_S = 0.01  # A busy session announces often, and one look serves many announcements.
@@ -23,7 +25,7 @@ _LINGER_S = 10.0
 class Engine:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._drivers: dict[str, Driver] = {}
+        self._drivers: dict[str, Driver | WatchDriver] = {}
 
     def run(self) -> None:
         runtime = Runtime.of(self._home)
@@ -33,7 +35,7 @@ class Engine:
             announced: set[str] = set()
             while time.monotonic() < busy_at + _LINGER_S:
                 for workflow in markers.awake(self._home) - self._drivers.keys():
-                    self._drivers[workflow] = Driver(self._home, workflow)
+                    self._drivers[workflow] = self._driver_for(workflow)
                 for workflow, driver in list(self._drivers.items()):
                     busy_at = time.monotonic()
                     if driver.concerns(announced) or busy_at >= driver.looked_at + _LOOK_S:
@@ -41,7 +43,13 @@ class Engine:
                 time.sleep(_GATHER_S)
                 announced = set(subscriber.receive(_LOOK_S))
 
-    def _advance(self, workflow: str, driver: Driver) -> None:
+    def _driver_for(self, workflow: str) -> Driver | WatchDriver:
+        with contextlib.suppress(NucleicError):  # The first look reports an unusable log.
+            if WorkflowLog(self._home, workflow).started().of_kind == "watch":
+                return WatchDriver(self._home, workflow)
+        return Driver(self._home, workflow)
+
+    def _advance(self, workflow: str, driver: Driver | WatchDriver) -> None:
         """One workflow's trouble must not hold up the others."""
         try:
             if driver.advance():

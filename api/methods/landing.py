@@ -76,7 +76,7 @@ class LandingMethods(Base):
             self._caller, folders, options, on_result or (lambda _result: None)
         )
 
-    @operation("control", "by_receipt")
+    @operation("control", "by_receipt", AgentsMayNot("watch a pull request", when_given=("watch",)))
     def pull_request(
         self,
         session: str,
@@ -84,12 +84,23 @@ class LandingMethods(Base):
         gh_args: Sequence[str] = (),
         message: str | None = None,
         into: str | None = None,
+        watch: bool = False,
     ) -> PullRequest:
-        """Pushes the session's work, and opens a pull request unless it has an open one."""
-        from nucleic.operations.pull_requests import creation
+        """Pushes the session's work, and opens a pull request unless it has an open one.
+
+        With `watch`, failed checks and comments then go to the agent, and its fixes are pushed.
+        """
+        from nucleic.operations.pull_requests.watch import control
 
         folder = self._folder(session)
-        return creation.pull_request(self._caller, folder, gh_args, message, into)
+        return control.pull_request(self._caller, folder, gh_args, message, into, watch=watch)
+
+    @operation("control", "by_receipt")
+    def unwatch(self, session: str) -> Session:
+        """Stops watching its pull request. A turn under way goes on, but is not pushed."""
+        from nucleic.operations.pull_requests.watch import control
+
+        return control.stop(self._caller, self._folder(session))
 
     @operation(
         "control",

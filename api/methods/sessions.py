@@ -230,7 +230,12 @@ class SessionMethods(Base):
             from nucleic.operations.repositories import repair
 
             repair.rebuild_worktree(self._caller, folder)
-        return steering.resume(self._caller, folder, budget, for_today)
+        session = steering.resume(self._caller, folder, budget, for_today)
+        if session.watch is None:
+            return session
+        from nucleic.operations.pull_requests.watch import control
+
+        return control.resume_if_paused(self._caller, folder)
 
     @operation(
         "control", "by_receipt", AgentsMayNot("open a session in a terminal"), remote="local_only"

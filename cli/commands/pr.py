@@ -4,8 +4,15 @@ import click
 
 from nucleic.api import PullRequest
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.core.advice import NextCommand
 
-EXAMPLES = {"pr": ("nucleic pr parser -- --draft", "nucleic pr parser --into main")}
+EXAMPLES = {
+    "pr": (
+        "nucleic pr parser -- --draft",
+        "nucleic pr parser --into main",
+        "nucleic pr parser --watch",
+    )
+}
 
 
 @click.command()
@@ -22,10 +29,22 @@ EXAMPLES = {"pr": ("nucleic pr parser -- --draft", "nucleic pr parser --into mai
     metavar="TEXT",
     help="The pull request's title, and the commit message for uncommitted work.",
 )
+@click.option(
+    "--watch",
+    is_flag=True,
+    help="Then give failed checks and comments to the agent, and push its fixes. It never merges.",
+)
+@click.option("--unwatch", is_flag=True, help="Only stop that watch, and push nothing.")
 @json_option
 @click.pass_obj
 def pr(
-    call: Invocation, session: str, gh_args: tuple[str, ...], into: str | None, message: str | None
+    call: Invocation,
+    session: str,
+    gh_args: tuple[str, ...],
+    into: str | None,
+    message: str | None,
+    watch: bool,
+    unwatch: bool,
 ) -> None:
     """Push a session's work, and open a pull request with gh.
 
@@ -33,8 +52,13 @@ def pr(
     nothing is committed or pushed. A session from `run --pr` pushes to that pull request, and one
     from `run --issue` says that it closes that issue.
     """
+    if unwatch:
+        if watch or gh_args or into is not None or message is not None:
+            raise click.UsageError("--unwatch only stops a watch, so it takes no other option.")
+        _unwatch(call, session)
+        return
     done = call.client.pull_request(
-        call.resolve(session), gh_args=gh_args, message=message, into=into
+        call.resolve(session), gh_args=gh_args, message=message, into=into, watch=watch
     )
     if call.as_json:
         call.out.json(done.to_dict())
@@ -42,6 +66,19 @@ def pr(
     call.out.line(call.out.paint(_headline(done), "green"))
     for more in filter(None, (done.preview, done.url, done.fix)):
         call.out.line(call.out.paint(more))
+    if done.watched:
+        stop = NextCommand("pr", done.name, "--unwatch")
+        call.out.line(call.out.paint(f"It is being watched. To stop that: {stop}"))
+
+
+def _unwatch(call: Invocation, session: str) -> None:
+    now = call.client.unwatch(call.resolve(session))
+    if call.as_json:
+        call.out.json(now.to_dict())
+    else:
+        call.out.line(
+            call.out.paint(f"✓ Stopped watching the pull request of {now.name}.", "green")
+        )
 
 
 def _headline(done: PullRequest) -> str:

@@ -57,7 +57,9 @@ class Told:
         """Returns how the session has ended, if that is news, and what is told after that."""
         reason, told = self._ending(state)
         is_left_to_workflow = reason != "interrupted" and is_reported_by_workflow(state)
-        return None if is_left_to_workflow else reason, told
+        is_fixing = state.watch is not None and state.watch.status == "fixing"
+        is_left_to_watch = reason == "finished" and is_fixing
+        return None if is_left_to_workflow or is_left_to_watch else reason, told
 
     def _ending(self, state: State) -> tuple[Reason | None, "Told"]:
         status, halt = status_of(state), state.halt

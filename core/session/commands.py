@@ -25,6 +25,7 @@ from nucleic.core.transcript.events import (
     MergeRefused,
     MergeUnblocked,
     PromptsCancelled,
+    PullRequestWatched,
     RepositoryMoved,
     Reviewed,
     Rewound,
@@ -128,6 +129,7 @@ Noted = (
     | LoopEnded
     | LoopResumed
     | DependenciesLanded
+    | PullRequestWatched
 )
 
 

@@ -93,6 +93,8 @@ def _apply(s: State, record: Record) -> State:
             return loop.apply(s, record)
         case e.DependenciesLanded():
             return loop.apply(s, record)
+        case e.PullRequestWatched():
+            return replace(s, watch=event.watch)
         case e.Checked():
             return _checked(s, Check(record.seq, record.time, event.verdict, event.tree))
         case e.Landed():
@@ -113,7 +115,7 @@ def _apply(s: State, record: Record) -> State:
         case e.PromptReceived():
             return takeovers.prompt_received(s)
         case e.SessionArchived():
-            return replace(s, archived=event)
+            return replace(s, archived=event, watch=None)
         case e.SessionRestored():
             return _restored(s, event)
         case e.SessionWoken():

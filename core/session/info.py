@@ -134,6 +134,13 @@ class Session:
     is_child: bool = False  # It reviews `parent`, or `parent` delegated a task to it.
     read_only: bool = False
     delegate: bool = False  # Its agent can start other sessions.
+    # How the watch on its pull request stands. None if it has never had one.
+    watch: Literal["watching", "fixing", "paused", "ended"] | None = None
+    watch_url: str | None = None
+    watch_fixes: int | None = None  # How many prompts the watch has given the agent.
+    watch_fixes_max: int | None = None
+    watch_reason: str | None = None  # Why the watch has ended, or what holds it up.
+    watch_fix: str | None = None
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:

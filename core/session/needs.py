@@ -38,6 +38,8 @@ def from_transcript(session: Session, s: State) -> Session:
         return _needing(session, s.halt.status, s.halt.reason or s.halt.status, s.halt.since)
     if session.status != "idle":
         return session
+    if s.watch is not None and s.watch.need is not None:
+        session = _needing(session, s.watch.need, s.watch.reason or s.watch.need, None)
     if (refused := s.refused_merge) is not None:
         need = _REFUSALS.get(refused.code, "merge_refused")
         session = _needing(session, need, refused.message, refused.time)

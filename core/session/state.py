@@ -20,7 +20,7 @@ from nucleic.core.transcript.events import (
     SessionStarted,
     Verdict,
 )
-from nucleic.core.transcript.values import ForkPoint
+from nucleic.core.transcript.values import ForkPoint, WatchReport
 
 
 @dataclass(frozen=True)
@@ -180,6 +180,7 @@ class State:
     check: Check | None = None
     review: Review | None = None
     loop: Loop = Loop()
+    watch: WatchReport | None = None
     awaits_dependencies: bool = False
     untold_rewind: Rewound | None = None
     untold_update: BaseUpdated | None = None

@@ -139,6 +139,12 @@ def describe(s: State) -> Session:
         is_child=is_child,
         read_only=s.setup.read_only,
         delegate=s.setup.delegate,
+        watch=s.watch.status if s.watch else None,
+        watch_url=s.watch.url if s.watch else None,
+        watch_fixes=s.watch.fixes if s.watch else None,
+        watch_fixes_max=s.watch.fixes_max if s.watch else None,
+        watch_reason=s.watch.reason if s.watch else None,
+        watch_fix=s.watch.fix if s.watch else None,
     )
     return needs.from_transcript(session, s)
 

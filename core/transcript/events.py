@@ -7,7 +7,7 @@ from nucleic.core.risk import Mode, OnAsk
 from nucleic.core.session.spending import Budget, Excess, Spent
 from nucleic.core.transcript.calls import Action, ApprovalKind, Capabilities, Question
 from nucleic.core.transcript.values import AgentSpec as AgentSpec
-from nucleic.core.transcript.values import Attachment, ForkPoint, Membership
+from nucleic.core.transcript.values import Attachment, ForkPoint, Membership, WatchReport
 from nucleic.core.transcript.values import Place as Place
 from nucleic.core.transcript.values import PullRequestSource as PullRequestSource
 from nucleic.core.transcript.values import Scripts as Scripts
@@ -312,6 +312,13 @@ class DependenciesLanded(Commanded):
 
     kind: Literal["dependencies_landed"] = "dependencies_landed"
     base_commit: str
+
+
+class PullRequestWatched(Commanded):
+    """The watch on the session's pull request began, changed or ended."""
+
+    kind: Literal["pull_request_watched"] = "pull_request_watched"
+    watch: WatchReport
 
 
 # The session's processes.

@@ -78,3 +78,15 @@ class Membership(Model):
     own_branch: str | None = None  # Work lands here without the repository's check as well.
     # The names of the sessions that must land before this one starts, by their ids.
     after: dict[str, str] = {}  # noqa: RUF012 - pydantic copies defaults.
+
+
+class WatchReport(Model):
+    """How the watch on a session's pull request stands."""
+
+    url: str
+    status: Literal["watching", "fixing", "paused", "ended"]
+    fixes: int  # How many prompts it has given the agent.
+    fixes_max: int
+    reason: str | None = None
+    fix: str | None = None
+    need: Literal["failed", "limited", "interrupted"] | None = None  # Set if it needs a person.

@@ -13,7 +13,8 @@ from nucleic.core.workflows.plan import Plan
 FORMAT = 1
 
 # The engine starts the sessions of a `file`. For the other kinds, the client has started them.
-Kind = Literal["file", "best_of", "run"]
+# A `watch` has no tasks, and its own entries, fold and planner are in `watch/`.
+Kind = Literal["file", "best_of", "run", "watch"]
 Gate = Literal["check", "review", "landing"]
 Outcome = Literal["passed", "landed", "failed", "replaced"]
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from nucleic.core.workflows import entries as e
 from nucleic.core.workflows.state import Attempt, Return, WorkflowState
+from nucleic.core.workflows.watch import fold as watch_fold
+from nucleic.core.workflows.watch.entries import WatchEntry
 
 
 def begin(started: e.Started) -> WorkflowState:
@@ -25,6 +27,8 @@ def _apply(s: WorkflowState, entry: e.Entry) -> WorkflowState:
             return replace(s, paused=entry)
         case e.Resumed() if entry.command_id not in s.commands:
             return _resumed(s, entry)
+        case WatchEntry():
+            return replace(s, watch=watch_fold.apply(s.watch, entry))
         case e.Rested():
             return replace(s, rested=entry)
         case e.AttemptPlanned() if entry.session not in s.attempts:

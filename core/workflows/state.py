@@ -8,6 +8,7 @@ from typing import Self
 from nucleic.core.session.info import Session
 from nucleic.core.session.spending import Excess
 from nucleic.core.session.state import State
+from nucleic.core.transcript.values import WatchReport
 from nucleic.core.workflows.entries import (
     AttemptPlanned,
     Ended,
@@ -20,6 +21,7 @@ from nucleic.core.workflows.entries import (
     Work,
 )
 from nucleic.core.workflows.plan import Plan, Task
+from nucleic.core.workflows.watch.fold import Watch
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ class WorkflowState:
     commands: tuple[str, ...] = ()
     paused: Paused | None = None
     rested: Rested | None = None  # This is cleared when the workflow goes on.
+    watch: Watch | None = None
 
     @property
     def id(self) -> str:
@@ -109,9 +112,13 @@ class WorkflowState:
         attempts = self.attempts_by_task.get(task, ())
         return next((each for each in attempts if each.outcome == "landed"), None)
 
-    def is_paused(self, boot_id: str) -> bool:
+    @property
+    def can_pause(self) -> bool:
         """After a reboot, the sessions of the other kinds wait for the user by themselves."""
-        return self.is_of_file and (self.paused is not None or self.boot_id != boot_id)
+        return self.started.of_kind in ("file", "watch")
+
+    def is_paused(self, boot_id: str) -> bool:
+        return self.can_pause and (self.paused is not None or self.boot_id != boot_id)
 
 
 @dataclass(frozen=True)
@@ -126,6 +133,7 @@ class Seen:
     landings: Mapping[str | None, str] = field(default_factory=dict)  # The commit on each target.
     has_landed_all: bool = False
     awaited: Mapping[str, str] = field(default_factory=dict)  # The names that it waits for, by id.
+    watch: WatchReport | None = None
 
     @classmethod
     def of(cls, session: Session, state: State) -> Self:
@@ -144,6 +152,7 @@ class Seen:
             landings={each.target: each.commit for each in state.landings},
             has_landed_all=state.landed or was_merged,
             awaited=membership.after if membership and state.awaits_dependencies else {},
+            watch=state.watch,
         )
 
     @property
@@ -168,5 +177,7 @@ class Surroundings:
 
 def sessions_to_watch(state: WorkflowState) -> set[str]:
     """The sessions that `Surroundings` must describe, apart from those that they wait for."""
+    if state.watch is not None:
+        return {state.watch.opened.session}
     attempts = (each for each in state.attempts.values() if each.session not in each.removed)
     return {id for a in attempts for id in (a.session, a.review and a.review.reviewer) if id}

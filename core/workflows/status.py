@@ -44,6 +44,7 @@ def describe(
 ) -> Workflow:
     """`spent` has what each of its sessions has spent."""
     status, started = status_of(state, around), state.started
+    assert started.of_kind != "watch"  # Its session shows it.
     is_active = status in ("running", "waiting")
     last = None if is_active else (state.rested or state.paused)
     until_s = epoch_s(last.time) if last else now_s if is_active else _last_ending_s(state)

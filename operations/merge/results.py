@@ -61,6 +61,7 @@ class PullRequest:
     base_remote: str | None = None  # The remote that the pull request is opened on.
     base: str | None = None  # The branch to merge into. None means the repository's default.
     preview: str | None = None  # What gh printed in a dry run.
+    watched: bool = False  # This call has started or kept up a watch on the pull request.
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

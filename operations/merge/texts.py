@@ -6,6 +6,7 @@ from nucleic.core.text.display import cut, printable
 from nucleic.core.text.excerpts import is_long, last_lines
 from nucleic.core.transcript import events as e
 from nucleic.core.workflows.prompts import CONTEXT_OPENING, FEEDBACK_OPENING, quoted
+from nucleic.core.workflows.watch.planning import FIX_OPENING
 from nucleic.operations.merge import commit_messages
 from nucleic.operations.merge.commit_messages import paragraphs
 from nucleic.operations.merge.results import Strategy
@@ -18,7 +19,7 @@ from nucleic.worktrees.refusals import Refusal
 _HANDOVER = "Your work could not be landed on "
 _UPDATE_HANDOVER = "Your work conflicts with the new commits of "
 # These open the prompts that Nucleic writes, which make poor commit messages.
-_NOT_TASKS = (_HANDOVER, _UPDATE_HANDOVER, comment_texts.OPENING, FEEDBACK_OPENING)
+_NOT_TASKS = (_HANDOVER, _UPDATE_HANDOVER, comment_texts.OPENING, FEEDBACK_OPENING, FIX_OPENING)
 _PROMPT_CHARS_MAX = 4000
 LISTED_MAX = 100
 _OUTPUT_LINES_MAX = 60

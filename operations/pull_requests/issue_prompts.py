@@ -40,14 +40,14 @@ def prompt_for(issue: Issue, instructions: str) -> str:
     """The first line serves as a commit's subject. If room is short, the newest comments stay."""
     room = min(ISSUE_BYTES_MAX, PROMPT_BYTES_MAX - _FRAME_BYTES - len(instructions.encode()))
     body = issue.opening.text.strip() or "(It has no description.)"
-    opening = _quoted(issue.opening.author, f"{issue.title}\n\n{body}", max(0, room * 6 // 10))
+    opening = quoted(issue.opening.author, f"{issue.title}\n\n{body}", max(0, room * 6 // 10))
     room -= len(opening.encode())
     comments: list[str] = []
     for comment in reversed(issue.comments):
-        quoted = _quoted(comment.author, comment.text, COMMENT_BYTES_MAX)
-        if (room := room - len(quoted.encode()) - 2) < 0:
+        text = quoted(comment.author, comment.text, COMMENT_BYTES_MAX)
+        if (room := room - len(text.encode()) - 2) < 0:
             break
-        comments.insert(0, quoted)
+        comments.insert(0, text)
     left_out = len(issue.comments) - len(comments)
     parts = [
         f'Resolve issue #{issue.number}, "{one_line(_inert(issue.title))}"',
@@ -61,13 +61,16 @@ def prompt_for(issue: Issue, instructions: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _quoted(author: str, text: str, bytes_max: int) -> str:
-    """Every line gets a mark, so that the text cannot pass for the user's own words."""
-    lines = (_inert(line) for line in text.strip().splitlines())
-    quoted = "\n".join(f"> {line}".rstrip() for line in lines).encode()
-    shown = quoted[:bytes_max].decode(errors="ignore")
-    ending = "\n(The rest is left out for lack of room.)" * (len(quoted) > bytes_max)
+def quoted(author: str, text: str, bytes_max: int) -> str:
+    whole = marked(text).encode()
+    shown = whole[:bytes_max].decode(errors="ignore")
+    ending = "\n(The rest is left out for lack of room.)" * (len(whole) > bytes_max)
     return f"{one_line(printable(author), 60)} wrote:\n{shown}{ending}"
+
+
+def marked(text: str) -> str:
+    """Every line gets a mark, so that the text cannot pass for the user's own words."""
+    return "\n".join(f"> {_inert(line)}".rstrip() for line in text.strip().splitlines())
 
 
 def _inert(text: str) -> str:

@@ -93,6 +93,10 @@ def view(
     return found
 
 
+def is_url(text: str) -> bool:
+    return _URL.fullmatch(text) is not None
+
+
 def located(url: str) -> tuple[Repository, int]:
     """Returns the repository and the number in a URL that `view` has returned."""
     found = _URL.fullmatch(url)

@@ -10,6 +10,7 @@ from nucleic.approvals.rules import rules_file
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.info import Session
 from nucleic.core.session.state import State
+from nucleic.core.workflows.watch.planning import workflow_id
 from nucleic.operations.caller import Caller
 from nucleic.operations.diagnostics.metrics import keeping_counts
 from nucleic.operations.progress import announced
@@ -21,6 +22,7 @@ from nucleic.store.runtime import Runtime
 from nucleic.store.search.forgetting import forget_deleted
 from nucleic.store.sessions import archive
 from nucleic.store.transcript.loading import load
+from nucleic.store.workflows.logs import WorkflowLog
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.removal import deletion, unsaved_work
@@ -86,6 +88,7 @@ def remove_damaged(
 
 
 def _delete_record(home: Home, folder: SessionFolder) -> None:
+    WorkflowLog(home, workflow_id(folder.id)).path.unlink(missing_ok=True)
     if ids := [rule.id for rule in rules_file.read_rules(home) if rule.session == folder.id]:
         rules_file.remove_rules(home, ids)
     for log in home.logs.glob(f"session-{folder.id}.*"):

@@ -30,20 +30,21 @@ def workflows(caller: Caller) -> list[Workflow]:
 
 
 def named_workflows(caller: Caller) -> list[Started]:
-    """The newest is first. Those that the flags of `run` made are shown by their sessions."""
+    """The newest is first. A watch, or what the flags of `run` made, is shown by its session."""
     found = []
     for log in all_logs(caller.home):
         try:
             found.append(log.started())
         except NucleicError as error:
             caller.notify(error.message)
-    named = (each for each in found if each.of_kind != "run")
+    named = (each for each in found if each.of_kind not in ("run", "watch"))
     return sorted(named, key=lambda each: each.time, reverse=True)
 
 
 def resolve(caller: Caller, reference: str) -> str:
     """Finds a workflow by its id, or else the newest one with that name."""
-    if SESSION_ID.fullmatch(reference) and WorkflowLog(caller.home, reference).path.exists():
+    log = WorkflowLog(caller.home, reference)
+    if SESSION_ID.fullmatch(reference) and log.path.exists() and log.started().of_kind != "watch":
         return reference
     for started in named_workflows(caller):
         if started.plan.name == reference:

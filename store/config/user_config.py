@@ -13,7 +13,7 @@ from nucleic.core.addresses import (
 )
 from nucleic.core.destinations import check_entry
 from nucleic.core.errors import NucleicError
-from nucleic.core.limits import BUDGET_MAX
+from nucleic.core.limits import BUDGET_MAX, WATCH_FIXES_MAX
 from nucleic.core.risk import Mode
 from nucleic.core.session.alerts import Reason
 from nucleic.core.session.restart import RestartPolicy
@@ -162,6 +162,11 @@ class SandboxConfig(Table):
     memory_mb: Annotated[int, Field(ge=64)] | None = None
 
 
+class WatchConfig(Table):
+    poll_s: Seconds = 30
+    max_fixes: Annotated[int, Field(ge=1, le=WATCH_FIXES_MAX)] = 5
+
+
 class Config(Table):
     default_agent: str | None = None
     approve: Mode = "edits"
@@ -182,6 +187,7 @@ class Config(Table):
     sync: SyncConfig = SyncConfig()
     web: WebConfig = WebConfig()
     sandbox: SandboxConfig = SandboxConfig()
+    watch: WatchConfig = WatchConfig()
     otlp: OtlpConfig | None = None
 
     def price_of(self, agent: str, model: str | None) -> PriceConfig | None:

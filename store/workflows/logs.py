@@ -6,20 +6,24 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.transcript.records import timestamp
 from nucleic.core.workflows import entries as e
 from nucleic.core.workflows import fold
 from nucleic.core.workflows.state import WorkflowState
+from nucleic.core.workflows.watch.entries import AnyWatchEntry
 from nucleic.processes.system import sync_data
 from nucleic.store.files import DiskFull, is_out_of_room, replace_file
 from nucleic.store.home import SESSION_ID, Home
 from nucleic.store.workflows import markers
 
-_ENTRY: TypeAdapter[e.Entry] = TypeAdapter(e.AnyEntry)
+_ENTRY: TypeAdapter[e.Entry] = TypeAdapter(
+    Annotated[e.AnyEntry | AnyWatchEntry, Field(discriminator="kind")]
+)
 _SUFFIX = ".ndjson"
 
 
@@ -84,7 +88,7 @@ def pause_all(home: Home) -> None:
     for workflow in markers.awake(home):
         with contextlib.suppress(NucleicError):
             log = WorkflowLog(home, workflow)
-            if (state := log.read()).is_of_file and not (state.paused or state.rested):
+            if (state := log.read()).can_pause and not (state.paused or state.rested):
                 log.append(e.Paused(by="shutdown"))
 
 

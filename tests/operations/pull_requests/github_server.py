@@ -5,6 +5,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.operations.pull_requests.github_activity import Activity
 from tests.support.files import program
 from tests.support.repositories import git
 
@@ -17,6 +18,7 @@ class GitHub:
         self.root.mkdir()
         self.pulls = []  # Those that gh has opened.
         self.numbered = {}  # The issues and pull requests that a test has added, by number.
+        self.activity = Activity(self)
         # Git runs this in place of ssh, with the command for the server as its last argument.
         serve = f'for last; do :; done; cd "{self.root}" && eval "git ${{last#git-}}"'
         self.env = {
@@ -74,6 +76,8 @@ class GitHub:
         return self.numbered[number]
 
     def reply(self, query, variables):
+        if "query Watch(" in query:
+            return {"data": {"repository": {"pullRequest": self.activity.answer(variables)}}}
         if "node(id:" in query:  # This is how gh asks for an issue's comments.
             comments = self.numbered[int(variables["id"])].get("comments", {"nodes": []})
             return {"data": {"node": {"comments": comments}}}
@@ -122,11 +126,21 @@ def github(root):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            body = json.dumps(hub.reply(asked["query"], asked.get("variables") or {}))
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
+            if hub.activity.is_rate_limited:
+                self.answer(403, {"message": "API rate limit exceeded"})
+            else:
+                self.answer(200, hub.reply(asked["query"], asked.get("variables") or {}))
+
+        def do_GET(self):
+            self.answer(*hub.activity.get(self.path))
+
+        def answer(self, status, body):
+            is_text = isinstance(body, str)
+            self.send_response(status)
+            self.send_header("Content-Type", "text/plain" if is_text else "application/json")
             self.end_headers()
-            self.wfile.write(body.encode())
+            with contextlib.suppress(ConnectionError):  # A test may have killed gh.
+                self.wfile.write((body if is_text else json.dumps(body)).encode())
 
         def log_message(self, *_):
             pass

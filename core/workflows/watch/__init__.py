@@ -1,0 +1,1 @@
+"""The kind of workflow that watches a pull request: its log entries, fold and planner."""
