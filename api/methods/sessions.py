@@ -235,7 +235,7 @@ class SessionMethods(Base):
             return session
         from nucleic.operations.pull_requests.watch import control
 
-        return control.resume_if_paused(self._caller, folder)
+        return control.resume(self._caller, folder, session)
 
     @operation(
         "control", "by_receipt", AgentsMayNot("open a session in a terminal"), remote="local_only"

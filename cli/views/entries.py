@@ -3,7 +3,7 @@
 import re
 
 from nucleic.cli.output.screen import Screen
-from nucleic.cli.views import labels
+from nucleic.cli.views import labels, watches
 from nucleic.cli.views.loop_entries import LoopEvent, loop_entry
 from nucleic.cli.views.widths import fit
 from nucleic.core.limits import KIB, MIB
@@ -35,6 +35,7 @@ def entry_text(screen: Screen, event: e.Event) -> str | None:
         | e.Checked
         | e.Reviewed
         | e.LoopEnded
+        | e.PullRequestWatched
         | e.BaseUpdated
         | e.Notice
         | e.ScriptOutput
@@ -105,6 +106,8 @@ def _entry(event: e.Event) -> Entry | None:
             return "· The last rewind was undone.", "dim"
         case e.Rewound():
             return f"· The files were put back to turn {event.turn}.", "dim"
+        case e.PullRequestWatched():
+            return watches.entry(event)
         case e.Landed():
             unchecked = ", with no check" if event.checked is False else ""
             return f"✓ Landed on {event.target} as {event.commit[:10]}{unchecked}.", "green"

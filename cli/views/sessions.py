@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from nucleic.api import Approval, Session
 from nucleic.cli.output.screen import Screen
-from nucleic.cli.views import labels
+from nucleic.cli.views import labels, watches
 from nucleic.cli.views.table import Column, table
 from nucleic.core.text.display import one_line, revealed
 
@@ -33,6 +33,7 @@ def listing(screen: Screen, sessions: Sequence[Session]) -> str:
             Column("CONFLICTS", conflicts, ["red"] * len(sessions), width_min=9),
             Column("BEHIND", [str(s.behind or "") for s in sessions], right=True, drop_order=7),
             Column("ROUNDS", [str(s.rounds or "") for s in sessions], right=True, drop_order=3),
+            Column("PR", [watches.summary(s) for s in sessions], drop_order=7),
             Column("TESTS", tests, drop_order=5),
             Column("AGENT", [s.agent or "" for s in sessions], drop_order=6),
             Column("SANDBOX", ["yes" * s.sandbox for s in sessions], drop_order=6),
@@ -203,7 +204,8 @@ def _facts(session: Session) -> dict[str, object]:
         "parent": session.parent and labels.joined(session.parent, _part_for_parent(session)),
         "delegate": session.delegate and "its agent can start other sessions",
         "issue": session.issue,
-        "pull request": session.pull_request,
+        "pull request": session.watch_url or session.pull_request,
+        "watch": watches.details(session),
         "repo": session.repo,
         "worktree": None if session.status == "archived" else session.worktree,
         "rescue": session.rescue_ref,

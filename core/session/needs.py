@@ -59,6 +59,14 @@ def with_target_conflict(session: Session, since: str) -> Session:
     return _needing(session, "conflict", f"It conflicts with {session.target}.", since)
 
 
+def with_unserved_watch(session: Session) -> Session:
+    """Takes in that the service is not running, so nothing looks at the session's pull request."""
+    reason = "Its watch is paused, as the service is not running."
+    fix = f"nucleic resume {session.name}"
+    session = replace(session, watch="paused", watch_reason=reason, watch_fix=fix)
+    return _needing(session, "interrupted", reason, None) if session.status == "idle" else session
+
+
 def after_looking(session: Session, seen_seq: int) -> Session:
     """Takes in that the user has seen the session as it was at event `seen_seq`."""
     # The end of a turn whose worker died is shown before its event is stored.

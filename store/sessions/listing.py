@@ -57,13 +57,18 @@ def has_reservations(home: Home, session: Session) -> bool:
 
 def session(home: Home, folder: SessionFolder) -> Session:
     try:
-        found = _with_review(folder, _session(home, folder))
+        found = _with_watch(home, _with_review(folder, _session(home, folder)))
     except NucleicError as error:
         found = _damaged(folder, error.message, error.fix)
     except OSError as error:
         reason = f"Session {folder.id} cannot be read: {error.strerror}."
         found = _damaged(folder, reason, f"check the permissions of {folder.path}")
     return found if found.health == "ok" else needs.with_fault(found)
+
+
+def _with_watch(home: Home, found: Session) -> Session:
+    is_cut_off = found.watch in ("watching", "fixing") and not holder_of(home.supervisor_lock)
+    return needs.with_unserved_watch(found) if is_cut_off else found
 
 
 def _with_review(folder: SessionFolder, found: Session) -> Session:

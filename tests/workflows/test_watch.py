@@ -130,7 +130,7 @@ def test_what_writers_and_checks_say_is_fixed_once_each_up_to_the_cap(nucleic, h
 
     w.will_fix("REPLY: That needs no change.")
     head = w.head()
-    nucleic.client.pull_request("one", watch=True)
+    nucleic.client.resume("one")
     w.until("watching", 1)
     assert "One more thing" in w.fix_prompts()[2] and "Rename it" not in w.fix_prompts()[2]
     said.state = "MERGED"
@@ -177,6 +177,7 @@ def test_it_outlasts_githubs_refusals_and_spends_nothing_unasked_after_a_restart
 
     for fixes, restart in enumerate([nucleic.client.stop_service, lambda: reboot(nucleic)]):
         restart()
+        assert nucleic.show(w.session).watch == "paused"
         said.comments.append(post(f"Comment {fixes}"))
         nucleic.start_service()
         until(lambda: not any(nucleic.home.glob("workflows/awake/*")), "the engine to let go")

@@ -78,8 +78,8 @@ def report(watch: Watch, name: str, *, is_paused: bool) -> WatchReport:
 
     name = shlex.quote(name)
     if watch.ending and watch.ending.cause == "cap":
-        reason = f"Its pull request needs more work, and the cap of {watch.fixes} is reached."
-        fix = f"look at it; to allow as many fixes again: nucleic pr {name} --watch"
+        reason = "Its pull request needs more work, and its watch has used up its fixes."
+        fix = f"look at it; to allow as many fixes again: nucleic resume {name}"
         return saying(status="ended", reason=reason, fix=fix, need="limited")
     if watch.ending:
         return saying(status="ended", reason=_ENDINGS[watch.ending.cause])

@@ -71,13 +71,17 @@ def pull_request(
     return replace(done, watched=True)
 
 
-def resume_if_paused(caller: Caller, folder: SessionFolder) -> Session:
-    """An agent may resume a session, but only the user may let a watch spend again."""
+def resume(caller: Caller, folder: SessionFolder, session: Session) -> Session:
+    """Goes on after a pause, or after the cap if that is all that the session was resumed for."""
     log = _log_of(caller, folder)
     state = log.read() if log.path.exists() else None
-    is_paused = state and state.watch and not state.watch.ending and state.is_paused(boot_id())
-    if is_paused and calling_session(caller) is None:
+    # An agent may resume a session, but only the user may let a watch spend again.
+    if state is None or (watch := state.watch) is None or calling_session(caller) is not None:
+        return session
+    if watch.ending is None and state.is_paused(boot_id()):
         _go_on(caller, folder, log)
+    elif watch.ending and watch.ending.cause == "cap" and planning.is_at_rest(session):
+        _go_on(caller, folder, log, watch.opened)
     return listing.session(caller.home, folder)
 
 
