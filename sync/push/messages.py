@@ -23,6 +23,7 @@ class Mark:
     told: Told = field(default_factory=Told)
     request_seq: int = 0  # The `seq` of the latest request that it was told of.
     ended_at: str | None = None  # The time of the workflow's ending that it was told of.
+    watch_need: Reason | None = None  # What the session's watch needs, as it was told.
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Push:
 
 
 def everything(state: State, *, is_paused: bool) -> Mark:
-    return Mark(Told.everything(state, is_paused=is_paused), state.seq)
+    return Mark(Told.everything(state, is_paused=is_paused), state.seq, None, _watch_need(state))
 
 
 def news_of(state: State, mark: Mark, *, is_paused: bool) -> tuple[list[News], Mark]:
@@ -60,8 +61,16 @@ def news_of(state: State, mark: Mark, *, is_paused: bool) -> tuple[list[News], M
     if state.halt is not None and state.halt.reason == CUT_OFF_BY["shutdown"]:
         ending = None  # The user stopped the service, and needs no push about that.
     news = [News("waiting", state.id, request.id) for request in requests]
-    news += [News(reason, state.id) for reason in (pause, ending) if reason is not None]
-    return news, Mark(told, max((request.seq for request in requests), default=mark.request_seq))
+    need = _watch_need(state)
+    reasons = (pause, ending, None if need == mark.watch_need else need)
+    news += [News(reason, state.id) for reason in reasons if reason is not None]
+    request_seq = max((request.seq for request in requests), default=mark.request_seq)
+    return news, Mark(told, request_seq, watch_need=need)
+
+
+def _watch_need(state: State) -> Reason | None:
+    """A pause is left out, as the user has stopped the service or restarted the machine."""
+    return state.watch.need if state.watch and state.watch.status != "paused" else None
 
 
 def merged(host: str, news: Sequence[News]) -> Push:

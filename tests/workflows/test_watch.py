@@ -6,12 +6,15 @@ from pathlib import Path
 import pytest
 
 from nucleic.api import NucleicError
+from nucleic.core.session.alerts import Told
 from nucleic.core.workflows import prompts
 from nucleic.core.workflows.watch.planning import FIX_OPENING
 from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home
 from nucleic.store.locks import holder_of
 from nucleic.store.runtime import agent_marker
+from nucleic.store.transcript.loading import load
+from nucleic.sync.push import messages
 from tests.operations.pull_requests.github_activity import post, thread
 from tests.operations.pull_requests.github_server import github
 from tests.support.reboots import reboot
@@ -127,6 +130,10 @@ def test_what_writers_and_checks_say_is_fixed_once_each_up_to_the_cap(nucleic, h
     assert w.until("ended", 2, needs="limited").turns == 3
     until(lambda: w.alerts() == ["finished", "limited"], w.alerts)
     assert "2 of 2" in nucleic.cli("show", "one").stdout
+    capped = load(home.session(w.session.id)).state
+    news, mark = messages.news_of(capped, messages.Mark(Told.everything(capped)), is_paused=False)
+    assert [each.reason for each in news] == ["limited"]
+    assert messages.news_of(capped, mark, is_paused=False)[0] == []
 
     w.will_fix("REPLY: That needs no change.")
     head = w.head()

@@ -6,12 +6,13 @@ import { canMerge, type SessionProps } from "../sessions/SessionScreen";
 import { TrustDialog } from "../sessions/TrustDialog";
 import { useDraft } from "../state/drafts";
 import { announce } from "../state/toasts";
-import { Button, Field, Form, Segmented, TextArea } from "../ui/controls";
+import { Button, Checkbox, Field, Form, Segmented, TextArea } from "../ui/controls";
 import { Confirm } from "../ui/Dialog";
 import { useAction, useIsShown, useLoaded } from "../ui/hooks";
 import { LineCounts } from "../ui/parts";
 import { Empty, Note, Problem, WhenLoaded } from "../ui/states";
 import { EarlierRefusal, MergeOutcome, PullRequestOutcome, summaryOf } from "./MergeOutcome";
+import { WatchCard } from "./WatchCard";
 
 type Strategy = MergeResult["strategy"];
 
@@ -45,6 +46,7 @@ function MergeForm({ host, session }: SessionProps) {
   const [isEdited, setEdited] = useState(draft.text !== "");
   const [result, setResult] = useState<MergeResult>();
   const [pullRequest, setPullRequest] = useState<PullRequest | "asking">();
+  const [wantsWatch, setWantsWatch] = useState(false);
   const [failure, setFailure] = useState<Failure>();
   const [lastOptions, setLastOptions] = useState({});
   const { isRunning, run } = useAction(setFailure);
@@ -71,7 +73,8 @@ function MergeForm({ host, session }: SessionProps) {
     draft.set(text);
   };
   const openPullRequest = async () => {
-    setPullRequest(await host.call("pull_request", { session: session.id, message }));
+    const watch = wantsWatch ? { watch: true } : {}; // An older host does not know this argument.
+    setPullRequest(await host.call("pull_request", { session: session.id, message, ...watch }));
     return false; // The outcome takes the dialog's place.
   };
 
@@ -92,6 +95,7 @@ function MergeForm({ host, session }: SessionProps) {
         <EarlierRefusal host={host} session={session} />
       )}
       {typeof pullRequest === "object" && <PullRequestOutcome result={pullRequest} />}
+      <WatchCard host={host} session={session} />
       {failure && <Problem failure={failure} />}
       <WhenLoaded loaded={proposal} what="the merge">
         {(proposed) => (
@@ -174,6 +178,9 @@ function MergeForm({ host, session }: SessionProps) {
             This pushes the session's work to the repository's remote. If it has an open pull
             request, that one is updated.
           </p>
+          <Checkbox checked={wantsWatch} onChange={setWantsWatch}>
+            Watch it: give failed checks and comments to the agent, and push its fixes
+          </Checkbox>
         </Confirm>
       )}
     </>

@@ -152,6 +152,14 @@ export function remarkOn(event: SessionEvent): Remark | undefined {
         event.tests_changed?.length && `Tests changed: ${event.tests_changed.join(", ")}`;
       return { text: [text, event.reason, tests].filter(Boolean).join(" "), tone };
     }
+    case "pull_request_watched": {
+      const { status, reason, fixes, fixes_max, need } = event.watch;
+      const usual =
+        status === "fixing"
+          ? `Fix ${fixes} of at most ${fixes_max} for its pull request.`
+          : "Its pull request is being watched.";
+      return { text: reason ?? usual, tone: need ? "bad" : undefined };
+    }
     case "loop_resumed":
       return {
         text:

@@ -144,6 +144,7 @@ export function notesOf(session: Session, parentName?: string): { text: string; 
     [awaitedText(session), "muted"],
     [session.workflow_name && `Part of ${session.workflow_name}`, "muted"],
     [rounds !== null && rounds > 1 && `Round ${rounds}`, "muted"],
+    [watchText(session), "muted"],
     [session.sandbox && "Sandboxed", "muted"],
     [
       verdict && session.needs !== "check_failed" && `Check ${verdict}`,
@@ -155,6 +156,19 @@ export function notesOf(session: Session, parentName?: string): { text: string; 
     [parent && `${tie} ${parentName ?? "a removed session"}`, "muted"],
   ];
   return notes.flatMap(([text, tone]) => (text ? { text, tone } : []));
+}
+
+const WATCH_WORDS = {
+  watching: "Watching its pull request",
+  fixing: "Fixing its pull request",
+  paused: "Watch paused",
+  ended: "Watch ended",
+};
+
+/** It is null for a watch that has ended and needs nobody. */
+export function watchText({ watch, watch_fix, watch_fixes, watch_fixes_max }: Session) {
+  if (!watch || (watch === "ended" && !watch_fix)) return null;
+  return `${WATCH_WORDS[watch]}, ${watch_fixes ?? 0} of ${watch_fixes_max ?? 0} fixes used`;
 }
 
 /** Whose budget has stopped the session, if it is not its own. Only the host's advice names them. */
