@@ -69,7 +69,7 @@ from nucleic.core.transcript.events import (
     WorktreeReady,
     WorktreeRebuilt,
 )
-from nucleic.core.transcript.values import Attachment, ForkPoint, Membership
+from nucleic.core.transcript.values import Attachment, ForkPoint, Membership, WatchReport
 
 __all__ = [
     "Action",
@@ -141,6 +141,7 @@ __all__ = [
     "TurnStarted",
     "TurnSteered",
     "Usage",
+    "WatchReport",
     "WorkerLeft",
     "WorkerStarted",
     "WorktreeReady",

@@ -230,12 +230,12 @@ class SessionMethods(Base):
             from nucleic.operations.repositories import repair
 
             repair.rebuild_worktree(self._caller, folder)
-        session = steering.resume(self._caller, folder, budget, for_today)
-        if session.watch is None:
-            return session
+        resumed = steering.resume(self._caller, folder, budget, for_today)
+        if resumed.watch is None:
+            return resumed
         from nucleic.operations.pull_requests.watch import control
 
-        return control.resume(self._caller, folder, session)
+        return control.resume(self._caller, folder, resumed)
 
     @operation(
         "control", "by_receipt", AgentsMayNot("open a session in a terminal"), remote="local_only"

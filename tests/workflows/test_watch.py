@@ -16,7 +16,7 @@ from nucleic.store.runtime import agent_marker
 from nucleic.store.transcript.loading import load
 from nucleic.sync.push import messages
 from tests.operations.pull_requests.github_activity import post, thread
-from tests.operations.pull_requests.github_server import github
+from tests.operations.pull_requests.github_server import github_for
 from tests.support.reboots import reboot
 from tests.support.repositories import commit_files, git
 from tests.support.waiting import until
@@ -83,9 +83,7 @@ class Watched:
 
 @pytest.fixture
 def hub(nucleic):
-    with github(nucleic.root) as server:
-        (nucleic.root / "bin" / "gh").symlink_to(GH)
-        nucleic.env |= {name: value for name, value in server.env.items() if name != "HOME"}
+    with github_for(nucleic) as server:
         yield server
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,6 +11,7 @@ from tests.support.files import program
 from tests.support.repositories import git
 
 HOST = "github.localhost"  # The one host to which gh speaks plain HTTP.
+GH = shutil.which("gh")  # A harness hides the PATH while its test runs.
 
 
 class GitHub:
@@ -156,3 +158,12 @@ def github(root):
         finally:
             server.shutdown()
             thread.join()
+
+
+@contextlib.contextmanager
+def github_for(harness):
+    """Gives a harness the real gh. A service that is running already does not learn of it."""
+    with github(harness.root) as hub:
+        (harness.root / "bin" / "gh").symlink_to(GH)
+        harness.env |= {name: value for name, value in hub.env.items() if name != "HOME"}
+        yield hub
