@@ -96,7 +96,7 @@ class LandingMethods(Base):
         return control.pull_request(self._caller, folder, gh_args, message, into, watch=watch)
 
     @operation("control", "by_receipt")
-    def unwatch(self, session: str) -> Session:
+    def stop_watch(self, session: str) -> Session:
         """Stops watching its pull request. A turn under way goes on, but is not pushed."""
         from nucleic.operations.pull_requests.watch import control
 

@@ -72,7 +72,7 @@ def pr(
 
 
 def _unwatch(call: Invocation, session: str) -> None:
-    now = call.client.unwatch(call.resolve(session))
+    now = call.client.stop_watch(call.resolve(session))
     if call.as_json:
         call.out.json(now.to_dict())
     else:

@@ -20,7 +20,6 @@ def test_a_watch_is_started_and_stopped(nucleic, new_tab, closing):
     tab.dialog.get_by_role("checkbox", name="Watch it").check()
     tab.press("Push and open", tab.dialog)
     tab.page.get_by_role("region", name="Watch").get_by_text("0 of 5 fixes used").wait_for()
-    tab.page.screenshot(path="/tmp/pr/page.png")
     tab.press("Stop watching")
     tab.see_no("fixes used")
     assert nucleic.show(session).watch == "ended"

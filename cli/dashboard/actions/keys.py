@@ -15,6 +15,7 @@ from nucleic.cli.dashboard.actions import (
     finding,
     merges,
     overviews,
+    pull_requests,
     reviewing,
     sessions,
     updates,
@@ -122,6 +123,8 @@ COMMANDS = (
     Command("W", "workflows", "list and follow workflows", workflow_list.show),
     on_session("=", "compare", "compare its group", best_of.compare_group, controls=False),
     on_session(None, "handoff", "have another agent or account take over", conversations.hand_off),
+    on_session(None, "pr", "push, and open or watch its pull request", pull_requests.push),
+    on_session(None, "unwatch", "stop watching its pull request", pull_requests.unwatch),
     on_session(None, "unsend", "withdraw its queued prompts", conversations.unsend),
     on_session(
         None, "comments", "list, drop or send the comments", comments.show_all, controls=False

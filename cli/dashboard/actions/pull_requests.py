@@ -33,7 +33,7 @@ def push(state: DashboardState, entry: Entry) -> None:
 def unwatch(state: DashboardState, entry: Entry) -> None:
     def go() -> None:
         state.call_from(
-            dialog, "Stopping…", entry.host, lambda c: c.unwatch(entry.session.id), done
+            dialog, "Stopping…", entry.host, lambda c: c.stop_watch(entry.session.id), done
         )
 
     def done(session: Session) -> None:

@@ -10,7 +10,7 @@ from nucleic.api import Session
 from nucleic.cli.dashboard.drawing.canvas import Canvas, from_painted, styled
 from nucleic.cli.dashboard.model.hosts import Key
 from nucleic.cli.dashboard.model.session_list import Entry, Group, SessionList, needs_person
-from nucleic.cli.views import labels, usage
+from nucleic.cli.views import labels, usage, watches
 from nucleic.cli.views.entries import counted
 from nucleic.cli.views.sessions import lines_changed
 from nucleic.cli.views.table import Column, table
@@ -92,6 +92,8 @@ def standing(s: Session) -> str:
         s.needs_text if is_blocked else None,
         s.task and f"task {s.task} of {s.workflow_name}",
         f"round {s.rounds}" if s.rounds else None,
+        watches.summary(s) and f"pull request: {watches.summary(s)} fixes",
+        s.watch_fix and s.watch_reason,
         s.verdict and f"check {s.verdict}",
         f"tests changed: {', '.join(s.tests_changed)}" if s.tests_changed else None,
         f"{counted(s.behind, 'commit')} behind {s.target}" if s.behind else None,

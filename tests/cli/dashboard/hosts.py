@@ -19,7 +19,7 @@ _CHANGING = {
     *("approve", "approve_always", "deny", "answer", "run", "send", "interrupt", "kill"),
     *("resume", "merge", "remove", "trust", "rewind", "undo_rewind", "fork", "handoff", "unsend"),
     *("check", "update", "restore", "import_conversation", "mark_seen"),
-    *("add_comment", "drop_comment", "send_comments"),
+    *("add_comment", "drop_comment", "send_comments", "pull_request", "stop_watch"),
     *("start_workflow", "stop_workflow", "resume_workflow", "remove_workflow", "draft_workflow"),
     "best_of",
 }

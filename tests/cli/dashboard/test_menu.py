@@ -11,6 +11,7 @@ from nucleic.api import (
     CheckResult,
     Conversation,
     NucleicError,
+    PullRequest,
     Rewind,
     SearchHit,
     UpdateResult,
@@ -52,6 +53,22 @@ async def test_the_menu_and_the_help_have_every_command():
     async with dashboard(Host(), (80, 60)) as ui:
         await ui.press("?")
         await ui.see(*(command.help for command in (*keys.COMMANDS, *reviewing.COMMANDS)))
+
+
+@in_loop
+async def test_a_watch_on_a_pull_request_is_started_shown_and_stopped():
+    host = Host(session("cart"))
+    place = {"remote": "origin", "branch": "cart", "commit": "c", "url": "https://example.test/1"}
+    opened = PullRequest(session="cart", name="cart", outcome="opened", watched=True, **place)
+    host.results = {"pull_request": opened, "stop_watch": session("cart")}
+    async with dashboard(host) as ui:
+        await ui.press(":", *"push, and", "enter", "right", "enter")
+        await ui.see("It is being watched.")
+        host.put(session("cart", watch="watching", watch_fixes=1, watch_fixes_max=5))
+        await ui.see("watching 1/5 fixes")
+        await ui.press(":", *"unwatch", "enter", "enter")
+        await ui.see("Stopped watching")
+    assert host.calls == [("pull_request", "cart", {"watch": True}), ("stop_watch", "cart")]
 
 
 @in_loop

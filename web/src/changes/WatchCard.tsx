@@ -10,7 +10,7 @@ export function WatchCard({ host, session }: SessionProps) {
   const title = watchText(session);
   if (!title) return null;
   const disabled = isRunning || !host.isLive.value;
-  const call = (operation: "resume" | "unwatch") =>
+  const call = (operation: "resume" | "stop_watch") =>
     run(async () => {
       await host.call(operation, { session: session.id });
     });
@@ -22,7 +22,7 @@ export function WatchCard({ host, session }: SessionProps) {
       {session.watch_reason && <p>{session.watch_reason}</p>}
       {session.watch_fix && !canResume && <p class="advice">Next: {session.watch_fix}</p>}
       <div class="actions">
-        <Button disabled={disabled} onClick={() => call("unwatch")}>
+        <Button disabled={disabled} onClick={() => call("stop_watch")}>
           Stop watching
         </Button>
         {canResume && (
