@@ -37,6 +37,7 @@ from nucleic.core.transcript.events import (
     PromptReceived,
     PromptsCancelled,
     PullRequestSource,
+    PullRequestWatched,
     Raw,
     Reasoning,
     RepositoryMoved,
@@ -68,7 +69,7 @@ from nucleic.core.transcript.events import (
     WorktreeReady,
     WorktreeRebuilt,
 )
-from nucleic.core.transcript.values import Attachment, ForkPoint, Membership
+from nucleic.core.transcript.values import Attachment, ForkPoint, Membership, WatchReport
 
 __all__ = [
     "Action",
@@ -112,6 +113,7 @@ __all__ = [
     "PromptReceived",
     "PromptsCancelled",
     "PullRequestSource",
+    "PullRequestWatched",
     "Question",
     "Raw",
     "Reasoning",
@@ -139,6 +141,7 @@ __all__ = [
     "TurnStarted",
     "TurnSteered",
     "Usage",
+    "WatchReport",
     "WorkerLeft",
     "WorkerStarted",
     "WorktreeReady",

@@ -38,6 +38,8 @@ def from_transcript(session: Session, s: State) -> Session:
         return _needing(session, s.halt.status, s.halt.reason or s.halt.status, s.halt.since)
     if session.status != "idle":
         return session
+    if s.watch is not None and s.watch.need is not None:
+        session = _needing(session, s.watch.need, s.watch.reason or s.watch.need, None)
     if (refused := s.refused_merge) is not None:
         need = _REFUSALS.get(refused.code, "merge_refused")
         session = _needing(session, need, refused.message, refused.time)
@@ -55,6 +57,14 @@ def with_target_conflict(session: Session, since: str) -> Session:
     if session.status != "idle":  # A running turn may yet resolve it.
         return session
     return _needing(session, "conflict", f"It conflicts with {session.target}.", since)
+
+
+def with_unserved_watch(session: Session) -> Session:
+    """Takes in that the service is not running, so nothing looks at the session's pull request."""
+    reason = "Its watch is paused, as the service is not running."
+    fix = f"nucleic resume {session.name}"
+    session = replace(session, watch="paused", watch_reason=reason, watch_fix=fix)
+    return _needing(session, "interrupted", reason, None) if session.status == "idle" else session
 
 
 def after_looking(session: Session, seen_seq: int) -> Session:

@@ -14,7 +14,7 @@ from nucleic.core.addresses import (
 )
 from nucleic.core.destinations import check_entry
 from nucleic.core.errors import NucleicError
-from nucleic.core.limits import BUDGET_MAX
+from nucleic.core.limits import BUDGET_MAX, WATCH_FIXES_MAX
 from nucleic.core.risk import Mode
 from nucleic.core.session.alerts import Reason
 from nucleic.core.session.restart import RestartPolicy
@@ -193,6 +193,11 @@ class ClusterConfig(Table):
     memory: Annotated[int, Field(ge=10)] = 1024  # The same, in MB.
 
 
+class WatchConfig(Table):
+    poll_s: Seconds = 30
+    max_fixes: Annotated[int, Field(ge=1, le=WATCH_FIXES_MAX)] = 5
+
+
 class Config(Table):
     default_agent: str | None = None
     approve: Mode = "edits"
@@ -214,6 +219,7 @@ class Config(Table):
     web: WebConfig = WebConfig()
     sandbox: SandboxConfig = SandboxConfig()
     cluster: ClusterConfig = ClusterConfig()
+    watch: WatchConfig = WatchConfig()
     otlp: OtlpConfig | None = None
 
     def price_of(self, agent: str, model: str | None) -> PriceConfig | None:
