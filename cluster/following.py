@@ -19,7 +19,7 @@ from nucleic.core.session.alerts import Alert, change_between
 from nucleic.core.session.info import Session
 from nucleic.operations.caller import Caller
 from nucleic.operations.sessions.placed_feed import PlacedFeed
-from nucleic.processes.actors import start_thread
+from nucleic.processes.actors import Mailbox, start_thread
 from nucleic.store import cluster, placed
 from nucleic.store.config.user_config import LiveConfig
 from nucleic.store.home import Home
@@ -29,6 +29,7 @@ from nucleic.workers.notifications import notify
 
 _LOOK_S = 0.25
 _NOMAD_S = 1.0  # How often Nomad is asked while a session is queued or a node is lost.
+_RENEW_S = 60.0
 _LINGER_S = 10.0
 
 
@@ -39,6 +40,8 @@ class ClusterFollower:
         self._nodes: dict[str, tuple[NodeFollower, threading.Thread]] = {}
         self._placing: dict[str, threading.Thread] = {}
         self._told: dict[str, Session] = {each.id: each.session for each in self._records}
+        self._copying = Mailbox()
+        self._renewed_at = time.monotonic()
         self._holding: set[str] = set()  # The sessions at work for which Nomad has been asked.
 
     def run(self) -> None:
@@ -64,7 +67,9 @@ class ClusterFollower:
             if record.node is not None:
                 by_node[record.node].append(record)
         for node in by_node.keys() | self._nodes.keys():
-            follower, thread = self._nodes.pop(node, (NodeFollower(self._caller, node), None))
+            follower, thread = self._nodes.pop(
+                node, (NodeFollower(self._caller, node, self._copying), None)
+            )
             follower.wanted = tuple(each.id for each in by_node[node])
             if follower.wanted:
                 follower.host = by_node[node][0].session.host or ""
@@ -113,9 +118,13 @@ class ClusterFollower:
             for record in queued:
                 placing.explain(caller, record.id, error.message)
             raise
+        # A request avoids the nodes that were failing when it was made, and those may be repaired.
+        if is_renewed := time.monotonic() > self._renewed_at + _RENEW_S:
+            self._renewed_at = time.monotonic()
         for record in queued:
             found = known.get(record.id)
-            if found and found.node is None and found.reason and record.node is None:
+            is_blocked = found is not None and found.node is None and record.node is None
+            if found and is_blocked and not is_renewed:
                 placing.explain(caller, record.id, placing.reason_of(found))
             else:
                 self._placing[record.id] = start_thread(

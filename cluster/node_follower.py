@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from nucleic.cluster import records
 from nucleic.cluster.connections import NodeClient, node_client
@@ -11,7 +12,9 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.session.info import Session
 from nucleic.operations.caller import Caller
 from nucleic.operations.sessions.changes import apply_changes
+from nucleic.processes.actors import Mailbox
 from nucleic.store import placed
+from nucleic.sync.travel import fetching
 from nucleic.telemetry.log import log
 
 _POLL_S = 0.25
@@ -20,12 +23,14 @@ _RETRY_S_MAX = 5.0
 
 
 class NodeFollower:
-    def __init__(self, caller: Callable[[], Caller], node: str) -> None:
+    def __init__(self, caller: Callable[[], Caller], node: str, copying: Mailbox) -> None:
         self.is_reachable = True
         self.wanted: tuple[str, ...] = ()  # The ids of its sessions. Another thread sets this.
         self.host = ""
         self._caller, self._node = caller, node
         self._home = caller().home
+        self._copying = copying
+        self._copied: dict[str, int | None] = {}
 
     def run(self) -> None:
         """Returns once the node has no session of this machine any more."""
@@ -60,11 +65,20 @@ class NodeFollower:
         try:
             theirs = theirs or node.session(session_id, brief=True)  # It may have been removed.
             records.observe(self._home, node, record, theirs)
+            self._copy_work(record, theirs)
         except NucleicError as error:
             if error.code != "unknown_session":
                 raise
             if record.is_started:
                 self._set_problem(session_id, f"{self.host} no longer has it")
+
+    def _copy_work(self, record: Placed, theirs: Session) -> None:
+        """Keeps each finished turn's work here too, since the node may be drained or lost next."""
+        is_wanted = not (theirs.is_child or theirs.landed or record.session.workflow)
+        is_at_rest = not theirs.busy and theirs.status not in ("waiting", "archived")
+        if is_wanted and is_at_rest and self._copied.get(record.id) != theirs.finished_seq:
+            self._copied[record.id] = theirs.finished_seq
+            self._copying.post(partial(_take_work, self._caller(), self.host, record.id))
 
     def _adopt_offspring(self, sessions: list[Session]) -> None:
         for theirs in sessions:
@@ -85,3 +99,10 @@ class NodeFollower:
             records.change(
                 self._home, session_id, lambda r: replace(r, problem=problem), durable=False
             )
+
+
+def _take_work(caller: Caller, host: str, session_id: str) -> None:
+    with contextlib.suppress(NucleicError, OSError), node_client(caller, host) as node:
+        travel = node._travel()
+        if (travelled := travel.travelled(session_id)) is not None:
+            fetching.take_work(travel.peer, travelled, for_landing=False)

@@ -86,7 +86,11 @@ def place_queued(caller: Caller, session_id: str) -> None:
         try:
             _place(caller, session_id)
         except NucleicError as error:
-            if error.code in LOST or error.code.startswith("nomad_"):
+            if (
+                error.code in LOST
+                or error.code.startswith("nomad_")
+                and error.code != "nomad_refused"
+            ):
                 explain(caller, session_id, error.message)
                 return
             failure = {"status": "failed", "stage": None, "reason": error.message, "fix": error.fix}

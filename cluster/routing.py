@@ -4,6 +4,7 @@ So a placed session is addressed like a local one, by every front end and in eve
 """
 
 import contextlib
+import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,9 @@ from nucleic.operations.review.diffs import pager_at
 from nucleic.operations.sessions import lookup, waiting
 from nucleic.store import placed
 from nucleic.store.placed import Placed
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.snapshots import checkpoints
 
 _ONE_BY_ONE = ("merge", "update", "prune")
 # For these, what was last seen will do while the node is out of reach.
@@ -92,10 +96,22 @@ def _one(caller: Caller, operation: Operation, arguments: Json, found: Mapping[s
     except NucleicError as error:
         if error.code in LOST and name in _FROM_RECORD:
             return _from_record(caller, name, replace(record, problem=error.message))
+        if error.code in LOST and name in ("fetch", "merge"):
+            raise _with_last_copy(caller, record, error) from None
         is_lost = error.code in (*LOST, "unknown_session")
         if name == "remove" and is_lost and arguments.get("force"):
             return _forget(caller, record, is_purged=bool(arguments.get("purge")))
         raise
+
+
+def _with_last_copy(caller: Caller, record: Placed, error: NucleicError) -> NucleicError:
+    session, ref = record.session, Refs(record.id).travelled
+    with contextlib.suppress(NucleicError):
+        if checkpoints.find(Git(session.repo or "/", caller.env), ref):
+            command = shlex.join(["git", "-C", session.repo or "", "branch", session.name, ref])
+            fix = f"wait for it; or take the work as it was last copied here: {command}"
+            return NucleicError(error.code, error.message, fix, error.exit_code)
+    return error
 
 
 def _with_ids(arguments: Json, found: Mapping[str, Placed]) -> Json:
