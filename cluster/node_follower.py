@@ -14,6 +14,7 @@ from nucleic.operations.caller import Caller
 from nucleic.operations.sessions.changes import apply_changes
 from nucleic.processes.actors import Mailbox
 from nucleic.store import placed
+from nucleic.store.placed import Placed
 from nucleic.sync.travel import fetching
 from nucleic.telemetry.log import log
 

@@ -86,10 +86,8 @@ def place_queued(caller: Caller, session_id: str) -> None:
         try:
             _place(caller, session_id)
         except NucleicError as error:
-            if (
-                error.code in LOST
-                or error.code.startswith("nomad_")
-                and error.code != "nomad_refused"
+            if error.code in LOST or (
+                error.code.startswith("nomad_") and error.code != "nomad_refused"
             ):
                 explain(caller, session_id, error.message)
                 return
