@@ -2,16 +2,19 @@
 
 import sys
 
-import zmq
+from nucleic.processes.importing import without_collection
 
-from nucleic.broker.messages import SUPERVISOR, WORKER_PREFIX
-from nucleic.broker.sockets import Socket, bound, try_send
-from nucleic.processes.actors import start_thread
-from nucleic.processes.daemons import raise_descriptor_limit
-from nucleic.store.home import Home
-from nucleic.store.locks import Lock, holder_of
-from nucleic.store.runtime import Runtime
-from nucleic.telemetry.log import log, log_to
+with without_collection():
+    import zmq
+
+    from nucleic.broker.messages import SUPERVISOR, WORKER_PREFIX
+    from nucleic.broker.sockets import Socket, bound, try_send
+    from nucleic.processes.actors import start_thread
+    from nucleic.processes.daemons import raise_descriptor_limit
+    from nucleic.store.home import Home
+    from nucleic.store.locks import Lock, holder_of
+    from nucleic.store.runtime import Runtime
+    from nucleic.telemetry.log import log, log_to
 
 _LOCK_WAIT_S = 0.5
 

@@ -5,6 +5,7 @@ loaded already. Everything else is imported where Ctrl-C is handled.
 """
 
 import _signal  # type: ignore[import-not-found]  # `signal` wraps this, and is not loaded yet.
+import gc
 import os
 import sys
 
@@ -14,11 +15,15 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 INTERRUPTED = 130  # What a shell reports after Ctrl-C.
+# Imports create this many objects and free almost none, so collecting sooner only delays a command.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> "NoReturn":
     try:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         code = _run_as_process()
+        gc.freeze()  # Python would otherwise go through every object several times as it exits.
     except KeyboardInterrupt:  # It came as the command was ending, or was pressed again.
         os._exit(INTERRUPTED)
     sys.exit(code)

@@ -3,9 +3,12 @@
 import os
 import sys
 
-from nucleic.processes.actors import crash
-from nucleic.store.home import Home
-from nucleic.supervisor.service import serve
+from nucleic.processes.importing import without_collection
+
+with without_collection():
+    from nucleic.processes.actors import crash
+    from nucleic.store.home import Home
+    from nucleic.supervisor.service import serve
 
 if __name__ == "__main__":
     try:

@@ -11,8 +11,6 @@ from nucleic.core.model import Json
 from nucleic.core.session.commands import Probe
 from nucleic.store.home import Home
 from nucleic.store.runtime import Runtime
-from nucleic.workers.runtime.launch import adapter_for
-from nucleic.workers.runtime.login_probe import is_logged_in
 
 
 def probe(home: Home, environment_id: str, command: Probe) -> Json:
@@ -31,8 +29,12 @@ def _is_logged_in(home: Home, environment_id: str, command: Probe) -> bool | Non
         runtime.environment_file(environment_id).unlink(missing_ok=True)  # It may hold keys.
         if env is None:
             return None
+        # Nothing else in the supervisor needs the adapters, which are slow to load.
+        from nucleic.workers.runtime.launch import adapter_for
+        from nucleic.workers.runtime.login_probe import is_logged_in
+
         return is_logged_in(adapter_for(command.agent, command.cwd, env), env)
-    except (NucleicError, OSError):
+    except (ImportError, NucleicError, OSError):  # An upgrade may have replaced the modules.
         return None
 
 

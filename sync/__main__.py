@@ -4,13 +4,16 @@ import asyncio
 import os
 import sys
 
-from nucleic.processes.actors import crash
-from nucleic.processes.daemons import raise_descriptor_limit
-from nucleic.store.home import Home
-from nucleic.store.locks import Lock, holder_of
-from nucleic.sync.host.gateway import Gateway
-from nucleic.sync.transport.limits import Limits
-from nucleic.telemetry.log import log_to
+from nucleic.processes.importing import without_collection
+
+with without_collection():
+    from nucleic.processes.actors import crash
+    from nucleic.processes.daemons import raise_descriptor_limit
+    from nucleic.store.home import Home
+    from nucleic.store.locks import Lock, holder_of
+    from nucleic.sync.host.gateway import Gateway
+    from nucleic.sync.transport.limits import Limits
+    from nucleic.telemetry.log import log_to
 
 _LOCK_WAIT_S = 0.5
 

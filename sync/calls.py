@@ -83,12 +83,18 @@ def result_type(name: str) -> TypeAdapter[Any]:
     hint = _hints(name)["return"]
     if typing.get_origin(hint) is Iterator:
         hint = Annotated[list[typing.get_args(hint)[0]], AfterValidator(iter)]  # type: ignore[misc]
-    return TypeAdapter(hint)
+    return _adapter(hint)
 
 
 def unsupported() -> NucleicError:
     message = "The host and this device do not understand each other: their versions differ."
     return NucleicError("unsupported_command", message, "upgrade Nucleic on both")
+
+
+def _adapter(hint: Any) -> TypeAdapter[Any]:
+    adapter: TypeAdapter[Any] = TypeAdapter(hint)
+    adapter.rebuild()  # That of a model is deferred, and must be built before threads share it.
+    return adapter
 
 
 def _hints(name: str) -> dict[str, Any]:
@@ -102,5 +108,5 @@ def _parameters(name: str) -> dict[str, TypeAdapter[Any]]:
         if key not in ("self", operation.progress and operation.progress.argument):
             is_many = parameter.kind is parameter.VAR_POSITIONAL
             hint = tuple[hints[key], ...] if is_many else hints[key]  # type: ignore[valid-type]
-            adapters[key] = TypeAdapter(hint)
+            adapters[key] = _adapter(hint)
     return adapters

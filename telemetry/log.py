@@ -4,6 +4,7 @@
 """
 
 import contextlib
+import functools
 import logging
 import os
 import sys
@@ -11,13 +12,15 @@ import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-
-from loguru import logger
+from typing import TYPE_CHECKING
 
 from nucleic.telemetry.lines import Field, Level, Private, hash_key, open_privately, render
 from nucleic.telemetry.stacks import stack_of, type_of
 
-__all__ = ["Private", "log", "log_failure", "log_into", "log_to", "tag_lines"]
+if TYPE_CHECKING:
+    from loguru import Logger
+
+__all__ = ["Private", "load_logger", "log", "log_failure", "log_into", "log_to", "tag_lines"]
 
 _FILE_BYTES_MAX = 5 * 1024 * 1024
 _FILES_KEPT = 3
@@ -34,8 +37,17 @@ class _Process:
 _process = _Process()
 
 
+@functools.cache
+def load_logger() -> "Logger":
+    """Imports loguru, which is slow to load and which a command never uses."""
+    from loguru import logger
+
+    return logger
+
+
 def log_to(path: Path) -> None:
     """Sends this process's log to `path`, with what Python or a library would print on stderr."""
+    logger = load_logger()
     logger.remove()
     _process.key = hash_key(path.parent)
     with contextlib.suppress(OSError):  # A full disk must not stop a recovery.
@@ -100,7 +112,7 @@ def _write(level: Level, category: str, happening: str, fields: Mapping[str, Fie
         verbose = _process.verbose and _process.is_open
         line = render(level, category, happening, fields, key=_process.key, verbose=verbose)
         if _process.is_open:
-            logger.log(level, line)
+            load_logger().log(level, line)
         else:
             os.write(2, f"{line}\n".encode())
 

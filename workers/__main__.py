@@ -4,16 +4,25 @@ import gc
 import sys
 import threading
 
-from nucleic.diagnostics.reports.crashes import report_exception
-from nucleic.processes.actors import crash, on_crash
-from nucleic.processes.fork_server import await_job
-from nucleic.processes.signals import Termination
-from nucleic.processes.system import adopt_orphans
-from nucleic.store.home import Home
-from nucleic.store.locks import Lock
-from nucleic.store.transcript.loading import load
-from nucleic.telemetry.log import log_to
-from nucleic.workers.runtime.worker import Worker
+from nucleic.processes.importing import without_collection
+
+with without_collection():
+    from nucleic.core.model import Model, build_schemas
+    from nucleic.diagnostics.reports.crashes import report_exception
+    from nucleic.processes.actors import crash, on_crash
+    from nucleic.processes.fork_server import await_job
+    from nucleic.processes.signals import Termination
+    from nucleic.processes.system import adopt_orphans
+    from nucleic.store.config.toml_files import Table
+    from nucleic.store.home import Home
+    from nucleic.store.locks import Lock
+    from nucleic.store.transcript.loading import load
+    from nucleic.telemetry.log import load_logger, log_to
+    from nucleic.workers.runtime.worker import Worker
+
+    # Each worker would otherwise do this at first use, and keep the result in memory of its own.
+    build_schemas(Model, Table)
+    load_logger()
 
 _LOCK_WAIT_S = 2.0
 # This is more objects than one large read of the agent's output creates and frees.

@@ -21,7 +21,9 @@ _UNQUOTED = ("bool_type", "float_type", "int_type")
 
 
 class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", strict=True, hide_input_in_errors=True, defer_build=True
+    )
 
 
 T = TypeVar("T", bound=Table)
