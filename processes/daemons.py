@@ -35,6 +35,10 @@ def command(module: Module, arguments: Sequence[str]) -> list[str]:
     return [sys.executable, "-P", "-X", "utf8", "-m", module, *arguments]
 
 
+def environment() -> dict[str, str]:
+    return {name: os.environ[name] for name in _INHERITED if name in os.environ}
+
+
 def start(
     module: Module, arguments: Sequence[str], stderr_file: Path, *, piped: bool = False
 ) -> subprocess.Popen[bytes]:
@@ -47,7 +51,7 @@ def start(
             stdout=subprocess.PIPE if piped else subprocess.DEVNULL,
             stderr=stderr,
             cwd="/",
-            env={name: os.environ[name] for name in _INHERITED if name in os.environ},
+            env=environment(),
             start_new_session=True,
             bufsize=0,
         )

@@ -14,6 +14,7 @@ import zmq
 from hypothesis import HealthCheck, settings
 
 from tests.support.harness import BrokenHarness, Harness
+from tests.support.kept_service import KeptService
 from tests.support.real_agents import real_agents
 from tests.support.waiting import until
 
@@ -42,35 +43,80 @@ def _bus_threads():
         yield socket
 
 
+@pytest.fixture(scope="session")
+def _kept(_bus_threads):
+    """Holds the service that the last test passed on, if there is one."""
+    kept = []
+    yield kept
+    if kept:
+        _stop(kept.pop())
+
+
+def _stop(service):
+    assert not service.harness.close()
+    shutil.rmtree(service.harness.root)
+
+
 @pytest.fixture
-def machine(request, monkeypatch, _bus_threads):
-    """Makes a harness with no service running. Afterwards nothing may be left of it."""
-    root = Path(tempfile.mkdtemp(prefix="nt-", dir="/tmp")).resolve()  # Short, for sockets.
+def machine(request, monkeypatch, _kept):
+    """Makes a harness. Afterwards nothing may be left of it but a service that is passed on.
+
+    With real agents, or with `running`, its service runs. That is usually the last test's.
+    """
     gc.collect()
     descriptors = psutil.Process().num_fds()
-    made, faults = [], []
+    is_shared = not request.node.get_closest_marker("own_service")
+    harness = service = None
 
-    def make(*real, **options):
+    def make(*real, running=None, **options):
+        nonlocal harness, service
+        running = bool(real) if running is None else running
+        if running and is_shared and _kept:
+            service = _kept.pop()
+            if not service.suits_this_test():
+                _stop(service)
+                service = None
+        root = service.harness.root if service else _new_root()
         agents = stack.enter_context(real_agents(root, *real)) if real else None
-        made.append(Harness(root, agents and agents.env, **options))
-        made[0].agents = agents
+        harness = Harness(root, agents and agents.env, **options)
+        harness.agents = agents
         # A service that the client starts from this process must not inherit this machine's.
         for name in ("HOME", "PATH"):
-            monkeypatch.setenv(name, made[0].env[name])
-        return made[0]
+            monkeypatch.setenv(name, harness.env[name])
+        if service:
+            service.harness = harness
+        elif running:
+            _start_service(harness)
+            service = KeptService(harness) if is_shared else None
+        return harness
 
     with contextlib.ExitStack() as stack:
         yield make
-        faults += made[0].close() if made else []
+        has_failed = request.node.stash.get(FAILED, False)
+        is_passed_on = service and not has_failed and service.put_back()
+        faults = harness.close() if harness and not is_passed_on else []
     try:
         until(lambda: psutil.Process().num_fds() <= descriptors, "descriptors to close", 10)
     except AssertionError:
         faults.append(f"descriptors left: {os.listdir('/dev/fd')}")
-    if faults or request.node.stash.get(FAILED, False):
-        print(f"\nKept for inspection: {root}\n{made[0].logs() if made else ''}")
-    else:
-        shutil.rmtree(root)
+    if is_passed_on:
+        _kept.append(service)
+    elif harness and (faults or has_failed):
+        print(f"\nKept for inspection: {harness.root}\n{harness.logs()}")
+    elif harness:
+        shutil.rmtree(harness.root)
     assert not faults
+
+
+def _new_root():
+    return Path(tempfile.mkdtemp(prefix="nt-", dir="/tmp")).resolve()  # Short, for sockets.
+
+
+def _start_service(harness):
+    try:
+        harness.start_service()
+    except BrokenHarness as error:
+        pytest.exit(f"The test harness is broken: {error}", returncode=3)
 
 
 @pytest.fixture
@@ -80,13 +126,9 @@ def unstarted(machine):
 
 
 @pytest.fixture
-def nucleic(unstarted):
+def nucleic(machine):
     """A harness with stand-in agents and a running service."""
-    try:
-        unstarted.start_service()
-    except BrokenHarness as error:
-        pytest.exit(f"The test harness is broken: {error}", returncode=3)
-    return unstarted
+    return machine(running=True)
 
 
 @pytest.fixture(params=["claude", "codex"])

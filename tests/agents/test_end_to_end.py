@@ -113,7 +113,8 @@ def test_interrupt_holds_the_queue_and_send_releases_it(real, agent):
     assert real.events(session, "raw") == []
 
 
-def test_an_agent_that_is_not_logged_in_leaves_nothing(real, agent):
+def test_an_agent_that_is_not_logged_in_leaves_nothing(machine, agent):
+    real = machine(agent, running=False)
     real.env.pop("ANTHROPIC_API_KEY", None)
     if agent == "codex":
         Path(real.env["CODEX_HOME"], "config.toml").write_text("")

@@ -202,11 +202,13 @@ class Harness:
         for process in self.processes():
             process.signal(signal.SIGKILL)
         faults += [f"socket left: {p}" for p in self.runtime_base.glob("*/*") if p.is_socket()]
+        return faults + self.logged_failures()
+
+    def logged_failures(self):
         logged = (file.read_text() for file in (self.home / "logs").glob("*.log"))
         lines = (line for text in logged for line in text.splitlines())
         lines = (line for line in lines if f'"type":"{self.expected_failure}"' not in line)
-        faults += [f"logged: {line}" for line in lines if is_failure(line)]
-        return faults
+        return [f"logged: {line}" for line in lines if is_failure(line)]
 
     def _describe_processes(self):
         left = [(p.pid, psutil.Process(p.pid).cmdline()) for p in self.processes()]
