@@ -11,13 +11,13 @@ PAGE_SOURCES := $(shell find web -name node_modules -prune -o ! -name schema.ts 
 # An older Node cannot build the page, and should not stop the rest from being set up.
 IS_NEW_ENOUGH := const [a, b] = process.versions.node.split("."); process.exit(+(a * 1000 + +b < 20019))
 HAS_NPM := $(shell node -e '$(IS_NEW_ENOUGH)' 2> /dev/null && command -v npm)
-# One more than the cores, since tests spend part of their time waiting for other processes.
-JOBS ?= $(shell $(PYTHON) -c "import os; print(min(8, os.cpu_count() + 1))")
+# Two more than the cores, since tests spend part of their time waiting for other processes.
+JOBS ?= $(shell $(PYTHON) -c "import os; print(min(8, os.cpu_count() + 2))")
 PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
 # The tests start many Python processes, and without cached bytecode each compiles the source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: page tools bench bench-dashboard picture screenshots screens schemas stored-home setup demo test test-long check chaos chaos-workflows test-agents test-install test-live drift constraints clean
+.PHONY: page tools bench bench-dashboard picture screenshots screens schemas stored-home setup demo test test-long test-all check chaos chaos-workflows test-agents test-install test-live drift constraints clean
 
 setup: $(READY) build/view/nucleic $(if $(HAS_NPM),$(PAGE))
 
@@ -61,6 +61,11 @@ test: setup
 
 test-long: setup
 	$(PYTEST) -m long
+
+# One run keeps every core busy to the end, where three would each start and finish slowly.
+test-all: setup $(AGENTS)
+	scripts/isolated $(PYTEST) -o norecursedirs='.* live'
+	cd web && ../scripts/isolated npm test
 
 check: setup $(WEB_MODULES)
 	"$(BIN)/ruff" check .

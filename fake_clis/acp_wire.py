@@ -3,7 +3,8 @@
 import os
 
 from nucleic.fake_clis import stdio
-from nucleic.fake_clis.engine import Engine, begin_session, logged_out
+from nucleic.fake_clis.engine import Engine, begin_session
+from nucleic.fake_clis.login import logged_out
 from nucleic.fake_clis.records import Conversation
 from nucleic.fake_clis.wire import (
     TOKENS_IN,

@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from nucleic.fake_clis import codex_shapes as shapes
 from nucleic.fake_clis import stdio
-from nucleic.fake_clis.engine import Engine, begin_session, logged_out
+from nucleic.fake_clis.engine import Engine, begin_session
+from nucleic.fake_clis.login import logged_out
 from nucleic.fake_clis.records import Conversation
 from nucleic.fake_clis.wire import Call, Ending, Json, Prompt, Reply, Result, Verdict, Wire, new_id
 

@@ -11,13 +11,10 @@ from typing import NoReturn
 
 from nucleic.fake_clis import script, stdio, tools
 from nucleic.fake_clis.lane import Ended, Lane, Shared
+from nucleic.fake_clis.login import logged_out
 from nucleic.fake_clis.records import Conversation, journal
 from nucleic.fake_clis.script import Step
 from nucleic.fake_clis.wire import Call, Ending, Prompt, Verdict, Wire, new_id
-
-
-def logged_out() -> bool:
-    return os.environ.get("NUCLEIC_FAKE_LOGGED_OUT") == "1"
 
 
 def begin_session() -> None:

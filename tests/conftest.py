@@ -126,9 +126,13 @@ def unstarted(machine):
 
 
 @pytest.fixture
-def nucleic(machine):
+def nucleic(request, machine):
     """A harness with stand-in agents and a running service."""
-    return machine(running=True)
+    if "unstarted" not in request.fixturenames:
+        return machine(running=True)
+    harness = request.getfixturevalue("unstarted")  # Another fixture prepares it for the start.
+    _start_service(harness)
+    return harness
 
 
 @pytest.fixture(params=["claude", "codex"])

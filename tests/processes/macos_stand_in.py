@@ -26,6 +26,7 @@ import psutil
 
 APPLE_PROGRAMS = ("sh", "dash", "bash", "sleep")
 REAPABLE_AFTER_S = 0.3
+GIT_REAPABLE_AFTER_S = 0.01  # A session runs git dozens of times, one call after another.
 
 _PIDFD_OPEN = 434
 _REAL_LIBRARY, _REAL_WAITPID = ctypes.CDLL, os.waitpid
@@ -92,7 +93,8 @@ def enter(folder, patch=setattr):
         is_polling = options & os.WNOHANG and pid > 0
         if is_polling and os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
             seen_at = exits_seen.setdefault(pid, time.monotonic())
-            if time.monotonic() < seen_at + REAPABLE_AFTER_S:
+            is_git = _read(pid, "comm") == b"git\n"
+            if time.monotonic() < seen_at + (GIT_REAPABLE_AFTER_S if is_git else REAPABLE_AFTER_S):
                 return 0, 0
         return _REAL_WAITPID(pid, options)
 

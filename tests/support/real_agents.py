@@ -170,6 +170,8 @@ def _gemini(agents: RealAgents) -> Iterator[None]:
         (agents.home / ".gemini").mkdir(exist_ok=True)
         (agents.home / ".gemini" / "settings.json").write_text(json.dumps(GEMINI_SETTINGS))
         agents.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": url}
+        # Node would otherwise compile its large bundle at every start.
+        agents.env["NODE_COMPILE_CACHE"] = str(MODULES.parents[1] / "node-cache")
         yield
 
 

@@ -56,8 +56,8 @@ def relay(closing):
     return closing.enter_context(contextlib.closing(RecordingRelay()))
 
 
-def test_a_recording_relay_never_holds_a_planted_secret(unstarted, relay, closing):
-    host, laptop = unstarted, Laptop(unstarted, closing)
+def test_a_recording_relay_never_holds_a_planted_secret(nucleic, relay, closing):
+    host, laptop = nucleic, Laptop(nucleic, closing)
     host.configure(f'[sync]\nrelay = "{relay.url}"')
     remote = laptop.pair(name="heron-9902")
     session = remote.run(f"WRITE: {SECRET}.txt {SECRET}\nSAY: {SECRET}", repo=host.repo)
@@ -81,9 +81,9 @@ def test_a_recording_relay_never_holds_a_planted_secret(unstarted, relay, closin
 
 
 def test_a_device_falls_back_on_the_relay_and_is_told_when_the_host_has_left_it(
-    unstarted, relay, closing
+    nucleic, relay, closing
 ):
-    host, laptop = unstarted, Laptop(unstarted, closing)
+    host, laptop = nucleic, Laptop(nucleic, closing)
     elsewhere = f"ws://127.0.0.1:{free_port()}"
     host.configure(f'[sync]\naddress = "{elsewhere}"\nrelay = "{relay.url}"')
     assert laptop.pair().sessions() == []
@@ -99,8 +99,8 @@ def test_a_device_falls_back_on_the_relay_and_is_told_when_the_host_has_left_it(
 
 
 @pytest.mark.long
-def test_both_ends_reach_a_relay_behind_tls_through_a_proxy(unstarted, relay, closing):
-    host, asked, certificate = unstarted, [], unstarted.root / "relay.pem"
+def test_both_ends_reach_a_relay_behind_tls_through_a_proxy(nucleic, relay, closing):
+    host, asked, certificate = nucleic, [], nucleic.root / "relay.pem"
     port = closing.enter_context(tls_proxy(urlsplit(relay.url).port, "relay.test", certificate))
     proxy = f"127.0.0.1:{closing.enter_context(connect_proxy(asked, base64.b64encode(b'me:pw')))}"
     host.env |= {"https_proxy": f"http://me:pw@{proxy}", "SSL_CERT_FILE": str(certificate)}

@@ -24,13 +24,13 @@ from tests.support.waiting import PATIENCE_S, until
 
 
 @pytest.fixture
-def url(unstarted):
-    return listening(unstarted)
+def url(nucleic):
+    return listening(nucleic)
 
 
 @pytest.fixture
-def laptop(unstarted, url, closing):
-    return Laptop(unstarted, closing)
+def laptop(nucleic, url, closing):
+    return Laptop(nucleic, closing)
 
 
 def follow_to_the_end(follower, session):
@@ -42,8 +42,8 @@ def follow_to_the_end(follower, session):
 
 
 @pytest.mark.long
-def test_from_pairing_to_landing_by_the_commands(unstarted, laptop):
-    host = unstarted
+def test_from_pairing_to_landing_by_the_commands(nucleic, laptop):
+    host = nucleic
     argv = host.argv("pair", "--json", "--name", "tablet")
     with subprocess.Popen(argv, env=host.env, stdout=subprocess.PIPE) as pairing:
         laptop.cli("hosts", "add", "work", json.loads(pairing.stdout.readline())["code"])
@@ -71,23 +71,23 @@ def test_from_pairing_to_landing_by_the_commands(unstarted, laptop):
 
 
 @pytest.mark.long
-def test_a_repositorys_rules_are_kept_and_checked_from_afar(unstarted, laptop):
+def test_a_repositorys_rules_are_kept_and_checked_from_afar(nucleic, laptop):
     laptop.pair()
-    rules, there = ("--host", "work", "rules"), ("--repo", unstarted.repo)
+    rules, there = ("--host", "work", "rules"), ("--repo", nucleic.repo)
     saved = laptop.json(*rules, "add", "deny", "make *", *there)
-    assert laptop.json(*rules, "ls", *there) == unstarted.json("rules", "ls") == [saved]
+    assert laptop.json(*rules, "ls", *there) == nucleic.json("rules", "ls") == [saved]
     assert laptop.json(*rules, "check", "make all", *there)["rule_id"] == saved["id"]
 
 
 @pytest.mark.long
-def test_every_reading_gives_what_it_gives_on_the_host(unstarted, laptop):
-    remote, local = laptop.pair("view"), unstarted.client
-    session = unstarted.run("WRITE: a.txt one\nBIG: 400000\nRUN: touch b")
-    local.approve(unstarted.approval(session).id)
-    request = unstarted.approval(session)
+def test_every_reading_gives_what_it_gives_on_the_host(nucleic, laptop):
+    remote, local = laptop.pair("view"), nucleic.client
+    session = nucleic.run("WRITE: a.txt one\nBIG: 400000\nRUN: touch b")
+    local.approve(nucleic.approval(session).id)
+    request = nucleic.approval(session)
     Path(os.fsdecode(os.fsencode(session.worktree) + b"/caf\xe9")).write_bytes(b"\xff\xfe\n")
     readings = [
-        lambda c: c.sessions(repo=unstarted.repo),
+        lambda c: c.sessions(repo=nucleic.repo),
         lambda c: c.session(session.name),
         lambda c: c.wait(session.id),
         lambda c: c.approvals(),
@@ -105,22 +105,22 @@ def test_every_reading_gives_what_it_gives_on_the_host(unstarted, laptop):
         assert read(remote) == read(local)
         assert read(local)
     assert remote.trace(session.id).spans
-    rule = local.add_rule("deny", "make", repo=unstarted.repo)
+    rule = local.add_rule("deny", "make", repo=nucleic.repo)
     assert (remote.rules(), remote.rules(repo="/")) == ([rule], [])
     assert {"gateway", "worker"} <= {process.role for process in remote.processes()}
 
 
 @pytest.mark.long
-def test_neither_an_environment_nor_a_private_member_crosses(unstarted, laptop):
-    unstarted.env["ONLY_ON_THE_HOST"] = "host-value"
+def test_neither_an_environment_nor_a_private_member_crosses(nucleic, laptop):
+    nucleic.env["ONLY_ON_THE_HOST"] = "host-value"
     remote = laptop.pair()
-    session = remote.run("ENV: ONLY_ON_THE_HOST\nENV: ONLY_ON_THE_DEVICE", repo=unstarted.repo)
+    session = remote.run("ENV: ONLY_ON_THE_HOST\nENV: ONLY_ON_THE_DEVICE", repo=nucleic.repo)
     with remote.follow(session.id) as follower:
-        followed = follow_to_the_end(follower, unstarted.settle(session))
-    said = unstarted.client.reply(session.id)
+        followed = follow_to_the_end(follower, nucleic.settle(session))
+    said = nucleic.client.reply(session.id)
     assert "host-value" in said and "yes" not in said
 
-    assert b'"private"' in (unstarted.folder(session) / "transcript.ndjson").read_bytes()
+    assert b'"private"' in (nucleic.folder(session) / "transcript.ndjson").read_bytes()
     assert not any(b'"private"' in r.line for r in (*followed, *remote.replay(session.id)))
     for local_only in (lambda: remote.replay(session.id, raw=True), remote.stop_service):
         with pytest.raises(NucleicError) as raised:
@@ -128,25 +128,25 @@ def test_neither_an_environment_nor_a_private_member_crosses(unstarted, laptop):
         assert raised.value.code == "local_only"
 
 
-def test_after_a_reboot_commands_get_a_login_shells_environment(unstarted, laptop, monkeypatch):
-    shell = unstarted.root / "shell"
+def test_after_a_reboot_commands_get_a_login_shells_environment(nucleic, laptop, monkeypatch):
+    shell = nucleic.root / "shell"
     shell.write_text(
         '#!/bin/sh\necho Welcome\nexport FROM_LOGIN=login-value\nexec /bin/sh "$2" "$3"'
     )
     shell.chmod(0o755)
     monkeypatch.setenv("SHELL", str(shell))
     remote = laptop.pair()
-    Runtime.of(Home.at(unstarted.home)).environment_file(GATEWAY).unlink()
-    session = unstarted.settle(remote.run("ENV: FROM_LOGIN", repo=unstarted.repo))
+    Runtime.of(Home.at(nucleic.home)).environment_file(GATEWAY).unlink()
+    session = nucleic.settle(remote.run("ENV: FROM_LOGIN", repo=nucleic.repo))
     assert "login-value" in remote.reply(session.id)
 
 
-def test_a_coalesced_follower_gets_the_same_text_in_fewer_events(unstarted, laptop):
+def test_a_coalesced_follower_gets_the_same_text_in_fewer_events(nucleic, laptop):
     remote = laptop.pair("view")
-    session = unstarted.settle(unstarted.run("STREAM: 300 0"))
+    session = nucleic.settle(nucleic.run("STREAM: 300 0"))
     with remote.follow(session.id, since=2, coalesced=True) as follower:
         joined = follow_to_the_end(follower, session)
-    whole = list(unstarted.client.events(session.id, since=2))
+    whole = list(nucleic.client.events(session.id, since=2))
 
     def parts(records):
         text = "".join(r.event.text for r in records if r.kind == "text_delta")
@@ -157,20 +157,20 @@ def test_a_coalesced_follower_gets_the_same_text_in_fewer_events(unstarted, lapt
 
 
 @pytest.mark.long
-def test_a_20_mb_diff_arrives_whole(unstarted, laptop):
+def test_a_20_mb_diff_arrives_whole(nucleic, laptop):
     laptop.pair("view")
-    session = unstarted.settle(unstarted.run("hello"))
+    session = nucleic.settle(nucleic.run("hello"))
     text = random.Random(1).randbytes(10_000_000).hex("\n", 50)
     Path(session.worktree, "large.txt").write_text(text)
     patch = laptop.cli("--host", "work", "diff", session.id).stdout
     assert len(patch) > 20_000_000
-    assert patch == unstarted.client.diff(session.id).patch
+    assert patch == nucleic.client.diff(session.id).patch
 
 
 @pytest.mark.long
-def test_of_a_local_and_a_remote_answer_one_wins(unstarted, laptop):
+def test_of_a_local_and_a_remote_answer_one_wins(nucleic, laptop):
     remote, rounds = laptop.pair("approve"), 8
-    session = unstarted.run("\n".join(f"RUN: touch f{number}" for number in range(rounds)))
+    session = nucleic.run("\n".join(f"RUN: touch f{number}" for number in range(rounds)))
     start = threading.Barrier(2)
 
     def wins(answer, request):
@@ -184,22 +184,22 @@ def test_of_a_local_and_a_remote_answer_one_wins(unstarted, laptop):
     winners = []
     with ThreadPoolExecutor(2) as pool:
         for _ in range(rounds):
-            answers, request = (unstarted.client.deny, remote.approve), unstarted.approval(session)
+            answers, request = (nucleic.client.deny, remote.approve), nucleic.approval(session)
             outcomes = list(pool.map(wins, answers, [request] * 2))
             assert sorted(outcomes) == ["already_answered", "won"]
             winners.append(("user", "device:laptop")[outcomes.index("won")])
-    unstarted.settle(session)
-    assert [row["by"] for row in unstarted.events(session, "approval_resolved")] == winners
+    nucleic.settle(session)
+    assert [row["by"] for row in nucleic.events(session, "approval_resolved")] == winners
     made = [Path(session.worktree, f"f{number}").exists() for number in range(rounds)]
     assert made == [winner != "user" for winner in winners]
 
 
 @pytest.mark.long
-def test_a_stalled_device_delays_nobody_and_its_lag_shows(unstarted, url, laptop, closing):
+def test_a_stalled_device_delays_nobody_and_its_lag_shows(nucleic, url, laptop, closing):
     tap, flowing = closing.enter_context(contextlib.closing(Tap(url))), threading.Event()
     closing.callback(flowing.set)
-    slow, quick = laptop.pair(address=tap.url), Laptop(unstarted, closing, "quick").pair()
-    session = unstarted.settle(unstarted.run("hello"))
+    slow, quick = laptop.pair(address=tap.url), Laptop(nucleic, closing, "quick").pair()
+    session = nucleic.settle(nucleic.run("hello"))
     Path(session.worktree, "large.txt").write_text("A line that fills every buffer.\n" * 400_000)
     with slow.follow(session.id, since=session.seq) as stalled, ThreadPoolExecutor(1) as pool:
         tap.down = lambda frame: flowing.wait() and [frame]
@@ -210,7 +210,7 @@ def test_a_stalled_device_delays_nobody_and_its_lag_shows(unstarted, url, laptop
         behind = after.seq - session.seq
 
         def lags():
-            return {d.name: d.lag_events for d in Remotes(env=unstarted.env).devices()}
+            return {d.name: d.lag_events for d in Remotes(env=nucleic.env).devices()}
 
         until(lambda: lags() == {"laptop": behind, "quick": 0}, lags)
         metrics = quick.metrics()
@@ -240,26 +240,26 @@ def test_the_gateway_is_off_until_configured_and_follows_the_config(nucleic):
     assert gateway_status(nucleic) is None
 
 
-def test_a_host_can_listen_on_ipv6(unstarted, closing):
+def test_a_host_can_listen_on_ipv6(nucleic, closing):
     try:
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()
     except OSError:
         pytest.skip("this machine has no IPv6 loopback")
-    unstarted.configure(f'[sync]\nlisten = "[::1]:{free_port()}"')
-    assert Laptop(unstarted, closing).pair().service_status().gateway_pid
+    nucleic.configure(f'[sync]\nlisten = "[::1]:{free_port()}"')
+    assert Laptop(nucleic, closing).pair().service_status().gateway_pid
 
 
 @pytest.mark.long
-def test_a_port_in_use_is_explained(unstarted, closing):
+def test_a_port_in_use_is_explained(nucleic, closing):
     tap = closing.enter_context(contextlib.closing(Tap(None)))
-    unstarted.configure(f'[sync]\nlisten = "{tap.url.removeprefix("ws://")}"')
-    assert "Cannot listen on" in unstarted.cli("pair", code=1).stderr
-    assert [f.level for f in unstarted.client.doctor() if f.check == "sync"] == ["problem"]
+    nucleic.configure(f'[sync]\nlisten = "{tap.url.removeprefix("ws://")}"')
+    assert "Cannot listen on" in nucleic.cli("pair", code=1).stderr
+    assert [f.level for f in nucleic.client.doctor() if f.check == "sync"] == ["problem"]
 
 
 @pytest.mark.long
 def test_several_machines_are_shown_together_and_a_silent_one_holds_up_nothing(
-    unstarted, url, laptop, closing
+    nucleic, url, laptop, closing
 ):
     remote = laptop.pair("approve")
     known = (laptop.home / "sync" / "hosts" / "work.json").read_text()
@@ -268,19 +268,19 @@ def test_several_machines_are_shown_together_and_a_silent_one_holds_up_nothing(
     for name, address in {"asleep": silent.url, "off": f"ws://127.0.0.1:{free_port()}"}.items():
         (laptop.home / "sync" / "hosts" / f"{name}.json").write_text(known)
         laptop.rewrite_host(name, addresses=[address])
-    session = unstarted.run("RUN: touch it", name="far-away")
-    unstarted.approval(session)
+    session = nucleic.run("RUN: touch it", name="far-away")
+    nucleic.approval(session)
 
-    with contextlib.closing(Terminal(unstarted.argv(), laptop.env, "/", 140, rows=40)) as dashboard:
+    with contextlib.closing(Terminal(nucleic.argv(), laptop.env, "/", 140, rows=40)) as dashboard:
         dashboard.see("far-away", "off cannot be reached", "touch it")
         see_live(dashboard, "$ touch it")
         dashboard.type("y")
         remote.wait(session.id, through_approvals=True)
         dashboard.type("q")
         assert dashboard.exit_code() == 0
-    assert unstarted.events(session, "approval_resolved")[0]["by"] == "device:laptop"
+    assert nucleic.events(session, "approval_resolved")[0]["by"] == "device:laptop"
 
-    argv = unstarted.argv("ls", "--all-hosts")
+    argv = nucleic.argv("ls", "--all-hosts")
     with contextlib.closing(Terminal(argv, laptop.env, "/")) as listing:
         listing.see("local\nNo sessions.", "work\nNAME", "far-away", "off  unreachable")
     laptop.cli("hosts", "rm", "asleep")

@@ -48,8 +48,8 @@ class Scene:
 
 
 @pytest.fixture
-def scene(unstarted, closing):
-    return Scene(unstarted, closing)
+def scene(nucleic, closing):
+    return Scene(nucleic, closing)
 
 
 def refusal(call, *args, **options):

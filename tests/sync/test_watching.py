@@ -10,15 +10,15 @@ from tests.support.waiting import until
 
 
 @pytest.fixture
-def tap(unstarted, closing):
-    tap = Tap(listening(unstarted))
+def tap(nucleic, closing):
+    tap = Tap(listening(nucleic))
     closing.callback(tap.close)
     return tap
 
 
 @pytest.fixture
-def laptop(unstarted, tap, closing):
-    return Laptop(unstarted, closing)
+def laptop(nucleic, tap, closing):
+    return Laptop(nucleic, closing)
 
 
 @pytest.fixture
@@ -31,8 +31,8 @@ def stopped(host):
 
 
 @pytest.mark.long
-def test_after_a_broken_link_only_what_changed_is_reported(unstarted, tap, remote, closing):
-    host = unstarted
+def test_after_a_broken_link_only_what_changed_is_reported(nucleic, tap, remote, closing):
+    host = nucleic
     kept, removed = stopped(host), stopped(host)
     watched = CheckedWatcher(closing.enter_context(remote.watch()))
     assert watched.first.sessions == remote.sessions()
@@ -56,7 +56,7 @@ def test_after_a_broken_link_only_what_changed_is_reported(unstarted, tap, remot
 
 
 def test_a_host_out_of_reach_is_reported_and_the_feed_goes_on(
-    unstarted, tap, laptop, remote, closing
+    nucleic, tap, laptop, remote, closing
 ):
     watched = CheckedWatcher(closing.enter_context(laptop.connect(patience_s=0.2).watch()))
 
@@ -70,12 +70,12 @@ def test_a_host_out_of_reach_is_reported_and_the_feed_goes_on(
         watched.until(lambda: False)
     assert raised.value.code == "host_unreachable"
 
-    session = stopped(unstarted)
+    session = stopped(nucleic)
     tap.up = lambda frame: [frame]
     assert [each.id for each in next(iter(watched.watcher)).sessions] == [session.id]
 
 
-def test_a_host_that_has_no_feed_is_asked_for_its_listing(unstarted, remote, closing, monkeypatch):
+def test_a_host_that_has_no_feed_is_asked_for_its_listing(nucleic, remote, closing, monkeypatch):
     asked, start = [], Connection.start
 
     def as_if_unknown(connection, op, *args):
@@ -85,8 +85,8 @@ def test_a_host_that_has_no_feed_is_asked_for_its_listing(unstarted, remote, clo
 
     monkeypatch.setattr(Connection, "start", as_if_unknown)
     watched = CheckedWatcher(closing.enter_context(remote.watch()))
-    session = unstarted.run("SAY: hello")
+    session = nucleic.run("SAY: hello")
     watched.until_has(session, status="idle")
-    unstarted.cli("rm", session.id)
+    nucleic.cli("rm", session.id)
     watched.until(lambda: not watched.sessions)
     assert asked[0] == "watch" and set(asked[1:]) == {"sessions"}

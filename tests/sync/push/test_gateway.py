@@ -50,12 +50,12 @@ class Phone:
 
 
 @pytest.fixture
-def phone(unstarted, service, closing):
-    return Phone(unstarted, service, closing)
+def phone(nucleic, service, closing):
+    return Phone(nucleic, service, closing)
 
 
-def test_a_device_subscribes_tests_and_unsubscribes(unstarted, phone):
-    [device_file] = (unstarted.home / "sync" / "devices").iterdir()
+def test_a_device_subscribes_tests_and_unsubscribes(nucleic, phone):
+    [device_file] = (nucleic.home / "sync" / "devices").iterdir()
     paired, own = device_file.read_bytes(), phone.ask("device")
     assert (own["id"], own["name"], own["push_allowed"]) == (device_file.stem, "phone", True)
     assert own["push_endpoint"] is None and phone.refusal("test_push").code == "not_subscribed"
@@ -64,8 +64,8 @@ def test_a_device_subscribes_tests_and_unsubscribes(unstarted, phone):
     assert phone.ask("device") == own | {"push_endpoint": phone.subscriber.arguments["endpoint"]}
     assert {stat.S_IMODE(path.stat().st_mode) for path in phone.files} == {0o600, 0o700}
     assert device_file.read_bytes() == paired
-    assert unstarted.json("devices", "ls")[0]["gets_pushes"] is True
-    assert unstarted.cli("devices", "ls").stdout.split()[-1] == "on"
+    assert nucleic.json("devices", "ls")[0]["gets_pushes"] is True
+    assert nucleic.cli("devices", "ls").stdout.split()[-1] == "on"
 
     phone.set_web('push_contact = "https://example.org/me"')
     assert phone.ask("test_push") is None
@@ -80,7 +80,7 @@ def test_a_device_subscribes_tests_and_unsubscribes(unstarted, phone):
     phone.set_web("push = false")
     assert phone.refusal("test_push").code == "push_off"
     assert not phone.ask("device")["push_allowed"]
-    assert not Remotes(env=unstarted.env).devices()[0].gets_pushes
+    assert not Remotes(env=nucleic.env).devices()[0].gets_pushes
 
     assert phone.ask("unsubscribe") is None
     assert phone.ask("device")["push_endpoint"] is None and phone.files == []
@@ -100,16 +100,16 @@ def test_a_bad_subscription_is_refused_and_the_good_one_is_kept(phone):
 
 
 @pytest.mark.long
-def test_a_failure_is_shown_everywhere_until_a_push_succeeds(unstarted, phone):
+def test_a_failure_is_shown_everywhere_until_a_push_succeeds(nucleic, phone):
     def findings():
-        return [each.message for each in unstarted.client.doctor() if each.check == "push"]
+        return [each.message for each in nucleic.client.doctor() if each.check == "push"]
 
     phone.subscribe()
     phone.subscriber.answers.append(Answer(503))
     refused = phone.refusal("test_push")
     assert refused.code == "push_failed" and "HTTP status 503" in refused.message
     assert phone.ask("device")["push_problem"] == refused.message
-    assert f"failing\nphone: {refused.message}" in unstarted.cli("devices", "ls").stdout
+    assert f"failing\nphone: {refused.message}" in nucleic.cli("devices", "ls").stdout
     assert refused.message in findings()[0]
 
     phone.ask("test_push")
@@ -120,31 +120,31 @@ def test_a_failure_is_shown_everywhere_until_a_push_succeeds(unstarted, phone):
     assert (own["push_endpoint"], own["push_problem"]) == (None, refused.message)
 
 
-def test_a_device_unpairs_itself(unstarted, phone):
+def test_a_device_unpairs_itself(nucleic, phone):
     phone.subscribe()
     assert phone.refusal("unpair").code == "not_paired"  # It asks again after the link is cut.
-    assert Remotes(env=unstarted.env).devices() == []
+    assert Remotes(env=nucleic.env).devices() == []
     until(lambda: phone.files == [])
 
 
-def test_the_requests_are_refused_over_ssh(unstarted):
-    dispatcher = Dispatcher(Home.at(unstarted.home), dict, lambda: False)
+def test_the_requests_are_refused_over_ssh(nucleic):
+    dispatcher = Dispatcher(Home.at(nucleic.home), dict, lambda: False)
     for name in NAMES:
         request = Request(id="0" * 16, op=name, args={})
         answer = dispatcher.answer(AuthenticatedDevice("ssh", "ssh", "control"), request, print)
         assert json.loads(answer)["error"]["code"] == "not_paired"
 
 
-def test_no_push_shows_a_name_or_content_or_its_kind(unstarted, phone, service):
+def test_no_push_shows_a_name_or_content_or_its_kind(nucleic, phone, service):
     phone.subscribe()
     phone.ask("test_push")
     phone.remote.close()
-    repo = make_repository(unstarted.root / "walrus-repo")
-    session = unstarted.run("RUN: touch walrus-file\nSAY: walrus", name="walrus-name", repo=repo)
-    approval, subscriber = unstarted.approval(session), phone.subscriber
+    repo = make_repository(nucleic.root / "walrus-repo")
+    session = nucleic.run("RUN: touch walrus-file\nSAY: walrus", name="walrus-name", repo=repo)
+    approval, subscriber = nucleic.approval(session), phone.subscriber
     test, asked = subscriber.until_pushes(2)
     assert asked == test | {"kind": "approval", "session": session.id, "approval": approval.id}
-    unstarted.client.approve(approval.id)
+    nucleic.client.approve(approval.id)
     assert subscriber.until_pushes(3)[2] == test | {"kind": "finished", "session": session.id}
 
     for each in service.requests:
@@ -154,20 +154,20 @@ def test_no_push_shows_a_name_or_content_or_its_kind(unstarted, phone, service):
         assert b"walrus" not in decrypt(each.body, subscriber.key, subscriber.auth)
     assert len({(str(each.headers), len(each.body)) for each in service.requests}) == 1
     assert (each.headers["ttl"], each.headers["urgency"]) == ("43200", "high")
-    assert subscriber.path not in unstarted.logs()
+    assert subscriber.path not in nucleic.logs()
 
 
-def test_a_new_gateway_pushes_what_was_missed_and_repeats_nothing(unstarted, phone):
+def test_a_new_gateway_pushes_what_was_missed_and_repeats_nothing(nucleic, phone):
     phone.subscribe()
     phone.remote.close()
-    first = unstarted.run("RUN: touch a")
+    first = nucleic.run("RUN: touch a")
     phone.subscriber.until_pushes(1)
     [progress] = (path for path in phone.files if path.name == "progress.json")
     until(lambda: first.id in progress.read_text())
 
-    gateway = until_gateway(unstarted)
-    unstarted.signal(gateway.pid, signal.SIGSTOP)
-    missed = unstarted.approval(unstarted.run("RUN: touch b"))
-    unstarted.signal(gateway.pid)
+    gateway = until_gateway(nucleic)
+    nucleic.signal(gateway.pid, signal.SIGSTOP)
+    missed = nucleic.approval(nucleic.run("RUN: touch b"))
+    nucleic.signal(gateway.pid)
     _, push = phone.subscriber.until_pushes(2)
     assert (push["approval"], push["count"]) == (missed.id, 1)

@@ -17,9 +17,9 @@ from tests.sync.independent_device import OtherDevice, new_keys
 
 
 @pytest.fixture
-def stored(unstarted, closing):
-    url = listening(unstarted)
-    with Remotes(env=unstarted.env).invite("view") as invitation:
+def stored(nucleic, closing):
+    url = listening(nucleic)
+    with Remotes(env=nucleic.env).invite("view") as invitation:
         device = OtherDevice(url, new_keys(), secret=codes.parse(invitation.code).secret)
         closing.callback(device.close)
         device.hello()
@@ -31,9 +31,9 @@ def stored(unstarted, closing):
     return ask
 
 
-def test_stored_gives_a_window_and_joins_its_deltas(unstarted, stored):
-    unstarted.settle(session := unstarted.run("SAY: one\nSTREAM: 50"))
-    rows = unstarted.events(session)
+def test_stored_gives_a_window_and_joins_its_deltas(nucleic, stored):
+    nucleic.settle(session := nucleic.run("SAY: one\nSTREAM: 50"))
+    rows = nucleic.events(session)
     assert stored(session, after=2, until=7) == (rows[2:7], False)
     assert stored(session, after=7, until=7) == stored(session, after=7, until=2) == ([], False)
     assert stored(session, after=0, until=10**9)[0][: len(rows)] == rows
@@ -42,10 +42,10 @@ def test_stored_gives_a_window_and_joins_its_deltas(unstarted, stored):
     assert joined == run[-1] | {"text": "".join(row["text"] for row in run)}
 
 
-def test_a_large_event_comes_whole_and_only_a_window_that_was_cut_is_full(unstarted, stored):
+def test_a_large_event_comes_whole_and_only_a_window_that_was_cut_is_full(nucleic, stored):
     prompt = f"SAY: hello\n{'x' * (PAGE_BYTES_MAX + 1)}"
-    unstarted.settle(session := unstarted.run(prompt))
-    assert any((unstarted.folder(session) / "blobs").iterdir())
+    nucleic.settle(session := nucleic.run(prompt))
+    assert any((nucleic.folder(session) / "blobs").iterdir())
     [row], is_full = stored(session, after=1, until=5)
     assert (row["text"], "blob" in row, is_full) == (prompt, False, True)
     assert stored(session, after=1, until=2) == ([row], False)
@@ -81,21 +81,21 @@ def test_an_archived_session_is_read_only_once(nucleic):
         assert nucleic.client.repositories() == first != []
 
 
-def test_agents_say_which_is_installed_and_which_run_would_choose(unstarted):
-    (unstarted.root / "bin" / "claude").unlink()
-    agents = {each.name: each for each in unstarted.client.agents()}
+def test_agents_say_which_is_installed_and_which_run_would_choose(nucleic):
+    (nucleic.root / "bin" / "claude").unlink()
+    agents = {each.name: each for each in nucleic.client.agents()}
     assert [name for name, each in agents.items() if each.installed] == ["codex"]
     assert [name for name, each in agents.items() if each.default] == ["codex"]
     assert (agents["codex"].fix, agents["codex"].plan_mode) == (None, True)
     assert agents["claude"].fix == "npm install -g @anthropic-ai/claude-code"
-    unstarted.configure('default_agent = "toy"\n[agents.toy]\nprotocol = "acp"\ncommand = ["toy"]')
-    [default] = [each for each in unstarted.client.agents() if each.default]
+    nucleic.configure('default_agent = "toy"\n[agents.toy]\nprotocol = "acp"\ncommand = ["toy"]')
+    [default] = [each for each in nucleic.client.agents() if each.default]
     assert (default.name, default.installed) == ("toy", False)
 
 
-def test_both_lists_need_the_scope_control(unstarted, closing):
-    listening(unstarted)
-    remote = Laptop(unstarted, closing).pair("approve")
+def test_both_lists_need_the_scope_control(nucleic, closing):
+    listening(nucleic)
+    remote = Laptop(nucleic, closing).pair("approve")
     for call in (remote.repositories, remote.agents):
         with pytest.raises(NucleicError, match="needs control"):
             call()

@@ -22,12 +22,11 @@ from tests.support.waiting import PATIENCE_S
 
 
 @pytest.fixture
-def gateway(unstarted):
+def gateway(nucleic):
     def start(sync="", web=""):
         place = f"127.0.0.1:{free_port()}"
-        unstarted.configure(f'[sync]\nlisten = "{place}"\n{sync}\n{small_page(unstarted)}{web}')
-        unstarted.start_service()
-        until_gateway(unstarted)
+        nucleic.configure(f'[sync]\nlisten = "{place}"\n{sync}\n{small_page(nucleic)}{web}')
+        until_gateway(nucleic)
         return f"http://{place}"
 
     return start
@@ -79,7 +78,7 @@ def test_each_file_has_its_type_its_caching_and_the_guards(gateway):
     assert fetch(url, method="DELETE").status == 405
 
 
-def test_a_file_is_compressed_on_request_and_sent_again_only_once_it_changes(gateway, unstarted):
+def test_a_file_is_compressed_on_request_and_sent_again_only_once_it_changes(gateway, nucleic):
     url, name = gateway(), "assets/app-1a.js"
     packed = fetch(url, f"/{name}", Accept_Encoding="br, gzip;q=0.8")
     assert packed.headers["Content-Encoding"] == "gzip"
@@ -87,12 +86,12 @@ def test_a_file_is_compressed_on_request_and_sent_again_only_once_it_changes(gat
     assert fetch(url, f"/{name}", Accept_Encoding="gzip;q=0.0, br").body == FILES[name]
     tag = fetch(url).headers["ETag"]
     assert fetch(url, If_None_Match=tag).status == 304
-    (unstarted.root / "page" / "index.html").write_text("A newer page")
+    (nucleic.root / "page" / "index.html").write_text("A newer page")
     assert fetch(url, If_None_Match=tag).body == b"A newer page"
 
 
-def test_nothing_outside_the_page_is_served(gateway, unstarted):
-    url, page, outside = gateway(), unstarted.root / "page", unstarted.root / "private.json"
+def test_nothing_outside_the_page_is_served(gateway, nucleic):
+    url, page, outside = gateway(), nucleic.root / "page", nucleic.root / "private.json"
     for path in (outside, page / ".hidden.json", page / "notes.toml"):
         path.write_text("planted")
     (page / "link.json").symlink_to(outside)
@@ -128,7 +127,7 @@ def test_an_unknown_name_gets_a_sentence_and_no_page(gateway):
         assert b"address under [sync]" in refused.body
 
 
-def test_only_the_gateways_own_origins_get_a_websocket(gateway, unstarted, closing):
+def test_only_the_gateways_own_origins_get_a_websocket(gateway, nucleic, closing):
     url = gateway('address = "wss://box.example.org/n"', 'url = "https://static.example:8443/n/"')
     port = urlsplit(url).port
     own = [url, f"http://localhost:{port}", f"http://{socket.gethostname()}:{port}"]
@@ -140,21 +139,21 @@ def test_only_the_gateways_own_origins_get_a_websocket(gateway, unstarted, closi
     assert [origin for origin in foreign if gets_websocket(url, closing, origin)] == []
     rebound = f"rebound.example:{port}"
     assert not gets_websocket(url, closing, f"http://{rebound}", host=rebound)
-    until_failures(unstarted, "foreign_origin", len(foreign) + 1)
+    until_failures(nucleic, "foreign_origin", len(foreign) + 1)
     assert gets_websocket(url, closing, None, host=rebound)
 
 
-def test_a_missing_page_is_said_plainly_and_devices_still_work(gateway, unstarted, closing):
+def test_a_missing_page_is_said_plainly_and_devices_still_work(gateway, nucleic, closing):
     url = gateway()
-    (unstarted.root / "page" / "index.html").unlink()
+    (nucleic.root / "page" / "index.html").unlink()
     answer = fetch(url)
     assert (answer.status, answer.body.startswith(b"There is no page")) == (503, True)
-    assert Laptop(unstarted, closing).pair().sessions() == []
+    assert Laptop(nucleic, closing).pair().sessions() == []
 
 
-def test_the_relay_serves_no_page(unstarted, closing):
-    unstarted.configure(small_page(unstarted))
-    relay = RelayProcess(unstarted)
+def test_the_relay_serves_no_page(nucleic, closing):
+    nucleic.configure(small_page(nucleic))
+    relay = RelayProcess(nucleic)
     closing.callback(relay.close)
     assert {fetch(relay.url, path).status for path in ("/", "/index.html")} == {426}
 
@@ -180,7 +179,7 @@ def test_websockets_keep_their_own_limit(gateway, closing):
         closing.enter_context(connect(target, proxy=None))
 
 
-def test_a_file_larger_than_the_sockets_buffers_arrives_whole(gateway, unstarted):
+def test_a_file_larger_than_the_sockets_buffers_arrives_whole(gateway, nucleic):
     url, content = gateway(), os.urandom(12_000_000)
-    (unstarted.root / "page" / "large.png").write_bytes(content)
+    (nucleic.root / "page" / "large.png").write_bytes(content)
     assert fetch(url, "/large.png").body == content

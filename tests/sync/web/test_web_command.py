@@ -21,7 +21,13 @@ pytestmark = pytest.mark.long  # Each test starts several gateways and commands.
 
 
 @pytest.fixture
-def host(unstarted):
+def host(nucleic):
+    nucleic.configure(small_page(nucleic))
+    return nucleic
+
+
+@pytest.fixture
+def unstarted_host(unstarted):
     unstarted.configure(small_page(unstarted))
     return unstarted
 
@@ -45,7 +51,8 @@ def is_served(url):
         return False
 
 
-def test_a_link_pairs_once_after_the_command_has_ended(host, closing):
+def test_a_link_pairs_once_after_the_command_has_ended(unstarted_host, closing):
+    host = unstarted_host
     config = (host.home / "config.toml").read_bytes()
     printed = host.cli("web", "--no-open", "--json").stdout
     [url] = [json.loads(line)["url"] for line in printed.splitlines()]
@@ -145,7 +152,8 @@ def test_the_browser_gets_a_private_file_and_is_not_waited_for(host, closing):
     assert not file.exists()
 
 
-def test_without_a_page_the_command_and_the_doctor_say_what_to_do(host):
+def test_without_a_page_the_command_and_the_doctor_say_what_to_do(unstarted_host):
+    host = unstarted_host
     (host.root / "page" / "index.html").unlink()
     error = refusal(host, "web", code=1)
     assert error["code"] == "page_not_built"
@@ -154,7 +162,8 @@ def test_without_a_page_the_command_and_the_doctor_say_what_to_do(host):
     assert host.client.service_status().supervisor_pid is None
 
 
-def test_an_agent_cannot_make_a_link(host):
+def test_an_agent_cannot_make_a_link(unstarted_host):
+    host = unstarted_host
     host.start_service()
     command = f"{host.argv()[0]} web --no-open --json > said 2>&1"
     session = host.run(f"RUN: {command}")
@@ -165,14 +174,16 @@ def test_an_agent_cannot_make_a_link(host):
     assert gateway_status(host) is None
 
 
-def test_flags_that_make_no_sense_are_refused(host):
+def test_flags_that_make_no_sense_are_refused(unstarted_host):
+    host = unstarted_host
     assert "nucleic pair" in host.cli("--host", "work", "web", code=2).stderr
     assert "alone" in host.cli("web", "--off", "--port", "7000", code=2).stderr
     host.cli("web", "--port", "0", code=2)
     host.cli("web", "--off")  # It was never on.
 
 
-def test_export_copies_the_page_and_overwrites_nothing(host):
+def test_export_copies_the_page_and_overwrites_nothing(unstarted_host):
+    host = unstarted_host
     site = host.root / "out" / "site"
     assert host.json("web", "--export", site) == {"folder": str(site)}
     assert {name: (site / name).read_bytes() for name in FILES} == FILES
