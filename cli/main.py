@@ -5,7 +5,6 @@ loaded already. Everything else is imported where Ctrl-C is handled.
 """
 
 import _signal  # type: ignore[import-not-found]  # `signal` wraps this, and is not loaded yet.
-import gc
 import os
 import sys
 
@@ -21,9 +20,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 def main() -> "NoReturn":
     try:
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         code = _run_as_process()
-        gc.freeze()  # Python would otherwise go through every object several times as it exits.
     except KeyboardInterrupt:  # It came as the command was ending, or was pressed again.
         os._exit(INTERRUPTED)
     sys.exit(code)
@@ -46,6 +43,9 @@ def _run_as_process() -> int:
         ctrl_c.watch()
         _signal.pthread_sigmask(_signal.SIG_SETMASK, earlier_mask)
         with ctrl_c.unmasked():
+            import gc
+
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             from nucleic.cli import running
 
             if instruction:
@@ -61,6 +61,7 @@ def _run_as_process() -> int:
         ctrl_c.stop_watching()
     if sys.argv[1:] in running.PLAIN_LISTINGS:
         os._exit(code)  # All is flushed, and taking the interpreter apart would add a tenth.
+    gc.freeze()  # Python would otherwise go through every object several times as it exits.
     return code
 
 

@@ -3,13 +3,16 @@
 import os
 import sys
 
-from nucleic.diagnostics.reports.crashes import report_exception
-from nucleic.processes.actors import crash, on_crash
-from nucleic.processes.daemons import raise_descriptor_limit
-from nucleic.store.home import Home
-from nucleic.store.locks import Lock, holder_of
-from nucleic.telemetry.log import log_to
-from nucleic.workflows.engine import Engine
+from nucleic.processes.importing import without_collection
+
+with without_collection():
+    from nucleic.diagnostics.reports.crashes import report_exception
+    from nucleic.processes.actors import crash, on_crash
+    from nucleic.processes.daemons import raise_descriptor_limit
+    from nucleic.store.home import Home
+    from nucleic.store.locks import Lock, holder_of
+    from nucleic.telemetry.log import log_to
+    from nucleic.workflows.engine import Engine
 
 _LOCK_WAIT_S = 0.5
 

@@ -43,7 +43,8 @@ class KeptService:
         stopped, which reports the fault.
         """
         with contextlib.suppress(AssertionError, NucleicError, OSError):
-            if self._is_intact():
+            # The supervisor would restart the engine, so only a stop is sure to end it.
+            if self._is_intact() and not self._home.workflows.exists():
                 until(self._end_the_rest, patience_s=_ENDING_S)
                 if self._is_as_new() and not self.harness.logged_failures():
                     self._delete_what_is_new()
