@@ -28,6 +28,8 @@ from tests.support.reboots import reboot
 from tests.support.service_fault_scenario import check_that_work_outlasts_each_fault
 from tests.support.waiting import PATIENCE_S, until
 
+pytestmark = pytest.mark.own_service
+
 CHECKOUT = Path(__file__).resolve().parents[2]
 
 
