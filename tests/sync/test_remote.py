@@ -128,13 +128,18 @@ def test_neither_an_environment_nor_a_private_member_crosses(nucleic, laptop):
         assert raised.value.code == "local_only"
 
 
-def test_after_a_reboot_commands_get_a_login_shells_environment(nucleic, laptop, monkeypatch):
-    shell = nucleic.root / "shell"
+@pytest.fixture
+def login_shell(unstarted, monkeypatch):
+    """A test names this first, so that the service inherits it."""
+    shell = unstarted.root / "shell"
     shell.write_text(
         '#!/bin/sh\necho Welcome\nexport FROM_LOGIN=login-value\nexec /bin/sh "$2" "$3"'
     )
     shell.chmod(0o755)
     monkeypatch.setenv("SHELL", str(shell))
+
+
+def test_after_a_reboot_commands_get_a_login_shells_environment(login_shell, nucleic, laptop):
     remote = laptop.pair()
     Runtime.of(Home.at(nucleic.home)).environment_file(GATEWAY).unlink()
     session = nucleic.settle(remote.run("ENV: FROM_LOGIN", repo=nucleic.repo))
