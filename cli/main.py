@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 INTERRUPTED = 130  # What a shell reports after Ctrl-C.
+# Imports create this many objects and free almost none, so collecting sooner only delays a command.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> "NoReturn":
@@ -41,6 +43,9 @@ def _run_as_process() -> int:
         ctrl_c.watch()
         _signal.pthread_sigmask(_signal.SIG_SETMASK, earlier_mask)
         with ctrl_c.unmasked():
+            import gc
+
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             from nucleic.cli import running
 
             if instruction:
@@ -56,6 +61,7 @@ def _run_as_process() -> int:
         ctrl_c.stop_watching()
     if sys.argv[1:] in running.PLAIN_LISTINGS:
         os._exit(code)  # All is flushed, and taking the interpreter apart would add a tenth.
+    gc.freeze()  # Python would otherwise go through every object several times as it exits.
     return code
 
 
