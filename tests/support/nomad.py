@@ -5,8 +5,8 @@ ending one pid ends all that ran there, and it cannot touch this machine's cgrou
 can run at once, as each claims its own ports and addresses.
 
     with Rig(folder) as rig:
-        nucleic.configure(rig.config)
-        nucleic.client_with(**rig.env).cluster_up()
+        rig.introduce(nucleic)
+        nucleic.client.cluster_up()
 """
 
 import contextlib
@@ -117,6 +117,12 @@ class Rig:
     def close(self):
         self._stack.close()
 
+    def introduce(self, harness):
+        """Gives a harness the settings and the token with which it can use this cluster."""
+        harness.configure(self.config)
+        harness.env |= self.env
+        harness.client = harness.client_with()
+
     def api(self, path, body=None, /, **query):
         """Calls Nomad with the management token: a POST if there is a body."""
         with Nomad(self._admin_env) as nomad:
@@ -137,12 +143,14 @@ class Rig:
 
     # Changes and faults.
 
-    def add_node(self, *, cuttable=False, raw_exec=True, meta=None, wait=True, **size):
+    def add_node(self, *, cuttable=False, raw_exec=True, meta=None, unset=(), wait=True, **size):
+        """`unset` names variables that this node lacks, such as an agent's key."""
         number = len(self.nodes) + 1
         assert number < _PORTS_OF_RIG // _PORTS_OF_NODE
         name, node_id = f"node-{number}", str(uuid.uuid4())
         folder = self.root / name
         env = self._environment(folder, None if cuttable else self._agents)
+        env = {variable: value for variable, value in env.items() if variable not in unset}
         node = Node(name, node_id, folder, self.root / "homes" / node_id, env)
         node.link = f"{self._bridge}n{number}" if cuttable else None
         (folder / "data/client").mkdir(parents=True)
