@@ -8,6 +8,7 @@ from typing import Any
 
 from nucleic.cluster import constraints, jobs, nodes, reasons
 from nucleic.cluster.constraints import Constraint
+from nucleic.cluster.environment import nomad_for
 from nucleic.cluster.nomad import Nomad
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.operations.caller import Caller
@@ -64,7 +65,7 @@ def request(
     """
     home, config = caller.home, load_config(caller.home).cluster
     job_id = jobs.session_prefix(home) + session_id
-    with Nomad(caller.env) as nomad:
+    with nomad_for(caller) as nomad:
         earlier = nomad.get(f"job/{job_id}", "read-job")
         standing = _standing(nomad, earlier) if earlier and not earlier["Stop"] else None
         if standing and standing.is_live:
@@ -88,7 +89,7 @@ def look(caller: Caller) -> dict[str, Allocation]:
     """Returns every request of this home that has not been released, by session id."""
     prefix = jobs.session_prefix(caller.home)
     ours = f'JobID matches "^{prefix}"'
-    with Nomad(caller.env) as nomad:
+    with nomad_for(caller) as nomad:
         found = [job for job in nomad.get("jobs", "list-jobs", prefix=prefix) if not job["Stop"]]
         if not found:
             return {}
@@ -104,7 +105,7 @@ def look(caller: Caller) -> dict[str, Allocation]:
 
 def release(caller: Caller, session_id: str) -> None:
     """Purges the session's job, if it has one. The session itself is not touched."""
-    with Nomad(caller.env) as nomad:
+    with nomad_for(caller) as nomad:
         purge(nomad, jobs.session_prefix(caller.home) + session_id)
 
 

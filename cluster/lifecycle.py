@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 from nucleic.cluster import allocations, jobs, nodes, status
+from nucleic.cluster.environment import forget_environment, nomad_for, remember_environment
 from nucleic.cluster.holding import is_at_work
 from nucleic.cluster.nodes import Node
 from nucleic.cluster.nomad import Nomad
@@ -24,10 +25,11 @@ _NAMED_MAX = 5
 
 def up(caller: Caller) -> list[ClusterNode]:
     config = load_config(caller.home).cluster
-    with Nomad(caller.env) as nomad:
+    with nomad_for(caller) as nomad:
         job = _service_job(caller, nomad, config)
         evaluation = nomad.post("jobs", "submit-job", {"Job": job})["EvalID"]
         cluster.mark_up(caller.home)
+        remember_environment(caller)
         nomad.await_evaluation(evaluation, _EVALUATION_S)
     rows = status.described(caller, _once_started(caller), _ANSWER_S)
     answered = [row.host for row in rows if row.host and row.sessions is not None]
@@ -39,7 +41,7 @@ def down(caller: Caller, *, force: bool) -> list[str]:
     from nucleic.cluster import placing
 
     home = caller.home
-    with Nomad(caller.env) as nomad:
+    with nomad_for(caller) as nomad:
         ours = nomad.get("jobs", "list-jobs", prefix=jobs.service_id(home)) or []
         if cluster.is_up(home):
             nodes.refresh(caller)
@@ -50,6 +52,7 @@ def down(caller: Caller, *, force: bool) -> list[str]:
             allocations.purge(nomad, job["ID"])
     forgotten = sorted(nodes.saved(home).values())
     nodes.forget_all(home)
+    forget_environment(caller)
     return forgotten
 
 

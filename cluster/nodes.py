@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nucleic.cluster import jobs, reasons
+from nucleic.cluster.environment import nomad_for
 from nucleic.cluster.nomad import DENIED, Nomad
 from nucleic.core.addresses import joined
 from nucleic.core.errors import NucleicError
@@ -44,7 +45,7 @@ class Node:
 def refresh(caller: Caller) -> list[Node]:
     """Lists the nodes by name, and saves the address and the key of each that has new ones."""
     home = caller.home
-    with Nomad(caller.env) as nomad:
+    with nomad_for(caller) as nomad:
         listed, services = listing(nomad, load_config(home).cluster), _services(nomad, home)
         known = saved(home)
         changed = [

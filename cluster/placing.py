@@ -13,7 +13,8 @@ from pydantic import TypeAdapter
 
 from nucleic.cluster import allocations, nodes, records
 from nucleic.cluster.allocations import Allocation, Resources
-from nucleic.cluster.connections import LOST, node_client
+from nucleic.cluster.connections import LOST, NodeClient, node_client
+from nucleic.cluster.environment import remember_environment
 from nucleic.core import names
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.limits import PREVIEW_CHARS_MAX
@@ -27,7 +28,6 @@ from nucleic.operations.authorisation import refuse_inside_agent
 from nucleic.operations.caller import Caller
 from nucleic.operations.configuration import checked_config
 from nucleic.operations.sessions import attaching, starting
-from nucleic.operations.sessions.environment import save_environment
 from nucleic.operations.sessions.origins import Origin
 from nucleic.operations.sessions.run_options import RunOptions
 from nucleic.operations.submission import command_id_for, new_command_id, submit
@@ -37,7 +37,6 @@ from nucleic.processes.system import boot_id
 from nucleic.store import cluster, placed
 from nucleic.store.locks import exclusively
 from nucleic.store.placed import Placed
-from nucleic.store.runtime import CLUSTER
 from nucleic.sync.travel import sending
 from nucleic.sync.travel.sending import Source
 
@@ -74,9 +73,7 @@ def run(caller: Caller, options: RunOptions, origin: Origin | None = None) -> Se
 
 
 def wake_follower(caller: Caller) -> None:
-    """The follower places queued sessions, so it needs to know where Nomad is."""
-    if caller.principal.device is None:
-        save_environment(caller, CLUSTER, caller.env)
+    remember_environment(caller)
     submit(caller, "cluster", WakeEngine(), new_command_id())
 
 
@@ -263,10 +260,30 @@ def _start(caller: Caller, record: Placed, node: str, host: str) -> None:
         try:
             theirs = client._travel().start(source, options, commit_to_node)
         except NucleicError as error:
-            if error.code != "worktree_failed":
+            now = placed.read(caller.home, record.id) or record
+            if error.code in LOST or now.node is None or not (theirs_now := _if_there(client, now)):
                 raise
-            theirs = client.session(record.id, brief=True)  # It exists, and has failed.
-        records.observe(caller.home, client, placed.read(caller.home, record.id) or record, theirs)
+            theirs = theirs_now  # Its worktree failed, or an earlier try has started it.
+        try:
+            records.observe(
+                caller.home, client, placed.read(caller.home, record.id) or record, theirs
+            )
+        except NucleicError as error:
+            raise _uncertain(error) from None
+
+
+def _if_there(client: NodeClient, record: Placed) -> Session | None:
+    """Only the node's own word that it lacks the session lets another node be asked."""
+    try:
+        return client.session(record.id, brief=True)
+    except NucleicError as error:
+        if error.code == "unknown_session":
+            return None
+        raise _uncertain(error) from None
+
+
+def _uncertain(error: NucleicError) -> NucleicError:
+    return NucleicError("no_answer", error.message, error.fix)
 
 
 def _wait_for_node(caller: Caller, session_id: str, error: NucleicError) -> None:

@@ -16,6 +16,11 @@ from nucleic.store.placed import Placed
 from nucleic.store.sessions import listing
 from nucleic.store.shared_budgets import SharedBudgets
 
+_OURS = (
+    *("id", "name", "host", "cluster", "repo", "target", "created_at"),
+    *("workflow", "workflow_name", "task"),
+)
+
 
 def change(
     home: Home, session_id: str, how: Callable[[Placed], Placed], *, durable: bool = True
@@ -37,18 +42,8 @@ def with_session(record: Placed, **changes: Any) -> Placed:
 def localised(record: Placed, theirs: Session) -> Session:
     """The node knows neither this machine's name for it, nor its repository or its workflow."""
     own = record.session
-    kept = (
-        "id",
-        "name",
-        "host",
-        "cluster",
-        "repo",
-        "created_at",
-        "workflow",
-        "workflow_name",
-        "task",
-    )
-    return replace(theirs, **{name: getattr(own, name) for name in kept})
+    kept = replace(theirs, **{name: getattr(own, name) for name in _OURS})
+    return replace(kept, sandbox=own.sandbox or theirs.sandbox)
 
 
 def localised_approval(record: Placed, approval: Approval) -> Approval:
@@ -107,6 +102,7 @@ def adopt(home: Home, parent: Placed, theirs: Session) -> Placed | None:
             repo=own.repo,
         )
         session = replace(session, workflow=None, workflow_name=None, task=None)
+        session = replace(session, target=theirs.target and own.target)
         record = Placed(session=session, resources=parent.resources, node=parent.node)
         placed.save(home, record, durable=True)
     return record
@@ -118,7 +114,8 @@ def reserve_name(home: Home, wanted: str, session_id: str, *, is_fixed: bool = F
         holder = placed.id_named(home, name)
         if holder is not None and placed.read(home, holder) is None and holder != session_id:
             placed.release_name(home, name)  # The command that took it was killed.
-        if name not in taken and placed.reserve_name(home, name, session_id):
+        is_an_id = name != session_id and placed.is_any_id(home, name)
+        if name not in taken and not is_an_id and placed.reserve_name(home, name, session_id):
             return name
     raise NucleicError(
         "name_in_use",

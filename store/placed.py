@@ -76,6 +76,13 @@ def id_named(home: Home, name: str) -> str | None:
         return None
 
 
+def is_any_id(home: Home, text: str) -> bool:
+    """Whether a session has this id, here or on the cluster."""
+    if not SESSION_ID.fullmatch(text):
+        return False
+    return file_of(home, text).exists() or home.session(text).path.exists()
+
+
 def current(home: Home) -> list[Placed]:
     return [each for id in current_ids(home).values() if (each := read(home, id))]
 

@@ -113,10 +113,8 @@ def raise_budget(c: Context) -> None:
 
 def reopen(c: Context) -> None:
     session, is_chosen = _session(c), c.step.action == "choose"
-    if (
-        session.status in ("failed", "stopped", "interrupted", "limited")
-        and not session.over_budget
-    ):
+    is_halted = session.status in ("failed", "stopped", "interrupted", "limited")
+    if is_halted and not allowances.is_used_up(c.attempt, c.around):
         _client(c).resume(c.id)
     c.record(e.Reopened(session=c.id, generation=c.state.generation, is_chosen=is_chosen))
 

@@ -4,6 +4,8 @@ Such a session must keep to the budget while this machine is asleep or out of re
 given a part as its own budget, and more when it has used that up and some is still free.
 """
 
+import math
+
 from nucleic.core.workflows.state import Attempt, Surroundings, WorkflowState
 
 _LEAST_USD = 1e-6
@@ -30,6 +32,13 @@ def raised_usd(state: WorkflowState, around: Surroundings, attempt: Attempt) -> 
     open_attempts = sum(each.ending is None for each in state.attempts.values())
     more = _free_usd(state, around) / max(open_attempts, 1)
     return _promised_usd(attempt, around) + more if more >= _LEAST_USD else None
+
+
+def is_used_up(attempt: Attempt, around: Surroundings) -> bool:
+    """Whether its part has stopped it. If its reviewer spent the last of that, it has failed."""
+    session = around.sessions[attempt.session].session
+    has_spent_all = around.spent_usd.get(attempt.session, 0) >= (session.budget_usd or math.inf)
+    return session.over_budget == "session" or (session.status == "failed" and has_spent_all)
 
 
 def _free_usd(state: WorkflowState, around: Surroundings) -> float:

@@ -78,6 +78,8 @@ class _Decision:
         if not state.is_of_file:
             if seen is None or seen.is_gone:
                 return None
+            if seen.awaited:  # It was removed while it waited, and has been restored.
+                return self._while_queued(seen)
             if seen.is_ready and seen.work_seq > ending.work_seq:
                 return self._step("reopen")
             is_untold = seen.is_in_loop and seen.judged_seq < ending.work_seq
@@ -120,7 +122,7 @@ class _Decision:
         is_same_work = seen.is_ready and a.work is not None and a.work.seq == seen.work_seq
         if a.review is not None and not is_same_work:
             return e.ReviewDropped(session=a.session)
-        if task.cluster and session.over_budget == "session" and self.state.budget_usd:
+        if task.cluster and self.state.budget_usd and allowances.is_used_up(a, self.around):
             if allowances.raised_usd(self.state, self.around, a) is not None:
                 return self._step("raise_budget")
             if not self.around.excess and self._may_budget_come_free():
@@ -196,7 +198,7 @@ class _Decision:
         reviewer = self.around.sessions.get(a.review.reviewer)
         if reviewer is None or reviewer.is_gone:
             return self._fail("Its reviewer was removed.", self._resume_advice)
-        if reviewer.is_live:
+        if reviewer.is_live or reviewer.session.health == "disk_full":
             return None
         # A reviewer may reach a budget with the very message that gives its verdict.
         return self._step("read_review")

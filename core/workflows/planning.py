@@ -6,7 +6,7 @@ The same state always gives the same steps, so an engine that was killed goes on
 from collections.abc import Collection, Iterator
 
 from nucleic.core import names
-from nucleic.core.workflows import attempt_steps, ranking
+from nucleic.core.workflows import allowances, attempt_steps, ranking
 from nucleic.core.workflows.entries import AttemptPlanned
 from nucleic.core.workflows.plan import Task
 from nucleic.core.workflows.state import Attempt, Surroundings, WorkflowState
@@ -94,6 +94,10 @@ def needs_person(attempt: Attempt, around: Surroundings) -> bool:
     if seen is None or attempt.ending is not None or not attempt.is_created:
         return False
     session = seen.session
-    if session.cluster and session.health == "ok" and (seen.is_ready or session.over_budget):
+    if (
+        session.cluster
+        and session.health == "ok"
+        and (seen.is_ready or allowances.is_used_up(attempt, around))
+    ):
         return False
     return not session.busy or session.health != "ok"

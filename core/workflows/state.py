@@ -156,15 +156,18 @@ class Seen:
         )
 
     @classmethod
-    def of_placed(cls, session: Session) -> Self:
-        """Its node runs its loop, so it is idle only once its work has passed there."""
+    def of_placed(cls, session: Session, landed_commit: str | None) -> Self:
+        """Its node runs its loop, so it is idle only once its work has passed there.
+
+        A node's word that the work has landed counts for nothing, so git here gives that commit.
+        """
         finished = session.finished_seq or 0
         return cls(
             session=session,
             is_ready=session.status == "idle" and session.health == "ok" and finished > 0,
             work_seq=finished,
-            landings={session.target: session.landed_commit} if session.landed_commit else {},
-            has_landed_all=bool(session.landed),
+            landings={session.target: landed_commit} if landed_commit else {},
+            has_landed_all=bool(session.landed and landed_commit),
         )
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from nucleic.core.session.info import LACKS_FILES, Session
 from nucleic.core.session.spending import Spent, total_of
 from nucleic.core.transcript.records import epoch_s
 from nucleic.core.workflows import planning
@@ -29,7 +30,7 @@ def status_of(state: WorkflowState, around: Surroundings) -> WorkflowStatus:
         seen = [each for each in seen if each.is_in_loop or each.awaited]
     if any(each.session.status == "waiting" for each in seen):
         return "waiting"
-    if has_steps or any(each.session.busy or each.is_ready for each in seen):
+    if has_steps or any(each.is_ready or _is_moving(each.session) for each in seen):
         return "running"
     if not state.is_of_file:
         outcomes = {each.outcome for each in state.attempts.values()}
@@ -37,6 +38,10 @@ def status_of(state: WorkflowState, around: Surroundings) -> WorkflowStatus:
     if any(planning.needs_person(each, around) for each in open_attempts):
         return "waiting"
     return "limited" if around.excess else "failed"
+
+
+def _is_moving(session: Session) -> bool:
+    return session.busy and session.health not in ("unreachable", *LACKS_FILES)
 
 
 def describe(

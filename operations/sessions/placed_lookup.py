@@ -24,7 +24,8 @@ def among(caller: Caller, arguments: Mapping[str, Any]) -> dict[str, Placed]:
 def find(caller: Caller, reference: str, *, prefix: bool = False) -> Placed | None:
     """Returns None for a local session. A removed one or a prefix counts only if none matches."""
     home = caller.home
-    if record := placed.read(home, placed.id_named(home, reference) or reference):
+    named_id = None if placed.is_any_id(home, reference) else placed.id_named(home, reference)
+    if record := placed.read(home, named_id or reference):
         return record
     try:
         lookup.folder_of(caller, reference, prefix=prefix)

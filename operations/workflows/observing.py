@@ -1,9 +1,11 @@
 """Keeps what the engine and clients know of one workflow up to date."""
 
 import contextlib
+import os
 import time
 
 from nucleic.core.errors import NucleicError
+from nucleic.core.session.info import Session
 from nucleic.core.workflows import status
 from nucleic.core.workflows.info import Workflow
 from nucleic.core.workflows.state import Seen, Surroundings, WorkflowState, sessions_to_watch
@@ -17,6 +19,9 @@ from nucleic.store.sessions import listing
 from nucleic.store.shared_budgets import SharedBudgets
 from nucleic.store.transcript.loading import load
 from nucleic.store.workflows.logs import WorkflowLog
+from nucleic.worktrees import history
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.refs import Refs
 
 
 class Observer:
@@ -68,7 +73,7 @@ def read_session(home: Home, session_id: str) -> Seen | None:
     folder = home.session(session_id)
     if not folder.path.exists():
         record = placed.read(home, session_id)
-        return Seen.of_placed(placed.shown(home, [record])[0]) if record else None
+        return _placed(placed.shown(home, [record])[0]) if record else None
     while True:
         session = listing.session(home, folder)
         with contextlib.suppress(NucleicError, OSError):
@@ -78,3 +83,13 @@ def read_session(home: Home, session_id: str) -> Seen | None:
                 return Seen.of(session, state)
             continue
         return Seen(session)
+
+
+def _placed(session: Session) -> Seen:
+    commit = None
+    if session.landed_commit and session.repo:
+        with contextlib.suppress(NucleicError):
+            git = Git(session.repo, os.environ)
+            tip = history.branch_tip(git, session.target)
+            commit = tip and history.landed_commit(git, Refs(session.id), tip)
+    return Seen.of_placed(session, commit)

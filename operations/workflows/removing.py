@@ -27,7 +27,8 @@ def remove(caller: Caller, reference: str) -> None:
             Exit.REFUSED,
         )
     for session_id in state.attempts:
-        if (seen := around.sessions.get(session_id)) and seen.session.health != "damaged":
+        seen = around.sessions.get(session_id)
+        if seen and seen.session.health != "damaged" and not seen.session.cluster:
             _release(caller, session_id)
     if state.budget_usd:  # Nothing could raise it any more, so it must not hold its sessions.
         SharedBudgets(caller.home.root).set_for_workflow(state.id, Budget())

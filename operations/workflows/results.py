@@ -15,6 +15,10 @@ class PlannedTask:
     check: str | None  # The command, whether it is the task's own or the repository's.
     review: str | None
     rounds: int
+    cluster: bool = False
+    cpu: int | None = None  # In MHz. None stands for the default under [cluster].
+    memory: int | None = None  # In MB, likewise.
+    constraints: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,6 +42,10 @@ def check(caller: Caller, text: str, file: str | None, folder: Folder) -> Workfl
             check=task.check or repos_check,
             review=task.review,
             rounds=task.rounds,
+            cluster=task.cluster,
+            cpu=task.cpu,
+            memory=task.memory,
+            constraints=list(task.constraints),
         )
         for task in plan.tasks
     ]

@@ -31,7 +31,8 @@ def stop(caller: Caller, reference: str) -> Workflow:
     """Returns once none of its sessions can spend any more."""
     observer = Observer(caller.home, reading.resolve(caller, reference))
     state = observer.log.read()
-    if observer.described().status not in ("running", "waiting"):
+    # The sessions of an interrupted workflow go on if they are on a cluster.
+    if observer.described().status not in ("running", "waiting", "interrupted"):
         return observer.described()
     if state.is_of_file:
         observer.log.append(Paused(by="user"))

@@ -121,6 +121,10 @@ def test_after_waits_for_a_landing_and_then_starts_from_the_base_as_it_stands(nu
     nucleic.settle(first), nucleic.settle(doomed)
     assert not Path(second.worktree).exists() and nucleic.show(second).worker_pid is None
 
+    nucleic.client.remove(second.id)
+    until(lambda: '"ended"' in (nucleic.home / f"workflows/{second.workflow}.ndjson").read_text())
+    nucleic.client.restore(second.id)
+    assert nucleic.client.send(second.id, "RUN: cp a.txt b.txt").status == "queued"
     nucleic.client.merge("first")
     assert nucleic.settle(second).landed and (nucleic.repo / "b.txt").read_text() == "one\n"
     nucleic.client.remove(doomed.id, force=True)
