@@ -10,6 +10,7 @@ import click
 
 from nucleic.api import Approval, Client, NucleicError, Session
 from nucleic.cli.invocation import Invocation
+from nucleic.cli.placed_sessions import last_seen, node_hosts
 from nucleic.cli.views import sessions
 from nucleic.sync import Remotes
 from nucleic.sync.pairing.hosts import LOCAL
@@ -35,7 +36,7 @@ def show_everywhere(
     if call.host is not None:
         raise click.UsageError("Give --host or --all-hosts, not both.")
     rows, paint = [], call.out.paint
-    for number, (host, found) in enumerate(_answers(call, look)):
+    for number, (host, found) in enumerate(_without_repeats(call, _answers(call, look))):
         heading = "\n" * bool(number) + paint(host, "bold cyan")
         if isinstance(found, NucleicError) and call.as_json:
             call.err.json({"error": found.to_dict() | {"host": host}})
@@ -43,12 +44,38 @@ def show_everywhere(
             mark = "unreachable" if found.code == "host_unreachable" else "failed"
             call.out.line(f"{heading}  {paint(mark, 'red')}\n{paint(found.message, 'dim')}")
         elif call.as_json:
-            rows += [row.to_dict() | {"host": host} for row in found]
+            rows += [row.to_dict() | {"host": _host_of(call, row, host)} for row in found]
         else:
             body = view(found, None if host == LOCAL else host) if found else paint(if_none, "dim")
             call.out.line(f"{heading}\n{body}")
     if call.as_json:
         call.out.json(sorted(rows, key=lambda row: (row["host"] != LOCAL, row["host"])))
+
+
+def _without_repeats(call: Invocation, answers: Iterator[Answer[Row]]) -> Iterator[Answer[Row]]:
+    """This machine lists what it has placed, so a node is shown only if it has anything else."""
+    nodes = node_hosts()
+    for host, found in answers:
+        if host not in nodes or isinstance(found, NucleicError):
+            yield host, found
+        elif others := [row for row in found if not _is_listed_here(call, row)]:
+            yield host, others
+
+
+def _is_listed_here(call: Invocation, row: Session | Approval) -> bool:
+    """One that `rm --force` forgot while its node was lost is listed only by that node."""
+    seen = last_seen(call, _session_id(row))
+    is_removed_there = isinstance(row, Session) and row.status == "archived"
+    return seen is not None and (seen.status != "archived" or is_removed_there)
+
+
+def _host_of(call: Invocation, row: Session | Approval, asked: str) -> str:
+    seen = last_seen(call, _session_id(row)) if asked == LOCAL else None
+    return (seen and seen.host) or asked
+
+
+def _session_id(row: Session | Approval) -> str:
+    return row.id if isinstance(row, Session) else row.session
 
 
 def _answers(call: Invocation, look: Look[Row]) -> Iterator[Answer[Row]]:

@@ -53,6 +53,7 @@ SECTIONS = {
     },
     "Land": {
         "merge": "merge",
+        "fetch": "fetch",
         "pr": "pr",
         "rm": "rm",
         "restore": "rm",

@@ -20,6 +20,11 @@ _POLL_S = 0.05
 _ANSWERED = Standing("The request may or may not have its answer.", "see with: nucleic approvals")
 _STEERED = Standing("The change may or may not have been made.", "see with: nucleic ls")
 _UNFINISHED = Standing("The command may have done only part of its work.", "run it again")
+SESSION_MAY_BE_MADE = Standing("A session may yet be made.", "see with: nucleic ls")
+CLUSTER_MAY_HAVE_CHANGED = Standing(
+    "Nomad may be starting or stopping Nucleic on the nodes.",
+    "run it again; see with: nucleic cluster status",
+)
 WORKFLOW_MAY_HAVE_STARTED = Standing(
     "The workflow may or may not have started.", "see with: nucleic workflow ls"
 )
@@ -31,6 +36,7 @@ BY_COMMAND = {
         Standing("No session was made.", "run it again to start one"),
     ),
     "merge": Standing("Nothing has landed.", "run it again"),
+    "fetch": Standing("The branch is either as it was or up to date.", "run it again"),
     "send": Standing("Nothing was sent.", "run it again"),
     "wait": Standing("Only the waiting has ended; the sessions go on.", "see with: nucleic ls"),
     "rm": Standing(
@@ -68,9 +74,8 @@ def of_running_session(name: str) -> Standing:
 
 
 def of_run(call: Invocation, session_id: str, interrupt: KeyboardInterrupt) -> Standing:
-    unknown = Standing("A session may yet be made.", "see with: nucleic ls")
     if call.host is not None:  # Asking could hang on the very link that was slow.
-        return unknown
+        return SESSION_MAY_BE_MADE
     is_in_flight = isinstance(interrupt, InterruptedInFlight)
     deadline = time.monotonic() + (_ANSWER_WAIT_S if is_in_flight else 0)
     while True:
@@ -78,7 +83,7 @@ def of_run(call: Invocation, session_id: str, interrupt: KeyboardInterrupt) -> S
             return of_running_session(call.client.session(session_id, brief=True).name)
         except NucleicError:
             if time.monotonic() >= deadline:
-                return unknown if is_in_flight else BY_COMMAND["run"]
+                return SESSION_MAY_BE_MADE if is_in_flight else BY_COMMAND["run"]
         time.sleep(_POLL_S)
 
 
@@ -129,7 +134,11 @@ def of_send(name: str) -> Standing:
 def of_merge(call: Invocation, before: Sequence[Session]) -> Standing:
     """`before` has the sessions as they stood when the merge began."""
     if call.host is not None:
-        return Standing(f"The merge may be going on at {call.host}.", "see with: nucleic ls")
+        return Standing(
+            f"The merge may be going on at {call.host}. If the code was sent from here, the work "
+            "may have landed here.",
+            "run the same command again, or see with: nucleic ls",
+        )
     return Standing(
         " ".join(_merge_outcome(call, session) for session in before),
         "run the same command again, which lands only what has not landed",
@@ -139,6 +148,8 @@ def of_merge(call: Invocation, before: Sequence[Session]) -> Standing:
 def _merge_outcome(call: Invocation, before: Session) -> str:
     from nucleic.api.events import Landed, PromptQueued
 
+    if before.cluster:  # Its node hears of a landing only afterwards.
+        return f"{before.name} may or may not have landed."
     # This look also records a landing that git has finished meanwhile.
     name = call.client.session(before.id, brief=True).name
     if is_landing(os.environ, before.id):

@@ -49,7 +49,7 @@ class Invocation:
 
     @cached_property
     def client(self) -> Client:
-        return self.new_client(self.tell)
+        return self.new_client(self.hear)
 
     def new_client(self, on_notice: Callable[[str], None]) -> Client:
         if self.host is not None:
@@ -93,6 +93,15 @@ class Invocation:
         """Progress for a person. With --json, stderr is kept for errors."""
         if not self.as_json:
             self.err.line(self.err.paint(self.for_host(text), "dim"))
+
+    def hear(self, notice: str) -> None:
+        """Tells a notice, or shows it beside the spinner if it is the progress of a transfer."""
+        from nucleic.cli.output import transfers
+
+        if self.err.is_spinning and transfers.is_progress(notice):
+            self.err.progress = None if transfers.is_complete(notice) else notice
+        else:
+            self.tell(notice)
 
     def warn(self, text: str) -> None:
         if not self.as_json:

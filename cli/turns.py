@@ -52,7 +52,9 @@ def _follow(call: Invocation, session: Session, before: Session | None) -> int:
         if (ended.lines_added or ended.lines_removed) and not ended.landed:
             land = "" if ended.in_place else f", and land it with: nucleic merge {ended.name}"
             call.tell(f"Review it with: nucleic diff {ended.name}{land}")
-        if call.host is None:
+        if call.host is None and ended.cluster:
+            call.tell(f"Get its files as a branch with: nucleic fetch {ended.name}")
+        elif call.host is None:
             call.tell(f'See its files with: cd "$(nucleic path {ended.name})"')
     return ended.exit_code
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.placed_sessions import say_left_out
 from nucleic.cli.views import audit as views
 
 EXAMPLES = {
@@ -51,6 +52,8 @@ def summary(call: Invocation, /, **filters: Any) -> None:
         call.out.line(views.summary(call.out, days))
     else:
         call.tell("No decision matches." if any(filters.values()) else "No decisions are recorded.")
+    if filters["session"] is None:
+        say_left_out(call, "audit summary")
 
 
 @audit.command()
@@ -69,6 +72,8 @@ def export(call: Invocation, /, form: str | None, **filters: Any) -> None:
         call.out.write(piece)
         if call.out.is_closed:
             return
+    if filters["session"] is None:
+        say_left_out(call, "audit export")
 
 
 @audit.command()

@@ -10,6 +10,7 @@ from nucleic.cli.arguments import options
 from nucleic.cli.arguments.prompts import read_prompt
 from nucleic.cli.invocation import Invocation, Standing, json_option
 from nucleic.cli.output.spinner import spinning
+from nucleic.cli.placed_sessions import is_cluster_up
 from nucleic.core.errors import Exit
 
 EXAMPLES = {
@@ -46,7 +47,7 @@ def best_of(call: Invocation, /, prompt: str, detach: bool, on_ask: Any, **given
     """Give one task to several agents, and rank their work.
 
     Each has a session of its own, and nothing lands. It ends with the comparison; Ctrl-C detaches.
-    A PROMPT of - is read from stdin.
+    A PROMPT of - is read from stdin. With --host and no --repo, this repository's code is sent.
     """
     prompt = read_prompt(call, prompt)
     given["attachments"] = tuple(map(Upload.from_file, given["attachments"]))
@@ -56,6 +57,8 @@ def best_of(call: Invocation, /, prompt: str, detach: bool, on_ask: Any, **given
     call.standing = interruptions.of_running_workflow(started)
     names = ", ".join(each.name or each.session for each in started.tasks[0].attempts)
     call.tell(f"Started {names}, in the group {started.name}.")
+    if call.host is not None and given["repo"] is None:
+        call.tell(f"The code was sent to {call.host}. Land the best here with: nucleic merge NAME")
     if not detach:
         return workflow_following.see_through(call, started)
     if call.as_json:
@@ -77,4 +80,8 @@ def compare(call: Invocation, sessions: tuple[str, ...], group: str | None) -> N
     They are ranked by their check, then by their review, and then by the size of their change.
     """
     ids = call.resolve_all(sessions)
+    if group is not None and not ids and call.host is None and is_cluster_up():
+        members = [s for s in call.client.sessions(group=group) if not s.read_only]
+        if any(s.cluster for s in members):  # Only a call that names them goes to their node.
+            ids, group = [s.id for s in members], None
     workflow_following.print_comparison(call, call.client.compare(*ids, group=group))

@@ -1,11 +1,14 @@
 """`nucleic cluster`."""
 
+import contextlib
 import sys
 
 import click
 
 from nucleic.api import ClusterNode, NucleicError
+from nucleic.cli.interruptions import CLUSTER_MAY_HAVE_CHANGED
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.output.spinner import timed
 from nucleic.cli.views import cluster as views
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.store.home import SESSION_ID, Home
@@ -28,7 +31,9 @@ def cluster() -> None:
 @click.pass_obj
 def up(call: Invocation) -> None:
     """Start Nucleic on every node, and save each as a host. It is safe to repeat."""
-    nodes = call.client.cluster_up()
+    call.standing = CLUSTER_MAY_HAVE_CHANGED
+    with _working(call, "Starting Nucleic on the nodes"):
+        nodes = call.client.cluster_up()
     _print(call, nodes)
     if all(node.sessions is None for node in nodes):
         raise NucleicError(
@@ -53,7 +58,9 @@ def status(call: Invocation) -> None:
 @click.pass_obj
 def down(call: Invocation, force: bool) -> None:
     """Fetch all work, and stop Nucleic on every node. The nodes keep their sessions."""
-    forgotten = call.client.cluster_down(force=force)
+    call.standing = CLUSTER_MAY_HAVE_CHANGED
+    with _working(call, "Taking the cluster down"):
+        forgotten = call.client.cluster_down(force=force)
     if call.as_json:
         call.out.json({"hosts": forgotten})
     else:
@@ -81,6 +88,11 @@ def hold(session_id: str, home: str) -> None:
     if not SESSION_ID.fullmatch(session_id):
         raise click.UsageError("SESSION_ID is not a session's id.")
     holding.hold(Home.at(home), session_id)
+
+
+def _working(call: Invocation, label: str) -> contextlib.AbstractContextManager[None]:
+    """With a host, ssh may be asking for a passphrase on the row that the spinner would take."""
+    return timed(call.err, label) if call.host is None else contextlib.nullcontext()
 
 
 def _print(call: Invocation, nodes: list[ClusterNode]) -> None:

@@ -13,6 +13,7 @@ from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.new_sessions import start_session
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.output.spinner import spinning
+from nucleic.cli.placed_sessions import last_seen
 from nucleic.cli.turns import see_through
 from nucleic.cli.views import labels
 from nucleic.cli.views.sessions import status_line
@@ -80,7 +81,8 @@ def fork(
     """
     session, text = call.resolve(session), "" if prompt is None else read_prompt(call, prompt)
     start = partial(call.client.fork, session, text, **options)
-    return start_session(call, start, follows=bool(text) and not detach)
+    follows, is_placed = bool(text) and not detach, last_seen(call, session) is not None
+    return start_session(call, start, follows=follows, is_made_by_node=is_placed)
 
 
 @click.command()

@@ -86,6 +86,8 @@ def logs(
             call.out.write(b"".join(record.line + b"\n" for record in batch))
     else:
         now = call.client.session(session, brief=True)
+        if now.stage == "placement":
+            call.tell(f"{now.name} has not started on a node yet. {now.reason or ''}".rstrip())
         # The name of a removed session may have passed to another.
         name = now.id if now.status == "archived" else now.name
         turns_before = partial(turns_until, call.client, session, since)

@@ -1,5 +1,6 @@
 """`nucleic merge`."""
 
+import contextlib
 import shlex
 from functools import partial
 
@@ -9,6 +10,8 @@ from nucleic.api import MergeResult
 from nucleic.cli import interruptions
 from nucleic.cli.arguments.options import all_files_option
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.output.spinner import timed
+from nucleic.cli.placed_sessions import for_all
 from nucleic.cli.views import diffs, merges
 from nucleic.core.text.display import revealed
 from nucleic.operations.merge.results import Strategy
@@ -56,12 +59,14 @@ def merge(
 
     If the repository sets a check, it runs on each merged result first. A conflict or a failed
     check changes nothing, and exits with 5. The other sessions still land.
+
+    Work from the cluster, or from a host that was sent the code, lands in the repository here.
     """
     before = [call.client.session(session, brief=True) for session in call.resolve_all(sessions)]
     if not dry_run:
         call.standing = lambda _interrupt: interruptions.of_merge(call, before)
-    results = call.client.merge(
-        *(session.id for session in before),
+    land = partial(
+        call.client.merge,
         strategy=strategy,
         into=into,
         message=message,
@@ -69,11 +74,14 @@ def merge(
         fix=fix,
         on_result=None if call.as_json else partial(_report, call, all_files),
     )
+    # Without a host the spinner runs already. With one, ssh has by now asked for any passphrase.
+    with contextlib.nullcontext() if call.host is None else timed(call.err, "Merging"):
+        results, code = for_all(call, [session.id for session in before], land)
     if call.as_json:
         call.out.json([result.to_dict() for result in results])
     if any(map(merges.is_unchecked, results)):
         call.tell(merges.HOW_TO_SET_A_CHECK)
-    return max(result.exit_code for result in results)
+    return max([code, *(result.exit_code for result in results)])
 
 
 def _report(call: Invocation, all_files: bool, result: MergeResult) -> None:

@@ -9,6 +9,7 @@ import click
 
 from nucleic.cli.invocation import Invocation
 from nucleic.cli.output.screen import Screen
+from nucleic.cli.placed_sessions import last_seen, require_files_here
 from nucleic.cli.views.sessions import status_line
 from nucleic.core.errors import Exit, NucleicError
 
@@ -31,8 +32,11 @@ def open(call: Invocation, session: str) -> None:
     if not call.can_ask:
         message = "`open` needs a terminal, because it hands that over to the agent."
         raise NucleicError("no_terminal", message, f"nucleic send {session} TEXT", Exit.USAGE)
+    session = call.resolve(session)
+    if placed := last_seen(call, session):
+        require_files_here(placed, fix=f"talk to it with: nucleic attach {placed.name}")
     with terminal_restored(call.out):
-        after = call.client.open(call.resolve(session))
+        after = call.client.open(session)
     call.out.line(status_line(call.out, after))
 
 

@@ -10,6 +10,7 @@ from nucleic.cli.arguments.parsing import PassesArgumentsOn, sort_words
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.looking import note_diff_shown
 from nucleic.cli.output.pager import page
+from nucleic.cli.placed_sessions import last_seen, left_out_notice, require_files_here
 from nucleic.cli.views import diffs
 from nucleic.core.advice import Advice, NextCommand
 
@@ -73,6 +74,8 @@ def diff(
             click.get_current_context(),
         )
     session, other = call.resolve(session), None if other is None else _other(call, session, other)
+    if edit and (placed := last_seen(call, session)):
+        require_files_here(placed)
     for_eyes = call.out.is_terminal and not call.as_json
     found = call.client.diff(
         session,
@@ -168,6 +171,8 @@ def conflicts(call: Invocation, repo: str | None, all_files: bool) -> None:
         call.tell(notice)
 
     found = call.new_client(hear).conflicts(repo=repo)
+    if notice := left_out_notice(call, "conflicts", with_removed=False):
+        hear(notice)
     if call.as_json:
         call.out.json([conflict.to_dict() for conflict in found])
     elif found:

@@ -1,9 +1,12 @@
 """`nucleic rm` and `restore`."""
 
+from collections.abc import Iterator
+
 import click
 
 from nucleic.api import Removal
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.placed_sessions import is_cluster_up, last_seen
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.text.display import one_line
@@ -39,6 +42,7 @@ def rm(
         raise click.UsageError("Name one or more sessions, or give --merged or --group.")
     ids = call.resolve_all(sessions) or _chosen(call, merged, group)
     done, code = [], int(Exit.DONE)
+    placed = {id: seen for id in ids if (seen := last_seen(call, id))}
     for session in ids:
         try:
             done.append(call.client.remove(session, force=force, purge=purge, only_landed=merged))
@@ -46,12 +50,14 @@ def rm(
             code = max(code, call.report(error))
         else:
             if not call.as_json:
-                call.out.line(call.out.paint(removal_text(done[-1])))
+                node = placed[session].host if session in placed else None
+                call.out.line(call.out.paint(removal_text(done[-1], node)))
     if call.as_json:
         call.out.json([removal.to_dict() for removal in done])
+    never_started = {id for id, seen in placed.items() if seen.branch is None}
     if not ids:
         call.tell("No session at rest has landed its work, so nothing was changed.")
-    elif kept := [removal for removal in done if not removal.purged and not removal.unlanded]:
+    elif kept := [r for r in done if not (r.purged or r.unlanded or r.id in never_started)]:
         which = kept[0].name if len(kept) == 1 else "SESSION"
         call.tell(f"To undo a removal: {NextCommand('restore', which)}")
     return code
@@ -59,7 +65,8 @@ def rm(
 
 def _chosen(call: Invocation, merged: bool, group: str | None) -> list[str]:
     if merged:
-        return [s.id for s in call.client.landed_sessions() if group in (None, s.group)]
+        here = [s.id for s in call.client.landed_sessions() if group in (None, s.group)]
+        return list(dict.fromkeys([*here, *_landed_on_cluster(call, group)]))
     if found := call.client.sessions(group=group):
         return [session.id for session in found]
     raise NucleicError(
@@ -67,6 +74,18 @@ def _chosen(call: Invocation, merged: bool, group: str | None) -> list[str]:
         f"Nothing was removed, because no session is in the group {group!r}.",
         Advice("see the groups with: ", NextCommand("ls")),
     )
+
+
+def _landed_on_cluster(call: Invocation, group: str | None) -> Iterator[str]:
+    """Each node looks again before it removes one, so a stale record loses no work."""
+    for s in call.client.sessions(group=group) if call.host or is_cluster_up() else ():
+        if s.cluster and s.landed and not s.busy and s.status != "waiting":
+            if s.health == "unreachable":
+                call.tell(
+                    f"{s.name} is kept, because it is unreachable. See: nucleic show {s.name}"
+                )
+            else:
+                yield s.id
 
 
 @click.command()
@@ -83,23 +102,28 @@ def restore(call: Invocation, removed: str) -> None:
     if call.as_json:
         call.out.json(session.to_dict())
         return
-    call.out.line(call.out.paint(f"Restored {session.name} in {session.worktree}."))
+    where = f"on {session.host}" if session.cluster else f"in {session.worktree}"
+    call.out.line(call.out.paint(f"Restored {session.name} {where}."))
     call.tell(f"Go on with: {NextCommand('send', session.name, 'TEXT')}")
 
 
-def removal_text(removal: Removal) -> str:
+def removal_text(removal: Removal, node: str | None = None) -> str:
+    """`node` is that of a session on the cluster, where its refs and folders are."""
+    there = f" on {node}" if node else ""
     lines = [f"Removed {removal.name}{' and its transcript' if removal.purged else ''}."]
     lines += (f"  this queued prompt never ran: {one_line(p)}" for p in removal.cancelled_prompts)
     if removal.unlanded:
-        lines.append(f"  its unlanded work is in {removal.rescue_ref}")
+        lines.append(f"  its unlanded work is in {removal.rescue_ref}{there}")
     if removal.rescue_folder:
-        lines.append(f"  what git could not keep is in {removal.rescue_folder}")
+        lines.append(f"  what git could not keep is in {removal.rescue_folder}{there}")
     if removal.restore and (removal.unlanded or removal.rescue_folder):
-        lines.append(f"  restore it with: {removal.restore}")
+        lines.append(f"  restore it{there} with: {removal.restore}")
     if removal.unlanded and not removal.purged:
         lines.append(f"  or go on with the session itself: {NextCommand('restore', removal.name)}")
     if removal.kept_worktree:
-        lines.append(f"  its worktree could not be checked, so it stays: {removal.kept_worktree}")
+        lines.append(
+            f"  its worktree could not be checked, so it stays{there}: {removal.kept_worktree}"
+        )
     if removal.kept_branch:
-        lines.append(f"  its branch stays: {removal.kept_branch}")
+        lines.append(f"  its branch stays{there}: {removal.kept_branch}")
     return "\n".join(lines)

@@ -20,6 +20,8 @@ from nucleic.cli.arguments.parsing import PassesArgumentsOn
 from nucleic.cli.arguments.prompts import read_prompt
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.new_sessions import start_session
+from nucleic.cli.placed_sessions import last_seen
+from nucleic.core.errors import Exit, NucleicError
 
 EXAMPLES = {
     "run": (
@@ -31,6 +33,7 @@ EXAMPLES = {
         "nucleic run --issue 42",
         'nucleic run "add invoices" --name invoices --verify --review codex --land -d',
         'nucleic run "document invoices" --after invoices --check "make docs" --land -d',
+        'nucleic run "train it" --cluster --memory 4096 --constraint "meta.gpu = true"',
         'nucleic run "update the docs" --agent claude -- --add-dir ../wiki',
     )
 }
@@ -71,6 +74,21 @@ EXAMPLES = {
     help="Start once this session has landed. Repeat it for more.",
 )
 @click.option("--delegate", is_flag=True, help="Let the agent start sessions of its own.")
+@click.option("--cluster", is_flag=True, help="Run it on a node that Nomad chooses.")
+@click.option("--cpu", type=int, metavar="MHZ", help="The CPU that it needs of that node.")
+@click.option("--memory", type=int, metavar="MB", help="The memory that it needs of that node.")
+@click.option(
+    "--constraint",
+    "constraints",
+    multiple=True,
+    metavar="TEXT",
+    help="What that node must be, such as 'attr.kernel.name = linux'. Repeat it for more.",
+)
+@click.option(
+    "--send-ignored",
+    is_flag=True,
+    help="With --host or --cluster, also send the files that .worktreeinclude names.",
+)
 @budget_options
 @click.option("--resume-on-limit", is_flag=True, help="Continue when a usage limit resets.")
 @click.option(
@@ -90,11 +108,22 @@ def run(call: Invocation, /, prompt: str | None, detach: bool, on_ask: Any, **op
 
     On a terminal it follows the work and asks for approvals; Ctrl-C detaches. Elsewhere it prints
     the final reply and exits as `wait` does. A PROMPT of - is read from stdin.
+
+    With --cluster, or with --host and no --repo, this repository's code is sent to the other
+    machine. `merge` then lands the work here, and `fetch` brings it as a branch.
     """
     if prompt is None and options["issue"] is None:
         raise click.MissingParameter("Give one, or --issue N.", None, None, "PROMPT", "argument")
     prompt = "" if prompt is None else read_prompt(call, prompt)
     options["attachments"] = tuple(map(Upload.from_file, options["attachments"]))
     options["after"] = tuple(call.resolve_all(options["after"]))
+    _refuse_placed(call, options["after"])
     start = partial(call.client.run, prompt, on_ask=on_ask or "wait", **options)
-    return start_session(call, start, follows=not detach)
+    is_sent = call.host is not None and options["repo"] is None
+    return start_session(call, start, follows=not detach, is_sent=is_sent)
+
+
+def _refuse_placed(call: Invocation, awaited: tuple[str, ...]) -> None:
+    for session in filter(None, (last_seen(call, id) for id in awaited)):
+        message = f"--after cannot wait for {session.name}, because that is on the cluster."
+        raise NucleicError("usage", message, "use a workflow with cluster = true", Exit.USAGE)

@@ -3,6 +3,7 @@
 import click
 
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.placed_sessions import say_left_out
 from nucleic.cli.views import search as views
 
 EXAMPLES = {
@@ -49,3 +50,4 @@ def search(
     else:
         is_filtered = repo is not None or since is not None or agent is not None
         call.tell("Nothing was found with those filters." if is_filtered else "Nothing was found.")
+    say_left_out(call, "search TEXT")

@@ -6,6 +6,7 @@ import click
 
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.looking import note_finish_shown
+from nucleic.cli.placed_sessions import require_files_here
 from nucleic.cli.views import sessions
 from nucleic.core.errors import Exit, NucleicError
 
@@ -49,6 +50,7 @@ def worktree_of(call: Invocation, session: str) -> str:
     if found.status == "archived":  # A new session may have that folder by now.
         message = f"{found.name} has no worktree, because it was removed."
         raise NucleicError("archived", message, f"nucleic show {found.id}", Exit.HALTED)
+    require_files_here(found)
     if not found.worktree:
         message = f"The worktree of {found.name} is not known. {found.reason or ''}"
         raise NucleicError("no_worktree", message, f"nucleic show {found.name}", Exit.HALTED)

@@ -3,6 +3,7 @@
 import click
 
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.cli.placed_sessions import say_left_out
 from nucleic.cli.views import usage as views
 
 EXAMPLES = {"usage": ("nucleic usage --since 2026-12-01",)}
@@ -24,3 +25,4 @@ def usage(call: Invocation, since: str | None, until: str | None) -> None:
         call.out.line(views.report(call.out, totals))
     else:
         call.tell("Nothing was spent on those days." if since or until else "Nothing is spent yet.")
+    say_left_out(call, "usage")

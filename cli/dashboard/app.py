@@ -50,12 +50,15 @@ class Dashboard(App[None], inherit_bindings=False):
         *,
         notices: "queue.SimpleQueue[str] | None" = None,
         folder: str | None = None,
+        is_cluster_up: Callable[[], bool] = lambda: False,
         now: Callable[[], float] = time.monotonic,
         must_end: Callable[[], bool] = lambda: False,
     ) -> None:
         """`clients` maps each host's name to its client, this machine's first."""
         super().__init__(ansi_color=True)  # The terminal's own colours suit a light theme too.
-        self.state = DashboardState(clients, self, notices=notices, folder=folder, now=now)
+        self.state = DashboardState(
+            clients, self, notices=notices, folder=folder, is_cluster_up=is_cluster_up, now=now
+        )
         self._must_end = must_end
         self._frame = Frame([])
         self._is_redraw_due = False

@@ -11,6 +11,7 @@ from pathlib import Path
 from nucleic.api import Client, NucleicError
 from nucleic.cli import ctrl_c
 from nucleic.cli.dashboard.app import Dashboard
+from nucleic.cli.placed_sessions import is_cluster_up, node_hosts
 from nucleic.sync import Remotes
 from nucleic.sync.pairing.hosts import LOCAL
 
@@ -19,12 +20,15 @@ _SWITCH_S = 0.001  # A thread that reads a long transcript yields to the keyboar
 
 
 def show_hosts(only: str | None) -> None:
-    """This machine and every host that it knows, or `only` one of those."""
+    """This machine and every host that it knows, or `only` one of those.
+
+    The cluster's nodes are left out, because this machine lists the sessions that it placed.
+    """
     notices: queue.SimpleQueue[str] = queue.SimpleQueue()
     remotes, ended = Remotes(on_notice=notices.put), threading.Event()
     clients = {LOCAL: Client(on_notice=notices.put)} if only is None else {}
     with contextlib.ExitStack() as connections:
-        for name in [only] if only else [host.name for host in remotes.hosts()]:
+        for name in [only] if only else hosts_to_show(remotes):
             try:
                 remote = remotes.connect(name, patience_s=_PATIENCE_S)
                 clients[name] = connections.enter_context(remote)
@@ -34,7 +38,20 @@ def show_hosts(only: str | None) -> None:
                 notices.put(error.message)
         folder = None if only else _folder_in_a_repository()
         signal.signal(signal.SIGTERM, lambda *_: ended.set())  # So that the terminal is put back.
-        show(Dashboard(clients, notices=notices, folder=folder, must_end=ended.is_set))
+        show(
+            Dashboard(
+                clients,
+                notices=notices,
+                folder=folder,
+                is_cluster_up=is_cluster_up,
+                must_end=ended.is_set,
+            )
+        )
+
+
+def hosts_to_show(remotes: Remotes) -> list[str]:
+    nodes = node_hosts()
+    return [host.name for host in remotes.hosts() if host.name not in nodes]
 
 
 def _folder_in_a_repository() -> str | None:

@@ -129,6 +129,7 @@ def _wrong_usage(usage: str) -> NucleicError:
 def _status(client: Client, screen: Screen, session: str) -> str:
     now = client.session(session, brief=True)
     facts = {
+        "host": labels.host(now),
         "stage": now.stage and labels.activity(now),
         "reason": now.reason,
         "fix": now.fix,
@@ -154,8 +155,8 @@ def _context(client: Client, screen: Screen, session: str) -> str:
         "sandbox": "yes" if now.sandbox else None,
         "approve": labels.joined(now.approve, "planning" if now.planning else None),
         "repo": now.repo,
-        "worktree": now.worktree,
-        "branch": now.branch,
+        "worktree": sessions.on_its_node(now, now.worktree),
+        "branch": sessions.on_its_node(now, now.branch),
         "base": now.base,
         "spent": labels.spending(now),
     }
@@ -167,6 +168,7 @@ def _debug(client: Client, screen: Screen, session: str) -> str:
     now = client.session(session, brief=True)
     facts = {
         "id": now.id,
+        "host": labels.host(now),
         "health": now.health,
         "last event": now.seq,
         "worker pid": now.worker_pid,

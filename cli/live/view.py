@@ -191,6 +191,7 @@ class LiveView:
             queued = session.queued_prompts if session.stage == "turn" else 0
             text = labels.joined(
                 spin + labels.activity(session),
+                session.reason if session.cluster else None,
                 session.fix,
                 f"{queued} queued" if queued else None,
                 f"{attached} attached" if attached else None,

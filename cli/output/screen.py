@@ -36,6 +36,8 @@ class Screen:
         self._beside: Screen | None = None
         self.colour = colour
         self.is_terminal = stream.isatty()
+        self.is_spinning = False
+        self.progress: str | None = None  # The spinner shows this in place of its own label.
         self._is_abandoned = False
         self._transient_rows = 0
         self._lock = threading.RLock()

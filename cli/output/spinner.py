@@ -35,14 +35,18 @@ def spinning(screen: Screen, label: Callable[[], str]) -> Iterator[None]:
         done.wait(_QUIET_S)
         while not done.wait(FRAME_S):
             with contextlib.suppress(NucleicError):  # The command itself will report it.
-                text = fit(f"{frame(screen)} {label()}", (screen.width or 80) - 1)
+                text = fit(
+                    f"{frame(screen)} {screen.progress or label()}", (screen.width or 80) - 1
+                )
                 screen.transient(screen.paint(text, "dim"))
 
     thread = threading.Thread(target=spin, daemon=True)
+    screen.is_spinning = True
     thread.start()
     try:
         yield
     finally:
         done.set()
         thread.join()
+        screen.is_spinning, screen.progress = False, None
         screen.transient("")

@@ -55,6 +55,15 @@ def need_style(session: Session) -> str:
     return "bold green" if session.needs == "review" else status_style(session)
 
 
+def host(session: Session) -> str:
+    """Names the node of a session on the cluster. It is empty for any other session."""
+    return (session.host or "(cluster)") if session.cluster else ""
+
+
+def host_style(session: Session) -> str:
+    return "red" if session.health == "unreachable" else ""
+
+
 def connection(host: str) -> str:
     return f"wants to connect to {host}"
 

@@ -1,7 +1,10 @@
-"""How a merge or an update went, for the command and the dashboard alike."""
+"""How a merge, an update or a fetch went, for the command and the dashboard alike."""
 
-from nucleic.api import MergeResult, UpdateResult
-from nucleic.cli.views.diffs import files
+import shlex
+
+from nucleic.api import Fetched, MergeResult, UpdateResult
+from nucleic.cli.views.diffs import FILES_SHOWN_MAX, files
+from nucleic.core.text.display import revealed
 from nucleic.core.text.excerpts import is_long, last_lines
 
 HOW_TO_SET_A_CHECK = (
@@ -28,6 +31,22 @@ def update_text(result: UpdateResult) -> tuple[str, str]:
     commits = "1 new commit" if result.commits == 1 else f"{result.commits} new commits"
     changed = f"{files(len(result.files))} changed"
     return f"✓ {result.name} now has {commits} of {result.target} ({changed}).", "green"
+
+
+def fetched_text(fetched: Fetched) -> str:
+    where = f"the branch {fetched.branch}, at {fetched.commit[:10]}"
+    lines = [f"✓ The work of {fetched.name} is in {where}."]
+    if fetched.has_uncommitted:
+        lines.append("  Its last commit holds what the agent had not committed.")
+    if left_out := fetched.left_out:
+        names = ", ".join(left_out[:FILES_SHOWN_MAX] + ["…"] * (len(left_out) > FILES_SHOWN_MAX))
+        lines.append(f"  It lacks {files(len(left_out))} that stayed behind: {revealed(names)}")
+    return "\n".join(lines)
+
+
+def command_to_see(fetched: Fetched) -> str:
+    """It does not check the branch out, because the next fetch could then not move it."""
+    return shlex.join(["git", "-C", fetched.repo, "diff", f"HEAD...{fetched.branch}"])
 
 
 def is_unchecked(result: MergeResult) -> bool:

@@ -21,6 +21,9 @@ def listing(screen: Screen, sessions: Sequence[Session]) -> str:
     need_styles = [labels.need_style(s) for s in sessions]
     # A command that waits for an answer is worth more room than the columns that make way for it.
     latest_min = 32 if any(s.needs == "approval" for s in sessions) else 20
+    if any(s.cluster and s.reason for s in sessions):  # So is the reason that Nomad gives.
+        latest_min = 32
+    hosts, host_styles = [*map(labels.host, sessions)], [*map(labels.host_style, sessions)]
     costs = [labels.cost(s.cost_usd, s.cost_is_estimate) for s in sessions]
     conflicts = [", ".join(s.conflicts) for s in sessions]
     return table(
@@ -28,6 +31,7 @@ def listing(screen: Screen, sessions: Sequence[Session]) -> str:
         [
             Column("NAME", names, ["bold"] * len(sessions), width_min=28),
             Column("STATUS", [labels.status(s) for s in sessions], styles),
+            Column("HOST", hosts, host_styles, width_min=12),
             Column("NEEDS", [labels.need(s) for s in sessions], need_styles),
             Column("LINES", [lines_changed(s) for s in sessions], right=True, drop_order=7),
             Column("CONFLICTS", conflicts, ["red"] * len(sessions), width_min=9),
@@ -75,6 +79,21 @@ def details(screen: Screen, session: Session) -> str:
 def status_line(screen: Screen, session: Session) -> str:
     status = screen.paint(labels.status(session), labels.status_style(session))
     return f"{screen.paint(session.name, 'bold')}  {status}"
+
+
+def start_text(session: Session) -> str:
+    if session.stage == "placement":
+        why = session.reason or "No node has been chosen yet."
+        return f"Queued {session.name} for the cluster. {why} It starts when a node can take it."
+    where = f"in {session.worktree}" if session.in_place else f"on {session.branch}"
+    where = f"on {session.host or 'the cluster'}" if session.cluster else where
+    agent = f"{session.agent} in a sandbox" if session.sandbox else session.agent
+    return f"Started {session.name}: {agent} {where}, from {session.base}"
+
+
+def on_its_node(session: Session, place: str | None) -> str | None:
+    """Keeps a path or a branch of a node from being taken for one of this machine."""
+    return f"{place} (on {session.host})" if place and session.cluster else place
 
 
 def footer(session: Session) -> str:
@@ -178,6 +197,7 @@ def _facts(session: Session) -> dict[str, object]:
     output = session.merge_output or (session.verdict == "failed" and session.check_output)
     return {
         "id": session.id,
+        "host": session.cluster and (session.host or "no node of the cluster has it"),
         "needs": _need(session),
         "stage": session.stage and labels.activity(session),
         "reason": session.reason,
@@ -207,9 +227,9 @@ def _facts(session: Session) -> dict[str, object]:
         "pull request": session.watch_url or session.pull_request,
         "watch": watches.details(session),
         "repo": session.repo,
-        "worktree": None if session.status == "archived" else session.worktree,
-        "rescue": session.rescue_ref,
-        "branch": session.branch,
+        "worktree": session.status != "archived" and on_its_node(session, session.worktree),
+        "rescue": on_its_node(session, session.rescue_ref),
+        "branch": on_its_node(session, session.branch),
         "base": session.base,
         "target": session.target,
         "lines": lines_changed(session),
@@ -243,7 +263,7 @@ def _facts(session: Session) -> dict[str, object]:
             f"{labels.count(session.budget_tokens)} tokens" if session.budget_tokens else None,
             "the one that it shares is used up" if session.over_budget == "shared" else None,
         ),
-        "pids": ", ".join(f"{role} {pid}" for role, pid in pids.items() if pid),
+        "pids": on_its_node(session, ", ".join(f"{who} {pid}" for who, pid in pids.items() if pid)),
         "prompt": session.prompt,
         "latest": session.last_message,
     }

@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from nucleic.api import Approval, Workflow, WorkflowPlan, WorkflowTask, stage_label
+from nucleic.api import Approval, PlannedTask, Workflow, WorkflowPlan, WorkflowTask, stage_label
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.sessions import commands_for
@@ -168,12 +168,14 @@ def listing(screen: Screen, found: Sequence[Workflow]) -> str:
 
 def plan(screen: Screen, planned: WorkflowPlan) -> str:
     tasks = sorted(planned.tasks, key=lambda task: task.depth)
+    has_cluster = any(task.cluster for task in tasks)
     budget = f"a budget of {labels.cost(planned.budget_usd)}" if planned.budget_usd else "no budget"
     columns = [
         Column("TASK", [t.name for t in tasks], ["bold"] * len(tasks), width_min=24),
         Column("AFTER", [", ".join(t.after) for t in tasks], width_min=12),
         Column("AGENT", [", ".join(t.agents) for t in tasks], width_min=8),
         Column("SANDBOX", ["yes" if t.sandbox else "no" for t in tasks]),
+        Column("RUNS ON", [_place(t) * has_cluster for t in tasks], width_min=12),
         Column("APPROVE", [t.approve for t in tasks], drop_order=2),
         Column("REVIEW", [t.review or "" for t in tasks], drop_order=3),
         Column("ROUNDS", [str(t.rounds) for t in tasks], right=True, drop_order=1),
@@ -181,6 +183,14 @@ def plan(screen: Screen, planned: WorkflowPlan) -> str:
     ]
     head = f"{planned.name} can start. It lands on {planned.branch}, and has {budget}."
     return f"{screen.paint(head)}\n\n{table(screen, columns)}"
+
+
+def _place(task: PlannedTask) -> str:
+    if not task.cluster:
+        return "this machine"
+    sizes = [f"{n} {unit}" for n, unit in ((task.cpu, "MHz"), (task.memory, "MB")) if n]
+    needs = revealed(", ".join([*sizes, *task.constraints]))
+    return f"the cluster ({needs})" if needs else "the cluster"
 
 
 def _landing(task: WorkflowTask) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import Any
 class Process:
     """One process. Its figures include those `descendants` that are not listed separately."""
 
-    role: str  # supervisor, broker, gateway, worker or agent.
+    role: str  # supervisor, broker, gateway, engine, cluster, worker or agent.
     session: str | None
     session_name: str | None
     pid: int

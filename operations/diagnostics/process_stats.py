@@ -50,6 +50,8 @@ def _ours(
 ) -> Iterator[tuple[int, str, Session | None]]:
     service = control.status(home)
     roles = [("supervisor", service.supervisor_pid), ("broker", service.broker_pid)]
+    locks = {"engine": home.engine_lock, "cluster": home.cluster_lock}
+    roles += [(role, held.pid) for role, lock in locks.items() if (held := holder_of(lock))]
     for role, pid in roles + [("gateway", each.pid) for each in gateway_status.current(home)]:
         if pid is not None:
             yield pid, role, None

@@ -13,6 +13,7 @@ from nucleic.operations.diagnostics import metrics
 from nucleic.operations.doctor import (
     access_checks,
     agent_checks,
+    background_checks,
     gating_checks,
     orphan_checks,
     otlp_checks,
@@ -36,6 +37,8 @@ CHECKS: dict[str, Check] = {
     "gating": gating_checks.gating,
     "sandbox": sandbox_checks.sandbox,
     "service": setup_checks.service,
+    "workflows": background_checks.workflows,
+    "cluster": background_checks.cluster,
     "access": access_checks.folders,
     "notify": notifications.recent_failures,
     "sync": sync_checks.gateway,

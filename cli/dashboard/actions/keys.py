@@ -10,6 +10,7 @@ from nucleic.api import Session
 from nucleic.cli.dashboard.actions import (
     approvals,
     best_of,
+    cluster,
     comments,
     conversations,
     finding,
@@ -125,6 +126,7 @@ COMMANDS = (
     on_session(None, "handoff", "have another agent or account take over", conversations.hand_off),
     on_session(None, "pr", "push, and open or watch its pull request", pull_requests.push),
     on_session(None, "unwatch", "stop watching its pull request", pull_requests.unwatch),
+    on_session(None, "fetch", "bring its work from another machine, as a branch", merges.fetch),
     on_session(None, "unsend", "withdraw its queued prompts", conversations.unsend),
     on_session(
         None, "comments", "list, drop or send the comments", comments.show_all, controls=False
@@ -147,6 +149,7 @@ COMMANDS = (
     Command(
         None, "best-of", "give one task to several agents", partial(where_allowed, best_of.start)
     ),
+    Command(None, "cluster", "list its nodes, and bring it up or down", cluster.show),
     Command(None, "restore", "list the removed (archived) sessions", finding.list_removed),
     Command("ctrl+f", "search", "search all sessions", finding.search),
     Command("/", "filter", "filter; Esc clears it", _filter, needs_session=True),

@@ -1,4 +1,4 @@
-"""The keys that merge and remove a session."""
+"""The keys that merge, fetch and remove a session."""
 
 import contextlib
 from dataclasses import dataclass
@@ -6,7 +6,16 @@ from functools import partial
 
 from rich.text import Text
 
-from nucleic.api import Client, Conflict, Diff, MergeProposal, MergeResult, NucleicError, Removal
+from nucleic.api import (
+    Client,
+    Conflict,
+    Diff,
+    Fetched,
+    MergeProposal,
+    MergeResult,
+    NucleicError,
+    Removal,
+)
 from nucleic.cli.commands.rm import removal_text
 from nucleic.cli.dashboard.actions.dialogs import Dialog, Form, Offer, words
 from nucleic.cli.dashboard.actions.fields import Field
@@ -19,6 +28,7 @@ from nucleic.cli.views import diffs, merges
 from nucleic.core.errors import Exit
 from nucleic.core.text.display import revealed
 from nucleic.operations.merge.results import Strategy
+from nucleic.sync.device.client import RemoteClient
 
 _STRATEGIES: tuple[Strategy, ...] = ("squash", "merge", "rebase")
 _FORCEABLE = ("unlanded_work", "unchecked", "worktree_missing", "damaged", "teardown_failed")
@@ -50,10 +60,10 @@ class Merging:
         )
 
     def _load_preview(self, client: Client) -> Preview:
-        name = self._session.name
+        name, is_placed = self._session.name, self._session.cluster
         conflicts = [
             each
-            for each in client.conflicts(repo=self._session.repo)
+            for each in ([] if is_placed else client.conflicts(repo=self._session.repo))
             if name in each.sessions[: 1 if each.with_target else 2]
         ]
         proposals = {}
@@ -100,6 +110,8 @@ class Merging:
         diff, proposal = preview.diff, preview.proposals.get(self._strategy)
         command_for_all = self._for_host("nucleic conflicts --all-files")
         rows = _conflict_rows(preview.conflicts, command_for_all, canvas)
+        if self._session.cluster:
+            rows = canvas.text("It is on the cluster, so only merging shows a conflict.", "dim")
         if not diff.files:
             return [*rows, Text(), Text("It has no changes to land.")]
         if proposal is not None and proposal.has_check is False:
@@ -142,6 +154,11 @@ class Merging:
             message = f"{result.name} has not landed. {result.message}"
             state.complain(NucleicError(result.code or "", message, result.fix or ""))
         elif result.code == "untrusted_config":
+            if isinstance(state.clients[self._host], RemoteClient):
+                # If its code was sent from here, the host has nothing to trust, so this stays.
+                dialog.show(
+                    partial(self._refusal_rows, result), {"enter": ("try again", self._merge)}
+                )
             offer_trust(state, self._host, self._session.repo, dialog, self._merge)
         else:
             offers: dict[str, Offer] = {"enter": ("try again", self._merge)}
@@ -164,6 +181,15 @@ def merge(state: DashboardState, entry: Entry) -> None:
     Merging(state, entry).begin()
 
 
+def fetch(state: DashboardState, entry: Entry) -> None:
+    def done(fetched: Fetched) -> None:
+        state.say(merges.fetched_text(fetched))
+        state.say(f"See it with: {merges.command_to_see(fetched)}", "dim")
+
+    state.say(f"Fetching the work of {entry.session.name}…", "cyan")
+    state.call(entry.host, lambda c: c.fetch(entry.session.id), done)
+
+
 def remove(state: DashboardState, entry: Entry) -> None:
     def go(force: bool = False) -> None:
         def work(client: Client) -> Removal:
@@ -173,7 +199,7 @@ def remove(state: DashboardState, entry: Entry) -> None:
 
     def done(removal: Removal) -> None:
         state.close(dialog)
-        state.say(removal_text(removal))
+        state.say(removal_text(removal, entry.session.host))
 
     def refused(error: NucleicError) -> None:
         if error.code in _FORCEABLE:

@@ -39,6 +39,7 @@ _MARKS = (
     ("★", "its reviewer approved it"),
     ("T", "it changed tests"),
     ("✗", "check, review or merge fails"),
+    ("idle?", "as last seen: its node is lost"),
     ("└", "a child of the one above"),
     ("~$", "the cost is an estimate"),
 )

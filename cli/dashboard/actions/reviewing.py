@@ -98,8 +98,9 @@ def _toggle_unseen(state: DashboardState, _entry: Entry, _cursor: DiffCursor) ->
 
 def _edit(state: DashboardState, entry: Entry, cursor: DiffCursor) -> None:
     line, worktree = cursor.line, entry.session.worktree
-    if isinstance(state.clients[entry.host], RemoteClient):
-        state.say(f"Its files are on {entry.host}, so your editor cannot open them.", "yellow")
+    if entry.session.cluster or isinstance(state.clients[entry.host], RemoteClient):
+        where = entry.session.host or entry.host
+        state.say(f"Its files are on {where}, so your editor cannot open them.", "yellow")
         return
     if line is None or (path := line.path) is None or worktree is None:
         state.say("Put the cursor in a file to edit it.", "yellow")

@@ -12,10 +12,12 @@ from nucleic.cli.commands.trust import settings_text
 from nucleic.cli.dashboard.actions.automation import Automation
 from nucleic.cli.dashboard.actions.dialogs import Dialog, Form, words
 from nucleic.cli.dashboard.actions.fields import Choice, Field
+from nucleic.cli.dashboard.actions.placement import Placement
 from nucleic.cli.dashboard.drawing.canvas import Canvas
 from nucleic.cli.dashboard.model.session_list import Entry
 from nucleic.cli.dashboard.model.state import DashboardState
 from nucleic.cli.typed_paths import uploads_in
+from nucleic.cli.views.sessions import start_text
 from nucleic.core.risk import MODES
 from nucleic.core.transcript.events import Delivery
 
@@ -37,24 +39,25 @@ def new_session(state: DashboardState) -> None:
             run_options["fallbacks"] = fallback.words
 
         def work(client: Client) -> Session:
-            return client.run(**run_options, **automation.options(), **attached(files))
+            more = placement.options() | automation.options() | attached(files)
+            return client.run(**run_options, **more)
 
         started = partial(show_started, state, host.value, form)
         state.call_from(form, "Starting…", host.value, work, started, refused)
 
     def refused(error: NucleicError) -> None:
-        if error.code == "untrusted_config":
-            offer_trust(state, host.value, options["repo"].value.strip(), form, submit)
+        if error.code == "untrusted_config" and placement.host_of_code in state.clients:
+            offer_trust(state, placement.host_of_code, repo.value.strip(), form, submit)
 
     def adapt() -> None:
         offer_modes(approve, sandbox)
-        form.fields = [*fields, *automation.fields, *[host] * state.board.has_several_hosts]
+        hosts = [host] * state.board.has_several_hosts
+        form.fields = [*fields, *automation.fields, *hosts, *placement.fields]
 
     repo, host = place_fields(state)
     sandbox, approve = sandbox_field(), Choice("Approve", (_DEFAULT,))
     prompt = Field("Task", hint="what the agent should do")
     options = {
-        "repo": repo,
         "agent": Field("Agent", hint="your default; or claude, codex, …"),
         "name": Field("Name", hint="made from the task"),
     }
@@ -65,8 +68,9 @@ def new_session(state: DashboardState) -> None:
         "issue": Field("Issue", hint="the number or URL of a GitHub issue that is the task"),
         "pull_request": Field("GitHub PR", hint="the number or URL of a pull request to work on"),
     }
-    fields = [prompt, *options.values(), sandbox, approve, plan, files, fallback, *sources.values()]
-    automation = Automation()
+    fields = [prompt, repo, *options.values(), sandbox, approve, plan, files, fallback]
+    fields += sources.values()
+    automation, placement = Automation(), Placement(state, repo, host)
     form = Form("New session", fields, "start", submit)
     form.on_change = adapt
     adapt()
@@ -103,7 +107,10 @@ def show_started(state: DashboardState, host: str, dialog: Dialog, session: Sess
         state.board.set_filter("")
         state.board.select_when_listed((host, session.id))
     state.close(dialog)
-    state.say(f"Started {session.name} from {session.base}.")
+    if session.cluster:
+        state.say(start_text(session), "yellow" if session.stage == "placement" else "green")
+    else:
+        state.say(f"Started {session.name} from {session.base}.")
 
 
 def attached(files: Field) -> dict[str, Any]:
@@ -227,7 +234,10 @@ def open_agent(state: DashboardState, entry: Entry) -> None:
     def visit() -> None:
         state.call(entry.host, lambda c: c.open(entry.session.id), partial(_report, state)).join()
 
-    state.shell.lend_terminal(visit)
+    if entry.session.cluster:
+        state.say("It is on the cluster, so its agent cannot use this terminal.", "yellow")
+    else:
+        state.shell.lend_terminal(visit)
 
 
 def _report(state: DashboardState, session: Session) -> None:

@@ -97,7 +97,8 @@ def _heading(inbox: Inbox, request: Request, canvas: Canvas, names_host: bool) -
     colour, keys = _colour(request.approval), [each.key for each in inbox.waiting]
     badge = styled(f" {label(request.approval)} ", f"bold reverse {colour}")
     place = f"{keys.index(request.key) + 1} of {len(keys)} · Space next" if len(keys) > 1 else ""
-    title = (f"{request.host}: " if names_host else "") + request_title(request.approval)
+    place_names = [request.host * names_host, request.node]
+    title = "".join(f"{name}: " for name in place_names if name) + request_title(request.approval)
     title = fit(title, canvas.width - badge.cell_len - 5)
     return canvas.rule(Text.assemble(badge, " ", styled(title, "bold")), styled(place), colour)
 

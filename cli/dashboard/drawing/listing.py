@@ -137,14 +137,16 @@ def _table(canvas: Canvas, entries: list[Entry]) -> list[Text]:
     sessions, is_roomy = [entry.session for entry in entries], canvas.width >= _ROOMY_FROM
     names = [f"└{'──' * (e.depth - 1)} " * bool(e.depth) + e.session.name for e in entries]
     agents = [s.agent or "" if is_roomy else "" for s in sessions]
+    hosts = list(map(labels.host, sessions))
     statuses = list(map(_status, sessions))
     costs = [labels.cost(s.cost_usd, s.cost_is_estimate) for s in sessions]
-    needs = [_need(s) or _stage(s, is_roomy) for s in sessions]
-    need_styles = [labels.need_style(s) if s.needs else "" for s in sessions]
+    needs = [_loss(s) or _need(s) or _stage(s, is_roomy) for s in sessions]
+    need_styles = ["red" if _loss(s) else labels.need_style(s) if s.needs else "" for s in sessions]
     columns = [
         Column("NAME", names, all_in("bold"), width_min=14),
         Column("", [_SANDBOX_MARK * s.sandbox for s in sessions], all_in("cyan")),
         Column("STATUS", statuses, list(map(labels.status_style, sessions)), width_min=11),
+        Column("HOST", hosts, list(map(labels.host_style, sessions)), width_min=9),
         Column("AGENT", agents, all_in("dim"), drop_order=1),
         Column("AGE", [labels.age(s.created_at) for s in sessions], right=True, drop_order=0),
         Column("COST", costs, right=True, drop_order=3),
@@ -156,7 +158,9 @@ def _table(canvas: Canvas, entries: list[Entry]) -> list[Text]:
 
 
 def _status(session: Session) -> str:
-    """Leaves out the verdicts and the conflicts, which have a column of their own."""
+    """Leaves out the verdicts, the conflicts and a lost node, which other columns show."""
+    if session.health == "unreachable":
+        return f"{session.status}?"
     if session.verdict or session.review or session.needs == "conflict":
         return labels.status(replace(session, verdict=None, review=None, needs=None))
     return labels.status(session)
@@ -176,6 +180,11 @@ def _merge_style(session: Session) -> str:
     if session.tests_changed:
         return "yellow"
     return "green" if session.verdict or session.review else ""
+
+
+def _loss(session: Session) -> str:
+    """What it needed when it was last seen matters less than that it cannot be reached."""
+    return f"unreachable: {session.reason}" if session.health == "unreachable" else ""
 
 
 def _need(session: Session) -> str:

@@ -33,6 +33,7 @@ class Request:
     approval: Approval
     rules: tuple[Rule, ...] = ()  # What "always" would save.
     worktree: str | None = None
+    node: str | None = None  # Set for a session on the cluster.
 
     @property
     def key(self) -> Key:
@@ -142,12 +143,18 @@ class HostMonitor:
 
     def _requests(self, sessions: tuple[Session, ...]) -> tuple[Request, ...]:
         known = {request.approval.id: request for request in self._snapshot.requests}
-        worktrees = {session.id: session.worktree for session in sessions}
+        by_id = {session.id: session for session in sessions}
         return tuple(
-            known.get(each.id)
-            or Request(self._host, each, self._rules(each), worktrees.get(each.session))
+            known.get(each.id) or self._request(each, by_id.get(each.session))
             for each in self._client.approvals()
         )
+
+    def _request(self, approval: Approval, session: Session | None) -> Request:
+        if session is None:
+            return Request(self._host, approval, self._rules(approval))
+        # Waiting for a node that is cut off would hold up the whole list.
+        rules = () if session.health == "unreachable" else self._rules(approval)
+        return Request(self._host, approval, rules, session.worktree, session.host)
 
     def _rules(self, approval: Approval) -> tuple[Rule, ...]:
         try:

@@ -143,7 +143,9 @@ class SessionList:
     def _matches(self, entry: Entry) -> bool:
         s, host = entry.session, entry.host if self.has_several_hosts else None
         facts = (s.name, s.id, s.status, s.agent, s.group, os.path.basename(s.repo or ""), host)
-        text = " ".join(filter(None, (*facts, s.needs, s.workflow_name, s.prompt))).casefold()
+        text = " ".join(
+            filter(None, (*facts, s.host, s.needs, s.workflow_name, s.prompt))
+        ).casefold()
         return all(word in text for word in self.filter.casefold().split())
 
 

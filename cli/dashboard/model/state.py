@@ -20,6 +20,8 @@ from nucleic.cli.dashboard.model.next_steps import with_keys
 from nucleic.cli.dashboard.model.page import Page, Pages
 from nucleic.cli.dashboard.model.session_list import Entry, SessionList, news
 from nucleic.cli.dashboard.model.view_refresher import Watch
+from nucleic.cli.output.transfers import is_progress
+from nucleic.sync.pairing.hosts import LOCAL
 
 Result = TypeVar("Result")
 
@@ -57,10 +59,12 @@ class DashboardState:
         *,
         notices: "queue.SimpleQueue[str] | None" = None,
         folder: str | None = None,
+        is_cluster_up: Callable[[], bool] = lambda: False,
         now: Callable[[], float] = time.monotonic,
     ) -> None:
         """New sessions start in `folder`, until the person selects a session."""
         self.shell, self.folder, self.now = shell, folder, now
+        self.is_cluster_up = is_cluster_up  # That of this machine. It answers at once.
         self.board = SessionList(clients)
         self.inbox = Inbox(now)
         self.detail = Detail(clients, self.watch)
@@ -152,7 +156,9 @@ class DashboardState:
         self.inbox.covered()
 
     def name_of(self, entry: Entry) -> str:
-        return entry.session.name + (f" on {entry.host}" if self.board.has_several_hosts else "")
+        host = entry.host if self.board.has_several_hosts else None
+        host = entry.session.host if entry.session.cluster and entry.host == LOCAL else host
+        return entry.session.name + (f" on {host}" if host else "")
 
     def call(
         self,
@@ -257,7 +263,10 @@ class DashboardState:
         """Says a notice once, although a tab that is fetched at intervals repeats its own."""
         now = self.now()
         self._heard = {text: at for text, at in self._heard.items() if now < at + _REPEAT_S}
-        if notice not in self._heard:
+        if is_progress(notice):
+            self.messages = [each for each in self.messages if not is_progress(each.text)]
+            self.messages.append(Message(notice, "cyan", now))
+        elif notice not in self._heard:
             self.say(notice, "yellow")
         self._heard[notice] = now
 

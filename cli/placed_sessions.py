@@ -1,0 +1,87 @@
+"""What the commands need to know of the sessions on the cluster, without asking any node."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from nucleic.api import NucleicError, Session
+from nucleic.cli.invocation import Invocation
+from nucleic.core.advice import Advice, NextCommand
+from nucleic.core.errors import Exit
+from nucleic.store import cluster, placed
+from nucleic.store.home import Home
+
+Result = TypeVar("Result")
+
+
+def last_seen(call: Invocation, session_id: str) -> Session | None:
+    """Returns None unless this machine has placed the session, and the command has no --host."""
+    record = placed.read(_home(), session_id) if call.host is None else None
+    return record.session if record else None
+
+
+def is_cluster_up() -> bool:
+    return cluster.is_up(_home())
+
+
+def node_hosts() -> set[str]:
+    """The names of the saved hosts that are nodes of the cluster."""
+    if not is_cluster_up():
+        return set()
+    from nucleic.cluster import nodes
+
+    return set(nodes.saved(_home()).values())
+
+
+def require_files_here(session: Session, *, fix: str | None = None) -> None:
+    """A node chooses the `worktree` that it reports, so that path must never be used here."""
+    if not session.cluster:
+        return
+    if session.branch is None:
+        message = f"{session.name} has no files yet, because it has not started on a node."
+        raise NucleicError(
+            "not_placed", message, Advice(NextCommand("show", session.name)), Exit.REFUSED
+        )
+    fetch = Advice("get its work as a branch with: ", NextCommand("fetch", session.name))
+    message = f"The files of {session.name} are on {session.host}, and not on this machine."
+    raise NucleicError("on_another_machine", message, fix or fetch, Exit.REFUSED)
+
+
+def left_out_notice(call: Invocation, command: str, *, with_removed: bool = True) -> str | None:
+    """What to say after a command that covers only this machine, if the cluster has sessions."""
+    home = _home()
+    if call.host is not None or not placed.has_any(home):
+        return None
+    ids = placed.current_ids(home).values()
+    if not ids and not (with_removed and cluster.is_up(home)):
+        return None
+    hosts = (record.session.host for id in ids if (record := placed.read(home, id)))
+    example = f"nucleic --host {next(filter(None, hosts), 'NODE')} {command}"
+    return f"Sessions on the cluster are left out. Ask each node, as in: {example}"
+
+
+def say_left_out(call: Invocation, command: str) -> None:
+    if notice := left_out_notice(call, command):
+        call.tell(notice)
+
+
+def for_all(
+    call: Invocation, ids: Sequence[str], act: Callable[..., list[Result]]
+) -> tuple[list[Result], int]:
+    """Calls `act` with the ids, and also returns the highest exit code of any error.
+
+    A session that is queued, or whose node is lost, must not keep the others from their turn.
+    """
+    if len(ids) < 2 or not any(last_seen(call, id) for id in ids):
+        return act(*ids), Exit.DONE
+    results, code = list[Result](), int(Exit.DONE)
+    for id in ids:
+        try:
+            results += act(id)
+        except NucleicError as error:
+            code = max(code, call.report(error))
+    return results, code
+
+
+def _home() -> Home:
+    return Home.locate(os.environ)
