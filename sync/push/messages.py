@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from nucleic.core.session.alerts import Reason, Told
+from nucleic.core.session.alerts import Reason, Told, change_between
 from nucleic.core.session.fold import CUT_OFF_BY
+from nucleic.core.session.info import BUSY, Session
 from nucleic.core.session.state import State
 
 Kind = Literal["approval", "failed", "finished", "test"]
@@ -24,6 +25,7 @@ class Mark:
     request_seq: int = 0  # The `seq` of the latest request that it was told of.
     ended_at: str | None = None  # The time of the workflow's ending that it was told of.
     watch_need: Reason | None = None  # What the session's watch needs, as it was told.
+    placed_requests: tuple[str, ...] = ()  # For a session on the cluster: those it was told of.
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,28 @@ def news_of(state: State, mark: Mark, *, is_paused: bool) -> tuple[list[News], M
     news += [News(reason, state.id) for reason in reasons if reason is not None]
     request_seq = max((request.seq for request in requests), default=mark.request_seq)
     return news, Mark(told, request_seq, watch_need=need)
+
+
+def news_of_placed(
+    session: Session, requests: Sequence[str], mark: Mark
+) -> tuple[list[News], Mark]:
+    """As `news_of`, for a session on the cluster. `requests` has the ids of those that wait."""
+    news = [News("waiting", session.id, id) for id in requests if id not in mark.placed_requests]
+    is_paused = session.health == "disk_full"
+    pause, told = mark.told.pause(is_paused)
+    ending, finished = change_between(None, session), session.finished_seq or 0
+    if session.status == "idle":
+        # Unlike a halt, a finish is still the same one after a check or a restart.
+        now = replace(told, turns_completed=finished, halt=None)
+        ending = ending if finished > told.turns_completed else None
+    elif session.status in (*BUSY, "waiting"):
+        now, ending = replace(told, halt=None), None
+    else:
+        now = Told(finished, (session.status, str(finished)), is_paused)
+        now = told if session.resumes_on_reset else now
+        ending = None if now == told else ending
+    news += [News(reason, session.id) for reason in (pause, ending) if reason is not None]
+    return news, Mark(now, placed_requests=tuple(requests))
 
 
 def _watch_need(state: State) -> Reason | None:

@@ -9,9 +9,12 @@ from nucleic.core.session.alerts import Reason
 from nucleic.core.session.info import BUSY, Session
 from nucleic.core.session.state import State
 from nucleic.core.session.status import status_of
+from nucleic.store import placed
 from nucleic.store.home import Home
+from nucleic.store.placed import Placed
 from nucleic.store.sessions import listing
 from nucleic.store.transcript.loading import load
+from nucleic.store.workflows.logs import WorkflowLog
 from nucleic.sync.push import messages, subscriptions
 from nucleic.sync.push.messages import Mark, News
 from nucleic.sync.push.workflow_endings import Ending, WorkflowEndings
@@ -65,13 +68,24 @@ class DeviceProgress:
 
     def advance(self, marks: Mapping[str, Mark], subjects: Subjects) -> None:
         ids = subjects.sessions.keys() | subjects.endings.keys()
-        self._marks = {id: mark for id, mark in {**self._marks, **marks}.items() if id in ids}
+        self._marks = {
+            id: mark
+            for id, mark in {**self._marks, **marks}.items()
+            # An ending may be missing only because its log could not be read just now.
+            if id in ids or (mark.ended_at and WorkflowLog(self._home, id).path.exists())
+        }
         # On a full disk the marks stay in memory, and only a restart could repeat a push.
         with contextlib.suppress(OSError):
             subscriptions.save_marks(self._home, self._id, self._marks)
 
     def _news_of(self, session: Session) -> tuple[list[News], Mark]:
         mark, is_paused = self._marks.get(session.id, Mark()), session.health == "disk_full"
+        if session.cluster:
+            # While its node is cut off, a request cannot be answered, and may be out of date.
+            record = (
+                None if session.health == "unreachable" else placed.read(self._home, session.id)
+            )
+            return _news_of_placed(record, mark) if record else ([], mark)
         if session.status in BUSY and is_paused == mark.told.is_paused:
             return [], mark
         state = _state(self._home, session)
@@ -84,11 +98,17 @@ class DeviceProgress:
 def so_far(home: Home) -> dict[str, Mark]:
     """The marks of a device that needs no push about anything that has already happened."""
     endings = WorkflowEndings(home).look()
-    return {id: Mark(ended_at=ending.time) for id, ending in endings.items()} | {
+    marks = {id: Mark(ended_at=ending.time) for id, ending in endings.items()}
+    marks |= {record.id: _news_of_placed(record, Mark())[1] for record in placed.current(home)}
+    return marks | {
         session.id: messages.everything(state, is_paused=session.health == "disk_full")
         for session in listing.current_sessions(home)
         if (state := _state(home, session)) is not None
     }
+
+
+def _news_of_placed(record: Placed, mark: Mark) -> tuple[list[News], Mark]:
+    return messages.news_of_placed(record.session, [each["id"] for each in record.approvals], mark)
 
 
 def _state(home: Home, session: Session) -> State | None:

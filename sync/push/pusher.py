@@ -1,6 +1,7 @@
 """Keeps a `Sender` for each subscribed device, and tells them of sessions and workflows."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Callable, Mapping
 
@@ -34,6 +35,7 @@ class Pusher:
         self._around = Surroundings(home, LiveConfig(home), environment, pace)
         self._senders: dict[str, Sender] = {}
         self._is_ended = False
+        self._starting = threading.Lock()  # No sender may start that `_end` has not seen.
 
     async def run(self) -> None:
         try:
@@ -83,14 +85,18 @@ class Pusher:
             if subscribed.get(id) != sender.subscription:
                 sender.stop()
         senders = {id: each for id, each in self._senders.items() if each.thread.is_alive()}
-        for id in subscribed.keys() - senders.keys():
-            senders[id] = Sender(self._around, id, subscribed[id])
-        self._senders = senders
+        with self._starting:
+            if self._is_ended:
+                return False
+            for id in subscribed.keys() - senders.keys():
+                senders[id] = Sender(self._around, id, subscribed[id])
+            self._senders = senders
         return bool(senders)
 
     def _end(self) -> None:
         """Waits for a push that is under way, so that the next gateway does not repeat it."""
-        self._is_ended, deadline = True, time.monotonic() + _LAST_PUSH_S
+        with self._starting:
+            self._is_ended, deadline = True, time.monotonic() + _LAST_PUSH_S
         for sender in (senders := self._senders.values()):
             sender.stop()
         for sender in senders:

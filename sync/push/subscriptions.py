@@ -21,7 +21,7 @@ from nucleic.sync.push import keys
 from nucleic.sync.push.messages import Mark
 
 # Only the gateway changes a subscription. Other processes only remove the whole folder.
-_CHANGING = threading.Lock()
+_CHANGING = threading.RLock()
 
 
 def _readable_by(read: Callable[[str], object]) -> AfterValidator:
@@ -102,7 +102,8 @@ def marks(home: Home, device_id: str) -> dict[str, Mark]:
 
 
 def save_marks(home: Home, device_id: str, marks: dict[str, Mark]) -> None:
-    keystore.save(_progress_file(home, device_id), Progress(sessions=marks))
+    with _CHANGING:  # A file that appears while `remove` is at work would keep the folder there.
+        keystore.save(_progress_file(home, device_id), Progress(sessions=marks))
 
 
 def _subscription_file(home: Home, device_id: str) -> Path:

@@ -1,6 +1,5 @@
 """Finds the workflows that have ended. They have no feed, so their logs' sizes are watched."""
 
-import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ from nucleic.core.workflows.alerts import alert_for
 from nucleic.operations.workflows.observing import Observer
 from nucleic.store.home import Home
 from nucleic.store.workflows.logs import WorkflowLog, all_logs
+from nucleic.telemetry.log import log_failure
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class _Followed:
     log: WorkflowLog
     size: int = 0
     ending: Ending | None = None
+    has_fault: bool = False
     is_of_run: bool = False  # The flags of `run` made it, so its session reports for itself.
 
 
@@ -38,9 +39,14 @@ class WorkflowEndings:
             log.id: self._followed.get(log.id) or _Followed(log) for log in all_logs(self._home)
         }
         for each in self._followed.values():
-            # A log that is damaged, or has just been removed, keeps what was last read from it.
-            with contextlib.suppress(NucleicError, OSError):
+            try:
                 self._update(each)
+            except (NucleicError, OSError):
+                pass  # A log that is damaged, or has just been removed, keeps what was last read.
+            except Exception as error:  # One workflow must not hold up every other push.
+                if not each.has_fault:
+                    log_failure(error)
+                each.has_fault = True
         endings = {id: each.ending for id, each in self._followed.items() if each.ending}
         if endings != self._endings:
             self._endings = endings

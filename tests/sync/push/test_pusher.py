@@ -5,12 +5,16 @@ import contextlib
 import os
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 
 from nucleic.api import Client
-from nucleic.store import push_problems
+from nucleic.core.session.info import Session
+from nucleic.store import placed, push_problems
 from nucleic.store.home import Home
+from nucleic.store.placed import Placed
+from nucleic.store.workflows.logs import WorkflowLog
 from nucleic.sync import Remotes
 from nucleic.sync.host.device_requests import DeviceRequests
 from nucleic.sync.pairing import devices
@@ -150,6 +154,59 @@ def test_each_ending_of_a_workflow_is_pushed_once_across_restarts(scene):
         expected.append(("finished", flow.id, 1))
         assert briefs(phone, 3) == expected
     assert {push["session"] for push in phone.pushes} == {None}
+
+
+@pytest.mark.long
+def test_each_thing_that_a_placed_session_needs_is_pushed_once_across_restarts(scene):
+    def store(id, status, requests=(), problem=None, **fields):
+        session = Session(id=id, name=f"walrus-{id}", status=status, cluster=True, unseen=True)
+        record = Placed(
+            session=replace(session, pending_approvals=len(requests), **fields),
+            resources={},
+            approvals=[{"id": f"{id}-{number}"} for number in requests],
+            problem=problem,
+        )
+        placed.reserve_name(scene.home, session.name, id)
+        placed.save(scene.home, record, durable=False)
+
+    def expect(kind, subject):
+        expected.append((kind, subject, 1))
+        assert briefs(phone, len(expected)) == expected
+
+    early, own, cut_off, expected = "a" * 10, "b" * 10, "c" * 10, []
+    store(early, "waiting", [1])
+    phone = scene.subscribe()
+    store(cut_off, "waiting", [1, 2], problem="It does not answer.")
+    with scene.pushing():
+        store(own, "waiting", [1])
+        expect("approval", f"{own}-1")
+        store(own, "waiting", [1, 2])
+        expect("approval", f"{own}-2")
+        store(own, "idle", finished_seq=9)
+        expect("finished", own)
+        store(own, "running", finished_seq=9, stage="landing")
+        store(cut_off, "waiting", [2])  # The first was answered on the node meanwhile.
+        expect("approval", f"{cut_off}-2")
+    store(own, "idle", finished_seq=9)
+    store(early, "limited", finished_seq=5)
+    with scene.pushing():
+        expect("failed", early)
+        store(own, "failed", finished_seq=12)
+        expect("failed", own)
+    store(early, "idle", finished_seq=8)
+    with scene.pushing():
+        expect("finished", early)
+    assert "walrus" not in str(phone.pushes)
+
+
+def test_a_workflow_that_cannot_be_read_holds_up_no_other_push(scene, monkeypatch):
+    scene.home.workflows.mkdir(exist_ok=True)
+    (scene.home.workflows / f"{'a' * 10}.ndjson").write_text("\n")
+    monkeypatch.setattr(WorkflowLog, "read", lambda _: {}["task"])
+    phone = scene.subscribe()
+    with scene.pushing():
+        request = scene.request()
+        assert briefs(phone, 1) == [("approval", request.id, 1)]
 
 
 def test_the_first_push_is_not_held_back(scene):
