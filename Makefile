@@ -18,7 +18,7 @@ PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
 # The tests start many Python processes, and without cached bytecode each compiles the source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: page tools bench bench-dashboard picture screenshots screens schemas stored-home setup demo test test-long test-all check chaos chaos-workflows test-agents test-install test-live drift constraints clean
+.PHONY: page tools bench bench-dashboard picture screenshots screens schemas stored-home setup demo cluster-demo test test-long test-all check chaos chaos-workflows test-agents test-install test-live drift constraints clean
 
 setup: $(READY) build/view/nucleic $(if $(HAS_NPM),$(PAGE))
 
@@ -60,6 +60,9 @@ $(TOOLS): tests/tools/package.json
 demo: setup
 	"$(BIN)/nucleic" demo $(if $(WEB),--web)
 
+cluster-demo: setup
+	"$(BIN)/python" -m scripts.cluster_demo
+
 test: setup
 	$(PYTEST) -m "not long"
 	$(if $(HAS_NPM),cd web && npm test,@echo "The page was not tested, because that needs npm and Node 20.19 or newer.")
@@ -95,7 +98,7 @@ chaos-workflows: setup
 		scripts/isolated "$(BIN)/pytest" -q -s --tb=short tests/chaos/test_workflow_kills.py
 	WORKFLOW_EXAMPLES=2000 "$(BIN)/pytest" -q --tb=short tests/core/workflows
 
-test-agents: setup $(AGENTS)
+test-agents: setup $(AGENTS) $(NOMAD)
 	scripts/isolated $(PYTEST) tests/agents
 
 $(PEERS): benchmarks/peers.json
@@ -108,7 +111,7 @@ $(PEERS): benchmarks/peers.json
 	npm install --prefix build/peers/acpx --no-package-lock --no-audit --no-fund
 	touch $@
 
-bench: setup $(PEERS)
+bench: setup $(PEERS) $(NOMAD)
 	scripts/isolated "$(BIN)/python" -m benchmarks $(ONLY)
 
 bench-dashboard: setup

@@ -19,6 +19,7 @@ NAMES = (
     "sandbox_download",
     "page",
     "workflows",
+    "cluster",
 )
 
 
