@@ -15,6 +15,7 @@ const PYTHON_TYPES = {
   date: "string",
   "PathLike[str]": "string",
   "dict[str, Any]": "Record<string, unknown>",
+  "dict[str, bool | None]": "Record<string, boolean | null>",
 };
 
 function fromPython(type) {

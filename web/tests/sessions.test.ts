@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import type { Session } from "../src/protocol/schema";
 import { inFamilies } from "../src/sessions/families";
 import { groupOf, needOf, notesOf, sharedBudgetOf, statusOf } from "../src/sessions/status";
-import { DEFAULTS, runArguments } from "../src/sessions/task-options";
+import { DEFAULTS, forCluster, runArguments } from "../src/sessions/task-options";
 import { cost } from "../src/ui/format";
 
 const session = (fields: Partial<Session>) =>
@@ -13,6 +13,8 @@ test.each<[Partial<Session>, string, string]>([
   [{ needs: "review" }, "ready", "Finished"],
   [{ lines_added: 1 }, "ready", "Ready"],
   [{ lines_added: 1, needs: "check_failed" }, "stuck", "Check failed"],
+  [{ status: "queued", stage: "transfer" }, "working", "Sending code"],
+  [{ status: "waiting", health: "unreachable" }, "stuck", "Unreachable"],
   [{ lines_added: 1, needs: "conflict" }, "stuck", "Merge conflict"],
 ])("%j is in the group %s as %s", (fields, group, label) => {
   expect([groupOf(session(fields)), statusOf(session(fields)).label]).toEqual([group, label]);
@@ -37,6 +39,14 @@ test("the notes leave out what is zero or unknown", () => {
 
 test("an estimated cost is marked, and an unknown one stays empty", () => {
   expect([cost(1.5), cost(1.5, true), cost(null, true)]).toEqual(["$1.50", "~$1.50", ""]);
+});
+
+test("the cluster's arguments go only with the cluster, which an older host does not know", () => {
+  const options = { ...DEFAULTS, cpu: "500", constraints: " a = b \n\nc = d", land: true };
+  expect(Object.keys(runArguments("", options)).join()).not.toMatch(/cluster|cpu|constr|ignored/);
+  const sent = runArguments("", forCluster({ ...options, cluster: true, sendIgnored: true }));
+  expect(sent).toMatchObject({ cpu: 500, constraints: ["a = b", "c = d"], send_ignored: true });
+  expect(sent.land).toBeUndefined();
 });
 
 test("only the chosen kind of source goes to the host", () => {

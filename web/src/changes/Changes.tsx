@@ -1,5 +1,7 @@
 import { FileCheck, RefreshCw } from "lucide-preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { Absent } from "../cluster/Absence";
+import { canReach, isAtHand } from "../cluster/placement";
 import type { Diff } from "../protocol/schema";
 import { route, setQuery } from "../routes";
 import type { SessionProps } from "../sessions/SessionScreen";
@@ -19,7 +21,11 @@ export function Changes({ host, session }: SessionProps) {
   /** This is a turn's number, UNSEEN, or empty for all turns. */
   const which = route.value.query.get("turn") ?? "";
   const [unseen, turn] = [which === UNSEEN, Number(which) || null];
-  const load = () => host.call("diff", { session: session.id, turn, unseen, binary: false });
+  // While its node cannot be asked, the diff that is on the screen stays there.
+  const load = () =>
+    isAtHand(session)
+      ? host.call("diff", { session: session.id, turn, unseen, binary: false })
+      : new Promise<Diff>(() => undefined);
   const [refreshes, setRefreshes] = useState(0);
   // The files are read again when a turn starts or ends, and after a rewind, a merge or a broken link.
   const version = [
@@ -29,7 +35,7 @@ export function Changes({ host, session }: SessionProps) {
     session.lines_removed,
     session.landed_commit,
     isInTurn(session) || session.seq,
-    host.isLive.value,
+    canReach(host, session),
     refreshes,
   ].join();
   const loaded = useLoaded(load, which, version);
@@ -50,7 +56,7 @@ export function Changes({ host, session }: SessionProps) {
         icon={RefreshCw}
         aria-label="Refresh"
         title="Refresh"
-        disabled={!host.isLive.value}
+        disabled={!canReach(host, session)}
         onClick={() => setRefreshes(refreshes + 1)}
       />
       <Select
@@ -69,7 +75,7 @@ export function Changes({ host, session }: SessionProps) {
     <>
       {loaded.value?.files.length ? (
         <>
-          {!turn && isInTurn(session) && (
+          {!turn && isInTurn(session) && isAtHand(session) && (
             <p class="banner busy">
               The agent is still working, so these changes may be out of date.
             </p>
@@ -78,11 +84,17 @@ export function Changes({ host, session }: SessionProps) {
             key={which}
             diff={loaded.value}
             comments={comments}
-            onComment={isPresent && host.can("control") ? setTarget : undefined}
+            onComment={
+              isPresent && isAtHand(session) && host.can("control") ? setTarget : undefined
+            }
           >
             {chooser}
           </DiffView>
         </>
+      ) : !isAtHand(session) ? (
+        <div class="scroller">
+          <Absent session={session} what="its changes" />
+        </div>
       ) : (
         <>
           <div class="toolbar">{chooser}</div>
@@ -97,7 +109,7 @@ export function Changes({ host, session }: SessionProps) {
           </div>
         </>
       )}
-      {isPresent && (
+      {isPresent && isAtHand(session) && (
         <div class="review-bar" role="group" aria-label="Review">
           <CheckButton {...shared} />
           <UpdateButton {...shared} />

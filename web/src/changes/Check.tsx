@@ -1,5 +1,6 @@
 import { CircleCheck, CircleX, FlaskConical } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { canReach } from "../cluster/placement";
 import { Failure } from "../protocol/failure";
 import type { CheckResult } from "../protocol/schema";
 import type { SessionProps } from "../sessions/SessionScreen";
@@ -81,7 +82,7 @@ function CheckDialog({ host, session, onClose }: SessionProps & { onClose: () =>
             kind="primary"
             icon={FlaskConical}
             isBusy={isRunning}
-            disabled={!host.isLive.value}
+            disabled={!canReach(host, session)}
             onClick={check}
           >
             Run the check

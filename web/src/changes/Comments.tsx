@@ -1,5 +1,6 @@
 import { MessageSquare, Send, Trash2 } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { canReach } from "../cluster/placement";
 import type { Failure } from "../protocol/failure";
 import type { Comment } from "../protocol/schema";
 import type { SessionProps } from "../sessions/SessionScreen";
@@ -23,12 +24,12 @@ export function useComments({ host, session }: SessionProps) {
   const loaded = useLoaded(
     () => host.call("comments", { session: session.id }),
     session.id,
-    [session.unsent_comments, session.turns, host.isLive.value, refreshes].join(),
+    [session.unsent_comments, session.turns, canReach(host, session), refreshes].join(),
   );
   const drop = ({ id }: Comment) =>
     host.call("drop_comment", { session: session.id, comment: id }).finally(refresh);
   const canChange = host.can("control") && session.status !== "archived";
-  return { ...loaded, refresh, drop, canChange, isLive: host.isLive.value };
+  return { ...loaded, refresh, drop, canChange, isLive: canReach(host, session) };
 }
 
 export function CommentDialog({
@@ -50,7 +51,7 @@ export function CommentDialog({
     <Confirm
       title={onOneLine(labelOf(target))}
       verb="Add comment"
-      disabled={!draft.text.trim() || !host.isLive.value}
+      disabled={!draft.text.trim() || !canReach(host, session)}
       onConfirm={add}
       onClose={onClose}
     >
@@ -153,7 +154,7 @@ export function CommentsButton({
           <Confirm
             title="Comments"
             verb={`Send to ${session.agent ?? "the agent"}`}
-            disabled={!host.isLive.value}
+            disabled={!canReach(host, session)}
             onConfirm={send}
             onClose={close}
           >

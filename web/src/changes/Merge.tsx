@@ -1,7 +1,10 @@
-import { GitMerge, GitPullRequest, Lock } from "lucide-preact";
+import { Download, GitMerge, GitPullRequest, Lock } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { Absent } from "../cluster/Absence";
+import { FetchOutcome } from "../cluster/Fetch";
+import { canReach, isAtHand } from "../cluster/placement";
 import type { Failure } from "../protocol/failure";
-import type { MergeProposal, MergeResult, PullRequest } from "../protocol/schema";
+import type { Fetched, MergeProposal, MergeResult, PullRequest } from "../protocol/schema";
 import { canMerge, type SessionProps } from "../sessions/SessionScreen";
 import { TrustDialog } from "../sessions/TrustDialog";
 import { useDraft } from "../state/drafts";
@@ -20,7 +23,9 @@ export function Merge({ host, session }: SessionProps) {
   return (
     <div class="scroller">
       <div class="column stack">
-        {canMerge({ host, session }) ? (
+        {!isAtHand(session) ? (
+          <Absent session={session} what="the merge" />
+        ) : canMerge({ host, session }) ? (
           <MergeForm host={host} session={session} />
         ) : (
           <Empty icon={Lock} title="This session cannot be merged from here">
@@ -46,6 +51,7 @@ function MergeForm({ host, session }: SessionProps) {
   const [isEdited, setEdited] = useState(draft.text !== "");
   const [result, setResult] = useState<MergeResult>();
   const [pullRequest, setPullRequest] = useState<PullRequest | "asking">();
+  const [fetched, setFetched] = useState<Fetched>();
   const [wantsWatch, setWantsWatch] = useState(false);
   const [failure, setFailure] = useState<Failure>();
   const [lastOptions, setLastOptions] = useState({});
@@ -68,6 +74,11 @@ function MergeForm({ host, session }: SessionProps) {
       if (outcome && !isShown.current) announce(summaryOf(outcome));
       if (outcome?.outcome === "landed") draft.set("");
     });
+  const fetchWork = () =>
+    run(async () => {
+      setFailure(undefined);
+      setFetched(await host.call("fetch", { session: session.id }));
+    });
   const edit = (text: string) => {
     setEdited(true);
     draft.set(text);
@@ -78,7 +89,7 @@ function MergeForm({ host, session }: SessionProps) {
     return false; // The outcome takes the dialog's place.
   };
 
-  const disabled = isRunning || !host.isLive.value;
+  const disabled = isRunning || !canReach(host, session);
   const outcome = result && (
     <MergeOutcome
       host={host}
@@ -88,6 +99,7 @@ function MergeForm({ host, session }: SessionProps) {
     />
   );
   if (result?.outcome === "landed") return outcome;
+  if (result?.code === "lands_elsewhere") return <LandsElsewhere host={host} session={session} />;
   return (
     <>
       {outcome}
@@ -95,6 +107,7 @@ function MergeForm({ host, session }: SessionProps) {
         <EarlierRefusal host={host} session={session} />
       )}
       {typeof pullRequest === "object" && <PullRequestOutcome result={pullRequest} />}
+      {fetched && <FetchOutcome result={fetched} />}
       <WatchCard host={host} session={session} />
       {failure && <Problem failure={failure} />}
       <WhenLoaded loaded={proposal} what="the merge">
@@ -135,13 +148,19 @@ function MergeForm({ host, session }: SessionProps) {
               </p>
             )}
             <div class="actions pinned">
-              <Button
-                icon={GitPullRequest}
-                disabled={disabled}
-                onClick={() => setPullRequest("asking")}
-              >
-                Pull request…
-              </Button>
+              {session.cluster ? (
+                <Button icon={Download} disabled={disabled} onClick={fetchWork}>
+                  Fetch
+                </Button>
+              ) : (
+                <Button
+                  icon={GitPullRequest}
+                  disabled={disabled}
+                  onClick={() => setPullRequest("asking")}
+                >
+                  Pull request…
+                </Button>
+              )}
               <Button disabled={disabled} onClick={() => merge({ dry_run: true })}>
                 Dry run
               </Button>
@@ -184,6 +203,22 @@ function MergeForm({ host, session }: SessionProps) {
         </Confirm>
       )}
     </>
+  );
+}
+
+function LandsElsewhere({ host, session }: SessionProps) {
+  return (
+    <section class="card stack" role="status">
+      <h2>Merge it on the machine that sent its code</h2>
+      <p>
+        {host.name} has only a copy of the repository, so nothing has landed. The work is kept, and
+        you can go on reviewing it here.
+      </p>
+      <p class="advice">
+        Next: on that machine, use the dashboard, or run{" "}
+        <code>nucleic --host HOST merge {session.name}</code> with its name for {host.name}.
+      </p>
+    </section>
   );
 }
 

@@ -1,5 +1,6 @@
 import { Trash2, Wrench } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { canReach } from "../cluster/placement";
 import { Failure } from "../protocol/failure";
 import type { MergeResult, PullRequest } from "../protocol/schema";
 import { href } from "../routes";
@@ -77,7 +78,7 @@ export function MergeOutcome({
       )}
       <div class="actions">
         {canFix && (
-          <Button kind="primary" icon={Wrench} disabled={!host.isLive.value} onClick={onFix}>
+          <Button kind="primary" icon={Wrench} disabled={!canReach(host, session)} onClick={onFix}>
             Have the agent fix it
           </Button>
         )}

@@ -1,5 +1,6 @@
 import { ArrowDownToLine } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { canReach } from "../cluster/placement";
 import { Failure } from "../protocol/failure";
 import type { UpdateResult } from "../protocol/schema";
 import { go } from "../routes";
@@ -63,7 +64,7 @@ function UpdateDialog({ host, session, onClose }: SessionProps & { onClose: () =
     <Confirm
       title={`Update from ${target}`}
       verb={hasConflict ? "Have the agent resolve it" : "Update"}
-      disabled={!host.isLive.value}
+      disabled={!canReach(host, session)}
       onConfirm={update}
       onClose={onClose}
     >

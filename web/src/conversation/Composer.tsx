@@ -2,6 +2,7 @@ import { ArrowUp, Play } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { AttachButtons, ChosenFiles } from "../attachments/ChosenFiles";
 import { useFiles } from "../attachments/useFiles";
+import { canReach, isAtHand, isCutOff, isUnplaced } from "../cluster/placement";
 import { RestoreButton } from "../sessions/RestoreButton";
 import { canResume, ResumeDialog } from "../sessions/ResumeDialog";
 import type { SessionProps } from "../sessions/SessionScreen";
@@ -27,7 +28,9 @@ export function Composer(props: Props) {
   return (
     <div class="composer">
       <div class="row">
-        <p class="grow muted">This session is removed. Restore it to go on.</p>
+        <p class="grow muted">
+          This session is removed. {!isUnplaced(session) && "Restore it to go on."}
+        </p>
         <RestoreButton host={host} session={session} />
       </div>
     </div>
@@ -55,10 +58,10 @@ function MessageForm({ host, session, canSteer, onSent }: Props) {
     ["steer", "Steer"],
     ["interrupt", "Interrupt"],
   ];
-  const isWorking = host.isLive.value && ["starting", "running"].includes(session.status);
+  const isWorking = canReach(host, session) && ["starting", "running"].includes(session.status);
   return (
     <div class="composer">
-      {canResume(session) && (
+      {canResume(session) && !isCutOff(session) && (
         <div class="row">
           <p class={`grow ${statusOf(session).tone}`}>
             {session.reason ?? `This session is ${statusOf(session).label.toLowerCase()}.`}
@@ -68,7 +71,7 @@ function MessageForm({ host, session, canSteer, onSent }: Props) {
           </Button>
         </div>
       )}
-      {(isWorking || isInTurn(session)) && (
+      {(isWorking || isInTurn(session)) && isAtHand(session) && (
         <div class="row">
           <p class="row hint grow">
             {isWorking && (
@@ -99,7 +102,11 @@ function MessageForm({ host, session, canSteer, onSent }: Props) {
           value={draft.text}
           onText={draft.set}
           placeholder={
-            isInTurn(session) ? PLACEHOLDERS[delivery] : `Message ${session.agent ?? "the agent"}`
+            !isAtHand(session)
+              ? "Draft a message"
+              : isInTurn(session)
+                ? PLACEHOLDERS[delivery]
+                : `Message ${session.agent ?? "the agent"}`
           }
         />
         <Button
@@ -109,7 +116,7 @@ function MessageForm({ host, session, canSteer, onSent }: Props) {
           aria-label="Send"
           title="Send (Ctrl+Enter or ⌘+Enter)"
           isBusy={isRunning}
-          disabled={!draft.text.trim() || !host.isLive.value || files.isAdding}
+          disabled={!draft.text.trim() || !canReach(host, session) || files.isAdding}
         />
       </Form>
       {isResuming && (

@@ -1,6 +1,8 @@
 import { ArrowDown } from "lucide-preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Thumbnails } from "../attachments/SentFiles";
+import { AbsentConversation } from "../cluster/Absence";
+import { isAtHand, isCutOff, isLostNode, isUnplaced } from "../cluster/placement";
 import { RequestCard } from "../inbox/RequestCard";
 import type { Approval } from "../protocol/schema";
 import { route, setQuery } from "../routes";
@@ -18,6 +20,7 @@ import { Transcript } from "./transcript";
 import { TurnEnd, type TurnAction } from "./TurnEnd";
 
 const LOAD_WITHIN_ENTRIES = 15;
+const NODE_RETRY_MS = 1_000;
 
 type Item = Entry | { type: "request"; key: string; request: Approval; position: number };
 
@@ -38,14 +41,27 @@ function ConversationAt({ host, session, at }: SessionProps & { at?: number }) {
     return () => transcript.close();
   }, [transcript]);
   const [entries, failure] = [transcript.entries.value, transcript.failure.value];
+  const hasLostNode = failure !== null && isLostNode(failure);
+  const isDueAgain = hasLostNode && !isCutOff(session);
+  useEffect(() => {
+    if (!isDueAgain) return undefined;
+    const timer = setTimeout(() => setTranscript(transcript.again()), NODE_RETRY_MS);
+    return () => clearTimeout(timer);
+  }, [isDueAgain, transcript]);
   return (
     <>
-      {entries ? (
+      {entries && !isUnplaced(session) ? (
         <Entries host={host} session={session} transcript={transcript} entries={entries} />
       ) : (
-        <div class="scroller">{!failure && <Loading what="the conversation" />}</div>
+        <div class="scroller" tabIndex={0}>
+          {isAtHand(session) ? (
+            !failure && <Loading what="the conversation" />
+          ) : (
+            <AbsentConversation session={session} />
+          )}
+        </div>
       )}
-      {failure && (
+      {failure && !(hasLostNode && isCutOff(session)) && (
         <div class="column">
           <Problem failure={failure} onRetry={() => setTranscript(create())} />
         </div>

@@ -1,6 +1,7 @@
 import { Undo2 } from "lucide-preact";
 import { fetched, SentFiles, type Thumbnails } from "../attachments/SentFiles";
 import { attach } from "../attachments/useFiles";
+import { canReach } from "../cluster/placement";
 import type { SessionProps } from "../sessions/SessionScreen";
 import { useDraft } from "../state/drafts";
 import { announce } from "../state/toasts";
@@ -73,7 +74,7 @@ function Withdraw({ host, session, entries }: SessionProps & { entries: Entry[] 
     <button
       type="button"
       class="text-button"
-      disabled={isRunning || !host.isLive.value}
+      disabled={isRunning || !canReach(host, session)}
       onClick={() => run(withdraw)}
     >
       <Undo2 size={15} /> {session.queued_prompts === 1 ? "Withdraw" : "Withdraw all"}

@@ -1,4 +1,5 @@
 import { FileDiff, GitFork, History } from "lucide-preact";
+import { canReach } from "../cluster/placement";
 import { href } from "../routes";
 import { canFork } from "../sessions/ForkDialog";
 import type { SessionProps } from "../sessions/SessionScreen";
@@ -29,14 +30,14 @@ export function TurnEnd({ host, session, entry: { turn, files, hasCheckpoint }, 
         <span>
           <button
             type="button"
-            disabled={!host.isLive.value}
+            disabled={!canReach(host, session)}
             onClick={() => onChoose({ action: "fork", turn })}
           >
             <GitFork size={15} /> Fork from here
           </button>
           <button
             type="button"
-            disabled={!host.isLive.value || isInTurn(session)}
+            disabled={!canReach(host, session) || isInTurn(session)}
             onClick={() => onChoose({ action: "rewind", turn })}
           >
             <History size={15} /> Rewind to here

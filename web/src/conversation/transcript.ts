@@ -65,6 +65,13 @@ export class Transcript {
     }
   }
 
+  /** A new transcript, which shows what this one has until its own events have arrived. */
+  again(): Transcript {
+    const next = new Transcript(this.call, this.session, this.at);
+    next.entries.value = this.entries.peek();
+    return next;
+  }
+
   loadLater() {
     this.onLaterWanted?.();
   }

@@ -1,5 +1,6 @@
 import { Check } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { isCutOff } from "../cluster/placement";
 import { Failure } from "../protocol/failure";
 import type { Approval } from "../protocol/schema";
 import { useDraft } from "../state/drafts";
@@ -61,6 +62,7 @@ export function Answers({
     kind === "tool" &&
     (request.risk === "destructive" || (request.risk === "unknown" && request.command !== null));
   const canBecomeRule = (kind === "tool" || kind === "network") && !request.no_rule_because;
+  const session = host.sessions.value?.get(request.session);
   const disabled = isRunning || hasMoved || !host.isLive.value;
   const shared = { host, request, onClose: () => setDialog(undefined) };
   return (
@@ -68,7 +70,11 @@ export function Answers({
       {kind === "question" && (
         <Questions request={request} answers={answers} disabled={!host.can("approve")} />
       )}
-      {host.can("approve") ? (
+      {isCutOff(session) ? (
+        <p class="hint attention" role="status">
+          {session?.host} is out of reach. You can answer this when it is back.
+        </p>
+      ) : host.can("approve") ? (
         <div class="actions">
           {isRunning && (
             <p class="hint grow" role="status">
@@ -111,7 +117,7 @@ export function Answers({
           isDangerous
           onConfirm={allow}
           onClose={shared.onClose}
-          disabled={!host.isLive.value}
+          disabled={!host.isLive.value || isCutOff(session)}
         >
           <p>
             {request.risk === "destructive"

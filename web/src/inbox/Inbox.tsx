@@ -1,4 +1,5 @@
 import { CircleCheck, CloudOff } from "lucide-preact";
+import { isCutOff, wasAtWork } from "../cluster/placement";
 import { href } from "../routes";
 import { SessionRows } from "../sessions/SessionRows";
 import { groupOf } from "../sessions/status";
@@ -46,10 +47,17 @@ export function Inbox() {
 
 function NoRequests() {
   const working = allSessions.value.filter(({ session }) => groupOf(session) === "working").length;
-  if (!hosts.value.every((host) => host.isLive.value)) {
+  const areHostsLive = hosts.value.every((host) => host.isLive.value);
+  if (
+    !areHostsLive ||
+    allSessions.value.some(({ session }) => isCutOff(session) && wasAtWork(session))
+  ) {
     return (
       <Empty icon={CloudOff} title="No known requests">
-        <p>A host is out of reach, so its agents may be waiting. This page keeps trying.</p>
+        <p>
+          A {areHostsLive ? "node" : "host"} is out of reach, so its agents may be waiting. This
+          page keeps trying.
+        </p>
       </Empty>
     );
   }

@@ -1,4 +1,5 @@
 import { useId } from "preact/hooks";
+import { placeOf } from "../cluster/placement";
 import type { Approval } from "../protocol/schema";
 import { href } from "../routes";
 import type { Host } from "../state/host";
@@ -36,7 +37,8 @@ export function RequestCard({
   const titleId = useId();
   const { kind, risk } = request;
   const hasRisk = kind === "tool" || kind === "network";
-  const repo = onOneLine(lastPart(host.sessions.value?.get(request.session)?.repo ?? null));
+  const session = host.sessions.value?.get(request.session);
+  const repo = onOneLine(lastPart(session?.repo ?? null));
   return (
     <article class="card stack request" aria-labelledby={titleId}>
       <header class="row top">
@@ -48,7 +50,7 @@ export function RequestCard({
             <span>{wishOf(request)}</span>
           </h2>
           <p class="hint">
-            {joined(hosts.value.length > 1 && host.name, repo, request.agent)} ·{" "}
+            {joined(hosts.value.length > 1 && host.name, placeOf(session), repo, request.agent)} ·{" "}
             <Age stamp={request.requested_at} />
           </p>
         </div>
@@ -60,10 +62,7 @@ export function RequestCard({
         )}
       </header>
       {kind !== "question" && kind !== "network" && (
-        <RequestContent
-          request={request}
-          worktree={host.sessions.value?.get(request.session)?.worktree}
-        />
+        <RequestContent request={request} worktree={session?.worktree} />
       )}
       {request.reason && (
         <p class="prewrap">

@@ -40,6 +40,7 @@ const READS: (keyof Requests)[] = [
   "workflow_diff",
   "check_workflow",
   "compare",
+  "cluster_status",
 ];
 const NOT_CONFIRMED = new Failure(
   "not_confirmed",

@@ -1,3 +1,4 @@
+import { canReach, isUnplaced } from "../cluster/placement";
 import { href } from "../routes";
 import { announce } from "../state/toasts";
 import { Field, Select } from "../ui/controls";
@@ -16,7 +17,7 @@ import {
 export function Details({ host, session }: SessionProps) {
   const { isRunning, run } = useAction();
   const mode = (session.approve ?? "ask") as ApprovalMode;
-  const canChange = host.can("control") && session.status !== "archived";
+  const canChange = host.can("control") && session.status !== "archived" && !isUnplaced(session);
   const setMode = async (approve: ApprovalMode) => {
     await host.call("configure", { session: session.id, approve });
     announce("The approval mode is changed.");
@@ -29,7 +30,7 @@ export function Details({ host, session }: SessionProps) {
     <div class="scroller" tabIndex={0} role="region" aria-label="Details">
       <div class="column stack">
         {canChange && (
-          <fieldset class="card" disabled={isRunning || !host.isLive.value}>
+          <fieldset class="card" disabled={isRunning || !canReach(host, session)}>
             <Field label="Approval mode">
               <Select
                 value={mode}
@@ -69,6 +70,9 @@ export function Details({ host, session }: SessionProps) {
               "Pull request": session.pull_request && <OutsideLink url={session.pull_request} />,
               "Approval mode": !canChange && APPROVAL_MODES[mode],
               Host: host.name,
+              Node: session.cluster && (
+                <a href={href("cluster", host.id)}>{session.host ?? "None yet"}</a>
+              ),
               Repository: session.repo,
               Branch: session.branch,
               "Merges into": session.target,
@@ -78,7 +82,7 @@ export function Details({ host, session }: SessionProps) {
               Rounds: session.rounds,
               "Tests changed": orNone(session.tests_changed).join("\n"),
               Landed: session.landed_commit && `${session.landed_commit.slice(0, 10)}, ${checked}`,
-              Worktree: session.worktree,
+              [session.cluster ? "Worktree on the node" : "Worktree"]: session.worktree,
               Group: session.group && (
                 <a href={href("groups", host.id, session.group)}>Compare {session.group}</a>
               ),

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { canReach } from "../cluster/placement";
 import { go } from "../routes";
 import { useDraft } from "../state/drafts";
 import { Field, TextArea, TextInput } from "../ui/controls";
@@ -36,7 +37,7 @@ export function ForkDialog({
     <Confirm
       title={turn === undefined ? `Fork ${session.name}` : `Fork from the end of turn ${turn}`}
       verb="Fork"
-      disabled={!host.isLive.value}
+      disabled={!canReach(host, session)}
       onConfirm={fork}
       onClose={onClose}
     >

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { canReach } from "../cluster/placement";
 import { useDraft } from "../state/drafts";
 import { announce } from "../state/toasts";
 import { Field, TextArea } from "../ui/controls";
@@ -24,7 +25,7 @@ export function HandoffDialog({ host, session, onClose }: SessionProps & { onClo
     <Confirm
       title={`Hand ${session.name} over`}
       verb="Hand over"
-      disabled={!agent || !host.isLive.value}
+      disabled={!agent || !canReach(host, session)}
       onConfirm={handOver}
       onClose={onClose}
     >

@@ -13,7 +13,7 @@ interface Props {
 }
 
 /** What is turned on shows while it is folded, so that nothing takes effect unseen. */
-function Folded(props: { title: string; chosen: string; children: ComponentChildren }) {
+export function Folded(props: { title: string; chosen: string; children: ComponentChildren }) {
   return (
     <details class="more-options">
       <summary>
@@ -72,7 +72,7 @@ export function LoopOptions({ options, agents, choose }: Props) {
           </Field>
         )}
       </div>
-      {isSingle && (
+      {isSingle && !options.cluster && (
         <Checkbox checked={land} onChange={(land) => choose({ land })}>
           Merge the work as soon as it passes
         </Checkbox>
@@ -100,7 +100,7 @@ export function TeamOptions(props: Props & { awaitable: Session[] }) {
           : `best of ${rivals.length + 1}`
       }
     >
-      {options.source === "task" && (
+      {options.source === "task" && !options.cluster && (
         <Several
           legend="Give the task to these as well, and compare the results"
           options={agents.map((name) => [name, name === options.agent ? `${name} again` : name])}
@@ -110,7 +110,7 @@ export function TeamOptions(props: Props & { awaitable: Session[] }) {
       )}
       {isSingle && (
         <>
-          {others.length > 0 && (
+          {others.length > 0 && !options.cluster && (
             <Field label="Wait for another session to land">
               <Select
                 key={after.length}

@@ -2,6 +2,7 @@ import { Import, Play } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { AttachButtons, ChosenFiles } from "../attachments/ChosenFiles";
 import { useFiles } from "../attachments/useFiles";
+import { ClusterOptions, useIsClusterOffered } from "../cluster/ClusterOptions";
 import { Failure } from "../protocol/failure";
 import type { Agent, Repository } from "../protocol/schema";
 import { go, href } from "../routes";
@@ -27,7 +28,14 @@ import { RepositoryChoice, WithRepositories } from "./Repositories";
 import { SandboxChoice } from "./SandboxChoice";
 import { SettingsOffer } from "./SettingsOffer";
 import { approvalModeOptions } from "./status";
-import { bestOfArguments, DEFAULTS, isBestOf, runArguments, type Options } from "./task-options";
+import {
+  bestOfArguments,
+  DEFAULTS,
+  forCluster,
+  isBestOf,
+  runArguments,
+  type Options,
+} from "./task-options";
 import { TrustDialog } from "./TrustDialog";
 
 export function NewSession() {
@@ -55,7 +63,7 @@ function Choices({ host }: { host: Host }) {
 function TaskForm({
   host,
   repositories,
-  agents,
+  agents: known,
 }: {
   host: Host;
   repositories: Repository[];
@@ -63,7 +71,12 @@ function TaskForm({
 }) {
   const task = useDraft(host.id, "task");
   const saved = useDraft(host.id, "task-options");
-  const chosen = { ...DEFAULTS, ...(JSON.parse(saved.text || "{}") as Partial<Options>) };
+  const stored = { ...DEFAULTS, ...(JSON.parse(saved.text || "{}") as Partial<Options>) };
+  const isClusterOffered = useIsClusterOffered(host, stored.cluster);
+  const chosen =
+    isClusterOffered && stored.cluster ? forCluster(stored) : { ...stored, cluster: false };
+  // A node may have an agent that the host lacks.
+  const agents = chosen.cluster ? known.map((each) => ({ ...each, installed: true })) : known;
   const choose = (changes: Partial<Options>) =>
     saved.set(JSON.stringify({ ...chosen, ...changes }));
   const repo =
@@ -78,7 +91,8 @@ function TaskForm({
   const fallbacks = chosen.fallbacks.filter((name) => others.includes(name));
   const names = installed.map(({ name }) => name);
   const awaitable = [...(host.sessions.value?.values() ?? [])].filter(
-    (each) => each.repo === repo && !(each.landed || each.in_place || each.is_child),
+    (each) =>
+      each.repo === repo && !(each.landed || each.cluster || each.in_place || each.is_child),
   );
   const options = {
     ...chosen,
@@ -104,8 +118,16 @@ function TaskForm({
         : await task.submit(bestOfArguments(task.text, options), (sent, id) =>
             host.call("best_of", { ...sent, attachments: files.uploads() }, id),
           );
-      // What merges by itself or multiplies the cost has to be chosen for each task.
-      choose({ name: "", source: "task", reference: "", land: false, after: [], rivals: [] });
+      // What merges by itself, multiplies the cost or sends secrets has to be chosen for each task.
+      choose({
+        name: "",
+        source: "task",
+        reference: "",
+        land: false,
+        after: [],
+        rivals: [],
+        sendIgnored: false,
+      });
       go(isSingle ? "sessions" : "workflows", host.id, started.id);
     });
 
@@ -120,7 +142,7 @@ function TaskForm({
           options={[
             ["task", "A task"],
             ["issue", "An issue"],
-            ["pull_request", "A pull request"],
+            ...(chosen.cluster ? [] : [["pull_request", "A pull request"] as const]),
           ]}
         />
         {chosen.source !== "task" && (
@@ -163,6 +185,7 @@ function TaskForm({
             onChange={(agent) => choose({ agent })}
           />
         </div>
+        {isClusterOffered && <ClusterOptions options={options} choose={choose} />}
         <SandboxChoice
           value={chosen.sandbox}
           onChange={(sandbox) =>

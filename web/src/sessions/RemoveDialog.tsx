@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { isCutOff, isLostNode, isUnplaced } from "../cluster/placement";
 import { Failure } from "../protocol/failure";
 import { go } from "../routes";
 import { announce } from "../state/toasts";
@@ -33,7 +34,7 @@ export function RemoveDialog({ host, session, stays, onClose }: Props) {
       return true;
     } catch (error) {
       const failure = Failure.from(error);
-      if (force || !FORCEABLE.includes(failure.code)) throw failure;
+      if (force || !(FORCEABLE.includes(failure.code) || isLostNode(failure))) throw failure;
       setObjection(failure);
       return false;
     }
@@ -47,10 +48,16 @@ export function RemoveDialog({ host, session, stays, onClose }: Props) {
       onConfirm={remove}
       onClose={onClose}
     >
-      <p>
-        This stops the agent{!session.in_place && ", and deletes its worktree and branch"}. The
-        conversation stays in the archive.
-      </p>
+      {isCutOff(session) ? (
+        <p>Its node is out of reach, so its agent and its files may stay there.</p>
+      ) : isUnplaced(session) ? (
+        <p>It has not started on a node, so it cannot be restored.</p>
+      ) : (
+        <p>
+          This stops the agent{!session.in_place && ", and deletes its worktree and branch"}. The
+          conversation stays in the archive.
+        </p>
+      )}
       {objection && (
         <Note tone="attention">
           <p class="prewrap" role="alert">

@@ -1,4 +1,5 @@
 import { ArchiveRestore } from "lucide-preact";
+import { isUnplaced } from "../cluster/placement";
 import { go } from "../routes";
 import { announce } from "../state/toasts";
 import { Button } from "../ui/controls";
@@ -12,7 +13,7 @@ export function RestoreButton({ host, session }: SessionProps) {
     announce(`Restored ${name}.`);
     go("sessions", host.id, id);
   };
-  return host.can("control") ? (
+  return host.can("control") && !isUnplaced(session) ? (
     <Button
       icon={ArchiveRestore}
       aria-label={`Restore ${session.name}`}

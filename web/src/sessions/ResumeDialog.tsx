@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { isCutOff } from "../cluster/placement";
 import type { Session } from "../protocol/schema";
 import { href } from "../routes";
 import { announce } from "../state/toasts";
@@ -50,7 +51,7 @@ export function ResumeDialog({ host, session, onClose }: SessionProps & { onClos
     <Confirm
       title={`Resume ${session.name}?`}
       verb="Resume"
-      disabled={!host.isLive.value}
+      disabled={!host.isLive.value || isCutOff(session)}
       onConfirm={resume}
       onClose={onClose}
     >

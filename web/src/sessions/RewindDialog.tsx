@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { canReach } from "../cluster/placement";
 import { announce } from "../state/toasts";
 import { Field, Select } from "../ui/controls";
 import { Confirm } from "../ui/Dialog";
@@ -27,7 +28,7 @@ export function RewindDialog({
     <Confirm
       title="Rewind the files"
       verb="Rewind"
-      disabled={!host.isLive.value}
+      disabled={!canReach(host, session)}
       onConfirm={rewind}
       onClose={onClose}
     >

@@ -9,6 +9,7 @@ import {
   Trash2,
 } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { isAtHand, isCutOff, isUnplaced } from "../cluster/placement";
 import { announce } from "../state/toasts";
 import { Button } from "../ui/controls";
 import { Dialog } from "../ui/Dialog";
@@ -27,6 +28,11 @@ export function SessionActions({ host, session }: SessionProps) {
   >();
   const { isRunning, run } = useAction();
   const shared = { host, session, onClose: () => setDialog(undefined) };
+  const isThere = isAtHand(session);
+  // A node that was asked to start it, and has not answered, cannot be asked to stop it.
+  const canStop = isUnplaced(session)
+    ? session.status === "queued" && (!session.host || session.stage === "transfer")
+    : isThere && session.status !== "stopped";
   const call = (op: "interrupt" | "kill", done: string) => {
     shared.onClose();
     run(() => host.call(op, { session: session.id }).then(() => announce(done)));
@@ -44,7 +50,7 @@ export function SessionActions({ host, session }: SessionProps) {
       {dialog === "menu" && (
         <Dialog title={session.name} onClose={shared.onClose}>
           <div class="menu">
-            {isInTurn(session) && (
+            {isThere && isInTurn(session) && (
               <Button
                 icon={CirclePause}
                 onClick={() => call("interrupt", `Interrupted ${session.name}.`)}
@@ -52,30 +58,36 @@ export function SessionActions({ host, session }: SessionProps) {
                 Interrupt this turn
               </Button>
             )}
-            {canResume(session) && (
+            {canResume(session) && !isCutOff(session) && (
               <Button icon={Play} onClick={() => setDialog("resume")}>
                 Resume…
               </Button>
             )}
-            {session.status !== "stopped" && (
+            {canStop && (
               <Button
                 icon={Square}
-                onClick={() => call("kill", `Stopped ${session.name}. Its work is kept.`)}
+                onClick={() =>
+                  call("kill", `Stopped ${session.name}.${isThere ? " Its work is kept." : ""}`)
+                }
               >
-                Stop the agent
+                {isThere ? "Stop the agent" : "Take it out of the queue"}
               </Button>
             )}
-            {Boolean(session.turns) && (
+            {isThere && Boolean(session.turns) && (
               <Button icon={History} onClick={() => setDialog("rewind")}>
                 Rewind the files…
               </Button>
             )}
-            <Button icon={GitFork} onClick={() => setDialog("fork")}>
-              Fork…
-            </Button>
-            <Button icon={ArrowRightLeft} onClick={() => setDialog("handoff")}>
-              Hand over to another agent…
-            </Button>
+            {isThere && (
+              <>
+                <Button icon={GitFork} onClick={() => setDialog("fork")}>
+                  Fork…
+                </Button>
+                <Button icon={ArrowRightLeft} onClick={() => setDialog("handoff")}>
+                  Hand over to another agent…
+                </Button>
+              </>
+            )}
             <Button icon={Trash2} onClick={() => setDialog("remove")}>
               Remove…
             </Button>

@@ -58,6 +58,7 @@ function Groups() {
       warningsOf(session),
       session.needs_text,
       session.workflow_name,
+      session.host,
       host.name,
     ]
       .join(" ")

@@ -1,5 +1,6 @@
 import { CornerDownRight, TriangleAlert } from "lucide-preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
+import { isCutOff, placeOf } from "../cluster/placement";
 import type { Session } from "../protocol/schema";
 import { href } from "../routes";
 import type { Host } from "../state/host";
@@ -55,6 +56,7 @@ function SessionRow({ host, session, depth = 0 }: HostedSession) {
     const [need, notes] = [needOf(session), notesOf(session, parentName)];
     // A workflow adds paragraphs of its own to a prompt.
     const task = session.task ? session.prompt?.split("\n\n")[0] : session.prompt;
+    const reason = need && !isCutOff(session) ? null : session.reason;
     const tab = groupOf(session) === "ready" && hasWorkToLand(session) ? ["changes"] : [];
     return (
       <li class={depth ? "child-row" : undefined} style={{ paddingLeft: `${1.25 * depth}rem` }}>
@@ -64,7 +66,7 @@ function SessionRow({ host, session, depth = 0 }: HostedSession) {
             <b class="truncated grow">{session.name}</b>
             <Badge tone={tone}>{label}</Badge>
           </span>
-          <span class="truncated">{((need ? null : session.reason) ?? task)?.slice(0, 200)}</span>
+          <span class="truncated">{(reason ?? task)?.slice(0, 200)}</span>
           {need && (
             <span class={`row need ${need.tone}`}>
               <span class="dot" />
@@ -75,7 +77,13 @@ function SessionRow({ host, session, depth = 0 }: HostedSession) {
           <span class="row hint top">
             <span class="row wrapping notes grow">
               <span class="truncated">
-                {joined(hostName, lastPart(session.repo), session.agent, costOf(session))}
+                {joined(
+                  hostName,
+                  placeOf(session),
+                  lastPart(session.repo),
+                  session.agent,
+                  costOf(session),
+                )}
               </span>
               {notes.map(({ text, tone }) => (
                 <span key={text} class={`tag truncated ${tone}`}>

@@ -2,6 +2,8 @@ import { ChevronLeft, GitMerge } from "lucide-preact";
 import { useEffect } from "preact/hooks";
 import { Changes } from "../changes/Changes";
 import { Merge } from "../changes/Merge";
+import { NodeBanner } from "../cluster/Absence";
+import { canReach, isUnplaced, placeOf } from "../cluster/placement";
 import type { Session } from "../protocol/schema";
 import { href } from "../routes";
 import { hasNews, WaitingForHosts } from "../shell/WaitingForHosts";
@@ -59,17 +61,19 @@ export function SessionScreen({ host, id, tab = "" }: { host: Host; id: string; 
     <>
       <Header host={host} session={session} tab={tab} />
       <Ties host={host} session={session} />
+      <NodeBanner host={host} session={session} />
       <Tab host={host} session={session} />
     </>
   );
 }
 
 export const canMerge = ({ host, session }: SessionProps) =>
-  host.can("control") && session.status !== "archived" && !session.in_place;
+  host.can("control") && session.status !== "archived" && !session.in_place && !isUnplaced(session);
 
 /** A finish counts as seen once its session is open on a page that is visible. */
-function useMarkSeen({ host, session: { id, unseen, finished_seq: seq } }: SessionProps) {
-  const isDue = useIsPageVisible() && unseen && host.isLive.value;
+function useMarkSeen({ host, session }: SessionProps) {
+  const { id, unseen, finished_seq: seq } = session;
+  const isDue = useIsPageVisible() && unseen && canReach(host, session);
   useEffect(() => {
     // If this fails the session merely stays unseen, which needs no message.
     if (isDue) host.call("mark_seen", { session: id, seq }).catch(() => undefined);
@@ -96,6 +100,7 @@ function Header({ host, session, tab }: SessionProps & { tab: string }) {
           </h1>
           <p class="hint truncated">
             {joined(
+              placeOf(session),
               lastPart(session.repo),
               session.agent,
               session.rounds !== null && session.rounds > 0 && `round ${session.rounds}`,

@@ -38,6 +38,8 @@ const STAGES: Record<string, string | undefined> = {
   review: "In review",
   landing: "Landing",
   slot: "Queued",
+  placement: "Awaits a node",
+  transfer: "Sending code",
   worktree: "Starting",
   setup: "Starting",
   agent: "Starting",

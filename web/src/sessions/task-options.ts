@@ -27,6 +27,12 @@ export const DEFAULTS = {
   delegate: false,
   /** The further agents that get the same task. */
   rivals: [] as string[],
+  cluster: false,
+  cpu: "",
+  memory: "",
+  /** One on each line. */
+  constraints: "",
+  sendIgnored: false,
 };
 
 export type Options = typeof DEFAULTS;
@@ -47,6 +53,34 @@ function loopArguments(options: Options) {
         ...(check && { check }),
         ...(review && { review }),
         ...(rounds && { rounds: Number(rounds) }),
+      }
+    : {};
+}
+
+export const constraintsOf = ({ constraints }: Options) =>
+  constraints
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+
+/** Takes out what needs the host's own repository, which a node does not have. */
+export const forCluster = (options: Options): Options => ({
+  ...options,
+  source: options.source === "pull_request" ? "task" : options.source,
+  land: false,
+  after: [],
+  rivals: [],
+});
+
+function clusterArguments(options: Options) {
+  const { cluster, cpu, memory, sendIgnored } = options;
+  return cluster
+    ? {
+        cluster,
+        constraints: constraintsOf(options),
+        send_ignored: sendIgnored,
+        ...(cpu && { cpu: Number(cpu) }),
+        ...(memory && { memory: Number(memory) }),
       }
     : {};
 }
@@ -77,6 +111,7 @@ export function runArguments(prompt: string, options: Options, agent?: Agent): A
     ...(land && { land }),
     ...(after.length > 0 && { after }),
     ...(delegate && { delegate }),
+    ...clusterArguments(options),
     approve: options.approve || null,
     name: options.name.trim() || null,
     model: options.model.trim() || null,

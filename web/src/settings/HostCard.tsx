@@ -1,5 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { pause } from "../protocol/connection";
+import { href } from "../routes";
 import type { Host } from "../state/host";
 import { forget } from "../state/hosts";
 import { Button } from "../ui/controls";
@@ -65,6 +66,11 @@ export function HostCard({ host }: { host: Host }) {
         }}
       />
       <div class="actions">
+        {!isRevoked && (
+          <a class="button" href={href("cluster", host.id)}>
+            Cluster
+          </a>
+        )}
         <Button onClick={() => setForgetting(true)}>Forget this host…</Button>
       </div>
       {isForgetting && (

@@ -24,6 +24,7 @@ const Usage = lazy(async () => (await import("../usage/Usage")).Usage);
 const Workflows = lazy(async () => (await import("../workflows/WorkflowList")).WorkflowList);
 const Workflow = lazy(async () => (await import("../workflows/WorkflowScreen")).WorkflowScreen);
 const NewWorkflow = lazy(async () => (await import("../workflows/NewWorkflow")).NewWorkflow);
+const Nodes = lazy(async () => (await import("../cluster/Nodes")).Nodes);
 const Group = lazy(async () => (await import("../workflows/Comparison")).GroupScreen);
 
 export function App() {
@@ -59,6 +60,7 @@ function CurrentScreen({ path: [screen, hostId, id, tab] }: { path: string[] }) 
   if (screen === "workflows" && !hostId) return <Workflows />;
   if (screen === "workflows" && host && id) return <Workflow host={host} id={id} tab={tab} />;
   if (screen === "groups" && host && id) return <Group host={host} group={id} />;
+  if (screen === "cluster" && host) return <Nodes host={host} />;
   if (screen === "new-workflow") return <NewWorkflow />;
   if (screen === "new") return <NewSession />;
   if (screen === "import") return <Import />;

@@ -14,6 +14,7 @@ const TAB_OF: Record<string, string> = {
   removed: "sessions",
   import: "new",
   groups: "sessions",
+  cluster: "settings",
   "new-workflow": "workflows",
 };
 

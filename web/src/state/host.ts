@@ -109,9 +109,15 @@ export class Host {
 
     const changed = new Set([...changes.gone, ...changes.sessions.map(({ id }) => id)]);
     const [first, second] = changes.sessions.filter((session) => session.pending_approvals);
-    const fetched = first ? await this.call("approvals", second ? {} : { session: first.id }) : [];
+    // The host has the whole list itself, while a question about one session goes to its node.
+    const wantsAll = second !== undefined || first?.cluster === true;
+    const fetched = first
+      ? await this.call("approvals", wantsAll ? {} : { session: first.id })
+      : [];
     const kept =
-      is_complete || second ? [] : this.requests.value.filter((each) => !changed.has(each.session));
+      is_complete || wantsAll
+        ? []
+        : this.requests.value.filter((each) => !changed.has(each.session));
     const hasMoved = [...changed].some(
       (id) => placeInWorkflow(this.sessions.value?.get(id)) !== placeInWorkflow(sessions.get(id)),
     );
