@@ -21,7 +21,7 @@ from nucleic.store.config.repo_config import settings_for
 from nucleic.sync.travel import fetching
 from nucleic.sync.travel.landing import RemoteMerge
 from nucleic.sync.travel.operations import TravelOperations
-from nucleic.sync.travel.origins import Travelled
+from nucleic.sync.travel.records import Travelled
 from nucleic.workflows import judging, session_steps
 from nucleic.workflows.context import Context
 from nucleic.worktrees.refusals import Refusal

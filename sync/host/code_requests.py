@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from nucleic.core.errors import NucleicError
 from nucleic.core.model import Json
 from nucleic.operations.authorisation import require_scope
 from nucleic.operations.caller import Caller
@@ -17,10 +18,10 @@ from nucleic.sync.travel import exporting, mirrors
 from nucleic.sync.travel import messages as m
 
 NAMES = (
-    *("mirror_tips", "upload", "update_mirror"),
-    *("export_work", "download", "end_transfer", "record_landing", "record_refusal"),
+    *("mirror_tips", "upload", "update_mirror", "export_work", "download", "end_transfer"),
+    *("record_landing", "record_refusal", "take_back_commit"),
 )
-_ABANDONED_AFTER_S = 6 * 3600
+_ABANDONED_AFTER_S = 3600
 
 
 def answer(caller: Caller, name: str, args: Json) -> object:
@@ -34,47 +35,66 @@ def answer(caller: Caller, name: str, args: Json) -> object:
 
 def _answer(caller: Caller, name: str, args: Json) -> object:
     match name:
-        case "mirror_tips":
+        case "mirror_tips":  # Every transfer begins with this.
+            _delete_abandoned(caller)
             return mirrors.tips(caller.home, caller.env, m.Mirror.model_validate(args))
         case "upload":
-            chunk = m.Chunk.model_validate(args)
-            with open(
-                os.open(_file(caller, chunk.transfer), os.O_WRONLY | os.O_CREAT, 0o600), "wb"
-            ) as file:
-                file.seek(chunk.offset)
-                file.write(base64.b64decode(chunk.base64))
+            _write(caller, m.Chunk.model_validate(args))
         case "update_mirror":
-            return _update_mirror(caller, m.Update.model_validate(args))
+            update = m.Update.model_validate(args)
+            bundle = _file(caller, update.transfer) if update.transfer else None
+            return mirrors.update(caller.home, caller.env, update, bundle)
         case "export_work":
-            _delete_abandoned(caller)
-            bundle = _file(caller, os.urandom(16).hex())
-            return exporting.export(
-                caller, m.ExportRequest.model_validate(args), bundle
-            ).model_dump()
+            return _export(caller, m.ExportRequest.model_validate(args)).model_dump()
         case "download":
-            chunk = m.Chunk.model_validate(args)
-            with _file(caller, chunk.transfer).open("rb") as source:
-                source.seek(chunk.offset)
-                return base64.b64encode(source.read(m.CHUNK_BYTES)).decode()
+            return _read(caller, m.Chunk.model_validate(args))
         case "end_transfer":
             _file(caller, m.Chunk.model_validate(args).transfer).unlink(missing_ok=True)
         case "record_landing":
             exporting.record_landing(caller, m.Landing.model_validate(args))
         case "record_refusal":
             exporting.record_refusal(caller, m.Refused.model_validate(args))
+        case "take_back_commit":
+            exporting.take_back(caller, m.TakeBack.model_validate(args))
     return None
 
 
-def _update_mirror(caller: Caller, update: m.Update) -> str:
-    _delete_abandoned(caller)
-    bundle = _file(caller, update.transfer) if update.transfer else None
-    # The file is gone if this is a repeat, and its commits are then stored already.
-    folder = mirrors.update(
-        caller.home, caller.env, update, bundle if bundle and bundle.exists() else None
-    )
-    if bundle is not None:
+def _export(caller: Caller, asked: m.ExportRequest) -> m.Export:
+    bundle = _file(caller, os.urandom(16).hex())
+    try:
+        return exporting.export(caller, asked, bundle)
+    except BaseException:
         bundle.unlink(missing_ok=True)
-    return folder
+        raise
+
+
+def _write(caller: Caller, chunk: m.Chunk) -> None:
+    path = _file(caller, chunk.transfer)
+    if chunk.offset > (path.stat().st_size if path.exists() else 0):
+        raise _gone()
+    try:
+        data = base64.b64decode(chunk.base64)
+    except ValueError:
+        raise calls.unsupported() from None
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+        file.seek(chunk.offset)
+        file.write(data)
+
+
+def _read(caller: Caller, chunk: m.Chunk) -> str:
+    path = _file(caller, chunk.transfer)
+    try:
+        os.utime(path)  # So that a slow transfer does not seem to be abandoned.
+        with path.open("rb") as source:
+            source.seek(chunk.offset)
+            return base64.b64encode(source.read(m.CHUNK_BYTES)).decode()
+    except FileNotFoundError:
+        raise _gone() from None
+
+
+def _gone() -> NucleicError:
+    message = "The transfer stopped, because the host no longer has the file that it was using."
+    return NucleicError("transfer_lost", message, "run the command again")
 
 
 def _file(caller: Caller, transfer: str) -> Path:

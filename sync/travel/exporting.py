@@ -1,6 +1,7 @@
 """On a host: packs a session's work for the device, and records what the device did with it."""
 
 import contextlib
+import os
 from pathlib import Path
 
 from nucleic.core.errors import NucleicError
@@ -9,7 +10,6 @@ from nucleic.core.session.state import State
 from nucleic.core.text.jsonlines import well_formed
 from nucleic.core.transcript.events import Landed, MergeRefused
 from nucleic.operations.caller import Caller
-from nucleic.operations.merge import texts
 from nucleic.operations.review.conflicts import refresh_conflict_marks
 from nucleic.operations.review.seen import mark_seen
 from nucleic.operations.session_lock import (
@@ -21,7 +21,7 @@ from nucleic.operations.session_lock import (
 )
 from nucleic.operations.sessions import lookup
 from nucleic.store.transcript.loading import load
-from nucleic.sync.travel.messages import Export, ExportRequest, Landing, Refused
+from nucleic.sync.travel.messages import Export, ExportRequest, Landing, Refused, TakeBack
 from nucleic.worktrees import bundles, history, objects
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.merge import commits, worktree_checks
@@ -29,9 +29,12 @@ from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.snapshots import checkpoints, size_limits
 from nucleic.worktrees.snapshots.capture import Work, snapshot
 
+# The user's hooks and key are on the device, and are used when the work lands there.
+_PLAIN_COMMIT = {"core.hooksPath": os.devnull, "commit.gpgSign": "false"}
+
 
 def export(caller: Caller, asked: ExportRequest, bundle: Path) -> Export:
-    folder = lookup.folder_of(caller, asked.session)
+    folder, is_just_committed = lookup.folder_of(caller, asked.session), False
     with contextlib.ExitStack() as stack:
         state = load(folder).state
         if asked.for_landing:
@@ -42,9 +45,16 @@ def export(caller: Caller, asked: ExportRequest, bundle: Path) -> Export:
         if rescue and (rescued := checkpoints.find(repo, rescue)):
             work = Work(rescued, repo.run("rev-parse", f"{rescued}^{{tree}}"), rescued)
         else:
-            work = _work(caller, state, for_landing=asked.for_landing)
+            require_own_worktree(state, "merged" if asked.for_landing else "fetched")
+            git = worktree_git(caller, state)
+            work = _fit_to_land(caller, git, state) if asked.for_landing else snapshot(git)
+            if asked.for_landing and asked.commit_message and not work.is_committed:
+                # As in a local merge, so that the session's later work descends from what landed.
+                is_just_committed, plain = work.merging is None, git.configured(_PLAIN_COMMIT)
+                with commits.leftovers_committed(plain, work, asked.commit_message) as head:
+                    work = Work(head, work.tree, head, None, work.left_out)
             work = _as_before_if_same(repo, refs, work)
-            checkpoints.point(worktree_git(caller, state), {refs.travelled: work.commit})
+            checkpoints.point(git, {refs.travelled: work.commit})
     has_bundle = bundles.create(repo, bundle, work.commit, asked.device_has)
     return Export(
         head=work.head,
@@ -54,27 +64,31 @@ def export(caller: Caller, asked: ExportRequest, bundle: Path) -> Export:
         transfer=bundle.name if has_bundle else None,
         size=bundle.stat().st_size if has_bundle else 0,
         left_out=list(size_limits.described(work.left_out)),
+        is_just_committed=is_just_committed,
     )
 
 
-def _work(caller: Caller, state: State, *, for_landing: bool) -> Work:
-    require_own_worktree(state, "merged" if for_landing else "fetched")
-    git, place = worktree_git(caller, state), state.setup.place
-    if not for_landing:
-        return snapshot(git)
-    # These faults show only in the worktree itself, so the device could not find them.
+def take_back(caller: Caller, asked: TakeBack) -> None:
+    """Undoes the commit that `export` made, as the work has not landed. Its files stay staged."""
+    with held(caller, lookup.folder_of(caller, asked.session), "merge") as state:
+        require_own_worktree(state, "merged")
+        require_not_busy(state, "merged")
+        back = ("-m", "nucleic: not landed", "HEAD", f"{asked.commit}^", asked.commit)
+        worktree_git(caller, state).attempt("update-ref", *back)  # It fails if HEAD has moved on.
+
+
+def _fit_to_land(caller: Caller, git: Git, state: State) -> Work:
+    """Refuses the faults that show only in the worktree itself, which the device cannot see."""
+    place, folder = state.setup.place, caller.home.session(state.id)
     require_not_busy(state, "merged")
     worktree_checks.require_no_operation(git)
-    work, folder = snapshot(git), caller.home.session(state.id)
+    work = snapshot(git)
     tip = history.branch_tip(git, place.target) or place.base_commit
     worktree_checks.require_resolved(git, work, tip)
-    worktree_checks.require_submodules_shared(git, place.repo, tip, tip)
     start = history.starting_point(git, Refs(state.id), place, work.commit)
+    worktree_checks.require_submodules_shared(git, place.repo, start, work.tree)
     worktree_checks.require_ignored_left_out(git, folder.ignored, start, work, with_commits=True)
-    if work.merging is None:
-        return work
-    with commits.leftovers_committed(git, work, texts.from_prompts(folder, state.setup.name)):
-        return snapshot(git)  # An open merge cannot travel, so it is concluded here.
+    return work
 
 
 def _as_before_if_same(repo: Git, refs: Refs, work: Work) -> Work:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from nucleic.api import Client
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
+from nucleic.core.text.display import printable
 from nucleic.core.text.jsonlines import well_formed
 from nucleic.core.transcript.values import Membership
 from nucleic.core.workflows import prompts
@@ -16,13 +17,16 @@ from nucleic.operations.merge.results import MergeResult
 from nucleic.operations.merge.texts import HANDOVER
 from nucleic.operations.review.conflicts import refresh_conflict_marks
 from nucleic.store.config.repo_config import settings_for
-from nucleic.sync.travel import fetching, sending
+from nucleic.sync.pairing import keystore
+from nucleic.sync.travel import fetching, sending, work_checks
 from nucleic.sync.travel.local_copy import local_copy, one_at_a_time
-from nucleic.sync.travel.messages import Export, Landing, Refused
-from nucleic.sync.travel.origins import Travelled
+from nucleic.sync.travel.messages import Export, Landing, Refused, TakeBack
+from nucleic.sync.travel.records import Travelled
 from nucleic.sync.travel.transfers import Peer
 from nucleic.worktrees import history
+from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
+from nucleic.worktrees.setup import hooks
 
 
 @dataclass(frozen=True)
@@ -44,11 +48,19 @@ class RemoteMerge:
             strategy=options.strategy,
             target=target,
         )
-        with one_at_a_time(self.peer.caller, self.travelled):
-            work = None
+        caller, work = self.peer.caller, None
+        with one_at_a_time(caller, self.travelled):
             try:
-                work = fetching.take_work(self.peer, self.travelled, for_landing=True)
-                result = self._merge(work)
+                with keystore.explained(caller.home):
+                    settings_for(caller.home, self.travelled.origin.repo)  # They must be trusted.
+                    message = options.message or self._proposed_message()
+                    work = fetching.take_work(
+                        self.peer,
+                        self.travelled,
+                        for_landing=True,
+                        commit_message=None if options.dry_run else message.removeprefix("Merge: "),
+                    )
+                    result = self._merge(work, target, message)
             except NucleicError as error:
                 result = queue.failed(result, error)
             self.on_result(result)
@@ -59,25 +71,39 @@ class RemoteMerge:
         is_fixable = result.outcome in ("conflict", "check_failed")
         return self._hand_over(result) if options.fix and is_fixable else result
 
-    def _merge(self, work: Export) -> MergeResult:
-        options, session = self.options, self.travelled.session
-        # The prompts that a message is made from are on the host.
-        message = (
-            options.message
-            or self.client.propose_merge(session.id, strategy=options.strategy).message
-        )
-        local = replace(options, message=message.replace("\0", ""), fix=False)
-        with local_copy(self.peer.caller, self.travelled, work, self.membership) as (
-            caller,
-            folder,
-        ):
-            [result] = queue.merge(caller, [folder], local, lambda _result: None)
-        return replace(result, left_out=work.left_out)
+    def _proposed_message(self) -> str:
+        """The prompts that a message is made from are on the host."""
+        session = self.travelled.session
+        proposal = self.client.propose_merge(session.id, strategy=self.options.strategy)
+        return printable(proposal.message).strip() or f"Work from {session.name}"
+
+    def _merge(self, work: Export, target: str | None, message: str) -> MergeResult:
+        caller, origin, strategy = self.peer.caller, self.travelled.origin, self.options.strategy
+        git, name = origin.git(caller), self.travelled.session.name
+        own = fetching.own_commits(git, self.travelled, work, target)
+        work_checks.require_filters_kept(git, work.commit, own, with_commits=strategy != "squash")
+        work_checks.require_no_new_hooks(git, origin.repo, work.commit, own)
+        if strategy == "rebase" and hooks.may_run_on_commit(Git(origin.repo, caller.env)):
+            caller.notify(f"{name}: a rebase does not put the host's commits through your hooks.")
+        local = replace(self.options, message=message, fix=False)
+        with local_copy(caller, self.travelled, work, self._membership) as (seeing, folder):
+            [result] = queue.merge(seeing, [folder], local, lambda _result: None)
+        # The file with the whole output has gone with the copy.
+        said = result.message and result.message.partition(" See all that it printed with: ")[0]
+        return replace(result, message=said, left_out=work.left_out)
+
+    @property
+    def _membership(self) -> Membership | None:
+        if self.membership is not None or self.travelled.check is None:
+            return self.membership
+        return Membership(workflow=self.travelled.session.id, check=self.travelled.check)
 
     def _tell_host(self, result: MergeResult, work: Export | None) -> None:
         """A merge that finds nothing new tells the host of the landing that it has missed."""
         origin, session = self.travelled.origin, self.travelled.session
         try:
+            if work and work.is_just_committed and _has_not_landed(result):
+                self.peer.tell("take_back_commit", TakeBack(session=session.id, commit=work.head))
             if result.code in ABOUT_THE_WORK:
                 message, output = well_formed(result.message or ""), result.output or ""
                 refused = Refused(
@@ -124,7 +150,8 @@ class RemoteMerge:
         try:
             [update] = self.client.update(session.id, fix=True)
             if not update.handed_over and result.outcome == "check_failed":
-                check = settings_for(caller.home, self.travelled.origin.repo).check
+                usual = settings_for(caller.home, self.travelled.origin.repo).check
+                check = self.travelled.check or usual
                 said = prompts.of_failed_command(result.message or "", check, result.output or "")
                 self.client.send(session.id, f"{HANDOVER}{result.target}.\n\n{said}")
             elif not update.handed_over:
@@ -133,3 +160,8 @@ class RemoteMerge:
             return replace(result, message=f"{result.message} {error.message}", fix=error.fix)
         fix = Advice(NextCommand("wait", session.name), " && ", NextCommand("merge", session.name))
         return replace(result, handed_over=True, fix=fix)
+
+
+def _has_not_landed(result: MergeResult) -> bool:
+    """After an error, the target may have moved all the same."""
+    return result.outcome in ("conflict", "check_failed", "refused")

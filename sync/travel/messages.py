@@ -6,6 +6,7 @@ from pydantic import Field
 
 from nucleic.core.limits import MIB
 from nucleic.core.model import Model
+from nucleic.core.names import BRANCH_PREFIX
 from nucleic.worktrees.bundles import COMMIT_ID
 
 CHUNK_BYTES = 2 * MIB
@@ -26,7 +27,7 @@ class Mirror(Model):
 
 class Chunk(Model):
     transfer: Token
-    offset: Annotated[int, Field(ge=0)]
+    offset: Annotated[int, Field(ge=0, lt=2**62)]
     base64: str = ""
 
 
@@ -40,12 +41,15 @@ class Checkout(Model):
     user_email: str | None = None
     subfolder: str = ""
     ignored_files: dict[str, str] = Field(default_factory=dict)  # In base64, by their paths.
+    executable: list[str] = Field(default_factory=list)  # The paths of those that can be run.
 
 
 class Update(Model):
     mirror: Mirror
     commit: CommitId
     branch: str | None = None
+    # The branch that work from this commit lands on, if the commit is not that branch's tip.
+    lands_on: str | None = None
     transfer: Token | None = None  # None if the host has the commit already.
     shallow: list[CommitId] = Field(default_factory=list)  # Where the device's history is cut off.
     checkout: Checkout | None = None
@@ -55,6 +59,7 @@ class ExportRequest(Model):
     session: str
     device_has: Commits
     for_landing: bool = False
+    commit_message: str | None = None  # With this, the host commits what the agent has not.
 
 
 class Export(Model):
@@ -65,6 +70,12 @@ class Export(Model):
     transfer: Token | None = None
     size: Annotated[int, Field(ge=0)] = 0
     left_out: list[str] = Field(default_factory=list)
+    is_just_committed: bool = False  # If the work does not land, `head` is to be taken back.
+
+
+class TakeBack(Model):
+    session: str
+    commit: CommitId
 
 
 class Landing(Model):
@@ -85,3 +96,13 @@ class Refused(Model):
     code: str
     message: str
     output: str = ""
+
+
+def is_hosts_own(branch: str) -> bool:
+    """The host keeps its sessions' branches under this name, so none of the user's may take it."""
+    return branch.casefold().partition("/")[0] == BRANCH_PREFIX
+
+
+def base_naming(commit: str, lands_on: str) -> str:
+    """A mirror has a remote branch of this name, so a session from it has `lands_on` as target."""
+    return f"{commit[:10]}/{lands_on}"

@@ -13,15 +13,18 @@ from nucleic.core.session.info import Session
 from nucleic.operations.merge import queue
 from nucleic.operations.merge.results import Fetched, MergeResult
 from nucleic.operations.sessions.run_options import RunOptions
-from nucleic.sync.travel import fetching, origins, sending
+from nucleic.sync.travel import fetching, local_copy, records, sending
 from nucleic.sync.travel.landing import RemoteMerge
-from nucleic.sync.travel.origins import Travelled
-from nucleic.sync.travel.sending import Source
+from nucleic.sync.travel.records import Start, Travelled
+from nucleic.sync.travel.sending import Sent, Source
 from nucleic.sync.travel.transfers import Peer
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.removal import deletion
 
 Forward = Callable[[str, Json], Any]
+
+# The advice for these is about this machine's settings, so it must not be given `--host`.
+_MENDED_HERE = ("untrusted_config", "check_missing")
 
 
 @dataclass(frozen=True)
@@ -47,23 +50,26 @@ class TravelOperations:
     def start(
         self, source: Source, options: RunOptions, once_sent: Callable[[], None] = lambda: None
     ) -> Session:
-        repo, base = sending.send_source(self.peer, source)
+        sent, start = self._send(source, options.sandbox, options.check)
         once_sent()
-        options, default = replace(options, repo=repo, base=base), RunOptions()
+        options, default = replace(options, repo=sent.repo, base=sent.base), RunOptions()
         # Defaults are left out, as older hosts may lack them.
         named = (each.name for each in fields(options))
         arguments = {n: v for n in named if (v := getattr(options, n)) != getattr(default, n)}
         session: Session = self.forward("run", arguments)
-        if options.sandbox or session.sandbox:
-            Travelled(self.peer.caller.home, source.origin, session).note(is_sandboxed=True)
+        self._confirm(source, start, session)
         return session
 
     def best_of(self, arguments: Json) -> Any:
-        if arguments.get("repo") is None:
-            source = self._source(None, arguments.get("base"), sends_ignored=False)
-            repo, base = sending.send_source(self.peer, source)
-            arguments = arguments | {"repo": repo, "base": base}
-        return self.forward("best_of", arguments)
+        if arguments.get("repo") is not None:
+            return self.forward("best_of", arguments)
+        source = self._source(None, arguments.get("base"), sends_ignored=False)
+        sent, start = self._send(source, arguments.get("sandbox"), arguments.get("check"))
+        workflow = self.forward("best_of", arguments | {"repo": sent.repo, "base": sent.base})
+        for session in self.forward("sessions", {"group": workflow.name}):
+            if session.workflow == workflow.id:
+                self._confirm(source, start, session)
+        return workflow
 
     def fetch(self, arguments: Json) -> Fetched:
         if (travelled := self.travelled(arguments["session"])) is None:
@@ -94,19 +100,19 @@ class TravelOperations:
             if travelled is None:
                 results += self.forward("merge", arguments | {"sessions": (id,)})
                 continue
-            results.append(
-                self.peer.worded(RemoteMerge(self.client, self.peer, travelled, options).run())
-            )
+            result = RemoteMerge(self.client, self.peer, travelled, options).run()
+            results.append(result if result.code in _MENDED_HERE else self.peer.worded(result))
             if report is not None:
                 report(results[-1])
         return results
 
     def update(self, arguments: Json) -> Any:
-        self._send_targets(arguments.get("sessions", ()))
+        for session in arguments.get("sessions", ()):
+            self._send_target(self.travelled(session))
         return self.forward("update", arguments)
 
     def check(self, arguments: Json) -> Any:
-        self._send_targets([arguments["session"]])
+        self._send_target(self.travelled(arguments["session"]), with_settings=True)
         return self.forward("check", arguments)
 
     def pull_request(self, arguments: Json) -> Any:
@@ -120,7 +126,12 @@ class TravelOperations:
         return self.forward("pull_request", arguments)
 
     def remove(self, arguments: Json) -> Any:
-        travelled = self.travelled(arguments["session"])
+        try:
+            travelled = self.travelled(arguments["session"])
+        except NucleicError as error:
+            if error.code not in ("bad_answer", "other_host"):
+                raise
+            travelled = None  # It can be removed there, but nothing here is touched for it.
         # The host then sees what was merged here with plain git, too.
         self._send_target(travelled)
         removal = self.forward("remove", arguments)
@@ -136,7 +147,29 @@ class TravelOperations:
         home = self.peer.caller.home
         if not (home.remote / "origins").is_dir():
             return None  # No code has ever been sent from here.
-        return origins.travelled(home, self.forward("session", {"session": session, "brief": True}))
+        local_copy.delete_abandoned(self.peer.caller)
+        answer = self.forward("session", {"session": session, "brief": True})
+        return records.travelled(self.peer, session, answer)
+
+    def _send(self, source: Source, sandbox: bool | None, check: str | None) -> tuple[Sent, Start]:
+        local_copy.delete_abandoned(self.peer.caller)
+        sent = sending.send_source(self.peer, source)
+        start = Start(
+            host=self.peer.name,
+            repo=source.origin.repo,
+            commit=sent.commit,
+            target=source.target or source.branch,
+            is_sandboxed=bool(sandbox),
+            check=check,
+        )
+        records.announce(self.peer.caller.home, source.origin, start)
+        return sent, start
+
+    def _confirm(self, source: Source, start: Start, session: Session) -> None:
+        if session.sandbox:  # The host's own settings may have asked for it.
+            start = start.model_copy(update={"is_sandboxed": True})
+            records.announce(self.peer.caller.home, source.origin, start)
+        records.confirm(self.peer, source.origin, start, session)
 
     def _source(self, folder: Any, base: str | None, *, sends_ignored: bool) -> Source:
         try:
@@ -151,10 +184,7 @@ class TravelOperations:
                 Exit.USAGE,
             ) from None
 
-    def _send_targets(self, sessions: Any) -> None:
-        for session in sessions:
-            self._send_target(self.travelled(session))
-
-    def _send_target(self, travelled: Travelled | None) -> None:
+    def _send_target(self, travelled: Travelled | None, *, with_settings: bool = False) -> None:
         if travelled is not None and os.path.isdir(travelled.origin.git_dir):
-            sending.send_branch(self.peer, travelled.origin, travelled.session.target)
+            target = travelled.session.target
+            sending.send_branch(self.peer, travelled.origin, target, with_settings=with_settings)

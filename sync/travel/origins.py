@@ -1,16 +1,17 @@
-"""On a device: which local repository each mirror is a copy of, and what was sent to it."""
+"""On a device: which local repository each mirror is a copy of."""
 
 import hashlib
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from pydantic import ValidationError
 
 from nucleic.core import names
 from nucleic.core.errors import Exit, NucleicError
-from nucleic.core.session.info import Session
 from nucleic.operations.caller import Caller
-from nucleic.store.home import SESSION_ID, Home
+from nucleic.store.home import Home
+from nucleic.store.locks import exclusively
 from nucleic.sync.pairing import keystore
 from nucleic.sync.travel.messages import Mirror
 from nucleic.worktrees.git import Git
@@ -33,97 +34,46 @@ class Origin(keystore.Stored, frozen=True):
             )
         return Git.of_repository(self.git_dir, caller.env)
 
-
-class _Notes(keystore.Stored, frozen=True):
-    is_sandboxed: bool = False
-    branch: str | None = None
-
-
-@dataclass(frozen=True)
-class Travelled:
-    """A host's session whose code came from here."""
-
-    home: Home
-    origin: Origin
-    session: Session
-
-    @property
-    def is_sandboxed(self) -> bool:
-        """A host cannot talk a session out of the sandbox that it was started with."""
-        return self.session.sandbox or self._notes.is_sandboxed
-
-    @property
-    def branch(self) -> str | None:
-        """The local branch that its work was last fetched into."""
-        return self._notes.branch
-
-    def note(self, **changes: object) -> None:
-        _save(self._file, self._notes.model_copy(update=changes))
-
-    def forget(self) -> None:
-        self._file.unlink(missing_ok=True)
-
-    @property
-    def _file(self) -> Path:
-        return self.home.remote / "travelled" / f"{self.session.id}.json"
-
-    @property
-    def _notes(self) -> _Notes:
-        return keystore.read(self._file, _Notes) or _Notes()
+    def at_checkout(self, caller: Caller, repo: str) -> "Origin":
+        """A repository may have several checkouts. If that one is gone, the main one stands in."""
+        if not os.path.isdir(repo) and os.path.isdir(self.git_dir):
+            listed = self.git(caller).run("worktree", "list", "--porcelain", "-z")
+            repo = listed.partition("\0")[0].removeprefix("worktree ")
+        return self.model_copy(update={"repo": repo})
 
 
 def remember(caller: Caller, repo: str, git_dir: str) -> Origin:
+    kind = Git.of_repository(git_dir, caller.env).run("rev-parse", "--show-object-format")
     # The key tells a host nothing of the path, and no host can guess that of another repository.
-    secret = keystore.key(caller.home, "device")
-    key = hashlib.blake2b(os.fsencode(git_dir), key=secret, digest_size=16).hexdigest()
+    secret, named = keystore.key(caller.home, "device"), os.fsencode(f"{kind}:{git_dir}")
+    key = hashlib.blake2b(named, key=secret, digest_size=16).hexdigest()
     file = _file(caller.home, key)
-    known = keystore.read(file, Origin)
-    mirror = (
-        known.mirror
-        if known
-        else Mirror.model_validate(
-            {
-                "key": key,
-                "name": names.slug(os.path.basename(repo)),
-                "object_format": Git.of_repository(git_dir, caller.env).run(
-                    "rev-parse", "--show-object-format"
-                ),
-            }
-        )
-    )
-    origin = Origin(mirror=mirror, repo=repo, git_dir=git_dir)
-    if origin != known:
-        _save(file, origin)
-    return origin
+    # Two first commands in different checkouts must not give the mirror two names.
+    with keystore.explained(caller.home), exclusively(caller.home.remote / "locks" / key):
+        if (known := keystore.read(file, Origin)) is None:
+            known = Origin(mirror=_mirror(key, repo, kind), repo=repo, git_dir=git_dir)
+            save(file, known)
+    return known.model_copy(update={"repo": repo})
 
 
-def with_key(home: Home, key: str) -> Origin | None:
-    return keystore.read(_file(home, key), Origin)
+def _mirror(key: str, repo: str, object_format: str) -> Mirror:
+    fields = {"key": key, "object_format": object_format}
+    try:
+        return Mirror.model_validate(fields | {"name": names.slug(os.path.basename(repo))})
+    except ValidationError:
+        return Mirror.model_validate(fields | {"name": "repository"})
 
 
 def origin_of(home: Home, folder_on_host: str | None) -> Origin | None:
     found = _IN_MIRROR.search(folder_on_host or "")
-    return with_key(home, found[1]) if found else None
-
-
-def travelled(home: Home, session: Session) -> Travelled | None:
-    """Returns None for a session in one of the host's own repositories."""
-    if (origin := origin_of(home, session.repo)) is None:
-        return None
-    # The id names refs here, so it must not be that of one of this machine's own sessions.
-    if not SESSION_ID.fullmatch(session.id) or home.session(session.id).path.exists():
-        message = (
-            "The host's answer was refused, because it gave the session an id that is not its own."
-        )
-        raise NucleicError("bad_answer", message, "do not trust that host", Exit.REFUSED)
-    return Travelled(home, origin, session)
+    return keystore.read(_file(home, found[1]), Origin) if found else None
 
 
 def _file(home: Home, key: str) -> Path:
-    return home.remote / "origins" / f"{os.path.basename(key)}.json"
+    return home.remote / "origins" / f"{key}.json"
 
 
-def _save(file: Path, record: keystore.Stored) -> None:
+def save(file: Path, record: keystore.Stored) -> None:
     for folder in (file.parent.parent, file.parent):
         folder.mkdir(0o700, parents=True, exist_ok=True)
     keystore.save(file, record)

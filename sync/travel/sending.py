@@ -1,31 +1,28 @@
 """On a device: sends a repository's commits and settings to a host."""
 
 import base64
-import contextlib
 import os
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nucleic.core import names
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.limits import INCLUDED_FILES_BYTES_MAX
 from nucleic.core.text.jsonlines import well_formed
 from nucleic.operations.caller import Caller
+from nucleic.operations.progress import announced
 from nucleic.operations.repositories.trust import checkout_at
 from nucleic.operations.sessions.run_options import RunOptions
 from nucleic.store.config.repo_config import settings_for
-from nucleic.store.home import Home
 from nucleic.store.locks import exclusively
 from nucleic.sync.pairing import keystore
 from nucleic.sync.travel import origins
-from nucleic.sync.travel.messages import Checkout, Update
+from nucleic.sync.travel.messages import TIPS_MAX, Checkout, Update, base_naming, is_hosts_own
 from nucleic.sync.travel.origins import Origin
 from nucleic.sync.travel.transfers import Peer
 from nucleic.worktrees import bundles, history, repository
 from nucleic.worktrees.git import Git
-from nucleic.worktrees.setup import filters, populate
+from nucleic.worktrees.setup import populate
 
 
 @dataclass(frozen=True)
@@ -37,6 +34,14 @@ class Source:
     branch: str | None  # If it starts from a branch, that is sent as it stands by then.
     subfolder: str
     sends_ignored: bool
+    target: str | None = None  # Where the work lands. It is `branch`, if there is one.
+
+
+@dataclass(frozen=True)
+class Sent:
+    repo: str  # This and `base` are the options with which the host starts a session from it.
+    base: str
+    commit: str
 
 
 def source_for(
@@ -47,31 +52,27 @@ def source_for(
     git = Git(checkout.root, caller.env)
     git.check_version()
     found = repository.resolve_base(git, base or settings_for(caller.home, repo).base)
-    is_branch = found.target is not None and history.branch_tip(git, found.target) == found.commit
-    # The host keeps its sessions' own branches under this prefix.
-    is_branch = is_branch and not (found.target or "").casefold().startswith(
-        f"{names.BRANCH_PREFIX}/"
-    )
+    target = None if is_hosts_own(found.target or "") else found.target
     if repository.has_uncommitted_changes(git):
         caller.notify(
             f"Your uncommitted changes are left out: the session starts from {found.label}."
         )
-    for warning in _what_stays(git, repo, checkout.git_dir, found.commit, sends_ignored):
+    for warning in _what_stays(git, repo, found.commit, sends_ignored):
         caller.notify(warning)
     origin = origins.remember(caller, repo, checkout.git_dir)
-    branch = found.target if is_branch else None
-    return Source(origin, found.commit, branch, checkout.subfolder, sends_ignored)
+    branch = target if history.branch_tip(git, target) == found.commit else None
+    return Source(origin, found.commit, branch, checkout.subfolder, sends_ignored, target)
 
 
-def _what_stays(
-    git: Git, repo: str, git_dir: str, commit: str, sends_ignored: bool
-) -> Iterator[str]:
+def _what_stays(git: Git, repo: str, commit: str, sends_ignored: bool) -> Iterator[str]:
     if git.query("cat-file", "-e", f"{commit}:.gitmodules") is not None:
         yield "Submodules are not sent. The host clones them from their own URLs, if it can."
-    if "filter=lfs" in (git.query("cat-file", "blob", f"{commit}:.gitattributes") or ""):
-        yield "Git LFS files are not sent, so the agent sees only their pointers."
-    if filters.uses_git_crypt(Path(git_dir)):
-        yield "The files that git-crypt protects stay encrypted on the host."
+    search = ("grep", "--no-color", "-hoE", "filter=(lfs|git-crypt)", commit)
+    used = git.query(*search, "--", ":(top,glob)**/.gitattributes") or ""
+    if "filter=lfs" in used:
+        yield "Git LFS files are not sent. The agent sees pointers, and no edit to one can land."
+    if "filter=git-crypt" in used:
+        yield "The files of git-crypt stay encrypted on the host, and no edit to one can land."
     if not sends_ignored and os.path.isfile(os.path.join(repo, populate.INCLUDE_FILE)):
         yield f"The files that {populate.INCLUDE_FILE} names stay here. --send-ignored sends them."
 
@@ -103,59 +104,75 @@ def options_for_host(
     )
 
 
-def send_source(peer: Peer, source: Source) -> tuple[str, str]:
-    """Returns the `repo` and the `base` with which the host starts a session from it."""
-    checkout = _checkout(peer.caller, source.origin, source.subfolder, source.sends_ignored)
-    folder = _send(peer, source.origin, source.branch, source.commit, checkout)
-    return folder, source.branch or source.commit
+def send_source(peer: Peer, source: Source) -> Sent:
+    origin, branch, target = source.origin, source.branch, source.target
+    checkout = _checkout(peer.caller, origin, source.subfolder, source.sends_ignored)
+    update = Update(mirror=origin.mirror, commit=source.commit, branch=branch, checkout=checkout)
+    if branch is None and target is not None:
+        send_branch(peer, origin, target)
+        update = update.model_copy(update={"lands_on": target})
+    folder, commit = _send(peer, origin, update)
+    return Sent(folder, branch or (base_naming(commit, target) if target else commit), commit)
 
 
-def send_branch(peer: Peer, origin: Origin, branch: str | None) -> None:
+def send_branch(
+    peer: Peer, origin: Origin, branch: str | None, *, with_settings: bool = False
+) -> None:
     """Brings the host's copy of a branch up to date, if the branch is still there."""
-    if branch and (tip := history.branch_tip(origin.git(peer.caller), branch)):
-        _send(peer, origin, branch, tip, None)
+    if branch is None or is_hosts_own(branch):
+        return
+    if tip := history.branch_tip(origin.git(peer.caller), branch):
+        checkout = _checkout(peer.caller, origin, "", False) if with_settings else None
+        _send(
+            peer, origin, Update(mirror=origin.mirror, commit=tip, branch=branch, checkout=checkout)
+        )
 
 
-def _send(
-    peer: Peer, origin: Origin, branch: str | None, commit: str, checkout: Checkout | None
-) -> str:
+def _send(peer: Peer, origin: Origin, update: Update) -> tuple[str, str]:
+    """Returns the folder on the host, and the commit that was sent."""
     home, git = peer.caller.home, origin.git(peer.caller)
     # One at a time, so that the history is sent once, and an older tip never follows a newer one.
     with (
         keystore.explained(home),
         exclusively(home.remote / "locks" / f"{origin.mirror.key}-{peer.name}"),
     ):
-        commit = history.branch_tip(git, branch) or commit
-        tips = peer.ask("mirror_tips", origin.mirror, list[str])
-        transfer, shallow = None, []
-        with scratch_file(home) as bundle:
-            if commit not in tips and bundles.create(git, bundle, commit, tips):
-                transfer = peer.upload(bundle)
-                with contextlib.suppress(FileNotFoundError):
-                    shallow = git.path_of("shallow").read_text().split()
-        update = Update(
-            mirror=origin.mirror,
-            commit=commit,
-            branch=branch,
-            transfer=transfer,
-            shallow=shallow,
-            checkout=checkout,
-        )
+        commit = history.branch_tip(git, update.branch) or update.commit
+        update = update.model_copy(update={"commit": commit})
+        tips = peer.ask("mirror_tips", origin.mirror, list[str])[:TIPS_MAX]
+        try:
+            return _send_beyond(peer, git, update, tips), commit
+        except NucleicError as error:
+            if error.code != "bad_bundle" or not tips:
+                raise
+        # The host lacks ancestors of its tips if this was a shallow clone when they were sent.
+        return _send_beyond(peer, git, update, []), commit
+
+
+def _send_beyond(peer: Peer, git: Git, update: Update, tips: Sequence[str]) -> str:
+    if update.commit not in tips:
+        with peer.scratch_file() as bundle:
+            with announced(peer.caller, f"Packing the code for {peer.name}."):
+                has_bundle = bundles.create(git, bundle, update.commit, tips)
+            if has_bundle:
+                with peer.ended_on_failure(transfer := os.urandom(16).hex()):
+                    peer.upload(transfer, bundle)
+                cut_off = git.path_of("shallow")
+                shallow = cut_off.read_text().split() if cut_off.exists() else []
+                update = update.model_copy(update={"transfer": transfer, "shallow": shallow})
+    with announced(peer.caller, f"{peer.name} is storing the code."):
         return peer.ask("update_mirror", update, str)
-
-
-@contextlib.contextmanager
-def scratch_file(home: Home) -> Iterator[Path]:
-    """It is in the home, because the temporary folder may be held in memory."""
-    with tempfile.TemporaryDirectory(dir=keystore.folder(home, "transfers")) as folder:
-        yield Path(folder, "bundle")
 
 
 def _checkout(caller: Caller, origin: Origin, subfolder: str, sends_ignored: bool) -> Checkout:
     settings, git = settings_for(caller.home, origin.repo), Git(origin.repo, caller.env)
-    name, email = (
-        well_formed(git.query("config", key) or "") for key in ("user.name", "user.email")
-    )
+    # Unlike the settings, this also knows of a name that the environment gives.
+    author = well_formed(git.query("var", "GIT_AUTHOR_IDENT") or "")
+    name, _, email = author.partition(">")[0].partition(" <")
+    files = _ignored_files(caller, git) if sends_ignored else {}
+    with keystore.explained(caller.home):
+        contents = {
+            path: base64.b64encode(file.read_bytes()).decode() for path, file in files.items()
+        }
     return Checkout(
         setup=settings.setup,
         teardown=settings.teardown,
@@ -163,19 +180,23 @@ def _checkout(caller: Caller, origin: Origin, subfolder: str, sends_ignored: boo
         user_name=name,
         user_email=email,
         subfolder=subfolder,
-        ignored_files=_ignored_files(git) if sends_ignored else {},
+        ignored_files=contents,
+        executable=[path for path, file in files.items() if os.access(file, os.X_OK)],
     )
 
 
-def _ignored_files(git: Git) -> dict[str, str]:
-    paths = populate.named_for_inclusion(git)
-    if (
-        size := sum(Path(git.cwd, path).stat().st_size for path in paths)
-    ) > INCLUDED_FILES_BYTES_MAX:
+def _ignored_files(caller: Caller, git: Git) -> dict[str, Path]:
+    files = {}
+    for path in populate.named_for_inclusion(git):
+        if well_formed(path) != path or {"\n", "\r"} & set(path):
+            caller.notify(f"{path!r} is not sent, because of the characters in its name.")
+        else:
+            files[path] = Path(git.cwd, path)
+    if (size := sum(file.stat().st_size for file in files.values())) > INCLUDED_FILES_BYTES_MAX:
         raise NucleicError(
             "too_large",
             f"The files that {populate.INCLUDE_FILE} names hold {size:,} bytes, and "
             f"{INCLUDED_FILES_BYTES_MAX:,} can be sent.",
             "name fewer there, and have the setup command make the rest",
         )
-    return {path: base64.b64encode(Path(git.cwd, path).read_bytes()).decode() for path in paths}
+    return files

@@ -105,8 +105,17 @@ def take_commit(scratch: Git, git: Git, commit: str, expected: Expected) -> str:
 def replay(git: Git, onto: str, expected_tree: str, *known: str | None) -> str:
     """Rebases the commits of HEAD onto `onto`, except those that the `known` commits contain."""
     upstream = descending_from(git, onto, *known)
+    # Git keeps a commit that need not move, and one from another machine has no signature yet.
+    signs = git.query("config", "--type=bool", "commit.gpgSign") == "true"
+    is_unsigned = signs and "\ngpgsig" not in git.run("cat-file", "commit", "HEAD")
     done = git.configured(_PLAIN_SETTINGS).attempt(
-        "rebase", *_PLAIN_REBASE, "--onto", onto, upstream, timeout_s=WORK_TIMEOUT_S
+        "rebase",
+        *_PLAIN_REBASE,
+        *["--force-rebase"] * is_unsigned,
+        "--onto",
+        onto,
+        upstream,
+        timeout_s=WORK_TIMEOUT_S,
     )
     if done.code != 0 and (files := unmerged_files(git)):
         raise Refusal(

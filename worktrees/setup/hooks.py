@@ -25,7 +25,7 @@ _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
 
 def ignored_files_needed(checkout: Git) -> list[str]:
     """Returns patterns for the files that a new worktree needs for its commits to run hooks."""
-    folder = _relative_folder(checkout)
+    folder = relative_folder(checkout)
     own = [] if folder is None else ["/" + "".join(f"\\{c}" if c in "*?[\\" else c for c in folder)]
     return [*own, *_MANAGER_SETTINGS]
 
@@ -92,7 +92,7 @@ def _has_same_files(theirs: Path, ours: Path) -> bool:
     )
 
 
-def _relative_folder(checkout: Git) -> str | None:
+def relative_folder(checkout: Git) -> str | None:
     setting = checkout.query("config", "--type=path", "core.hooksPath")
     folder = os.path.normpath(setting or ".")
     return None if os.path.isabs(folder) or folder.split("/")[0] in (".", "..") else folder

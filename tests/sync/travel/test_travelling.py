@@ -10,6 +10,9 @@ from tests.support.remote import Laptop, listening
 from tests.support.repositories import commit_files, git, make_repository
 from tests.support.sandboxes import configure_sandbox
 from tests.support.workflows import with_scripts
+from tests.sync import test_ssh
+
+over_ssh = test_ssh.laptop
 
 
 @pytest.fixture
@@ -95,3 +98,35 @@ def test_a_sandboxed_sessions_work_is_checked_in_a_sandbox_here_too(unstarted, l
     assert not outside.exists() and laptop.local.sessions(archived=True) == []
     with pytest.raises(NucleicError, match="--land cannot"):
         host.run("SAY: hi", local_repo=laptop.repo, land=True)
+
+
+@pytest.mark.long
+@test_ssh.pytestmark
+def test_over_ssh_forks_and_rivals_land_and_sessions_are_removed_and_restored(
+    unstarted, over_ssh, monkeypatch
+):
+    repo = make_repository(unstarted.root / "app")
+    over_ssh.remotes.add_host("work", "ssh://box")
+    host = over_ssh.connect()
+    monkeypatch.chdir(repo)
+    rivals = host.best_of(
+        "WRITE: a.txt one", agents=["claude", "codex"], approve="auto", check="ls"
+    )
+    one, two = host.wait(*(each.id for each in host.sessions(group=rivals.name)))
+    fork = host.fork(one.id)
+    host.wait(fork.id)
+    with pytest.raises(NucleicError):
+        host.remove(two.id, only_landed=True)
+    git(repo, "merge", "--quiet", host.fetch(two.id).branch)
+    host.remove(two.id, purge=True)
+    assert two.id not in git(repo, "for-each-ref")
+
+    Path(fork.worktree, "b.txt").write_text("two")
+    host.remove(fork.id, force=True)
+    assert git(repo, "show", f"{host.fetch(fork.id).branch}:b.txt") == "two"
+    host.restore(fork.id)
+    host.wait(fork.id)
+    Path(one.worktree, "c.txt").write_text("three")
+    results = host.merge(fork.id, one.id)
+    assert [(r.files, r.checked) for r in results] == [(["b.txt"], False), (["c.txt"], True)]
+    host.remove(one.id, only_landed=True)
