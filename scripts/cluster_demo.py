@@ -27,6 +27,7 @@ from tests.support.tools import NOMAD_BIN
 
 ISOLATED = Path(__file__).with_name("isolated")
 PATIENCE_S = 300
+NODE_MEMORY_MB = 4352  # Room for four sessions, so that a small machine can play all the nodes.
 FRUITS = (
     *("apples", "apricots", "bananas", "cherries", "coconuts", "currants", "damsons", "dates"),
     *("figs", "grapes", "guavas", "kiwis", "kumquats", "lemons", "limes", "lychees", "mangoes"),
@@ -58,7 +59,8 @@ class Demo:
         }
         (file := root / "scripts.json").write_text(json.dumps(scripts))
         printer.chapter("1. A Nomad server and three clients start, with ACLs on")
-        with Rig(root / "nomad", node_env={"NUCLEIC_FAKE_SCRIPTS": str(file)}) as rig:
+        node_env = {"NUCLEIC_FAKE_SCRIPTS": str(file)}
+        with Rig(root / "nomad", memory=NODE_MEMORY_MB, node_env=node_env) as rig:
             rig.introduce(self._harness)
             printer.say(f"$ export NOMAD_ADDR={rig.env['NOMAD_ADDR']} NOMAD_TOKEN=...", "dim")
             self._show("cluster", "up")

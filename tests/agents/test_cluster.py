@@ -59,12 +59,12 @@ def test_claude_works_in_a_sandbox_on_a_node_and_is_approved_and_landed_here(mac
         [network] = {network_of(pid) for pid in claudes_on(node)}
         assert network != network_of(node.process.pid)
 
-        real.cli("approve", request.id)
+        real.client.approve(request.id)
         real.settle(session)
         [tool] = real.events(session, "tool_finished")
         assert "private.txt" in tool["output"] and "heliotrope" not in tool["output"]
         assert {file.read_text() for file in private} == {"heliotrope"}
 
-        real.cli("merge", session.name)
+        assert real.client.merge(session.name)[0].outcome == "landed"
         assert git(real.repo, "show", "trunk:network.txt") == network
         assert git(real.repo, "status", "--porcelain") == ""

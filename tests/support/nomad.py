@@ -72,6 +72,8 @@ class Node:
 class Rig:
     """`cpu` and `memory` are each client's, of which Nucleic's service takes 100 and 256.
 
+    By default, the rest holds eight sessions.
+
     The last `cuttable` clients get a network of their own, which takes root. Those cannot reach
     a scripted model on the test's loopback. `agents` is a `RealAgents`, whose programs and
     variables the other clients then get. `node_env` is added to every client's environment.
@@ -83,7 +85,7 @@ class Rig:
         clients=3,
         *,
         cpu=4100,
-        memory=4352,
+        memory=8448,
         cuttable=0,
         tls=False,
         agents=None,
