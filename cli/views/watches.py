@@ -1,7 +1,11 @@
 """The words for the watch on a session's pull request, the same in every view."""
 
+from typing import TYPE_CHECKING
+
 from nucleic.api import Session
-from nucleic.api.events import PullRequestWatched
+
+if TYPE_CHECKING:  # `ls` imports this module, and the events would load pydantic.
+    from nucleic.api.events import PullRequestWatched
 
 
 def summary(session: Session) -> str:
@@ -19,7 +23,7 @@ def details(session: Session) -> str | None:
     return "\n".join(filter(None, [head, session.watch_reason, fix]))
 
 
-def entry(event: PullRequestWatched) -> tuple[str, str]:
+def entry(event: "PullRequestWatched") -> tuple[str, str]:
     """Returns the text and its style."""
     watch = event.watch
     if watch.need:

@@ -39,7 +39,7 @@ _MARKS = (
     ("★", "its reviewer approved it"),
     ("T", "it changed tests"),
     ("✗", "check, review or merge fails"),
-    ("idle?", "as last seen: its node is lost"),
+    ("?", "its node is unreachable"),
     ("└", "a child of the one above"),
     ("~$", "the cost is an estimate"),
 )
