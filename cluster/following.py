@@ -51,9 +51,10 @@ class ClusterFollower:
         busy_at, feed = time.monotonic(), PlacedFeed(self._home)
         while time.monotonic() < busy_at + _LINGER_S:
             feed.update()
-            self._records = feed.records
+            if self._records is not feed.records:
+                self._records = feed.records
+                self._tell_user()
             self._follow_nodes()
-            self._tell_user()
             busy_at = time.monotonic() if self._records else busy_at
             time.sleep(_LOOK_S)
 

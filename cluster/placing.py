@@ -32,7 +32,6 @@ from nucleic.operations.sessions.origins import Origin
 from nucleic.operations.sessions.run_options import RunOptions
 from nucleic.operations.submission import command_id_for, new_command_id, submit
 from nucleic.operations.usage import budgets
-from nucleic.operations.workflows import judged_runs
 from nucleic.processes.system import boot_id
 from nucleic.store import cluster, placed
 from nucleic.store.locks import exclusively
@@ -181,7 +180,10 @@ def _checked(caller: Caller, options: RunOptions) -> RunOptions:
     config, prompt = checked_config(caller.home), well_formed(options.prompt)
     check_prompt(prompt)
     starting.check_options(options)
-    judged_runs.check_options(options, is_loop=False)
+    if options.needs_engine:
+        from nucleic.operations.workflows import judged_runs
+
+        judged_runs.check_options(options, is_loop=False)
     attaching.checked(prompt, options.attachments)
     budget = config.budget.session.changed_by(
         budgets.checked(options.budget_usd, options.budget_tokens)

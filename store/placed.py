@@ -7,6 +7,7 @@ those that were removed. `ls` reads this module, so it imports nothing heavy.
 import contextlib
 import json
 import os
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from nucleic.store.home import SESSION_ID, Home
 from nucleic.store.locks import exclusively, holder_of
 
 _FORMAT = 1
+_SETTLED_S = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +92,16 @@ def current(home: Home) -> list[Placed]:
 def everything(home: Home) -> list[Placed]:
     ids = (path.stem for path in _folder(home).glob("*.json"))
     return [each for id in ids if (each := read(home, id))]
+
+
+def stamp(home: Home) -> object:
+    """Changes whenever `shown` could. It is None just after a change, as file times are coarse."""
+    try:
+        times = [folder.stat().st_mtime for folder in (_folder(home), _names(home))]
+    except OSError:
+        return None
+    is_settled = abs(time.time() - max(times)) > _SETTLED_S
+    return (*times, holder_of(home.supervisor_lock) is not None) if is_settled else None
 
 
 def shown(home: Home, records: list[Placed]) -> list[Session]:

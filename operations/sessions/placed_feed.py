@@ -12,13 +12,17 @@ class PlacedFeed:
         self.records: list[Placed] = []
         self.sessions: list[Session] = []
         self._home = home
+        self._stamp: object = None
         self._known: dict[str, tuple[FileVersion, Placed | None]] = {}
 
     def update(self) -> bool:
         """Returns whether any of them has changed."""
         if not placed.has_any(self._home):
             return False
-        known = {}
+        stamp = placed.stamp(self._home)
+        if stamp is not None and stamp == self._stamp:
+            return False
+        known, self._stamp = {}, stamp
         for session_id in placed.current_ids(self._home).values():
             version = version_of(str(placed.file_of(self._home, session_id)))
             earlier = self._known.get(session_id)
