@@ -1,8 +1,6 @@
 """What the commands need to know of the sessions on the cluster, without asking any node."""
 
 import os
-from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from nucleic.api import NucleicError, Session
 from nucleic.cli.invocation import Invocation
@@ -10,8 +8,6 @@ from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit
 from nucleic.store import cluster, placed
 from nucleic.store.home import Home
-
-Result = TypeVar("Result")
 
 
 def last_seen(call: Invocation, session_id: str) -> Session | None:
@@ -63,24 +59,6 @@ def left_out_notice(call: Invocation, command: str, *, with_removed: bool = True
 def say_left_out(call: Invocation, command: str) -> None:
     if notice := left_out_notice(call, command):
         call.tell(notice)
-
-
-def for_all(
-    call: Invocation, ids: Sequence[str], act: Callable[..., list[Result]]
-) -> tuple[list[Result], int]:
-    """Calls `act` with the ids, and also returns the highest exit code of any error.
-
-    A session that is queued, or whose node is lost, must not keep the others from their turn.
-    """
-    if len(ids) < 2 or not any(last_seen(call, id) for id in ids):
-        return act(*ids), Exit.DONE
-    results, code = list[Result](), int(Exit.DONE)
-    for id in ids:
-        try:
-            results += act(id)
-        except NucleicError as error:
-            code = max(code, call.report(error))
-    return results, code
 
 
 def _home() -> Home:

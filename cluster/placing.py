@@ -120,6 +120,8 @@ def before_down(caller: Caller) -> None:
                     f"The work of {session.name} stays on {session.host}: {error.message}"
                 )
     placed.pause_all(caller.home)
+    for record in placed.current(caller.home):
+        records.change(caller.home, record.id, lambda r: replace(r, problem="the cluster is down"))
 
 
 def alone(caller: Caller, session_id: str) -> contextlib.AbstractContextManager[None]:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from nucleic.api import Approval, Removal
+from nucleic.api import Approval, MergeResult, Removal, UpdateResult
 from nucleic.api.methods.base import Base
 from nucleic.cluster import placing, records, streams, unplaced
 from nucleic.cluster.connections import LOST, NodeClient, node_client
@@ -41,6 +41,8 @@ def perform(
     record = next(iter(found.values()))
     if name == "resolve":
         return record.id
+    if name == "compare":
+        return operation.call(client, arguments)
     if name == "pager":
         return pager_at(record.session.repo or "/", caller.env)
     if name == "follow":
@@ -55,10 +57,37 @@ def perform(
             results += (
                 operation.call(client, own)
                 if is_local
-                else _one(caller, operation, own, {text: found[text]})
+                else _results_of_one(caller, operation, own, {text: found[text]})
             )
         return results
     return _one(caller, operation, arguments, found)
+
+
+def _results_of_one(
+    caller: Caller, operation: Operation, arguments: Json, found: Mapping[str, Placed]
+) -> Any:
+    """In a merge or an update of several sessions, a refusal is a result and stops no other."""
+    try:
+        return _one(caller, operation, arguments, found)
+    except NucleicError as error:
+        if operation.name == "prune":
+            raise
+        [session] = (each.session for each in found.values())
+        is_merge = operation.name == "merge"
+        result = (MergeResult if is_merge else UpdateResult)(
+            session=session.id,
+            name=session.name,
+            outcome="refused" if error.exit_code == Exit.REFUSED else "error",
+            strategy=arguments.get("strategy", "squash" if is_merge else "merge"),
+            target=arguments.get("into") or session.target,
+            code=error.code,
+            message=error.message,
+            fix=error.fix,
+            exit_code=error.exit_code,
+        )
+        if (report := arguments.get("on_result")) is not None:
+            report(result)
+        return [result]
 
 
 def _wait(caller: Caller, arguments: Json, found: Mapping[str, Placed]) -> Any:

@@ -11,7 +11,6 @@ from nucleic.cli import interruptions
 from nucleic.cli.arguments.options import all_files_option
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.output.spinner import timed
-from nucleic.cli.placed_sessions import for_all
 from nucleic.cli.views import diffs, merges
 from nucleic.core.text.display import revealed
 from nucleic.operations.merge.results import Strategy
@@ -76,12 +75,12 @@ def merge(
     )
     # Without a host the spinner runs already. With one, ssh has by now asked for any passphrase.
     with contextlib.nullcontext() if call.host is None else timed(call.err, "Merging"):
-        results, code = for_all(call, [session.id for session in before], land)
+        results = land(*(session.id for session in before))
     if call.as_json:
         call.out.json([result.to_dict() for result in results])
     if any(map(merges.is_unchecked, results)):
         call.tell(merges.HOW_TO_SET_A_CHECK)
-    return max([code, *(result.exit_code for result in results)])
+    return max(result.exit_code for result in results)
 
 
 def _report(call: Invocation, all_files: bool, result: MergeResult) -> None:

@@ -1,12 +1,10 @@
 """`nucleic rm` and `restore`."""
 
-from collections.abc import Iterator
-
 import click
 
 from nucleic.api import Removal
 from nucleic.cli.invocation import Invocation, json_option
-from nucleic.cli.placed_sessions import is_cluster_up, last_seen
+from nucleic.cli.placed_sessions import last_seen
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.text.display import one_line
@@ -65,8 +63,7 @@ def rm(
 
 def _chosen(call: Invocation, merged: bool, group: str | None) -> list[str]:
     if merged:
-        here = [s.id for s in call.client.landed_sessions() if group in (None, s.group)]
-        return list(dict.fromkeys([*here, *_landed_on_cluster(call, group)]))
+        return [s.id for s in call.client.landed_sessions() if group in (None, s.group)]
     if found := call.client.sessions(group=group):
         return [session.id for session in found]
     raise NucleicError(
@@ -74,18 +71,6 @@ def _chosen(call: Invocation, merged: bool, group: str | None) -> list[str]:
         f"Nothing was removed, because no session is in the group {group!r}.",
         Advice("see the groups with: ", NextCommand("ls")),
     )
-
-
-def _landed_on_cluster(call: Invocation, group: str | None) -> Iterator[str]:
-    """Each node looks again before it removes one, so a stale record loses no work."""
-    for s in call.client.sessions(group=group) if call.host or is_cluster_up() else ():
-        if s.cluster and s.landed and not s.busy and s.status != "waiting":
-            if s.health == "unreachable":
-                call.tell(
-                    f"{s.name} is kept, because it is unreachable. See: nucleic show {s.name}"
-                )
-            else:
-                yield s.id
 
 
 @click.command()

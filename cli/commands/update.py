@@ -1,13 +1,11 @@
 """`nucleic update`."""
 
-from functools import partial
 from typing import Literal
 
 import click
 
 from nucleic.api import UpdateResult
 from nucleic.cli.invocation import Invocation, Standing, json_option
-from nucleic.cli.placed_sessions import for_all
 from nucleic.cli.views import merges
 from nucleic.core.text.display import revealed
 
@@ -38,14 +36,13 @@ def update(
     call.standing = Standing(
         "An update may be half done, but no work is lost.", "run it again to finish"
     )
-    bring_in = partial(call.client.update, strategy=strategy, fix=fix)
-    results, code = for_all(call, call.resolve_all(sessions), bring_in)
+    results = call.client.update(*call.resolve_all(sessions), strategy=strategy, fix=fix)
     if call.as_json:
         call.out.json([result.to_dict() for result in results])
     else:
         for result in results:
             _report(call, result)
-    return max([code, *(result.exit_code for result in results)])
+    return max(result.exit_code for result in results)
 
 
 def _report(call: Invocation, result: UpdateResult) -> None:

@@ -32,6 +32,7 @@ from nucleic.operations.sessions import steering
 from nucleic.processes import tree
 from nucleic.processes.launcher import script_spec
 from nucleic.processes.scripts import run_script
+from nucleic.store import placed
 from nucleic.store.files import sync_folder
 from nucleic.store.home import SessionFolder
 from nucleic.store.runtime import Runtime, agent_marker
@@ -97,6 +98,13 @@ def landed(caller: Caller) -> list[Session]:
             except (NucleicError, OSError) as error:
                 cause = refusals.cause_of(error)
                 caller.notify(f"{session.name} is kept, because it cannot be checked: {cause}")
+    # Each node looks again before it removes one, so a stale record loses no work.
+    on_cluster = placed.shown(caller.home, placed.current(caller.home))
+    for session in (s for s in on_cluster if s.landed and not s.busy and s.status != "waiting"):
+        if session.health == "ok":
+            found.append(session)
+        else:
+            caller.notify(f"{session.name} is kept, because it cannot be checked: {session.reason}")
     return found
 
 

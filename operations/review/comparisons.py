@@ -11,14 +11,16 @@ from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.info import Session
 from nucleic.core.session.spending import Spent
 from nucleic.core.session.state import State
+from nucleic.core.transcript.events import Changes
 from nucleic.core.transcript.records import epoch_s
 from nucleic.core.workflows.ranking import Candidate, why_ranked
 from nucleic.operations.caller import Caller
 from nucleic.operations.review import diffs
 from nucleic.operations.review.comparison_results import Comparison
 from nucleic.operations.review.results import Diff
-from nucleic.operations.sessions import lookup, reading
+from nucleic.operations.sessions import lookup, placed_lookup, reading
 from nucleic.operations.workflows import landed_work
+from nucleic.store import placed
 from nucleic.store.home import Home
 from nucleic.store.sessions import listing
 from nucleic.store.shared_budgets import SharedBudgets
@@ -36,7 +38,10 @@ def compare(caller: Caller, references: Sequence[str], group: str | None) -> lis
             "name the sessions, or give --group GROUP",
             Exit.USAGE,
         )
-    ids = [lookup.folder_of(caller, each).id for each in references] or _members(caller, group)
+    found = (
+        placed_lookup.find(caller, each) or lookup.folder_of(caller, each) for each in references
+    )
+    ids = [each.id for each in found] or _members(caller, group)
     rows = [_row(caller, session_id) for session_id in dict.fromkeys(ids)]
     rows.sort(key=lambda row: row[0].rank)
     ranked = [None, *(candidate for candidate, _ in rows), None]
@@ -62,6 +67,9 @@ def _members(caller: Caller, group: str | None) -> list[str]:
 
 
 def _row(caller: Caller, session_id: str) -> tuple[Candidate, Comparison]:
+    if (record := placed.read(caller.home, session_id)) is not None:  # As its node last gave it.
+        s = record.session
+        return _ranked(s, s, s.cost_usd, has_changes=bool(s.lines_added or s.lines_removed))
     folder = caller.home.session(session_id)
     session, state = reading.session_in_full(caller, folder), load(folder).state
     if state.archived:  # Its files can no longer change, so its last verdicts stand.
@@ -72,14 +80,21 @@ def _row(caller: Caller, session_id: str) -> tuple[Candidate, Comparison]:
             review_summary=state.review.summary if state.review else None,
         )
     work = _work(caller, state)
-    size = work or state.changes
+    has_changes = bool(work.files if work else state.changes.files_changed)
+    cost_usd = _cost(caller.home, state)
+    return _ranked(session, work or state.changes, cost_usd, has_changes=has_changes)
+
+
+def _ranked(
+    session: Session, size: Session | Diff | Changes, cost_usd: float | None, *, has_changes: bool
+) -> tuple[Candidate, Comparison]:
     row = Comparison(
         name=session.name,
         agent=session.agent,
         verdict=session.verdict,
         lines_added=size.lines_added or 0,
         lines_removed=size.lines_removed or 0,
-        cost_usd=_cost(caller.home, state),
+        cost_usd=cost_usd,
         seconds=_seconds(session),
         session=session.id,
         status=session.status,
@@ -88,7 +103,6 @@ def _row(caller: Caller, session_id: str) -> tuple[Candidate, Comparison]:
         rounds=session.rounds,
         tests_changed=session.tests_changed,
     )
-    has_changes = bool(work.files if work else state.changes.files_changed)
     lines = row.lines_added + row.lines_removed
     return Candidate(row.name, row.verdict, row.review, lines, has_changes), row
 

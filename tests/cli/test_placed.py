@@ -79,7 +79,8 @@ def test_a_queued_session_and_one_on_a_lost_node_are_shown_or_refused(
             assert "nucleic fetch lost" in refusal and local_folder not in refusal
         assert "has not started on a node" in typed("path", "patient", code=5)
         assert "on the cluster" in typed("run", "x", "--after", "lost", code=2)
-        assert "different machines" in typed("compare", "--group", "g", code=5)
+        assert "lost" in typed("compare", "--group", "g")
+        assert "different machines" in typed("diff", "lost", "patient", code=5)
         assert "lost is kept" in typed("rm", "--merged")
         for command in ("merge", "update"):
             both = typed(command, "patient", "lost", code=5)
