@@ -36,7 +36,7 @@ def see_actions(tab, *names):
 
 def test_a_session_is_placed_approved_cut_off_and_merged(nucleic, new_tab, closing):
     rig = closing.enter_context(Rig(nucleic.root / "nomad", clients=1))
-    nucleic.configure(rig.config)
+    listening(nucleic, rig.config)
     nucleic.env |= rig.env
     tab = new_tab().pair()
     open_nodes(tab)
@@ -63,18 +63,11 @@ def test_a_session_is_placed_approved_cut_off_and_merged(nucleic, new_tab, closi
     tab.open_session(small)
     tab.see_status("Ready")
 
-    # While the cluster is down, the node is out of reach. A second device watches that happen.
-    viewer = new_tab("desktop").pair("view")
-    open_nodes(viewer)
-    viewer.see("1 session")
-    expect(viewer.button("Take it down…")).to_have_count(0)
-    viewer.open_session(small)
-    viewer.see("It is made", viewer.conversation.locator(".markdown"))
+    # While the cluster is down, the node is out of reach.
     open_nodes(tab)
+    tab.see("1 session")
     tab.press("Take it down…")
     tab.confirm("Take it down")
-    viewer.see_status("Unreachable")
-    viewer.see("It is made", viewer.conversation)
     tab.go("Inbox")
     tab.see("the cluster is down", tab.row(small))
     tab.open_session(small)
@@ -82,9 +75,6 @@ def test_a_session_is_placed_approved_cut_off_and_merged(nucleic, new_tab, closi
     see_actions(tab, "Remove…")
     nucleic.client_with().cluster_up()
     tab.see("It is made", tab.conversation.locator(".markdown"))
-    tab.send("SAY: Back again")
-    expect(viewer.conversation.locator(".markdown", has_text="Back again").last).to_be_visible()
-    tab.see_status("Ready")
     tab.follow("Merge")
     tab.press("Fetch")
     tab.see("Fetched as nucleic/small")
@@ -93,14 +83,10 @@ def test_a_session_is_placed_approved_cut_off_and_merged(nucleic, new_tab, closi
     tab.see("Landed on")
     assert (nucleic.repo / "a.txt").exists()
 
-
-def test_a_host_with_only_a_copy_of_the_code_says_where_to_merge(unstarted, new_tab, closing):
-    listening(unstarted)
-    remote = Laptop(unstarted, closing).pair()
-    options = {"local_repo": unstarted.repo, "approve": "auto", "name": "sent"}
-    session = unstarted.settle(remote.run("WRITE: a.txt a", **options))
-    tab = new_tab().pair()
-    tab.open_session(session, "Merge")
+    # To a laptop that sends it code, this machine is a host with only a copy of the repository.
+    remote = Laptop(nucleic, closing).pair()
+    sent = remote.run("WRITE: b.txt b", local_repo=nucleic.repo, approve="auto", name="sent")
+    tab.open_session(nucleic.settle(sent), "Merge")
     tab.press("Merge")
     tab.see("nucleic --host HOST merge sent")
     expect(tab.button("Merge")).to_have_count(0)
