@@ -118,7 +118,7 @@ def _shown(record: Placed, is_followed: bool) -> Session:
         if session.status != "queued" or (is_followed and record.boot_id == boot_id()):
             return session
         reason, fix = (
-            "the service was stopped before it was placed",
+            "the service or the cluster was stopped before it was placed",
             f"nucleic resume {session.name}",
         )
         return replace(session, status="interrupted", stage=None, reason=reason, fix=fix)

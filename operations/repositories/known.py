@@ -8,13 +8,14 @@ from nucleic.core.errors import NucleicError
 from nucleic.operations.caller import Caller
 from nucleic.operations.repositories.trust import checkout_at
 from nucleic.operations.results import Repository
-from nucleic.store import known_repositories
+from nucleic.store import known_repositories, placed
 from nucleic.store.sessions import listing
 
 
 def repositories(caller: Caller) -> list[Repository]:
     home = caller.home
     uses = [(each.repo or "", each.updated_at or "") for each in listing.current_sessions(home)]
+    uses += [(r.session.repo or "", r.session.created_at or "") for r in placed.current(home)]
     uses += [*known_repositories.of_archived_sessions(home), *known_repositories.visits(home)]
     latest = dict(sorted(uses, key=lambda use: use[1]))
     return [

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import time
+from dataclasses import replace
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.info import Session
@@ -74,15 +75,16 @@ def read_session(home: Home, session_id: str) -> Seen | None:
     if not folder.path.exists():
         record = placed.read(home, session_id)
         return _placed(placed.shown(home, [record])[0]) if record else None
-    while True:
-        session = listing.session(home, folder)
-        with contextlib.suppress(NucleicError, OSError):
-            state = load(folder).state
-            # A session at work is read once. One at rest must be read without a row in between.
-            if state.seq == session.seq or state.agent_active or session.health == "damaged":
-                return Seen.of(session, state)
-            continue
+    session = listing.session(home, folder)
+    try:
+        state = load(folder).state
+    except (NucleicError, OSError):
         return Seen(session)
+    if state.seq != session.seq and not state.agent_active:
+        session = listing.session(home, folder)
+    seen = Seen.of(session, state)
+    # If a row came between the two reads, the next look will find it, and nothing is due till then.
+    return seen if state.seq == session.seq else replace(seen, is_ready=False)
 
 
 def _placed(session: Session) -> Seen:
