@@ -91,6 +91,8 @@ def travelled(peer: Peer, asked: str, session: Session) -> Travelled | None:
     """`session` is the host's answer to `asked`. It returns None for one of the host's own."""
     home = peer.caller.home
     if (origin := origins.origin_of(home, session.repo)) is None:
+        if session.repo and SESSION_ID.fullmatch(asked) and _read(home, asked):
+            raise bad_answer("it denies that the session's code came from here")
         return None
     if asked not in (session.id, session.name):
         raise bad_answer("it is about another session")

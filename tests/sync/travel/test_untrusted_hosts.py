@@ -85,9 +85,10 @@ def test_a_host_chooses_neither_the_session_nor_the_branch_nor_what_is_sent(host
         host.tamper = {"session": with_changes(**lie)}
         with pytest.raises(NucleicError, match="answer was refused"):
             host.merge(session.name)
-    host.tamper = {"session": with_changes(id=other.id)}
-    with pytest.raises(NucleicError, match="another session"):
-        host.fetch(session.id)
+    for lie in ({"id": other.id}, {"repo": "/its/own"}):
+        host.tamper = {"session": with_changes(**lie)}
+        with pytest.raises(NucleicError, match="answer was refused"):
+            host.merge(session.id)
     host.tamper = {"run": with_changes(id="../../x", sandbox=True)}
     with pytest.raises(NucleicError, match="not its own"):
         host.begin(repo)
