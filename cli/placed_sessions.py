@@ -16,6 +16,12 @@ def last_seen(call: Invocation, session_id: str) -> Session | None:
     return record.session if record else None
 
 
+def has_code_from_here(session: Session) -> bool:
+    from nucleic.sync.travel.origins import origin_of
+
+    return origin_of(_home(), session.repo) is not None
+
+
 def is_cluster_up() -> bool:
     return cluster.is_up(_home())
 

@@ -150,7 +150,7 @@ def _store(caller: Caller, session_id: str, options: RunOptions, origin: Origin)
             prompt=cut(options.prompt, PREVIEW_CHARS_MAX),
             repo=source.origin.repo,
             base=source.branch or source.commit[:10],
-            target=source.branch,
+            target=source.target,
             created_at=now,
             updated_at=now,
             seq=0,

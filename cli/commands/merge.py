@@ -2,6 +2,7 @@
 
 import contextlib
 import shlex
+from dataclasses import replace
 from functools import partial
 
 import click
@@ -11,6 +12,7 @@ from nucleic.cli import interruptions
 from nucleic.cli.arguments.options import all_files_option
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.output.spinner import timed
+from nucleic.cli.placed_sessions import has_code_from_here
 from nucleic.cli.views import diffs, merges
 from nucleic.core.text.display import revealed
 from nucleic.operations.merge.results import Strategy
@@ -79,7 +81,9 @@ def merge(
     if call.as_json:
         call.out.json([result.to_dict() for result in results])
     if any(map(merges.is_unchecked, results)):
-        call.tell(merges.HOW_TO_SET_A_CHECK)
+        # For code that was sent from here, the repository to trust is this machine's.
+        is_here = call.host is not None and all(map(has_code_from_here, before))
+        (replace(call, host=None) if is_here else call).tell(merges.HOW_TO_SET_A_CHECK)
     return max(result.exit_code for result in results)
 
 

@@ -85,11 +85,19 @@ def _users_folder(git: Git, repo: str) -> Path | None:
 
 
 def _has_same_files(theirs: Path, ours: Path) -> bool:
-    names = [str(file.relative_to(theirs)) for file in theirs.rglob("*") if file.is_file()]
+    names = _files_in(theirs)
+    if _files_in(ours) != names:  # A hook that the agent has added must not run either.
+        return False
     same = filecmp.cmpfiles(theirs, ours, names, shallow=False)[0]
     return same == names and all(
         os.access(theirs / name, os.X_OK) == os.access(ours / name, os.X_OK) for name in names
     )
+
+
+def _files_in(folder: Path) -> list[str]:
+    files = (file for file in folder.rglob("*") if file.is_file())
+    # Python writes these when a hook imports a module beside it.
+    return sorted(str(file.relative_to(folder)) for file in files if file.suffix != ".pyc")
 
 
 def relative_folder(checkout: Git) -> str | None:

@@ -157,6 +157,17 @@ def test_hooks_and_signing_are_never_skipped(offline):
     assert result.code == "no_identity" and "user.name" in result.fix
 
 
+def test_a_hook_that_the_agent_adds_to_a_tracked_folder_does_not_run(offline):
+    program(offline.repo / "hooks/pre-commit", f"touch {offline.root}/ours")
+    git(offline.repo, "add", "hooks")
+    git(offline.repo, "commit", "-m", "Hooks")
+    git(offline.repo, "config", "core.hooksPath", "hooks")
+    worktree = offline.session("one", {"new": "x"})
+    program(worktree / "hooks/commit-msg", f"touch {offline.root}/theirs")
+    assert offline.client.merge("one")[0].outcome == "landed"
+    assert (offline.root / "ours").exists() and not (offline.root / "theirs").exists()
+
+
 def test_the_target_is_moved_wherever_it_is_and_rebuilt_on_if_it_moves(offline):
     worktree = offline.session("one", {"new": "1"}, target=None)
     git(offline.repo, "switch", "--quiet", "--create", "elsewhere")
