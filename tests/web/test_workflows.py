@@ -29,22 +29,26 @@ def test_a_workflow_is_drafted_watched_stopped_mended_and_read_on_a_phone(nuclei
     def task(start):
         return page.get_by_role("button", name=re.compile(f"^{start}"))
 
+    def step(name):
+        # The form ignores a double tap, and a test taps the same spot fast enough to make one.
+        tab.button(name).click()
+
     tab.go("Workflows")
     tab.follow("New workflow")
     cycle = toml_of({"a": {"prompt": "A", "after": ["a"]}}).encode()
     chosen = {"name": "day.toml", "mimeType": "text/plain", "buffer": cycle}
     page.locator("[type=file]").set_input_files(chosen)
     expect(tab.field("Workflow")).to_have_value(cycle.decode())
-    tab.press("Check the plan")
+    step("Check the plan")
     tab.see("form a cycle")
     page.get_by_role("radio", name="A goal").check()
     tab.field("Goal").fill("Make three files")
-    tab.press("Draft it")
+    step("Draft it")
     tab.see("The draft has sandbox = false")
-    tab.press("Check the plan")
+    step("Check the plan")
     tab.see("day: 3 tasks")
     assert nucleic.client.workflows() == []
-    tab.press("Start workflow")
+    step("Start workflow")
 
     expect(task("top Needs you Round 1")).to_be_visible()
     inspector.look("It asks for an approval")

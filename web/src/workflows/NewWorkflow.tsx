@@ -93,7 +93,10 @@ function Steps({ host, repositories }: { host: Host; repositories: Repository[] 
             <Segmented<typeof source>
               label="Start from"
               value={source}
-              onChange={setSource}
+              onChange={(chosen) => {
+                setSource(chosen);
+                setFailure(undefined);
+              }}
               options={[
                 ["text", "A file or text"],
                 ["goal", "A goal"],
