@@ -4,7 +4,7 @@ from pathlib import Path
 from nucleic.core import limits
 
 DOC = Path(__file__).resolve().parents[2] / "docs/reference/reliability.md"
-UNITS = {"": 1, "KiB": limits.KIB, "MiB": limits.MIB}
+UNITS = {"": 1, "KiB": limits.KIB, "MiB": limits.MIB, "GiB": limits.KIB * limits.MIB}
 
 
 def test_every_bound_is_documented_with_its_value():
