@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
@@ -51,19 +51,19 @@ def diff(
             old, new = _removed_work(caller, git, state)
         else:
             old, new, shown = _work(caller, git, state, options)
-        paths = pathspecs(caller, git, state.setup.place.worktree, old, new, options.paths)
-        files = [FileChange(**vars(change)) for change in patches.changes(git, old, new, paths)]
-        patch = (
-            patches.patch(git, old, new, paths, binary=options.binary) if options.patch else None
-        )
-        return Diff(
-            files=files,
-            lines_added=sum(file.lines_added or 0 for file in files),
-            lines_removed=sum(file.lines_removed or 0 for file in files),
-            patch=patch,
-            seq=state.seq,
-            snapshot=shown,
-        )
+        found = between(caller, git, state.setup.place.worktree, old, new, options)
+        return replace(found, seq=state.seq, snapshot=shown)
+
+
+def between(caller: Caller, git: Git, root: str, old: str, new: str, options: DiffOptions) -> Diff:
+    paths = pathspecs(caller, git, root, old, new, options.paths)
+    files = [FileChange(**vars(change)) for change in patches.changes(git, old, new, paths)]
+    return Diff(
+        files=files,
+        lines_added=sum(file.lines_added or 0 for file in files),
+        lines_removed=sum(file.lines_removed or 0 for file in files),
+        patch=patches.patch(git, old, new, paths, binary=options.binary) if options.patch else None,
+    )
 
 
 def _check_options(state: State, other: SessionFolder | None, options: DiffOptions) -> None:

@@ -7,16 +7,15 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.session.state import State
 from nucleic.core.workflows.state import Attempt
 from nucleic.operations.caller import Caller
-from nucleic.operations.review.diffs import DiffOptions
-from nucleic.operations.review.paths import pathspecs
-from nucleic.operations.review.results import Diff, FileChange
+from nucleic.operations.review.diffs import DiffOptions, between
+from nucleic.operations.review.results import Diff
 from nucleic.operations.workflows import reading
 from nucleic.store.home import Home
 from nucleic.store.transcript.loading import load
 from nucleic.store.workflows.logs import WorkflowLog
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.objects import quarantined
-from nucleic.worktrees.review import patches, transplant
+from nucleic.worktrees.review import transplant
 
 Change = tuple[str, str]  # The commits before and after a landing.
 
@@ -41,17 +40,7 @@ def combined(caller: Caller, repo: str, changes: Sequence[Change], options: Diff
         raise NucleicError("repository_missing", message, "move it back there")
     with quarantined(Git(repo, caller.env)) as git:
         old, new = transplant.combined(git, joined)
-        paths = pathspecs(caller, git, repo, old, new, options.paths)
-        files = [FileChange(**vars(change)) for change in patches.changes(git, old, new, paths)]
-        patch = (
-            patches.patch(git, old, new, paths, binary=options.binary) if options.patch else None
-        )
-    return Diff(
-        files=files,
-        lines_added=sum(file.lines_added or 0 for file in files),
-        lines_removed=sum(file.lines_removed or 0 for file in files),
-        patch=patch,
-    )
+        return between(caller, git, repo, old, new, options)
 
 
 def _changes_by(home: Home, attempt: Attempt) -> list[Change]:
