@@ -6,7 +6,7 @@ import platform
 import sys
 
 NAMES = (
-    "listing",
+    "quick_commands",
     "restart",
     "flood",
     "latency",

@@ -95,7 +95,7 @@ _LONG_WORK = {
 }
 
 
-def _load(name: str) -> click.Command:
+def load_command(name: str) -> click.Command:
     module = importlib.import_module(f"nucleic.cli.commands.{_MODULES[name]}")
     command: click.Command = getattr(module, name.replace("-", "_") + "_" * keyword.iskeyword(name))
     command.epilog = _epilog(module.EXAMPLES[name], name)
@@ -119,7 +119,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command = _load(cmd_name)
+        command = load_command(cmd_name)
         if self.on_load is not None:
             self.on_load(command)
         return command
@@ -135,9 +135,8 @@ class LazyGroup(click.Group):
         width = max(map(len, _MODULES))
         for heading, names in SECTIONS.items():
             with formatter.section(heading):
-                formatter.write_dl(
-                    [(name.ljust(width), _load(name).get_short_help_str(66)) for name in names]
-                )
+                summaries = {name: load_command(name).get_short_help_str(66) for name in names}
+                formatter.write_dl([(name.ljust(width), text) for name, text in summaries.items()])
 
 
 @click.group(
@@ -174,4 +173,4 @@ def nucleic(context: click.Context, host: str | None) -> None:
 
         show_hosts(host)
     else:
-        context.invoke(_load("ls"))
+        context.invoke(load_command("ls"))

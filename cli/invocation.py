@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
+import click
+
 from nucleic.api import Client
 from nucleic.cli.main import INTERRUPTED
 from nucleic.cli.output.screen import Screen
@@ -21,8 +23,6 @@ Command = TypeVar("Command", bound=Callable[..., object])
 
 
 def json_option(command: Command) -> Command:
-    import click  # Late, for the sake of a plain `ls`.
-
     return click.option("--json", is_flag=True, expose_value=False, help="Print JSON.")(command)
 
 

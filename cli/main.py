@@ -34,10 +34,17 @@ def run(arguments: "Sequence[str]") -> int:
 
 
 def _run_as_process() -> int:
-    instruction = os.environ.get("_NUCLEIC_COMPLETE")
+    arguments, is_server_lost = sys.argv[1:], False
     try:
-        # Ctrl-C is held back for the moment that its handler takes to load.
+        # Ctrl-C is held back until something is ready to handle it.
         earlier_mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGINT])
+        from nucleic.cli import thin_client
+
+        try:
+            if (code := thin_client.run_on_server(arguments)) is not None:
+                os._exit(code)  # This process wrote nothing, so there is nothing to flush.
+        except thin_client.ServerLostError:
+            is_server_lost = True
         from nucleic.cli import ctrl_c
 
         ctrl_c.watch()
@@ -46,21 +53,15 @@ def _run_as_process() -> int:
             import gc
 
             gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-            from nucleic.cli import running
-
-            if instruction:
-                from nucleic.cli.arguments.completion import complete
-                from nucleic.cli.group import nucleic
+            from nucleic.cli.running import report_lost_server, run_command_or_complete
     except KeyboardInterrupt:
-        if not instruction:
+        if not is_server_lost and not os.environ.get(thin_client.COMPLETION_VARIABLE):
             _say_nothing_was_done()
         raise
     try:
-        code = complete(nucleic, instruction) if instruction else run(sys.argv[1:])
+        code = (report_lost_server if is_server_lost else run_command_or_complete)(arguments)
     finally:
         ctrl_c.stop_watching()
-    if sys.argv[1:] in running.PLAIN_LISTINGS:
-        os._exit(code)  # All is flushed, and taking the interpreter apart would add a tenth.
     gc.freeze()  # Python would otherwise go through every object several times as it exits.
     return code
 

@@ -5,29 +5,44 @@ import sys
 from collections.abc import Sequence
 from itertools import takewhile
 
+import click
+
 from nucleic.cli import ctrl_c
+from nucleic.cli.arguments.parsing import read_command_line
+from nucleic.cli.arguments.suggestions import wrong_usage
+from nucleic.cli.group import nucleic
 from nucleic.cli.invocation import Invocation
-from nucleic.cli.listing import print_sessions
 from nucleic.cli.output.screen import Screen
+from nucleic.cli.thin_client import COMPLETION_VARIABLE
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.text.display import one_line
 
-# Prompts and status bars run these all day, and loading the parser would add a third to their time.
-PLAIN_LISTINGS = (["ls"], ["ls", "--json"])
+
+def run_command_or_complete(arguments: Sequence[str]) -> int:
+    """Prints what the Tab key offers if a shell has asked for that, and else runs the command."""
+    if instruction := os.environ.get(COMPLETION_VARIABLE):
+        with ctrl_c.unmasked():
+            from nucleic.cli.arguments.completion import complete
+
+            return complete(nucleic, instruction)
+    return run_command(arguments)
+
+
+def report_lost_server(arguments: Sequence[str]) -> int:
+    return _invocation(arguments).report(
+        NucleicError(
+            "outcome_unknown",
+            "The process that ran this command was killed, so it is not known how far it got.",
+            "before you repeat a command that changes something, look with: nucleic ls",
+        )
+    )
 
 
 def run_command(arguments: Sequence[str]) -> int:
-    # This first guess holds until the parser is loaded.
-    as_json = "--json" in takewhile(lambda argument: argument != "--", arguments)
-    err = Screen.of(sys.stderr)
-    call = Invocation(Screen.of(sys.stdout, beside=err), err, as_json)
+    call = _invocation(arguments)
     try:
-        with ctrl_c.unmasked():
-            if list(arguments) in PLAIN_LISTINGS:
-                print_sessions(call, call.client.sessions())
-                return Exit.DONE
-            with call.at_exit:
-                return _parse_and_run(call, arguments)
+        with ctrl_c.unmasked(), call.at_exit:
+            return _parse_and_run(call, arguments)
     except NucleicError as error:
         return call.report(error)
     except KeyboardInterrupt as interrupt:
@@ -41,13 +56,14 @@ def run_command(arguments: Sequence[str]) -> int:
         return call.report(_internal(error))
 
 
+def _invocation(arguments: Sequence[str]) -> Invocation:
+    # This first guess holds until the command line has been parsed.
+    as_json = "--json" in takewhile(lambda argument: argument != "--", arguments)
+    err = Screen.of(sys.stderr)
+    return Invocation(Screen.of(sys.stdout, beside=err), err, as_json)
+
+
 def _parse_and_run(call: Invocation, arguments: Sequence[str]) -> int:
-    import click
-
-    from nucleic.cli.arguments.parsing import read_command_line
-    from nucleic.cli.arguments.suggestions import wrong_usage
-    from nucleic.cli.group import nucleic
-
     line = read_command_line(nucleic, arguments)
     call.as_json = line.wants_json
     for warning in line.warnings:

@@ -4,6 +4,7 @@ The rules for agents guard against accidents only. An agent runs as the same use
 Nucleic's files itself.
 """
 
+import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -26,6 +27,21 @@ if TYPE_CHECKING:  # These load pydantic, which a command that only reads does n
     from nucleic.approvals.rules.matching import Rule
     from nucleic.core.session.state import State
     from nucleic.core.transcript.events import Place
+
+_calling_pid: int | None = None  # None stands for this process.
+
+
+@contextlib.contextmanager
+def acting_for(pid: int) -> Iterator[None]:
+    """Judges calls as if that process had made them. Raises if it cannot be seen from here."""
+    global _calling_pid
+    if pid <= 0:
+        raise ProcessLookupError
+    _calling_pid = pid
+    try:
+        yield
+    finally:
+        _calling_pid = None
 
 
 def authorise(caller: Caller, operation: Operation, arguments: Mapping[str, object]) -> None:
@@ -126,7 +142,7 @@ def _refusal(action: str) -> NucleicError:
 def _markers(caller: Caller) -> Iterator[str | None]:
     yield caller.env.get(MARKER)
     yield os.environ.get(MARKER)
-    for ancestor in psutil.Process().parents():
+    for ancestor in psutil.Process(_calling_pid).parents():
         yield variable(ancestor.pid, MARKER)
         # A daemon that has cleared its environment is still a descendant of its worker.
         if daemons.is_ours(ancestor.pid):

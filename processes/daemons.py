@@ -17,6 +17,7 @@ Module = Literal[
     "nucleic.sync",
     "nucleic.workflows",
     "nucleic.cluster",
+    "nucleic.cli.server",
 ]
 
 _MODULES = get_args(Module)
@@ -45,15 +46,20 @@ def environment() -> dict[str, str]:
 
 
 def start(
-    module: Module, arguments: Sequence[str], stderr_file: Path, *, piped: bool = False
+    module: Module,
+    arguments: Sequence[str],
+    stderr_file: Path,
+    *,
+    stdin: int = subprocess.DEVNULL,
+    stdout: int = subprocess.DEVNULL,
 ) -> subprocess.Popen[bytes]:
     """Start the module in its own OS session, so that it outlives its parent and its terminal."""
     stderr = _open_stderr(stderr_file)
     try:
         return subprocess.Popen(
             command(module, arguments),
-            stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
-            stdout=subprocess.PIPE if piped else subprocess.DEVNULL,
+            stdin=stdin,
+            stdout=stdout,
             stderr=stderr,
             cwd="/",
             env=environment(),

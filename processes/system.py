@@ -9,6 +9,10 @@ import select
 import signal
 import sys
 from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from socket import socket
 
 FORK_IS_SAFE = sys.platform == "linux"  # On macOS, system libraries may crash after a fork.
 # On macOS an orphan goes to launchd, and the environment of Apple's own programs cannot be read.
@@ -22,6 +26,8 @@ _SYS_PIDFD_OPEN = 434
 _READ_BYTES = 32 * 1024
 _CTL_KERN = 1
 _KERN_PROCARGS2 = 49
+_SOL_LOCAL = 0
+_LOCAL_PEERPID = 2
 
 if sys.platform == "linux":
 
@@ -85,6 +91,12 @@ if sys.platform == "linux":
 
     def sync_data(descriptor: int) -> None:
         os.fdatasync(descriptor)
+
+    def peer_pid(connection: "socket") -> int:
+        """The process at the other end of a Unix socket, or 0 if this one cannot see it."""
+        from socket import SO_PEERCRED, SOL_SOCKET
+
+        return connection.getsockopt(SOL_SOCKET, SO_PEERCRED)  # The pid is the first field.
 
     def _read_proc(pid: int, name: str) -> bytes:
         """Empty if it cannot be read. `open` would double what a scan of every process costs."""
@@ -191,6 +203,9 @@ else:
 
     def sync_data(descriptor: int) -> None:
         fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # Plain fsync stops at the drive's cache.
+
+    def peer_pid(connection: "socket") -> int:
+        return connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
 
 
 def variable(pid: int, name: str) -> str | None:

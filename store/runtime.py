@@ -64,6 +64,10 @@ class Runtime:
         return self.path / "sub"
 
     @property
+    def command_server_socket(self) -> Path:
+        return self.path / "cli"
+
+    @property
     def slots(self) -> Path:
         return self.path / "slots"
 
@@ -102,7 +106,8 @@ class Runtime:
 
         The environments stay, so that each session can resume with its own.
         """
-        for socket in (self.commands_socket, self.publish_socket, self.subscribe_socket):
+        of_broker = (self.commands_socket, self.publish_socket, self.subscribe_socket)
+        for socket in (*of_broker, self.command_server_socket):
             socket.unlink(missing_ok=True)
         for slots in (self.slots, self.setup_slots):
             shutil.rmtree(slots, ignore_errors=True)

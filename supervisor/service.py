@@ -26,6 +26,7 @@ from nucleic.store.sessions.orphans import find_orphans
 from nucleic.store.start_counts import note_start
 from nucleic.store.workflows import markers
 from nucleic.supervisor import daemon_monitor
+from nucleic.supervisor.command_servers import CommandServers
 from nucleic.supervisor.indexer import Indexer
 from nucleic.supervisor.probes import probe
 from nucleic.supervisor.sessions.creation import register
@@ -101,6 +102,8 @@ class Supervisor:
             self._reconcile(folder.id)
         for session_id in scheduler.ids_with_a_place():
             self._reconcile(session_id)  # A place that is no longer needed would block the queue.
+        self._command_servers = CommandServers(home, runtime)
+        start_thread("commands", self._command_servers.run)
         self._endpoint = Endpoint(runtime, SUPERVISOR)
         start_thread("bus", lambda: self._endpoint.run(self._route))
 
@@ -119,6 +122,7 @@ class Supervisor:
 
     def close(self) -> None:
         self._endpoint.stop()
+        self._command_servers.close()
         self._indexer.close()
         self._spawner.close()
         for monitor in self._daemon_monitors:

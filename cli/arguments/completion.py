@@ -9,13 +9,13 @@ from click.shell_completion import CompletionItem, shell_complete
 from nucleic.api import Client, NucleicError
 from nucleic.cli.group import LazyGroup
 from nucleic.cli.main import INTERRUPTED
+from nucleic.cli.thin_client import COMPLETION_VARIABLE
 from nucleic.core.text.display import cut, one_line, revealed
-
-VARIABLE = "_NUCLEIC_COMPLETE"
 
 _HELP_CHARS_MAX = 60
 
 Offers = Iterable[tuple[str, str]]  # A word, and what it stands for.
+_Completer = Callable[[click.Context, str], list[CompletionItem]]
 
 
 def _sessions(client: Client) -> Offers:
@@ -96,7 +96,7 @@ def complete(root: LazyGroup, instruction: str) -> int:
     root.on_load = on_load
     _teach(root)
     try:
-        return shell_complete(root, {}, "nucleic", VARIABLE, instruction)
+        return shell_complete(root, {}, "nucleic", COMPLETION_VARIABLE, instruction)
     except KeyboardInterrupt:  # A traceback would land in the line that is being typed.
         return INTERRUPTED
     finally:
@@ -111,14 +111,17 @@ def _teach(command: click.Command) -> None:
         if parameter.name in _BY_PARAMETER:
             parameter.shell_complete = _offering(_BY_PARAMETER[parameter.name])  # type: ignore[method-assign,assignment]
         elif parameter.metavar in ("PATH", "DIR", "FILE"):
-            parameter.type = click.Path(file_okay=parameter.metavar == "FILE")
+            parameter.shell_complete = _offering_paths(parameter)  # type: ignore[method-assign,assignment]
     for subcommand in getattr(command, "commands", {}).values():
         _teach(subcommand)
 
 
-def _offering(
-    offers: Callable[[Client], Offers],
-) -> Callable[[click.Context, str], list[CompletionItem]]:
+def _offering_paths(parameter: click.Parameter) -> _Completer:
+    paths = click.Path(file_okay=parameter.metavar == "FILE")
+    return lambda context, start: paths.shell_complete(context, parameter, start)
+
+
+def _offering(offers: Callable[[Client], Offers]) -> _Completer:
     def items(context: click.Context, start: str) -> list[CompletionItem]:
         is_remote = context.find_root().params.get("host") or context.params.get("on_host")
         if context.parent and is_remote and offers is not _hosts:

@@ -3,8 +3,8 @@
 import click
 from click.shell_completion import get_completion_class
 
-from nucleic.cli.arguments.completion import VARIABLE
 from nucleic.cli.invocation import Invocation
+from nucleic.cli.thin_client import COMPLETION_VARIABLE
 
 EXAMPLES = {
     "completion": (
@@ -26,4 +26,4 @@ def completion(call: Invocation, shell: str) -> None:
     dialect = get_completion_class(shell)
     assert dialect is not None
     root = click.get_current_context().find_root().command
-    call.out.write(dialect(root, {}, "nucleic", VARIABLE).source())
+    call.out.write(dialect(root, {}, "nucleic", COMPLETION_VARIABLE).source())

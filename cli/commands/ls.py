@@ -6,7 +6,6 @@ import click
 
 from nucleic.api import Client, Session
 from nucleic.cli.invocation import Invocation, json_option
-from nucleic.cli.listing import print_sessions
 from nucleic.core.session.info import Status
 
 EXAMPLES = {
@@ -45,4 +44,18 @@ def ls(
 
         list_everywhere(call, look)
         return
-    print_sessions(call, look(call.client), is_filtered=bool(status or repo or group))
+    _print(call, look(call.client), is_filtered=bool(status or repo or group))
+
+
+def _print(call: Invocation, found: list[Session], *, is_filtered: bool) -> None:
+    if call.as_json:
+        call.out.json([session.to_dict() for session in found])
+    elif found:
+        from nucleic.cli.views import sessions
+
+        call.out.line(sessions.listing(call.out, found))
+    elif is_filtered:
+        call.tell("No session matches. See them all with: nucleic ls")
+    else:
+        call.tell('No sessions yet. In a git repository, start one with: nucleic run "your task"')
+        call.tell("Or watch stand-in agents at work with: nucleic demo")

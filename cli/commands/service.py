@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import click
 
+from nucleic.cli.interrupted_workflows import name_interrupted_workflows
 from nucleic.cli.invocation import Invocation, json_option
-from nucleic.cli.listing import name_interrupted_workflows
 from nucleic.cli.output.spinner import spinning
 from nucleic.core.session.info import ServiceStatus
 

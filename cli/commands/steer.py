@@ -10,8 +10,8 @@ from nucleic.api import Upload
 from nucleic.cli import interruptions
 from nucleic.cli.arguments.options import attach_option, budget_options
 from nucleic.cli.arguments.prompts import read_prompt
+from nucleic.cli.interrupted_workflows import name_interrupted_workflows
 from nucleic.cli.invocation import Invocation, Standing, json_option
-from nucleic.cli.listing import name_interrupted_workflows
 from nucleic.cli.output.spinner import spinning
 from nucleic.cli.turns import say_why_not_idle, see_through
 from nucleic.cli.views.sessions import status_line

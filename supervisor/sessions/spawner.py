@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from subprocess import PIPE
 
 from nucleic.processes import daemons, system
 from nucleic.processes.fork_server import ForkServer
@@ -123,7 +124,9 @@ class Spawner:
 
     def _start(self) -> ForkServer:
         arguments, stderr = self._home.as_arguments(), self._home.stderr_log
-        return ForkServer(daemons.start("nucleic.workers", arguments, stderr, piped=True))
+        return ForkServer(
+            daemons.start("nucleic.workers", arguments, stderr, stdin=PIPE, stdout=PIPE)
+        )
 
 
 def _identity(pid: int) -> Identity:

@@ -13,6 +13,7 @@ ROLES = {
     "nucleic.broker": "broker",
     "nucleic.workers": "worker",
     "nucleic.workflows": "engine",
+    "nucleic.cli.server": "command server",
     "claude": "agent",
     "codex": "agent",
 }
@@ -72,6 +73,9 @@ def strays(nucleic):
     employed = {service.supervisor_pid, service.broker_pid}
     for session in nucleic.client.sessions():
         employed |= {session.worker_pid, session.agent_pid}
+    employed |= {
+        m.pid for m in everyone if m.role == "command server" and m.parent == service.supervisor_pid
+    }
     extra = [member for member in everyone if member.launched_pid not in employed]
     spares = [m for m in extra if m.role == "worker" and m.parent == service.supervisor_pid]
     found = [f"{member.role} {member.pid}" for member in extra if member not in spares[:1]]

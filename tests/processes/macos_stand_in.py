@@ -129,7 +129,8 @@ def _load_macos_branch(patch):
     linux = dict(vars(system))
     modules = [module for name, module in sys.modules.items() if name.startswith("nucleic.")]
     for name, value in vars(macos).items():
-        if not name.startswith("_") and name != "sync_data":  # Linux lacks F_FULLFSYNC.
+        # Linux lacks F_FULLFSYNC and LOCAL_PEERPID.
+        if not name.startswith("_") and name not in ("sync_data", "peer_pid"):
             for module in modules:
                 if name in vars(module) and vars(module)[name] is linux.get(name):
                     patch(module, name, value)

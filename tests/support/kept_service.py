@@ -16,6 +16,7 @@ from nucleic.processes import daemons
 from nucleic.store.home import Home
 from nucleic.store.locks import holder_of
 from nucleic.supervisor.sessions.offline_writes import shut_down
+from tests.support.command_servers import command_servers
 from tests.support.waiting import until
 
 _ENDING_S = 10
@@ -75,7 +76,8 @@ class KeptService:
         return status.supervisor_pid, status.broker_pid
 
     def _others(self):
-        return [each.pid for each in self.harness.processes() if each.pid not in self._pids]
+        known = {*self._pids, *command_servers(self.harness)}
+        return [each.pid for each in self.harness.processes() if each.pid not in known]
 
     def _end_the_rest(self):
         self.harness.configure("")

@@ -1,0 +1,1 @@
+"""The command server, which runs quick commands for `thin_client.py`."""
