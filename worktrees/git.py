@@ -3,9 +3,10 @@
 In a sandboxed worktree, every command goes through `sandboxed/routing.py`.
 """
 
+import contextlib
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -129,7 +130,7 @@ class Git:
     def attempt(
         self, *args: str, timeout_s: float = QUERY_TIMEOUT_S, stdin: bytes = b""
     ) -> Finished:
-        try:
+        with self._explaining_no_start():
             if (record := self.sandbox) is not None:
                 from nucleic.worktrees.sandboxed import routing
 
@@ -138,6 +139,27 @@ class Git:
             return children.run(
                 [self.program(), *args], self.cwd, self.environment(), timeout_s, stdin
             )
+
+    @contextlib.contextmanager
+    def in_background(self, *args: str, timeout_s: float) -> Iterator[Callable[[], Finished]]:
+        """Starts a command that reads the worktree, and yields a function that waits for it."""
+        with self._explaining_no_start():
+            if (record := self.sandbox) is not None:
+                from nucleic.worktrees.sandboxed import running
+
+                os.stat(self.cwd)
+                child = running.start_inside(self, record, args)
+            else:
+                child = children.start([self.program(), *args], self.cwd, self.environment())
+        try:
+            yield lambda: children.collect(child, timeout_s)
+        finally:
+            children.dismiss(child)
+
+    @contextlib.contextmanager
+    def _explaining_no_start(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             raise NucleicError(
                 "git_failed",

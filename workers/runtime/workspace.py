@@ -90,7 +90,8 @@ class Workspace:
             admin_dir = creation.create(place, env, state.inherited, Owner.of(self._home, state))
             warnings = populate_worktree(place.repo, place.worktree, env)
         notices = [_warning("worktree_incomplete", text) for text in warnings]
-        is_fresh = state.inherited is None and not creation.may_run_hook(self._git(state))
+        is_checkout = state.inherited is None and not place.in_place
+        is_fresh = is_checkout and not creation.may_run_hook(self._git(state), place.repo)
         first = [] if state.setup_due else self._checkpoint(state, is_fresh=is_fresh)
         return [e.WorktreeReady(admin_dir=admin_dir), *notices, *first]
 

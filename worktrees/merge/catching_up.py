@@ -22,7 +22,7 @@ from nucleic.worktrees.refusals import Refusal, named
 from nucleic.worktrees.review import patches, transplant
 from nucleic.worktrees.snapshots import checkpoints, restore
 from nucleic.worktrees.snapshots.capture import Work, private_commit, snapshot
-from nucleic.worktrees.snapshots.staging import private_index
+from nucleic.worktrees.snapshots.index_copies import private_index
 
 _RECORD = "nucleic-update"
 

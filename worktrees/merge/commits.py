@@ -10,7 +10,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint
 from nucleic.worktrees.refusals import Refusal
 from nucleic.worktrees.snapshots.capture import Work
-from nucleic.worktrees.snapshots.staging import copy_state_file
+from nucleic.worktrees.snapshots.index_copies import copy_state_file
 
 _UNCOMMITTED_STATE = ("index", "MERGE_HEAD", "MERGE_MODE", "MERGE_MSG")
 

@@ -19,7 +19,7 @@ from nucleic.worktrees.sandboxed import receiving
 from nucleic.worktrees.setup.creation import admin_folders
 from nucleic.worktrees.snapshots import size_limits
 from nucleic.worktrees.snapshots.capture import Work, snapshot
-from nucleic.worktrees.snapshots.staging import private_index
+from nucleic.worktrees.snapshots.index_copies import private_index
 
 
 @dataclass(frozen=True)

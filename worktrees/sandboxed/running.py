@@ -1,6 +1,7 @@
 """Runs one git command for a sandboxed worktree, inside the sandbox or in the real repository."""
 
 import os
+import subprocess
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -21,6 +22,10 @@ def verb_of(args: Sequence[str]) -> str:
 def inside(
     git: Git, record: Record, args: Sequence[str], timeout_s: float, stdin: bytes = b""
 ) -> Finished:
+    return children.collect(start_inside(git, record, args), timeout_s, stdin)
+
+
+def start_inside(git: Git, record: Record, args: Sequence[str]) -> subprocess.Popen[bytes]:
     own = git.own_variables()
     # The sandbox writes new objects to its own store, and only reads a temporary one.
     borrowed = [own.pop("GIT_OBJECT_DIRECTORY")] if "GIT_OBJECT_DIRECTORY" in own else []
@@ -38,8 +43,7 @@ def inside(
     )
     spec = launcher.ProcessSpec("git", [git.program(), *args], git.cwd, git.environment())
     gate_for = ListedHosts if verb_of(args) in _MAY_USE_NETWORK else None
-    child = launcher.start(confined(spec, record, extras, gate_for))
-    return children.collect(child, timeout_s, stdin)
+    return launcher.start(confined(spec, record, extras, gate_for))
 
 
 def in_users_checkout(git: Git, record: Record) -> Git:

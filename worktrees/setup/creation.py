@@ -49,7 +49,7 @@ def create(
             worktree.run("read-tree", *options, timeout_s=WORK_TIMEOUT_S)
             worktree.run("reset", "--quiet", timeout_s=WORK_TIMEOUT_S)
         hook = ("post-checkout", "--", "0" * len(head), head, "1")
-        if may_run_hook(worktree):
+        if worktree.sandbox is None or may_run_hook(worktree, place.repo):
             with_users_hooks(worktree, place.repo).run(
                 "hook", "run", "--ignore-missing", *hook, timeout_s=WORK_TIMEOUT_S
             )
@@ -59,10 +59,15 @@ def create(
         raise
 
 
-def may_run_hook(worktree: Git) -> bool:
+def may_run_hook(worktree: Git, repo: str) -> bool:
     """If this is false, a new worktree holds exactly the files of its commit."""
-    sandbox = worktree.sandbox
-    return sandbox is None or inner_repository.may_have_hook(sandbox, "post-checkout")
+    if (sandbox := worktree.sandbox) is not None:
+        return inner_repository.may_have_hook(sandbox, "post-checkout")
+    # These settings name another folder of hooks or, in a newer git, the hooks themselves.
+    settings = ("config", "--get-regexp", r"^(core\.hookspath$|hook\.)")
+    if any(git.query(*settings) for git in (worktree, Git(repo, worktree.env))):
+        return True
+    return (worktree.path_of("hooks") / "post-checkout").exists()
 
 
 def add_worktree(repo: Git, place: Place, *arguments: str, sandbox: Owner | None) -> str:

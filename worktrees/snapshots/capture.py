@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, nul_list
 from nucleic.worktrees.sandboxed import inner_repository
+from nucleic.worktrees.snapshots.index_copies import private_index
 from nucleic.worktrees.snapshots.size_limits import LeftOut
-from nucleic.worktrees.snapshots.staging import private_index, stage_all
+from nucleic.worktrees.snapshots.staging import stage_all
 
 PRIVATE_EMAIL = "nucleic@localhost"
 _IDENTITY = {

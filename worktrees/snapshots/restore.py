@@ -11,7 +11,8 @@ from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, nul_list
 from nucleic.worktrees.review import patches
 from nucleic.worktrees.review.patches import ABSENT, SUBMODULE, Entry
 from nucleic.worktrees.snapshots.capture import Work
-from nucleic.worktrees.snapshots.staging import private_index, stage_all
+from nucleic.worktrees.snapshots.index_copies import private_index
+from nucleic.worktrees.snapshots.staging import stage_all
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,14 @@
 import contextlib
 import os
 import re
-import shutil
 import stat
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.text.display import one_line
-from nucleic.store import untrusted_files
+from nucleic.processes.children import Finished
 from nucleic.worktrees import objects
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, complaint, nul_list
 from nucleic.worktrees.setup import filters
@@ -19,29 +18,11 @@ from nucleic.worktrees.snapshots import size_limits
 from nucleic.worktrees.snapshots.size_limits import LeftOut
 
 _UPDATE = ("-c", "core.safecrlf=false", "update-index", "--add", "--remove", "--replace")
+_COMPARE = ("diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=dirty")
+_LIST = ("ls-files", "-v", "-z", "--cached", "--others", "--exclude-standard")
 _UPDATES_MAX = 64  # At most this many git processes are run to find the paths that git refuses.
+_NEW_OR_ASSUMED = re.compile(rb"\0([?a-z] [^\0]+)")
 _UNREADABLE_FOLDER = re.compile(r"could not open directory '(.*)/': (.*)")
-
-
-@contextlib.contextmanager
-def private_index(git: Git) -> Iterator[Git]:
-    """Yields a Git that uses a copy of the index, so that it need not reread unchanged files."""
-    state = git.state_folder()
-    parent = git.own_folder() if git.sandbox else state
-    with tempfile.TemporaryDirectory(prefix="nucleic-", dir=parent) as folder:
-        copy_state_file(state, "index", Path(folder))
-        yield git.having(GIT_INDEX_FILE=os.path.join(folder, "index"))
-
-
-def copy_state_file(state_folder: Path, name: str, folder: Path) -> None:
-    """Copies a file such as the index into `folder`, if it exists."""
-    missing = contextlib.suppress(FileNotFoundError)
-    with missing, untrusted_files.open_file(state_folder, name) as source:
-        with open(folder / name, "wb") as target:
-            shutil.copyfileobj(source, target)
-        # Git trusts an entry only if its file is older than the index, so keep that time.
-        written_ns = os.fstat(source.fileno()).st_mtime_ns
-        os.utime(folder / name, ns=(written_ns, written_ns))
 
 
 def stage_all(private: Git, *, for_checkpoint: bool) -> list[LeftOut]:
@@ -50,8 +31,15 @@ def stage_all(private: Git, *, for_checkpoint: bool) -> list[LeftOut]:
     A large file that is tracked, or that belongs to Git LFS, is part of the work. It stays out
     of checkpoints alone, because each of those would store another copy of it.
     """
-    new, left_out = _untracked(private)
-    edited, deleted = _tracked_changes(private)
+    # One command looks at every file and the other reads every folder, so they run side by side.
+    with private.in_background(*_COMPARE, timeout_s=WORK_TIMEOUT_S) as wait:
+        new, assumed, left_out = _listed(private)
+        compared = wait()
+    if assumed:  # Git was told not to look at these files, so it has missed any edit to one.
+        unmark = ("update-index", "--no-assume-unchanged", "-z", "--stdin")
+        private.run(*unmark, stdin=nul_list(assumed))
+        compared = private.attempt(*_COMPARE, timeout_s=WORK_TIMEOUT_S)
+    edited, deleted = _tracked_changes(private, compared)
     new_sizes = _sizes(private, new)
     large = size_limits.too_large(new_sizes)
     if large and not for_checkpoint:
@@ -72,25 +60,20 @@ def stage_all(private: Git, *, for_checkpoint: bool) -> list[LeftOut]:
     return left_out + _add(private, list(_without(dict.fromkeys(wanted, 0), left_out)))
 
 
-def _untracked(git: Git) -> tuple[list[str], list[LeftOut]]:
-    """Returns the new files, and the folders that git could not read."""
-    listing = ("ls-files", "-v", "-z", "--cached", "--others", "--exclude-standard")
-    done = git.having(LC_ALL="C").attempt(*listing, timeout_s=WORK_TIMEOUT_S)
-    if done.code != 0:
-        raise _failure(git, complaint(done))
-    entries = os.fsdecode(done.stdout).split("\0")
-    if assumed := [entry[2:] for entry in entries if entry[:1].islower()]:
-        # Git was told not to look at these files, so it would miss an edit to one.
-        git.run("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin=nul_list(assumed))
-    unreadable = _UNREADABLE_FOLDER.findall(os.fsdecode(done.stderr))
+def _listed(git: Git) -> tuple[list[str], list[str], list[LeftOut]]:
+    """Returns the new files, those assumed to be unchanged, and the folders git could not read."""
+    done = git.having(LC_ALL="C").attempt(*_LIST, timeout_s=WORK_TIMEOUT_S)
+    found = _NEW_OR_ASSUMED.findall(b"\0" + _output(git, done))
+    entries = [os.fsdecode(entry) for entry in found]
     new = [entry[2:].removesuffix("/") for entry in entries if entry.startswith("?")]
-    return new, [LeftOut.file(folder, cause) for folder, cause in unreadable]
+    assumed = [entry[2:] for entry in entries if not entry.startswith("?")]
+    unreadable = _UNREADABLE_FOLDER.findall(os.fsdecode(done.stderr))
+    return new, assumed, [LeftOut.file(folder, cause) for folder, cause in unreadable]
 
 
-def _tracked_changes(git: Git) -> tuple[dict[str, str], list[str]]:
+def _tracked_changes(git: Git, compared: Finished) -> tuple[dict[str, str], list[str]]:
     """Returns the possibly edited files with their objects in the index, and the deleted files."""
-    listing = ("diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=dirty")
-    fields = git.run(*listing, timeout_s=WORK_TIMEOUT_S).split("\0")[:-1]
+    fields = os.fsdecode(_output(git, compared)).split("\0")[:-1]
     changes = {path: head.split() for head, path in zip(fields[::2], fields[1::2], strict=True)}
     # Git lists whatever the index holds, and an agent may have put any path there.
     changes = {p: head for p, head in changes.items() if not {"", ".."} & set(p.split("/"))}
@@ -163,6 +146,14 @@ def _skipped_by_git(git: Git, paths: Sequence[str]) -> list[LeftOut]:
         for path in missing
         if not any(name.startswith(f"{path}/") for name in staged)
     ]
+
+
+def _output(git: Git, done: Finished) -> bytes:
+    if done.code is None:
+        raise _failure(git, f"it took over {WORK_TIMEOUT_S:.0f} s")
+    if done.code != 0:
+        raise _failure(git, complaint(replace(done, stdout=b"")))
+    return done.stdout
 
 
 def _failure(git: Git, cause: str) -> NucleicError:

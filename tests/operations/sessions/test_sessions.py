@@ -10,7 +10,7 @@ import pytest
 from nucleic.api import NucleicError
 from nucleic.store.home import Home
 from nucleic.store.transcript.loading import load, replay
-from tests.support.files import files_holding
+from tests.support.files import files_holding, program
 from tests.support.harness import is_alive
 from tests.support.repositories import git
 
@@ -210,6 +210,16 @@ def test_a_subfolder_a_base_and_uncommitted_changes(nucleic):
     older = nucleic.run("hello", base="HEAD~1")
     assert git(older.worktree, "rev-parse", "HEAD") == first
     assert "uncommitted changes are left out" in nucleic.notices[0]
+
+
+@pytest.mark.parametrize("folder", [".git/hooks", "untracked-hooks"])
+def test_what_a_checkout_hook_writes_is_not_the_first_turns_work(nucleic, folder):
+    program(nucleic.repo / folder / "post-checkout", "echo made > by-the-hook")
+    if folder != ".git/hooks":
+        git(nucleic.repo, "config", "core.hooksPath", folder)
+    session = nucleic.settle(nucleic.run("WRITE: by-the-agent x", approve="edits"))
+    assert Path(session.worktree, "by-the-hook").exists()
+    assert [file.path for file in nucleic.client.diff(session.id, turn=1).files] == ["by-the-agent"]
 
 
 def test_a_failing_checkout_hook_is_shown_and_leaves_no_worktree_or_branch(nucleic):
