@@ -255,7 +255,7 @@ class Adapter(ABC):
                 head = line.head.decode(errors="replace")
                 self._report(Raw(shape="overlong", text=f"{head}[cut: {line.size} bytes in all]"))
                 self._unreadable(line.head)
-            elif line.strip():
+            elif line and not line.isspace():
                 self._read(line)
         return self._flush()
 

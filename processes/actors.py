@@ -7,6 +7,7 @@ replaces a process that has died, but it cannot notice one that has only lost a 
 import os
 import threading
 from collections.abc import Callable
+from queue import SimpleQueue
 from types import TracebackType
 from typing import Any, NoReturn
 
@@ -36,6 +37,10 @@ class Actor(pykka.ThreadingActor):
     """Runs each message as a function. No sender waits for a reply, so none can deadlock."""
 
     use_daemon_thread = True
+
+    @staticmethod
+    def _create_actor_inbox() -> Any:
+        return SimpleQueue()  # It hands a message over in a fraction of the time of pykka's own.
 
     def on_receive(self, message: Callable[[], None]) -> None:
         message()

@@ -17,6 +17,8 @@ class Alarm:
         start_thread("alarm", self._run)
 
     def set(self, due: float) -> None:
+        if (earlier := self._due) is not None and earlier <= due:
+            return  # It has yet to ring for that time, so most calls need no lock.
         with self._changed:
             if self._due is None or due < self._due:
                 self._due = due

@@ -1,5 +1,6 @@
 """An event with its place in a transcript, and its form as one line of JSON."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -9,7 +10,7 @@ from pydantic_core import from_json, to_json
 from nucleic.core.limits import KIB, PREVIEW_CHARS_MAX
 from nucleic.core.model import Json
 from nucleic.core.text.display import cut
-from nucleic.core.transcript.events import KINDS, Event
+from nucleic.core.transcript.events import KINDS, Event, TextDelta
 
 _FIELD_BYTES_MAX = 16 * KIB
 
@@ -42,6 +43,18 @@ def stamp(session: str, seq: int, time: str, event: Event) -> Record:
     head = f'{{"session":"{session}","seq":{seq},"time":"{time}",'.encode()
     body = event.__pydantic_serializer__.to_json(event)
     return Record(session, seq, time, event, head + body[1:])
+
+
+def stamp_text(session: str, first: int, time: str, deltas: Sequence[TextDelta]) -> list[Record]:
+    """Does what `stamp` would do to each, in half the time. Most rows are streamed text."""
+    head = f'{{"session":"{session}","seq":'.encode()
+    middle = f',"time":"{time}","kind":"text_delta","text":'.encode()
+    rows = []
+    for seq, delta in enumerate(deltas, first):
+        subagent = b"null" if delta.subagent is None else to_json(delta.subagent)
+        line = b'%b%d%b%b,"subagent":%b}' % (head, seq, middle, to_json(delta.text), subagent)
+        rows.append(Record(session, seq, time, delta, line))
+    return rows
 
 
 def stored_form(record: Record, private: Json | None) -> bytes:

@@ -5,14 +5,14 @@ import shutil
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeGuard, cast
 
 from nucleic.core.limits import ROW_BYTES_MAX
 from nucleic.core.model import Json
 from nucleic.core.session.fold import begin, fold
 from nucleic.core.session.state import State
 from nucleic.core.transcript import records
-from nucleic.core.transcript.events import Event, Notice
+from nucleic.core.transcript.events import Event, Notice, TextDelta
 from nucleic.core.transcript.records import Record
 from nucleic.core.transcript.rows import INERT_KINDS
 from nucleic.core.transcript.sanitising import sanitised
@@ -104,27 +104,40 @@ class TranscriptWriter:
         self.close()
 
     def _append(self, events: Sequence[Event], private: Json | None) -> None:
-        batch: list[tuple[Record, bytes]] = []
-        now = records.timestamp(time.time())
-        try:
-            for seq, event in enumerate(events, self.state.seq + 1):
-                batch.append(_row(self._folder, seq, now, event, private))
-        except OSError as error:
-            if not is_out_of_room(error):
-                raise
-        lines = self._write([line for _, line in batch])
-        if lines:
-            stored = [record for record, _ in batch[: len(lines)]]
+        stored, lines = self._rows(events, private)
+        if lines := self._write(lines):
+            del stored[len(lines) :]
             offset = self._loaded.offset + sum(map(len, lines))
             spent, budget = self.state.spent, self.state.budget
             self._loaded = Loaded(fold(self.state, stored), offset, lines[-1])
             if self.state.spent is not spent or self.state.budget is not budget:
                 self._save_spending()
-            self._snapshot_is_stale |= any(record.kind not in INERT_KINDS for record in stored)
+            self._snapshot_is_stale |= not {record.event.kind for record in stored} <= INERT_KINDS
             if self._on_stored is not None:
                 self._on_stored(stored)
         if len(lines) < len(events):
             raise DiskFull(len(lines))
+
+    def _rows(
+        self, events: Sequence[Event], private: Json | None
+    ) -> tuple[list[Record], list[bytes]]:
+        """Returns records and their lines. They end early if the disk has no room for a blob."""
+        first, now = self.state.seq + 1, records.timestamp(time.time())
+        if private is None and _is_plain_text(events):
+            stamped = records.stamp_text(self._folder.id, first, now, events)
+            lines = [record.line + b"\n" for record in stamped]
+            if max(map(len, lines)) <= ROW_BYTES_MAX:
+                return stamped, lines
+        stamped, lines = [], []
+        try:
+            for seq, event in enumerate(events, first):
+                record, line = _row(self._folder, seq, now, event, private)
+                stamped.append(record)
+                lines.append(line)
+        except OSError as error:
+            if not is_out_of_room(error):
+                raise
+        return stamped, lines
 
     def _save_spending(self) -> None:
         usage.save_share(self._folder, self.state)
@@ -192,6 +205,14 @@ def create(
 
 def _copy_durably(source: str, destination: str) -> None:
     replace_file(Path(destination), Path(source).read_bytes(), durable=True)
+
+
+def _is_plain_text(events: Sequence[Event]) -> TypeGuard[Sequence[TextDelta]]:
+    """Whether they are all streamed text that viewers can get unchanged."""
+    if set(map(type, events)) != {TextDelta}:
+        return False
+    text = "".join([delta.text for delta in cast("Sequence[TextDelta]", events)])
+    return text.replace("\n", "").isprintable()
 
 
 def _row(

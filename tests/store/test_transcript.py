@@ -4,7 +4,7 @@ import signal
 import tempfile
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nucleic.core.limits import ROW_BYTES_MAX
@@ -44,6 +44,37 @@ def test_any_text_comes_back_as_it_went_in(texts):
         folder = stored_session(root, *(e.PromptQueued(text=text) for text in texts))
         assert [row.event.text for row in Reader(folder, 1).read()] == texts
         assert load(folder) == replay(folder)
+
+
+DELTAS = st.builds(
+    e.TextDelta,
+    text=st.text() | st.sampled_from(['a "b"\n', "\x1b[1m", "x" * ROW_BYTES_MAX]),
+    subagent=st.none() | st.text(),
+)
+
+
+@settings(max_examples=20)
+@given(streamed=st.lists(DELTAS, min_size=1, max_size=3))
+@example(streamed=[e.TextDelta(text='é "a"\n'), e.TextDelta(text="", subagent='"')])
+def test_streamed_text_is_stored_alike_with_or_without_other_events(streamed):
+    def stored(events):
+        published = []
+        with tempfile.TemporaryDirectory() as root:
+            folder = stored_session(root)
+            with TranscriptWriter(folder, published.extend) as journal:
+                journal.record(events)
+            lines = folder.transcript.read_bytes().splitlines()[1:]
+        rows = zip(published, lines, strict=True)
+        return [
+            (
+                row.event,
+                row.blob,
+                *(each.replace(row.time.encode(), b"") for each in (row.line, line)),
+            )
+            for row, line in rows
+        ]
+
+    assert stored(streamed) == stored([*streamed, e.Message(text="done")])[:-1]
 
 
 def test_the_private_member_is_on_disk_and_nowhere_else(folder):

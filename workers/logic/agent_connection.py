@@ -64,8 +64,12 @@ class AgentConnection:
         """Handles a chunk of the agent's output, and returns whether it held only streamed text."""
         with self._ports.timings.ingest:
             output = self._wire.feed(chunk)
-            self._take(output)
-        return all(type(report) is e.TextDelta for report in output.reports)
+            is_text = set(map(type, output.reports)) <= {e.TextDelta}
+            if is_text and not (output.to_agent or output.to_callers):
+                self._backlog.add_events(cast("list[e.Event]", output.reports))
+            else:
+                self._take(output)
+        return is_text
 
     def called(self, number: int, body: bytes | None) -> None:
         self._take(self._wire.called(number, body))

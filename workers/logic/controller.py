@@ -86,13 +86,15 @@ class SessionController:
             self.on_tick()
         return True
 
-    def on_agent_output(self, chunk: bytes) -> None:
+    def on_agent_output(self, chunk: bytes) -> bool:
+        """Returns True if it only stored streamed text, which leaves the session as it was."""
         is_settled, connection = not (self._backlog or self.is_paused), self._agent.connection
         if connection is not None and connection.feed(chunk) and is_settled:
             with contextlib.suppress(DiskFull):
                 self._backlog.store()
-                return  # Most input is streamed text, which never calls for an action.
+                return True
         self.on_tick()
+        return False
 
     def on_agent_call(self, number: int, body: bytes | None) -> None:
         if self._agent.connection is not None:

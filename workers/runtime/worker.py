@@ -14,7 +14,7 @@ from nucleic.broker.messages import worker_address
 from nucleic.broker.serving import Endpoint, Incoming
 from nucleic.core.destinations import Destination
 from nucleic.core.session.alerts import AlertDetector
-from nucleic.core.transcript.events import Event, ScriptOutput, WorkerStarted
+from nucleic.core.transcript.events import Event, ScriptOutput, TextDelta, WorkerStarted
 from nucleic.core.transcript.records import Record
 from nucleic.core.transcript.rows import INERT_KINDS
 from nucleic.core.version import VERSION
@@ -62,6 +62,7 @@ class Worker:
         self._config = LiveConfig(home)
         self._power = PowerAssertion(self._config)
         self._unpublished: list[Record] = []
+        self._has_changed = False  # Whether any of those records changed the state.
         self._held_reads: list[Callable[[], None]] = []
         self._next_beat = 0.0
         self._said_disk_full = False
@@ -142,9 +143,13 @@ class Worker:
     def _on_output(self, chunk: bytes, consumed: Callable[[], None]) -> None:
         def take() -> None:
             self._held_reads.append(consumed)
-            self._controller.on_agent_output(chunk)
+            is_only_text = self._controller.on_agent_output(chunk)
+            self._show()
+            if not is_only_text:  # Most output is streamed text, which never calls for an action.
+                self._follow_state()
+            self._carry_on()
 
-        self._post(take)
+        self._mailbox.post(take)
 
     def _on_call(self, number: int, body: bytes | None) -> None:
         self._post(lambda: self._controller.on_agent_call(number, body))
@@ -170,9 +175,13 @@ class Worker:
 
     def _stored(self, records: Sequence[Record]) -> None:
         self._unpublished += records
+        records = [record for record in records if type(record.event) is not TextDelta]
+        self._event_logger.on_stored(self._journal.state, records)
+        if not records:
+            return
+        self._has_changed |= any(record.kind not in INERT_KINDS for record in records)
         self._ledger.on_stored(records)
         self._export.on_stored(records)
-        self._event_logger.on_stored(self._journal.state, records)
         if notices := self._host.notices_about(records):
             self._post(lambda: self._controller.on_notices(notices))
 
@@ -180,32 +189,36 @@ class Worker:
         def step() -> None:
             handle()
             self._show()
-            self._notify_if_needed()
-            self._wake_workflow()
-            self._family.stop_children_if_halted(self._journal.state)
-            if self._family.must_stop():
-                self.shut_down()
-            if self._controller.has_left:
-                self._exit()
-            while self._held_reads and not self._controller.is_paused:
-                self._held_reads.pop()()
-            self._power.follow(self._journal.state, is_paused=self._controller.is_paused)
-            self._host.survey_soon()
-            self._heartbeat()
-            self._ticks.set(
-                min(self._controller.wake_at, self._next_beat, self._family.look_again_at)
-            )
+            self._follow_state()
+            self._carry_on()
 
         self._mailbox.post(step)
 
+    def _follow_state(self) -> None:
+        self._notify_if_needed()
+        self._wake_workflow()
+        self._family.stop_children_if_halted(self._journal.state)
+        if self._family.must_stop():
+            self.shut_down()
+        if self._controller.has_left:
+            self._exit()
+        self._power.follow(self._journal.state, is_paused=self._controller.is_paused)
+        self._heartbeat()
+        self._ticks.set(min(self._controller.wake_at, self._next_beat, self._family.look_again_at))
+
+    def _carry_on(self) -> None:
+        while self._held_reads and not self._controller.is_paused:
+            self._held_reads.pop()()
+        self._host.survey_soon()
+
     def _show(self) -> None:
         records, self._unpublished = self._unpublished, []
+        has_changed, self._has_changed = self._has_changed, False
         if records:
             self._journal.refresh_snapshot()
-            changed = any(record.event.kind not in INERT_KINDS for record in records)
             with self._timings.broadcast:
                 self._publisher.publish(
-                    records[0].seq, [r.line for r in records], state_changed=changed
+                    records[0].seq, [r.line for r in records], state_changed=has_changed
                 )
             self._syncs.set(time.monotonic() + _BACKGROUND_SYNC_S)
 
