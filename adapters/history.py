@@ -4,11 +4,13 @@
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 from nucleic.core.model import Json
 from nucleic.core.transcript.events import Event, Outcome
+
+_YEAR_9999_S = 253_370_764_800
 
 
 class Unreadable(Exception):
@@ -45,6 +47,15 @@ class Listed:
     title: str
     folder: str  # Where it was held.
     updated_at: float | None
+
+
+def usable(listed: Iterable[Listed]) -> list[Listed]:
+    """Leaves out a conversation whose folder is no path, and a time that no calendar has."""
+    return [
+        each if 0 < (each.updated_at or 0) < _YEAR_9999_S else replace(each, updated_at=None)
+        for each in listed
+        if each.folder.startswith("/") and "\0" not in each.folder
+    ]
 
 
 @dataclass

@@ -30,13 +30,18 @@ class Reply:
     protocol: int = BUS_PROTOCOL
     result: dict[str, Any] | None = None  # Only a command that asks a question has one.
 
+    def __post_init__(self) -> None:
+        is_garbled = self.error is not None and error_from_wire(self.error) is None
+        if is_garbled or not isinstance(self.result, dict | None):
+            raise TypeError("not a reply")
+
     @classmethod
     def refusal(cls, request_id: str, error: NucleicError) -> "Reply":
         return cls(request_id, error_to_wire(error))
 
     def raise_if_refused(self) -> None:
-        if (error := self.error) is not None:
-            raise error_from_wire(error)
+        if (error := error_from_wire(self.error)) is not None:
+            raise error
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Errors that a person can act on."""
 
-from collections.abc import Mapping
 from enum import IntEnum
 from typing import Any
 
@@ -42,6 +41,17 @@ def error_to_wire(error: NucleicError) -> dict[str, Any]:
     return error.to_dict() | {"exit_code": error.exit_code, "fix_parts": to_wire(error.fix)}
 
 
-def error_from_wire(sent: Mapping[str, Any]) -> NucleicError:
-    fix = from_wire(sent["fix"], sent.get("fix_parts"))
-    return NucleicError(sent["code"], sent["message"], fix, sent["exit_code"])
+def error_from_wire(sent: object) -> NucleicError | None:
+    """Returns None if that is no error."""
+    match sent:
+        case {
+            "code": str(code),
+            "message": str(message),
+            "fix": str(fix),
+            "exit_code": int(status),
+            **more,
+        }:
+            # A shell sees only the last byte, and a refusal must never look like a success.
+            status = status if 0 < status < 256 else Exit.ERROR
+            return NucleicError(code, message, from_wire(fix, more.get("fix_parts")), status)
+    return None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from nucleic.adapters.history import NativeTurn, Unreadable
+from nucleic.adapters.history import NativeTurn, Unreadable, usable
 from nucleic.core import names
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
@@ -61,7 +61,7 @@ def _create(caller: Caller, native_id: str, options: RunOptions, command_id: str
     config = checked_config(caller.home)
     source = _find(conversations(caller, options.repo, options.agent), native_id)
     folder = next(
-        path for path in (Path(source.folder), *Path(source.folder).parents) if path.is_dir()
+        path for path in (Path(source.folder), *Path(source.folder).parents) if os.path.isdir(path)
     )
     git = Git(str(folder), caller.env)
     place, scripts, _ = starting.place_for(caller, git, replace(options, base="HEAD"))
@@ -129,7 +129,7 @@ def _held_by(
             history = agent.adapter.history(access)
             if history is None and is_named:
                 raise Unreadable("the agent offers no such list")
-            listed = history.listed(checkouts) if history else []
+            listed = usable(history.listed(checkouts)) if history else []
     except Unreadable as error:
         message = f"The conversations of {name} cannot be listed, because {error}."
         if is_named:

@@ -1,6 +1,7 @@
 """Replays a session's transcript, to show the session as it was at any event."""
 
 import itertools
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -21,7 +22,7 @@ def session_at(folder: SessionFolder, seq: int | None) -> Session:
     """
     if seq is not None and seq < 1:
         raise _no_such_event(seq, "events count from 1")
-    rows = itertools.islice(Reader(folder, 0, 0).read(), seq)
+    rows = itertools.islice(Reader(folder, 0, 0).read(), seq and min(seq, sys.maxsize))
     try:
         state = fold(begin(next(rows)), rows)
     except (StopIteration, ValueError):
@@ -33,7 +34,7 @@ def session_at(folder: SessionFolder, seq: int | None) -> Session:
 
 def replay(folder: SessionFolder, until: int | None, *, raw: bool) -> Iterator[Record]:
     reader = Reader(folder, 0, 0)
-    for record in itertools.islice(reader.read(), until):
+    for record in itertools.islice(reader.read(), until and min(until, sys.maxsize)):
         full = whole(folder, record)
         yield replace(full, line=stored_line(folder, record, reader.last_line)) if raw else full
 

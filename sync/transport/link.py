@@ -30,11 +30,7 @@ def failure(error: NucleicError) -> Json:
 
 
 def error_in(message: Json) -> NucleicError | None:
-    match message.get("error"):
-        case {"code": str(), "message": str(), "fix": str(), "exit_code": int()}:
-            return error_from_wire(message["error"])
-        case _:
-            return None
+    return error_from_wire(message.get("error"))
 
 
 class Link:

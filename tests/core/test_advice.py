@@ -3,6 +3,10 @@
 import copy
 import json
 
+import msgpack
+import pytest
+
+from nucleic.broker.messages import Reply, unpack
 from nucleic.cli.dashboard.model.next_steps import with_keys
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError, error_from_wire, error_to_wire
@@ -23,3 +27,14 @@ def test_an_older_or_garbled_error_keeps_its_text():
     sent = {"code": "c", "message": "m", "fix": "nucleic ls", "exit_code": 1}
     for parts in ({}, {"fix_parts": [[]]}, {"fix_parts": [5]}):
         assert for_host(error_from_wire(sent | parts).fix, "w") == "nucleic --host w ls"
+
+
+@pytest.mark.parametrize("exit_code", [0, 256, -1])
+def test_a_refusal_from_elsewhere_never_exits_as_a_success(exit_code):
+    sent = {"code": "c", "message": "m", "fix": "f", "exit_code": exit_code}
+    assert error_from_wire(sent).exit_code == 1
+
+
+@pytest.mark.parametrize("garbled", [{"error": 1.5}, {"error": {"code": "c"}}, {"result": []}])
+def test_a_garbled_reply_is_dropped_so_that_its_command_is_sent_again(garbled):
+    assert unpack(Reply, msgpack.packb({"id": "c1"} | garbled)) is None

@@ -80,8 +80,9 @@ def test_replay_stops_at_any_seq_even_before_damage(tmp_path):
     folder, client = stored_session(tmp_path, *turn), Client(tmp_path)
     statuses = [client.session_at("s1", seq).status for seq in (2, 3, None)]
     assert statuses == ["starting", "running", "failed"]
-    with pytest.raises(NucleicError, match="the last one is 4"):
-        client.session_at("s1", 5)
+    for beyond in (5, 10**30):
+        with pytest.raises(NucleicError, match="the last one is 4"):
+            client.session_at("s1", beyond)
     with folder.transcript.open("ab") as transcript:
         transcript.write(b"broken\nbroken\n")
     assert [record.seq for record in client.replay("s1", until=4)] == [1, 2, 3, 4]

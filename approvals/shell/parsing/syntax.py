@@ -34,7 +34,8 @@ def text_of(node: Node) -> str:
 
 def parse(source: str, budget: Budget) -> tuple[Node, str | None]:
     """Returns the tree, and the reason not to trust it, if there is one."""
-    data = source.encode(errors="replace")
+    # No call on a path takes a NUL. Another control character raises the same doubt.
+    data = source.encode(errors="replace").replace(b"\0", b"\1")
     root, doubt = _parse(data, budget)
     attempt = root
     for _ in range(_REPAIRS_MAX if doubt else 0):

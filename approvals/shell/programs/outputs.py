@@ -287,7 +287,8 @@ def _git(command: _Command) -> Value:
     if command.texts in (["branch", "--show-current"], ["rev-parse", "--abbrev-ref", "HEAD"]):
         return SOME_NUMBER
     plain = r"-[zmlcEFiw]+|--(cached|staged|modified|name-only|diff-filter=\w+)"
-    options, (action, *operands) = command.parsed(plain) or ([], [""])
+    options, given = command.parsed(plain) or ([], [])
+    action, *operands = given or [""]
     names = [name for name, _ in options]
     if action == "ls-files":
         return _unignored(command, operands, hidden=True)

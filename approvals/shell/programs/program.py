@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from nucleic.approvals.shell.bounds import Unreadable
 from nucleic.approvals.shell.call import Call
 from nucleic.approvals.shell.parsing.words import Word
 from nucleic.approvals.shell.paths import Access
@@ -107,7 +108,7 @@ class Program:
                 return [*options, (f"-{letter}", given)]
             options.append((f"-{letter}", None))
         if len(text) > 65:
-            raise ValueError(text)
+            raise Unreadable("it has too many flags in one word")
         return [*options, ("-", Word.of(text[2:]))] if self.operands == "use" else options
 
     def _classify_option(self, call: Call, option: str, value: Word | None) -> None:

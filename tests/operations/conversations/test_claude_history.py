@@ -6,7 +6,7 @@ import pytest
 
 from nucleic.adapters.base import Launch
 from nucleic.adapters.claude.adapter import ClaudeAdapter
-from nucleic.adapters.history import Unreadable
+from nucleic.adapters.history import Listed, Unreadable, usable
 from nucleic.operations.sessions.inquiry import Inquiry
 
 
@@ -79,3 +79,9 @@ def test_a_bad_line_is_an_error_only_where_something_is_missing(tmp_path):
     for damaged in ([*lines[:6], "{oops", *lines[7:]], [*lines, '{"type": "us']):
         with pytest.raises(Unreadable, match=r"line \d+ of .*id\.jsonl is damaged"):
             history_of(tmp_path, damaged).turns("id", "/")
+
+
+def test_an_impossible_folder_or_time_does_not_spoil_the_list():
+    places = [("/a\0b", 1.0), ("relative", 1.0), ("/late", 2.0**52), ("/good", 1.0)]
+    kept = usable(Listed("id", "title", folder, time) for folder, time in places)
+    assert [(each.folder, each.updated_at) for each in kept] == [("/late", None), ("/good", 1.0)]
