@@ -18,7 +18,7 @@ PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
 # The tests start many Python processes, and without cached bytecode each compiles the source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: page tools bench bench-dashboard picture screenshots screens schemas stored-home setup demo cluster-demo test test-long test-all check chaos chaos-workflows test-agents test-install test-live drift constraints clean
+.PHONY: page tools bench bench-dashboard picture screenshots screens schemas stored-home setup demo cluster-demo test test-long test-all check fuzz chaos chaos-workflows test-agents test-install test-live drift constraints clean
 
 setup: $(READY) build/view/nucleic $(if $(HAS_NPM),$(PAGE))
 
@@ -82,6 +82,13 @@ check: setup $(WEB_MODULES)
 	cd build/view && "$(BIN)/mypy" --strict --config-file ../../pyproject.toml -p nucleic
 	cd build/view && PYTHONPATH=. "$(BIN)/lint-imports" --no-cache --no-logo ../../pyproject.toml
 	cd web && npm run check
+
+fuzz: LENGTH ?= 50
+fuzz: SEED ?= $(shell date +%s)
+fuzz: ONLY ?= tests/fuzz
+fuzz: setup
+	FUZZ_SEED=$(SEED) FUZZ_LENGTH=$(LENGTH) FUZZ_CASE=$(CASE) \
+		scripts/isolated $(PYTEST) -q --timeout=0 '$(ONLY)'
 
 chaos: SESSIONS ?= 20
 chaos: FAULTS ?= 1000

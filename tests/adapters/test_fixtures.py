@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nucleic.adapters.base import Asked, ResumeRefused, Unusable
+from nucleic.adapters.base import ResumeRefused, Unusable
 from nucleic.adapters.registry import BUILT_IN
-from nucleic.core.transcript.events import AgentReady, Event, Raw, TurnFinished, TurnStarted
+from nucleic.core.transcript.events import AgentReady, Raw, TurnFinished, TurnStarted
 from nucleic.core.version import VERSION
 from tests.recording import fixture
 
@@ -19,47 +19,9 @@ every_fixture = pytest.mark.parametrize("folder", fixture.folders(), ids=fixture
 every_agent = pytest.mark.parametrize("agent", BUILT_IN)
 rows_of = cache(fixture.read_rows)
 
-# Any value, and often one that means something to an adapter.
-WORDS = st.sampled_from(["", "error", "result", "completed", "idle", "\ud83d", "'"]) | st.text()
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.just(10**400) | WORDS,
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=3),
-    max_leaves=4,
-)
-
 
 def played(folder, *split):
     return fixture.play(fixture.agent_of(folder), rows_of(folder), *split)
-
-
-def places(value, at=()):
-    yield at
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield from places(value[key], (*at, key))
-
-
-def replaced(value, place, new):
-    if not place:
-        return new
-    copy = value.copy()
-    copy[place[0]] = replaced(value[place[0]], place[1:], new)
-    return copy
-
-
-@st.composite
-def damaged(draw, message):
-    line = fixture.line_of(message)
-    match draw(st.sampled_from(["member", "member", "member", "bytes", "twice", "lost"])):
-        case "member":
-            place = draw(st.sampled_from(list(places(message))))
-            return json.dumps(replaced(message, place, draw(VALUES))).encode() + b"\n"
-        case "bytes":
-            start, end = (draw(st.integers(0, len(line) - 1)) for _ in range(2))
-            return line[:start] + draw(st.binary(max_size=8)) + line[end:]
-        case "twice":
-            return line * 2
-    return b""
 
 
 @every_agent
@@ -126,21 +88,3 @@ def test_the_output_is_the_same_however_the_bytes_are_split(agent, data, sizes):
 
     folder = data.draw(st.sampled_from(fixture.folders(agent)))
     assert played(folder, chunks) == played(folder)
-
-
-@pytest.mark.long
-@every_agent
-@settings(max_examples=300, deadline=None)
-@given(data=st.data())
-def test_damaged_lines_raise_nothing_and_give_only_what_can_be_stored(agent, data):
-    rows = list(rows_of(data.draw(st.sampled_from(fixture.folders(agent)))))
-    spoken = [at for at, row in enumerate(rows) if "out" in row]
-    for at in data.draw(st.sets(st.sampled_from(spoken), min_size=1, max_size=4)):
-        rows[at] = {"out": data.draw(damaged(rows[at]["out"]))}
-    output = fixture.play(agent, rows)
-    for report in output.reports:
-        if isinstance(report, Event):
-            assert json.loads(report.model_dump_json())["kind"] == report.kind
-        elif isinstance(report, Asked):
-            assert json.loads(report.request.model_dump_json())["tool"] == report.request.tool
-    assert all(isinstance(json.loads(line), dict) for line in output.to_agent.splitlines())
