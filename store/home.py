@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +13,17 @@ from nucleic.core.errors import NucleicError
 SESSION_ID = re.compile(r"[a-z0-9]{1,32}")
 TERMINAL = "NUCLEIC_TERMINAL"  # This variable names the terminal in which a session rings the bell.
 _OF_COPIES = "copies"
+_FOLDERS_KEPT = 1024
+
+# The files that are read for every session at once: see `SessionFolder.file`.
+TRANSCRIPT = "transcript.ndjson"
+SNAPSHOT = "state.json"
+LOCK = "lock"
+BLOBS = "blobs"
+SEEN = "seen.json"
+COMMENTS = "comments.json"
+MARKS = "conflicts.json"
+KILL_INTENT = "kill"
 
 
 @dataclass(frozen=True)
@@ -19,21 +31,25 @@ class SessionFolder:
     id: str
     path: Path
 
+    def file(self, name: str) -> str:
+        """Gives a path as text. Making a `Path` takes longer than reading a small file does."""
+        return f"{self.path}/{name}"
+
     @property
     def transcript(self) -> Path:
-        return self.path / "transcript.ndjson"
+        return self.path / TRANSCRIPT
 
     @property
     def snapshot(self) -> Path:
-        return self.path / "state.json"
+        return self.path / SNAPSHOT
 
     @property
     def lock(self) -> Path:
-        return self.path / "lock"
+        return self.path / LOCK
 
     @property
     def blobs(self) -> Path:
-        return self.path / "blobs"
+        return self.path / BLOBS
 
     @property
     def attachments(self) -> Path:
@@ -42,12 +58,12 @@ class SessionFolder:
     @property
     def seen(self) -> Path:
         """Says how much of the session's work the user has looked at."""
-        return self.path / "seen.json"
+        return self.path / SEEN
 
     @property
     def comments(self) -> Path:
         """Holds the comments on the session's diff that have not been sent yet."""
-        return self.path / "comments.json"
+        return self.path / COMMENTS
 
     def output_of(self, script: str) -> Path:
         return self.path / f"output-{script}.log"
@@ -67,7 +83,7 @@ class SessionFolder:
 
     @property
     def marks(self) -> Path:
-        return self.path / "conflicts.json"
+        return self.path / MARKS
 
     @property
     def marks_due(self) -> Path:
@@ -94,7 +110,7 @@ class SessionFolder:
 
     @property
     def kill_intent(self) -> Path:
-        return self.path / "kill"
+        return self.path / KILL_INTENT
 
     @property
     def home_root(self) -> Path:
@@ -107,6 +123,13 @@ class SessionFolder:
     @property
     def ledger_cursor(self) -> Path:
         return self.path / "ledger.cursor"
+
+
+@lru_cache(_FOLDERS_KEPT)  # A listing asks for each session's folder several times.
+def _folder_in(sessions: Path, session_id: str) -> SessionFolder:
+    if not SESSION_ID.fullmatch(session_id):
+        raise ValueError("not a session id")
+    return SessionFolder(session_id, sessions / session_id)
 
 
 @dataclass(frozen=True)
@@ -145,7 +168,7 @@ class Home:
     def trusted(self) -> Path:
         return self.root / "trusted"
 
-    @property
+    @cached_property
     def sessions(self) -> Path:
         return self.root / "sessions"
 
@@ -157,6 +180,11 @@ class Home:
     @property
     def index(self) -> Path:
         return self.root / "index.db"
+
+    @property
+    def changed_paths(self) -> Path:
+        """Says which sessions change which paths: see `worktrees/review/footprints.py`."""
+        return self.root / "changed-paths"
 
     @property
     def incoming(self) -> Path:
@@ -233,7 +261,7 @@ class Home:
         """Holds a file for each channel whose latest notification failed, with the cause."""
         return self.root / "failed-notifications"
 
-    @property
+    @cached_property
     def metrics(self) -> Path:
         return self.root / "metrics"
 
@@ -284,9 +312,7 @@ class Home:
         return self.sync / "push"
 
     def session(self, session_id: str) -> SessionFolder:
-        if not SESSION_ID.fullmatch(session_id):
-            raise ValueError("not a session id")
-        return SessionFolder(session_id, self.sessions / session_id)
+        return _folder_in(self.sessions, session_id)
 
     def session_folders(self) -> list[SessionFolder]:
         return [self.session(name) for name in sorted(self.session_ids())]
@@ -341,7 +367,7 @@ class CopiesHome(Home):
     It shares the merge queues and the trust. No service knows these sessions.
     """
 
-    @property
+    @cached_property
     def sessions(self) -> Path:
         return self.root / "copies"
 

@@ -26,6 +26,7 @@ from nucleic.store.workflows.logs import WorkflowLog
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.removal import deletion, unsaved_work
+from nucleic.worktrees.review import footprints
 
 
 def holds_unlanded_work(git: Git, state: State) -> bool:
@@ -65,6 +66,7 @@ def remove_damaged(
     home, rescued = caller.home, caller.home.rescued / folder.id
     ledger_recovery.catch_up(home, folder)
     Runtime.of(home, caller.env).delete_environments(folder.id)
+    footprints.withdraw(home, folder)
     if purge:
         _delete_record(home, folder)
     else:

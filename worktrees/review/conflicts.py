@@ -5,48 +5,23 @@ work that has yet to land, whatever base each session had and whatever it has la
 """
 
 import contextlib
-import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.state import State
 from nucleic.core.session.status import describe
-from nucleic.store.files import replace_file
-from nucleic.store.home import Home, SessionFolder
+from nucleic.store.home import Home
 from nucleic.store.sessions import conflict_marks, listing
 from nucleic.worktrees import history
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.refs import Refs
-from nucleic.worktrees.review import behind, patches
+from nucleic.worktrees.review import behind, footprints, patches
+from nucleic.worktrees.review.footprints import UnlandedWork
+from nucleic.worktrees.review.overlaps import may_touch
 from nucleic.worktrees.review.unresolved import unresolved_files
 from nucleic.worktrees.snapshots.capture import Work, private_commit
-
-
-@dataclass(frozen=True)
-class UnlandedWork:
-    """A session's work as it would land. Other sessions read this instead of its worktree."""
-
-    id: str
-    git_dir: str
-    worktree: str
-    target: str | None
-    group: str | None
-    work: str  # A commit that holds the session's files.
-    tip: str | None = None  # The tip of the target branch, or None if there is no such branch.
-    onto: str = ""  # The work, merged onto `tip`.
-    paths: Sequence[str] = ()  # The paths that this merge changes.
-    # The files that conflict with the target, or None if the merge is clean.
-    with_target: Sequence[str] | None = None
-    base: str | None = None  # The commit that the session started from.
-    unresolved: Sequence[str] = ()  # The files in which its worktree has conflict markers.
-
-    def shares_target_with(self, other: "UnlandedWork") -> bool:
-        are_rivals = self.group is not None and self.group == other.group
-        same_goal = (self.git_dir, self.target) == (other.git_dir, other.target)
-        return same_goal and not are_rivals and self.worktree != other.worktree
 
 
 def footprint(git: Git, state: State, files: Work, tip: str | None) -> UnlandedWork:
@@ -78,25 +53,6 @@ def between(git: Git, one: UnlandedWork, other: UnlandedWork) -> list[str] | Non
     return None if merged.is_clean or (merged.conflicts and not files) else files
 
 
-def may_touch(some: Sequence[str], others: Sequence[str]) -> bool:
-    """Whether a path in one list equals, or lies under, a path in the other."""
-    return any(
-        not set(upper).isdisjoint(_with_folders(lower))
-        for upper, lower in ((some, others), (others, some))
-    )
-
-
-def publish(folder: SessionFolder, own: UnlandedWork) -> None:
-    replace_file(folder.footprint, json.dumps(vars(own)).encode(), durable=False)
-
-
-def published(folder: SessionFolder) -> UnlandedWork | None:
-    try:
-        return UnlandedWork(**json.loads(folder.footprint.read_bytes()))
-    except (OSError, TypeError, ValueError, RecursionError):
-        return None
-
-
 def refresh_own(git: Git, home: Home, state: State, work: Work) -> None:
     """Mark one session's conflicts with the work that the others last published. Never raises."""
     folder = home.session(state.id)
@@ -105,7 +61,7 @@ def refresh_own(git: Git, home: Home, state: State, work: Work) -> None:
         own = footprint(git, state, work, history.branch_tip(git, state.setup.place.target))
         # Publish first, so that if two sessions finish together, at least one sees the other's
         # work.
-        publish(folder, own)
+        footprints.publish(home, own)
         basis = f"{work.head} {work.merging} {work.tree} {own.tip} {own.with_target is None}"
         if (known := conflict_marks.read(folder)) is not None and known.basis == basis:
             return  # Any session that has changed since then has compared itself with this work.
@@ -121,8 +77,8 @@ def _conflicting_sessions(git: Git, home: Home, own: UnlandedWork) -> tuple[list
     """Returns the ids of the sessions that conflict with `own`, and whether all were compared."""
     moved = cache(partial(patches.touched, git))
     found, is_complete = [], True
-    for folder in listing.current_folders(home) if own.paths else ():
-        other = published(folder)
+    for folder in footprints.near(home, own, moved) if own.paths else ():
+        other = footprints.published(folder)
         if other is None or not own.shares_target_with(other):
             continue
         try:
@@ -132,7 +88,7 @@ def _conflicting_sessions(git: Git, home: Home, own: UnlandedWork) -> tuple[list
                 if not may_touch(other.paths, [*own.paths, *since]):
                     continue
             if listing.session(home, folder).status == "archived":
-                folder.footprint.unlink(missing_ok=True)
+                footprints.withdraw(home, folder)
                 continue
             if own.tip is not None and other.tip != own.tip:
                 other = _placed(git, other, own.tip)
@@ -155,10 +111,3 @@ def _placed(git: Git, known: UnlandedWork, tip: str) -> UnlandedWork:
         paths=patches.touched(git, tip, merged.tree),
         with_target=None if merged.is_clean and not files else files,
     )
-
-
-def _with_folders(paths: Iterable[str]) -> Iterator[str]:
-    for path in paths:
-        while path:
-            yield path
-            path = path.rpartition("/")[0]

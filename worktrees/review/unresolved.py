@@ -10,7 +10,7 @@ from nucleic.worktrees.review import patches
 from nucleic.worktrees.snapshots.capture import Work
 
 _MARKER = "^(<{7,}|>{7,}) "
-_HANDED_OVER = "nucleic-conflicts"
+HANDED_OVER = "nucleic-conflicts"
 _PATHS_IN_ONE_COMMAND = 200
 
 
@@ -20,7 +20,7 @@ def unmerged_files(git: Git) -> list[str]:
 
 def remember_conflicts(git: Git, files: Sequence[str]) -> None:
     """Records which files had a conflict, as git forgets that at the next checkout or reset."""
-    git.path_of(_HANDED_OVER).write_bytes(nul_list(files))
+    git.path_of(HANDED_OVER).write_bytes(nul_list(files))
 
 
 def unresolved_files(git: Git, work: Work, start: str) -> list[str]:
@@ -32,7 +32,7 @@ def unresolved_files(git: Git, work: Work, start: str) -> list[str]:
     """
     unmerged = unmerged_files(git)
     suspects = {*unmerged, *_paths(git.run("ls-files", "-z", "--resolve-undo"))}
-    if (remembered := git.path_of(_HANDED_OVER)).exists():
+    if (remembered := git.path_of(HANDED_OVER)).exists():
         suspects.update(os.fsdecode(remembered.read_bytes()).split("\0")[:-1])
     files = _with_new_markers(git, work, start, suspects) if suspects else set()
     if unmerged and work.merging:

@@ -7,6 +7,8 @@ import pytest
 from nucleic.api import NucleicError
 from nucleic.core.transcript import events as e
 from nucleic.worktrees import history
+from nucleic.worktrees.git import Git
+from nucleic.worktrees.review import footprints
 from tests.operations.offline_sessions import OfflineSessions
 from tests.support.files import numbered, write
 from tests.support.repositories import commit_files, git, make_repository
@@ -107,3 +109,60 @@ def test_once_one_lands_the_other_conflicts_with_the_target_instead(offline):
     offline.squash("one")
     assert offline.conflicts() == {("two", "trunk"): ["x"]}
     assert offline.marks() == {"two": ["trunk"]}
+
+
+def test_each_way_of_changing_a_file_is_seen_without_a_trial_merge(offline):
+    ways = ("staged", "committed", "assumed", "deleted", "same", "moved/old")
+    commit_files(offline.repo, dict.fromkeys(ways, "base"))
+    git(offline.session("staged", {"staged": "1"}), "add", "staged")
+    commit_files(offline.session("committed"), {"committed": "1"})
+    assumed = offline.session("assumed", {"assumed": "1"})
+    git(assumed, "update-index", "--assume-unchanged", "assumed")
+    (offline.session("deleted") / "deleted").unlink()
+    offline.session("same", {"same": "2"})
+    offline.session("adder", {"moved/new": "1"})
+    git(offline.repo, "mv", "moved", "elsewhere")
+    commit_files(offline.repo, dict.fromkeys(ways[:5], "2"))
+    expected = {(name, "trunk"): [name] for name in ways[:4]}
+    assert offline.conflicts() == expected | {("adder", "trunk"): ["elsewhere/new"]}
+
+
+def test_a_session_that_touches_nothing_of_anothers_costs_one_git_command(offline, monkeypatch):
+    offline.session("one", {"dir/one": "1", "a.txt": numbered(l1="one")})
+    offline.session("two", {"dir/two": "2"})
+    commit_files(offline.repo, {"dir/trunk": "3"})
+    offline.conflicts()  # This also counts how far each is behind.
+    folders, real = [], Git.attempt
+    monkeypatch.setattr(
+        Git, "attempt", lambda g, *a, **k: folders.append(g.cwd) or real(g, *a, **k)
+    )
+    assert offline.conflicts() == {}
+    assert [folders.count(str(offline.root / name)) for name in ("one", "two")] == [1, 1]
+
+
+def test_a_checkpoint_reads_only_the_footprints_that_may_touch_its_own(offline, monkeypatch):
+    monkeypatch.setattr(footprints, "_KEYS_MAX", 2)
+    others = {"far": ["dir/far"], "inside": ["x/y"], "wide": ["p", "q", "r"], "left": ["x"]}
+    for name, paths in others.items():
+        offline.session(name, dict.fromkeys(paths, name))
+        offline.checkpoint(name)
+    (offline.root / "left/x").rename(offline.root / "left/z")
+    offline.checkpoint("left")
+    offline.session("own", {"x": "own"})
+    read, real = set(), footprints.published
+    monkeypatch.setattr(footprints, "published", lambda f: read.add(f.id) or real(f))
+    offline.checkpoint("own")
+    assert read == {"own", "inside", "wide"}
+    assert offline.marks() == {"own": ["inside"], "inside": ["own"]}
+
+
+def test_footprints_without_labels_are_found_and_withdrawing_leaves_no_label(offline):
+    for name in ("one", "two"):
+        offline.session(name, {"x": name})
+    offline.checkpoint("one")
+    shutil.rmtree(offline.home.changed_paths)
+    offline.checkpoint("two")
+    assert offline.marks() == {"one": ["two"], "two": ["one"]}
+    footprints.withdraw(offline.home, offline.home.session("one"))
+    left = {path.name for path in offline.home.changed_paths.rglob("*") if path.is_file()}
+    assert left == {"two", "complete"}
