@@ -11,6 +11,10 @@ from nucleic.broker.sockets import connected, try_send
 from nucleic.core.limits import BUS_BATCH_BYTES_MAX, BUS_QUEUE_MESSAGES_MAX
 from nucleic.store.runtime import Runtime
 
+# The broker passes each subscription on to every worker, and drops those that overflow a queue.
+# So a subscriber to more sessions than this takes all announcements, and picks out its own.
+_TOPICS_MAX = 8
+
 
 class Publication(NamedTuple):
     topic: bytes
@@ -57,7 +61,9 @@ class StateSubscriber:
     """Receives the ids of sessions whose state has changed, limited to `only` if it is given."""
 
     def __init__(self, runtime: Runtime, only: Iterable[str] | None) -> None:
-        topics = [STATE_PREFIX] if only is None else map(state_topic, only)
+        self._only = ids = None if only is None else set(only)
+        is_wide = ids is None or len(ids) > _TOPICS_MAX
+        topics = [STATE_PREFIX] if is_wide else map(state_topic, ids or ())
         self._subscriber = Subscriber(runtime, topics)
 
     def receive(self, timeout_s: float) -> set[str]:
@@ -68,7 +74,7 @@ class StateSubscriber:
             if publication is None:
                 break
             session_ids.add(session_of(publication.topic))
-        return session_ids
+        return session_ids if self._only is None else session_ids & self._only
 
     def close(self) -> None:
         self._subscriber.close()

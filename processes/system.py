@@ -214,10 +214,6 @@ def variable(pid: int, name: str) -> str | None:
     return os.fsdecode(rest.partition(b"\0")[0]) if found else None
 
 
-def has_variable(pid: int, name: str, value: str) -> bool:
-    return variable(pid, name) == value
-
-
 @functools.cache
 def _c_function(name: str) -> Callable[..., int]:
     import ctypes

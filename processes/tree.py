@@ -8,16 +8,13 @@ worker adopts orphans, so its walk is complete. On macOS, the list that `trackin
 
 import signal
 import time
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-import psutil
-
-from nucleic.processes import daemons, system, tracking
+from nucleic.processes import daemons, scans, tracking
 from nucleic.processes.children import is_awaited
 from nucleic.processes.identity import Identity
 
-MARKER = "NUCLEIC_AGENT"
+MARKER = scans.MARKER
 GRACE_S = 3.0
 
 _UNKILLABLE_AFTER_S = 5.0
@@ -25,29 +22,27 @@ _POLL_S = 0.05
 
 
 def members(
-    marker: str, parent: Identity | None = None, known: Iterable[Identity] = ()
+    marker: str,
+    parent: Identity | None = None,
+    known: Iterable[Identity] = (),
+    scan: Callable[[], scans.Scan] = scans.of_everything,
 ) -> set[Identity]:
     """Marked and `known` processes with their descendants, and the descendants of `parent`."""
-    children: dict[int, list[Identity]] = defaultdict(list)
     unvisited = [process for process in known if process.is_alive()]
     unvisited += tracking.survey(marker)
-    for pid in psutil.pids():
-        # Read the start time first, so that a later reuse of the pid is noticed.
-        if (facts := system.start_and_parent(pid)) is None:
-            continue
-        process = Identity(pid, facts[0], system.boot_id())
-        children[facts[1]].append(process)
-        if system.has_variable(pid, MARKER, marker):
-            unvisited.append(process)
+    table = scan()
+    unvisited += table.marked.get(marker, ())
     if parent is not None and parent.is_alive():
         # What this process runs for itself, and has not marked, is not the agent's.
-        unvisited += (child for child in children[parent.pid] if not is_awaited(child.pid))
+        unvisited += (
+            child for child in table.children.get(parent.pid, ()) if not is_awaited(child.pid)
+        )
     found: set[Identity] = set()
     while unvisited:
         process = unvisited.pop()
         if process not in found and not daemons.is_ours(process.pid):
             found.add(process)
-            unvisited += children[process.pid]
+            unvisited += table.children.get(process.pid, ())
     return found
 
 
@@ -56,12 +51,13 @@ def end(
     parent: Identity | None = None,
     known: Iterable[Identity] = (),
     grace_s: float = GRACE_S,
+    scan: Callable[[], scans.Scan] = scans.of_everything,
 ) -> set[Identity]:
     """Send SIGTERM, then SIGKILL after `grace_s`. Return the processes that survive both."""
     kill_at = time.monotonic() + grace_s
     seen = set(known)
     asked: set[Identity] = set()
-    while left := members(marker, parent, seen):
+    while left := members(marker, parent, seen, scan):
         seen |= left
         now = time.monotonic()
         if now >= kill_at + _UNKILLABLE_AFTER_S:

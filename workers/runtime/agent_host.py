@@ -12,11 +12,12 @@ from nucleic.core.session.state import State
 from nucleic.core.transcript.events import Event
 from nucleic.core.transcript.records import Record
 from nucleic.diagnostics.event_log import shown_environment
-from nucleic.processes import children, launcher, system, tracking, tree
+from nucleic.processes import children, launcher, scans, system, tracking, tree
 from nucleic.processes.actors import Mailbox
 from nucleic.processes.identity import Identity
 from nucleic.processes.timers import Alarm
 from nucleic.store.home import Home
+from nucleic.store.locks import holder_of
 from nucleic.store.runtime import agent_marker
 from nucleic.store.sessions.tracked_processes import stored_tracker
 from nucleic.telemetry.log import Private, log
@@ -176,6 +177,16 @@ class AgentHost:
         if (pipes := self._pipes) is not None and pipes.process.returncode is None:
             tracking.survey(self._marker, pipes.process.pid)
 
+    def _is_being_ended(self) -> bool:
+        """Whether `kill` or `service stop` is ending this worker.
+
+        They look through all processes for the marker afterwards, so the worker need not.
+        """
+        with contextlib.suppress(OSError):
+            holder = holder_of(self._home.supervisor_lock)
+            return self._folder.kill_intent.exists() or bool(holder and holder.role == "stopping")
+        return False
+
     def _end_tree(self) -> None:
         self._survey()
         pipes = self._pipes
@@ -183,7 +194,8 @@ class AgentHost:
             pipes.abandon()
         # The process has not been reaped, so its pid cannot have been reused.
         agent = Identity.of(pipes.process.pid) if pipes else None
-        tree.end(self._marker, parent=Identity.of(os.getpid()), known=[agent] if agent else [])
+        scan = scans.of_own_descendants if self._is_being_ended() else scans.of_everything
+        tree.end(self._marker, Identity.of(os.getpid()), [agent] if agent else [], scan=scan)
         self._stop_serving()
         code, stderr = None, ""
         if pipes is not None:

@@ -1,14 +1,19 @@
 """The feed of sessions stays equal to the listing, whatever happens to the bus or the service."""
 
+import contextlib
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import zmq
 
 from nucleic.api import SessionChanges, stage_label
 from nucleic.broker.events import StateSubscriber
+from nucleic.broker.messages import state_topic
+from nucleic.broker.sockets import bound
 from nucleic.core.transcript import events as e
 from nucleic.operations.sessions import tracking
 from nucleic.store.home import Home
@@ -204,3 +209,18 @@ def test_the_spinner_of_wait_follows_its_session(nucleic, closing):
     terminal.see(f"task: {stage_label(nucleic.show(session).stage)}")
     gate.touch()
     assert terminal.exit_code() == 0
+
+
+def test_waiting_for_many_sessions_takes_one_subscription_and_hears_only_of_them(tmp_path_factory):
+    runtime = SimpleNamespace(subscribe_socket=tmp_path_factory.mktemp("bus") / "s")
+    ids = [f"s{number}" for number in range(500)]
+    with (
+        bound(zmq.XPUB, runtime.subscribe_socket) as broker,
+        contextlib.closing(StateSubscriber(runtime, ids)) as subscriber,
+    ):
+        assert broker.poll(1000 * PATIENCE_S)
+        broker.recv()
+        for session_id in ("stranger", ids[-1]):
+            broker.send_multipart([state_topic(session_id), b""])
+        assert until(lambda: subscriber.receive(1)) == {ids[-1]}
+        assert not broker.poll(0)
