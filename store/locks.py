@@ -101,7 +101,7 @@ def try_flock(descriptor: int, mode: int) -> bool:
     return True
 
 
-def holder_of(path: Path) -> Holder | None:
+def holder_of(path: str | Path) -> Holder | None:
     try:
         descriptor = os.open(path, os.O_RDONLY)
     except (FileNotFoundError, NotADirectoryError):
@@ -123,10 +123,11 @@ def holder_of(path: Path) -> Holder | None:
 
 def _parse(record: bytes) -> Holder:
     try:
-        fields = json.loads(record)
+        fields = json.loads(record.decode())
         process = fields["process"]
         identity = Identity(int(process["pid"]), float(process["start_time"]), process["boot_id"])
         known = {name: fields[name] for name in Holder.__dataclass_fields__ if name in fields}
-        return replace(Holder(**known), process=identity)
+        known["process"] = identity
+        return Holder(**known)
     except (KeyError, TypeError, ValueError):
         return Holder()

@@ -34,7 +34,7 @@ Layout = list[tuple[Column, int]]
 
 
 def _natural_width(column: Column) -> int:
-    return max(columns(fit(t, _PIPED_CELL_COLUMNS_MAX)) for t in (column.title, *column.cells))
+    return max(columns(fit(t, _PIPED_CELL_COLUMNS_MAX)) for t in {column.title, *column.cells})
 
 
 def _with_columns_dropped(layout: Layout, room: int) -> Layout:
@@ -63,9 +63,9 @@ def _total(widths: Sequence[int]) -> int:
 
 def _painted(screen: Screen, column: Column, width: int) -> list[str]:
     styles = ["dim", *(column.styles or [""] * len(column.cells))]
-    painted = []
-    for cell, style in zip((column.title, *column.cells), styles, strict=True):
+    cells, painted = list(zip((column.title, *column.cells), styles, strict=True)), {}
+    for cell, style in set(cells):  # Most columns repeat a few values.
         text = fit(cell, width)
         padding, text = " " * (width - columns(text)), screen.paint(text, style)
-        painted.append(padding + text if column.right else text + padding)
-    return painted
+        painted[cell, style] = padding + text if column.right else text + padding
+    return [painted[each] for each in cells]

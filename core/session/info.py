@@ -152,7 +152,21 @@ class Session:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        return cls(**{each.name: data[each.name] for each in fields(cls) if each.name in data})
+        if list(data) == _FIELD_NAMES:  # This release wrote it, so it needs no defaults.
+            return cls._holding(data)
+        return cls(**{name: data[name] for name in _FIELD_NAMES if name in data})
+
+    def changed(self, **changes: Any) -> Self:
+        """Does what `dataclasses.replace` does, which is too slow for a long list of sessions."""
+        if unknown := [name for name in changes if name not in vars(self)]:
+            raise TypeError(f"a session has no field {unknown[0]!r}")
+        return self._holding(vars(self) | changes)
+
+    @classmethod
+    def _holding(cls, values: Mapping[str, Any]) -> Self:
+        session = object.__new__(cls)
+        vars(session).update(values)
+        return session
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -170,6 +184,9 @@ class Session:
         if self.health in ("damaged", "disk_full", *LACKS_FILES):
             return Exit.HALTED
         return {"idle": Exit.DONE, "waiting": Exit.WAITING}.get(self.status, Exit.HALTED)
+
+
+_FIELD_NAMES = [each.name for each in fields(Session)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,35 +3,38 @@
 import contextlib
 import os
 from collections import Counter
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Collection, Iterable
 from typing import get_args
 
 from nucleic.core.session.info import Session, Status
 from nucleic.diagnostics.metrics import series, stored_counts
-from nucleic.diagnostics.metrics.counting import OTHER, SHAPES_MAX, UNKNOWN, BackendOf, Tally
+from nucleic.diagnostics.metrics.counting import OTHER, SHAPES_MAX, BackendOf, Tally
 from nucleic.diagnostics.metrics.results import Drift, Metric, Metrics, Sample, SessionUsage
+from nucleic.diagnostics.metrics.stored_counts import Summary
 from nucleic.store import gateway_status, start_counts
-from nucleic.store.home import Home
+from nucleic.store.home import BLOBS, TRANSCRIPT, Home
 from nucleic.store.sessions import listing
 from nucleic.store.sessions.orphans import find_orphans
 
 
 def gather(home: Home, backend_of: BackendOf) -> Metrics:
-    counts, by_session = stored_counts.collect(home, backend_of)
+    counts, pages = stored_counts.collect(home, backend_of)
     counts.update(gateway_status.counts(home))
     # A series that appears only with its first event would hide that event from `increase()`.
     for process in ("worker", "agent"):
         series.RESTARTS.add(counts, process, amount=0)
-    for tally in by_session.values():
-        series.UNKNOWN_EVENTS.add(counts, tally.backend, amount=0)
+    for backend in {page.tally.backend for page in pages.values()}:
+        series.UNKNOWN_EVENTS.add(counts, backend, amount=0)
     for service in start_counts.PROCESSES:
         series.RESTARTS.add(counts, service, amount=start_counts.restarts(home, service))
-    sessions = sorted(listing.sessions(home), key=lambda each: (each.created_at or "", each.id))
+    archived = {id: page.archived for id, page in pages.items() if page.archived}
+    others = [listing.session(home, home.session(id)) for id in pages if id not in archived]
+    summaries = archived | {session.id: Summary.of(session) for session in others}
+    ids = sorted(summaries, key=lambda id: (summaries[id].created_at, id))
     return Metrics(
-        metrics=[*(each.read(counts) for each in series.ALL), *_gauges(home, sessions)],
-        sessions=[_usage(session, by_session.get(session.id)) for session in sessions],
-        drift=drift(by_session.values()),
+        metrics=[*(each.read(counts) for each in series.ALL), *_gauges(home, others, archived)],
+        sessions=[_usage(id, pages[id].tally.backend, summaries[id]) for id in ids],
+        drift=drift(page.tally for page in pages.values()),
     )
 
 
@@ -52,18 +55,20 @@ def drift(of: Iterable[Tally]) -> list[Drift]:
     return [Drift(*names, count) for names, count in shown.items()]
 
 
-def _usage(s: Session, tally: Tally | None) -> SessionUsage:
-    backend = tally.backend if tally else UNKNOWN
-    return SessionUsage(s.id, backend, s.tokens_in, s.tokens_out, s.cost_usd, s.turns)
+def _usage(session_id: str, backend: str, s: Summary) -> SessionUsage:
+    return SessionUsage(session_id, backend, s.tokens_in, s.tokens_out, s.cost_usd, s.turns)
 
 
-def _gauges(home: Home, sessions: list[Session]) -> list[Metric]:
+def _gauges(home: Home, sessions: list[Session], archived: Collection[str]) -> list[Metric]:
+    """`archived` has the ids of the sessions that are not in `sessions`."""
     statuses = Counter(session.status for session in sessions)
+    statuses["archived"] += len(archived)
     by_status = [Sample({"status": status}, statuses[status]) for status in get_args(Status)]
     paths = {session.worktree for session in sessions if not session.in_place}
     paths |= {orphan.path for orphan in find_orphans(home)}
-    worktrees = [Path(path) for path in paths if path and os.path.isdir(path)]
-    stored = sum(_size(each.transcript) + _tree_size(each.blobs) for each in home.session_folders())
+    worktrees = [path for path in paths if path and os.path.isdir(path)]
+    folders = map(home.session, (*archived, *(session.id for session in sessions)))
+    stored = sum(_size(f.file(TRANSCRIPT)) + _tree_size(f.file(BLOBS)) for f in folders)
     return [
         Metric("sessions", "gauge", "Sessions that have a transcript.", by_status),
         _gauge("worktrees", "Worktrees on disk, with orphans.", len(worktrees)),
@@ -88,11 +93,13 @@ def _gauge(name: str, text: str, value: int) -> Metric:
     return Metric(name, "gauge", text, [Sample({}, value)])
 
 
-def _tree_size(root: Path) -> int:
+def _tree_size(root: str) -> int:
+    if not os.access(root, os.F_OK):  # Most sessions have no blobs, and a walk is slow to start.
+        return 0
     return sum(_size(os.path.join(at, name)) for at, _, names in os.walk(root) for name in names)
 
 
-def _size(path: str | Path) -> int:
+def _size(path: str) -> int:
     with contextlib.suppress(OSError):  # Agents delete files while we look.
         return os.lstat(path).st_size
     return 0

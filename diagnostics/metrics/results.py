@@ -1,6 +1,6 @@
 """What `metrics` returns. Plain dataclasses, so that importing the API stays quick."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 
@@ -56,4 +56,6 @@ class Metrics:
         return sum(each.value for each in samples if labels.items() <= each.labels.items())
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        # `asdict` would take a tenth of a second for the sessions of a large archive.
+        sessions = [dict(vars(session)) for session in self.sessions]
+        return asdict(replace(self, sessions=[])) | {"sessions": sessions}

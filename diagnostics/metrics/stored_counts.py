@@ -4,6 +4,7 @@ A page is kept outside its session's folder, so it outlasts the transcript howev
 """
 
 import contextlib
+import fnmatch
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -14,11 +15,14 @@ from pydantic import TypeAdapter
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import MIB
+from nucleic.core.session.info import Session
+from nucleic.core.version import VERSION
 from nucleic.diagnostics.metrics.counting import BackendOf, Tally
 from nucleic.diagnostics.metrics.series import Counts
-from nucleic.store.files import remove_temporary_files, replace_file
-from nucleic.store.home import Home, SessionFolder
+from nucleic.store.files import read_file, remove_temporary_files, replace_file
+from nucleic.store.home import TRANSCRIPT, Home, SessionFolder
 from nucleic.store.locks import Lock
+from nucleic.store.sessions import listing
 from nucleic.store.transcript.reader import Damaged, Reader
 from nucleic.store.transcript.snapshot import row_hash
 
@@ -36,6 +40,22 @@ class Position:
     row_hash: str = ""
 
 
+@dataclass(frozen=True)
+class Summary:
+    """What the metrics say of one session, besides its counts."""
+
+    created_at: str
+    tokens_in: int | None
+    tokens_out: int | None
+    cost_usd: float | None
+    turns: int | None
+    version: str = VERSION  # Another release may work these out differently.
+
+    @classmethod
+    def of(cls, s: Session) -> "Summary":
+        return cls(s.created_at or "", s.tokens_in, s.tokens_out, s.cost_usd, s.turns)
+
+
 @dataclass
 class Page:
     # Identifies the page, because a session id can be reused.
@@ -44,6 +64,9 @@ class Page:
     counted_seq: int = 0
     counted_time: str = ""
     tally: Tally = field(default_factory=Tally)
+    # This is set only while the transcript ends at `position` and the session is archived. Nothing
+    # else about the session then needs to be read.
+    archived: Summary | None = None
 
 
 @dataclass(frozen=True)
@@ -55,26 +78,29 @@ class Retired:
 _PAGE, _RETIRED = TypeAdapter(Page), TypeAdapter(Retired)
 
 
-def collect(home: Home, backend_of: BackendOf) -> tuple[Counts, dict[str, Tally]]:
-    """Returns the total counts of all sessions, even purged ones, and each existing one's tally."""
+def collect(home: Home, backend_of: BackendOf) -> tuple[Counts, dict[str, Page]]:
+    """Returns the total counts of all sessions, even purged ones, and each existing one's page."""
     if not home.sessions.exists():
         return Counter(), {}
     with _locked(home):
         folders = home.session_folders()
-        total, tallies = _retire_all_but(home, folders), {}
-        for folder in folders:
-            page, has_changed = _current_page(home, folder, backend_of)
-            if has_changed:
-                with contextlib.suppress(OSError):  # The next call reads those rows again.
-                    _save(home, folder, page, durable=False)
-            tallies[folder.id] = page.tally
-            total.update(page.tally.counts)
-    return total, tallies
+        total = _retire_all_but(home, {folder.id for folder in folders})
+        pages = {folder.id: _saved_page(home, folder, backend_of) for folder in folders}
+    for page in pages.values():
+        total.update(page.tally.counts)
+    return total, pages
+
+
+def count_archived(home: Home, folder: SessionFolder, backend_of: BackendOf) -> None:
+    """Counts a session that has just been archived, so that no backlog builds up for `metrics`."""
+    with contextlib.suppress(OSError, NucleicError), _locked(home, wait_s=0):
+        _saved_page(home, folder, backend_of)
 
 
 def peek(home: Home, backend_of: BackendOf) -> list[Tally]:
-    """Returns the tallies of the existing sessions, without writing anything."""
-    return [_current_page(home, each, backend_of)[0].tally for each in home.session_folders()]
+    """Returns the tallies of at least the unarchived sessions, without writing anything."""
+    folders = listing.current_folders(home)
+    return [_current_page(home, folder, backend_of)[0].tally for folder in folders]
 
 
 @contextlib.contextmanager
@@ -87,12 +113,12 @@ def retiring(home: Home, folder: SessionFolder, backend_of: BackendOf) -> Iterat
         _save(home, folder, _current_page(home, folder, backend_of)[0], durable=True)
     yield
     with contextlib.suppress(OSError, NucleicError), _locked(home):
-        _retire_all_but(home, home.session_folders())
+        _retire_all_but(home, home.session_ids())
 
 
-def _locked(home: Home) -> Lock:
+def _locked(home: Home, wait_s: float = _LOCK_WAIT_S) -> Lock:
     home.metrics.mkdir(0o700, exist_ok=True)
-    lock = Lock.acquire(home.metrics / "lock", "metrics", _LOCK_WAIT_S)
+    lock = Lock.acquire(home.metrics / "lock", "metrics", wait_s)
     if lock is None:
         raise NucleicError(
             "metrics_busy", "Another command is still counting.", "try again once it has ended"
@@ -100,9 +126,20 @@ def _locked(home: Home) -> Lock:
     return lock
 
 
+def _saved_page(home: Home, folder: SessionFolder, backend_of: BackendOf) -> Page:
+    page, has_changed = _current_page(home, folder, backend_of)
+    if has_changed:
+        with contextlib.suppress(OSError):  # The next call reads those rows again.
+            _save(home, folder, page, durable=False)
+    return page
+
+
 def _current_page(home: Home, folder: SessionFolder, backend_of: BackendOf) -> tuple[Page, bool]:
-    page = _read(_file(home, folder)) or Page()
-    start = page.position if _still_holds(folder, page.position) else Position()
+    page = _read(f"{home.metrics}/{_file_name(folder.id)}") or Page()
+    beyond = _bytes_beyond(folder, page.position)
+    if beyond == b"" and page.archived is not None and page.archived.version == VERSION:
+        return page, False
+    start = Position() if beyond is None else page.position
     reader = Reader(folder, start.seq, start.offset)
     with contextlib.suppress(Damaged):  # What lies beyond the damage counts once it is fixed.
         for record in reader.read():
@@ -112,34 +149,39 @@ def _current_page(home: Home, folder: SessionFolder, backend_of: BackendOf) -> t
                 page.counted_seq, page.counted_time = record.seq, record.time
     if line := reader.last_line:
         page.position = Position(reader.seq, reader.offset or 0, len(line), row_hash(line))
-    return page, bool(line)
+    before, page.archived = page.archived, None
+    if page.tally.is_archived:
+        session = listing.session(home, folder)
+        if session.status == "archived" and session.seq == page.position.seq:
+            page.archived = Summary.of(session)
+    return page, bool(line) or page.archived != before
 
 
-def _still_holds(folder: SessionFolder, at: Position) -> bool:
+def _bytes_beyond(folder: SessionFolder, at: Position) -> bytes | None:
+    """Returns the byte after that row, if there is one, or None if the row is no longer there."""
     if not 0 < at.row_bytes <= _ROW_BYTES_MAX:
-        return False
+        return None
     try:
-        with folder.transcript.open("rb", buffering=0) as file:
-            row = os.pread(file.fileno(), at.row_bytes, at.offset - at.row_bytes)
+        data = read_file(folder.file(TRANSCRIPT), at.offset - at.row_bytes, at.row_bytes + 1)
     except (OSError, OverflowError):
-        return False
-    return row_hash(row) == at.row_hash
+        return None
+    return data[at.row_bytes :] if row_hash(data[: at.row_bytes]) == at.row_hash else None
 
 
-def _retire_all_but(home: Home, folders: list[SessionFolder]) -> Counts:
-    """Adds the pages of sessions not in `folders` to the retired total, and returns that total.
+def _retire_all_but(home: Home, session_ids: set[str]) -> Counts:
+    """Adds the pages of sessions not in `session_ids` to the retired total, and returns that total.
 
     The pages are deleted only after the total is saved.
     """
-    retired, kept = _read_retired(home), {_file(home, folder) for folder in folders}
+    retired, kept = _read_retired(home), set(map(_file_name, session_ids))
     counts, spent = Counter(retired.counts), {}
-    for file in home.metrics.glob("session-*.json"):
+    for name in fnmatch.filter(os.listdir(home.metrics), _file_name("*")):
         # A page whose token is in the total is already counted, so it is deleted even if a new
         # session has the same id.
-        if (file not in kept or retired.tokens) and (page := _read(file)):
+        if (name not in kept or retired.tokens) and (page := _read(file := home.metrics / name)):
             if page.token in retired.tokens:
                 spent[file] = page.token
-            elif file not in kept:
+            elif name not in kept:
                 spent[file] = page.token
                 counts.update(page.tally.counts)
     if spent or retired.tokens:
@@ -169,16 +211,16 @@ def _save_retired(home: Home, retired: Retired) -> None:
     replace_file(home.metrics / "retired.json", _RETIRED.dump_json(retired), durable=True)
 
 
-def _file(home: Home, folder: SessionFolder) -> Path:
-    return home.metrics / f"session-{folder.id}.json"
+def _file_name(session_id: str) -> str:
+    return f"session-{session_id}.json"
 
 
-def _read(file: Path) -> Page | None:
+def _read(file: str | Path) -> Page | None:
     try:
-        return _PAGE.validate_json(file.read_bytes())
+        return _PAGE.validate_json(read_file(file))
     except (OSError, ValueError):
         return None
 
 
 def _save(home: Home, folder: SessionFolder, page: Page, *, durable: bool) -> None:
-    replace_file(_file(home, folder), _PAGE.dump_json(page), durable=durable)
+    replace_file(home.metrics / _file_name(folder.id), _PAGE.dump_json(page), durable=durable)

@@ -1,4 +1,4 @@
-"""Collects metrics by adapter name, for `metrics`, `doctor` and `rm --purge`."""
+"""Collects metrics by adapter name, for `metrics`, `doctor` and `rm`."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -33,6 +33,10 @@ def measure(caller: Caller) -> Metrics:
 
 def keeping_counts(home: Home, folder: SessionFolder) -> AbstractContextManager[None]:
     return stored_counts.retiring(home, folder, _backend_of)
+
+
+def count_archived(home: Home, folder: SessionFolder) -> None:
+    stored_counts.count_archived(home, folder, _backend_of)
 
 
 def drift(caller: Caller) -> Iterator[Verdict]:

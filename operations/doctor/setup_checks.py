@@ -11,15 +11,18 @@ from pathlib import Path
 from nucleic.approvals.rules.rules_file import read_rules
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import MIB
+from nucleic.core.transcript.events import SessionArchived, SessionRestored, SessionStarted
 from nucleic.core.version import VERSION
 from nucleic.operations.caller import Caller
 from nucleic.operations.configuration import checked_config
 from nucleic.operations.doctor.findings import Verdict, ok, problem, warning
 from nucleic.operations.service.probes import is_suspended
-from nucleic.store.home import Home, SessionFolder
+from nucleic.store.home import LOCK, Home, SessionFolder
+from nucleic.store.locks import holder_of
 from nucleic.store.runtime import Runtime
 from nucleic.store.sessions import listing
 from nucleic.store.transcript.loading import replay
+from nucleic.store.transcript.reader import Reader
 from nucleic.store.work_root import has_space
 from nucleic.supervisor import control
 from nucleic.supervisor.login.installation import Installation
@@ -118,9 +121,25 @@ def disk(caller: Caller) -> Iterator[Verdict]:
 
 
 def sessions(caller: Caller) -> Iterator[Verdict]:
-    folders = sorted(caller.home.session_folders(), key=lambda folder: folder.id)
-    faults = [fault for folder in folders for fault in _session_faults(caller.home, folder)]
+    folders, archived = caller.home.session_folders(), caller.home.archived_ids()
+    doubtful = (each for each in folders if each.id not in archived or not _is_sound_archive(each))
+    faults = [fault for folder in doubtful for fault in _session_faults(caller.home, folder)]
     yield from faults or [ok(f"{len(folders)} session(s), and none is damaged, hung or paused.")]
+
+
+def _is_sound_archive(folder: SessionFolder) -> bool:
+    """Reads every row as `replay` does, but saves the time that computing the state takes."""
+    try:
+        rows, is_archived = Reader(folder, 0, 0).read(), False
+        first = next(rows, None)
+        if first is None or first.session != folder.id or type(first.event) is not SessionStarted:
+            return False
+        for record in rows:
+            if (kind := type(record.event)) in (SessionArchived, SessionRestored):
+                is_archived = kind is SessionArchived
+        return is_archived and holder_of(folder.file(LOCK)) is None
+    except (NucleicError, OSError):
+        return False
 
 
 def _session_faults(home: Home, folder: SessionFolder) -> Iterator[Verdict]:

@@ -22,6 +22,7 @@ from nucleic.core.transcript.events import (
     SessionArchived,
 )
 from nucleic.operations.caller import Caller
+from nucleic.operations.diagnostics.metrics import count_archived
 from nucleic.operations.merge.outcome_log import log_refused_removal
 from nucleic.operations.merge.outcomes import reconcile_landings
 from nucleic.operations.progress import announced
@@ -45,6 +46,7 @@ from nucleic.worktrees import history, objects
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.removal import deletion, rescue, unsaved_work
 from nucleic.worktrees.removal.unsaved_work import UnsavedWork
+from nucleic.worktrees.review import footprints
 from nucleic.worktrees.setup import creation
 
 
@@ -298,8 +300,10 @@ class _Remover:
         sandboxing.delete_caches(self._folder)
         runtime = Runtime.of(self._caller.home, self._caller.env)
         runtime.delete_environments(self._state.id)
+        footprints.withdraw(self._caller.home, self._folder)
         self._folder.removing.unlink()
         archive.mark(self._caller.home, self._folder)
+        count_archived(self._caller.home, self._folder)
         return kept
 
     def _is_built_on(self) -> bool:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 from nucleic.core.session import needs
 from nucleic.core.session.info import Session
@@ -46,7 +45,7 @@ def _marked(session: Session, own: conflict_marks.Marks, others: list[Session]) 
     if names:
         session = needs.with_target_conflict(session, _stamp(own.with_target_since_ns or 0))
     names += sorted(other.name for other in others)
-    return replace(session, conflicts=names) if names else session
+    return session.changed(conflicts=names) if names else session
 
 
 def _stamp(time_ns: int) -> str:

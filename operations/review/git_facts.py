@@ -6,7 +6,6 @@ Both answers are cached, so git runs, and its modules load, only after something
 import contextlib
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.session import needs
@@ -23,7 +22,7 @@ def with_git_facts(caller: Caller, session: Session, *, thorough: bool = False) 
     folder = caller.home.session(session.id)
     env = caller.env or os.environ  # The gateway's feeds have no environment of their own.
     if (count := _behind(folder, session, env)) is not None:
-        session = replace(session, behind=count)
+        session = session.changed(behind=count)
     if (session.verdict or session.review) and not _verdict_stands(folder, session, env, thorough):
         return needs.without_verdict(session)
     return session

@@ -40,7 +40,7 @@ def basis_of(session: Session) -> str | None:
 
 def cached(folder: SessionFolder, basis: str) -> int | None:
     """Returns the count, or None if the target is gone. Raises LookupError if it is not known."""
-    fields = review_files.read_cache(review_files.path_of(folder, _FILE))
+    fields = review_files.read_cache(review_files.file_of(folder, _FILE))
     if fields["basis"] != basis or not isinstance(count := fields["count"], int | None):
         raise LookupError(basis)
     return count

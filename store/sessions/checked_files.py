@@ -44,7 +44,7 @@ def stamp_of(worktree: str, paths: Sequence[str]) -> str:
 def current(folder: SessionFolder, worktree: str) -> Comparison | None:
     """Returns the last comparison, provided that nothing which it covers has changed since."""
     with contextlib.suppress(TypeError):
-        known = Comparison(**review_files.read_cache(review_files.path_of(folder, _FILE)))
+        known = Comparison(**review_files.read_cache(review_files.file_of(folder, _FILE)))
         return known if known.stamp == stamp_of(worktree, known.paths) else None
     return None
 
@@ -56,4 +56,4 @@ def remember(folder: SessionFolder, comparison: Comparison) -> None:
 
 
 def version_of(folder: SessionFolder) -> review_files.FileVersion:
-    return review_files.version_of(str(review_files.path_of(folder, _FILE)))
+    return review_files.version_of(review_files.file_of(folder, _FILE))

@@ -8,8 +8,8 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from nucleic.store.files import replace_file
-from nucleic.store.home import SessionFolder
+from nucleic.store.files import read_file, replace_file
+from nucleic.store.home import MARKS, SessionFolder
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def write(folder: SessionFolder, marks: Marks) -> None:
 
 def read(folder: SessionFolder) -> Marks | None:
     try:
-        fields = json.loads(folder.marks.read_bytes())
+        fields = json.loads(read_file(folder.file(MARKS)).decode())
         others = [str(other) for other in fields["with_sessions"]]
         time_ns, with_target = int(fields["time_ns"]), bool(fields["with_target"])
         since_ns = int(fields.get("with_target_since_ns") or time_ns) if with_target else None

@@ -1,8 +1,8 @@
 """Reads the present state of sessions from their files and locks. No service is needed."""
 
 import contextlib
+import os
 import time
-from dataclasses import replace
 from typing import cast
 
 from nucleic.core.errors import NucleicError
@@ -11,7 +11,7 @@ from nucleic.core.session import needs
 from nucleic.core.session.info import Health, Session
 from nucleic.core.version import VERSION
 from nucleic.processes.system import boot_id
-from nucleic.store.home import Home, SessionFolder
+from nucleic.store.home import COMMENTS, KILL_INTENT, LOCK, Home, SessionFolder
 from nucleic.store.locks import Holder, holder_of
 from nucleic.store.sessions import seen
 from nucleic.store.sessions.missing_folders import missing_files
@@ -66,6 +66,10 @@ def session(home: Home, folder: SessionFolder) -> Session:
     return found if found.health == "ok" else needs.with_fault(found)
 
 
+def _has(folder: SessionFolder, name: str) -> bool:
+    return os.access(folder.file(name), os.F_OK)
+
+
 def _with_watch(home: Home, found: Session) -> Session:
     is_cut_off = found.watch in ("watching", "fixing") and not holder_of(home.supervisor_lock)
     return needs.with_unserved_watch(found) if is_cut_off else found
@@ -74,25 +78,25 @@ def _with_watch(home: Home, found: Session) -> Session:
 def _with_review(folder: SessionFolder, found: Session) -> Session:
     if found.unseen:
         found = needs.after_looking(found, seen.read(folder).seq)
-    if found.status == "archived" or not folder.comments.exists():
+    if found.status == "archived" or not _has(folder, COMMENTS):
         return found
     from nucleic.store.sessions import comments
 
-    return replace(found, unsent_comments=comments.count(folder))
+    return found.changed(unsent_comments=comments.count(folder))
 
 
 def _session(home: Home, folder: SessionFolder) -> Session:
     found = snapshot.read(folder)
     is_outdated = found is not None and found[0].version != VERSION  # It may lack newer fields.
     current = snapshot.current_session(folder, found[0]) if found and not is_outdated else None
-    holder = holder_of(folder.lock)
+    holder = holder_of(folder.file(LOCK))
     if found is not None and current is not None:
         is_parked = (
             current.status == "queued"
             and current.worker_pid is None
             and found[0].state.get("boot_id") == boot_id()
         )
-        is_at_rest = (is_parked or not found[0].needs_worker) and not folder.kill_intent.exists()
+        is_at_rest = (is_parked or not found[0].needs_worker) and not _has(folder, KILL_INTENT)
         if is_at_rest or (holder is not None and holder.pid == current.worker_pid):
             return _with_health(current, holder, found[0].state.get("admin_dir"))
     # Imported late: the fold needs pydantic, which takes longer to load than all of `ls`.
@@ -109,16 +113,16 @@ def _session(home: Home, folder: SessionFolder) -> Session:
 def _with_health(current: Session, holder: Holder | None, admin_dir: str | None) -> Session:
     if holder is not None and holder.due is not None and time.monotonic() > holder.due:
         reason, fix = "its worker does not answer", f"nucleic kill {current.name}"
-        return replace(current, health="unresponsive", reason=reason, fix=fix)
+        return current.changed(health="unresponsive", reason=reason, fix=fix)
     if holder is not None and holder.disk_full:
         reason, fix = (
             "it is paused, because the disk is full",
             "free some space; it then continues by itself",
         )
-        return replace(current, health="disk_full", reason=reason, fix=fix)
+        return current.changed(health="disk_full", reason=reason, fix=fix)
     if (missing := missing_files(current, admin_dir)) is not None:
         health = cast("Health", missing.code)
-        return replace(current, health=health, reason=missing.message, fix=missing.fix)
+        return current.changed(health=health, reason=missing.message, fix=missing.fix)
     return current
 
 

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from nucleic.store.files import replace_file, sync_folder
+from nucleic.store.files import read_file, replace_file, sync_folder
 from nucleic.store.home import SessionFolder
 from nucleic.store.locks import Lock
 
@@ -15,7 +15,11 @@ FileVersion = tuple[int, int, int] | None
 
 
 def path_of(folder: SessionFolder, name: str) -> Path:
-    return folder.path / "review" / name
+    return Path(file_of(folder, name))
+
+
+def file_of(folder: SessionFolder, name: str) -> str:
+    return folder.file(f"review/{name}")
 
 
 def made(folder: SessionFolder, name: str) -> Path:
@@ -44,10 +48,10 @@ def replace_json(folder: SessionFolder, path: Path, value: object, *, durable: b
         sync_folder(folder.path)
 
 
-def read_cache(path: Path) -> dict[str, Any]:
+def read_cache(path: str | Path) -> dict[str, Any]:
     """Returns the file's fields. One that is missing or broken has none."""
     try:
-        fields = json.loads(path.read_bytes())
+        fields = json.loads(read_file(path).decode())
     except (OSError, ValueError, RecursionError):
         return {}
     return fields if isinstance(fields, dict) else {}

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from nucleic.store.home import SessionFolder
+from nucleic.store.home import SEEN, SessionFolder
 from nucleic.store.sessions import review_files
 
 
@@ -12,7 +12,7 @@ class Seen(NamedTuple):  # A dataclass would take longer to define, and `ls` loa
 
 
 def read(folder: SessionFolder) -> Seen:
-    fields = review_files.read_cache(folder.seen)
+    fields = review_files.read_cache(folder.file(SEEN))
     seq, snapshot = fields.get("seq"), fields.get("snapshot")
     return Seen(seq if isinstance(seq, int) else 0, snapshot if isinstance(snapshot, str) else None)
 

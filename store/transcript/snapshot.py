@@ -5,14 +5,15 @@ import os
 
 # This avoids `hashlib`, which would make `ls` wait for OpenSSL to load.
 from _blake2 import blake2b
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from nucleic.core.limits import KIB, MIB
 from nucleic.core.session.info import Session
 from nucleic.core.transcript.rows import HEAD, INERT_KINDS
-from nucleic.store.home import SessionFolder
+from nucleic.store.files import read_file
+from nucleic.store.home import SNAPSHOT, TRANSCRIPT, SessionFolder
 
 REFRESH_AFTER_BYTES = 256 * KIB
 
@@ -37,12 +38,12 @@ def row_hash(line: bytes) -> str:
 def read(folder: SessionFolder, file: Path | None = None) -> tuple[Snapshot, bytes] | None:
     """Returns the snapshot and its last row, or None if it does not match the transcript."""
     try:
-        fields = json.loads((file or folder.snapshot).read_bytes())
+        fields = json.loads(read_file(file or folder.file(SNAPSHOT)).decode())
         snapshot = Snapshot(**{name: fields[name] for name in Snapshot.__dataclass_fields__})
         if not 0 < snapshot.row_bytes <= _TAIL_BYTES_MAX:
             return None
-        with folder.transcript.open("rb", buffering=0) as rows:
-            row = os.pread(rows.fileno(), snapshot.row_bytes, snapshot.offset - snapshot.row_bytes)
+        start = snapshot.offset - snapshot.row_bytes
+        row = read_file(folder.file(TRANSCRIPT), start, snapshot.row_bytes)
     except (OSError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
         return None
     return (snapshot, row) if row_hash(row) == snapshot.row_hash else None
@@ -52,11 +53,10 @@ def current_session(folder: SessionFolder, snapshot: Snapshot) -> Session | None
     """Returns the current session, provided that only streamed output follows the snapshot."""
     try:
         session = Session.from_dict(snapshot.session)
-        with folder.transcript.open("rb", buffering=0) as file:
-            size = os.fstat(file.fileno()).st_size - snapshot.offset
-            if not 0 <= size <= _TAIL_BYTES_MAX:
-                return None
-            tail = os.pread(file.fileno(), size, snapshot.offset)
+        size = os.stat(folder.file(TRANSCRIPT)).st_size - snapshot.offset
+        if not 0 <= size <= _TAIL_BYTES_MAX:
+            return None
+        tail = read_file(folder.file(TRANSCRIPT), snapshot.offset, size) if size else b""
     except (OSError, TypeError):
         return None
     head = None
@@ -66,7 +66,7 @@ def current_session(folder: SessionFolder, snapshot: Snapshot) -> Session | None
             return None
     if head is None:
         return session
-    return replace(session, seq=int(head[1]), updated_at=head[2].decode(errors="replace"))
+    return session.changed(seq=int(head[1]), updated_at=head[2].decode(errors="replace"))
 
 
 def remembered(folder: SessionFolder, names: tuple[str, ...]) -> dict[str, str]:

@@ -16,6 +16,7 @@ from nucleic.diagnostics.metrics import stored_counts
 from nucleic.diagnostics.metrics.counting import SHAPES_MAX
 from nucleic.operations.diagnostics import metrics
 from nucleic.store.home import Home
+from nucleic.store.transcript.loading import load
 from tests.support.sample_events import BOOT, stored_session
 
 WORKER = e.WorkerStarted(pid=1, start_time=0, boot_id=BOOT, version="0")
@@ -113,6 +114,21 @@ def test_a_second_call_reads_only_new_rows(tmp_path):
     with mock.patch.object(records, "decode", wraps=records.decode) as decode:
         counts, _ = stored_counts.collect(home, lambda spec: "claude")
     assert (decode.call_count, counts["events_total raw"]) == (1, 51)
+
+
+def test_an_archived_session_is_not_read_again_until_its_transcript_changes(tmp_path):
+    ending = (e.SessionStopped(), e.SessionArchived())
+    folder = stored_session(tmp_path, e.Usage(tokens_in=7, tokens_out=3), *ending)
+    metrics.count_archived(Home.at(tmp_path), folder)
+    with mock.patch.object(records, "decode", wraps=records.decode) as decode:
+        found = measure(tmp_path)
+    assert (decode.call_count, found.sessions[0].tokens_in) == (0, 7)
+    assert found.total("sessions", status="archived") == found.total("sessions") == 1
+    assert found.total("transcript_bytes") == folder.transcript.stat().st_size
+    restored = e.SessionRestored(name="back", place=load(folder).state.setup.place)
+    append(folder, (0, restored), (1, e.Usage(tokens_in=1, tokens_out=1)))
+    found = measure(tmp_path)
+    assert (found.sessions[0].tokens_in, found.total("sessions", status="archived")) == (8, 0)
 
 
 def test_counts_hold_through_damage_and_a_restored_copy(tmp_path):

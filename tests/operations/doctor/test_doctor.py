@@ -8,7 +8,10 @@ import psutil
 import pytest
 
 from nucleic.core.limits import MIB
-from nucleic.core.transcript.events import AgentSpec
+from nucleic.core.transcript.events import AgentSpec, SessionArchived, SessionStopped, Usage
+from nucleic.operations.doctor import setup_checks
+from nucleic.store.home import Home
+from nucleic.store.sessions import archive
 from tests.support.sample_events import stored_session
 from tests.support.waiting import until
 
@@ -137,6 +140,17 @@ def test_a_service_of_another_version_or_with_no_broker_needs_a_restart(nucleic,
 
 
 @pytest.mark.long
+def test_damage_in_the_middle_of_an_archived_transcript_is_found(tmp_path):
+    home, ending = Home.at(tmp_path), (Usage(tokens_in=7), SessionStopped(), SessionArchived())
+    for name in ("sound", "spoilt"):
+        archive.mark(home, stored_session(tmp_path, *ending, session_id=name, name=name))
+    assert home.archived_ids() == {"sound", "spoilt"}
+    transcript = home.session("spoilt").transcript
+    transcript.write_bytes(transcript.read_bytes().replace(b'"tokens_in":7', b'"tokens_in":x'))
+    [(level, message, _)] = setup_checks.sessions(SimpleNamespace(home=home))
+    assert (level, message.partition(":")[0]) == ("problem", "spoilt")
+
+
 def test_a_hung_session_and_damage_behind_a_snapshot_are_found(nucleic):
     nucleic.configure("unresponsive_after_s = 0.5")
     hung, spoilt = nucleic.run("one", name="hung"), nucleic.run("two", name="spoilt")
