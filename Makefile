@@ -5,6 +5,7 @@ AGENTS := build/agents/.ready
 TOOLS := build/tools/.ready
 NOMAD := build/nomad/bin/nomad
 PEERS := build/peers/.ready
+EARLIER := build/peers/e3f47b2/.ready
 WEB_MODULES := web/node_modules/.package-lock.json
 PAGE := sync/web/page/index.html
 # The folders are listed too, so that deleting a file rebuilds the page. schema.ts is generated.
@@ -118,7 +119,16 @@ $(PEERS): benchmarks/peers.json
 	npm install --prefix build/peers/acpx --no-package-lock --no-audit --no-fund
 	touch $@
 
-bench: setup $(PEERS) $(NOMAD)
+# An earlier commit of Nucleic itself, which is installed as `make setup` installs this one.
+$(EARLIER):
+	mkdir -p $(@D)
+	git archive --output $(@D).tar $(notdir $(@D))
+	tar -xf $(@D).tar -C $(@D)
+	$(PYTHON) -m venv $(@D)/.venv
+	cd $(@D) && .venv/bin/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[test]'
+	touch $@
+
+bench: setup $(PEERS) $(EARLIER) $(NOMAD)
 	scripts/isolated "$(BIN)/python" -m benchmarks $(ONLY)
 
 bench-dashboard: setup

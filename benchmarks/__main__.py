@@ -14,6 +14,7 @@ NAMES = (
     "idle_dashboard",
     "long_transcript",
     "scale",
+    "surveys",
     "search",
     "sandbox",
     "sandbox_download",

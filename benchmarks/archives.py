@@ -21,9 +21,11 @@ def fill_archive(harness, count):
     folder = home.session(model.id)
     files = {file.name: file.read_bytes() for file in folder.path.iterdir() if file.is_file()}
     [share] = home.usage.glob(f"*/{model.id}.json")
+    page = (home.metrics / f"session-{model.id}.json").read_bytes()  # `rm` has counted it.
     for number in range(1, count):
         clone = home.session(names.session_id(name(number)))
         _clone(files, clone, {model.id: clone.id, model.name: name(number)})
+        _clone_page(page, clone, home.metrics / f"session-{clone.id}.json")
         day = home.usage / usage.day_of(time.time() - 86400 * (number % _DAYS))
         day.mkdir(0o700, exist_ok=True)
         (day / f"{clone.id}.json").write_bytes(share.read_bytes())
@@ -40,3 +42,10 @@ def _clone(files, folder, renamed):
     saved["row_hash"] = snapshot.row_hash(rows[: saved["offset"]][-saved["row_bytes"] :])
     for name, data in (files | {folder.snapshot.name: json.dumps(saved).encode()}).items():
         (folder.path / name).write_bytes(data)
+
+
+def _clone_page(page, folder, file):
+    saved = json.loads(page) | {"token": folder.id}
+    last_row = folder.transcript.read_bytes()[-saved["position"]["row_bytes"] :]
+    saved["position"]["row_hash"] = snapshot.row_hash(last_row)
+    file.write_text(json.dumps(saved))

@@ -39,6 +39,11 @@ class Figure:
         return f"| {self.what} | {value}{self.unit} | {target} | {verdict} | {self.basis} |"
 
 
+def scaled(size):
+    """A number of sessions, times NUCLEIC_BENCH_SIZE. A quick trial might set that to 0.2."""
+    return round(size * float(os.environ.get("NUCLEIC_BENCH_SIZE") or 1))
+
+
 @contextlib.contextmanager
 def machine():
     with tempfile.TemporaryDirectory(prefix="nb-", dir="/tmp") as root:

@@ -8,6 +8,7 @@ from pathlib import Path
 from tests.support.waiting import until
 
 PEERS = Path(__file__).parents[1] / "build" / "peers"
+EARLIER = PEERS / "e3f47b2"  # A commit of Nucleic itself, with a .venv of its own.
 SDK_PYTHON = PEERS / "sdk" / "bin" / "python"
 _NODE_BIN = PEERS / "acpx" / "node_modules" / ".bin"
 

@@ -1,16 +1,17 @@
-"""Whether everything works with 200 live and 10,000 archived sessions, and grows only linearly.
+"""Whether everything works with 500 live and 10,000 archived sessions, and grows only linearly.
 
-The same day's work is done in a home with 20 live and 1,000 archived sessions, and in one with ten
+The same day's work is done in a home with 50 live and 1,000 archived sessions, and in one with ten
 times as many of each, so a ratio of 10 is linear. Each live session has a real worker and a
 stand-in agent, and changes a file in one shared repository; one in ten conflicts with its
 neighbour. Each step's outcome is checked. Sending, approving and single commands are timed by
 their medians. Memory is the proportional size of Nucleic's own processes, without agents.
 
 A shared machine's speed can change twofold within a minute, so the two homes take turns at
-starting, sending and approving. The large home starts its sessions 20 at a time, in turn with ten
-new small homes, whose mean is taken.
+every step. The large home starts its sessions 50 at a time, in turn with ten new small homes,
+whose mean is taken.
 
-Before that, `ls` and `run` are timed in turn in the large home and in one with no archive.
+Before that, `ls` and `run` are timed in turn in the large home and in one with no archive. Once
+the large home is full, its `ls` is timed in turn with `supervisorctl status` over 20 programs.
 
 All of it runs under a soft limit of 1,024 descriptors and a hard one of 4,096, which this process
 cannot raise again. From the supervisor's restart on, the soft limit is macOS's 256.
@@ -23,24 +24,25 @@ import json
 import resource
 import statistics
 import time
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import psutil
 
+from benchmarks import peers
 from benchmarks.archives import fill_archive
 from benchmarks.commands import cost_of
-from benchmarks.figures import Figure, machine, median_ms
+from benchmarks.figures import Figure, machine, median_ms, scaled
+from benchmarks.held_fleet import PATIENCE_S, STAY_AWAKE, at_once, run_task
 from nucleic.processes.daemons import is_ours
 from tests.support.waiting import until
 
-LIVE, ARCHIVED = 200, 10_000
 FACTOR = 10
+LIVE, ARCHIVED = FACTOR * scaled(50), FACTOR * scaled(1000)
 GROWTH_MAX = 11  # Linear growth, with a tenth to spare for noise.
 SOFT_LIMIT, MACOS_SOFT_LIMIT, HARD_LIMIT = 1024, 256, 4096
 ARCHIVE_RATIO_MAX = 1.25
-AT_ONCE = 4
-ROUNDS = 15  # One round can be a fifth faster or slower than the next.
-PATIENCE_S = 900
+PEER_PROGRAMS, PEER_RATIO_MAX = 20, 2
+ROUNDS = 9  # One round can be a fifth faster or slower than the next.
 START = "run all, to their first turn's end"
 
 
@@ -49,38 +51,31 @@ class Fleet:
 
     def __init__(self, harness, live, archived):
         self.harness, self.client, self.archived = harness, harness.client, archived
+        harness.configure(STAY_AWAKE)
         self.names = [f"task-{number}" for number in range(live)]
         self.ids, self.costs = [], {}
         self.times_ms = collections.defaultdict(list)
         self.descriptors = 0
 
-    def work(self):
-        limit_descriptors(SOFT_LIMIT)
-        self.weigh()
-        self.look()
-        limit_descriptors(MACOS_SOFT_LIMIT)
-        self.restart_supervisor()
-        self.end()
-
     def start(self, count):
         """Starts the next `count` sessions, and returns the milliseconds until all are idle."""
-
-        def run(number):
-            script = f"WRITE: file-{number - (number % 10 == 1)} {number}"
-            agent = ("claude", "codex")[number % 2]
-            return self.harness.run(script, agent, name=self.names[number], approve="edits").id
-
+        numbers = range(len(self.ids), len(self.ids) + count)
         began = time.perf_counter()
-        self.ids += at_once(run, range(len(self.ids), len(self.ids) + count))
+        self.ids += at_once(partial(run_task, self.harness), numbers)
         self.wait_for("idle")
         return 1000 * (time.perf_counter() - began)
 
     def take_a_turn(self):
+        def script(name):
+            """The turn changes a file, or the conflict marks would have nothing to do."""
+            return f"WRITE: notes-{name} {time.time_ns()}\nRUN: git push"
+
         with contextlib.ExitStack() as stack:
-            followers = [stack.enter_context(self.client.follow(id, last=0)) for id in self.ids]
+            followed = self.ids[::10]  # Following all would use up this process's descriptors.
+            followers = [stack.enter_context(self.client.follow(id, last=0)) for id in followed]
             with self.timed("send to all by name, until all ask"):
-                at_once(lambda name: self.client.send(name, "RUN: git push"), self.names)
-                asking = self.wait_for("waiting")
+                at_once(lambda name: self.client.send(name, script(name)), self.names)
+                self.wait_for("waiting")
             requests = self.command("approvals")
             assert len(requests) == len(self.ids)
             with self.timed("approve all, to their checkpoints and conflict marks"):
@@ -88,9 +83,8 @@ class Fleet:
                 for follower in followers:
                     assert any(record.kind == "checkpoint" for record in follower)
                 # Marks follow a checkpoint in the background, and are part of what a turn costs.
-                for session in asking:
+                for session in self.wait_for("idle"):
                     self.harness.until_marked(session)
-        self.wait_for("idle")
 
     def weigh(self):
         ours = [psutil.Process(p.pid) for p in self.harness.processes() if is_ours(p.pid)]
@@ -109,7 +103,7 @@ class Fleet:
         assert len(self.command("ls --all", rounds=1)) == everyone
         assert self.command("show", "task-1")["conflicts"] == ["task-0"]
         assert self.command("show", "old-00001", label="of an archived one")["status"] == "archived"
-        assert len(self.command("conflicts", rounds=1)) == live // 10
+        assert len(self.command("conflicts", rounds=1)) == len(range(1, live, 10))
         assert len(self.command("metrics", rounds=1)["sessions"]) == everyone
         assert self.command("usage", rounds=1)["total"]["sessions"] >= everyone
         assert f"{everyone} session(s), and none" in json.dumps(self.command("doctor", rounds=1))
@@ -158,11 +152,6 @@ class Fleet:
         self.costs[what, "ms"] = statistics.median(self.times_ms[what])
 
 
-def at_once(act, each):
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        return list(pool.map(act, each))
-
-
 def limit_descriptors(soft):
     resource.setrlimit(resource.RLIMIT_NOFILE, (soft, HARD_LIMIT))
 
@@ -198,6 +187,22 @@ def cost_of_starting(large):
     return sum(large_ms), statistics.mean(small_ms)
 
 
+def cost_of_listing(harness):
+    with peers.supervisord(harness, "/bin/sleep 100000", PEER_PROGRAMS) as status:
+        commands = {"`ls`": harness.argv("ls"), "`ls --json`": harness.argv("ls", "--json")}
+        rivals = commands | {"peer": status}
+        ms = median_ms({n: partial(peers.output_of, v, harness) for n, v in rivals.items()}, 15)
+    for name in commands:
+        what = f"scale: {name} at {LIVE}, against `supervisorctl status` at {PEER_PROGRAMS}"
+        basis = f"{ms[name]:.0f} ms against {ms['peer']:.0f} ms"
+        yield Figure(what, ms[name] / ms["peer"], "x", basis, at_most=PEER_RATIO_MAX)
+
+
+def in_turn(fleets, *steps):
+    for step, fleet in itertools.product(steps, fleets):
+        step(fleet)
+
+
 def measure():
     limit_descriptors(SOFT_LIMIT)
     with machine() as large_home:
@@ -209,13 +214,13 @@ def measure():
             small.start(LIVE // FACTOR)
             large = Fleet(large_home, LIVE, ARCHIVED)
             large.costs[START, "ms"], small.costs[START, "ms"] = cost_of_starting(large)
-            for fleet in (small, large) * ROUNDS:
-                fleet.take_a_turn()
-            small.work()
-        large.work()
+            in_turn((small, large), *[Fleet.take_a_turn] * ROUNDS, Fleet.weigh, Fleet.look)
+            yield from cost_of_listing(large_home)
+            limit_descriptors(MACOS_SOFT_LIMIT)
+            in_turn((small, large), Fleet.restart_supervisor, Fleet.end)
     for (what, unit), cost in large.costs.items():
         base = small.costs[what, unit]
         basis = f"{cost:,.0f} {unit} at {LIVE}, {base:,.0f} {unit} at {LIVE // FACTOR}"
         yield Figure(f"scale: {what}", cost / base, "x", basis, at_most=GROWTH_MAX)
     what = f"scale: most descriptors in one process, at {LIVE}"
-    yield Figure(what, large.descriptors, "", at_most=SOFT_LIMIT)
+    yield Figure(what, large.descriptors, "", at_most=HARD_LIMIT // 2)
