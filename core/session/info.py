@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 from nucleic.core.errors import Exit
 
@@ -153,20 +153,8 @@ class Session:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         if list(data) == _FIELD_NAMES:  # This release wrote it, so it needs no defaults.
-            return cls._holding(data)
+            return _holding(cls, data)
         return cls(**{name: data[name] for name in _FIELD_NAMES if name in data})
-
-    def changed(self, **changes: Any) -> Self:
-        """Does what `dataclasses.replace` does, which is too slow for a long list of sessions."""
-        if unknown := [name for name in changes if name not in vars(self)]:
-            raise TypeError(f"a session has no field {unknown[0]!r}")
-        return self._holding(vars(self) | changes)
-
-    @classmethod
-    def _holding(cls, values: Mapping[str, Any]) -> Self:
-        session = object.__new__(cls)
-        vars(session).update(values)
-        return session
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -187,6 +175,20 @@ class Session:
 
 
 _FIELD_NAMES = [each.name for each in fields(Session)]
+_S = TypeVar("_S", bound=Session)
+
+
+def changed(session: Session, **changes: Any) -> Session:
+    """Does what `dataclasses.replace` does, which is too slow for a long list of sessions."""
+    if unknown := [name for name in changes if name not in vars(session)]:
+        raise TypeError(f"a session has no field {unknown[0]!r}")
+    return _holding(Session, vars(session) | changes)
+
+
+def _holding(kind: type[_S], values: Mapping[str, Any]) -> _S:
+    session = object.__new__(kind)
+    vars(session).update(values)
+    return session
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, get_args
 
-from nucleic.core.session.info import Need, Session
+from nucleic.core.session.info import Need, Session, changed
 from nucleic.core.text.display import one_line, revealed
 
 if TYPE_CHECKING:  # This loads pydantic, which `ls` must not wait for.
@@ -62,7 +62,7 @@ def with_unserved_watch(session: Session) -> Session:
     """Takes in that the service is not running, so nothing looks at the session's pull request."""
     reason = "Its watch is paused, as the service is not running."
     fix = f"nucleic resume {session.name}"
-    session = session.changed(watch="paused", watch_reason=reason, watch_fix=fix)
+    session = changed(session, watch="paused", watch_reason=reason, watch_fix=fix)
     return _needing(session, "interrupted", reason, None) if session.status == "idle" else session
 
 
@@ -71,15 +71,15 @@ def after_looking(session: Session, seen_seq: int) -> Session:
     # The end of a turn whose worker died is shown before its event is stored.
     if not session.unseen or seen_seq < min(session.finished_seq or 0, session.seq or 0):
         return session
-    return _without(session.changed(unseen=False), "review")
+    return _without(changed(session, unseen=False), "review")
 
 
 def without_verdict(session: Session) -> Session:
     """Takes in that the files have changed outside a turn, so that their verdicts are void."""
-    session = session.changed(verdict=None, checked_at=None)
-    session = session.changed(review=None, review_summary=None, reviewed_at=None)
+    session = changed(session, verdict=None, checked_at=None)
+    session = changed(session, review=None, review_summary=None, reviewed_at=None)
     if session.merge_refusal == "check_failed":
-        session = session.changed(merge_refusal=None, merge_message=None)
+        session = changed(session, merge_refusal=None, merge_message=None)
     return _with_review(_without(session, "check_failed"))
 
 
@@ -93,10 +93,10 @@ def _needing(session: Session, need: Need, text: str, since: str | None) -> Sess
     rank = _MOST_URGENT_FIRST.index
     if session.needs is not None and rank(session.needs) <= rank(need):
         return session
-    return session.changed(needs=need, needs_text=one_line(text), needs_since=since)
+    return changed(session, needs=need, needs_text=one_line(text), needs_since=since)
 
 
 def _without(session: Session, need: Need) -> Session:
     if session.needs != need:
         return session
-    return session.changed(needs=None, needs_text=None, needs_since=None)
+    return changed(session, needs=None, needs_text=None, needs_since=None)

@@ -49,11 +49,11 @@ class Summary:
     tokens_out: int | None
     cost_usd: float | None
     turns: int | None
-    version: str = VERSION  # Another release may work these out differently.
+    version: str  # Another release may work these out differently.
 
     @classmethod
     def of(cls, s: Session) -> "Summary":
-        return cls(s.created_at or "", s.tokens_in, s.tokens_out, s.cost_usd, s.turns)
+        return cls(s.created_at or "", s.tokens_in, s.tokens_out, s.cost_usd, s.turns, VERSION)
 
 
 @dataclass

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Mapping
 
 from nucleic.core.session import needs
-from nucleic.core.session.info import Session
+from nucleic.core.session.info import Session, changed
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.sessions import conflict_marks, listing
 
@@ -45,7 +45,7 @@ def _marked(session: Session, own: conflict_marks.Marks, others: list[Session]) 
     if names:
         session = needs.with_target_conflict(session, _stamp(own.with_target_since_ns or 0))
     names += sorted(other.name for other in others)
-    return session.changed(conflicts=names) if names else session
+    return changed(session, conflicts=names) if names else session
 
 
 def _stamp(time_ns: int) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.session import needs
-from nucleic.core.session.info import LACKS_FILES, Session
+from nucleic.core.session.info import LACKS_FILES, Session, changed
 from nucleic.operations.caller import Caller
 from nucleic.store.home import SessionFolder
 from nucleic.store.sessions import behind
@@ -22,7 +22,7 @@ def with_git_facts(caller: Caller, session: Session, *, thorough: bool = False) 
     folder = caller.home.session(session.id)
     env = caller.env or os.environ  # The gateway's feeds have no environment of their own.
     if (count := _behind(folder, session, env)) is not None:
-        session = session.changed(behind=count)
+        session = changed(session, behind=count)
     if (session.verdict or session.review) and not _verdict_stands(folder, session, env, thorough):
         return needs.without_verdict(session)
     return session

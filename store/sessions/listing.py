@@ -8,7 +8,7 @@ from typing import cast
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import KIB
 from nucleic.core.session import needs
-from nucleic.core.session.info import Health, Session
+from nucleic.core.session.info import Health, Session, changed
 from nucleic.core.version import VERSION
 from nucleic.processes.system import boot_id
 from nucleic.store.home import COMMENTS, KILL_INTENT, LOCK, Home, SessionFolder
@@ -82,7 +82,7 @@ def _with_review(folder: SessionFolder, found: Session) -> Session:
         return found
     from nucleic.store.sessions import comments
 
-    return found.changed(unsent_comments=comments.count(folder))
+    return changed(found, unsent_comments=comments.count(folder))
 
 
 def _session(home: Home, folder: SessionFolder) -> Session:
@@ -113,16 +113,16 @@ def _session(home: Home, folder: SessionFolder) -> Session:
 def _with_health(current: Session, holder: Holder | None, admin_dir: str | None) -> Session:
     if holder is not None and holder.due is not None and time.monotonic() > holder.due:
         reason, fix = "its worker does not answer", f"nucleic kill {current.name}"
-        return current.changed(health="unresponsive", reason=reason, fix=fix)
+        return changed(current, health="unresponsive", reason=reason, fix=fix)
     if holder is not None and holder.disk_full:
         reason, fix = (
             "it is paused, because the disk is full",
             "free some space; it then continues by itself",
         )
-        return current.changed(health="disk_full", reason=reason, fix=fix)
+        return changed(current, health="disk_full", reason=reason, fix=fix)
     if (missing := missing_files(current, admin_dir)) is not None:
         health = cast("Health", missing.code)
-        return current.changed(health=health, reason=missing.message, fix=missing.fix)
+        return changed(current, health=health, reason=missing.message, fix=missing.fix)
     return current
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from nucleic.core.limits import KIB, MIB
-from nucleic.core.session.info import Session
+from nucleic.core.session.info import Session, changed
 from nucleic.core.transcript.rows import HEAD, INERT_KINDS
 from nucleic.store.files import read_file
 from nucleic.store.home import SNAPSHOT, TRANSCRIPT, SessionFolder
@@ -66,7 +66,7 @@ def current_session(folder: SessionFolder, snapshot: Snapshot) -> Session | None
             return None
     if head is None:
         return session
-    return session.changed(seq=int(head[1]), updated_at=head[2].decode(errors="replace"))
+    return changed(session, seq=int(head[1]), updated_at=head[2].decode(errors="replace"))
 
 
 def remembered(folder: SessionFolder, names: tuple[str, ...]) -> dict[str, str]:

@@ -6,6 +6,7 @@ Whatever is unusual about a session is left to the trial merge.
 
 import os
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 
@@ -16,6 +17,7 @@ from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.review import overlaps, patches
 from nucleic.worktrees.review.unresolved import HANDED_OVER
+from nucleic.worktrees.snapshots.index_copies import RACY_FILES_MAX, private_index
 
 _LISTING = (
     *("ls-files", "-z", "-v", "--stage", "--resolve-undo"),
@@ -96,7 +98,10 @@ def _tree(git: Git, commit: str) -> _Tree:
 
 def _changed(git: Git, base: _Tree) -> set[str] | None:
     """Returns what may differ from `base`, or None if the index knows of a conflict."""
-    rows = base.rows ^ set(git.output(*_LISTING, timeout_s=WORK_TIMEOUT_S).split(b"\0")[:-1])
+    # With a copy of the index, git need not read the last files of a large checkout again.
+    with private_index(git) if len(base.rows) > RACY_FILES_MAX else nullcontext(git) as reader:
+        listed = reader.output(*_LISTING, timeout_s=WORK_TIMEOUT_S)
+    rows = base.rows ^ set(listed.split(b"\0")[:-1])
     if any(row.startswith(_HAD_CONFLICT) for row in rows):
         return None
     paths = set(map(_path, rows))
