@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from ctypes import CDLL
     from socket import socket
 
 FORK_IS_SAFE = sys.platform == "linux"  # On macOS, system libraries may crash after a fork.
@@ -215,7 +216,12 @@ def variable(pid: int, name: str) -> str | None:
 
 
 @functools.cache
-def _c_function(name: str) -> Callable[..., int]:
+def load_c_library() -> "CDLL":
     import ctypes
 
-    return ctypes.CDLL(None, use_errno=True)[name]
+    return ctypes.CDLL(None, use_errno=True)
+
+
+@functools.cache
+def _c_function(name: str) -> Callable[..., int]:
+    return load_c_library()[name]

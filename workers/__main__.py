@@ -7,12 +7,14 @@ import threading
 from nucleic.processes.importing import without_collection
 
 with without_collection():
+    import sysconfig
+
     from nucleic.core.model import Model, build_schemas
     from nucleic.diagnostics.reports.crashes import report_exception
     from nucleic.processes.actors import crash, on_crash
     from nucleic.processes.fork_server import await_job
     from nucleic.processes.signals import Termination
-    from nucleic.processes.system import adopt_orphans
+    from nucleic.processes.system import adopt_orphans, load_c_library
     from nucleic.store.config.toml_files import Table
     from nucleic.store.home import Home
     from nucleic.store.locks import Lock
@@ -23,6 +25,8 @@ with without_collection():
     # Each worker would otherwise do this at first use, and keep the result in memory of its own.
     build_schemas(Model, Table)
     load_logger()
+    load_c_library()
+    sysconfig.get_paths()  # The logger asks for these.
 
 _LOCK_WAIT_S = 2.0
 # This is more objects than one large read of the agent's output creates and frees.

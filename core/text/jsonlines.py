@@ -59,7 +59,7 @@ class Framer:
 def parse(line: bytes) -> Any:
     """The line's value, with bad characters replaced. Raises ValueError if it is not JSON."""
     try:
-        value = from_json(line, allow_inf_nan=False)
+        value = from_json(line, allow_inf_nan=False, cache_strings="keys")
     except ValueError:
         try:
             return _scrub(json.loads(line.decode(errors="replace")), NESTING_MAX)
