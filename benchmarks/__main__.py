@@ -35,7 +35,7 @@ def main(names):
         for figure in importlib.import_module(f"benchmarks.{name}").measure():
             print(figure.row, flush=True)
             missed += not figure.is_met
-    print(f"\n{missed} target(s) missed.")
+    print(f"\nTargets missed: {missed}.")
     return bool(missed)
 
 

@@ -106,7 +106,7 @@ class Fleet:
         assert len(self.command("conflicts", rounds=1)) == len(range(1, live, 10))
         assert len(self.command("metrics", rounds=1)["sessions"]) == everyone
         assert self.command("usage", rounds=1)["total"]["sessions"] >= everyone
-        assert f"{everyone} session(s), and none" in json.dumps(self.command("doctor", rounds=1))
+        assert f"{everyone:,} sessions, and none" in json.dumps(self.command("doctor", rounds=1))
 
     def restart_supervisor(self):
         def adopted():

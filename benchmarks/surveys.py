@@ -50,7 +50,8 @@ def check_metrics(found):
 
 
 def check_doctor(found):
-    assert f"{LIVE + ARCHIVED} session(s), and none is damaged" in json.dumps(found)
+    [said] = (each["message"] for each in found if "and none is damaged" in each["message"])
+    assert said.replace(",", "").startswith(f"{LIVE + ARCHIVED} session")
 
 
 CHECKS = {"conflicts": check_conflicts, "metrics": check_metrics, "doctor": check_doctor}

@@ -46,6 +46,7 @@ class Invocation:
     at_exit: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
     # A command keeps this true as it goes. A function is called only after Ctrl-C, to find out.
     standing: Standing | Callable[[KeyboardInterrupt], Standing] | None = _NOT_BEGUN
+    _last_notice: str | None = None
 
     @cached_property
     def client(self) -> Client:
@@ -100,7 +101,8 @@ class Invocation:
 
         if self.err.is_spinning and transfers.is_progress(notice):
             self.err.progress = None if transfers.is_complete(notice) else notice
-        else:
+        elif notice != self._last_notice:  # Each session of `best-of` gives the same ones.
+            self._last_notice = notice
             self.tell(notice)
 
     def warn(self, text: str) -> None:

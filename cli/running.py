@@ -64,6 +64,8 @@ def _invocation(arguments: Sequence[str]) -> Invocation:
 
 
 def _parse_and_run(call: Invocation, arguments: Sequence[str]) -> int:
+    if arguments and arguments[0] == "help":  # As with git: `nucleic help run`.
+        arguments = [*takewhile(lambda word: not word.startswith("-"), arguments[1:]), "--help"]
     line = read_command_line(nucleic, arguments)
     call.as_json = line.wants_json
     for warning in line.warnings:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from nucleic.core.text.display import counted
+
 _NODE_ID = "${node.unique.id}"
 _QUOTED_CHARS_MAX = 200
 
@@ -83,4 +85,4 @@ def _of_event(event: Mapping[str, Any]) -> str | None:
 
 
 def _nodes(count: int) -> str:
-    return f"{count} node{'s' * (count != 1)}"
+    return counted(count, "node")

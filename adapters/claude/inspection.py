@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from nucleic.adapters import fields
 from nucleic.adapters.claude.own_files import config_folder
 from nucleic.adapters.inspection import Finding, Surroundings
+from nucleic.core.text.display import counted
 
 _SETTINGS = ("settings.json", "settings.local.json")
 _PLUGIN_HOOKS = "plugins/cache/*/*/*/hooks/hooks.json"
@@ -29,8 +30,8 @@ def findings(around: Surroundings) -> Iterator[Finding]:
             )
     if inline := [path for path, text in matching(_PROMPTS) if _INLINE_COMMAND.search(text)]:
         yield Finding(
-            f"{len(inline)} skill(s) or command(s), such as {min(inline)}, fail with ask_all: "
-            "Claude cannot ask about an inline !`command`.",
+            f"With ask_all, {counted(len(inline), 'skill or command', 'skills or commands')} will "
+            f"fail, such as {min(inline)}: Claude cannot ask about an inline !`command`.",
             "have the text tell Claude to run the command, or set ask_all = false for the agent",
         )
 

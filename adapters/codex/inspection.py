@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from nucleic.adapters.codex.sandbox import FOLDER, config_folder
 from nucleic.adapters.inspection import Finding, Surroundings
+from nucleic.core.text.display import counted
 
 _COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
 _RULE = re.compile(r"\bprefix_rule\s*\(")
@@ -18,6 +19,7 @@ def findings(around: Surroundings) -> Iterator[Finding]:
             # A rule that names no decision allows.
             if allowing := sum(not _STRICT_RULE.search(rule) for rule in rules):
                 yield Finding(
-                    f"{path} has {allowing} allow rule(s). Nucleic cannot deny what they match.",
+                    f"{path} has {counted(allowing, 'allow rule')}. "
+                    "Nucleic cannot deny what such a rule matches.",
                     "move them to Nucleic: nucleic rules add allow PATTERN",
                 )

@@ -21,7 +21,6 @@ _OTHER_WORDS = {
     "inbox": "approvals",
     "land": "merge",
     "unarchive": "restore",
-    "help": "--help",
     "version": "--version",
 }
 _LISTED_BY = {"session": "ls", "sessions": "ls", "removed": "ls --all"}

@@ -3,6 +3,7 @@
 import click
 
 from nucleic.cli.invocation import Invocation, json_option
+from nucleic.core.text.display import counted
 
 EXAMPLES = {"report": ("nucleic report parser",)}
 
@@ -22,7 +23,8 @@ def report(call: Invocation, session: str | None) -> None:
         call.out.json(made.to_dict())
         return
     call.tell(
-        f"Wrote {len(made.sessions)} session(s), {len(made.failures)} logged failure(s) and "
-        f"{len(made.crashes)} crash report(s). Nothing was sent."
+        f"Wrote {counted(len(made.sessions), 'session')}, "
+        f"{counted(len(made.failures), 'logged failure')} and "
+        f"{counted(len(made.crashes), 'crash report')}. Nothing was sent."
     )
     call.out.line(call.out.paint(made.path))

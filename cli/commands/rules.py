@@ -8,6 +8,7 @@ from nucleic.cli.arguments.options import approve_option
 from nucleic.cli.invocation import Invocation, json_option
 from nucleic.cli.views.rules import explanation, rule_line, rule_table
 from nucleic.core.risk import RISKS
+from nucleic.core.text.display import counted
 
 EXAMPLES = {
     "rules": (
@@ -115,7 +116,9 @@ def import_rules(call: Invocation, agent: str, dry_run: bool, repo: str | None) 
         call.out.line(rule_table(call.out, imported.rules))
     for skipped in imported.skipped:
         call.tell(f"Left out {skipped['entry']} of {skipped['file']}: {skipped['why']}")
-    call.tell(f"{'Would import' if dry_run else 'Imported'} {len(imported.rules)} rule(s).")
+    call.tell(
+        f"{'Would import' if dry_run else 'Imported'} {counted(len(imported.rules), 'rule')}."
+    )
 
 
 @rules.command()

@@ -17,6 +17,7 @@ from nucleic.cli.turns import say_why_not_idle, see_through
 from nucleic.cli.views.sessions import status_line
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.session.info import Session
+from nucleic.core.text.display import counted
 
 EXAMPLES = {
     "send": (
@@ -89,7 +90,7 @@ def unsend(call: Invocation, session: str) -> None:
     if call.as_json:
         call.out.json(call.client.session(session).to_dict() | {"withdrawn": withdrawn})
     elif withdrawn:
-        call.tell(f"Withdrew {len(withdrawn)} prompt(s):")
+        call.tell(f"Withdrew {counted(len(withdrawn), 'prompt')}:")
         call.out.line(call.out.paint("\n\n".join(withdrawn)))
     else:
         call.tell("No prompt was queued, so nothing was changed.")

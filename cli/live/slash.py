@@ -9,12 +9,13 @@ from nucleic.api import Client, NucleicError, Upload
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.typed_paths import uploads_in
 from nucleic.cli.views import diffs, labels, sessions
-from nucleic.cli.views.entries import attachment_text, counted
+from nucleic.cli.views.entries import attachment_text
 from nucleic.cli.views.traces import trace_text
 from nucleic.cli.views.turn_numbers import exchanges
 from nucleic.cli.views.widths import fit
 from nucleic.core import attachments
 from nucleic.core.errors import Exit
+from nucleic.core.text.display import counted
 
 _HISTORY_PROMPTS = 20
 _ESCAPED = re.compile(r"//[A-Za-z]")  # Not a pasted `// comment`.

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from nucleic.api import AuditDay, AuditPurge, AuditRow
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.views.table import Column, table
+from nucleic.core.text.display import counted
 
 _DECIDERS = {
     "user": "BY YOU",
@@ -48,7 +49,7 @@ def purged(purge: AuditPurge) -> str:
     if not purge.days:
         return f"Removed nothing: the ledger has no day before {purge.before} (UTC)."
     span = " to ".join(dict.fromkeys((purge.days[0], purge.days[-1])))
-    rows, sessions = _counted(purge.rows, "row"), _counted(purge.sessions, "session")
+    rows, sessions = counted(purge.rows, "row"), counted(purge.sessions, "session")
     return f"Removed {rows} of {sessions}, from {span} (UTC)."
 
 
@@ -81,7 +82,3 @@ def _cell(value: object) -> object:
     # Only an edited ledger holds such characters. Some locales split cells at a semicolon.
     text = "".join(char if char.isprintable() and char != ";" else "?" for char in value)
     return f"'{text}" if _NOT_TAKEN_AS_TEXT.match(text) else text
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,7 +7,7 @@ from nucleic.cli.views import labels, watches
 from nucleic.cli.views.loop_entries import LoopEvent, loop_entry
 from nucleic.cli.views.widths import fit
 from nucleic.core.limits import KIB, MIB
-from nucleic.core.text.display import revealed
+from nucleic.core.text.display import counted, revealed
 from nucleic.core.transcript import events as e
 
 Entry = tuple[str, str]  # Text, and its style.
@@ -53,10 +53,6 @@ def entry_text(screen: Screen, event: e.Event) -> str | None:
 def attachment_text(name: str, size: int) -> str:
     amount = f"{size / MIB:.1f} MiB" if size >= MIB else f"{size / KIB:.0f} KiB"
     return f"{fit(name, None)} ({amount if size >= KIB else counted(size, 'byte')})"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _entry(event: e.Event) -> Entry | None:
@@ -118,7 +114,10 @@ def _entry(event: e.Event) -> Entry | None:
             return f"· Withdrew {counted(len(event.prompts), 'queued prompt')}.", "dim"
         case e.PromptsCancelled():
             count = len(event.prompts)
-            return f"! {count} queued prompt(s) never ran, because {event.reason}.", "yellow"
+            return (
+                f"! {counted(count, 'queued prompt')} never ran, because {event.reason}.",
+                "yellow",
+            )
         case e.WorktreeRebuilt():
             return "· The worktree was rebuilt from its branch and its last checkpoint.", "dim"
         case e.RepositoryMoved():

@@ -7,7 +7,7 @@ from nucleic.api import Approval, Session
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels, watches
 from nucleic.cli.views.table import Column, table
-from nucleic.core.text.display import one_line, revealed
+from nucleic.core.text.display import counted, one_line, revealed
 
 
 def listing(screen: Screen, sessions: Sequence[Session]) -> str:
@@ -102,13 +102,15 @@ def footer(session: Session) -> str:
 
 
 def _rounds(session: Session) -> str | None:
-    return f"{session.rounds} round{'s' * (session.rounds != 1)}" if session.rounds else None
+    return counted(session.rounds, "round") if session.rounds else None
 
 
 def loop_outcome(session: Session) -> str:
     """Says how the work of an idle session with a loop has fared."""
     landing = session.landed and session.landed_commit
     landed = f" It landed on {session.target} as {landing[:10]}." if landing else ""
+    if not landing and session.lines_added == session.lines_removed == 0:
+        landed = " It changed no lines, and nothing has landed."
     tests = revealed(", ".join(session.tests_changed))
     outcome = f"{session.name} is {labels.status(session)} after {_rounds(session)}.{landed}"
     return outcome + (tests and f" It changed tests: {tests}")
@@ -235,7 +237,8 @@ def _facts(session: Session) -> dict[str, object]:
         "lines": lines_changed(session),
         "left out": "\n".join(session.left_out),
         "behind": session.behind
-        and f"{session.behind} commit(s) of {session.target}: nucleic update {session.name}",
+        and f"{counted(session.behind, 'commit')} of {session.target}: "
+        f"nucleic update {session.name}",
         "comments": session.unsent_comments
         and f"{session.unsent_comments} not sent: nucleic comment {session.name} --list",
         "check": session.verdict and f"{session.verdict} {labels.age(session.checked_at)} ago",
@@ -249,7 +252,8 @@ def _facts(session: Session) -> dict[str, object]:
         "merge": session.merge_message and f"Refused. {session.merge_message}",
         "output": output and labels.output_tail(output),
         "refused": session.refused_calls
-        and f"{session.refused_calls} tool call(s), with nobody asked: nucleic logs {session.name}",
+        and f"{counted(session.refused_calls, 'tool call')}, with nobody asked: "
+        f"nucleic logs {session.name}",
         "conflicts": ", ".join(session.conflicts),
         "port": session.port,
         "created": labels.local_time(session.created_at),

@@ -3,6 +3,7 @@
 from nucleic.api import Trace
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.views.table import Column, table
+from nucleic.core.text.display import counted
 
 _BAR_COLUMNS = 30
 
@@ -20,13 +21,20 @@ def trace_text(screen: Screen, trace: Trace) -> str:
         Column("SHARE", [f"{share:.0%}" for share in shares], right=True),
         Column("", [mark * round(share * _BAR_COLUMNS) for share in shares], drop_order=0),
     ]
-    turns = sum(span.name == "turn" for span in trace.spans)
+    turns = counted(sum(span.name == "turn" for span in trace.spans), "turn")
     so_far = " so far" if any(span.is_open and span.is_stage for span in trace.spans) else ""
-    lines = [table(screen, columns), "", f"{duration(total_ms)}{so_far}, in {turns} turn(s)."]
+    lines = [
+        table(screen, columns),
+        "",
+        f"{duration(total_ms)}{so_far}, in {turns}.",
+    ]
     if trace.overhead:
         lines.append("Of that, in the worker:")
         lines += (
-            screen.paint(f"  {work.label}: {duration(work.total_ms)}, {work.count} batch(es)")
+            screen.paint(
+                f"  {work.label}: {duration(work.total_ms)}, "
+                f"{counted(work.count, 'batch', 'batches')}"
+            )
             for work in trace.overhead
         )
     return "\n".join(lines)

@@ -6,6 +6,7 @@ from nucleic.api import UsageSummary, UsageTotal
 from nucleic.cli.output.screen import Screen
 from nucleic.cli.views import labels
 from nucleic.cli.views.table import Column, table
+from nucleic.core.text.display import counted
 
 
 def report(screen: Screen, usage: UsageSummary) -> str:
@@ -13,7 +14,7 @@ def report(screen: Screen, usage: UsageSummary) -> str:
     parts = [_table(screen, title, totals) for title, totals in groups.items()]
     lines = [f"In all: {_sum(usage.total, None, None)}", f"Today: {today(usage)}"]
     if unpriced := usage.total.sessions_without_cost:
-        lines.append(f"Costs leave out {unpriced} session(s) whose agent reported none.")
+        lines.append(f"Costs leave out {counted(unpriced, 'session')} whose agent reported none.")
     if usage.total.cost_is_estimate:
         lines.append("A cost with ~ is an estimate, from the prices in config.toml.")
     return "\n\n".join([*parts, screen.paint("\n".join(lines))])

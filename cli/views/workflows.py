@@ -62,7 +62,9 @@ def tally(workflow: Workflow) -> str:
     if workflow.kind == "best_of":
         attempts = [each for task in workflow.tasks for each in task.attempts]
         passed = sum(each.outcome == "passed" for each in attempts)
-        return f"best-of, {passed} of {len(attempts)} passed"
+        is_judged = any(task.checked or task.review for task in workflow.tasks)
+        ending = "passed" if is_judged else "finished, with no check or review"
+        return f"best-of, {passed} of {len(attempts)} {ending}"
     counts = Counter(task.status for task in workflow.tasks)
     others = (f"{counts[s]} {s}" for s in ("running", "failed", "skipped") if counts[s])
     return ", ".join([f"{counts['landed']} of {len(workflow.tasks)} landed", *others])

@@ -24,6 +24,7 @@ from nucleic.core.session.commands import (
 from nucleic.core.session.spending import Excess
 from nucleic.core.session.state import Pending, State
 from nucleic.core.session.status import status_of
+from nucleic.core.text.display import counted
 from nucleic.core.transcript import events as e
 from nucleic.core.transcript.calls import Capabilities, Decision
 
@@ -246,8 +247,8 @@ def _resolution(state: State, command_id: str, command: Decide) -> e.ApprovalRes
     if decision.answers and len(decision.answers) != request.questions:
         raise NucleicError(
             "wrong_answer_count",
-            f"Approval {request.id} asks {request.questions} question(s), "
-            f"and got {len(decision.answers)} answer(s).",
+            f"Approval {request.id} asks {counted(request.questions, 'question')}, "
+            f"and got {counted(len(decision.answers), 'answer')}.",
             "give one argument for each question, in quotes if it has spaces",
             Exit.USAGE,
         )

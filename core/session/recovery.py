@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from nucleic.core.limits import PROMPT_BYTES_MAX
 from nucleic.core.session.fold import CUT_OFF_BY
 from nucleic.core.session.state import State
-from nucleic.core.text.display import cut
+from nucleic.core.text.display import counted, cut
 from nucleic.core.transcript import events as e
 
 SUMMARY_CHARS_MAX = 20_000
@@ -32,7 +32,8 @@ def closing_events(
             )
         )
     if state.background:
-        text = f"{state.background} background task(s) were cut off, because {reason}."
+        tasks = counted(state.background, "background task was", "background tasks were")
+        text = f"{tasks} cut off, because {reason}."
         events.append(e.Notice(code="background_lost", text=text, level="warning"))
     if exited is not None or state.agent_pid is not None:
         events.append(exited or e.AgentExited())
@@ -90,8 +91,8 @@ def rewind_note(rewound: e.Rewound) -> str:
 
 def update_note(updated: e.BaseUpdated) -> str:
     return (
-        f"Note: the user brought {updated.commits} new commit(s) of {updated.target} into your "
-        "branch. Read a file again before you rely on what you remember of it."
+        f"Note: the user brought {counted(updated.commits, 'new commit')} of {updated.target} "
+        "into your branch. Read a file again before you rely on what you remember of it."
     )
 
 

@@ -29,3 +29,8 @@ def cut(text: str, chars_max: int) -> str:
 
 def one_line(text: str, chars_max: int = 200) -> str:
     return cut(" ".join(text[: chars_max * 8].split()), chars_max)
+
+
+def counted(number: int, singular: str, plural: str | None = None) -> str:
+    """Gives "1 file" or "2 files". Name the plural where it does more than add an s."""
+    return f"{number:,} {singular if number == 1 else plural or f'{singular}s'}"

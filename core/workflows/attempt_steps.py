@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from nucleic.core import names
-from nucleic.core.text.display import one_line
+from nucleic.core.text.display import counted, one_line
 from nucleic.core.workflows import allowances
 from nucleic.core.workflows import entries as e
 from nucleic.core.workflows.plan import Task
@@ -169,7 +169,7 @@ class _Decision:
         if a.objection is not None:
             if a.rounds - a.rounds_before < task.rounds:
                 return self._step("send_back")
-            rounds = "1 round" if task.rounds == 1 else f"{task.rounds} rounds"
+            rounds = counted(task.rounds, "round")
             return self._fail(f"It did not pass in {rounds}. {a.objection.reason}")
         if self.state.is_of_file and not has_changes:
             said = f" It said: {one_line(work.reply)}" if work.reply else ""

@@ -16,6 +16,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.model import Json
 from nucleic.core.session.commands import Configure
 from nucleic.core.session.info import Session
+from nucleic.core.text.display import counted
 from nucleic.core.transcript import events as e
 from nucleic.diagnostics.captures import files as capture_files
 from nucleic.diagnostics.captures import vocabulary
@@ -105,7 +106,8 @@ def _warnings(rows: list[Json], reports: list[Report], is_faithful: bool) -> Ite
     if not is_faithful:
         yield "Scrubbing changed the kinds of report that the adapter gives, or their order."
     if kinds[e.Raw]:
-        yield f"The golden tests fail on its {kinds[e.Raw]} line(s) that the adapter does not know."
+        lines = counted(kinds[e.Raw], "line")
+        yield f"The golden tests fail on its {lines} that the adapter does not know."
     if not (kinds[e.AgentReady] or kinds[ResumeRefused] or kinds[Unusable]):
         yield "It ends during the handshake, so the golden tests will reject it."
     elif kinds[e.TurnFinished] + kinds[Unusable] < turns:

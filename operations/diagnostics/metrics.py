@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 
 from nucleic.adapters.registry import ADAPTERS, adapter_name
 from nucleic.core.errors import NucleicError
+from nucleic.core.text.display import counted
 from nucleic.core.transcript.events import AgentSpec
 from nucleic.diagnostics.metrics import collection as metrics_collection
 from nucleic.diagnostics.metrics import stored_counts
@@ -50,7 +51,7 @@ def drift(caller: Caller) -> Iterator[Verdict]:
         shapes = ", ".join(f"{each.shape} ({each.count})" for each in own)
         version = "of an unknown version" if version in (UNKNOWN, OTHER) else version
         yield warning(
-            f"{backend} {version} sent {sum(each.count for each in own)} message(s) "
+            f"{backend} {version} sent {counted(sum(each.count for each in own), 'message')} "
             f"that Nucleic does not understand: {shapes}.",
             _DRIFT_FIX.format(backend=backend),
         )

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from nucleic.core.text.display import counted
 from nucleic.operations.caller import Caller
 from nucleic.operations.doctor.findings import Verdict, ok, problem, warning
 from nucleic.operations.service.probes import is_suspended
@@ -21,10 +22,11 @@ _POLL_S = 0.1
 def workflows(caller: Caller) -> Iterator[Verdict]:
     home = caller.home
     if count := len(markers.awake(home)):
-        effect = f"{count} workflow(s) or checked session(s) cannot go on"
+        effect = counted(count, "workflow or checked session", "workflows or checked sessions")
+        effect += " cannot go on"
         fault = _fault(home, "the engine", home.engine_lock, effect)
         if markers.awake(home):  # The engine may have finished and left meanwhile.
-            yield fault or ok(f"The engine is running, for {count} workflow(s).")
+            yield fault or ok(f"The engine is running, for {counted(count, 'workflow')}.")
 
 
 def cluster(caller: Caller) -> Iterator[Verdict]:
@@ -35,16 +37,17 @@ def cluster(caller: Caller) -> Iterator[Verdict]:
     faults = []
     if not nodes:
         faults.append(problem("The cluster is up, but has no node.", "nucleic cluster up"))
-    effect = f"{len(records)} session(s) on the cluster are not followed"
+    effect = f"{counted(len(records), 'session')} on the cluster cannot be followed"
     if records and (fault := _fault(home, "the cluster's follower", home.cluster_lock, effect)):
         faults.append(fault)
     lost = Counter(each.session.host for each in records if each.problem is not None)
     faults += (
-        warning(f"{host} cannot be reached, and has {count} session(s).", look)
+        warning(f"{host} cannot be reached, and has {counted(count, 'session')}.", look)
         for host, count in lost.items()
     )
     queued = sum(each.session.stage == "placement" for each in records)
-    summary = f"The cluster has {nodes} node(s) and {len(records)} session(s), {queued} queued."
+    sessions = counted(len(records), "session")
+    summary = f"The cluster has {counted(nodes, 'node')} and {sessions}, {queued} queued."
     yield from faults or [ok(summary, look)]
 
 

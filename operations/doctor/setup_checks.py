@@ -11,6 +11,7 @@ from pathlib import Path
 from nucleic.approvals.rules.rules_file import read_rules
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import MIB
+from nucleic.core.text.display import counted
 from nucleic.core.transcript.events import SessionArchived, SessionRestored, SessionStarted
 from nucleic.core.version import VERSION
 from nucleic.operations.caller import Caller
@@ -41,7 +42,7 @@ def config(caller: Caller) -> Iterator[Verdict]:
     file = caller.home.config_file
     yield ok(f"{file} is valid." if file.exists() else f"There is no {file}, so defaults apply.")
     if rules := read_rules(caller.home):
-        yield ok(f"{caller.home.rules_file} is valid, with {len(rules)} rule(s).")
+        yield ok(f"{caller.home.rules_file} is valid, with {counted(len(rules), 'rule')}.")
 
 
 def service(caller: Caller) -> Iterator[Verdict]:
@@ -124,7 +125,8 @@ def sessions(caller: Caller) -> Iterator[Verdict]:
     folders, archived = caller.home.session_folders(), caller.home.archived_ids()
     doubtful = (each for each in folders if each.id not in archived or not _is_sound_archive(each))
     faults = [fault for folder in doubtful for fault in _session_faults(caller.home, folder)]
-    yield from faults or [ok(f"{len(folders)} session(s), and none is damaged, hung or paused.")]
+    everyone = counted(len(folders), "session")
+    yield from faults or [ok(f"{everyone}, and none is damaged, hung or paused.")]
 
 
 def _is_sound_archive(folder: SessionFolder) -> bool:

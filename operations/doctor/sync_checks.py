@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from nucleic.core.errors import NucleicError
+from nucleic.core.text.display import counted
 from nucleic.operations.caller import Caller
 from nucleic.operations.configuration import config_or_defaults
 from nucleic.operations.doctor.findings import Verdict, ok, problem, warning
@@ -27,7 +28,9 @@ def gateway(caller: Caller) -> Iterator[Verdict]:
         ways = [f"listens on {settings.listen}"] if status.is_listening else []
         ways += [f"is at the relay {settings.relay}"] if status.is_at_relay else []
         count = len(status.guests)
-        yield ok(f"The gateway {' and '.join(ways) or 'is starting'}; {count} connection(s).")
+        yield ok(
+            f"The gateway {' and '.join(ways) or 'is starting'}; {counted(count, 'connection')}."
+        )
 
 
 def page(caller: Caller) -> Iterator[Verdict]:

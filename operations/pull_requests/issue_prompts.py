@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nucleic.core.limits import PROMPT_BYTES_MAX
-from nucleic.core.text.display import one_line, printable
+from nucleic.core.text.display import counted, one_line, printable
 
 # The issue shares the model's context with the work, so it gets far less than a prompt may hold.
 ISSUE_BYTES_MAX = 100_000
@@ -49,13 +49,14 @@ def prompt_for(issue: Issue, instructions: str) -> str:
             break
         comments.insert(0, text)
     left_out = len(issue.comments) - len(comments)
+    earlier = counted(left_out, "earlier comment is", "earlier comments are")
     parts = [
         f'Resolve issue #{issue.number}, "{one_line(_inert(issue.title))}"',
         f"It is at {issue.url}",
         instructions.strip(),
         _WARNING,
         opening,
-        f"({left_out:,} earlier comment(s) are left out for lack of room.)" if left_out else "",
+        f"({earlier} left out for lack of room.)" if left_out else "",
         *comments,
     ]
     return "\n\n".join(filter(None, parts))

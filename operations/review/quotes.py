@@ -11,7 +11,7 @@ from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import Exit, NucleicError
 from nucleic.core.limits import CHECKPOINT_FILE_BYTES_MAX, MIB
 from nucleic.core.session.state import State
-from nucleic.core.text.display import cut
+from nucleic.core.text.display import counted, cut
 from nucleic.core.text.excerpts import LINE_CHARS_MAX
 from nucleic.core.text.jsonlines import well_formed
 from nucleic.operations.caller import Caller
@@ -72,8 +72,8 @@ def _read(caller: Caller, state: State, lines: Lines) -> list[str]:
     found = data.decode(errors="replace").removesuffix("\n").split("\n") if data else []
     if lines.last > len(found):
         raise _refusal(
-            f"{name} {'had' if lines.removed else 'has'} {len(found)} line(s), so there is no "
-            f"line {lines.last}.",
+            f"{name} {'had' if lines.removed else 'has'} {counted(len(found), 'line')}, "
+            f"so there is no line {lines.last}.",
             Advice("see its lines with: ", NextCommand("diff", state.setup.name, "--", lines.path)),
         )
     return found[lines.first - 1 : lines.last]

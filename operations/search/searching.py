@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, time
 from pathlib import Path
 
 from nucleic.core.errors import Exit, NucleicError
+from nucleic.core.text.display import counted
 from nucleic.operations.caller import Caller
 from nucleic.operations.days import parse_day
 from nucleic.operations.search.ranking import best_first
@@ -42,7 +43,9 @@ def search(
         return []
 
     def tell(sessions: int) -> None:
-        caller.notify(f"Indexing {sessions:,} more session(s). Later searches will be quick.")
+        caller.notify(
+            f"Indexing {counted(sessions, 'more session')}. Later searches will be quick."
+        )
 
     def attempt() -> list[SearchHit]:
         with up_to_date(home, PATIENCE_S, tell) as database:

@@ -11,6 +11,7 @@ from nucleic.core.risk import MODES, ON_ASKS, Mode, OnAsk
 from nucleic.core.session.commands import Configure
 from nucleic.core.session.info import Session
 from nucleic.core.session.state import State
+from nucleic.core.text.display import counted
 from nucleic.core.transcript.events import Place
 from nucleic.operations import authorisation
 from nucleic.operations.caller import Caller
@@ -95,8 +96,9 @@ def suggest_rule_import(caller: Caller, place: Place) -> None:
             sources = claude_import.sources(caller.env, repository_of(place.git_dir))
             if count := sum(1 for source in sources for _ in claude_import.entries(source)):
                 caller.notify(
-                    f"Claude Code's settings hold {count} permission rule(s). Nucleic keeps its "
-                    "own, for all agents; bring yours over with: nucleic rules import claude"
+                    f"Claude Code's settings hold {counted(count, 'permission rule')}. "
+                    "Nucleic keeps its own, for all agents; bring yours over with: "
+                    "nucleic rules import claude"
                 )
 
 

@@ -17,6 +17,7 @@ from nucleic.core.session.commands import Command, Kill
 from nucleic.core.session.recovery import closing_events, departure_events
 from nucleic.core.session.restart import CrashStreak
 from nucleic.core.session.state import State
+from nucleic.core.text.display import counted
 from nucleic.core.transcript import events as e
 from nucleic.diagnostics.reports.crashes import report_death
 from nucleic.processes import timers
@@ -164,7 +165,9 @@ class SessionMonitor:
             self._start_at = now + delay_s
             return
         how = f"signal {-code}" if code and code < 0 else f"exit code {code or 'unknown'}"
-        self._last_crash = f"The worker died {policy.restarts_max + 1} time(s) in a row ({how})."
+        self._last_crash = (
+            f"The worker died {counted(policy.restarts_max + 1, 'time')} in a row ({how})."
+        )
 
     def _failure_rows(self, state: State) -> list[e.Event]:
         fix = f"see {self._folder.log}"

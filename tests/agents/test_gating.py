@@ -187,7 +187,7 @@ def test_what_codexs_own_rules_allow_is_recorded_and_the_doctor_says_so(machine)
     session = real.settle(real.run("RUN: touch a\nRUN: touch b", "codex"))
     assert Path(session.worktree, "a").exists()
     assert real.notice_codes(session).count("ungated") == 1
-    assert "default.rules has 1 allow rule(s)" in real.cli("doctor", code=None).stdout
+    assert "default.rules has 1 allow rule" in real.cli("doctor", code=None).stdout
 
 
 def test_every_decision_reaches_claude_by_mcp(machine):

@@ -56,3 +56,10 @@ def test_ctrl_c_during_completion_prints_nothing(monkeypatch, capsys, tmp_path):
     words = {"COMP_WORDS": "nucleic show ", "COMP_CWORD": "2"}
     monkeypatch.setattr(os, "environ", {"NUCLEIC_HOME": str(tmp_path), **words})
     assert (complete(nucleic, "bash_complete"), *capsys.readouterr()) == (130, "", "")
+
+
+@pytest.mark.parametrize("words", [[], ["workflow", "start"], ["run", "--", "a task"]])
+def test_help_is_also_a_command(words, capsys):
+    assert run(["help", *words]) == 0
+    printed = capsys.readouterr().out
+    assert printed.startswith(" ".join(["Usage: nucleic", *words[: [*words, "--"].index("--")]]))

@@ -102,7 +102,7 @@ def test_a_queued_session_and_one_on_a_lost_node_are_shown_or_refused(
             assert {"engine", "cluster"} <= {role for _, role, _ in process_stats._ours(home, {})}
             assert [message for _, message, _ in background_checks.cluster(caller)] == [
                 "The cluster is up, but has no node.",
-                "node-1 cannot be reached, and has 1 session(s).",
+                "node-1 cannot be reached, and has 1 session.",
             ]
     [(level, _, fix)] = background_checks.workflows(caller)
     assert (level, fix) == ("warning", "nucleic service start")

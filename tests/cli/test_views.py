@@ -1,7 +1,7 @@
 import pytest
 
-from nucleic.api import Session
-from nucleic.cli.views import labels, sessions
+from nucleic.api import Session, TaskAttempt, Workflow, WorkflowTask
+from nucleic.cli.views import labels, sessions, workflows
 from nucleic.cli.views.requests import request_card
 from nucleic.cli.views.widths import columns
 from tests.cli.screens import Terminal, approval, pipe, without_colour
@@ -65,3 +65,18 @@ def test_a_request_spells_out_what_would_be_hidden():
 def test_a_request_shows_its_diff_or_else_its_input():
     assert "│ -old\n│ +new\n" in request_card(pipe(), approval(diff="-old\n+new\n"))
     assert '"table": "users"' in request_card(pipe(), approval(input={"table": "users"}))
+
+
+def test_work_that_nothing_judged_is_not_said_to_have_passed():
+    attempt = TaskAttempt(session="a", name="a", agent="x", outcome="passed", rounds=1, reason=None)
+    task = WorkflowTask(
+        name="t", status="passed", sessions=["a"], rounds=1, reason=None, attempts=[attempt]
+    )
+    common = {"id": "w", "name": "w", "status": "passed", "branch": None, "cost_usd": None}
+    tally = workflows.tally(Workflow(**common, tasks=[task], kind="best_of"))
+    assert tally == "best-of, 1 of 1 finished, with no check or review"
+
+
+def test_a_loop_that_changed_nothing_says_so():
+    idle = Session(id="a", name="a", status="idle", rounds=1, lines_added=0, lines_removed=0)
+    assert sessions.loop_outcome(idle).endswith("It changed no lines, and nothing has landed.")

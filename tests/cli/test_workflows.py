@@ -77,8 +77,11 @@ def test_best_of_ranks_and_its_sessions_outlive_it(nucleic, command):
     with_scripts(nucleic, {reviews.OPENING: APPROVE})
     flags = ("--name", "try", "--check", "test -e a.txt", "--review", "codex", "--approve", "auto")
     script = "RUN: case $PWD in *claude) seq 3;; *) seq 1;; esac > a.txt"
+    (nucleic.repo / "draft").touch()
     done = nucleic.cli("best-of", script, "--agent", "claude", "--agent", "codex", *flags)
+    (nucleic.repo / "draft").unlink()
     shown, told = done.stdout, done.stderr
+    assert "2 of 2 passed" in shown and told.count("uncommitted changes are left out") == 1
     assert "2. try-claude: It changes 3 lines, and try-codex only 1." in shown
     assert "nucleic merge try-codex" in told and "nucleic rm try-claude" in told
 

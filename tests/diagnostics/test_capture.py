@@ -70,7 +70,7 @@ def test_an_unknown_message_keeps_its_type_and_tool_input_keeps_nothing(tmp_path
     call, unknown, unsafe = (row["out"] for row in fixture.read_rows(Path(exported.path))[-3:])
     assert not set(call["message"]["content"][0]["input"].values()) & set(given.values())
     assert unknown == {"type": "brand_new"} and PLANTED not in unsafe["type"]
-    assert "2 line(s)" in exported.warnings[0]
+    assert "2 lines" in exported.warnings[0]
 
 
 def test_an_export_says_so_when_scrubbing_changes_the_reports(tmp_path):

@@ -72,10 +72,11 @@ def test_a_page_names_only_what_exists(page):
     assert [*broken_links(page), *missing_paths(page)] == []
 
 
-def test_the_readme_links_to_every_page_of_the_manual():
-    linked = set(re.findall(r"\]\((docs/[^)#]+\.md)", prose_of(ROOT / "README.md")))
-    manual = (page for page in PAGES if page.is_relative_to(ROOT / "docs"))
-    assert linked == {str(page.relative_to(ROOT)) for page in manual}
+def test_the_contents_link_to_every_page_of_the_manual():
+    contents = ROOT / "docs" / "README.md"
+    linked = re.findall(r"\]\(([^)#]+\.md)", prose_of(contents))
+    manual = {page for page in PAGES if page.is_relative_to(contents.parent)}
+    assert {contents, *(contents.parent / link for link in linked)} == manual
 
 
 def test_broken_references_are_found(tmp_path):

@@ -68,7 +68,7 @@ def test_an_agent_that_always_crashes_ends_in_failed_with_its_last_error_output(
     broken = nucleic.client_with(NUCLEIC_FAKE_CRASH_AT_START="1")
     session = broken.run("hello", agent="claude", repo=nucleic.repo)
     failed = nucleic.settle(session, "failed")
-    assert "3 time(s) in a row" in failed.reason
+    assert "3 times in a row" in failed.reason
     assert "Its last error output: fake agent: crashing at start" in failed.reason
     assert len(nucleic.events(session, "agent_started")) == 3
     nucleic.until(session, lambda now: now.worker_pid is None)
@@ -85,7 +85,7 @@ def test_a_worker_that_keeps_dying_ends_in_failed(nucleic):
     nucleic.settle(session)
     last = kill(nucleic, session, "worker")
     failed = nucleic.settle(session, "failed")
-    assert failed.reason == "The worker died 2 time(s) in a row (signal 9)."
+    assert failed.reason == "The worker died 2 times in a row (signal 9)."
     assert not is_alive(last.agent_pid)
     assert "hello" in nucleic.ask(session, "RECALL:")
 

@@ -9,7 +9,7 @@ from nucleic.core.errors import NucleicError
 from nucleic.core.session.recovery import closing_events
 from nucleic.core.session.restart import CrashStreak
 from nucleic.core.session.state import State
-from nucleic.core.text.display import printable
+from nucleic.core.text.display import counted, printable
 from nucleic.core.transcript import events as e
 from nucleic.workers.logic.agent_connection import AgentConnection
 from nucleic.workers.logic.backlog import Backlog
@@ -186,7 +186,9 @@ class AgentLifecycle:
         detail = f"{cause}. Its last error output: {last_output}" if last_output else f"{cause}."
         if delay_s is None:
             crashes = recovery.max_restarts + 1
-            reason = f"The agent crashed {crashes} time(s) in a row. The last time, {detail}"
+            reason = (
+                f"The agent crashed {counted(crashes, 'time')} in a row. The last time, {detail}"
+            )
             fix = f"check that {state.setup.agent.command[0]} works in {state.setup.place.worktree}"
             closing = closing_events(state, cause, exited=e.AgentExited(code=code))
             return [e.SessionFailed(reason=reason, fix=fix), *closing]

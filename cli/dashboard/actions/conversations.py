@@ -11,8 +11,8 @@ from nucleic.cli.dashboard.actions.picker import Item, Picker
 from nucleic.cli.dashboard.model.session_list import Entry
 from nucleic.cli.dashboard.model.state import DashboardState
 from nucleic.cli.views import diffs, labels
-from nucleic.cli.views.entries import counted
 from nucleic.cli.views.turn_numbers import exchanges
+from nucleic.core.text.display import counted
 
 
 def rewind(state: DashboardState, entry: Entry) -> None:

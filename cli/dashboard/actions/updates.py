@@ -14,8 +14,7 @@ from nucleic.cli.dashboard.model.next_steps import with_keys
 from nucleic.cli.dashboard.model.session_list import Entry
 from nucleic.cli.dashboard.model.state import DashboardState
 from nucleic.cli.views import labels, merges
-from nucleic.cli.views.entries import counted
-from nucleic.core.text.display import revealed
+from nucleic.core.text.display import counted, revealed
 
 _Strategy = Literal["merge", "rebase"]
 

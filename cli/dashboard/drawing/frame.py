@@ -14,8 +14,8 @@ from nucleic.cli.dashboard.model.diff_cursor import DiffCursor
 from nucleic.cli.dashboard.model.session_list import Entry
 from nucleic.cli.dashboard.model.state import DashboardState
 from nucleic.cli.views import labels
-from nucleic.cli.views.entries import counted
 from nucleic.cli.views.widths import fit
+from nucleic.core.text.display import counted
 
 _SIDE_BY_SIDE_FROM = 160  # Columns.
 _MESSAGE_ROWS_MAX = 4

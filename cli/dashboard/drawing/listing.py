@@ -11,9 +11,9 @@ from nucleic.cli.dashboard.drawing.canvas import Canvas, from_painted, styled
 from nucleic.cli.dashboard.model.hosts import Key
 from nucleic.cli.dashboard.model.session_list import Entry, Group, SessionList, needs_person
 from nucleic.cli.views import labels, usage, watches
-from nucleic.cli.views.entries import counted
 from nucleic.cli.views.sessions import lines_changed
 from nucleic.cli.views.table import Column, table
+from nucleic.core.text.display import counted
 
 Line = tuple[Text, Key | None]  # A row, and the session that it stands for.
 
@@ -30,7 +30,7 @@ def header(board: SessionList, canvas: Canvas) -> list[Text]:
     needing, working = sum(map(needs_person, sessions)), sum(s.busy for s in sessions)
     unseen = sum(s.needs == "review" for s in sessions)
     counts = [
-        styled(f"{len(sessions)} session{'s' * (len(sessions) != 1)}"),
+        styled(counted(len(sessions), "session")),
         styled(f"{needing} need{'s' * (needing == 1)} you" * bool(needing), "bold yellow"),
         styled(f"{unseen} to review" * bool(unseen), "bold green"),
         styled(f"{working} working" * bool(working)),

@@ -60,7 +60,8 @@ def test_a_broken_config_exits_1_and_the_other_checks_still_run(unstarted):
     unstarted.configure("max_runing = 1")
     out = unstarted.cli("doctor", code=1).stdout
     assert "the nearest is 'max_running'" in out and "fix: correct it" in out
-    assert "codex is logged in" in out and out.endswith("1 problem(s) found.\n")
+    assert "codex is logged in" in out and out.endswith("1 problem found.\n")
+    assert {line[0] for line in out.splitlines() if "is not installed" in line} == {"·"}
 
 
 OLD_CLAUDE = """case $1 in --version) echo 1.0.3;; *) echo '{"loggedIn": true}';; esac"""
@@ -187,7 +188,7 @@ def test_what_can_approve_in_nucleics_place_is_listed_and_warned_of(unstarted, m
         (unstarted.root / name).parent.mkdir(parents=True, exist_ok=True)
         (unstarted.root / name).write_text(text)
     unstarted.configure('[agents.codex]\nargs = ["--yolo"]')
-    told = ("repo/.claude/settings.json has", "ship.md", "policy never", "has 2 allow rule(s)")
+    told = ("repo/.claude/settings.json has", "ship.md", "policy never", "has 2 allow rules")
     for finding, words in zip(faults(unstarted.client), told, strict=True):
         assert (finding.check, finding.level, words in finding.message) == (
             "gating",

@@ -89,7 +89,7 @@ def test_a_huge_issue_is_cut_to_fit_and_keeps_its_newest_comments(instructions):
     prompt = prompt_for(issue, instructions)
     assert len(prompt.encode()) <= min(PROMPT_BYTES_MAX, len(instructions) + ISSUE_BYTES_MAX + 999)
     assert instructions in prompt and "> comment 499\n" in prompt and "comment 0\n" not in prompt
-    assert "The rest is left out" in prompt and "earlier comment(s) are left out" in prompt
+    assert "The rest is left out" in prompt and "earlier comments are left out" in prompt
 
 
 @needs_gh

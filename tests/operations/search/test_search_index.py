@@ -159,7 +159,7 @@ def test_searches_at_once_give_each_hit_once(stored, small_steps):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda _: stored.found("word", limit=100), range(4)))
     assert results == [[(id, 2) for id in ids]] * 4
-    assert "Indexing 19 more session(s)" in " ".join(stored.notices)
+    assert "Indexing 19 more sessions" in " ".join(stored.notices)
 
 
 def test_an_index_that_is_deleted_during_a_build_is_built_whole(stored, small_steps):

@@ -5,12 +5,13 @@ import type { ClusterNode } from "../protocol/schema";
 import { href } from "../routes";
 import type { Host } from "../state/host";
 import { announce } from "../state/toasts";
-import { Button, Checkbox } from "../ui/controls";
+import { Button } from "../ui/controls";
 import { Confirm } from "../ui/Dialog";
+import { Objection } from "../ui/Objection";
 import { capitalised, joined, plural } from "../ui/format";
 import { useLoaded } from "../ui/hooks";
 import { Badge, Screen } from "../ui/parts";
-import { Empty, Note, WhenLoaded, type Tone } from "../ui/states";
+import { Empty, WhenLoaded, type Tone } from "../ui/states";
 
 const TONES: Record<string, Tone | undefined> = {
   ready: "good",
@@ -165,14 +166,12 @@ function DownDialog(props: { host: Host; onDone: () => void; onClose: () => void
         their sessions for when the cluster is up again.
       </p>
       {objection && (
-        <Note tone="attention">
-          <p class="prewrap" role="alert">
-            {objection.message}
-          </p>
-          <Checkbox checked={force} onChange={setForce}>
-            Stop those sessions
-          </Checkbox>
-        </Note>
+        <Objection
+          failure={objection}
+          label="Stop those sessions"
+          isOverruled={force}
+          onChange={setForce}
+        />
       )}
     </Confirm>
   );

@@ -3,9 +3,8 @@ import { isCutOff, isLostNode, isUnplaced } from "../cluster/placement";
 import { Failure } from "../protocol/failure";
 import { go } from "../routes";
 import { announce } from "../state/toasts";
-import { Checkbox } from "../ui/controls";
 import { Confirm } from "../ui/Dialog";
-import { Note } from "../ui/states";
+import { Objection } from "../ui/Objection";
 import type { SessionProps } from "./SessionScreen";
 
 const FORCEABLE = ["unlanded_work", "unchecked", "worktree_missing", "damaged", "teardown_failed"];
@@ -59,14 +58,12 @@ export function RemoveDialog({ host, session, stays, onClose }: Props) {
         </p>
       )}
       {objection && (
-        <Note tone="attention">
-          <p class="prewrap" role="alert">
-            {objection.message}
-          </p>
-          <Checkbox checked={force} onChange={setForce}>
-            Remove it anyway
-          </Checkbox>
-        </Note>
+        <Objection
+          failure={objection}
+          label="Remove it anyway"
+          isOverruled={force}
+          onChange={setForce}
+        />
       )}
     </Confirm>
   );

@@ -128,8 +128,11 @@ export function statusOf(session: Session): { label: string; tone: Tone } {
 }
 
 export function warningsOf(session: Session): string[] {
+  // After a refused merge, the status already says that it conflicts with its target.
+  const said = session.status === "idle" && session.merge_refusal === "conflict" && session.target;
+  const conflicts = session.conflicts.filter((other) => other !== said);
   return [
-    session.conflicts.length > 0 && `Conflicts with ${session.conflicts.join(", ")}`,
+    conflicts.length > 0 && `Conflicts with ${conflicts.join(", ")}`,
     session.over_budget &&
       (session.over_budget === "shared" ? "Over a shared budget" : "Over budget"),
     orNone(session.tests_changed).length > 0 && "Tests changed",
