@@ -1,6 +1,6 @@
 """The package's version, and the versions of what it stores and sends."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 
 # Raised only with a migration: what a release stored must open in every later one.
 TRANSCRIPT_FORMAT = 1

@@ -11,12 +11,14 @@ from pathlib import Path
 from nucleic.api import Upload
 from nucleic.core.limits import ROW_BYTES_MAX
 from nucleic.core.version import VERSION
+from nucleic.core.workflows import reviews
 from nucleic.processes.system import boot_id
 from nucleic.store.home import Home
 from nucleic.sync import Remotes
 from nucleic.sync.pairing import hosts
 from tests.compat.stored_home import HOMES, machine_at, make_keys, printed, root_of
 from tests.support.repositories import commit_files, git
+from tests.support.workflows import APPROVE, ended, start_workflow, with_scripts
 
 CONFIG = """\
 default_agent = "claude"
@@ -42,13 +44,18 @@ REPOSITORY = {
     ".gitignore": "*.local\n",
     ".nucleic.toml": 'setup = "echo ready > setup.local"\ncheck = "test -f README.md"\n',
 }
-SESSIONS = ("idle", "stopped", "landed", "archived")
+SESSIONS = ("idle", "stopped", "landed", "archived", "forked", "day-second")
+TASKS = {
+    "first": {"prompt": "WRITE: first.txt 1", "review": "codex"},
+    "second": {"prompt": "WRITE: second.txt 2", "after": ["first"], "check": "test -e fixed.txt"},
+}
 COMMANDS = (
     "ls --all",
     *(f"{verb} {name}" for verb in ("show", "logs") for name in SESSIONS),
     *("replay idle --raw", "diff idle", "diff idle --turn 1", "diff stopped", "diff landed"),
     *("conflicts", "rules ls --all", "trust", "audit export", "audit summary", "usage"),
     *("metrics", "devices ls", "comment idle --list"),
+    *("workflow ls", "workflow show day", "workflow diff day"),
 )
 # Wording, which may change, and what depends on the day. In a transcript, all is kept.
 UNKEPT = {"reason", "fix", "help", "today", "day_budget_usd", "day_budget_tokens"}
@@ -96,6 +103,10 @@ def live(machine):
     archived = machine.settle(machine.run(script, "codex", name="archived", approve="edits"))
     client.remove(archived.id, force=True)
 
+    machine.settle(client.fork(landed.id, "SAY: forked", name="forked"))
+    with_scripts(machine, {reviews.OPENING: APPROVE})
+    ended(machine, start_workflow(machine, TASKS, rounds=1, budget_usd=5), "failed")
+
     purged = machine.settle(machine.run("SAY: gone", name="purged"))
     client.remove(purged.id, purge=True)
     client.stop_service()
@@ -123,7 +134,7 @@ def _kept(value):
 
 
 def archived(root):
-    tops = [root / "nucleic", root / "repo", root / "home" / ".nucleic-fake"]
+    tops = [root / "nucleic", root / "repo", root / "day.toml", root / "home/.nucleic-fake"]
     paths = sorted(path for top in tops for path in (top, *top.rglob("*")))
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode="w:gz") as archive:

@@ -14,9 +14,14 @@ from nucleic.cli.invocation import INTERRUPTED
 from nucleic.core.errors import Exit
 from nucleic.core.session.spending import Budget
 from nucleic.core.transcript.events import KINDS
+from nucleic.core.workflows.entries import Entry
+from nucleic.core.workflows.watch.entries import WatchEntry
 from nucleic.diagnostics.metrics.stored_counts import Page, Retired
+from nucleic.processes.sandbox.records import Record
 from nucleic.store.config.user_config import Config, RepoConfig
 from nucleic.store.merge_queue import Intent
+from nucleic.store.placed import Placed
+from nucleic.store.sessions import comments
 from nucleic.store.usage import Share
 from nucleic.sync.calls import FORWARDED
 from nucleic.sync.host import device_requests
@@ -27,6 +32,8 @@ from nucleic.sync.pairing.hosts import Known
 from nucleic.sync.push.messages import Push
 from nucleic.sync.push.subscriptions import Progress, Subscription, Target
 from nucleic.sync.transport.channel import PROLOGUE
+from nucleic.sync.travel import records
+from nucleic.sync.travel.origins import Origin
 from tests.compat.changes import breaks
 from tests.compat.error_codes import error_codes
 from tests.compat.shapes import as_printed, document, shape
@@ -34,6 +41,14 @@ from tests.compat.signatures import exports, python_api, signature
 
 FOLDER = Path(__file__).resolve().parents[2] / "schemas"
 
+
+def _kinds_of(base):
+    for each in base.__subclasses__():
+        yield from [each] * ("kind" in each.model_fields)
+        yield from _kinds_of(each)
+
+
+_WORKFLOW_ENTRIES = (*_kinds_of(Entry), *_kinds_of(WatchEntry))
 _STORED = {
     "ledger-row": api.AuditRow,
     "usage-share": Share,
@@ -45,6 +60,13 @@ _STORED = {
     "host": Known,
     "push-subscription": Subscription,
     "push-progress": Progress,
+    "comments": comments.Stored,
+    "sandbox": Record,
+    "placed-session": Placed,
+    "sent-repository": Origin,
+    "sent-session": records._Notes,
+    "sent-starts": records._Starts,
+    **{f"workflow-{each.model_fields['kind'].default}": each for each in _WORKFLOW_ENTRIES},
 }
 _LINE_CHARS_MAX = 100
 

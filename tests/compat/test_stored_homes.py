@@ -11,6 +11,7 @@ from nucleic.sync import Remotes
 from tests.compat.stored_home import HOMES, machine_at, printed, root_of, unpack
 from tests.support.remote import until_gateway
 from tests.support.repositories import git
+from tests.support.workflows import ended, subjects
 
 RELEASES = sorted(folder.name for folder in HOMES.iterdir())
 CACHES = ("sessions/*/state.json", "sessions/*/footprint.json", "metrics/session-*.json")
@@ -96,6 +97,18 @@ def test_its_sessions_go_on(stored):
     assert [(each.outcome, each.checked) for each in client.merge("idle")] == [("landed", True)]
     assert client.remove("landed", only_landed=True).unlanded is False
     assert all(path.read_bytes().startswith(rows) for path, rows in before.items())
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("release", RELEASES[RELEASES.index("0.3.0") :])
+def test_its_workflow_goes_on(stored):
+    client = stored.client
+    client.start_service()
+    client.send("day-second", "WRITE: fixed.txt yes")
+    stored.settle(client.session("day-second"))
+    workflow = ended(stored, client.resume_workflow("day"))
+    assert len(subjects(stored, workflow)) == 2
+    assert git(stored.repo, "show", f"{workflow.branch}:second.txt") == "2"
 
 
 def test_a_newer_format_is_refused_by_name_and_left_alone(stored):
