@@ -15,6 +15,7 @@ NAMES = (
     "long_transcript",
     "scale",
     "surveys",
+    "large_repository",
     "search",
     "sandbox",
     "sandbox_download",

@@ -98,7 +98,7 @@ def measure():
         rounds = [{name: read() for name, read in readers.items()} for _ in range(ROUNDS)]
     rates = {name: statistics.median(each[name] for each in rounds) for name in readers}
     for own, peer, title, target in (
-        ("claude", "bare", "a bare read and `json.loads`", 1 / 3),
+        ("claude", "bare", "a bare read and `json.loads`", 1 / 2),
         ("claude", "sdk", "the Claude Agent SDK's parsing", 1.5),
         ("acp", "acpx", "an acpx session, over ACP", 10),
         ("acp", "exec", "`acpx exec`, which stores nothing", None),

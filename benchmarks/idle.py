@@ -69,6 +69,6 @@ def measure():
         left = len({each.pid for each in harness.processes()} - service)
     basis = f"{pss_mb:.1f} MB against {peer_mb:.1f} MB"
     yield Figure("Idle: a worker's memory against acpx", pss_mb / peer_mb, "x", basis, at_most=1)
-    yield Figure("Idle: a worker's memory", pss_mb, " MB", at_most=28)
+    yield Figure("Idle: a worker's memory", pss_mb, " MB", at_most=13)
     yield Figure("Idle: CPU of 50 workers", percent, "% of a core", f"over {WATCH_S} s", at_most=1)
     yield Figure("Asleep: processes of 50 sessions", left, "", at_most=0)

@@ -1,7 +1,8 @@
 """From an agent's write to a follower, with 20 sessions that each send 100 deltas a second.
 
 One process follows all 20, with a thread for each. The bare pipe has the same agents and threads.
-The flooding sibling is a 21st session that never pauses, and has no follower.
+The flooding sibling is a 21st session that never pauses, and has no follower. Each round measures
+without it and then with it, and the round with the worst ratio is the one that is judged.
 """
 
 import json
@@ -17,7 +18,7 @@ SESSIONS = 20
 EVENTS = 1_000
 MARGIN = 300  # At each end, while not all of the sessions stream.
 PROMPT = f"STREAM: {EVENTS + 2 * MARGIN} 10"
-ROUNDS = 3
+ROUNDS = 5
 
 
 def summary(read, sources):
@@ -73,8 +74,10 @@ def measure():
             (*bare(harness), *ours(harness, sessions), *beside_a_flood(harness, sessions))
             for _ in range(ROUNDS)
         ]
-    bare_p50, bare_p99, p50, p99, _, flooded_p99 = map(statistics.median, zip(*rounds, strict=True))
+    bare_p50, bare_p99, p50, p99, _, _ = map(statistics.median, zip(*rounds, strict=True))
     yield Figure("Latency: median", p50, " ms", f"a bare pipe: {bare_p50:.2f} ms", at_most=2)
     yield Figure("Latency: p99", p99, " ms", f"a bare pipe: {bare_p99:.2f} ms", at_most=15)
-    basis = f"{flooded_p99:.1f} ms against {p99:.1f} ms"
-    yield Figure("Latency: p99 beside a flood", flooded_p99 / p99, "x", basis, at_most=3)
+    pairs = [(flooded, alone) for *_, alone, _, flooded in rounds]
+    worst = max(flooded / alone for flooded, alone in pairs)
+    basis = ", ".join(f"{flooded:.1f} against {alone:.1f}" for flooded, alone in pairs) + " ms"
+    yield Figure("Latency: p99 beside a flood, in the worst round", worst, "x", basis, at_most=3)
