@@ -67,8 +67,8 @@ def _gauges(home: Home, sessions: list[Session], archived: Collection[str]) -> l
     paths = {session.worktree for session in sessions if not session.in_place}
     paths |= {orphan.path for orphan in find_orphans(home)}
     worktrees = [path for path in paths if path and os.path.isdir(path)]
-    folders = map(home.session, (*archived, *(session.id for session in sessions)))
-    stored = sum(_size(f.file(TRANSCRIPT)) + _tree_size(f.file(BLOBS)) for f in folders)
+    folders = (f"{home.sessions}/{id}" for id in (*archived, *(each.id for each in sessions)))
+    stored = sum(_size(f"{at}/{TRANSCRIPT}") + _tree_size(f"{at}/{BLOBS}") for at in folders)
     return [
         Metric("sessions", "gauge", "Sessions that have a transcript.", by_status),
         _gauge("worktrees", "Worktrees on disk, with orphans.", len(worktrees)),

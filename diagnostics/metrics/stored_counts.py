@@ -9,6 +9,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -86,8 +87,10 @@ def collect(home: Home, backend_of: BackendOf) -> tuple[Counts, dict[str, Page]]
         folders = home.session_folders()
         total = _retire_all_but(home, {folder.id for folder in folders})
         pages = {folder.id: _saved_page(home, folder, backend_of) for folder in folders}
-    for page in pages.values():
-        total.update(page.tally.counts)
+    # Most sessions have the same counts under most keys, so equal ones are added up together.
+    alike = Counter(chain.from_iterable(page.tally.counts.items() for page in pages.values()))
+    for (key, count), sessions in alike.items():
+        total[key] += count * sessions
     return total, pages
 
 

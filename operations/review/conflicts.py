@@ -16,8 +16,8 @@ from nucleic.core.session.state import State
 from nucleic.core.session.status import describe
 from nucleic.operations.caller import Caller
 from nucleic.operations.review.results import Conflict
-from nucleic.operations.sessions.steering import require_present
 from nucleic.store.sessions import conflict_marks, listing
+from nucleic.store.sessions.missing_folders import missing_files
 from nucleic.store.transcript.loading import load
 from nucleic.worktrees import history
 from nucleic.worktrees.git import Git
@@ -25,7 +25,7 @@ from nucleic.worktrees.objects import quarantined
 from nucleic.worktrees.review import behind, overlaps
 from nucleic.worktrees.review import conflicts as review_conflicts
 from nucleic.worktrees.review.footprints import UnlandedWork
-from nucleic.worktrees.review.screening import Screening
+from nucleic.worktrees.review.screening import ClearWork, Screening
 from nucleic.worktrees.snapshots.capture import snapshot
 
 Subject = TypeVar("Subject")
@@ -37,8 +37,13 @@ _AT_ONCE = min(8, 2 * (os.cpu_count() or 1))  # Each thread mostly waits for a g
 @dataclass(frozen=True)
 class _Seen:
     state: State
-    paths: Collection[str] = ()  # At least the paths that its landing would change.
+    clear: ClearWork | None = None  # None if it might conflict with its target.
     footprint: UnlandedWork | None = None  # None if it has needed no trial merge.
+
+    @property
+    def paths(self) -> Collection[str]:
+        known = self.footprint or self.clear
+        return known.paths if known else ()
 
     @property
     def name(self) -> str:
@@ -101,7 +106,7 @@ def _live(caller: Caller, git_dir: str | None) -> list[State]:
     return [
         state
         for state in sorted(states, key=lambda state: (state.created_at, state.id))
-        if state.admin_dir and wanted in (None, os.path.realpath(state.setup.place.git_dir))
+        if state.admin_dir and (not wanted or wanted == os.path.realpath(state.setup.place.git_dir))
     ]
 
 
@@ -161,16 +166,20 @@ def _look_at(caller: Caller, repo: Git, states: list[State]) -> tuple[list[_Seen
 
     def in_full(seen: _Seen) -> _Seen:
         git = repo.in_worktree(seen.state.setup.place.worktree)
+        if seen.clear is not None:
+            return replace(seen, footprint=seen.clear.footprint(git, seen.state))
         own = review_conflicts.footprint(git, seen.state, snapshot(git), tips[seen.target])
-        return _Seen(seen.state, own.paths, own)
+        return replace(seen, footprint=own)
 
     def screen(seen: _Seen) -> _Seen:
         state, git = seen.state, repo.in_worktree(seen.state.setup.place.worktree)
-        require_present(state)
-        paths = screening.paths_clear_of_target(state, tips[seen.target])
-        seen = in_full(seen) if paths is None else _Seen(state, paths)
+        session = describe(state)
+        if (missing := missing_files(session, state.admin_dir)) is not None:
+            raise missing
+        clear = screening.clear_of_target(state, tips[seen.target])
+        seen = in_full(seen) if clear is None else _Seen(state, clear)
         # The target has often just moved, and counting here saves the next `ls` from doing it.
-        behind.refreshed(git, caller.home.session(state.id), describe(state), state.landings)
+        behind.refreshed(git, caller.home.session(state.id), session, state.landings)
         return seen
 
     name_of = attrgetter("name")

@@ -26,10 +26,7 @@ from nucleic.worktrees.snapshots.capture import Work, private_commit
 
 def footprint(git: Git, state: State, files: Work, tip: str | None) -> UnlandedWork:
     place, work = state.setup.place, files.commit
-    bare = UnlandedWork(
-        state.id, place.git_dir, place.worktree, place.target, state.setup.group, work
-    )
-    bare = replace(bare, base=place.base_commit)
+    bare = UnlandedWork.of(state, work)
     if tip is None:
         return replace(bare, onto=work, paths=patches.touched(git, place.base_commit, work))
     return _placed(git, replace(bare, unresolved=unresolved_files(git, files, tip)), tip)

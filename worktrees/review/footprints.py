@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nucleic.core.errors import NucleicError
+from nucleic.core.session.state import State
 from nucleic.store.files import replace_file
 from nucleic.store.home import Home, SessionFolder
 from nucleic.store.sessions import labels, listing
@@ -40,6 +41,12 @@ class UnlandedWork:
     with_target: Sequence[str] | None = None
     base: str | None = None  # The commit that the session started from.
     unresolved: Sequence[str] = ()  # The files in which its worktree has conflict markers.
+
+    @classmethod
+    def of(cls, state: State, work: str) -> "UnlandedWork":
+        place, group = state.setup.place, state.setup.group
+        where = (place.git_dir, place.worktree, place.target)
+        return cls(state.id, *where, group, work, base=place.base_commit)
 
     def shares_target_with(self, other: "UnlandedWork") -> bool:
         are_rivals = self.group is not None and self.group == other.group

@@ -7,7 +7,7 @@ Whatever is unusual about a session is left to the trial merge.
 import os
 from collections import Counter
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 
 from nucleic.core.errors import NucleicError
@@ -16,8 +16,11 @@ from nucleic.worktrees import history
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
 from nucleic.worktrees.refs import Refs
 from nucleic.worktrees.review import overlaps, patches
+from nucleic.worktrees.review.footprints import UnlandedWork
 from nucleic.worktrees.review.unresolved import HANDED_OVER
+from nucleic.worktrees.snapshots.capture import private_commit
 from nucleic.worktrees.snapshots.index_copies import RACY_FILES_MAX, private_index
+from nucleic.worktrees.snapshots.staging import stage_all
 
 _LISTING = (
     *("ls-files", "-z", "-v", "--stage", "--resolve-undo"),
@@ -34,6 +37,27 @@ class _Tree:
     files_under: Counter[str]
 
 
+@dataclass(frozen=True)
+class ClearWork:
+    """Work that merges cleanly onto `tip`, because the target has changed none of its paths."""
+
+    paths: set[str]  # At least the paths that landing it would change.
+    merge_base: str
+    tip: str
+
+    def footprint(self, git: Git, state: State) -> UnlandedWork:
+        """Returns enough to try it against another session, in far fewer steps than usual."""
+        with private_index(git) as private:
+            stage_all(private, for_checkpoint=False)
+            tree = private.run("write-tree")
+        onto = work = private_commit(git, tree, [self.merge_base], "Uncommitted work")
+        if self.merge_base != self.tip:
+            merged = history.trial_merge(git, self.tip, work)
+            onto = private_commit(git, merged.tree, [self.tip], "Trial merge")
+        own = UnlandedWork.of(state, work)
+        return replace(own, tip=self.tip, onto=onto, paths=sorted(self.paths))
+
+
 class Screening:
     """Asks git only once for what the sessions of one repository have in common."""
 
@@ -47,22 +71,21 @@ class Screening:
         self._touched = cache(partial(patches.touched, repo))
         self._tree = lru_cache(_TREES_KEPT)(partial(_tree, repo))
 
-    def paths_clear_of_target(self, state: State, tip: str | None) -> set[str] | None:
-        """Returns at least the paths that landing would change, or None if it might conflict."""
+    def clear_of_target(self, state: State, tip: str | None) -> ClearWork | None:
+        """Returns None if the session might conflict with its target."""
         place = state.setup.place
-        head = self._heads.get(os.path.realpath(place.worktree))
+        head = self._heads.get(place.worktree) or self._heads.get(os.path.realpath(place.worktree))
         if tip is None or head is None or not self._is_ordinary(state, tip):
             return None
         if len(bases := self._merge_bases(tip, head)) != 1:
             return None
         try:
             paths = _changed(self._repo.in_worktree(place.worktree), self._tree(bases[0]))
-            is_clear = paths is not None and not overlaps.may_touch(
-                paths, self._touched(bases[0], tip)
-            )
+            if paths is None or overlaps.may_touch(paths, self._touched(bases[0], tip)):
+                return None
         except NucleicError:
             return None
-        return paths if is_clear else None
+        return ClearWork(paths, bases[0], tip)
 
     def _is_ordinary(self, state: State, tip: str) -> bool:
         """Whether its work would be merged from git's own merge base, with no merge under way."""
@@ -79,7 +102,7 @@ def _heads(repo: Git) -> dict[str, str]:
     listed = repo.run("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
     entries = (entry.removeprefix("worktree ").split("\0") for entry in listed)
     return {
-        os.path.realpath(path): field.removeprefix("HEAD ")
+        path: field.removeprefix("HEAD ")
         for path, *fields in entries
         for field in fields
         if field.startswith("HEAD ")
