@@ -85,8 +85,12 @@ class Dispatcher:
             def work() -> bytes:
                 return wrapped(lambda: calls.invoke(acting_as(caller), operation, arguments))
 
+            name = f"{device.id}-{request.id}"
             if operation.retry == "by_receipt":
-                return receipts.once(self._home, f"{device.id}-{request.id}", work)
+                return receipts.once(self._home, name, work)
+            if operation.retry == "by_id":
+                with receipts.one_at_a_time(self._home, name):
+                    return work()
             return work()
         except NucleicError as error:
             return refusal(request, error)

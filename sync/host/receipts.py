@@ -9,7 +9,7 @@ import contextlib
 import fcntl
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from nucleic.core.advice import Advice, NextCommand
 from nucleic.core.errors import NucleicError
@@ -52,6 +52,24 @@ def once(home: Home, name: str, work: Callable[[], bytes]) -> bytes:
         with contextlib.suppress(OSError):  # The mark is enough to keep it from running again.
             receipt.write(answer + _END)
         return answer
+
+
+@contextlib.contextmanager
+def one_at_a_time(home: Home, name: str) -> Iterator[None]:
+    """Makes a repeated call wait for the attempt that a broken link left running.
+
+    A call that is known by its id finds what an earlier attempt did only once that has ended.
+    """
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):  # `kill` has to work on a full disk too.
+            path = keystore.folder(home, "receipts") / f"{name}.lock"
+            while True:
+                stack.callback(os.close, descriptor := os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                if os.fstat(descriptor).st_nlink:  # Otherwise its last holder has deleted it.
+                    break
+            stack.callback(path.unlink, missing_ok=True)
+        yield
 
 
 def prune(home: Home) -> None:

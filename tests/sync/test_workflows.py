@@ -1,13 +1,18 @@
 """Workflows on another machine."""
 
+import json
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from nucleic.store.home import Home
+from nucleic.sync.host.dispatch import AuthenticatedDevice, Dispatcher, Request
 from tests.support.background import in_background
 from tests.support.remote import Laptop, listening
+from tests.support.repositories import git
 from tests.support.waiting import PATIENCE_S, until
-from tests.support.workflows import toml_of, with_scripts
+from tests.support.workflows import ended, toml_of, with_scripts
 
 
 @pytest.mark.long
@@ -35,3 +40,22 @@ def test_a_host_gets_only_the_text_of_a_file_and_ctrl_c_ends_its_draft(unstarted
         draft.send_signal(signal.SIGINT)
         assert "no agent is at work" in draft.communicate(timeout=PATIENCE_S)[1]
     until(lambda: not host.client.sessions(), "the draft's session to be removed")
+
+
+def test_a_start_that_is_repeated_while_it_still_runs_makes_one_workflow(nucleic):
+    """A device repeats its request on a new link, while the gateway still works on the first."""
+    args = {"text": toml_of({"a": "WRITE: a.txt a"}), "repo": str(nucleic.repo)}
+    request = Request(id="0" * 16, op="start_workflow", args=args)
+
+    def attempt(_number):
+        dispatcher = Dispatcher(Home.at(nucleic.home), lambda: nucleic.env, lambda: False)
+        device = AuthenticatedDevice("d1", "phone", "control")
+        return json.loads(dispatcher.answer(device, request, lambda _note: None))
+
+    with ThreadPoolExecutor(3) as pool:
+        answers = list(pool.map(attempt, range(3)))
+    [flow] = nucleic.client.workflows()
+    assert [answer.get("error") or answer["result"]["id"] for answer in answers] == [flow.id] * 3
+    assert git(nucleic.repo, "branch", "--list", "workflow/*").split() == ["workflow/day"]
+    assert list(nucleic.home.glob("sync/receipts/*")) == []
+    ended(nucleic, flow)
