@@ -270,7 +270,7 @@ def test_any_text_gets_a_class_and_a_reason(path_context, pieces):
     assert parts and all(part.why for part in parts)
 
 
-@pytest.mark.parametrize("odd", ["cat $(git)", "cat a\0b", "sort -" + "r" * 100])
+@pytest.mark.parametrize("odd", ["cat $(git)", "cat a\0b", "sort -" + "r" * 100, 'cat <<< "$(a)é'])
 def test_an_odd_command_does_not_hide_its_neighbour_from_a_deny_rule(path_context, odd):
     found = classed(f"git push; {odd}", path_context)
     assert found.risk == "unknown"

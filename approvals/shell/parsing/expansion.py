@@ -114,7 +114,9 @@ class Expansion:
                 start = child.end_byte - node.start_byte - len((child.text or b"").lstrip())
                 pattern += _literal(data[at:start].decode()) + self._dynamic(child, in_quotes=True)
                 at = child.end_byte - node.start_byte
-        return pattern + _literal(data[at : len(data) - margin].decode())
+        # A string that is never closed has no quote at its end.
+        rest = data[at:].removesuffix(b'"') if margin else data[at:]
+        return pattern + _literal(rest.decode())
 
     def _pattern(self, node: Node) -> str:
         self.places.budget.spend()
