@@ -19,7 +19,7 @@ PYTEST := "$(BIN)/pytest" -n $(JOBS) --dist worksteal
 # The tests start many Python processes, and without cached bytecode each compiles the source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: page tools bench bench-dashboard picture screenshots screens schemas stored-home setup demo cluster-demo test test-long test-all check fuzz chaos chaos-workflows test-agents test-install test-live drift constraints clean
+.PHONY: page tools bench bench-dashboard picture screenshots screens schemas stored-home setup demo cluster-demo test test-long test-all check fuzz chaos chaos-storm chaos-workflows test-agents test-install test-live drift constraints clean
 
 setup: $(READY) build/view/nucleic $(if $(HAS_NPM),$(PAGE))
 
@@ -91,14 +91,16 @@ fuzz: setup
 	FUZZ_SEED=$(SEED) FUZZ_LENGTH=$(LENGTH) FUZZ_CASE=$(CASE) \
 		scripts/isolated $(PYTEST) -q --timeout=0 '$(ONLY)'
 
-chaos: SESSIONS ?= 20
-chaos: FAULTS ?= 1000
-chaos: setup chaos-workflows
-	CHAOS_SEED=$(SEED) CHAOS_SESSIONS=$(SESSIONS) CHAOS_FAULTS=$(FAULTS) \
-		scripts/isolated "$(BIN)/pytest" -q -s --tb=short tests/chaos/test_chaos.py
+chaos: chaos-storm chaos-workflows
 	CHAOS_MERGE=all scripts/isolated $(PYTEST) -q -rP --tb=short tests/chaos/test_merge_kills.py
 	CHAOS_SWEEP=1 scripts/isolated $(PYTEST) -q --tb=short tests/chaos/test_create_and_remove.py
 	CHAOS_ROUNDS=20 scripts/isolated "$(BIN)/pytest" -q -s --tb=short tests/chaos/test_remote_kills.py
+
+chaos-storm: SESSIONS ?= 20
+chaos-storm: FAULTS ?= 1000
+chaos-storm: setup
+	CHAOS_SEED=$(SEED) CHAOS_SESSIONS=$(SESSIONS) CHAOS_FAULTS=$(FAULTS) \
+		scripts/isolated "$(BIN)/pytest" -q -s --tb=short tests/chaos/test_chaos.py
 
 chaos-workflows: KILLS ?= 200
 chaos-workflows: setup

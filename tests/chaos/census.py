@@ -2,11 +2,12 @@
 
 import contextlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import psutil
 
 from nucleic.processes.identity import Identity
+from tests.support.remote import gateway_status
 
 ROLES = {
     "nucleic.supervisor": "supervisor",
@@ -14,6 +15,8 @@ ROLES = {
     "nucleic.workers": "worker",
     "nucleic.workflows": "engine",
     "nucleic.cli.server": "command server",
+    "nucleic.sync": "gateway",
+    "bwrap": "sandbox",
     "claude": "agent",
     "codex": "agent",
 }
@@ -38,22 +41,28 @@ def members(nucleic):
     for identity in nucleic.processes():
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(identity.pid)
-            words = map(os.path.basename, process.cmdline()[:6])
-            role = next((ROLES[word] for word in words if word in ROLES), "other")
-            is_stopped = process.status() == psutil.STATUS_STOPPED
-            threaded |= {identity.pid} if process.num_threads() > 1 else set()
-            sandbox = [each.pid for each in process.parents() if each.name() == "bwrap"]
-            found[identity.pid] = Member(
-                identity,
-                role,
-                process.ppid(),
-                process.cwd(),
-                is_stopped,
-                [process.pid, *sandbox][-1],
-            )
+            with process.oneshot():
+                words = map(os.path.basename, process.cmdline()[:6])
+                role = next((ROLES[word] for word in words if word in ROLES), "other")
+                is_stopped = process.status() == psutil.STATUS_STOPPED
+                threaded |= {identity.pid} if process.num_threads() > 1 else set()
+                found[identity.pid] = Member(
+                    identity, role, process.ppid(), process.cwd(), is_stopped, identity.pid
+                )
     # Between fork and exec a child looks like its parent. So does a worker, but it has threads.
     roles = {pid: member.role for pid, member in found.items()}
-    return [m for m in found.values() if roles.get(m.parent) != m.role or m.pid in threaded]
+    return [
+        replace(member, launched_pid=_launched_pid(member, found))
+        for member in found.values()
+        if roles.get(member.parent) != member.role or member.pid in threaded
+    ]
+
+
+def _launched_pid(member, found):
+    pid = member.pid
+    while member := found.get(member.parent):
+        pid = member.pid if member.role == "sandbox" else pid
+    return pid
 
 
 def agents_in(worktree, everyone):
@@ -73,9 +82,9 @@ def strays(nucleic):
     employed = {service.supervisor_pid, service.broker_pid}
     for session in nucleic.client.sessions():
         employed |= {session.worker_pid, session.agent_pid}
-    employed |= {
-        m.pid for m in everyone if m.role == "command server" and m.parent == service.supervisor_pid
-    }
+    servers = (member for member in everyone if member.role == "command server")
+    employed |= {server.pid for server in servers if server.parent == service.supervisor_pid}
+    employed |= {gateway.pid} if (gateway := gateway_status(nucleic)) else set()
     extra = [member for member in everyone if member.launched_pid not in employed]
     spares = [m for m in extra if m.role == "worker" and m.parent == service.supervisor_pid]
     found = [f"{member.role} {member.pid}" for member in extra if member not in spares[:1]]

@@ -1,90 +1,139 @@
-"""Strikes a harness's processes and transcripts. Only what hits a live target is counted."""
+"""Strikes a harness's processes, files and links. Only what hits a live target is counted."""
 
 import contextlib
 import fcntl
 import json
 import random
 import signal
-import threading
 import time
 from collections import Counter, defaultdict
 
-from tests.chaos import census
+from nucleic.store.home import Home
+from nucleic.store.sessions import listing
+from tests.chaos import census, index_faults
+from tests.chaos.threads import Threads
 from tests.support.waiting import PATIENCE_S, until
 
-TARGETS = {"worker": 36, "agent": 44, "broker": 10, "supervisor": 10}
+# What costs a new Python to replace is struck least, or the cores would do nothing else.
+TARGETS = {
+    "worker": 28,
+    "agent": 32,
+    "sandbox": 5,
+    "broker": 4,
+    "supervisor": 3,
+    "gateway": 2,
+    "engine": 4,  # It is there only while a workflow has something to do.
+    "command server": 3,
+    "page's link": 6,
+    "sessions index": 6,
+    "search index": 3,
+}
 KINDS = {"kill": 9, "stop": 8, "stop_then_kill": 3}
+OF_THE_SERVICE = ("broker", "supervisor", "gateway")
+INDEXES = {
+    "sessions index": ("index.db", index_faults.kill_sessions_writer),
+    "search index": ("search.db", index_faults.kill_search_writer),
+}
 PHASES = {"worktree": "start-up", "agent": "start-up", "interrupt": "turn", None: "idle"}
 STOP_S_MAX = 1.5
-RECOVERING_MAX = 3  # With more, the cores would do nothing but start Python.
+STRIKES_PER_S_MAX = 10
+RECOVERING_MAX = 5  # With more, the cores would do nothing but start agents.
 
 
 class Striker:
-    def __init__(self, nucleic, seed, siblings):
-        self.faults = []
+    """`lasting` names the sessions that stay to the end. Forks and tasks come and go."""
+
+    def __init__(self, nucleic, seed, siblings, lasting, page_link, pace):
+        self.faults = pace.faults
         self.overlaps = []  # Agents that were seen alive together in one worktree.
         self.spares_service = False
-        self._nucleic, self._client = nucleic, nucleic.client
+        self.threads = Threads()
+        self._nucleic, self._home = nucleic, Home.at(nucleic.home)
+        self._lasting, self._page_link = lasting, page_link
         self._dice = random.Random(f"{seed} faults")
         self._siblings = {session.id for session in siblings}
         self._protected = {pid for s in siblings for pid in (s.worker_pid, s.agent_pid)}
-        self._timers = []
+        self._next_at = 0.0
 
     def strike(self):
         """One blow at most, and now and then a second one at the recovery from it."""
-        time.sleep(self._dice.uniform(0, 0.3))
-        until(self._has_room, lambda: f"sessions to recover: {self._recovering()}")
-        role, kind = self._pick(TARGETS), self._pick(KINDS)
-        if role in ("broker", "supervisor") and self.spares_service:
-            kind = "stop"
-        by_phase = self._targets(role)
-        if not by_phase:
-            return
-        # The phases that were hit least come first, or the brief ones would hardly be hit at all.
-        hits = Counter(fault["phase"] for fault in self.faults if fault["target"] == role)
-        phase = self._pick({phase: 1 / (1 + hits[phase]) for phase in sorted(by_phase)})
-        member, session = self._dice.choice(by_phase[phase])
-        if session is not None and role == "worker" and kind == "kill":
-            self._kill_worker(member, session)
-        else:
-            self._hit(member, kind, phase, session)
+        time.sleep(max(0, self._next_at - time.monotonic()))
+        self._next_at = time.monotonic() + self._dice.uniform(0, 2 / STRIKES_PER_S_MAX)
+        target = self._pick(TARGETS)
+        if target in INDEXES:
+            self._strike_index(target)
+        elif target != "page's link":
+            self._strike_process(target)
+        elif self._page_link.cut():
+            self._note("cut", target, "service", None, None)
 
-    def ambush(self, name, old_worker=None):
-        """Strikes a session in the first moments of its next worker."""
+    def ambush(self, find, old_worker=None):
+        """Strikes the session that `find` gives, in the first moments of its next worker."""
 
         def with_new_worker():
-            named = (session for session in self._victims() if session.name == name)
-            return next((s for s in named if s.worker_pid not in (None, old_worker)), None)
+            session = find()
+            return session if session and session.worker_pid not in (None, old_worker) else None
 
-        session = until(with_new_worker, f"a new worker for {name}")
+        session = until(with_new_worker, lambda: f"a new worker for {find()}")
         time.sleep(self._dice.uniform(0, 0.1))
-        phase = _phase(self._client.session(session.id, brief=True))
+        phase = _phase(self._read(session))
         everyone = self._look([session])
         its_own = [member for member in everyone if member.pid == session.worker_pid]
         its_own += census.agents_in(session.worktree, everyone)
         if its_own:
             self._hit(self._dice.choice(its_own), self._pick(KINDS), phase, session)
 
+    def named(self, name):
+        return next((session for session in self._victims() if session.name == name), None)
+
     def cease(self):
         """Returns once nothing is stopped any more."""
-        for timer in self._timers:
-            timer.join()
+        self.threads.join()
+
+    def _strike_process(self, role):
+        kind = "stop" if role in OF_THE_SERVICE and self.spares_service else self._pick(KINDS)
+        sessions = until(self._victims_if_few_recover, lambda: f"recovery: {self._victims()}")
+        if not (by_phase := self._targets(role, sessions)):
+            return
+        # The phases that were hit least come first, or the brief ones would hardly be hit at all.
+        hits = Counter(fault["phase"] for fault in self.faults if fault["target"] == role)
+        phase = self._pick({phase: 1 / (1 + hits[phase]) for phase in sorted(by_phase)})
+        member, session = self._dice.choice(by_phase[phase])
+        if (role, kind) == ("worker", "kill") and session and session.name in self._lasting:
+            self._kill_worker(member, session)
+        else:
+            self._hit(member, kind, phase, session)
+
+    def _strike_index(self, target):
+        name, kill_writer = INDEXES[target]
+
+        def kill_its_writer():
+            if kill_writer(self._nucleic):
+                self._note("kill_writer", target, "service", None, None)
+
+        kind = self._dice.choice(["kill_writer", *index_faults.DAMAGES])
+        if kind == "kill_writer":
+            self.threads.spawn(kill_its_writer)
+        elif index_faults.DAMAGES[kind](self._nucleic.home / name, self._dice):
+            self._note(kind, target, "service", None, None)
 
     def _pick(self, weights):
         return self._dice.choices([*weights], weights.values())[0]
 
+    def _read(self, session):
+        return listing.session(self._home, self._home.session(session.id))
+
     def _victims(self):
-        sessions = (s for s in self._client.sessions() if s.id not in self._siblings)
+        """`Client.sessions` would also run git for each session whose files have changed."""
+        sessions = (s for s in listing.current_sessions(self._home) if s.id not in self._siblings)
         return sorted(sessions, key=lambda session: session.name)
 
-    def _recovering(self):
-        return [session for session in self._victims() if session.status == "starting"]
-
-    def _has_room(self):
-        if len(self._recovering()) < RECOVERING_MAX:
-            return True
-        time.sleep(0.1)
-        return False
+    def _victims_if_few_recover(self):
+        victims = self._victims()
+        if sum(session.status == "starting" for session in victims) < RECOVERING_MAX:
+            return victims
+        time.sleep(0.05)
+        return None
 
     def _look(self, sessions):
         everyone = [
@@ -95,20 +144,17 @@ class Striker:
                 self.overlaps.append({"session": session.id, "pids": [a.pid for a in agents]})
         return everyone
 
-    def _targets(self, role):
-        sessions = self._victims()
-        by_worker = {session.worker_pid: session for session in sessions}
+    def _targets(self, role, sessions):
+        by_pid = {pid: s for s in sessions for pid in (s.worker_pid, s.agent_pid)}
         by_worktree = {session.worktree: session for session in sessions}
         by_phase = defaultdict(list)
-        for member in self._look(sessions):
-            session = by_worker.get(member.pid) or by_worktree.get(member.cwd)
-            if member.role != role:
-                continue
-            if session is not None:
+        for member in (each for each in self._look(sessions) if each.role == role):
+            by_folder = by_worktree.get(member.cwd) if role == "agent" else None
+            if session := by_pid.get(member.pid, by_folder):
                 by_phase[_phase(session)].append((member, session))
             elif role == "worker":  # The spare, or one on its way to a session.
                 by_phase["unassigned"].append((member, None))
-            elif role != "agent":  # An agent with no session is a login probe.
+            elif role not in ("agent", "sandbox"):  # These would be a login probe, or git's.
                 by_phase["service"].append((member, None))
         return by_phase
 
@@ -125,10 +171,13 @@ class Striker:
 
     def _stop(self, process, afterwards):
         process.signal(signal.SIGSTOP)
-        timer = threading.Timer(self._dice.uniform(0.05, STOP_S_MAX), process.signal, [afterwards])
-        is_hit = process.is_alive()
-        timer.start()
-        self._timers.append(timer)
+        is_hit, stop_s = process.is_alive(), self._dice.uniform(0.05, STOP_S_MAX)
+
+        def end_the_stop():
+            time.sleep(stop_s)
+            process.signal(afterwards)
+
+        self.threads.spawn(end_the_stop)
         return is_hit
 
     def _kill_worker(self, member, session):
@@ -138,7 +187,7 @@ class Striker:
         else:
             self._hit(member, "kill", _phase(session), session)
         if ambushes:
-            self.ambush(session.name, member.pid)
+            self.threads.spawn(lambda: self.ambush(lambda: self._read(session), member.pid))
 
     def _kill_and_tear(self, member, session):
         """Races the next worker for the lock. Holding it proves that there is no writer."""
@@ -162,7 +211,8 @@ class Striker:
 
     def _note(self, kind, target, phase, session, pid):
         fault = {"kind": kind, "target": target, "phase": phase, "pid": pid, "time": time.time()}
-        self.faults.append(fault | {"session": session and session.id})
+        of_session = {"session": session and session.id, "sandboxed": session and session.sandbox}
+        self.faults.append(fault | of_session)
 
 
 def _lock_after(dying, lock):

@@ -1,15 +1,21 @@
 """One person at one session: they prompt, answer and follow, and note what they were told."""
 
+import contextlib
 import itertools
 import json
+import os
 import random
+import re
 import threading
 import time
-import traceback
 
 from nucleic.core.errors import NucleicError
+from tests.chaos.threads import Threads
+from tests.support.waiting import until
 
+CATCH_UP_S = 90
 OPEN_PROMPTS_MAX = 3
+OTHER_AGENT = {"claude": "codex", "codex": "claude"}
 DELIVERIES = {"queue": 16, "steer": 2, "interrupt": 1}
 STEPS = {
     "RUN: touch ran": 6,
@@ -24,26 +30,42 @@ STEPS = {
 SURE_SCRIPT = "RUN: touch surely\nSAY: hello"
 
 
+def keyword_of(token):
+    """A word that only this prompt has, for a search to find."""
+    return re.sub(r"\W", "q", token)
+
+
 class User:
-    def __init__(self, nucleic, name, agent, seed, *, is_sibling, is_sandboxed, pause_s):
+    """`front` is what they use: a `Client`, the page's link or real commands."""
+
+    def __init__(self, nucleic, front, name, agent, seed, *, is_sibling, is_sandboxed, pause):
         self.name, self.is_sibling, self._is_sandboxed = name, is_sibling, is_sandboxed
-        self.id = None
-        self.prompts, self.answers, self.followed, self.errors = [], [], [], []
-        self._nucleic, self._client, self._agent = nucleic, nucleic.client, agent
-        self._pause_s = pause_s
+        self.id = self.parent = self.first_files = None
+        self.prompts, self.answers, self.followed, self.hand_offs = [], [], [], []
+        self.unsure = []  # The prompts of commands that said that their outcome is unknown.
+        self.threads = Threads()
+        self._nucleic, self._client, self._agent = nucleic, front, agent
+        self._seed, self._pause = seed, pause
         self._prompt_dice = random.Random(f"{seed} {name} prompts")
         self._answer_dice = random.Random(f"{seed} {name} answers")
         self._numbers = itertools.count(1)
         self._open = set()  # The prompts that the follower has seen queued, and not finished.
         self._is_quiet, self._is_over = threading.Event(), threading.Event()
-        self._prompter, self._threads = None, []
+        self._prompter = None
+
+    def forked(self, name):
+        """Returns the user of a session that `begin` will fork from this one."""
+        kind = {"is_sibling": False, "is_sandboxed": self._is_sandboxed, "pause": self._pause}
+        fork = User(self._nucleic, self._client, name, None, self._seed, **kind)
+        fork.parent = self.id
+        return fork
 
     def begin(self):
-        self._prompter = self._spawn(self._open_session)
+        self._prompter = self.threads.spawn(self._open_session)
 
     def keep_prompting(self):
         opening = self._prompter
-        self._prompter = self._spawn(lambda: self._prompt_until_quiet(opening))
+        self._prompter = self.threads.spawn(lambda: self._prompt_until_quiet(opening))
 
     def fall_quiet(self):
         self._is_quiet.set()
@@ -55,47 +77,75 @@ class User:
     def send_sure_prompt(self):
         self._send(SURE_SCRIPT, "queue")
 
+    def retire(self):
+        """Has the other agent take one turn, and then removes the session."""
+        self.fall_quiet()
+        self.wait_for_prompter()
+        self._come_to_rest()
+        while not self._hand_over():
+            self._come_to_rest()
+        self.send_sure_prompt()
+        self._come_to_rest()
+        self._client.remove(self.id, force=True)
+        self.catch_up()
+        self.leave()
+
+    def catch_up(self):
+        """Gives the follower time, since its link may be down. The checker judges what it saw."""
+        last = self._nucleic.client.session(self.id, brief=True).seq
+        with contextlib.suppress(AssertionError):
+            until(lambda: self.followed and self.followed[-1]["seq"] >= last)
+
     def leave(self):
         """The follower reads what is left first."""
         self._is_quiet.set()
         self._is_over.set()
-        while self._threads:
-            self._threads.pop(0).join()
-
-    def _spawn(self, work):
-        def guarded():
-            try:
-                work()
-            except Exception:
-                self.errors.append(traceback.format_exc())
-
-        thread = threading.Thread(target=guarded, daemon=True)
-        thread.start()
-        self._threads.append(thread)
-        return thread
+        self.threads.join()
 
     # Prompts.
 
     def _open_session(self):
         token, text = self._with_token(SURE_SCRIPT if self.is_sibling else self._script())
-        self.id = self._nucleic.run(
-            text, self._agent, name=self.name, sandbox=self._is_sandboxed
-        ).id
+        if self.parent:
+            session = self._client.fork(self.parent, text, name=self.name)
+            self.first_files = os.listdir(session.worktree)
+        else:
+            place = {"repo": str(self._nucleic.repo), "sandbox": self._is_sandboxed}
+            session = self._client.run(text, agent=self._agent, name=self.name, **place)
+        self.id, self._agent = session.id, session.agent
         self.prompts.append(token)
-        self._spawn(self._follow)
+        self.threads.spawn(self._follow)
 
     def _prompt_until_quiet(self, opening):
         opening.join()
         dice = self._prompt_dice
-        while self.id and not self._is_quiet.wait(dice.uniform(0, 2 * self._pause_s)):
+        while self.id and self._pause(dice.uniform(0, 2), self._is_quiet):
             if len(self._open) >= OPEN_PROMPTS_MAX:
                 continue
             if self.is_sibling:  # Nothing cuts its turns short, so each has to complete.
                 self._send(self._script(), "queue")
                 continue
             if dice.random() < 0.05:
-                self._client.interrupt(self.id)  # The next prompt lets the queue go on.
+                with _unless_unknown():
+                    self._client.interrupt(self.id)  # The next prompt lets the queue go on.
+            if dice.random() < 0.05:
+                self._hand_over()
             self._send(self._script(), *dice.choices([*DELIVERIES], DELIVERIES.values()))
+
+    def _hand_over(self):
+        try:
+            self._client.handoff(self.id, OTHER_AGENT[self._agent])
+        except NucleicError as error:
+            if error.code != "session_busy":
+                raise
+            return False
+        self._agent = OTHER_AGENT[self._agent]
+        self.hand_offs.append(self._agent)
+        return True
+
+    def _come_to_rest(self):
+        [now] = self._client.wait(self.id, through_approvals=True, timeout_s=CATCH_UP_S)
+        assert now.status == "idle", now
 
     def _script(self):
         dice = self._prompt_dice
@@ -103,12 +153,16 @@ class User:
 
     def _with_token(self, script):
         token = f"<{self.name}#{next(self._numbers)}>"
-        return token, f"{token}\n{script}"
+        return token, f"{token}\n{keyword_of(token)}\n{script}"
 
     def _send(self, script, delivery):
-        token, text = self._with_token(script)
-        self._client.send(self.id, text, delivery=delivery)
-        self.prompts.append(token)
+        """Sends a new prompt after each one whose outcome is unknown, as a person would."""
+        while True:
+            token, text = self._with_token(script)
+            with _unless_unknown():
+                self._client.send(self.id, text, delivery=delivery)
+                return self.prompts.append(token)
+            self.unsure.append(token)
 
     # Following, and answering what it shows.
 
@@ -128,6 +182,8 @@ class User:
             self._open.add(row["seq"])
         elif row["kind"] == "turn_finished":
             self._open -= set(row["prompts"])
+        elif row["kind"] == "history_inherited":
+            self._open.clear()
         elif row["kind"] == "approval_requested":
             self._consider(row)
 
@@ -141,11 +197,17 @@ class User:
             delay_s = dice.uniform(0, 0.8)
         message = dice.choice([None, "Not that one."])
         for decision in decisions:
-            self._spawn(lambda d=decision: self._answer(request["id"], d, message, delay_s))
+            self.threads.spawn(lambda d=decision: self._answer(request["id"], d, message, delay_s))
 
     def _answer(self, approval, decision, message, delay_s):
         time.sleep(delay_s)
-        won = True
+        won = None
+        while won is None:  # An unknown outcome is noted too, and the answer is given again.
+            with _unless_unknown():
+                won = self._is_first_to(decision, approval, message)
+            self.answers.append({"approval": approval, "decision": decision, "won": won})
+
+    def _is_first_to(self, decision, approval, message):
         try:
             if decision == "allow":
                 self._client.approve(approval)
@@ -154,5 +216,15 @@ class User:
         except NucleicError as error:
             if error.code != "already_answered":
                 raise
-            won = False
-        self.answers.append({"approval": approval, "decision": decision, "won": won})
+            return False
+        return True
+
+
+@contextlib.contextmanager
+def _unless_unknown():
+    """A command whose server is killed says that it does not know how far it got."""
+    try:
+        yield
+    except NucleicError as error:
+        if error.code != "outcome_unknown":
+            raise
