@@ -55,7 +55,7 @@ def _run_as_process() -> int:
             gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             from nucleic.cli.running import report_lost_server, run_command_or_complete
     except KeyboardInterrupt:
-        if not is_server_lost and not os.environ.get(thin_client.COMPLETION_VARIABLE):
+        if not is_server_lost and not os.environ.get("_NUCLEIC_COMPLETE"):
             _say_nothing_was_done()
         raise
     try:

@@ -66,6 +66,9 @@ def _speaks_utf8() -> bool:
 
 def _is_greeted(connection: _socket.socket) -> bool:
     try:
+        # On macOS, a stream that was opened as /dev/tty leads to the terminal of whoever uses it.
+        if os.stat("/dev/tty").st_rdev in {os.fstat(each).st_rdev for each in (0, 1, 2)}:
+            return False
         runtime = os.readlink(f"{home_folder()}/runtime")
         # The environment may hold keys, and after a reboot anyone can make this folder in /tmp.
         status = os.lstat(runtime)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from nucleic.cli.arguments.parsing import read_command_line
-from nucleic.cli.group import load_command
+from nucleic.cli.group import load_command, nucleic
 from nucleic.cli.thin_client import SERVED
 
 # These stay until Ctrl-C, may have ssh ask for a passphrase, or may name a file such as /dev/fd/63.
@@ -18,7 +18,9 @@ def needs_own_process(arguments: Sequence[str]) -> bool:
         return True
     command = load_command(name)
     line = read_command_line(command, rest)
-    with command.make_context(name, line.arguments, resilient_parsing=True) as context:
+    # Click keeps the help option that it makes here, so it must be given the usual names.
+    settings = nucleic.context_settings | {"resilient_parsing": True}
+    with command.make_context(name, line.arguments, **settings) as context:
         given = context.params
     return (
         bool(line.host_options)

@@ -7,6 +7,7 @@ import os
 import signal
 import socket
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -141,3 +142,4 @@ def _set_environment(env: Mapping[str, str]) -> None:
         del os.environ[name]
     os.environ.update(env)
     time.tzset()
+    tempfile.tempdir = None  # It is derived from TMPDIR at first use, and then kept.

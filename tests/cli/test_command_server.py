@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import psutil
@@ -13,6 +14,7 @@ import pytest
 
 from nucleic.cli import thin_client
 from nucleic.cli.server.eligibility import needs_own_process
+from nucleic.cli.server.job import _set_environment
 from nucleic.cli.server.loaded_code import LoadedCode
 from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home
@@ -78,6 +80,7 @@ def test_output_and_exit_codes_are_those_of_a_process_of_its_own(served):
         (["path", "one"], {}),
         (["logs", "one", "-n", "20"], {"TZ": "Asia/Tokyo"}),
         (["approvals", "--json"], {}),
+        (["unsend", "-h"], {}),
         (["wait", "one", "--until", "never"], {}),
         (["show", "absent", "--json"], {}),
         ([], tab),
@@ -99,6 +102,17 @@ def test_a_command_has_its_clients_folder_and_environment_and_leaves_neither_beh
     on_server(served, "wait", "one")
     assert Path(session.worktree, "made").exists()
     assert not servers_in(served, served.repo)
+
+
+def test_one_commands_temporary_folder_is_not_kept_for_the_next(tmp_path):
+    own = dict(os.environ)
+    try:
+        for name in ("first", "second"):
+            (tmp_path / name).mkdir()
+            _set_environment(own | {"TMPDIR": str(tmp_path / name)})
+            assert tempfile.gettempdir() == str(tmp_path / name)
+    finally:
+        _set_environment(own)
 
 
 @pytest.mark.own_service
