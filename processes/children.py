@@ -10,7 +10,9 @@ import signal
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
+from weakref import WeakSet
 
 _TERM_GRACE_S = 2.0
 _REAP_WAIT_S = 10.0
@@ -27,6 +29,27 @@ class Finished:
     stderr: bytes
 
 
+class Cancellation:
+    """Passes Ctrl-C on to threads that run children, since only the main thread gets the signal."""
+
+    def __init__(self) -> None:
+        self.children: WeakSet[subprocess.Popen[bytes]] = WeakSet()
+        self.is_cancelled = False
+
+    def include_this_thread(self) -> None:
+        _cancellation.set(self)
+
+    def cancel(self) -> None:
+        """Ends those threads' children. To start or collect one then raises KeyboardInterrupt."""
+        with _awaited_lock:
+            self.is_cancelled = True
+            for child in self.children:
+                _signal_group(child, signal.SIGTERM)
+
+
+_cancellation: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
+
+
 def start(
     argv: Sequence[str],
     cwd: str,
@@ -38,6 +61,7 @@ def start(
     """Start a child on pipes, with no terminal to prompt on. Call `forget` once it is reaped."""
     pipe = subprocess.PIPE
     with _awaited_lock:
+        _raise_if_cancelled()
         child = subprocess.Popen(
             argv,
             stdin=pipe if input_descriptor is None else input_descriptor,
@@ -51,6 +75,8 @@ def start(
             bufsize=0,
         )
         _awaited.add(child.pid)
+        if (cancellation := _cancellation.get()) is not None:
+            cancellation.children.add(child)
     return child
 
 
@@ -82,6 +108,7 @@ def collect(child: subprocess.Popen[bytes], timeout_s: float, stdin: bytes = b""
     """Read a child's output until it exits. If the time runs out first, end it."""
     try:
         stdout, stderr = child.communicate(stdin, timeout_s)
+        _raise_if_cancelled()
         return Finished(child.returncode, stdout, stderr)
     except subprocess.TimeoutExpired as expired:
         return Finished(None, expired.stdout or b"", expired.stderr or b"")
@@ -92,11 +119,9 @@ def collect(child: subprocess.Popen[bytes], timeout_s: float, stdin: bytes = b""
 def dismiss(child: subprocess.Popen[bytes]) -> None:
     """Ends the child's process group if the child still runs, and closes its pipes."""
     for number in (signal.SIGTERM, signal.SIGKILL):
-        if child.returncode is None:  # Not reaped yet, so the group's id is still its own.
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, number)
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                child.wait(_TERM_GRACE_S)
+        _signal_group(child, number)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait(_TERM_GRACE_S)
     for pipe in (child.stdin, child.stdout, child.stderr):
         if pipe is not None:
             pipe.close()
@@ -111,3 +136,14 @@ def reap_orphans() -> None:
             if exited.si_pid in _awaited:
                 return
             os.waitpid(exited.si_pid, 0)
+
+
+def _signal_group(child: subprocess.Popen[bytes], number: int) -> None:
+    if child.returncode is None:  # Not reaped yet, so the group's id is still its own.
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, number)
+
+
+def _raise_if_cancelled() -> None:
+    if (cancellation := _cancellation.get()) is not None and cancellation.is_cancelled:
+        raise KeyboardInterrupt

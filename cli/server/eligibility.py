@@ -19,8 +19,8 @@ def needs_own_process(arguments: Sequence[str]) -> bool:
     command = load_command(name)
     line = read_command_line(command, rest)
     # Click keeps the help option that it makes here, so it must be given the usual names.
-    settings = nucleic.context_settings | {"resilient_parsing": True}
-    with command.make_context(name, line.arguments, **settings) as context:
+    settings = nucleic.context_settings
+    with command.make_context(name, line.arguments, resilient_parsing=True, **settings) as context:
         given = context.params
     return (
         bool(line.host_options)

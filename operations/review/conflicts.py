@@ -16,6 +16,7 @@ from nucleic.core.session.state import State
 from nucleic.core.session.status import describe
 from nucleic.operations.caller import Caller
 from nucleic.operations.review.results import Conflict
+from nucleic.processes.children import Cancellation
 from nucleic.store.sessions import conflict_marks, listing
 from nucleic.store.sessions.missing_folders import missing_files
 from nucleic.store.transcript.loading import load
@@ -218,12 +219,14 @@ def _each(
     name_of: Callable[[Subject], str],
 ) -> list[tuple[Subject, Result]]:
     """Looks at several subjects at once. It keeps their order, and leaves out those that fail."""
-    pool, results = ThreadPoolExecutor(_AT_ONCE), []
+    cancellation, results = Cancellation(), []
+    pool = ThreadPoolExecutor(_AT_ONCE, initializer=cancellation.include_this_thread)
     try:
         for subject, outcome in [(each, pool.submit(look, each)) for each in subjects]:
             with _or_left_out(caller, name_of(subject)):
                 results.append((subject, outcome.result()))
     finally:
+        cancellation.cancel()
         pool.shutdown(cancel_futures=True)
     return results
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.files import program
-from tests.support.repositories import git
+from tests.support.repositories import commit_files, git
 from tests.support.stepping_git import SteppingGit
 from tests.support.waiting import PATIENCE_S, until
 
@@ -144,3 +144,13 @@ def test_rm_says_how_to_finish(nucleic):
     nucleic.settle(nucleic.run("SAY: done", name="one"))
     assert "run it again to finish" in interrupted(nucleic, began.exists, "rm", "one")
     assert nucleic.cli("rm", "one").stdout == "Removed one.\n"
+
+
+def test_conflicts_does_not_wait_for_a_git_that_is_stuck(nucleic):
+    began, session = nucleic.gate(), finished(nucleic, "one")
+    nucleic.until_marked(session)
+    Path(session.worktree, ".gitattributes").write_text("* filter=stuck\n")
+    Path(session.worktree, "README.md").write_text("changed")
+    commit_files(nucleic.repo, {"README.md": "also changed"})
+    git(nucleic.repo, "config", "filter.stuck.clean", f"touch {began}; sleep 1000")
+    interrupted(nucleic, began.exists, "conflicts")

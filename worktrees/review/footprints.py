@@ -15,8 +15,10 @@ from pathlib import Path
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.session.state import State
+from nucleic.core.version import VERSION
 from nucleic.store.files import replace_file
 from nucleic.store.home import Home, SessionFolder
+from nucleic.store.locks import holder_of
 from nucleic.store.sessions import labels, listing
 from nucleic.worktrees.review import overlaps
 
@@ -98,9 +100,14 @@ def _complete_labels(home: Home) -> Path:
     """Labels the footprints of a home that an earlier release made, or whose labels are lost."""
     root = home.changed_paths
     if not (root / _COMPLETE).exists():
-        for folder in listing.current_folders(home):
+        folders = listing.current_folders(home)
+        # A worker that has outlived an upgrade may still publish footprints without labels.
+        holders = filter(None, (holder_of(folder.lock) for folder in folders))
+        is_final = all(holder.version == VERSION for holder in holders)
+        for folder in folders:
             labels.add(root, _labels(published(folder)), folder.id)
-        (root / _COMPLETE).touch(0o600)
+        if is_final:
+            (root / _COMPLETE).touch(0o600)
     return root
 
 

@@ -99,7 +99,8 @@ class Screening:
 
 
 def _heads(repo: Git) -> dict[str, str]:
-    listed = repo.run("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
+    """Gives none while any worktree is half made, because git then refuses to list them."""
+    listed = (repo.query("worktree", "list", "--porcelain", "-z") or "").split("\0\0")[:-1]
     entries = (entry.removeprefix("worktree ").split("\0") for entry in listed)
     return {
         path: field.removeprefix("HEAD ")

@@ -6,6 +6,7 @@ import pytest
 
 from nucleic.api import NucleicError
 from nucleic.core.transcript import events as e
+from nucleic.store import locks
 from nucleic.worktrees import history
 from nucleic.worktrees.git import Git
 from nucleic.worktrees.review import footprints
@@ -166,3 +167,26 @@ def test_footprints_without_labels_are_found_and_withdrawing_leaves_no_label(off
     footprints.withdraw(offline.home, offline.home.session("one"))
     left = {path.name for path in offline.home.changed_paths.rglob("*") if path.is_file()}
     assert left == {"two", "complete"}
+
+
+def test_a_worker_of_an_older_version_is_seen_though_it_writes_no_labels(offline, monkeypatch):
+    for name in ("old", "new"):
+        offline.session(name, {"x": name})
+    with monkeypatch.context() as older:
+        older.setattr(locks, "VERSION", "0.1.0")
+        lock = locks.Lock.acquire(offline.home.session("old").lock, "worker", 1)
+    with lock:
+        offline.checkpoint("new")
+        with monkeypatch.context() as older:
+            older.setattr(footprints, "_labels", lambda _work: set())
+            offline.checkpoint("old")
+        offline.checkpoint("new")
+        assert offline.marks() == {"old": ["new"], "new": ["old"]}
+
+
+def test_a_worktree_that_is_half_made_hides_no_conflict(offline):
+    for name in ("one", "two"):
+        offline.session(name, {"x": name})
+    git(offline.repo, "worktree", "add", "--detach", str(offline.root / "half"))
+    (offline.repo / ".git/worktrees/half/commondir").write_text("")
+    assert offline.conflicts() == {("one", "two"): ["x"]}
