@@ -132,6 +132,12 @@ def _extras(state: State, event: e.Event) -> dict[str, Field]:
             return {}
 
 
+def inspect_all_events() -> None:
+    """Works out now which fields are public, which otherwise happens at each kind's first row."""
+    for kind in e.KINDS.values():
+        _public_fields(kind)
+
+
 @functools.cache
 def _public_fields(kind: type[e.Event]) -> frozenset[str]:
     fixed = (name for name, field in kind.model_fields.items() if _is_choice(field.annotation))

@@ -7,9 +7,11 @@ import threading
 from nucleic.processes.importing import without_collection
 
 with without_collection():
+    import hashlib
     import sysconfig
 
     from nucleic.core.model import Model, build_schemas
+    from nucleic.diagnostics.event_log import inspect_all_events
     from nucleic.diagnostics.reports.crashes import report_exception
     from nucleic.processes.actors import crash, on_crash
     from nucleic.processes.fork_server import await_job
@@ -24,6 +26,8 @@ with without_collection():
 
     # Each worker would otherwise do this at first use, and keep the result in memory of its own.
     build_schemas(Model, Table)
+    inspect_all_events()
+    hashlib.sha256()  # This sets up OpenSSL.
     load_logger()
     load_c_library()
     sysconfig.get_paths()  # The logger asks for these.
@@ -37,6 +41,9 @@ def main(home: Home) -> None:
     # A collection would write to every object, and so copy the memory shared with the spare.
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if sys.version_info < (3, 12):
+        # Each entry that a worker replaced in this cache would cost it a copy of a shared page.
+        sys._clear_type_cache()
     if (session_id := await_job()) is None:
         return  # This process is a spare, and its supervisor has exited.
     adopt_orphans()
