@@ -13,6 +13,8 @@ whose mean is taken.
 Before that, `ls` and `run` are timed in turn in the large home and in one with no archive. Once
 the large home is full, its `ls` is timed in turn with `supervisorctl status` over 20 programs.
 
+NUCLEIC_BENCH_SIZE multiplies all these numbers of sessions, for a quicker trial.
+
 All of it runs under a soft limit of 1,024 descriptors and a hard one of 4,096, which this process
 cannot raise again. From the supervisor's restart on, the soft limit is macOS's 256.
 """
@@ -62,7 +64,7 @@ class Fleet:
         numbers = range(len(self.ids), len(self.ids) + count)
         began = time.perf_counter()
         self.ids += at_once(partial(run_task, self.harness), numbers)
-        self.wait_for("idle")
+        self.wait_for("idle", self.ids[-count:])
         return 1000 * (time.perf_counter() - began)
 
     def take_a_turn(self):
@@ -130,8 +132,8 @@ class Fleet:
             self.harness.cli("service", "stop", timeout=PATIENCE_S)
         until(lambda: not self.harness.processes(), "every process to end")
 
-    def wait_for(self, status):
-        ended = self.client.wait(*self.ids, timeout_s=PATIENCE_S)
+    def wait_for(self, status, ids=None):
+        ended = self.client.wait(*ids or self.ids, timeout_s=PATIENCE_S)
         assert {(session.status, session.restarts) for session in ended} == {(status, 0)}
         return ended
 

@@ -34,9 +34,10 @@ def create(
     head = inherited.head if inherited else place.base_commit
     undo(repo, place, head)  # An earlier worker may have died half-way.
     try:
-        admin_dir = add_worktree(
-            repo, place, "--no-track", "-b", place.branch, head, sandbox=sandbox
-        )
+        # Without --force, git reads every other worktree once more, to see whether the new branch
+        # is checked out there. It still refuses a branch or a folder that exists.
+        new_branch = ("--force", "--no-track", "-b", place.branch, head)
+        admin_dir = add_worktree(repo, place, *new_branch, sandbox=sandbox)
         worktree = Git(place.worktree, env)
         # This is the slow half of `worktree add`. It runs outside the lock, so it delays no other
         # session.
