@@ -12,6 +12,7 @@ import contextlib
 import os
 import sqlite3
 from collections.abc import Iterator
+from pathlib import Path
 
 from nucleic.processes.system import boot_id
 from nucleic.store.home import Home
@@ -44,14 +45,14 @@ class Invalid(Unavailable):
 def reading(home: Home) -> Iterator[sqlite3.Connection]:
     """Opens a read transaction. Keep it short, because the index cannot be changed meanwhile."""
     with _transaction(home, "ro") as database:
-        _check_origin(database)
+        _check(home, database)
         yield database
 
 
 @contextlib.contextmanager
 def writing(home: Home) -> Iterator[sqlite3.Connection]:
     with _transaction(home, "rw") as database:
-        _check_origin(database)
+        _check(home, database)
         yield database
 
 
@@ -76,6 +77,17 @@ def discard(home: Home) -> None:
     for path in (str(home.index), f"{home.index}-journal"):
         with contextlib.suppress(FileNotFoundError):
             os.unlink(path)
+
+
+def ends_within_a_page(database: sqlite3.Connection, path: Path) -> bool:
+    """SQLite reads the missing end of a last page as zeros, and may then give wrong rows.
+
+    Call it after a first read, which undoes any write that a killed process left unfinished.
+    """
+    try:
+        return bool(path.stat().st_size % database.execute("PRAGMA page_size").fetchone()[0])
+    except OSError:
+        return False
 
 
 def stored_stamp(database: sqlite3.Connection, source: str) -> str | None:
@@ -116,6 +128,6 @@ def _origin() -> str:
     return f"{_SCHEMA_VERSION} {boot_id()}"
 
 
-def _check_origin(database: sqlite3.Connection) -> None:
-    if stored_stamp(database, _ORIGIN) != _origin():
+def _check(home: Home, database: sqlite3.Connection) -> None:
+    if stored_stamp(database, _ORIGIN) != _origin() or ends_within_a_page(database, home.index):
         raise Invalid

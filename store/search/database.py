@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator
 
 from nucleic.store.home import Home
+from nucleic.store.index.database import ends_within_a_page
 from nucleic.store.index.stamps import stamp_of
 from nucleic.store.locks import try_flock
 
@@ -55,7 +56,7 @@ def transaction(home: Home, patience_s: float) -> Iterator[sqlite3.Connection]:
                 db.execute("PRAGMA secure_delete = ON")  # Pages are zeroed as they are freed.
                 db.execute("PRAGMA temp_store = MEMORY")
                 db.execute("BEGIN")
-                _create_or_check(db)
+                _create_or_check(home, db)
                 yield db
                 db.execute("COMMIT")
         except _SIGNS_OF_DAMAGE as error:
@@ -105,8 +106,10 @@ def _make_private_file(home: Home) -> None:
         home.search_index.touch(0o600)
 
 
-def _create_or_check(database: sqlite3.Connection) -> None:
+def _create_or_check(home: Home, database: sqlite3.Connection) -> None:
     (version,) = database.execute("PRAGMA user_version").fetchone()
+    if ends_within_a_page(database, home.search_index):
+        raise sqlite3.DatabaseError("cut short")
     if version == 0:
         for statement in _SCHEMA:
             database.execute(statement)

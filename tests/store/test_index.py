@@ -139,6 +139,12 @@ def test_a_damaged_index_changes_no_answer(home, kept_bytes):
         database.verify(home)
 
 
+def test_an_index_that_lacks_the_end_of_its_last_page_is_not_used(home):
+    os.truncate(home.index, home.index.stat().st_size - 1)
+    assert indexed_names(home) is None
+    assert_true_answers(home)
+
+
 def test_an_index_from_an_earlier_boot_is_not_used(home, monkeypatch):
     assert indexed_names(home) == ["one", "two"]
     monkeypatch.setattr(database, "boot_id", lambda: "another")

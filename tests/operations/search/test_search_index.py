@@ -135,6 +135,10 @@ def test_it_is_rebuilt_when_absent_or_damaged(stored):
     ):
         index.write_bytes(damaged)
         assert stored.found("word", limit=50) == expected
+    for missing in range(1, 4096, 500):  # SQLite itself takes a part of a page for all of it.
+        index.write_bytes(whole[:-missing])
+        assert stored.found("word", limit=50) == expected
+        assert index.stat().st_size % 4096 == 0
     with contextlib.closing(sqlite3.connect(index)) as database:
         database.executescript("DELETE FROM entries_1; PRAGMA user_version = 99")
     assert stored.found("word", limit=50) == expected
