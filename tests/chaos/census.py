@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import psutil
 
 from nucleic.processes.identity import Identity
+from nucleic.processes.system import variable
 from tests.support.remote import gateway_status
 
 ROLES = {
@@ -44,6 +45,8 @@ def members(nucleic):
             with process.oneshot():
                 words = map(os.path.basename, process.cmdline()[:6])
                 role = next((ROLES[word] for word in words if word in ROLES), "other")
+                if role == "agent" and not variable(identity.pid, "NUCLEIC_SESSION"):
+                    role = "probe"  # A fork asks for the login and the history in the worktree.
                 is_stopped = process.status() == psutil.STATUS_STOPPED
                 threaded |= {identity.pid} if process.num_threads() > 1 else set()
                 found[identity.pid] = Member(

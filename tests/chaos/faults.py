@@ -154,7 +154,7 @@ class Striker:
                 by_phase[_phase(session)].append((member, session))
             elif role == "worker":  # The spare, or one on its way to a session.
                 by_phase["unassigned"].append((member, None))
-            elif role not in ("agent", "sandbox"):  # These would be a login probe, or git's.
+            elif role not in ("agent", "sandbox"):  # Such a sandbox is one of git's.
                 by_phase["service"].append((member, None))
         return by_phase
 

@@ -86,7 +86,10 @@ class User:
             self._come_to_rest()
         self.send_sure_prompt()
         self._come_to_rest()
-        self._client.remove(self.id, force=True)
+        removal = None
+        while removal is None:
+            with _unless_unknown():
+                removal = self._client.remove(self.id, force=True)
         self.catch_up()
         self.leave()
 
@@ -222,7 +225,7 @@ class User:
 
 @contextlib.contextmanager
 def _unless_unknown():
-    """A command whose server is killed says that it does not know how far it got."""
+    """A command whose server or gateway is killed may say that it is not known how far it got."""
     try:
         yield
     except NucleicError as error:
