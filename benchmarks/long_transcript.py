@@ -85,7 +85,7 @@ def until_quiet(harness):
     """The next spare worker is still loading, which must not be charged to the next restart."""
 
     def cpu_s():
-        return [sum(psutil.Process(p.pid).cpu_times()[:2]) for p in harness.processes()]
+        return harness.of_each_process(lambda process: sum(process.cpu_times()[:2]))
 
     def is_quiet():
         before = cpu_s()

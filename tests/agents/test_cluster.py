@@ -18,7 +18,8 @@ KEY = "ANTHROPIC_API_KEY"
 
 def claudes_on(node):
     below = psutil.Process(node.process.pid).children(recursive=True)
-    return [p.pid for p in below if p.as_dict(["exe"])["exe"] == str(pinned("claude"))]
+    claudes = (p for p in psutil.process_iter(["exe"]) if p.info["exe"] == str(pinned("claude")))
+    return [process.pid for process in claudes if process in below]
 
 
 def network_of(pid):

@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import msgpack
-import psutil
 import pytest
 
 from nucleic.broker.events import Subscriber
@@ -121,7 +120,6 @@ def test_a_default_run_opens_no_network_socket(unstarted):
     (nucleic.home / "config.toml").unlink()
     argv = [sys.executable, "-P", "-c", WATCHED_COMMAND, "run", "WRITE: a text\nRUN: rm a"]
     assert subprocess.run(argv, env=nucleic.env, cwd=nucleic.repo).returncode == 3
-    processes = [psutil.Process(process.pid) for process in nucleic.processes()]
-    assert len(processes) >= 4
-    assert any(process.net_connections("unix") for process in processes)
-    assert [process.net_connections("inet") for process in processes] == [[]] * len(processes)
+    assert any(nucleic.of_each_process(lambda process: process.net_connections("unix")).values())
+    on_network = nucleic.of_each_process(lambda process: process.net_connections("inet"))
+    assert len(on_network) >= 4 and not any(on_network.values())

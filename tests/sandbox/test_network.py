@@ -170,8 +170,8 @@ def test_only_named_ports_are_open_inwards_and_the_sessions_port_outwards(nuclei
         nucleic.settle(session)
 
     if sys.platform == "linux":
-        inside = psutil.Process(nucleic.show(session).agent_pid).children(recursive=True)
-        [maker] = [process for process in inside if process.name() == "nucleic-ports"]
+        names = nucleic.of_each_process(psutil.Process.name)
+        [maker] = [process for process, name in names.items() if name == "nucleic-ports"]
         nucleic.signal(maker.pid)
         assert fetch("127.0.0.1", session.port) == b""
         assert output_of(nucleic, session, curl(urls[0])) == "named"

@@ -73,7 +73,8 @@ def test_nothing_outlives_its_worker_even_with_no_marker_or_parent(nucleic):
     session = nucleic.settle(run_sandboxed(nucleic, f"RUN: {hidden}"))
 
     def sleepers():
-        return [p for p in nucleic.processes() if psutil.Process(p.pid).name() == "sleep"]
+        names = nucleic.of_each_process(psutil.Process.name)
+        return [process for process, name in names.items() if name == "sleep"]
 
     [sleeper] = until(sleepers, "the hidden process")
     nucleic.signal(nucleic.client.service_status().supervisor_pid)  # So nobody cleans up.

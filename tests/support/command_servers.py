@@ -1,7 +1,5 @@
 """Finds a harness's command servers, and tells whether one of them ran a command."""
 
-import contextlib
-
 import psutil
 
 from tests.support.waiting import until
@@ -11,12 +9,8 @@ LIST_IMPORTS = {"PYTHONPROFILEIMPORTTIME": "1"}
 
 
 def command_servers(harness):
-    found = []
-    for process in harness.processes():
-        with contextlib.suppress(psutil.Error):
-            if "nucleic.cli.server" in psutil.Process(process.pid).cmdline():
-                found.append(process.pid)
-    return found
+    commands = harness.of_each_process(psutil.Process.cmdline)
+    return [process.pid for process, words in commands.items() if "nucleic.cli.server" in words]
 
 
 def was_served(stderr):

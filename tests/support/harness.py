@@ -1,5 +1,6 @@
 """A disposable machine for one test: a home, a repository, a runtime folder and the service."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -204,6 +205,14 @@ class Harness:
         faults += [f"socket left: {p}" for p in self.runtime_base.glob("*/*") if p.is_socket()]
         return faults + self.logged_failures()
 
+    def of_each_process(self, read):
+        """Returns what `read` gives for each process, and leaves out any that has just ended."""
+        found = {}
+        for process in self.processes():
+            with contextlib.suppress(psutil.Error):
+                found[process] = read(psutil.Process(process.pid))
+        return found
+
     def logged_failures(self):
         logged = (file.read_text() for file in (self.home / "logs").glob("*.log"))
         lines = (line for text in logged for line in text.splitlines())
@@ -211,8 +220,7 @@ class Harness:
         return [f"logged: {line}" for line in lines if is_failure(line)]
 
     def _describe_processes(self):
-        left = [(p.pid, psutil.Process(p.pid).cmdline()) for p in self.processes()]
-        return f"processes to end: {left}"
+        return f"processes to end: {self.of_each_process(psutil.Process.cmdline)}"
 
     def _stand_ins(self):
         bin_folder, user_home = self.root / "bin", self.root / "home"

@@ -170,8 +170,8 @@ def test_footprints_without_labels_are_found_and_withdrawing_leaves_no_label(off
 
 
 def test_a_worker_of_an_older_version_is_seen_though_it_writes_no_labels(offline, monkeypatch):
-    for name in ("old", "new"):
-        offline.session(name, {"x": name})
+    offline.session("old", {"x": "old"})
+    new = offline.session("new", {"y": "new"})
     with monkeypatch.context() as older:
         older.setattr(locks, "VERSION", "0.1.0")
         lock = locks.Lock.acquire(offline.home.session("old").lock, "worker", 1)
@@ -180,6 +180,7 @@ def test_a_worker_of_an_older_version_is_seen_though_it_writes_no_labels(offline
         with monkeypatch.context() as older:
             older.setattr(footprints, "_labels", lambda _work: set())
             offline.checkpoint("old")
+        write(new, {"x": "new"})
         offline.checkpoint("new")
         assert offline.marks() == {"old": ["new"], "new": ["old"]}
 
