@@ -3,12 +3,14 @@
 The same day's work is done in a home with 50 live and 1,000 archived sessions, and in one with ten
 times as many of each, so a ratio of 10 is linear. Each live session has a real worker and a
 stand-in agent, and changes a file in one shared repository; one in ten conflicts with its
-neighbour. Each step's outcome is checked. Sending, approving and single commands are timed by
-their medians. Memory is the proportional size of Nucleic's own processes, without agents.
+neighbour. Each step's outcome is checked. Single commands are timed by their medians. Memory is
+the proportional size of Nucleic's own processes, without agents.
 
 A shared machine's speed can change twofold within a minute, so the two homes take turns at
 every step. The large home starts its sessions 50 at a time, in turn with ten new small homes,
-whose mean is taken.
+whose mean is taken. Sending and approving are means too, and the small home takes several turns for
+each of the large one's. A long turn includes the machine's slow moments, so a median that left them
+out of the short turns would count them as growth.
 
 Before that, `ls` and `run` are timed in turn in the large home and in one with no archive. Once
 the large home is full, its `ls` is timed in turn with `supervisorctl status` over 20 programs.
@@ -44,7 +46,7 @@ GROWTH_MAX = 11  # Linear growth, with a tenth to spare for noise.
 SOFT_LIMIT, MACOS_SOFT_LIMIT, HARD_LIMIT = 1024, 256, 4096
 ARCHIVE_RATIO_MAX = 1.25
 PEER_PROGRAMS, PEER_RATIO_MAX = 20, 2
-ROUNDS = 9  # One round can be a fifth faster or slower than the next.
+ROUNDS, SMALL_TURNS = 7, 4  # One turn can be a fifth faster or slower than the next.
 START = "run all, to their first turn's end"
 
 
@@ -87,6 +89,11 @@ class Fleet:
                 # Marks follow a checkpoint in the background, and are part of what a turn costs.
                 for session in self.wait_for("idle"):
                     self.harness.until_marked(session)
+
+    def warm_up(self):
+        """A first turn is slower, and would weigh more in the home that takes fewer turns."""
+        self.take_a_turn()
+        self.times_ms.clear()
 
     def weigh(self):
         ours = [psutil.Process(p.pid) for p in self.harness.processes() if is_ours(p.pid)]
@@ -151,7 +158,7 @@ class Fleet:
         began = time.perf_counter()
         yield
         self.times_ms[what].append(1000 * (time.perf_counter() - began))
-        self.costs[what, "ms"] = statistics.median(self.times_ms[what])
+        self.costs[what, "ms"] = statistics.mean(self.times_ms[what])
 
 
 def limit_descriptors(soft):
@@ -216,7 +223,9 @@ def measure():
             small.start(LIVE // FACTOR)
             large = Fleet(large_home, LIVE, ARCHIVED)
             large.costs[START, "ms"], small.costs[START, "ms"] = cost_of_starting(large)
-            in_turn((small, large), *[Fleet.take_a_turn] * ROUNDS, Fleet.weigh, Fleet.look)
+            in_turn((small, large), Fleet.warm_up)
+            in_turn((*[small] * SMALL_TURNS, large), *[Fleet.take_a_turn] * ROUNDS)
+            in_turn((small, large), Fleet.weigh, Fleet.look)
             yield from cost_of_listing(large_home)
             limit_descriptors(MACOS_SOFT_LIMIT)
             in_turn((small, large), Fleet.restart_supervisor, Fleet.end)

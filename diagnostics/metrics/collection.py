@@ -3,14 +3,14 @@
 import contextlib
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import get_args
 
 from nucleic.core.session.info import Session, Status
 from nucleic.diagnostics.metrics import series, stored_counts
+from nucleic.diagnostics.metrics.archive_total import ArchiveTotal, Summary
 from nucleic.diagnostics.metrics.counting import OTHER, SHAPES_MAX, BackendOf, Tally
 from nucleic.diagnostics.metrics.results import Drift, Metric, Metrics, Sample, SessionUsage
-from nucleic.diagnostics.metrics.stored_counts import Summary
 from nucleic.store import gateway_status, start_counts
 from nucleic.store.home import BLOBS, TRANSCRIPT, Home
 from nucleic.store.sessions import listing
@@ -18,22 +18,22 @@ from nucleic.store.sessions.orphans import find_orphans
 
 
 def gather(home: Home, backend_of: BackendOf) -> Metrics:
-    counts, pages = stored_counts.collect(home, backend_of)
+    counts, pages, archive = stored_counts.collect(home, backend_of)
     counts.update(gateway_status.counts(home))
     # A series that appears only with its first event would hide that event from `increase()`.
     for process in ("worker", "agent"):
         series.RESTARTS.add(counts, process, amount=0)
-    for backend in {page.tally.backend for page in pages.values()}:
+    others = [listing.session(home, home.session(id)) for id in pages]
+    known = {id: (backend, summary) for id, (_, backend, summary) in archive.sessions.items()}
+    known |= {each.id: (pages[each.id].tally.backend, Summary.of(each)) for each in others}
+    for backend in {backend for backend, _ in known.values()}:
         series.UNKNOWN_EVENTS.add(counts, backend, amount=0)
     for service in start_counts.PROCESSES:
         series.RESTARTS.add(counts, service, amount=start_counts.restarts(home, service))
-    archived = {id: page.archived for id, page in pages.items() if page.archived}
-    others = [listing.session(home, home.session(id)) for id in pages if id not in archived]
-    summaries = archived | {session.id: Summary.of(session) for session in others}
-    ids = sorted(summaries, key=lambda id: (summaries[id].created_at, id))
+    ids = sorted(known, key=lambda id: (known[id][1].created_at, id))
     return Metrics(
-        metrics=[*(each.read(counts) for each in series.ALL), *_gauges(home, others, archived)],
-        sessions=[_usage(id, pages[id].tally.backend, summaries[id]) for id in ids],
+        metrics=[*(each.read(counts) for each in series.ALL), *_gauges(home, others, archive)],
+        sessions=[_usage(id, *known[id]) for id in ids],
         drift=drift(page.tally for page in pages.values()),
     )
 
@@ -59,16 +59,18 @@ def _usage(session_id: str, backend: str, s: Summary) -> SessionUsage:
     return SessionUsage(session_id, backend, s.tokens_in, s.tokens_out, s.cost_usd, s.turns)
 
 
-def _gauges(home: Home, sessions: list[Session], archived: Collection[str]) -> list[Metric]:
-    """`archived` has the ids of the sessions that are not in `sessions`."""
+def _gauges(home: Home, sessions: list[Session], archive: ArchiveTotal) -> list[Metric]:
+    """`archive` has the sessions that are not in `sessions`."""
     statuses = Counter(session.status for session in sessions)
-    statuses["archived"] += len(archived)
+    statuses["archived"] += len(archive.sessions)
     by_status = [Sample({"status": status}, statuses[status]) for status in get_args(Status)]
     paths = {session.worktree for session in sessions if not session.in_place}
     paths |= {orphan.path for orphan in find_orphans(home)}
     worktrees = [path for path in paths if path and os.path.isdir(path)]
-    folders = (f"{home.sessions}/{id}" for id in (*archived, *(each.id for each in sessions)))
-    stored = sum(_size(f"{at}/{TRANSCRIPT}") + _tree_size(f"{at}/{BLOBS}") for at in folders)
+    root, ids = str(home.sessions), [session.id for session in sessions]
+    stored = sum(size for (size, _), _, _ in archive.sessions.values())
+    stored += sum(_size(f"{root}/{id}/{TRANSCRIPT}") for id in ids)
+    stored += sum(_tree_size(f"{root}/{id}/{BLOBS}") for id in (*archive.sessions, *ids))
     return [
         Metric("sessions", "gauge", "Sessions that have a transcript.", by_status),
         _gauge("worktrees", "Worktrees on disk, with orphans.", len(worktrees)),

@@ -9,15 +9,15 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from nucleic.core.errors import NucleicError
 from nucleic.core.limits import MIB
-from nucleic.core.session.info import Session
 from nucleic.core.version import VERSION
+from nucleic.diagnostics.metrics import archive_total
+from nucleic.diagnostics.metrics.archive_total import ArchiveTotal, Summary, add_up
 from nucleic.diagnostics.metrics.counting import BackendOf, Tally
 from nucleic.diagnostics.metrics.series import Counts
 from nucleic.store.files import read_file, remove_temporary_files, replace_file
@@ -39,22 +39,6 @@ class Position:
     offset: int = 0
     row_bytes: int = 0
     row_hash: str = ""
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What the metrics say of one session, besides its counts."""
-
-    created_at: str
-    tokens_in: int | None
-    tokens_out: int | None
-    cost_usd: float | None
-    turns: int | None
-    version: str  # Another release may work these out differently.
-
-    @classmethod
-    def of(cls, s: Session) -> "Summary":
-        return cls(s.created_at or "", s.tokens_in, s.tokens_out, s.cost_usd, s.turns, VERSION)
 
 
 @dataclass
@@ -79,19 +63,30 @@ class Retired:
 _PAGE, _RETIRED = TypeAdapter(Page), TypeAdapter(Retired)
 
 
-def collect(home: Home, backend_of: BackendOf) -> tuple[Counts, dict[str, Page]]:
-    """Returns the total counts of all sessions, even purged ones, and each existing one's page."""
+def collect(home: Home, backend_of: BackendOf) -> tuple[Counts, dict[str, Page], ArchiveTotal]:
+    """Returns the total counts of all sessions, even purged ones, and what is known of each.
+
+    A session that exists is either in the archive's total or has its page returned.
+    """
     if not home.sessions.exists():
-        return Counter(), {}
+        return Counter(), {}, ArchiveTotal()
     with _locked(home):
-        folders = home.session_folders()
-        total = _retire_all_but(home, {folder.id for folder in folders})
-        pages = {folder.id: _saved_page(home, folder, backend_of) for folder in folders}
-    # Most sessions have the same counts under most keys, so equal ones are added up together.
-    alike = Counter(chain.from_iterable(page.tally.counts.items() for page in pages.values()))
-    for (key, count), sessions in alike.items():
-        total[key] += count * sessions
-    return total, pages
+        ids = home.session_ids()
+        total = _retire_all_but(home, ids)
+        stamps = archive_total.stamps(home, ids)
+        archive = archive_total.read(home, stamps)
+        others = sorted(ids - archive.sessions.keys())
+        pages = {id: _saved_page(home, home.session(id), backend_of) for id in others}
+        if newly_archived := {
+            id: (stamps[id], page.tally.backend, page.archived)
+            for id, page in pages.items()
+            if page.archived and id in stamps
+        }:
+            archive.sessions |= newly_archived
+            add_up(archive.counts, [pages.pop(id).tally.counts for id in newly_archived])
+            archive_total.save(home, archive)
+    add_up(total, [archive.counts, *(page.tally.counts for page in pages.values())])
+    return total, pages, archive
 
 
 def count_archived(home: Home, folder: SessionFolder, backend_of: BackendOf) -> None:
@@ -116,6 +111,7 @@ def retiring(home: Home, folder: SessionFolder, backend_of: BackendOf) -> Iterat
         _save(home, folder, _current_page(home, folder, backend_of)[0], durable=True)
     yield
     with contextlib.suppress(OSError, NucleicError), _locked(home):
+        archive_total.discard(home)  # It may name the session.
         _retire_all_but(home, home.session_ids())
 
 

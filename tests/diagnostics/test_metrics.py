@@ -112,7 +112,7 @@ def test_a_second_call_reads_only_new_rows(tmp_path):
     measure(tmp_path)
     append(folder, (0, raw("novel")))
     with mock.patch.object(records, "decode", wraps=records.decode) as decode:
-        counts, _ = stored_counts.collect(home, lambda spec: "claude")
+        counts, *_ = stored_counts.collect(home, lambda spec: "claude")
     assert (decode.call_count, counts["events_total raw"]) == (1, 51)
 
 
@@ -129,6 +129,29 @@ def test_an_archived_session_is_not_read_again_until_its_transcript_changes(tmp_
     append(folder, (0, restored), (1, e.Usage(tokens_in=1, tokens_out=1)))
     found = measure(tmp_path)
     assert (found.sessions[0].tokens_in, found.total("sessions", status="archived")) == (8, 0)
+
+
+def test_the_archive_is_added_up_once_and_again_when_part_of_it_changes(tmp_path):
+    def archived(id):
+        ending = (raw("novel"), e.SessionStopped(), e.SessionArchived())
+        return stored_session(tmp_path, *ending, session_id=id, name=id)
+
+    first, _ = archived("s1"), archived("s2")
+    expected = measure(tmp_path)
+    with mock.patch.object(stored_counts, "_read") as read_page:
+        assert measure(tmp_path) == expected
+    read_page.assert_not_called()
+    third = archived("s3")
+    assert unknown(tmp_path) == 3
+    append(first, (0, raw("novel")))
+    assert unknown(tmp_path) == 4
+    (tmp_path / "metrics/archived.json").write_text("{")
+    assert unknown(tmp_path) == 4
+    with metrics.keeping_counts(Home.at(tmp_path), third):
+        shutil.rmtree(third.path)
+    assert not any('"s3"' in file.read_text() for file in (tmp_path / "metrics").iterdir())
+    assert unknown(tmp_path) == 4
+    assert sorted(each.id for each in measure(tmp_path).sessions) == ["s1", "s2"]
 
 
 def test_counts_hold_through_damage_and_a_restored_copy(tmp_path):
