@@ -2,11 +2,14 @@
 
 One process follows all 20, with a thread for each. The bare pipe has the same agents and threads.
 The flooding sibling is a 21st session that never pauses, and has no follower. Each round measures
-without it and then with it, and the round with the worst ratio is the one that is judged.
+without it and then with it, and the round with the worst ratio is the one that is judged. As a
+control, each round also measures beside a busy loop, which shares only the cores with the sessions.
 """
 
 import json
 import statistics
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -66,18 +69,40 @@ def beside_a_flood(harness, sessions):
     return figures
 
 
+def beside_a_busy_loop(harness, sessions):
+    argv = [sys.executable, "-c", "while True: pass"]
+    with subprocess.Popen(argv, start_new_session=True) as loop:
+        try:
+            return ours(harness, sessions)
+        finally:
+            loop.kill()
+
+
+def worst_round(what, beside, alone, at_most=None):
+    pairs = list(zip(beside, alone, strict=True))
+    worst = max(loaded / quiet for loaded, quiet in pairs)
+    basis = ", ".join(f"{loaded:.1f} against {quiet:.1f}" for loaded, quiet in pairs) + " ms"
+    what = f"Latency: p99 beside {what}, in the worst round"
+    return Figure(what, worst, "x", basis, at_most=at_most)
+
+
 def measure():
     with machine() as harness:
         harness.configure(agent.config(harness))
         sessions = [harness.settle(harness.run("hi", "streaming-claude")) for _ in range(SESSIONS)]
         rounds = [
-            (*bare(harness), *ours(harness, sessions), *beside_a_flood(harness, sessions))
+            (
+                *bare(harness),
+                *ours(harness, sessions),
+                *beside_a_flood(harness, sessions),
+                *beside_a_busy_loop(harness, sessions),
+            )
             for _ in range(ROUNDS)
         ]
-    bare_p50, bare_p99, p50, p99, _, _ = map(statistics.median, zip(*rounds, strict=True))
+    columns = list(zip(*rounds, strict=True))
+    bare_p50, bare_p99, p50, p99 = map(statistics.median, columns[:4])
+    alone, flooded, crowded = columns[3::2]
     yield Figure("Latency: median", p50, " ms", f"a bare pipe: {bare_p50:.2f} ms", at_most=2)
     yield Figure("Latency: p99", p99, " ms", f"a bare pipe: {bare_p99:.2f} ms", at_most=15)
-    pairs = [(flooded, alone) for *_, alone, _, flooded in rounds]
-    worst = max(flooded / alone for flooded, alone in pairs)
-    basis = ", ".join(f"{flooded:.1f} against {alone:.1f}" for flooded, alone in pairs) + " ms"
-    yield Figure("Latency: p99 beside a flood, in the worst round", worst, "x", basis, at_most=3)
+    yield worst_round("a flood", flooded, alone, at_most=3)
+    yield worst_round("a busy loop", crowded, alone)
