@@ -12,6 +12,8 @@ from tests.chaos import checker, plants
 from tests.chaos.faults import TARGETS
 from tests.chaos.runner import Run
 
+pytestmark = pytest.mark.long
+
 SESSIONS = int(os.environ.get("CHAOS_SESSIONS") or 6)
 SHORT_RUN_FAULTS = 40  # Its evidence is small enough to be checked again for each planted fault.
 THOROUGH_RUN_FAULTS = 1000  # It must have hit every target.

@@ -14,6 +14,8 @@ from tests.support.repositories import GIT_ENV, commit_files, git, make_reposito
 from tests.support.sandboxes import configure_sandbox, output_of, require_sandbox, run_sandboxed
 from tests.support.tools import tool
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def offline(tmp_path, monkeypatch):
@@ -29,7 +31,6 @@ def landed(nucleic, session, **options):
     return git(nucleic.repo, "ls-tree", "-r", "--name-only", "trunk").split()
 
 
-@pytest.mark.long
 def test_a_day_of_work(nucleic):
     repo, client = nucleic.repo, nucleic.client
     commit_files(repo, {"a.txt": numbered(), ".gitignore": "built\n"})
@@ -67,7 +68,6 @@ def test_a_day_of_work(nucleic):
     assert [each.name for each in (worktree.parent / ".sandboxes").iterdir()] == [worktree.name]
 
 
-@pytest.mark.long
 def test_nothing_is_lost_by_a_removal_a_deleted_worktree_or_a_move(nucleic):
     configure_sandbox(nucleic)
     client = nucleic.client
@@ -100,7 +100,6 @@ def test_nothing_is_lost_by_a_removal_a_deleted_worktree_or_a_move(nucleic):
     assert restored.sandbox and "kept\n" in said and "README.md: No such file" in said
 
 
-@pytest.mark.long
 def test_submodules_large_files_secrets_and_hooks(nucleic):
     repo, log = nucleic.repo, "git log -1 --format=%B"
     for name in ("git-lfs", "git-crypt"):

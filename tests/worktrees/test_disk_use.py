@@ -9,6 +9,8 @@ import pytest
 from tests.support.files import program, write
 from tests.support.repositories import commit_files, git
 
+pytestmark = pytest.mark.long
+
 MIB = 2**20
 
 
@@ -33,7 +35,6 @@ def changed(nucleic, session):
     return [file.path for file in nucleic.client.diff(session.id, patch=False).files]
 
 
-@pytest.mark.long
 def test_a_large_file_stays_out_with_a_notice_and_is_neither_lost_nor_landed(nucleic):
     large = os.urandom(11 * MIB)
     session, worktree = with_files(nucleic, {"dump.bin": large, "code.py": "code"})
@@ -76,7 +77,6 @@ def test_a_flood_of_new_files_stays_out_and_the_source_beside_it_stays_in(nuclei
     assert len(objects_of(nucleic)) < 100
 
 
-@pytest.mark.long
 def test_looking_leaves_nothing_behind(nucleic):
     one, worktree = with_files(nucleic, {})
     two, _ = with_files(nucleic, {"new.bin": "two"})

@@ -8,6 +8,8 @@ from nucleic.worktrees.git import Git
 from tests.support.files import numbered, write
 from tests.support.repositories import commit_files, git, make_repository
 
+pytestmark = pytest.mark.long
+
 STRATEGIES = pytest.mark.parametrize("strategy", ["merge", "rebase"])
 
 

@@ -17,6 +17,8 @@ from tests.support.remote import Laptop, listening, until_gateway
 from tests.support.repositories import make_repository
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.long
+
 
 class Phone:
     def __init__(self, host, service, closing):
@@ -99,7 +101,6 @@ def test_a_bad_subscription_is_refused_and_the_good_one_is_kept(phone):
     assert phone.ask("device")["push_endpoint"] == good["endpoint"]
 
 
-@pytest.mark.long
 def test_a_failure_is_shown_everywhere_until_a_push_succeeds(nucleic, phone):
     def findings():
         return [each.message for each in nucleic.client.doctor() if each.check == "push"]

@@ -11,6 +11,8 @@ from tests.support.repositories import GIT_ENV, commit_files, git, make_reposito
 from tests.support.tools import tool
 from tests.sync.travel.hosts import commit_all, landed, refused, state_of, write
 
+pytestmark = pytest.mark.long
+
 
 def clone(repo, folder, *options):
     git(repo, "config", "uploadpack.allowFilter", "true")
