@@ -15,6 +15,7 @@ print(usage.ru_maxrss, file=sys.stderr)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 _PEAK_UNITS_PER_MIB = 1 << (20 if sys.platform == "darwin" else 10)
+OWN_PROCESS = {"NUCLEIC_COMMAND_SERVER": "0"}
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class Cost:
     peak_mib: float
 
 
-def cost_of(harness, *args, code=0):
+def cost_of(harness, *args, code=0, env=None):
+    """The peak leaves out a command server. To weigh a quick command, pass `OWN_PROCESS`."""
     argv = [sys.executable, "-IS", "-c", _WEIGHING, *harness.argv(*args)]
     with tempfile.TemporaryFile() as stdout, open(os.devnull) as stdin:
         began = time.perf_counter()
@@ -33,7 +35,7 @@ def cost_of(harness, *args, code=0):
             stdin=stdin,
             stdout=stdout,
             stderr=subprocess.PIPE,
-            env=harness.env,
+            env=harness.env | (env or {}),
             cwd=harness.repo,
         )
         ms = 1000 * (time.perf_counter() - began)

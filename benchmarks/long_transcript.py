@@ -7,7 +7,8 @@ up to date, as a worker would have kept it, and each session takes one more real
 
 Commands are timed as processes, the two sessions in turn. A restart runs from the worker's SIGKILL
 until its replacement has the agent ready again. A turn is taken between restarts. Memory is a
-command's peak resident size, and the unique size of a restarted worker after a turn.
+command's peak resident size with no command server, and the unique size of a restarted worker after
+a turn.
 """
 
 import statistics
@@ -15,13 +16,14 @@ import time
 
 import psutil
 
-from benchmarks.commands import cost_of
+from benchmarks.commands import OWN_PROCESS, cost_of
 from benchmarks.figures import Figure, machine, median_ms
 from nucleic.approvals.ledger import recovery as ledger_recovery
 from nucleic.core.transcript import events as e
 from nucleic.store.home import Home
 from nucleic.store.locks import Lock
 from nucleic.store.transcript.writer import TranscriptWriter
+from tests.support.command_servers import until_served
 from tests.support.waiting import PATIENCE_S, until
 
 SHORT, LONG = 1_000, 1_000_000
@@ -62,7 +64,7 @@ def _again(turn, state):
             case e.PromptQueued():
                 event = event.model_copy(update={"command_id": f"again-{state.seq}"})
             case e.TurnStarted():
-                event = event.model_copy(update={"prompt": state.seq + 1})
+                event = event.model_copy(update={"prompt": state.seq + 1, "turn": state.turns + 1})
             case e.ApprovalRequested() | e.ApprovalResolved():
                 approvals += isinstance(event, e.ApprovalRequested)
                 event = event.model_copy(update={"id": f"{state.id}-{approvals}"})
@@ -107,8 +109,9 @@ def commands(harness, sessions):
         "logs --since": lambda session: ("--since", session.seq - 200),
     }.items():
         lines = [("logs", session.name, *options(session)) for session in sessions]
+        until_served(harness)
         times = median_ms({args: lambda args=args: harness.cli(*args) for args in lines}, ROUNDS)
-        costs = [cost_of(harness, *args) for args in lines]
+        costs = [cost_of(harness, *args, env=OWN_PROCESS) for args in lines]
         assert costs[0].stdout.count("\n") == costs[1].stdout.count("\n") >= 10, costs
         yield ratio(f"`{label}`", *times.values(), "ms", TIME_RATIO_MAX)
         yield ratio(f"`{label}`, memory", *(c.peak_mib for c in costs), "MiB", MEMORY_RATIO_MAX)

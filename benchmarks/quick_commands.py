@@ -7,13 +7,13 @@ import time
 from collections import defaultdict
 
 from benchmarks import peers
+from benchmarks.commands import OWN_PROCESS
 from benchmarks.figures import Figure, machine
 from tests.support.command_servers import until_served
 
 SESSIONS = 20
 ROUNDS = 31
 TAB = {"_NUCLEIC_COMPLETE": "bash_complete", "COMP_WORDS": "nucleic show s1", "COMP_CWORD": "2"}
-OWN_PROCESS = {"NUCLEIC_COMMAND_SERVER": "0"}
 
 
 def measure():

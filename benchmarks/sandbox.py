@@ -4,6 +4,7 @@ A start runs from `run` until the agent is ready, so it includes making the work
 PSS of the worker and everything under it, in MB of 10^6 bytes, after one turn.
 """
 
+import contextlib
 import statistics
 from datetime import UTC, datetime
 
@@ -25,7 +26,11 @@ def start_ms(harness, is_sandboxed):
 
 def pss_mb(session):
     worker = psutil.Process(session.worker_pid)
-    return sum(p.memory_full_info().pss for p in (worker, *worker.children(recursive=True))) / 1e6
+    total = worker.memory_full_info().pss
+    for child in worker.children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):  # A sandbox for git has ended.
+            total += child.memory_full_info().pss
+    return total / 1e6
 
 
 def measure():

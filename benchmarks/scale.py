@@ -148,9 +148,8 @@ class Fleet:
         line = (*words.split(), *args, "--json")
         costs = sorted((cost_of(self.harness, *line) for _ in range(rounds)), key=lambda c: c.ms)
         self.costs[f"`{words}` {label}".strip(), "ms"] = costs[rounds // 2].ms
-        self.costs["memory of the largest command", "MiB"] = max(
-            costs[0].peak_mib, self.costs.get(("memory of the largest command", "MiB"), 0)
-        )
+        largest = ("memory of the largest command that no server ran", "MiB")
+        self.costs[largest] = max(costs[0].peak_mib, self.costs.get(largest, 0))
         return json.loads(costs[0].stdout)
 
     @contextlib.contextmanager
