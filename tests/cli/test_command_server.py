@@ -84,7 +84,8 @@ def test_output_and_exit_codes_are_those_of_a_process_of_its_own(served):
         (["wait", "one", "--until", "never"], {}),
         (["show", "absent", "--json"], {}),
         ([], tab),
-        (["ls", "--repo", "file"], {}),  # Completion must not have changed what this option takes.
+        # Completion must not have changed what this option takes. The table would show ages.
+        (["ls", "--repo", "file", "--json"], {}),
     ]
     for args, env in cases:
         ours = on_server(served, *args, env=env, code=None)

@@ -82,6 +82,7 @@ def test_nothing_is_lost_by_a_removal_a_deleted_worktree_or_a_move(nucleic):
         client.remove(session.id)
 
     nucleic.ask(session, "WRITE: draft kept")
+    nucleic.until_marked(session)  # Starting a sandbox for git would put a mount point back.
     shutil.rmtree(session.worktree)
     client.resume(session.id)
     assert output_of(nucleic, session, "cat draft; git show try:t").split() == ["kept", "tried"]
