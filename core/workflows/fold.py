@@ -51,7 +51,7 @@ def _resumed(s: WorkflowState, entry: e.Resumed) -> WorkflowState:
         old, new = s.tasks[name], tasks[name]
         if (old.check, old.is_checked, old.review) != (new.check, new.is_checked, new.review):
             for each in s.attempts_by_task[name]:
-                attempts[each.session] = _unjudged(each)
+                attempts[each.session] = replace(_unjudged(each), gates_edited_in=s.generation + 1)
     return replace(
         s,
         plan=entry.plan.model_copy(update={"tasks": tuple(tasks.values())}),
@@ -79,6 +79,8 @@ def _apply_to_attempt(a: Attempt, entry: e.AboutAttempt) -> Attempt:
             return replace(a, work=entry.work, is_stale=False)
         case e.WorkLapsed():
             return replace(a, is_stale=True, lapses=a.lapses + 1, review=None, objection=None)
+        case e.Judged() if a.generation < a.gates_edited_in:
+            return a  # The old check or reviewer was still at work when the file was edited.
         case e.Judged() if entry.objection is None:
             return replace(a, passed=(*a.passed, entry.gate), review=None)
         case e.Judged():

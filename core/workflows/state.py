@@ -48,6 +48,7 @@ class Attempt:
     is_stale: bool = False  # The work has to be read again.
     lapses: int = 0
     passed: tuple[Gate, ...] = ()  # The gates that `work` has passed.
+    gates_edited_in: int = 0  # The generation in which its check or reviewer last changed.
     objection: Objection | None = None
     review: ReviewPlanned | None = None
     has_reviewer: bool = False

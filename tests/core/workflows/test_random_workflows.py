@@ -4,6 +4,7 @@ import os
 import random
 from collections import Counter
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -106,3 +107,17 @@ def test_whatever_happened_a_resume_lands_the_rest_and_redoes_nothing(
         workflow = run_to_rest(world)
     assert workflow.status == "landed"
     assert_log_tells_the_truth(world, workflow)
+
+
+@pytest.mark.parametrize(("gate", "action"), [("check", "check"), ("review", "read_review")])
+def test_a_verdict_that_was_under_way_does_not_count_for_an_edited_gate(gate, action):
+    task = Task(name="t", agents=("a",), is_checked=True, review="r", rounds=1, lands=True)
+    world = World(Plan(name="w", tasks=(task,)), 1, random.Random(0))
+    world.is_kind = True
+    world.advance()
+    while action not in [step.action for step, *_ in world.under_way.values()]:
+        world.perform_one() if world.under_way else world.take_turn()
+        world.advance()
+    world.resume(Plan(name="w", tasks=(task.model_copy(update={gate: "stricter"}),)))
+    assert run_to_rest(world).status == "landed"
+    assert (gate, "stricter") in {(each, by) for each, by, _ in world.passed}
