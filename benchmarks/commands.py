@@ -15,7 +15,6 @@ print(usage.ru_maxrss, file=sys.stderr)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 _PEAK_UNITS_PER_MIB = 1 << (20 if sys.platform == "darwin" else 10)
-OWN_PROCESS = {"NUCLEIC_COMMAND_SERVER": "0"}
 
 
 @dataclass(frozen=True)

@@ -16,14 +16,14 @@ import time
 
 import psutil
 
-from benchmarks.commands import OWN_PROCESS, cost_of
+from benchmarks.commands import cost_of
 from benchmarks.figures import Figure, machine, median_ms
 from nucleic.approvals.ledger import recovery as ledger_recovery
 from nucleic.core.transcript import events as e
 from nucleic.store.home import Home
 from nucleic.store.locks import Lock
 from nucleic.store.transcript.writer import TranscriptWriter
-from tests.support.command_servers import until_served
+from tests.support.command_servers import OWN_PROCESS, until_served
 from tests.support.waiting import PATIENCE_S, until
 
 SHORT, LONG = 1_000, 1_000_000
@@ -103,13 +103,13 @@ def ratio(what, short, long, unit, at_most):
 
 
 def commands(harness, sessions):
+    until_served(harness)
     for label, options in {
         "logs -n 20": lambda _: ("-n", 20),
         "logs -n 20 --json": lambda _: ("-n", 20, "--json"),
         "logs --since": lambda session: ("--since", session.seq - 200),
     }.items():
         lines = [("logs", session.name, *options(session)) for session in sessions]
-        until_served(harness)
         times = median_ms({args: lambda args=args: harness.cli(*args) for args in lines}, ROUNDS)
         costs = [cost_of(harness, *args, env=OWN_PROCESS) for args in lines]
         assert costs[0].stdout.count("\n") == costs[1].stdout.count("\n") >= 10, costs

@@ -7,9 +7,8 @@ import time
 from collections import defaultdict
 
 from benchmarks import peers
-from benchmarks.commands import OWN_PROCESS
 from benchmarks.figures import Figure, machine
-from tests.support.command_servers import until_served
+from tests.support.command_servers import OWN_PROCESS, until_served
 
 SESSIONS = 20
 ROUNDS = 31

@@ -20,11 +20,15 @@ from nucleic.processes.tree import MARKER
 from nucleic.store.home import Home
 from nucleic.store.runtime import agent_marker
 from nucleic.supervisor.command_servers import FREE_SERVERS_MAX, SERVERS_MAX
-from tests.support.command_servers import LIST_IMPORTS, command_servers, until_served, was_served
+from tests.support.command_servers import (
+    LIST_IMPORTS,
+    OWN_PROCESS,
+    command_servers,
+    until_served,
+    was_served,
+)
 from tests.support.terminal import Terminal
 from tests.support.waiting import PATIENCE_S, until
-
-OWN_PROCESS = {"NUCLEIC_COMMAND_SERVER": "0"}
 
 
 @pytest.fixture

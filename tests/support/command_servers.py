@@ -6,6 +6,7 @@ from tests.support.waiting import until
 
 # Python then lists its imports on stderr. A command that was served has loaded no parser.
 LIST_IMPORTS = {"PYTHONPROFILEIMPORTTIME": "1"}
+OWN_PROCESS = {"NUCLEIC_COMMAND_SERVER": "0"}
 
 
 def command_servers(harness):

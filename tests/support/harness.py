@@ -209,7 +209,7 @@ class Harness:
         """Returns what `read` gives for each process, and leaves out any that has just ended."""
         found = {}
         for process in self.processes():
-            with contextlib.suppress(psutil.Error):
+            with contextlib.suppress(psutil.NoSuchProcess):
                 found[process] = read(psutil.Process(process.pid))
         return found
 
