@@ -87,6 +87,9 @@ class _Decision:
         is_retried = ending.outcome == "failed" and ending.generation < state.generation
         if is_retried and not state.landed_attempt(a.planned.task):
             return self._reopen()
+        if ending.outcome == "landed" and seen and seen.session.status == "archived":
+            # A removal archives before it deletes, so one that was cut off has files left.
+            return Step("remove", a.session, a.session)
         if seen is None or seen.is_gone:
             return None
         is_ours = seen.is_in_loop or (seen.session.cluster and a.halted_in is None)

@@ -9,6 +9,7 @@ import psutil
 from nucleic.processes.identity import Identity
 from nucleic.processes.system import variable
 from tests.support.remote import gateway_status
+from tests.support.repositories import git
 
 ROLES = {
     "nucleic.supervisor": "supervisor",
@@ -77,6 +78,16 @@ def agents_in(worktree, everyone):
 def holdings(pid):
     process = psutil.Process(pid)
     return {"descriptors": process.num_fds(), "threads": process.num_threads()}
+
+
+def unowned_worktrees(nucleic):
+    """The folders and branches that remain of sessions that were removed, or never made."""
+    sessions = nucleic.client.sessions()
+    paths = (*nucleic.home.glob("worktrees/*/*"), *nucleic.home.glob("worktrees/*/.sandboxes/*"))
+    folders = {path.name for path in paths} - {".sandboxes"}
+    branches = git(nucleic.repo, "branch", "--list", "nucleic/*", "--format=%(refname:short)")
+    owned = {name for each in sessions for name in (os.path.basename(each.worktree), each.branch)}
+    return sorted({*folders, *branches.split()} - owned)
 
 
 def strays(nucleic):

@@ -170,7 +170,10 @@ class Run:
     # Leaks.
 
     def _strays(self):
-        return _once_clean(lambda: census.strays(self._nucleic), is_clean=lambda found: not found)
+        return _once_clean(
+            lambda: census.strays(self._nucleic) + census.unowned_worktrees(self._nucleic),
+            is_clean=lambda found: not found,
+        )
 
     def _weigh_workers(self, young_workers):
         for session in self._client.sessions():

@@ -15,6 +15,7 @@ from nucleic.fake_clis.claude_messages import COST_PER_CALL_USD
 from nucleic.store.locks import holder_of
 from tests.chaos import census
 from tests.support.repositories import commit_files, git
+from tests.support.waiting import until
 from tests.support.workflows import start_workflow, statuses, subjects, task_of, with_scripts
 
 KILLS = int(os.environ.get("CHAOS_KILLS") or 16)
@@ -95,6 +96,7 @@ def test_each_task_starts_and_lands_once_and_the_budget_holds(unstarted):
     assert "did not pass in 3 rounds" in task_of(flow, "hopeless").reason
     assert flow.cost_usd == pytest.approx(sum(each.cost_usd or 0 for each in sessions))
     assert sorted(s.task for s in sessions if s.status != "archived") == ["contested", "hopeless"]
+    until(lambda: not census.unowned_worktrees(nucleic), "each removal to finish")
 
 
 def set_up(nucleic):

@@ -77,6 +77,8 @@ def test_left_alone_it_lands_or_fails_every_task_that_can_run(plan, max_running,
     assert_log_tells_the_truth(world, workflow)
     statuses = {task.name: task.status for task in workflow.tasks}
     assert workflow.status == ("landed" if {*statuses.values()} == {"landed"} else "failed")
+    # A removal that has no entry may have been cut off with the worktree still on disk.
+    assert all(id in world.state.attempts[id].removed for _, id in world.landings)
     for task in plan.tasks:
         attempts = world.state.attempts_by_task[task.name]
         if all(statuses[name] == "landed" for name in task.after):
