@@ -21,6 +21,7 @@ _UPDATE = ("-c", "core.safecrlf=false", "update-index", "--add", "--remove", "--
 _COMPARE = ("diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=dirty")
 _LIST = ("ls-files", "-v", "-z", "--cached", "--others", "--exclude-standard")
 _UPDATES_MAX = 64  # At most this many git processes are run to find the paths that git refuses.
+_DELETED_ARGUMENTS_MAX = 100  # So many paths fit on any command line.
 _NEW_OR_ASSUMED = re.compile(rb"\0([?a-z] [^\0]+)")
 _UNREADABLE_FOLDER = re.compile(r"could not open directory '(.*)/': (.*)")
 
@@ -55,9 +56,7 @@ def stage_all(private: Git, *, for_checkpoint: bool) -> list[LeftOut]:
     if wanted and filters.uses_git_crypt(Path(private.variables["GIT_INDEX_FILE"]).parents[1]):
         reason = "a secret, and git-crypt is locked"
         left_out += (LeftOut.file(p, reason) for p in filters.stored_in_clear(private, wanted))
-    if deleted:
-        private.run("update-index", "--force-remove", "-z", "--stdin", stdin=nul_list(deleted))
-    return left_out + _add(private, list(_without(dict.fromkeys(wanted, 0), left_out)))
+    return left_out + _update(private, deleted, list(_without(dict.fromkeys(wanted, 0), left_out)))
 
 
 def _listed(git: Git) -> tuple[list[str], list[str], list[LeftOut]]:
@@ -106,6 +105,21 @@ def _sizes(git: Git, paths: Sequence[str]) -> dict[str, int]:
 def _without(sizes: Mapping[str, int], left_out: Sequence[LeftOut]) -> dict[str, int]:
     paths = {path for each in left_out for path in each.paths}
     return {path: size for path, size in sizes.items() if path not in paths}
+
+
+def _update(git: Git, deleted: list[str], paths: list[str]) -> list[LeftOut]:
+    """Unstages `deleted` and stages `paths`, and returns those that git refuses."""
+    # Each update writes the whole index again, so one command is tried for both.
+    if paths and 0 < len(deleted) <= _DELETED_ARGUMENTS_MAX:
+        removal = ("--force-remove", *(f"./{path}" for path in deleted), "--no-force-remove")
+        done = git.attempt(
+            *_UPDATE, *removal, "-z", "--stdin", stdin=nul_list(paths), timeout_s=WORK_TIMEOUT_S
+        )
+        if done.code == 0 and not done.stderr:
+            return []
+    if deleted:
+        git.run("update-index", "--force-remove", "-z", "--stdin", stdin=nul_list(deleted))
+    return _add(git, paths)
 
 
 def _add(git: Git, paths: list[str]) -> list[LeftOut]:
