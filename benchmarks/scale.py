@@ -109,7 +109,7 @@ class Fleet:
     def look(self):
         live, everyone = len(self.ids), len(self.ids) + self.archived
         assert len(self.command("ls")) == live
-        assert len(self.command("ls --all", rounds=1)) == everyone
+        assert len(self.command("ls --all")) == everyone
         assert self.command("show", "task-1")["conflicts"] == ["task-0"]
         assert self.command("show", "old-00001", label="of an archived one")["status"] == "archived"
         assert len(self.command("conflicts", rounds=1)) == len(range(1, live, 10))

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 INTERRUPTED = 130  # What a shell reports after Ctrl-C.
-# Imports create this many objects and free almost none, so collecting sooner only delays a command.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+# Imports and long lists create this many objects and free almost none, so collecting sooner only
+# delays a command.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main() -> "NoReturn":
@@ -52,7 +53,7 @@ def _run_as_process() -> int:
         with ctrl_c.unmasked():
             import gc
 
-            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+            gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
             from nucleic.cli.running import report_lost_server, run_command_or_complete
     except KeyboardInterrupt:
         if not is_server_lost and not os.environ.get("_NUCLEIC_COMPLETE"):

@@ -13,7 +13,7 @@ import sys
 
 # These never need the user's git credentials, pager or editor, which may open the terminal.
 SERVED = (
-    *("ls", "show", "path", "logs", "wait", "search"),
+    *("ls", "show", "path", "logs", "wait", "search", "metrics"),
     *("approvals", "approve", "deny", "answer"),
     *("send", "unsend", "interrupt"),
 )

@@ -17,6 +17,7 @@ with without_collection():
 
     from nucleic.cli import ctrl_c
     from nucleic.cli.group import load_command
+    from nucleic.cli.main import OBJECTS_BETWEEN_COLLECTIONS
     from nucleic.cli.server.job import Job
     from nucleic.cli.server.loaded_code import LoadedCode
     from nucleic.cli.thin_client import SERVED
@@ -32,6 +33,7 @@ def main() -> None:
     supervisor = socket.socket(fileno=os.dup(0))
     ctrl_c.watch()
     raise_descriptor_limit()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     code = LoadedCode()
     supervisor.sendall(b"1")
     while descriptors := socket.recv_fds(supervisor, 1, 1)[1]:

@@ -84,6 +84,7 @@ def test_output_and_exit_codes_are_those_of_a_process_of_its_own(served):
         (["path", "one"], {}),
         (["logs", "one", "-n", "20"], {"TZ": "Asia/Tokyo"}),
         (["approvals", "--json"], {}),
+        (["metrics", "--prometheus"], {}),
         (["unsend", "-h"], {}),
         (["wait", "one", "--until", "never"], {}),
         (["show", "absent", "--json"], {}),
