@@ -1,12 +1,10 @@
 """Carries commits between machines as git bundles. They are read and written only as files."""
 
-import contextlib
-import fcntl
 import os
 import re
 import selectors
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,10 +13,9 @@ from nucleic.core.limits import MIB
 from nucleic.core.text.display import printable
 from nucleic.processes import children
 from nucleic.processes.children import Finished
-from nucleic.store.files import delete_tree
-from nucleic.store.locks import try_flock
 from nucleic.worktrees import objects
 from nucleic.worktrees.git import Git, complaint
+from nucleic.worktrees.scratch import scratch_folder
 
 COMMIT_ID = r"^([0-9a-f]{40}|[0-9a-f]{64})$"
 
@@ -29,7 +26,6 @@ _COMPARED_TREES_MAX = 20
 # A pack within both limits is stored as loose objects, so that packs do not pile up.
 _LOOSE_OBJECTS_MAX = 500
 _LOOSE_BYTES_MAX = 8 * MIB
-_SCRATCH_PREFIX = "tmp_objdir-nucleic-"  # `git gc` also clears away an old folder of this name.
 # With these, git streams large files, and maps only a part of a large pack at a time.
 _LITTLE_MEMORY = {
     "core.bigFileThreshold": "32m",
@@ -101,31 +97,6 @@ def take(
         examine(apart)
         for pack in list((folder / "pack").glob("*.pack")):
             _store(git, pack, store)
-
-
-@contextlib.contextmanager
-def scratch_folder(parent: Path) -> Iterator[Path]:
-    """Yields a temporary folder. It first deletes those that killed commands have left there."""
-    for earlier in parent.glob(f"{_SCRATCH_PREFIX}*"):
-        with contextlib.suppress(OSError), _lock_on(earlier) as is_ours:
-            if is_ours and any(earlier.iterdir()):  # An empty one may be about to be locked.
-                delete_tree(earlier)
-    with (
-        tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=parent) as folder,
-        _lock_on(Path(folder), waits=True),
-    ):
-        yield Path(folder)
-
-
-@contextlib.contextmanager
-def _lock_on(folder: Path, *, waits: bool = False) -> Iterator[bool]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        if waits:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield waits or try_flock(descriptor, fcntl.LOCK_EX)
-    finally:
-        os.close(descriptor)
 
 
 def _write_pack(git: Git, revisions: bytes, sink: BinaryIO) -> None:

@@ -3,13 +3,13 @@
 import contextlib
 import fcntl
 import os
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nucleic.store.locks import try_flock
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git
+from nucleic.worktrees.scratch import scratch_folder
 
 _LOCK_WAIT_S = 10.0
 
@@ -20,8 +20,8 @@ def quarantined(git: Git, *, with_lfs: bool = True) -> Iterator[Git]:
 
     Git LFS cannot read from two stores, so a caller that checks files out sets `with_lfs` false.
     """
-    with tempfile.TemporaryDirectory(prefix="nucleic-objects-") as folder:
-        objects = Path(folder, "objects")
+    with scratch_folder() as folder:
+        objects = folder / "objects"
         borrow(git, objects)
         temporary = git.having(GIT_OBJECT_DIRECTORY=str(objects))
         yield temporary.configured({"lfs.storage": f"{folder}/lfs"} if with_lfs else {})

@@ -82,6 +82,9 @@ def sandbox() -> Iterator[TemporaryHome]:
         root = runtime = _temporary_folder(stack, None)
         if len(os.fsencode(root)) > _SHORT_PATH_BYTES_MAX:
             runtime = _temporary_folder(stack, "/tmp")
+        # The service inherits this, and a step that its stop cuts off leaves temporary files.
+        stack.callback(os.environ.update, TMPDIR=tempfile.gettempdir())
+        os.environ["TMPDIR"] = str(root)
         box = TemporaryHome(root, runtime)
         box.populate()
         stack.callback(box.client.stop_service)

@@ -16,7 +16,7 @@ from nucleic.operations.caller import Caller
 from nucleic.sync import calls
 from nucleic.sync.pairing import keystore
 from nucleic.sync.travel.messages import CHUNK_BYTES, Chunk
-from nucleic.worktrees import bundles
+from nucleic.worktrees.scratch import scratch_folder
 
 _REPORT_S = 2.0
 
@@ -82,7 +82,7 @@ class Peer:
     @contextlib.contextmanager
     def scratch_file(self) -> Iterator[Path]:
         """It is in the home, because the temporary folder may be held in memory."""
-        with bundles.scratch_folder(keystore.folder(self.caller.home, "transfers")) as folder:
+        with scratch_folder(keystore.folder(self.caller.home, "transfers")) as folder:
             yield folder / "bundle"
 
     def _progress(self, doing: str, size: int) -> Callable[[int], None]:

@@ -5,12 +5,11 @@ to such a file is therefore stored as it is: as a broken pointer, or as a secret
 """
 
 import hashlib
-import os
-import tempfile
 from collections.abc import Iterable, Sequence
 
 from nucleic.worktrees.git import WORK_TIMEOUT_S, Git, nul_list
 from nucleic.worktrees.refusals import Refusal, named
+from nucleic.worktrees.scratch import scratch_folder
 from nucleic.worktrees.setup import hooks
 
 _FILE_MODES = ("100644", "100755")
@@ -101,8 +100,8 @@ def _files(git: Git, commit: str) -> dict[str, str]:
 
 def _filters(git: Git, commit: str, paths: Iterable[str]) -> dict[str, str]:
     """Maps those of the paths that the commit gives to Git LFS or git-crypt to their filters."""
-    with tempfile.TemporaryDirectory(prefix="nucleic-") as folder:
-        own = git.having(GIT_INDEX_FILE=os.path.join(folder, "index"))
+    with scratch_folder() as folder:
+        own = git.having(GIT_INDEX_FILE=str(folder / "index"))
         own = own.configured({"core.sparseCheckout": "false", "core.splitIndex": "false"})
         own.run("read-tree", "--no-recurse-submodules", commit, timeout_s=WORK_TIMEOUT_S)
         asked = ("check-attr", "--cached", "-z", "--stdin", "filter")

@@ -1,12 +1,11 @@
 """Moves changes from one commit onto another, so that a diff shows only what sessions did."""
 
-import os
-import tempfile
 from collections.abc import Sequence
 
 from nucleic.worktrees.git import Git, nul_list
 from nucleic.worktrees.history import trial_merge
 from nucleic.worktrees.review import patches
+from nucleic.worktrees.scratch import scratch_folder
 from nucleic.worktrees.snapshots.capture import private_commit
 
 
@@ -30,8 +29,8 @@ def with_files_of(git: Git, tree: str, source: str, paths: set[str]) -> str:
     """Returns `tree` with each of the paths as `source` has it, or deleted if `source` lacks it."""
     entries = (e for e in patches.entries(git, tree, source) if e.path in paths)
     rows = nul_list(f"{e.new_mode} {e.new_object}\t{e.path}" for e in entries)
-    with tempfile.TemporaryDirectory(prefix="nucleic-") as folder:
-        index = git.having(GIT_INDEX_FILE=os.path.join(folder, "index"))
+    with scratch_folder() as folder:
+        index = git.having(GIT_INDEX_FILE=str(folder / "index"))
         index.run("read-tree", tree)
         index.run("update-index", "-z", "--index-info", stdin=rows)
         return index.run("write-tree")

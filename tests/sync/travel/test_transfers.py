@@ -106,12 +106,12 @@ def test_what_a_killed_merge_leaves_is_deleted_by_the_next_command(host, repo):
     script = f"""
 import os, pathlib, signal
 from nucleic.operations.merge import queue
-from nucleic.worktrees import bundles
+from nucleic.worktrees.scratch import scratch_folder
 from tests.sync.travel import hosts
 host = hosts.Host(pathlib.Path({str(host.root)!r}))
 queue.merge = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 store = pathlib.Path({str(repo / ".git/objects")!r})
-with host._travel().peer.scratch_file() as file, bundles.scratch_folder(store) as folder:
+with host._travel().peer.scratch_file() as file, scratch_folder(store) as folder:
     file.touch(), (folder / "part").touch()
     host.merge({session.id!r})
 """
